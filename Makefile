@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NODE_LOCK := playbooks/roles/environment/files/requirements.lock
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+	--no-header --no-annotate
+
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: help install demo test test-long lint bench chaos lock
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+
+install: .venv/installed ## Create .venv with rayrig and its locked dependencies
+
+demo: install ## Train the example sheet on this machine and write a report
+	$(BIN)/python examples/demo/make_trace.py
+	$(BIN)/rayrig sweep examples/demo/grid.csv --out runs/demo
+
+test: install ## Run the tests; those on lab nodes need root
+	@tests/install-system-packages
+	$(BIN)/pytest $(ARGS)
+
+test-long: install ## Run the tests that are too slow for every change
+	@tests/install-system-packages
+	$(BIN)/pytest -m long $(ARGS)
+
+lint: install ## Check style, types, imports and playbooks
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/ansible-lint --offline playbooks
+
+bench: install ## Measure rayrig beside its peers; pick some with ARGS="engine sheets"
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lock: $(BIN)/uv ## Lock the dependencies of pyproject.toml, for this machine and for nodes
+	$(COMPILE) pyproject.toml --all-extras --group dev --output-file requirements.lock
+	$(COMPILE) --group node --constraints requirements.lock --output-file $(NODE_LOCK)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -r requirements.lock
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
+	@touch $@

@@ -1,0 +1,1 @@
+"""rayrig beside its peers. Each module here with a `main` is one benchmark."""

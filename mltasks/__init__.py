@@ -1,0 +1,1 @@
+"""From a sheet to results: planning, scheduling, the journal and the built-in trainer."""

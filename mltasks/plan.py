@@ -1,0 +1,60 @@
+"""What a sweep is to do. The journal stores these types, so a new field needs a default."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+Value = str | int | float | bool | None
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What a trial reserves while it runs."""
+
+    cpus: float | None = None  # None is one slot's share of its node.
+    gpus: float = 0
+    memory: int = 0  # Bytes.
+    node: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One training run. Rows that ask for the same work give trials with the same `id`."""
+
+    id: str  # A hash of the parameters, seed, data and trainer's code.
+    row: int  # As the spreadsheet program shows it.
+    params: Mapping[str, Value]
+    seed: int = 0
+    needs: Needs = Needs()
+    cost: float = 1  # A guess at the work, relative to the plan's other trials.
+    data: str | None = None  # The built-in trainer's prepared trace, among the shipped files.
+    notes: Mapping[str, Value] = field(default_factory=dict)  # Carried to the results.
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """The code that a trial runs, in a copy of the shipped files."""
+
+    kind: Literal["builtin", "function", "command"]
+    # Nothing, (file, function), or the command's words with their {placeholders}.
+    target: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where in the user's file the grid stands."""
+
+    path: str
+    sheet: str | None
+    header_row: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A grid that has been read and checked."""
+
+    source: Source
+    trainer: Trainer
+    trials: Sequence[Trial]
+    files: Mapping[str, str] = field(default_factory=dict)  # To ship: name there, path here.
+    notices: Sequence[str] = ()  # Worth telling the user, but no reason to stop.

@@ -1,0 +1,81 @@
+"""What a sweep has done. The journal stores these types, so a new field needs a default."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mltasks.goal import Goal
+from mltasks.plan import Plan, Value
+
+# A lost attempt was cut short by its node or by `stop`, through no fault of the trial.
+Ending = Literal["done", "failed", "stopped", "lost"]
+Status = Literal["done", "failed", "stopped", "running", "pending"]
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What an attempt's processes consumed, children included."""
+
+    cpu_seconds: float
+    peak_memory_mb: float
+    read_bytes: int
+    written_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One go at a trial. Times are Unix seconds on the head's clock."""
+
+    trial: str
+    number: int  # From 1.
+    node: str
+    slot: int  # From 0 on each node.
+    cpus: float  # Reserved.
+    started: float
+    finished: float | None = None  # None, as is the ending, while it runs.
+    ending: Ending | None = None
+    error: str | None = None
+    metrics: Mapping[str, Value] = field(default_factory=dict)
+    usage: Usage | None = None
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A node as the scheduler found it."""
+
+    name: str
+    cpus: float
+    gpus: float
+    memory: int  # Bytes.
+    slots: int
+    software: Mapping[str, str] = field(default_factory=dict)  # Processor, system and versions.
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One start of the sweep. A resumed sweep has several."""
+
+    requested: float  # When the user asked; set-up follows.
+    scheduling: float  # When the scheduler had a cluster.
+    machines: Sequence[Machine] = ()
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that a journal holds. Results, workbook and report are views of it."""
+
+    plan: Plan
+    goal: Goal | None  # None until some trial has reported a number to rank by.
+    attempts: Sequence[Attempt]  # Of the plan's trials, oldest first.
+    launches: Sequence[Launch] = ()
+
+    def latest(self) -> dict[str, Attempt]:
+        """The attempt that stands for each trial that has had one."""
+        return {attempt.trial: attempt for attempt in self.attempts}
+
+
+def status_of(latest: Attempt | None) -> Status:
+    """The status of a trial, given its latest attempt."""
+    if latest is None or latest.ending == "lost":
+        return "pending"
+    return latest.ending or "running"

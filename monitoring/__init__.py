@@ -1,0 +1,1 @@
+"""From atop and Netdata to tidy tables of what each node did."""

@@ -1,0 +1,1 @@
+"""The Ansible playbooks. A package only so that they can be found once installed."""

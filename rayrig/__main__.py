@@ -1,0 +1,5 @@
+"""`python -m rayrig`."""
+
+from rayrig.cli import main
+
+main()

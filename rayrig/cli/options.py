@@ -1,0 +1,13 @@
+"""Options that several commands share, so that they read the same everywhere."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+INVENTORY = typer.Option("--inventory", "-i", metavar="INV", help="The node list, of any kind.")
+
+Inventory = Annotated[Path, INVENTORY]
+OptionalInventory = Annotated[Path | None, INVENTORY]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's run folder.")]

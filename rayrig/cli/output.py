@@ -1,0 +1,22 @@
+"""Results go to standard output; progress, notices and errors to standard error."""
+
+import json
+import sys
+
+from rich.console import Console
+
+# Without markup, a user's "[red]" or ":smile:" stays text.
+stdout = Console(markup=False, emoji=False, highlight=False)
+stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
+
+
+def print_json(document: object) -> None:
+    sys.stdout.write(json.dumps(document, indent=2, allow_nan=False) + "\n")
+
+
+def notice(message: str) -> None:
+    stderr.print(message, style="yellow", soft_wrap=True)
+
+
+def error(message: str) -> None:
+    stderr.print(message, style="red", soft_wrap=True)

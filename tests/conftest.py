@@ -1,0 +1,16 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def public_traces():
+    """The folder of real traces, which the repository does not hold."""
+    folder = Path(__file__).parents[2] / "shared" / "data" / "traces"
+    if not folder.is_dir():
+        pytest.skip("the public traces are not in ../shared/data/traces")
+    return folder
