@@ -1,0 +1,86 @@
+"""The built-in trainer's parameters, and which combinations of them mean something."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from mltasks.plan import Value
+
+MODELS = ("lstm", "cnn", "rnn", "gru")
+ACTIVATIONS = ("softmax", "sigmoid", "relu", "tanh", "softplus", "linear")
+LOSSES = (
+    "categorical_crossentropy",
+    "binary_crossentropy",
+    "categorical_hinge",
+    "kl_divergence",
+    "mean_absolute_error",
+    "mean_squared_error",
+)
+
+_ADAM_BETAS = {"beta1": "beta_1", "beta2": "beta_2"}
+# Each of Keras's optimizers, with the argument that takes each of the sheet's betas.
+OPTIMIZERS: Mapping[str, Mapping[str, str]] = {
+    "Adadelta": {},
+    "Adafactor": {},
+    "Adagrad": {},
+    "Adam": _ADAM_BETAS,
+    "Adamax": _ADAM_BETAS,
+    "AdamW": _ADAM_BETAS,
+    "Ftrl": {},
+    "Lamb": _ADAM_BETAS,
+    "Lion": _ADAM_BETAS,
+    "Nadam": _ADAM_BETAS,
+    "RMSprop": {"beta1": "momentum"},
+    "SGD": {"beta1": "momentum"},
+}
+_BETAS = {name.lower(): betas for name, betas in OPTIMIZERS.items()}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train on a prepared trace. Names are in lower case."""
+
+    model: str = "lstm"
+    word2vec: bool = False
+    n_steps: int = 5
+    epochs: int = 10
+    batch_size: int = 64
+    embed_dim: int = 100
+    units: int = 128
+    layers: int = 1
+    hidden: int | None = None  # The width of a dense layer before the output.
+    dropout: float = 0.0
+    activation: str = "softmax"
+    loss: str = "categorical_crossentropy"
+    optimizer: str = "adam"
+    lr: float | None = None  # None, here and for the betas, is the optimizer's own default.
+    beta1: float | None = None
+    beta2: float | None = None
+    patience: int | None = None
+    seed: int = 0
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Value]) -> "Settings":
+        """Pick the settings out of a planned trial's parameters, which also describe its data."""
+        given: dict[str, Any] = {
+            name: value for name in _NAMES if (value := params.get(name)) is not None
+        }
+        return cls(**given)
+
+    def optimizer_arguments(self) -> dict[str, float]:
+        """The keyword arguments for the Keras optimizer."""
+        arguments = {"lr": "learning_rate", **_BETAS[self.optimizer]}
+        return {
+            argument: value
+            for name, argument in arguments.items()
+            if (value := getattr(self, name)) is not None
+        }
+
+    def conflicts(self) -> Iterator[tuple[str, str]]:
+        """Each parameter that the others would leave without effect, with cause and fix."""
+        for beta in ("beta1", "beta2"):
+            if getattr(self, beta) is not None and beta not in _BETAS[self.optimizer]:
+                yield beta, f"{self.optimizer} has no {beta}. Empty the cell, or use Adam."
+
+
+_NAMES = tuple(field.name for field in fields(Settings))
