@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class NodeError(Exception):
     """A node did not answer, or a step failed on it. The message names node, step and cause."""
+
+
+class UnreachableError(NodeError):
+    """SSH could not log in to a node, or lost it."""

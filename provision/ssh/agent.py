@@ -1,0 +1,49 @@
+"""Asking for a key's passphrase once, however many nodes need the key."""
+
+import atexit
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+_NO_AGENT = 2  # The exit status of ssh-add when it finds no agent.
+
+_lock = threading.Lock()
+_unlocked: dict[Path, bool] = {}
+
+
+def unlock(keys: Iterable[Path]) -> bool:
+    """Put those keys that have a passphrase into an agent. Says whether any is now there."""
+    if not (os.environ.get("SSH_ASKPASS") or (sys.stdin and sys.stdin.isatty())):
+        return False
+    with _lock:
+        locked = [key for key in keys if _has_passphrase(key)]
+        for key in locked:
+            if key not in _unlocked:
+                _ensure_agent()
+                _unlocked[key] = subprocess.run(["ssh-add", "-q", "-t", "12h", key]).returncode == 0
+        return any(_unlocked[key] for key in locked)
+
+
+def _has_passphrase(key: Path) -> bool:
+    result = subprocess.run(["ssh-keygen", "-y", "-P", "", "-f", key], capture_output=True)
+    return b"passphrase" in result.stderr
+
+
+def _ensure_agent() -> None:
+    """Where the user runs no agent, start one that ends with this process."""
+    if subprocess.run(["ssh-add", "-l"], capture_output=True).returncode != _NO_AGENT:
+        return
+    folder = tempfile.TemporaryDirectory(prefix="rayrig-agent-", dir="/tmp")
+    socket = f"{folder.name}/socket"
+    agent = subprocess.Popen(
+        ["ssh-agent", "-D", "-a", socket], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    atexit.register(folder.cleanup)
+    atexit.register(agent.terminate)
+    assert agent.stdout
+    agent.stdout.readline()  # It speaks once it listens.
+    os.environ["SSH_AUTH_SOCK"] = socket

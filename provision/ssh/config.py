@@ -1,0 +1,120 @@
+"""The SSH configuration of one node list, and the host keys pinned for it."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+from provision.errors import InputError
+from provision.node import Login
+
+CONNECT_SECONDS = 10
+
+
+class SshConfig:
+    """Files that tell OpenSSH how to reach each login, ahead of the user's own configuration.
+
+    Each login has a file of its own and keeps its host's name on the command line. One file with
+    an alias per node would hide that name from the `Host` blocks of `~/.ssh/config`.
+    """
+
+    def __init__(self, inventory_path: Path) -> None:
+        # Per node list, because different testbeds use the same private addresses.
+        self._id = _digest(str(inventory_path.resolve()))
+        self._folder = platformdirs.user_state_path("rayrig") / "ssh" / self._id
+        self.known_hosts = self._folder / "known_hosts"
+
+    def command(self, login: Login, *options: str) -> list[str]:
+        """The `ssh` command line that logs in."""
+        return ["ssh", "-F", str(self.file(login)), *options, "--", login.host]
+
+    def file(self, login: Login) -> Path:
+        text = self._render(login)
+        path = self._folder / f"{_digest(text)}.conf"
+        if not path.exists():
+            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as draft:
+                draft.write(text)
+            Path(draft.name).replace(path)
+        return path
+
+    def resolve(self, login: Login) -> dict[str, list[str]]:
+        """OpenSSH's own reading of the configuration: the values of each lower-case keyword."""
+        result = subprocess.run(self.command(login, "-G"), capture_output=True, text=True)
+        settings: dict[str, list[str]] = {}
+        for line in result.stdout.splitlines():
+            keyword, _, value = line.partition(" ")
+            settings.setdefault(keyword, []).append(value)
+        return settings
+
+    def forget_host_keys(self) -> None:
+        """Let the next login pin whichever key each host then has."""
+        self.known_hosts.unlink(missing_ok=True)
+
+    def _render(self, login: Login) -> str:
+        if not shutil.which("ssh"):
+            raise InputError("There is no `ssh` command on this machine. Install OpenSSH's client.")
+        own = {
+            "Port": login.port,
+            "User": login.user and _quote(login.user),
+            "IdentityFile": login.key and _quote_path(login.key),
+            "ProxyCommand": login.jump and self._proxy_command(login.jump),
+        }
+        sockets = _socket_folder() / f"{_digest(self._id + repr(login))}-"
+        shared = {
+            "UserKnownHostsFile": _quote_path(self.known_hosts),
+            "StrictHostKeyChecking": "accept-new",
+            "HashKnownHosts": "no",
+            "CheckHostIP": "no",
+            "UpdateHostKeys": "no",
+            "ForwardAgent": "no",
+            "ForwardX11": "no",
+            "BatchMode": "yes",
+            "LogLevel": "ERROR",
+            "RequestTTY": "no",
+            "RemoteCommand": "none",
+            "ConnectTimeout": CONNECT_SECONDS,
+            "ServerAliveInterval": 5,
+            "ServerAliveCountMax": 4,
+            "ControlMaster": "auto",
+            "ControlPath": f'"{sockets}%C"',
+            "ControlPersist": 60,
+        }
+        lines = [f"Host {_quote(login.host)}"]
+        lines += [f"  {keyword} {value}" for keyword, value in own.items() if value]
+        lines += ["Host *"]
+        lines += [f"  {keyword} {value}" for keyword, value in shared.items()]
+        lines += [f"Include {_quote(str(Path.home() / '.ssh/config'))} /etc/ssh/ssh_config"]
+        return "\n".join(lines) + "\n"
+
+    def _proxy_command(self, jump: Login) -> str:
+        *start, host = (shlex.quote(word).replace("%", "%%") for word in self.command(jump))
+        return " ".join([*start[:-1], "-W", "'[%h]:%p'", "--", host])
+
+
+def _socket_folder() -> Path:
+    # Not under TMPDIR or HOME: a socket's path holds about 100 bytes, and NFS holds no socket.
+    folder = Path(f"/tmp/rayrig-ssh-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise InputError(f"{folder} belongs to another user. Have it removed.")
+    return folder
+
+
+def _quote(text: str) -> str:
+    if not text.isprintable() or '"' in text:
+        raise InputError(f"SSH cannot use {text!r}, which has a quote or a control character.")
+    return f'"{text}"'
+
+
+def _quote_path(path: Path) -> str:
+    return _quote(str(path).replace("%", "%%"))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

@@ -1,0 +1,159 @@
+"""Commands and tunnels on one node."""
+
+import os
+import shlex
+import socket
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from provision.errors import NodeError, UnreachableError
+from provision.node import Login, Node
+from provision.ssh import agent, failures
+from provision.ssh.config import SshConfig
+
+Argv = Sequence[str | os.PathLike[str]]
+
+# The command arrives as the first line of standard input. The login shell, which may be tcsh,
+# then sees nothing of it, and neither does this machine's process list.
+READ_COMMAND = """exec sh -c 'read -r line && eval "$line"'"""
+# What a shell's start-up files print comes before this line, and is dropped.
+START_OF_OUTPUT = b"\n--rayrig--\n"
+
+# playbooks/roles/survey/files/survey.sh chooses between the same two places.
+FIND_PREFIX = """
+prefix=${1:-$HOME/.rayrig/$(uname -n)}
+if [ -z "$1" ] && [ -O /opt/rayrig ]; then prefix=/opt/rayrig; fi
+"""
+
+_SSH_FAILED = 255
+
+
+def command_line(argv: Argv) -> bytes:
+    """What `READ_COMMAND` expects: a line of shell that marks where output starts, then runs."""
+    words = shlex.join(map(os.fspath, argv)).replace("\n", "'\"$nl\"'")
+    marker = START_OF_OUTPUT.decode().strip()
+    return os.fsencode(f"nl=$(printf '\\n.'); nl=${{nl%.}}; echo; echo {marker}; exec {words}\n")
+
+
+class Remote:
+    """One node, over OpenSSH. Commands share a connection, and may come from several threads."""
+
+    def __init__(self, node: Node, config: SshConfig) -> None:
+        self.node = node
+        self.config = config
+
+    @cached_property
+    def prefix(self) -> PurePosixPath:
+        """The folder that holds all that `up` put on the node."""
+        return PurePosixPath(os.fsdecode(self.run(self.in_prefix('printf %s "$prefix"'))))
+
+    @property
+    def netdata_port(self) -> int:
+        return int(str(self.node.variables.get("rayrig_netdata_port", 19999)))
+
+    def in_prefix(self, script: str) -> list[str]:
+        """A command that runs a shell script with `$prefix` set, to save a round trip."""
+        chosen = str(self.node.variables.get("rayrig_prefix", ""))
+        return ["sh", "-c", FIND_PREFIX + script, "sh", chosen]
+
+    def run(self, argv: Argv, *, stdin: bytes = b"", timeout: float | None = None) -> bytes:
+        """Run a command to its end and return its output. Raises NodeError if it fails."""
+        name = PurePosixPath(argv[0]).name
+        with self.popen(argv) as process:
+            try:
+                stdout, stderr = process.communicate(stdin, timeout)
+            except subprocess.TimeoutExpired:
+                raise NodeError(f"{self.node.name}: {name} took more than {timeout:g} s.") from None
+            finally:
+                process.kill()
+        complaint = stderr.decode(errors="replace")
+        if process.returncode == _SSH_FAILED:
+            raise UnreachableError(
+                f"{self.node.name} {failures.explain(self.node.login, complaint)}"
+            )
+        if process.returncode:
+            raise NodeError(
+                f"{self.node.name}: {name} ended with status {process.returncode}: "
+                + failures.last_lines(complaint)
+            )
+        return stdout
+
+    def popen(self, argv: Argv) -> subprocess.Popen[bytes]:
+        """Start a command with three pipes. Raises UnreachableError if the login fails."""
+        return self._start(argv)
+
+    @contextmanager
+    def tunnel(self, port: int, local_port: int | None = None) -> Iterator[int]:
+        """Forward a port of this machine's loopback, which it yields, to the node's."""
+        local_port = local_port or _free_port()
+        # Its own connection, since a shared one would keep the forwarding for good. `cat` holds
+        # it open, and ends it should this process die.
+        options = ["-S", "none", "-o", "ExitOnForwardFailure=yes"]
+        options += ["-L", f"127.0.0.1:{local_port}:127.0.0.1:{port}"]
+        with self._start(["cat"], *options) as process:
+            try:
+                yield local_port
+            finally:
+                process.terminate()
+
+    def _start(self, argv: Argv, *options: str) -> subprocess.Popen[bytes]:
+        try:
+            return self._log_in(self.node.login, argv, options)
+        except _LoginError as error:
+            login, complaint = self._first_failure(error)
+        if failures.DENIED.search(complaint) and agent.unlock(self._keys(login)):
+            try:
+                return self._log_in(self.node.login, argv, options)
+            except _LoginError as error:
+                login, complaint = self._first_failure(error)
+        who = self.node.name if login == self.node.login else f"{self.node.name}'s jump host"
+        raise UnreachableError(f"{who} {failures.explain(login, complaint)}")
+
+    def _log_in(self, login: Login, argv: Argv, options: Sequence[str]) -> subprocess.Popen[bytes]:
+        pipe = subprocess.PIPE
+        command = [*self.config.command(login, *options), READ_COMMAND]
+        process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError):
+            process.stdin.write(command_line(argv))
+            process.stdin.flush()
+        # Byte by byte and unbuffered, so that the caller may read the rest in any way.
+        seen = b""
+        while seen != START_OF_OUTPUT:
+            byte = os.read(process.stdout.fileno(), 1)
+            if not byte:
+                with suppress(BrokenPipeError):
+                    process.stdin.close()
+                process.stdin = None
+                raise _LoginError(login, process.communicate()[1].decode(errors="replace"))
+            seen = (seen + byte)[-len(START_OF_OUTPUT) :]
+        return process
+
+    def _first_failure(self, error: "_LoginError") -> tuple[Login, str]:
+        """The hop at fault. OpenSSH drops a jump host's complaints, so that is tried alone."""
+        login, complaint = error.args
+        if login.jump and not failures.DENIED.search(complaint):
+            try:
+                self._log_in(login.jump, ["true"], ()).communicate()
+            except _LoginError as earlier:
+                # A gateway that forwards but gives no shell fails too, without a complaint.
+                if failures.is_known(earlier.args[1]):
+                    return self._first_failure(earlier)
+        return login, complaint
+
+    def _keys(self, login: Login) -> list[Path]:
+        names = self.config.resolve(login).get("identityfile", [])
+        return [key for name in names if (key := Path(name).expanduser()).is_file()]
+
+
+class _LoginError(Exception):
+    """Holds a login, and what OpenSSH said when it failed."""
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
