@@ -1,0 +1,63 @@
+"""The minimal root file system that every node's disk starts from, built once and cached."""
+
+import hashlib
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from provision.errors import InputError
+from provision.lab import host
+from provision.lab.options import PASSWORD, USER, USER_ID, System
+
+CACHE = Path("/var/cache/rayrig/lab")
+RECIPE = Path(__file__).with_name("build-image.sh")
+UBUNTU_KEYRING = Path("/usr/share/keyrings/ubuntu-archive-keyring.gpg")
+SUITES = {
+    System.DEBIAN_12: "bookworm",
+    System.UBUNTU_20_04: "focal",
+    System.UBUNTU_22_04: "jammy",
+    System.UBUNTU_24_04: "noble",
+}
+
+
+def base_image(system: System, announce: Callable[[str], None]) -> Path:
+    """The folder that holds the system's root, which is built if this is its first use."""
+    recipe_hash = hashlib.sha256(RECIPE.read_bytes()).hexdigest()[:8]
+    image = CACHE / f"{system}-{recipe_hash}"
+    CACHE.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with FileLock(f"{image}.lock"):
+        if not image.is_dir():
+            announce(f"Building the {system} image in {CACHE}. This takes a minute, once.")
+            _build(system, image)
+    return image
+
+
+def _build(system: System, image: Path) -> None:
+    # debootstrap's script for any Debian or Ubuntu release is one of these two, and old versions
+    # lack the link to it for newer releases.
+    script = "sid" if system is System.DEBIAN_12 else "gutsy"
+    if script == "gutsy" and not UBUNTU_KEYRING.exists():
+        raise InputError(f"{system} needs Ubuntu's keys. Run: apt-get install ubuntu-keyring zstd")
+    partial = image.with_name(f"{image.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    host.run(
+        f"build the {system} image",
+        *("unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"),
+        *("sh", RECIPE, partial, SUITES[system], _mirror(SUITES[system]), script),
+        *(USER, str(USER_ID), PASSWORD),
+    )
+    partial.rename(image)
+
+
+def _mirror(suite: str) -> str:
+    """Where this machine's apt gets that release; empty for debootstrap's own default."""
+    if not shutil.which("apt-get"):
+        return ""
+    query = ("indextargets", "--format", "$(ORIGIN) $(REPO_URI)", f"Codename: {suite}")
+    for line in host.run("read apt's settings", "apt-get", *query).splitlines():
+        origin, _, address = line.partition(" ")
+        if origin in ("Debian", "Ubuntu") and address.startswith("http"):
+            return address
+    return ""

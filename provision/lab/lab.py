@@ -1,0 +1,155 @@
+"""A lab's life: start, power cuts, boots and stop."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+from filelock import FileLock
+
+from provision.errors import InputError
+from provision.lab import descriptions, host, machine
+from provision.lab.disk import package_settings, write_disk
+from provision.lab.hub import Hub
+from provision.lab.image import base_image
+from provision.lab.keys import key_pair
+from provision.lab.layout import Layout, Machine
+from provision.lab.options import LabOptions
+
+
+@dataclass(frozen=True)
+class _Record:
+    layout: Layout
+    image: str
+
+
+class Lab:
+    """The lab of a folder, running or not."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.inventory = self.folder / descriptions.INVENTORY
+        self.manifest = self.folder / descriptions.MANIFEST
+        self.ssh_config = self.folder / descriptions.SSH_CONFIG
+        self.key = self.folder / descriptions.KEY
+        self._state = self.folder / ".lab"
+        self._hub = Hub(self._state)
+
+    @property
+    def layout(self) -> Layout:
+        return self._record().layout
+
+    def start(self, options: LabOptions, announce: Callable[[str], None] = lambda _: None) -> None:
+        host.require_root()
+        host.require_programs()
+        self._make_folder()
+        with self._locked():
+            if self._hub.pid:
+                raise InputError(
+                    f"A lab is running in {self.folder}. End it with `rayrig lab stop`, or give"
+                    " this one another --dir."
+                )
+            self._clear()
+            image = base_image(options.system, announce)
+            try:
+                self._start(options, image)
+            except BaseException:
+                self._clear()
+                raise
+
+    def stop(self) -> bool:
+        """End every machine and delete its disk. Tells whether there was a lab."""
+        host.require_root()
+        if not self._state.is_dir():
+            return False
+        with self._locked():
+            self._clear()
+            shutil.rmtree(self._state)
+        return True
+
+    def kill(self, name: str | None = None) -> None:
+        """Cut the power of one machine, or of all. Their disks stay."""
+        machines = self._select(name)
+        with self._locked():
+            for each in machines:
+                machine.cut_power(self._state / each.name, self._hub)
+
+    def boot(self, name: str | None = None) -> None:
+        """Switch on one machine, or all, unless it is on."""
+        machines = self._select(name)
+        with self._locked():
+            self._boot([each for each in machines if not machine.is_on(self._state / each.name)])
+
+    def metadata_packets(self) -> int:
+        """How many packets the nodes have sent to cloud metadata addresses. None got there."""
+        return self._hub.counted_packets("metadata")
+
+    def _make_folder(self) -> None:
+        if not self._state.exists():
+            for name in descriptions.NAMES:
+                if (path := self.folder / name).exists():
+                    raise InputError(f"The lab would overwrite {path}. Give it another --dir.")
+        try:
+            if not self.folder.is_dir():
+                self.folder.mkdir(parents=True)
+                host.hand_over(self.folder)
+            # Private, because the disks in it hold programs that their users made setuid.
+            self._state.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot make the folder {self.folder}: {error.strerror}.") from None
+
+    def _start(self, options: LabOptions, image: Path) -> None:
+        layout = self._hub.start(options)
+        (self._state / "lab.json").write_bytes(msgspec.json.encode(_Record(layout, str(image))))
+        public_key = key_pair(self.key).with_suffix(".pub")
+        settings = package_settings()
+        for each in layout.machines:
+            disk = self._state / each.name / "disk"
+            write_disk(disk, each, layout, public_key.read_text(), settings)
+        self._boot(layout.machines)
+        for name, text in descriptions.describe(layout, self.folder).items():
+            (self.folder / name).write_text(text)
+        for name in (*descriptions.NAMES, self.key.name, public_key.name):
+            host.hand_over(self.folder / name)
+
+    def _boot(self, machines: list[Machine]) -> None:
+        record = self._record()
+
+        def boot(each: Machine) -> None:
+            folder = self._state / each.name
+            machine.cut_power(folder, self._hub)  # One that crashed may have left its cables.
+            machine.boot(each, folder, Path(record.image), self._hub, record.layout)
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(boot, machines))
+
+    def _clear(self) -> None:
+        folders = [path for path in self._state.iterdir() if path.is_dir()]
+        for folder in folders:
+            machine.cut_power(folder, self._hub)
+        self._hub.stop()
+        for name in descriptions.NAMES:
+            (self.folder / name).unlink(missing_ok=True)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda path: host.run("delete a disk", "rm", "-rf", path), folders))
+
+    def _select(self, name: str | None) -> list[Machine]:
+        host.require_root()
+        machines = self.layout.machines
+        if chosen := [each for each in machines if name in (None, each.name)]:
+            return chosen
+        names = ", ".join(each.name for each in machines)
+        raise InputError(f'The lab in {self.folder} has no node "{name}". It has {names}.')
+
+    def _record(self) -> _Record:
+        if not self._hub.pid:
+            raise InputError(f"No lab is running in {self.folder}. Run `rayrig lab start` first.")
+        return msgspec.json.decode((self._state / "lab.json").read_bytes(), type=_Record)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with FileLock(self._state / "lock"):
+            yield

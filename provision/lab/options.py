@@ -1,0 +1,35 @@
+"""What kind of testbed a lab stands in for."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+USER = "researcher"
+USER_ID = 1000
+# Only sudo ever asks for it: the nodes' SSH servers accept nothing but the lab's key.
+PASSWORD = "rehearsal"
+MAX_NODES = 100
+
+
+class System(StrEnum):
+    DEBIAN_12 = "debian-12"
+    UBUNTU_20_04 = "ubuntu-20.04"
+    UBUNTU_22_04 = "ubuntu-22.04"
+    UBUNTU_24_04 = "ubuntu-24.04"
+
+
+class Sudo(StrEnum):
+    FREE = "free"
+    PASSWORD = "password"
+    NONE = "none"
+
+
+@dataclass(frozen=True)
+class LabOptions:
+    nodes: int = 3
+    system: System = System.DEBIAN_12
+    sudo: Sudo = Sudo.FREE
+    bastion: bool = False  # Nodes answer only through a jump host.
+    offline: bool = False  # Nodes reach each other and nothing else.
+    lan: bool = False  # Nodes have a second interface, which the controller cannot reach.
+    ipv6: bool = False  # The controller logs in over IPv6 alone.
+    delay_ms: int = 0  # The round trip between the controller and the lab.
