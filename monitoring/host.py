@@ -1,0 +1,36 @@
+"""What this package needs of a machine, be it this one or a node behind SSH."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+
+class Host(Protocol):
+    """A machine that runs commands. Its errors are its own, and pass through this package."""
+
+    def run(
+        self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float | None = None
+    ) -> bytes:
+        """Run a command and return its standard output."""
+
+    def tunnel(self, port: int) -> AbstractContextManager[int]:
+        """A port on this machine's loopback that leads to `port` on the host's."""
+
+
+@dataclass(frozen=True)
+class Atop:
+    """Where atop is on a host."""
+
+    program: str
+    logs: str  # A folder of `*.atop` files.
+    python: tuple[str, ...]  # The command that starts Python there.
+
+
+@dataclass(frozen=True)
+class Monitors:
+    """A host and the monitors that run on it."""
+
+    host: Host
+    atop: Atop | None
+    netdata_port: int | None

@@ -1,0 +1,105 @@
+"""atop and Netdata on this machine, for as long as some work lasts. Neither needs root."""
+
+import getpass
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from monitoring.errors import MonitorError
+from monitoring.host import Atop, Monitors
+
+ATOP_SECONDS = 2
+
+# Ends the command and its own process group (which atop leaves) when standard input closes, as it
+# does even if rayrig is killed.
+_WHILE_PARENT_LIVES = '"$@" & read -r _; kill -KILL $! 0'
+
+
+class LocalHost:
+    """This machine as a `Host`."""
+
+    def run(
+        self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float | None = None
+    ) -> bytes:
+        try:
+            # A session of its own keeps the user's Ctrl-C from it.
+            return subprocess.check_output(
+                argv, input=stdin, stderr=subprocess.PIPE, timeout=timeout, start_new_session=True
+            )
+        except subprocess.SubprocessError as error:
+            cause = (getattr(error, "stderr", None) or b"no answer").decode(errors="replace")
+            raise MonitorError(f"{argv[0]} failed: {cause.splitlines()[-1]}") from None
+
+    def tunnel(self, port: int) -> AbstractContextManager[int]:
+        return nullcontext(port)
+
+
+def find_program(name: str) -> str | None:
+    """Also looks where daemons are installed, which an ordinary user's PATH leaves out."""
+    return shutil.which(name) or shutil.which(name, path="/usr/sbin:/opt/netdata/bin")
+
+
+@contextmanager
+def running_monitors() -> Iterator[Monitors]:
+    """Run those monitors that are installed. They keep their data in a temporary folder."""
+    with ExitStack() as stack:
+        scratch = tempfile.TemporaryDirectory(prefix="rayrig-monitors-", ignore_cleanup_errors=True)
+        folder = Path(stack.enter_context(scratch))
+        atop = find_program("atop")
+        netdata = find_program("netdata") if sys.platform == "linux" else None
+        yield Monitors(
+            LocalHost(),
+            stack.enter_context(_atop(atop, folder)) if atop else None,
+            stack.enter_context(_netdata(netdata, folder)) if netdata else None,
+        )
+
+
+@contextmanager
+def _atop(program: str, folder: Path) -> Iterator[Atop]:
+    log = folder / f"{int(time.time())}.atop"
+    # An empty ATOPACCT keeps atop from switching on the kernel's process accounting.
+    with _daemon([program, "-w", str(log), str(ATOP_SECONDS)], {"ATOPACCT": ""}):
+        yield Atop(program, str(folder), (sys.executable,))
+
+
+@contextmanager
+def _netdata(program: str, folder: Path) -> Iterator[int]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port: int = probe.getsockname()[1]
+    shipped = files("monitoring.netdata")
+    settings = Template((shipped / "netdata.conf").read_text())
+    config = folder / "netdata.conf"
+    config.write_text(settings.substitute(user=getpass.getuser(), folder=folder, port=port))
+    (folder / "gpu.plugin").write_bytes((shipped / "gpu.plugin").read_bytes())
+    (folder / "gpu.plugin").chmod(0o700)
+    (folder / ".opt-out-from-anonymous-statistics").touch()
+    (folder / "lock").mkdir()
+    (folder / "cloud.d").mkdir()
+    (folder / "cloud.d" / "cloud.conf").write_text("[global]\nenabled = no\n")
+    environment = {
+        "VIRTUALIZATION": "none",  # Or it asks cloud metadata addresses what it runs on.
+        "DISABLE_TELEMETRY": "1",
+        "NETDATA_PIPENAME": str(folder / "ipc"),
+    }
+    with _daemon([program, "-D", "-c", str(config)], environment):
+        yield port
+
+
+def _daemon(argv: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _WHILE_PARENT_LIVES, "sh", *argv],
+        env={"PATH": os.environ.get("PATH", os.defpath), **environment},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )

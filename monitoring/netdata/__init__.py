@@ -1,0 +1,1 @@
+"""Netdata: settings for a quiet agent, and its series as a table."""

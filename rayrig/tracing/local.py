@@ -1,0 +1,57 @@
+"""Traces of this machine, for work that has no cluster."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from monitoring.clock import Span
+from monitoring.host import Monitors
+from monitoring.local import running_monitors
+from rayrig.tracing.repeating import repeating
+
+# Netdata needs about this long to open its port, so until then its silence is no fault.
+_START_SECONDS = 10
+
+
+@contextmanager
+def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
+    """Run atop and Netdata here while the block lasts, and fill `folder/traces/<node>/`.
+
+    Yields notices: at once about missing monitors, and after the block about failed ones too.
+    """
+    span, traces = Span(time.time()), folder / "traces" / node
+    with running_monitors() as monitors:
+        notices = _missing(monitors)
+        if not monitors.atop and not monitors.netdata_port:
+            yield notices
+            return
+
+        def gather(*, final: bool = False) -> list[str]:
+            from monitoring.collect import collect, seal
+
+            problems = collect(traces, monitors, span, final=final)
+            if final:
+                seal(traces)
+            return problems
+
+        try:
+            with repeating(gather):
+                yield notices
+        finally:
+            problems = gather(final=True)
+            if time.time() - span.since > _START_SECONDS:
+                notices += problems
+
+
+def _missing(monitors: Monitors) -> list[str]:
+    if sys.platform != "linux":
+        return ["No resource traces: rayrig runs atop and Netdata on Linux only."]
+    wanted = [("atop", "atop", monitors.atop), ("Netdata", "netdata-core", monitors.netdata_port)]
+    return [
+        f"{name} is not installed, so its traces are left out. "
+        f"On Debian or Ubuntu, `sudo apt install {package}` installs it."
+        for name, package, running in wanted
+        if not running
+    ]

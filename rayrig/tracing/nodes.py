@@ -1,0 +1,58 @@
+"""Traces of a cluster's nodes, on the clock of its head."""
+
+from pathlib import Path
+
+from monitoring.clock import Span, clock_offset
+from monitoring.errors import MonitorError
+from monitoring.host import Atop, Monitors
+from provision.cluster import Cluster, Remote
+from provision.errors import NodeError
+
+
+def collect_traces(
+    folder: Path, cluster: Cluster, since: float, *, until: float | None = None, final: bool = False
+) -> list[str]:
+    """Add to `folder/traces/<node>/` what it lacks of a span of the head's clock.
+
+    It is safe to repeat. The `final` call also writes Parquet. Returns notices: a node that does
+    not answer keeps what it had, and is caught up by a later call.
+    """
+    from monitoring.collect import collect, seal
+
+    traces, span = folder / "traces", Span(since, until)
+    offsets = cluster.on_each(_offset)
+    head = offsets[cluster.inventory.head.name]
+
+    def visit(remote: Remote) -> list[str]:
+        name = remote.node.name
+        offset = offsets[name]
+        if isinstance(offset, NodeError):
+            raise offset
+        skew = None if isinstance(head, NodeError) else offset - head
+        return collect(traces / name, _monitors(remote), span, skew=skew, final=final)
+
+    notices = []
+    for name, outcome in cluster.on_each(visit).items():
+        problems = [str(outcome)] if isinstance(outcome, NodeError) else outcome
+        notices += [f"The traces of {name} are incomplete. {problem}" for problem in problems]
+        if final:
+            seal(traces / name)
+    return notices
+
+
+def head_clock_offset(cluster: Cluster) -> float:
+    """Seconds by which the head's clock is ahead of this machine's."""
+    return _offset(cluster.connect(cluster.inventory.head))
+
+
+def _offset(remote: Remote) -> float:
+    try:
+        return clock_offset(remote)
+    except MonitorError as error:
+        raise NodeError(f"{remote.node.name}: {error}") from None
+
+
+def _monitors(remote: Remote) -> Monitors:
+    prefix = remote.prefix
+    atop = Atop(f"{prefix}/bin/atop", f"{prefix}/monitors/atop", (f"{prefix}/bin/in-env", "python"))
+    return Monitors(remote, atop, remote.netdata_port)
