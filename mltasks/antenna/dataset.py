@@ -36,6 +36,16 @@ class Dataset:
         """Which rows train: the first three quarters of each user's, rounded down."""
         return self.positions < np.bincount(self.users)[self.users] * 3 // 4
 
+    @cached_property
+    def next_cells(self) -> Integers:
+        """For each row, the cell of the same user's next row, or -1 where there is none."""
+        return np.where(np.roll(self.positions, -1) > 0, np.roll(self.cells, -1), -1)
+
+    def testing(self, share: float) -> NDArray[np.bool_]:
+        """Which rows are set aside for a test: the last `share` of each user's, rounded down."""
+        lengths = np.bincount(self.users)[self.users]
+        return lengths - self.positions <= np.round(lengths * share, 6)
+
     def training_targets(self, n_steps: int) -> Integers:
         """The training rows that have a full window of the same user before them."""
         return np.flatnonzero(self.training & (self.positions >= n_steps))

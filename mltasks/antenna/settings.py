@@ -58,6 +58,7 @@ class Settings:
     beta2: float | None = None
     patience: int | None = None
     seed: int = 0
+    test_share: float = 0.0  # Of each user's rows; taken from the end of the validation part.
 
     @classmethod
     def from_params(cls, params: Mapping[str, Value]) -> "Settings":

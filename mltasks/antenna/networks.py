@@ -1,0 +1,99 @@
+"""The networks that the `model` column chooses among."""
+
+import random
+from typing import Any
+
+import keras
+from keras import layers
+
+from mltasks.antenna.examples import Examples
+from mltasks.antenna.settings import Settings
+
+EMBEDDING = "embedding"
+
+_RECURRENT = {"lstm": layers.LSTM, "cnn": layers.LSTM, "rnn": layers.SimpleRNN, "gru": layers.GRU}
+# An unrolled network trains faster, but each step adds to the time that it takes to compile.
+_MOST_UNROLLED_STEPS = 12
+
+
+def build_network(settings: Settings, examples: Examples, *, stock: bool = False) -> keras.Model:
+    """A network that scores each of the examples' choices, with starting weights from the seed.
+
+    A `stock` network has the same weights and outputs, but only Keras's own layers, so that it
+    loads anywhere once saved.
+    """
+    parts = _SeededLayers(settings, stock)
+    inputs = [keras.Input(array.shape[1:], dtype=array.dtype.name) for array in examples.inputs]
+    scores = _sequence_scores(parts, inputs[0], cells=examples.choices.shape[1])
+    return keras.Model(inputs, scores, name=settings.model)
+
+
+def with_activation(network: keras.Model, activation: str) -> keras.Model:
+    """The network as it is saved: its scores pass through the output activation."""
+    outputs = layers.Activation(activation)(network.outputs[0])
+    inputs = network.inputs[0] if len(network.inputs) == 1 else network.inputs
+    return keras.Model(inputs, outputs, name=network.name)
+
+
+class _ProductConv1D(layers.Conv1D):  # type: ignore[misc]
+    """Conv1D as one matrix product: XLA's own convolution is far slower on a CPU."""
+
+    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+        width = kernel.shape[0]
+        steps = inputs.shape[1] - width + 1
+        patches = keras.ops.concatenate([inputs[:, at : at + steps] for at in range(width)], -1)
+        return keras.ops.matmul(patches, keras.ops.reshape(kernel, (-1, self.filters)))
+
+
+class _SeededLayers:
+    """Makes layers whose randomness comes from the trial's seed, not from the process's state."""
+
+    def __init__(self, settings: Settings, stock: bool) -> None:
+        self.settings = settings
+        self._convolution = layers.Conv1D if stock else _ProductConv1D
+        self._random = random.Random(settings.seed)
+
+    def embedding(self, tokens: int) -> layers.Layer:
+        start = keras.initializers.RandomUniform(seed=self._seed())
+        return layers.Embedding(tokens, self.settings.embed_dim, start, name=EMBEDDING)
+
+    def convolution(self) -> layers.Layer:
+        filters = self.settings.embed_dim
+        return self._convolution(filters, 3, padding="causal", activation="relu", **self._kernel())
+
+    def recurrent(self, *, last: bool) -> layers.Layer:
+        settings = self.settings
+        # XLA cannot compile cuDNN's kernels.
+        options = {} if settings.model == "rnn" else {"use_cudnn": False}
+        return _RECURRENT[settings.model](
+            settings.units,
+            return_sequences=not last,
+            unroll=settings.n_steps * settings.layers <= _MOST_UNROLLED_STEPS,
+            recurrent_initializer=keras.initializers.Orthogonal(seed=self._seed()),
+            **self._kernel(),
+            **options,
+        )
+
+    def dense(self, units: int, activation: str | None = None) -> layers.Layer:
+        return layers.Dense(units, activation, **self._kernel())
+
+    def dropout(self) -> layers.Layer:
+        return layers.Dropout(self.settings.dropout, seed=self._seed())
+
+    def _kernel(self) -> dict[str, Any]:
+        return {"kernel_initializer": keras.initializers.GlorotUniform(seed=self._seed())}
+
+    def _seed(self) -> int:
+        return self._random.randrange(1, 2**31)
+
+
+def _sequence_scores(parts: _SeededLayers, window: Any, cells: int) -> Any:
+    settings = parts.settings
+    x = parts.embedding(cells + 1)(window)
+    if settings.model == "cnn":
+        x = parts.convolution()(x)
+    for number in range(1, settings.layers + 1):
+        x = parts.dropout()(parts.recurrent(last=number == settings.layers)(x))
+    if settings.hidden:
+        x = parts.dropout()(parts.dense(settings.hidden, "relu")(x))
+    return parts.dense(cells)(x)

@@ -1,0 +1,24 @@
+"""Starting values for the embedding, from the order in which cells follow one another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.examples import Array
+
+
+def cell_vectors(dataset: Dataset, vocabulary: Sequence[str], size: int, seed: int) -> Array:
+    """Skip-gram vectors from the training part, with a last row of zeros for unknown cells."""
+    from gensim.models.word2vec import MAX_WORDS_IN_BATCH, Word2Vec
+
+    rows = np.flatnonzero(dataset.training)
+    # A sentence starts with each user, and wherever gensim would silently cut a longer one off.
+    starts = np.flatnonzero(dataset.positions[rows] % MAX_WORDS_IN_BATCH == 0)
+    sentences = [
+        [dataset.cell_names[cell] for cell in cells]
+        for cells in np.split(dataset.cells[rows], starts[1:])
+    ]
+    # More workers than one would make the result depend on their timing.
+    model = Word2Vec(sentences, vector_size=size, sg=1, window=1, min_count=1, workers=1, seed=seed)
+    return np.vstack([model.wv[list(vocabulary)], np.zeros(size, np.float32)])
