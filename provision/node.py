@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Literal
@@ -18,6 +19,7 @@ class Login:
     user: str | None = None
     key: Path | None = None
     jump: "Login | None" = None
+    options: tuple[tuple[str, str], ...] = ()  # Further lines of ssh_config: keyword and value.
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Inventory:
 
     path: Path
     nodes: tuple[Node, ...]
+    kind: str = "node list"  # What the file was read as, in words.
+    expires: datetime | None = None  # The end of the reservation.
+    notices: tuple[str, ...] = ()  # What was left out or guessed.
 
     @property
     def head(self) -> Node:

@@ -4,7 +4,7 @@ import os
 import select
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ read -r stat < /proc/self/stat
 echo "$boot $stat" > "$0"
 exec "$@"
 """
+_DETACH = ("setsid", "--fork", "sh", "-c", 'exec "$@" 3>&1 1>&2', "sh")
 _START_TIME = 19  # Among the fields of /proc/PID/stat that follow the program's name.
 
 
@@ -38,24 +39,18 @@ class Daemon:
         same_process = same_boot and current[_START_TIME] == _fields(recorded)[_START_TIME]
         return int(pid) if same_process and current[0] != "Z" else None
 
-    def start(
-        self,
-        argv: Sequence[str | Path],
-        *,
-        namespaces: Sequence[str] = (),
-        variables: Mapping[str, str] = {},
-    ) -> None:
+    def start(self, argv: Sequence[str | Path], *, namespaces: Sequence[str] = ()) -> None:
         """Start it in new namespaces, and wait until it says that it is ready on descriptor 3."""
         log = self.folder / f"{self.name}.log"
         recorded = ("sh", "-c", _RECORD_AND_RUN, self._record, *argv)
         with log.open("w") as log_file:
             launcher = subprocess.Popen(
-                ["setsid", "--fork", "sh", "-c", 'exec "$@" 3>&1 1>&2', "sh", "unshare", *namespaces, *recorded],
+                [*_DETACH, "unshare", *namespaces, *recorded],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log_file,
                 cwd=self.folder,
-                env={"PATH": host.SYSTEM_PATH, **variables},
+                env={"PATH": host.SYSTEM_PATH},
                 umask=0o022,
             )
         with launcher:

@@ -18,6 +18,7 @@ from provision.lab.image import base_image
 from provision.lab.keys import key_pair
 from provision.lab.layout import Layout, Machine
 from provision.lab.options import LabOptions
+from provision.ssh.config import SshConfig
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ class Lab:
         self._boot(layout.machines)
         for name, text in descriptions.describe(layout, self.folder).items():
             (self.folder / name).write_text(text)
+        for node_list in (self.inventory, self.manifest):  # These are new machines.
+            SshConfig(node_list).forget_host_keys()
         for name in (*descriptions.NAMES, self.key.name, public_key.name):
             host.hand_over(self.folder / name)
 

@@ -22,8 +22,10 @@ def boot(machine: Machine, folder: Path, image: Path, hub: Hub, layout: Layout) 
         # The same hardware address at every boot, or peers would talk to the old one for a while.
         mac = "02:00:" + address.ip.packed.hex(":")
         on_node += [
-            (f"link add {device} address {mac} mtu {MTU} type veth"
-            f" peer name {port} mtu {MTU} netns /proc/{hub.pid}/ns/net"),
+            (
+                f"link add {device} address {mac} mtu {MTU} type veth"
+                f" peer name {port} mtu {MTU} netns /proc/{hub.pid}/ns/net"
+            ),
             f"address add {address} dev {device}",
             f"link set {device} up",
         ]

@@ -1,0 +1,132 @@
+"""From a list's entries to checked nodes, in the same way for every kind of list."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from ipaddress import IPv4Address, IPv6Address, ip_address
+from pathlib import Path
+
+from provision.inventory.endpoint import is_address
+from provision.inventory.listing import Entry, ListError, Listing
+from provision.inventory.logins import adjusted_login, ansible_login
+from provision.inventory.roles import choose_head, reason_to_leave_out
+from provision.inventory.surroundings import Surroundings
+from provision.inventory.variables import NodeVariables
+from provision.node import Inventory, Login, Node, Role
+
+# A node's name is also the name of a Ray resource.
+RAY_RESOURCES = ("CPU", "GPU", "TPU", "memory", "object_store_memory", "bundle")
+
+
+def assemble(listing: Listing, path: Path) -> Inventory:
+    around = Surroundings(path.resolve().parent)
+    notices = list(listing.notices)
+    hosts = []
+    for entry in listing.entries:
+        variables = _variables(entry, around)
+        if reason := reason_to_leave_out(entry, variables):
+            notices.append(f"{entry.name} is left out: {reason}.")
+        else:
+            hosts.append((entry, variables))
+    if not hosts:
+        raise ListError("it lists no nodes. Write a line of `user@host` for each.")
+
+    head = choose_head(hosts)
+    nodes = []
+    for entry, variables in hosts:
+        with _about(entry):
+            nodes.append(_node(entry, "head" if entry is head else "worker", variables, around))
+            notices += _doubts(entry, variables, nodes[-1])
+    _refuse_duplicates(nodes, [entry.line for entry, _ in hosts])
+    if listing.expires and listing.expires < datetime.now(UTC):
+        notices.append(
+            f"the reservation ended on {listing.expires.astimezone(UTC):%Y-%m-%d at %H:%M} UTC,"
+            " unless you have renewed it since."
+        )
+    told = tuple(f"{path}: {notice}" for notice in dict.fromkeys(notices))
+    return Inventory(path, tuple(nodes), listing.kind, listing.expires, told)
+
+
+def _variables(entry: Entry, around: Surroundings) -> NodeVariables:
+    magic = {
+        "inventory_hostname": entry.name,
+        "inventory_hostname_short": entry.name.partition(".")[0],
+        "inventory_dir": str(around.folder),
+    }
+    # A default of ansible.cfg must not override what a manifest or a plain list says.
+    defaults = {} if entry.login else around.defaults
+    return NodeVariables([defaults, *around.layers(entry), magic], around.decrypt)
+
+
+def _node(entry: Entry, role: Role, variables: NodeVariables, around: Surroundings) -> Node:
+    if entry.login:
+        login = adjusted_login(entry.login, variables, around.folder)
+    else:
+        login = ansible_login(entry.name, variables, around.folder)
+    passed_on = {
+        name: variables[name]
+        for name in variables
+        if name.startswith(("rayrig_", "ansible_become"))
+        and name not in ("rayrig_address", "rayrig_head")
+    }
+    if passed_on.get("ansible_become_password") is not None:
+        passed_on["ansible_become_password"] = str(passed_on["ansible_become_password"])
+    address = _address(variables.text("rayrig_address") or entry.address)
+    return Node(_safe_name(entry.name), role, login, address, passed_on)
+
+
+def _safe_name(name: str) -> str:
+    """Fit for a folder, a shell, a Ray resource and an Ansible host."""
+    safe = re.sub(r"[^\w.-]+", "-", name.rpartition("@")[2]).strip(".-")
+    if not safe or safe in RAY_RESOURCES or len(safe.encode()) > 253:
+        raise ListError("a node cannot have this name. Rename it.")
+    return safe
+
+
+def _address(text: str | None) -> IPv4Address | IPv6Address | None:
+    if text and not is_address(text):
+        raise ListError(f'rayrig_address is "{text}", which is not an IP address.')
+    return ip_address(text) if text else None
+
+
+def _doubts(entry: Entry, variables: NodeVariables, node: Node) -> Iterator[str]:
+    if entry.possible_users and not variables.get("ansible_user"):
+        yield (
+            f"it has logins for {', '.join(entry.possible_users)}; using {node.login.user}. To use"
+            " another, write `ansible_user: NAME` in group_vars/all.yml beside it."
+        )
+    if "ansible_password" in list(variables):
+        yield "logins use keys, so ansible_password is ignored. Add your key with ssh-copy-id."
+    if node.login.key and not node.login.key.is_file():
+        yield f"the key {node.login.key} does not exist."
+
+
+def _refuse_duplicates(nodes: list[Node], lines: list[int | None]) -> None:
+    seen: dict[tuple[str, object], int] = {}
+    for index, node in enumerate(nodes):
+        marks = {"host and port": _route(node.login), "name": node.name.lower()}
+        for what, mark in (marks | {"LAN address": node.address}).items():
+            first = seen.setdefault((what, mark), index)
+            if mark and first != index:
+                other = f"line {lines[first]}" if lines[first] else nodes[first].name
+                raise ListError(
+                    f"{node.name} ({node.login.host}) is a duplicate of {other}: both have the"
+                    f" same {what}. List each machine once.",
+                    lines[index],
+                )
+
+
+def _route(login: Login | None) -> object:
+    if login is None:
+        return None
+    host = ip_address(login.host) if is_address(login.host) else login.host.lower().rstrip(".")
+    return host, login.port or 22, _route(login.jump), dict(login.options).get("proxycommand")
+
+
+@contextmanager
+def _about(entry: Entry) -> Iterator[None]:
+    try:
+        yield
+    except ListError as error:
+        raise ListError(f"node {entry.name}: {error}", entry.line) from None

@@ -1,0 +1,71 @@
+"""Telling the kinds of node list apart, by content alone."""
+
+import re
+import textwrap
+from pathlib import Path
+
+from provision.errors import InputError
+from provision.inventory.assembly import assemble
+from provision.inventory.listing import ListError, Listing
+from provision.inventory.plain import read_plain
+from provision.inventory.ray_up import read_ray_up
+from provision.inventory.rspec import read_rspec
+from provision.inventory.surroundings import Surroundings
+from provision.inventory.text import read_text
+from provision.inventory.yaml_text import load_yaml
+from provision.node import Inventory
+
+_USUAL_NAMES = ("ansible-hosts", "inventory.yml", "inventory.yaml", "inventory.ini", "hosts")
+_YAML_START = re.compile(r"""---|%YAML|\{|["']?[\w.-]+["']?\s*:(\s|$)""")
+_INI_LINE = re.compile(
+    r"""\[[^]:]+(:[a-z]+)?\]\s*([#;].*)?$       # A section,
+      | (?!(\$\s+)?ssh\s)[^\s#]+\s+\w+=         # a host with a variable,
+      | [^\s@#]*\[\w*:\w+(:\d+)?\]              # or a range of hosts.
+    """,
+    re.VERBOSE,
+)
+
+
+def read_inventory(path: Path) -> Inventory:
+    """Read a node list of any kind, or the folder of an export. Connects to nothing."""
+    file = _list_in(path) if path.is_dir() else path
+    try:
+        return assemble(_listing(read_text(file), file), file)
+    except ListError as error:
+        raise error.in_file(file) from None
+
+
+def _list_in(folder: Path) -> Path:
+    for name in filter(None, (Surroundings(folder).named_inventory, *_USUAL_NAMES)):
+        if (folder / name).is_file():
+            return folder / name
+    raise InputError(f"{folder} is a folder. Give the file in it that lists the nodes.")
+
+
+def _listing(text: str, path: Path) -> Listing:
+    folder = path.resolve().parent
+    lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] not in "#;"]
+    first = lines[0] if lines else ""
+    if first.startswith("-----BEGIN"):
+        raise ListError("this is a key or a certificate, not a node list.")
+    if first.startswith("<"):
+        return read_rspec(text)
+    if _YAML_START.match(first):
+        return _yaml_listing(text, path)
+    if any(map(_INI_LINE.match, lines)):
+        from provision.inventory import ansible  # Half a second that other kinds need not wait.
+
+        return ansible.read_ini(text, path)
+    return read_plain(text, folder)
+
+
+def _yaml_listing(text: str, path: Path) -> Listing:
+    document = load_yaml(textwrap.dedent(text))
+    if not isinstance(document, dict):
+        raise ListError("this YAML has neither Ansible's groups nor a `ray up` provider.")
+    provider = document.get("provider")
+    if isinstance(provider, dict) and not provider.keys() & {"hosts", "children", "vars"}:
+        return read_ray_up(document, path.resolve().parent)
+    from provision.inventory import ansible
+
+    return ansible.read_yaml(text, document, path)

@@ -1,0 +1,139 @@
+"""A GENI manifest RSpec, as jFed and CloudLab give it."""
+
+import getpass
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from xml.etree.ElementTree import Element
+from xml.parsers.expat import ErrorString
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from provision.inventory.endpoint import (
+    checked_host,
+    checked_port,
+    checked_user,
+    is_address,
+    parse_endpoint,
+)
+from provision.inventory.listing import Entry, ListError, Listing
+from provision.node import Login
+
+
+def read_rspec(text: str) -> Listing:
+    root = _parse(text)
+    nodes = root.findall("{*}node")
+    machines = [node for node in nodes if node.find("{*}services/{*}login") is not None]
+    if not machines:
+        # By the logins and not by `type`, which says "request" on some manifests.
+        kind = {"request": "a request RSpec", "advertisement": "an advertisement RSpec"}
+        raise ListError(
+            f"this is {kind.get(root.get('type', ''), 'an RSpec')} with no logins. "
+            "Start the experiment, wait until it is ready, and save its manifest."
+        )
+    notices = [
+        f"{node.get('client_id')} has no login, and is left out."
+        for node in nodes
+        if node not in machines
+    ]
+    addresses = _common_lan(root, machines)
+    if addresses is None and root.find("{*}link") is not None and len(machines) > 1:
+        notices.append("no link joins all nodes, so `up` will look for a network that does.")
+    entries = []
+    for index, node in enumerate(machines):
+        name = node.get("client_id") or f"node{index}"
+        try:
+            entries.append(_entry(name, node, addresses[index] if addresses else None))
+        except ListError as error:
+            raise ListError(f"node {name}: {error}") from None
+    return Listing("manifest RSpec", entries, _expiry(root), tuple(notices))
+
+
+def _parse(text: str) -> Element:
+    # Blank lines before the declaration are illegal, and its encoding has been dealt with.
+    body = re.sub(r"<\?xml\s.*?\?>", "", text, count=1, flags=re.DOTALL)
+    try:
+        root: Element = ElementTree.fromstring(body)
+    except DefusedXmlException:
+        raise ListError(
+            "it declares XML entities, which are never expanded. Remove its DOCTYPE."
+        ) from None
+    except ElementTree.ParseError as error:
+        message = f"invalid XML: {ErrorString(error.code)}. Save the whole manifest again."
+        raise ListError(message, error.position[0]) from None
+    if (tag := root.tag.rpartition("}")[2]) != "rspec":
+        raise ListError(f"this XML is not an RSpec: it starts with <{tag}>. Save the manifest.")
+    return root
+
+
+def _entry(name: str, node: Element, address: str | None) -> Entry:
+    routes = [
+        (parse_endpoint(proxy.attrib["proxy"]), proxy.get("for"))
+        for proxy in node.findall(".//{*}proxy[@proxy]")
+    ]
+    logins = [_login(element) for element in node.findall("{*}services/{*}login")]
+    # The gateway is often listed among the logins, and first.
+    gateways = {_machine(gateway) for gateway, _ in routes}
+    own = [login for login in logins if _machine(login) not in gateways]
+    own = own or [parse_endpoint(target) for _, target in routes if target] or logins
+    targets = {parse_endpoint(target).user: gateway for gateway, target in routes if target}
+
+    users = list(dict.fromkeys(login.user for login in own if login.user))
+    users = [user for user in users if user in targets] or users
+    users = [user for user in users if user != "root"] or users
+    users = [user for user in users if user == _local_user()] or users
+    login = next(login for login in own if not users or login.user == users[0])
+    jump = targets.get(login.user) or next((gateway for gateway, _ in routes), None)
+    return Entry(
+        name,
+        replace(login, jump=jump),
+        address=address,
+        groups=tuple(group.attrib["name"] for group in node.findall(".//{*}ansible_group[@name]")),
+        possible_users=tuple(users) if len(users) > 1 else (),
+    )
+
+
+def _login(element: Element) -> Login:
+    user = element.get("username")
+    return Login(
+        host=checked_host(element.get("hostname", "")),
+        port=checked_port(element.get("port")),
+        user=checked_user(user) if user else None,
+    )
+
+
+def _machine(login: Login) -> tuple[str, int]:
+    return login.host.lower(), login.port or 22
+
+
+def _local_user() -> str | None:
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        return getpass.getuser()
+    return None
+
+
+def _common_lan(root: Element, nodes: list[Element]) -> list[str] | None:
+    """Each node's address on the first link that joins them all."""
+    for link in root.findall("{*}link"):
+        joined = {ref.get("client_id") for ref in link.findall("{*}interface_ref")}
+        addresses = [next(_addresses(node, joined), None) for node in nodes]
+        if all(addresses):
+            return [address for address in addresses if address]
+    return None
+
+
+def _addresses(node: Element, interfaces: set[str | None]) -> Iterator[str]:
+    for interface in node.findall("{*}interface"):
+        if interface.get("client_id") in interfaces:
+            found = (ip.get("address", "").partition("/")[0] for ip in interface.findall("{*}ip"))
+            yield from sorted(filter(is_address, map(str.strip, found)), key=lambda ip: ":" in ip)
+
+
+def _expiry(root: Element) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(root.get("expires", ""))
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
