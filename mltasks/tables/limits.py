@@ -1,0 +1,33 @@
+"""How large a file may be. Each limit is checked before the memory for it is taken."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mltasks.errors import InputError
+
+_MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The bounds for one kind of file."""
+
+    kind: str
+    size: int  # In bytes, both on disk and unpacked.
+    rows: int
+    cells: int = 25_000_000  # Of one workbook sheet, from A1 to its last value.
+
+    def check_size(self, path: Path, size: int) -> None:
+        if size > self.size:
+            raise self._exceeded(path, f"{self.size // _MIB:,} MiB, packed or unpacked")
+
+    def check_rows(self, path: Path, rows: int) -> None:
+        if rows > self.rows:
+            raise self._exceeded(path, f"{self.rows:,} rows")
+
+    def _exceeded(self, path: Path, limit: str) -> InputError:
+        return InputError(f"{path}: too large. A {self.kind} may have {limit}. Split the file.")
+
+
+GRID = Limits("grid", size=512 * _MIB, rows=2**20)
+TRACE = Limits("trace", size=1024 * _MIB, rows=12_000_000)

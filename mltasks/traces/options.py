@@ -1,0 +1,31 @@
+"""Which columns and rows of a trace to use."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mltasks.plan import Value
+
+DAYS = ("all", "workdays", "term")
+
+
+@dataclass(frozen=True)
+class TraceOptions:
+    """Columns that are not named are looked for under their usual names."""
+
+    cell: tuple[str, ...] = ()
+    user: str | None = None
+    time: tuple[str, ...] = ()
+    days: str = "all"
+    changes_only: bool = False
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Value]) -> "TraceOptions":
+        """The options among a planned trial's parameters."""
+        cell, user, time = (str(params.get(name) or "") for name in ("cell", "user", "time"))
+        return cls(
+            cell=(cell,) if cell else (),
+            user=user or None,
+            time=(time,) if time else (),
+            days=str(params.get("days") or "all"),
+            changes_only=bool(params.get("changes_only")),
+        )
