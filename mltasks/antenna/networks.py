@@ -4,7 +4,7 @@ import random
 from typing import Any
 
 import keras
-from keras import layers
+from keras import layers, ops
 
 from mltasks.antenna.examples import Examples
 from mltasks.antenna.settings import Settings
@@ -24,7 +24,10 @@ def build_network(settings: Settings, examples: Examples, *, stock: bool = False
     """
     parts = _SeededLayers(settings, stock)
     inputs = [keras.Input(array.shape[1:], dtype=array.dtype.name) for array in examples.inputs]
-    scores = _sequence_scores(parts, inputs[0], cells=examples.choices.shape[1])
+    if settings.model == "pointer":
+        scores = _pointer_scores(parts, *inputs)
+    else:
+        scores = _sequence_scores(parts, *inputs, cells=examples.choices.shape[1])
     return keras.Model(inputs, scores, name=settings.model)
 
 
@@ -36,13 +39,13 @@ def with_activation(network: keras.Model, activation: str) -> keras.Model:
 
 
 class _ProductConv1D(layers.Conv1D):  # type: ignore[misc]
-    """Conv1D as one matrix product: XLA's own convolution is far slower on a CPU."""
+    """A causal Conv1D as one matrix product, since XLA's convolutions are slow on a CPU."""
 
-    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
-        width = kernel.shape[0]
-        steps = inputs.shape[1] - width + 1
-        patches = keras.ops.concatenate([inputs[:, at : at + steps] for at in range(width)], -1)
-        return keras.ops.matmul(patches, keras.ops.reshape(kernel, (-1, self.filters)))
+    def call(self, inputs: Any) -> Any:
+        width, steps = self.kernel.shape[0], inputs.shape[1]
+        padded = ops.pad(inputs, [[0, 0], [width - 1, 0], [0, 0]])
+        patches = ops.concatenate([padded[:, at : at + steps] for at in range(width)], axis=-1)
+        return self.activation(patches @ ops.reshape(self.kernel, (-1, self.filters)) + self.bias)
 
 
 class _SeededLayers:
@@ -97,3 +100,17 @@ def _sequence_scores(parts: _SeededLayers, window: Any, cells: int) -> Any:
     if settings.hidden:
         x = parts.dropout()(parts.dense(settings.hidden, "relu")(x))
     return parts.dense(cells)(x)
+
+
+def _pointer_scores(parts: _SeededLayers, candidates: Any, window: Any, absences: Any) -> Any:
+    """The same layers score every candidate. A last score is for the cells that are not listed."""
+    settings = parts.settings
+    circumstances = parts.dense(settings.units)(window)
+    x = parts.dense(settings.units)(candidates) + ops.expand_dims(circumstances, 1)
+    x = parts.dropout()(layers.ReLU()(x))
+    widths = [settings.units] * (settings.layers - 1) + [settings.hidden]
+    for width in filter(None, widths):
+        x = parts.dropout()(parts.dense(width, "relu")(x))
+    listed = layers.Flatten()(parts.dense(1)(x)) + absences
+    unlisted = parts.dense(1)(layers.ReLU()(circumstances))
+    return layers.Concatenate()([listed, unlisted])

@@ -25,7 +25,7 @@ class Program:
     def __init__(self, settings: Settings, examples: Examples) -> None:
         self._settings = settings
         self.network = build_network(settings, examples)
-        self.rank = Ranker(self.network, settings)
+        self.rank = Ranker(self.network, settings, choices=examples.choices.shape[1])
         self._optimizer = keras.optimizers.get(
             {"class_name": settings.optimizer, "config": settings.optimizer_arguments()}
         )

@@ -24,12 +24,14 @@ class Ranking:
 
 
 class Ranker:
-    """Finds a network's `top` choices, with whatever weights it has at the time."""
+    """Finds the `top` of a network's first `choices` outputs, with its weights of the moment."""
 
-    def __init__(self, network: keras.Model, settings: Settings, top: int = 5) -> None:
+    def __init__(
+        self, network: keras.Model, settings: Settings, choices: int, top: int = 5
+    ) -> None:
         def rank(inputs: list[tf.Tensor], labels: tf.Tensor) -> tuple[tf.Tensor, ...]:
             scores = network(inputs, training=False)
-            _, outputs = tf.math.top_k(scores, min(top, scores.shape[-1]))
+            _, outputs = tf.math.top_k(scores[:, :choices], min(top, choices))
             activations = keras.activations.get(settings.activation)(scores)
             probabilities = tf.gather(activations, outputs, batch_dims=1)
             return outputs, probabilities, window_losses(settings, scores, tf.maximum(labels, 0))

@@ -6,7 +6,7 @@ from typing import Any
 
 from mltasks.plan import Value
 
-MODELS = ("lstm", "cnn", "rnn", "gru")
+MODELS = ("lstm", "cnn", "rnn", "gru", "pointer")
 ACTIVATIONS = ("softmax", "sigmoid", "relu", "tanh", "softplus", "linear")
 LOSSES = (
     "categorical_crossentropy",
@@ -34,6 +34,12 @@ OPTIMIZERS: Mapping[str, Mapping[str, str]] = {
     "SGD": {"beta1": "momentum"},
 }
 _BETAS = {name.lower(): betas for name, betas in OPTIMIZERS.items()}
+_NOT_IN_POINTER = {
+    "word2vec": "no embedding",
+    "embed_dim": "no embedding",
+    "activation": "a softmax output only",
+    "loss": "categorical cross-entropy only",
+}
 
 
 @dataclass(frozen=True)
@@ -82,6 +88,10 @@ class Settings:
         for beta in ("beta1", "beta2"):
             if getattr(self, beta) is not None and beta not in _BETAS[self.optimizer]:
                 yield beta, f"{self.optimizer} has no {beta}. Empty the cell, or use Adam."
+        if self.model == "pointer":
+            for name, part in _NOT_IN_POINTER.items():
+                if getattr(self, name) != getattr(Settings, name):
+                    yield name, f"the pointer model has {part}. Empty the cell."
 
 
 _NAMES = tuple(field.name for field in fields(Settings))

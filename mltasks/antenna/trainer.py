@@ -11,8 +11,9 @@ import tensorflow as tf
 from mltasks.antenna.cache import cached_arrays
 from mltasks.antenna.dataset import Dataset
 from mltasks.antenna.device import claim_device
+from mltasks.antenna.encoding import Encoder
 from mltasks.antenna.evaluation import Split, held_out_metrics, validation_metrics
-from mltasks.antenna.examples import Examples, sequence_examples, training_vocabulary
+from mltasks.antenna.examples import Examples
 from mltasks.antenna.networks import EMBEDDING, build_network, with_activation
 from mltasks.antenna.program import Program, program_for
 from mltasks.antenna.progress import Checkpoint, Progress
@@ -44,9 +45,10 @@ def train(params: Mapping[str, Value], trial: Trial) -> dict[str, Value]:
     device = claim_device(trial.gpus)
     dataset = Dataset.load(trial.data)
     split = Split.of(dataset, settings)
-    vocabulary = training_vocabulary(dataset)
+    encoder = Encoder.fit(dataset, settings, trial.cache)
+    vocabulary = encoder.vocabulary
     training, validation, test = (
-        sequence_examples(dataset, part.targets - 1, settings.n_steps, vocabulary)
+        encoder.encode(dataset, part.targets - 1, part.visible)
         for part in (split.training, split.validation, split.test)
     )
     with tf.device(device.address):

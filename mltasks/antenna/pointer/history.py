@@ -1,0 +1,98 @@
+"""What is known about a phone at each of its rows, and the habits that can be counted from that."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mltasks.antenna.dataset import Dataset, Integers
+from mltasks.antenna.pointer.tally import Tally
+
+HOUR = 3_600_000
+DAY = 24 * HOUR
+_EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday.
+
+# Which cell is counted: that of the next row; the next, if another; the one after that; and the
+# same two looking backwards, since a road can be taken both ways.
+Link = Literal["step", "move", "leap", "move back", "leap back"]
+
+
+@dataclass(frozen=True)
+class Habit:
+    """In rows that agree with the window's last row on these facts, where did the link lead?"""
+
+    facts: tuple[str, ...]
+    link: Link
+    proposes: int = 0  # How many of its latest outcomes compete to be candidates.
+
+
+HABITS = (
+    Habit(("user",), "move", proposes=24),
+    Habit(("user",), "step"),
+    Habit(("user", "day"), "step"),
+    Habit(("user", "weekend", "watch"), "step", proposes=6),
+    Habit(("user", "cell"), "step"),
+    Habit(("user", "cell"), "move", proposes=24),
+    Habit(("user", "cell"), "leap", proposes=8),
+    Habit(("user", "cell"), "move back", proposes=8),
+    Habit(("user", "cell"), "leap back", proposes=4),
+    Habit(("user", "cell", "watch"), "step"),
+    Habit(("user", "origin"), "move", proposes=4),
+    Habit(("user", "cell", "origin"), "move", proposes=12),
+    Habit(("user", "cell", "origin", "origin's origin"), "move", proposes=6),
+    Habit(("cell", "stay"), "step"),
+    Habit(("cell",), "move", proposes=16),
+    Habit(("cell",), "leap", proposes=4),
+    Habit(("cell",), "move back", proposes=8),
+    Habit(("cell", "origin"), "move", proposes=12),
+)
+
+
+class History:
+    """A trace as it unfolds. Nothing about a row here depends on any row after it."""
+
+    def __init__(self, dataset: Dataset, visible: NDArray[np.bool_]) -> None:
+        """Only `visible` rows are counted, so that no part of a trace informs an earlier part."""
+        self.dataset = dataset
+        self._visible = visible
+        rows = np.arange(len(dataset))
+        self.times = np.zeros_like(rows) if dataset.times is None else dataset.times
+        # The order in which rows become known. Without times, it is user after user.
+        self.turns = np.argsort(np.argsort(self.times, kind="stable"))
+        self.moved = (dataset.positions > 0) & (dataset.cells != np.roll(dataset.cells, 1))
+        # The row at which the phone reached its present cell, and its last row before that or -1.
+        self.arrivals = np.maximum.accumulate(rows * (self.moved | (dataset.positions == 0)))
+        self.departures = np.where(self.moved[self.arrivals], self.arrivals - 1, -1)
+        self.weekdays = (self.times // DAY + _EPOCH_WEEKDAY) % 7
+        origins = self._before_arrival(dataset.cells)
+        self._facts = {
+            "user": dataset.users,
+            "cell": dataset.cells,
+            "origin": origins,
+            "origin's origin": self._before_arrival(origins),
+            "stay": np.log2(rows - self.arrivals + 1).astype(np.int64),
+            "day": self.times // DAY,
+            "weekend": self.weekdays >= 5,
+            "watch": self.times % DAY // (4 * HOUR),
+        }
+
+    def count(self, habit: Habit) -> tuple[Tally, Integers]:
+        """The habit's tally, and each row's situation in it."""
+        situations = np.zeros(len(self.dataset), dtype=np.int64)
+        for fact in habit.facts:
+            values, codes = np.unique(self._facts[fact], return_inverse=True)
+            _, situations = np.unique(situations * len(values) + codes, return_inverse=True)
+        sources, ends = self._linked(habit.link)
+        known = self.turns[np.maximum(sources, ends)]
+        return Tally(situations[sources], self.dataset.cells[ends], known), situations
+
+    def _linked(self, link: Link) -> tuple[Integers, Integers]:
+        follows = self.dataset.positions > 0 if link == "step" else self.moved
+        later = np.flatnonzero(follows & self._visible)
+        earlier = self.departures[later - 1] if link.startswith("leap") else later - 1
+        earlier, later = earlier[earlier >= 0], later[earlier >= 0]
+        return (later, earlier) if link.endswith("back") else (earlier, later)
+
+    def _before_arrival(self, column: Integers) -> Integers:
+        return np.where(self.departures >= 0, column[self.departures], -1)

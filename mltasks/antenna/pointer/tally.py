@@ -1,0 +1,76 @@
+"""Counting what followed what, as the counts stood at any moment of a trace."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mltasks.antenna.dataset import Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """How often, and how lately, each candidate was the outcome in its window's situation."""
+
+    counts: Integers
+    ages: Integers  # 1 for the situation's latest outcome, 2 for the one before; 0 for never.
+    totals: Integers  # Of all outcomes, for each window.
+
+
+class Tally:
+    """Events, each an outcome in a situation, that become known one turn at a time.
+
+    A question at some turn is answered from the events known by then, and from no others.
+    """
+
+    def __init__(self, situations: Integers, outcomes: Integers, turns: Integers) -> None:
+        self._outcomes = outcomes
+        self._kinds = int(outcomes.max(initial=0)) + 1
+        self._by_situation = _Log(situations, turns)
+        self._by_outcome = _Log(situations * self._kinds + outcomes, turns)
+
+    def latest(self, situations: Integers, turns: Integers, depth: int) -> Integers:
+        """The last `depth` outcomes in each situation, newest first, padded with -1."""
+        start, stop = self._by_situation.span(situations, turns)
+        places = stop[:, None] - 1 - np.arange(depth)
+        found = places >= start[:, None]
+        outcomes = np.full(places.shape, -1)
+        outcomes[found] = self._outcomes[self._by_situation.events[places[found]]]
+        return outcomes
+
+    def evidence(self, situations: Integers, turns: Integers, candidates: Integers) -> Evidence:
+        """What speaks for each of a situation's candidates, of which -1 is none."""
+        start, stop = self._by_situation.span(situations, turns)
+        possible = (candidates >= 0) & (candidates < self._kinds) & (stop > start)[:, None]
+        windows, _ = np.nonzero(possible)
+        keys = situations[windows] * self._kinds + candidates[possible]
+        first, after = self._by_outcome.span(keys, turns[windows])
+        places = self._by_situation.places[self._by_outcome.events[after - 1]]
+        counts, ages = np.zeros_like(candidates), np.zeros_like(candidates)
+        counts[possible] = after - first
+        ages[possible] = np.where(after > first, stop[windows] - places, 0)
+        return Evidence(counts, ages, stop - start)
+
+
+class _Log:
+    """Events sorted by key and then by turn, so that a key's past is one stretch."""
+
+    def __init__(self, keys: Integers, turns: Integers) -> None:
+        self.events = np.lexsort((turns, keys))
+        self.places = np.argsort(self.events)
+        self._keys = keys[self.events]
+        self._last_turn = int(turns.max(initial=0))
+        # The place where its stretch starts stands for a key, which might overflow if multiplied.
+        self._stamps = self._stamp(np.searchsorted(self._keys, self._keys), turns[self.events])
+
+    def span(self, keys: Integers, turns: Integers) -> tuple[Integers, Integers]:
+        """Where each key's events start, and where those known by its turn stop."""
+        start = np.searchsorted(self._keys, keys)
+        present = start < len(self._keys)
+        present[present] = self._keys[start[present]] == keys[present]
+        stop = start.copy()
+        stamps = self._stamp(start[present], turns[present])
+        stop[present] = np.searchsorted(self._stamps, stamps, side="right")
+        return start, stop
+
+    def _stamp(self, starts: Integers, turns: Integers) -> Integers:
+        return starts * (self._last_turn + 1) + np.minimum(turns, self._last_turn)
