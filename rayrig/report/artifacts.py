@@ -1,0 +1,63 @@
+"""A trial's curve and log, cut to the room that the page has for them."""
+
+import csv
+import math
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+
+Curve = dict[str, list[float]]  # `epoch` and each metric. NaN where a value is missing.
+
+_COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_OVERWRITTEN = re.compile(r"^[^\n]*\r(?!\n|\Z)", re.MULTILINE)  # By a progress bar's next state.
+
+
+def read_curve(path: Path, numbers: int, metric: str | None) -> Curve:
+    """About that many numbers of a curve, among them the ends and the extremes of `metric`."""
+    try:
+        with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+            header, *rows = filter(None, csv.reader(file))
+    except (OSError, ValueError, csv.Error):
+        return {}
+    columns = {
+        name: [_number(row[index]) if index < len(row) else math.nan for row in rows]
+        for index, name in enumerate(header)
+    }
+    columns = {name: line for name, line in columns.items() if not all(map(math.isnan, line))}
+    if "epoch" not in columns or len(columns) < 2:
+        return {}
+    main = metric if metric in columns else next(name for name in columns if name != "epoch")
+    if numbers < 6 * len(columns):  # One readable line is worth more than several stumps.
+        columns = {name: columns[name] for name in ("epoch", main)}
+    kept = _kept(columns[main], max(numbers // len(columns), 4))
+    return {name: [line[index] for index in kept] for name, line in columns.items()}
+
+
+def read_log_tail(path: Path, size: int) -> str:
+    try:
+        with path.open("rb") as file:
+            skipped = file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+            text = file.read(size).decode(errors="replace")
+    except OSError:
+        return ""
+    text = _OVERWRITTEN.sub("", _COLOURS.sub("", text))
+    return f"...{text}" if skipped else text
+
+
+def _kept(line: list[float], points: int) -> list[int]:
+    if len(line) <= points:
+        return list(range(len(line)))
+    evenly = np.linspace(0, len(line) - 1, points - 2).round().astype(int).tolist()
+    return sorted({*evenly, int(np.nanargmax(line)), int(np.nanargmin(line))})
+
+
+def _number(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        return math.nan
+    if not math.isfinite(value):
+        return math.nan
+    return int(value) if value.is_integer() and abs(value) < 1e9 else float(f"{value:.4g}")

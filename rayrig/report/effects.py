@@ -1,0 +1,58 @@
+"""How the goal's metric goes with each parameter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mltasks.plan import Value
+from rayrig.report.run import Run
+from rayrig.report.wording import setting
+
+_MOST_LEVELS, _RANGES, _MOST_PARAMETERS = 10, 5, 12
+
+
+@dataclass(frozen=True)
+class Effect:
+    parameter: str
+    levels: Sequence[str]  # Its values in order, or the tops of their ranges.
+    level_of: Sequence[int]  # For each ranked trial, best first.
+    explained: float | None  # The share of the metric's variance; None with a trial a level.
+
+
+def effects(run: Run) -> list[Effect]:
+    """Of the parameters that matter most, strongest first."""
+    results = np.array([run.result(entry) for entry in run.ranked])
+    found = []
+    for name in run.varied:
+        levels, level_of = _levels([entry.trial.params.get(name) for entry in run.ranked])
+        if 1 < len(levels) <= 2 * _MOST_LEVELS:
+            found.append(Effect(name, levels, level_of, _explained(results, np.array(level_of))))
+    return sorted(found, key=lambda effect: -(effect.explained or 0))[:_MOST_PARAMETERS]
+
+
+def _levels(values: Sequence[Value]) -> tuple[list[str], list[int]]:
+    numbers = [value for value in values if type(value) in (int, float)]
+    if len(set(numbers)) > _MOST_LEVELS and len(numbers) == len(values):
+        series = pd.Series(numbers, dtype=float)
+        codes = pd.qcut(series, _RANGES, labels=False, duplicates="drop")
+        level_of = codes.rank(method="dense").astype(int) - 1
+        return [f"≤{top:.3g}" for top in series.groupby(codes).max()], level_of.tolist()
+    ordered = sorted(
+        values, key=lambda v: (0, v, "") if isinstance(v, int | float) else (1, 0, str(v))
+    )
+    position = {label: index for index, label in enumerate(dict.fromkeys(map(setting, ordered)))}
+    return list(position), [position[setting(value)] for value in values]
+
+
+def _explained(results: np.ndarray, level_of: np.ndarray) -> float | None:
+    """Omega squared. Unlike the plain share, it gives no credit for merely having many levels."""
+    sizes = np.bincount(level_of)
+    if len(sizes) == len(results):
+        return None
+    centred = (results - results.mean()) / (np.ptp(results) or 1)
+    total = float(np.sum(centred**2))
+    between = float(np.sum(np.bincount(level_of, centred) ** 2 / sizes))
+    noise = (total - between) / (len(results) - len(sizes))
+    return max(0, (between - (len(sizes) - 1) * noise) / (total + noise)) if total else 0

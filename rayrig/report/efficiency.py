@@ -1,0 +1,85 @@
+"""Where the slots' time went, and how much of what trials reserved they used."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mltasks.record import Attempt
+from rayrig.report.loads import Load
+from rayrig.report.nodes import NodeView
+from rayrig.report.run import Run, end_of
+
+PHASES = {
+    "setup": "Set-up",
+    "startup": "Start-up",
+    "training": "Training",
+    "wasted": "Failed or lost",
+    "idle": "Idle",
+}
+
+
+@dataclass(frozen=True)
+class Efficiency:
+    """A row like the output of Slurm's `seff`, for one node or for all."""
+
+    name: str
+    slots: int
+    attempts: int
+    phases: Mapping[str, float]  # Slot-seconds in each of PHASES.
+    cpu_seconds: float  # Used by the attempts that were measured,
+    reserved_seconds: float  # and reserved by the same.
+    peak_trial_mb: float | None
+    load: Load | None
+
+    @property
+    def cpu_efficiency(self) -> float | None:
+        return self.cpu_seconds / self.reserved_seconds if self.reserved_seconds else None
+
+    @property
+    def idle_share(self) -> float:
+        """Of the time in which the slots were ready for trials."""
+        ready = sum(self.phases[phase] for phase in ("training", "wasted", "idle"))
+        return self.phases["idle"] / ready if ready else 0
+
+    def share(self, phase: str) -> float:
+        total = sum(self.phases.values())
+        return self.phases[phase] / total if total else 0
+
+
+def efficiency(name: str, run: Run, nodes: Sequence[NodeView]) -> Efficiency:
+    """Of these nodes together."""
+    attempts = [attempt for node in nodes for attempt in node.attempts]
+    measured = [(attempt, attempt.usage) for attempt in attempts if attempt.usage]
+    return Efficiency(
+        name=name,
+        slots=sum(node.machine.slots for node in nodes),
+        attempts=len(attempts),
+        phases=_phases(run, {node.name for node in nodes}),
+        cpu_seconds=sum(usage.cpu_seconds for _, usage in measured),
+        reserved_seconds=sum(attempt.cpus * length(attempt) for attempt, _ in measured),
+        peak_trial_mb=max((usage.peak_memory_mb for _, usage in measured), default=None),
+        load=nodes[0].load if len(nodes) == 1 else None,
+    )
+
+
+def length(attempt: Attempt) -> float:
+    return end_of(attempt) - attempt.started
+
+
+def _phases(run: Run, names: set[str]) -> dict[str, float]:
+    phases = dict.fromkeys(PHASES, 0.0)
+    for stint in run.stints:
+        slots = {m.name: m.slots for m in stint.machines if m.name in names}
+        first: dict[str, float] = {}
+        for attempt in stint.attempts:
+            if attempt.node in names:
+                first.setdefault(attempt.node, attempt.started)
+                wasted = attempt.ending in ("failed", "lost")
+                phases["wasted" if wasted else "training"] += length(attempt)
+                phases["idle"] -= length(attempt)
+        for name, count in slots.items():
+            # A node that got no trial was as ready for one as the first that did.
+            ready = first.get(name, stint.attempts[0].started)
+            phases["setup"] += count * (stint.scheduling - stint.requested)
+            phases["startup"] += count * (ready - stint.scheduling)
+            phases["idle"] += count * (stint.ended - ready)
+    return {phase: max(seconds, 0) for phase, seconds in phases.items()}

@@ -1,0 +1,38 @@
+"""Attempts that went wrong, grouped by cause."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rayrig.report.run import Entry, Run
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str  # As the first of its trials had it.
+    recovered: bool  # A later attempt finished.
+    entries: Sequence[Entry]
+    nodes: Sequence[str]
+
+
+def failures(run: Run) -> list[Failure]:
+    """Those that cost a result come first, and the commonest first among them."""
+    groups = defaultdict(list)
+    for entry in sorted(run.entries, key=lambda entry: entry.trial.row):
+        for attempt in entry.attempts:
+            if attempt.ending in ("failed", "lost"):
+                cause = attempt.error or "No cause was recorded."
+                recovered = entry.status in ("done", "stopped")
+                # Messages that differ only in their numbers have one cause.
+                groups[re.sub(r"\d+", "0", cause), recovered].append((cause, entry, attempt.node))
+    found = [
+        Failure(
+            cause=cases[0][0],
+            recovered=recovered,
+            entries=list({entry.trial.id: entry for _, entry, _ in cases}.values()),
+            nodes=sorted({node for _, _, node in cases}),
+        )
+        for (_, recovered), cases in groups.items()
+    ]
+    return sorted(found, key=lambda failure: (failure.recovered, -len(failure.entries)))

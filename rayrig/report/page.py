@@ -1,0 +1,46 @@
+"""One HTML file from a template, with its style, scripts and data inside."""
+
+from collections.abc import Mapping, Sequence
+from importlib.metadata import distribution, version
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import msgspec
+from markupsafe import Markup
+
+from rayrig.report import wording
+
+TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
+
+_STATIC = files("rayrig.report") / "static"
+
+
+def write_page(
+    path: Path, template: str, scripts: Sequence[str], data: Mapping[str, Any], **context: Any
+) -> None:
+    """`scripts` run in order as one module, and find `data` as JSON in the element `#data`."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("rayrig.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for name in ("count", "duration", "figure", "listed", "moment", "percent", "setting", "size"):
+        environment.filters[name] = getattr(wording, name)
+    plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    sources = [(_STATIC / f"{name}.js").read_text("utf-8") for name in ("text", "charts", *scripts)]
+    page = environment.get_template(template).render(
+        context,
+        version=version("rayrig"),
+        style=Markup((_STATIC / "page.css").read_text("utf-8")),
+        plotly=Markup(plotly.read_text("utf-8")),
+        script=Markup("\n".join(sources)),
+        # Without a "<", nothing in the users' text can end the script element.
+        data=Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),
+    )
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_text(page, "utf-8", errors="replace")
+    partial.replace(path)

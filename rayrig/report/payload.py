@@ -1,0 +1,87 @@
+"""The data that the page's script draws from. static/data.js unpacks it."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mltasks.plan import Value
+from mltasks.record import Attempt
+from rayrig.report.artifacts import read_curve, read_log_tail
+from rayrig.report.run import Entry, Run
+
+# The room that all trials share. Leaders and the first failures get their most in any case.
+_CURVE_NUMBERS, _LOG_BYTES = 300_000, 1_000_000
+_MOST_CURVE_NUMBERS, _MOST_LOG_BYTES = 1_500, 6_000
+_FAVOURED = 50
+
+
+def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
+    entries = run.entries
+    metrics = list(dict.fromkeys(name for entry in entries for name in entry.metrics))
+    failed = [entry for entry in entries if entry.status == "failed"]
+    favoured = {entry.trial.id for entry in [*entries[:_FAVOURED], *failed[:_FAVOURED]]}
+    goal = run.goal.metric if run.goal else None
+
+    def trial(entry: Entry) -> dict[str, Any]:
+        files = folder / "trials" / entry.trial.id
+        sharers = 1 if entry.trial.id in favoured else len(entries)
+        numbers = min(_CURVE_NUMBERS // sharers, _MOST_CURVE_NUMBERS)
+        log_bytes = min(_LOG_BYTES // sharers, _MOST_LOG_BYTES)
+        return {
+            "id": entry.trial.id,
+            "label": entry.label,
+            "rows": entry.rows,
+            "status": entry.status,
+            "rank": entry.rank,
+            "params": [_exact(entry.trial.params.get(name)) for name in run.varied],
+            "metrics": [_rounded(entry.metrics.get(name)) for name in metrics],
+            "curve": read_curve(files / "curve.csv", numbers, goal),
+            "log": read_log_tail(files / "log.txt", log_bytes),
+            "error": ((entry.latest and entry.latest.error) or "")[: 2 * log_bytes],
+        }
+
+    shared = entries[0].trial.params if entries else {}
+    index_of = {entry.trial.id: index for index, entry in enumerate(entries)}
+    attempts = (attempt for stint in run.stints for attempt in stint.attempts)
+    return {
+        "varied": run.varied,
+        "fixed": [(k, _exact(v)) for k, v in shared.items() if k not in [*run.varied, "name"]],
+        "metrics": metrics,
+        "trials": _packed(map(trial, entries)),
+        "attempts": _packed(_attempt(attempt, index_of[attempt.trial]) for attempt in attempts),
+    }
+
+
+def _attempt(attempt: Attempt, trial: int) -> dict[str, Any]:
+    usage = attempt.usage
+    return {
+        "trial": trial,
+        "node": attempt.node,
+        "slot": attempt.slot,
+        "cpus": round(attempt.cpus, 3),
+        "started": round(attempt.started, 3),
+        "seconds": round((attempt.finished or attempt.started) - attempt.started, 3),
+        "ending": attempt.ending or "running",
+        "cpuSeconds": usage and round(usage.cpu_seconds, 2),
+        "memoryMb": usage and round(usage.peak_memory_mb),
+        "readMb": usage and round(usage.read_bytes / 2**20, 1),
+        "writtenMb": usage and round(usage.written_bytes / 2**20, 1),
+    }
+
+
+def _packed(rows: Iterable[Mapping[str, Any]]) -> dict[str, Sequence[Any]]:
+    """Rows with their keys written once, which halves a large page."""
+    table = list(rows)
+    return {"keys": list(table[0]) if table else [], "rows": [list(row.values()) for row in table]}
+
+
+def _exact(value: Value) -> Value:
+    """As text where JavaScript's numbers, or JSON's, cannot hold it."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return str(value) if isinstance(value, int) and abs(value) > 2**53 else value
+
+
+def _rounded(value: Value) -> Value:
+    return _exact(float(f"{value:.6g}") if isinstance(value, float) else value)

@@ -1,0 +1,153 @@
+"""A sweep's record, arranged as the report reads it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from mltasks.goal import Goal
+from mltasks.plan import Source, Trial, Value
+from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A distinct trial, with all the rows that asked for it and all its attempts."""
+
+    trial: Trial
+    rows: Sequence[int]
+    attempts: Sequence[Attempt]
+    rank: int | None = None  # From 1. None without a score.
+
+    @property
+    def latest(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.latest)
+
+    @property
+    def metrics(self) -> Mapping[str, Value]:
+        return self.latest.metrics if self.latest else {}
+
+    @property
+    def label(self) -> str:
+        name = self.trial.params.get("name", self.trial.notes.get("name"))
+        return f"Row {self.trial.row}" + ("" if name is None else f" ({name})")
+
+
+@dataclass(frozen=True)
+class Stint:
+    """A launch that ran something. The time between stints is no part of the sweep."""
+
+    requested: float
+    scheduling: float
+    ended: float
+    machines: Sequence[Machine]
+    attempts: Sequence[Attempt]
+
+
+@dataclass(frozen=True)
+class Run:
+    source: Source
+    goal: Goal | None
+    entries: Sequence[Entry]  # Best first, then the unranked in the sheet's order.
+    stints: Sequence[Stint]
+
+    @classmethod
+    def of(cls, record: Record) -> "Run":
+        return cls(record.plan.source, record.goal, _entries(record), _stints(record))
+
+    @cached_property
+    def ranked(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.rank]
+
+    @cached_property
+    def machines(self) -> list[Machine]:
+        return list({m.name: m for stint in self.stints for m in stint.machines}.values())
+
+    @cached_property
+    def attempts_on(self) -> Mapping[str, Sequence[Attempt]]:
+        by_node: dict[str, list[Attempt]] = {machine.name: [] for machine in self.machines}
+        for stint in self.stints:
+            for attempt in stint.attempts:
+                by_node[attempt.node].append(attempt)
+        return by_node
+
+    @cached_property
+    def varied(self) -> list[str]:
+        """The parameters in which trials differ."""
+        every = [entry.trial.params for entry in self.entries]
+        names = dict.fromkeys(name for params in every for name in params if name != "name")
+        return [name for name in names if len({repr(params.get(name)) for params in every}) > 1]
+
+    @property
+    def seconds(self) -> float:
+        return sum(stint.ended - stint.requested for stint in self.stints)
+
+    @property
+    def is_running(self) -> bool:
+        return any(entry.status == "running" for entry in self.entries)
+
+    def result(self, entry: Entry) -> float:
+        """The goal's metric of a ranked entry."""
+        assert self.goal
+        return float(entry.metrics[self.goal.metric] or 0)
+
+
+def end_of(attempt: Attempt) -> float:
+    """When an attempt of a stint ended. One that still runs has the stint's end."""
+    assert attempt.finished is not None
+    return attempt.finished
+
+
+def _entries(record: Record) -> list[Entry]:
+    attempts, twins = defaultdict(list), defaultdict(list)
+    for attempt in record.attempts:
+        attempts[attempt.trial].append(attempt)
+    for trial in record.plan.trials:
+        twins[trial.id].append(trial)
+    scored, others = [], []
+    for id_, trials in twins.items():
+        entry = Entry(trials[0], [trial.row for trial in trials], attempts[id_])
+        finished = entry.status in ("done", "stopped")
+        score = record.goal.score(entry.metrics) if record.goal and finished else None
+        if score is None:
+            others.append(entry)
+        else:
+            scored.append((score, entry))
+    scored.sort(key=lambda pair: -pair[0])
+    return [replace(entry, rank=rank) for rank, (_, entry) in enumerate(scored, 1)] + others
+
+
+def _stints(record: Record) -> list[Stint]:
+    left = sorted(record.attempts, key=lambda attempt: attempt.started)
+    if not left:
+        return []
+    launches = sorted(record.launches, key=lambda launch: launch.scheduling)
+    launches = launches or [Launch(left[0].started, left[0].started)]
+    stints: list[Stint] = []
+    for launch, following in zip(launches, [*launches[1:], None], strict=True):
+        own = [a for a in left if following is None or a.started < following.scheduling]
+        left = left[len(own) :]
+        if own:
+            stints.append(_stint(launch, own, not_before=stints[-1].ended if stints else 0))
+    return stints
+
+
+def _stint(launch: Launch, attempts: Sequence[Attempt], not_before: float) -> Stint:
+    ended = max(attempt.finished or attempt.started for attempt in attempts)
+    scheduling = min(launch.scheduling, attempts[0].started)
+    machines = {machine.name: machine for machine in launch.machines}
+    for attempt in attempts:  # A node that joined later is known by its attempts alone.
+        machine = machines.setdefault(attempt.node, Machine(attempt.node, 0, 0, 0, 0))
+        if attempt.slot >= machine.slots:
+            machines[attempt.node] = replace(machine, slots=attempt.slot + 1)
+    return Stint(
+        requested=min(max(launch.requested, not_before), scheduling),
+        scheduling=scheduling,
+        ended=ended,
+        machines=list(machines.values()),
+        attempts=[a if a.finished else replace(a, finished=ended) for a in attempts],
+    )

@@ -1,0 +1,127 @@
+// Some nodes' slots over their CPU, memory and network, all on one time axis.
+
+const HEIGHTS = {
+  top: 34,
+  title: 24,
+  slot: 21,
+  slots: 190,
+  cpu: 62,
+  network: 30,
+  between: 9,
+  bottom: 44,
+};
+
+// Stacks panels from the top, in pixels, and gives Plotly its fractions once the height is known.
+class Stack {
+  height = 0;
+  panels = [];
+
+  add(height, settings) {
+    this.panels.push({ top: this.height, height, settings });
+    this.height += height + HEIGHTS.between;
+    return `y${this.panels.length > 1 ? this.panels.length : ""}`;
+  }
+
+  axes() {
+    const entries = this.panels.map(({ top, height, settings }, index) => [
+      `yaxis${index ? index + 1 : ""}`,
+      axis("", {
+        domain: [1 - (top + height) / this.height, 1 - top / this.height],
+        fixedrange: true,
+        automargin: false,
+        tickfont: { size: 10 },
+        ...settings,
+      }),
+    ]);
+    return Object.fromEntries(entries);
+  }
+}
+
+function drawLanes(nodes, attempts, shade, describe) {
+  const stack = new Stack();
+  const [traces, shapes, annotations] = [[], [], []];
+  for (const node of nodes) {
+    stack.height += HEIGHTS.title;
+    const panels = addPanels(stack, node);
+    const own = attempts.filter((attempt) => attempt.node === node.name);
+    traces.push(...barTraces(own, panels.slots, shade, describe), ...lineTraces(node, panels));
+    const place = { xref: "paper", x: 0, yref: `${Object.values(panels)[0]} domain`, y: 1 };
+    const label = { xanchor: "left", yanchor: "bottom", showarrow: false };
+    annotations.push({
+      ...place,
+      ...label,
+      text: `<b>${plain(node.name)}</b>`,
+      font: { size: 13, color: INK },
+    });
+    for (const [from, to] of node.gaps)
+      shapes.push(...band(from, to, [panels.cpu, panels.network], "no data", "#c8402a14", BAD));
+    for (const [from, to] of panels.slots ? data.stints : [])
+      shapes.push(...band(from, to, [panels.slots], "set-up", "#6f7b8a14", MUTED));
+  }
+  draw(find("#lanes"), "timeline", [...traces, ...legendOf(traces)], {
+    ...stack.axes(),
+    xaxis: { ...timeAxis(), anchor: "free", position: 0, automargin: false },
+    height: stack.height + HEIGHTS.top + HEIGHTS.bottom,
+    margin: { l: 72, r: 8, t: HEIGHTS.top, b: HEIGHTS.bottom },
+    barmode: "overlay",
+    showlegend: true,
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1,
+      yanchor: "bottom",
+      tracegroupgap: 0,
+      font: { size: 11 },
+    },
+    uniformtext: { mode: "hide", minsize: 9 },
+    shapes,
+    annotations,
+  });
+}
+
+function addPanels(stack, node) {
+  const panels = {};
+  if (node.slots) {
+    const every = Math.ceil((node.slots * 14) / HEIGHTS.slots);
+    panels.slots = stack.add(Math.min(node.slots * HEIGHTS.slot, HEIGHTS.slots), {
+      range: [node.slots - 0.5, -0.5],
+      tickprefix: "slot ",
+      tick0: 0,
+      dtick: every,
+      showgrid: false,
+    });
+  }
+  if (node.lines.length || !node.slots) {
+    const rates = ["received", "sent"].flatMap((key) => pointsOf(node, key).y);
+    const most = Math.max(0.01, ...rates);
+    panels.cpu = stack.add(HEIGHTS.cpu, {
+      range: [0, 104],
+      tickvals: [0, 50, 100],
+      ticksuffix: "%",
+    });
+    panels.network = stack.add(HEIGHTS.network, {
+      range: [-0.04 * most, 1.25 * most],
+      tickvals: [Number(most.toPrecision(2))],
+      ticksuffix: " MB/s",
+    });
+  }
+  return panels;
+}
+
+// Shades a stretch of some panels, and names it in the first if there is room.
+function band(from, to, panels, text, fillcolor, color) {
+  const total = data.stints.reduce((sum, [start, , end]) => sum + end - start, 0);
+  return panels.map((panel, index) => ({
+    type: "rect",
+    name: text,
+    x0: clock(from),
+    x1: clock(to),
+    yref: `${panel} domain`,
+    y0: 0,
+    y1: 1,
+    layer: "below",
+    fillcolor,
+    line: { width: 0 },
+    label: { text: index === 0 && to - from > total / 25 ? text : "", font: { size: 11, color } },
+  }));
+}

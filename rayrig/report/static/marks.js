@@ -1,0 +1,124 @@
+// What the timeline draws: a bar for each attempt, and a line for each measure.
+
+const ENDINGS = {
+  done: { name: "Done (darker is better)", color: ACCENT },
+  stopped: { name: "Stopped early", color: GREY },
+  running: { name: "Running", color: GOOD },
+  failed: { name: "Failed", color: BAD },
+  lost: {
+    name: "Lost",
+    color: WARN,
+    pattern: { shape: "/", size: 6, fgcolor: "#fff", bgcolor: WARN },
+  },
+};
+const LINES = {
+  cpuPeak: { name: "CPU, peak", color: "#d3dae2", fill: "#eef1f4", unit: "%", width: 0.5 },
+  cpu: { name: "CPU", color: "#6f7b8a", fill: "#6f7b8a38", unit: "%" },
+  gpu: { name: "GPU", color: WARN, unit: "%" },
+  memory: { name: "Memory", color: "#8a5fbf", unit: "%", width: 1.8 },
+  received: { name: "Received", color: "#1d9a72", unit: " MB/s", panel: "network" },
+  sent: { name: "Sent", color: "#b8801f", unit: " MB/s", panel: "network" },
+};
+
+// A line's points, each stretch followed by a null so that nothing joins them.
+function pointsOf(node, key) {
+  const [x, y] = [[], []];
+  for (const { start, step, values } of node.lines.filter((lines) => lines.values[key])) {
+    [...values[key], null].forEach((value, index) => {
+      x.push(clock(start + (index + 0.5) * step));
+      y.push(value);
+    });
+  }
+  return { x, y };
+}
+
+function barTraces(attempts, yaxis, shade, describe) {
+  return Object.entries(ENDINGS).flatMap(([ending, { name, color, pattern }]) => {
+    const bars = attempts.filter((attempt) => attempt.ending === ending);
+    if (!bars.length) return [];
+    return {
+      type: "bar",
+      orientation: "h",
+      legendgroup: name,
+      showlegend: false,
+      yaxis,
+      y: bars.map((bar) => bar.slot),
+      base: bars.map((bar) => clock(bar.started)),
+      x: bars.map((bar) => 1000 * bar.seconds),
+      width: 0.86,
+      marker: {
+        color: ending === "done" ? bars.map(shade) : color,
+        pattern,
+        line: { color: "#fff", width: bars.length > 300 ? 0 : 0.8 },
+      },
+      text: bars.length > 300 ? undefined : bars.map(barLabel),
+      textposition: "inside",
+      insidetextanchor: "middle",
+      textangle: 0,
+      textfont: { size: 10, ...(pattern && { color: INK }) },
+      customdata: bars.map((bar) => bar.trial.id),
+      hovertext: bars.map(describe),
+      hoverinfo: "text",
+    };
+  });
+}
+
+function barLabel({ trial, number, ending }) {
+  const best = trial.rank === 1 && number === trial.attempts.length;
+  return `${best ? "★ " : ""}${trial.rows[0]}${number > 1 ? " retry" : ending === "lost" ? " lost" : ""}`;
+}
+
+function lineTraces(node, panels) {
+  return Object.entries(LINES).flatMap(
+    ([key, { name, color, fill, unit, width = 1.1, panel = "cpu" }]) => {
+      const points = pointsOf(node, key);
+      if (!points.x.length) return [];
+      const shared = { mode: "lines", legendgroup: name, showlegend: false, yaxis: panels[panel] };
+      const line = { ...shared, ...points, name, line: { color, width } };
+      line.hovertemplate = `${name} %{y}${unit} at %{x|%H:%M:%S}<extra></extra>`;
+      const area = {
+        ...shared,
+        ...grounded(points),
+        mode: "none",
+        fill: "tozeroy",
+        fillcolor: fill,
+        hoverinfo: "skip",
+      };
+      return fill ? [area, line] : [line];
+    },
+  );
+}
+
+// Plotly fills straight across a gap, so an area drops to the axis on both sides of one.
+function grounded({ x, y }) {
+  const area = { x: [], y: [] };
+  y.forEach((value, index) => {
+    if (value == null) return;
+    const heights = [
+      ...(y[index - 1] == null ? [0] : []),
+      value,
+      ...(y[index + 1] == null ? [0] : []),
+    ];
+    area.x.push(...heights.map(() => x[index]));
+    area.y.push(...heights);
+  });
+  return area;
+}
+
+// One entry for each kind of bar and line that is drawn, whichever nodes have it.
+function legendOf(traces) {
+  const drawn = ({ name }) => traces.some((trace) => trace.legendgroup === name);
+  const entry = (name) => ({ name, legendgroup: name, x: [null], y: [null] });
+  return [
+    ...Object.values(ENDINGS)
+      .filter(drawn)
+      .map(({ name, color, pattern }) => ({
+        ...entry(name),
+        type: "bar",
+        marker: { color, pattern },
+      })),
+    ...Object.values(LINES)
+      .filter(drawn)
+      .map(({ name, color }) => ({ ...entry(name), mode: "lines", line: { color } })),
+  ];
+}

@@ -1,0 +1,78 @@
+// The timeline shows a few nodes at a time, under a map of all nodes if there are more.
+
+const NODES_AT_ONCE = 4;
+
+// `shade` gives a finished attempt's colour, and `describe` any attempt's hover text.
+function showTimeline(attempts = [], { shade, describe } = {}) {
+  const choice = find("#node-choice select");
+  const pages = [];
+  for (let first = 0; first < data.nodes.length; first += NODES_AT_ONCE) {
+    const page = data.nodes.slice(first, first + NODES_AT_ONCE);
+    choice.append(element("option", {}, page.map((node) => node.name).join(", ")));
+    pages.push(page);
+  }
+  choice.onchange = () => drawLanes(pages[choice.selectedIndex], attempts, shade, describe);
+  choice.onchange();
+  if (pages.length > 1) {
+    find("#node-choice").hidden = false;
+    drawOverview((index) => {
+      choice.selectedIndex = Math.floor(index / NODES_AT_ONCE);
+      choice.onchange();
+      find("#node-choice").scrollIntoView();
+    });
+  }
+}
+
+function timeAxis() {
+  const [first, last] = [data.stints[0][0], data.stints.at(-1)[2]];
+  // A sweep that was resumed the next day is not drawn as one long night.
+  const pauses = data.stints.slice(1).map(([start], index) => [data.stints[index][2], start]);
+  const rangebreaks = pauses
+    .filter(([from, to]) => to - from > (last - first) / 10)
+    .map(([from, to]) => ({ bounds: [clock(from + 1), clock(to)] }));
+  return axis("", {
+    type: "date",
+    range: [clock(first), clock(last)],
+    rangebreaks,
+    showline: true,
+  });
+}
+
+function drawOverview(choose) {
+  const frame = find("#overview");
+  const rows = data.nodes.map((node) => pointsOf(node, "cpu"));
+  if (!rows.some((row) => row.x.length)) return;
+  const times = [...new Set(rows.flatMap((row) => row.x))].sort();
+  const z = rows.map(({ x, y }) => {
+    const valueAt = new Map(x.map((time, index) => [time, y[index]]));
+    return times.map((time) => valueAt.get(time) ?? null);
+  });
+  const heat = {
+    type: "heatmap",
+    x: times,
+    y: data.nodes.map((node) => plain(node.name)),
+    z,
+    zmin: 0,
+    zmax: 100,
+    colorscale: [
+      [0, "#e4edf7"],
+      [1, "#143f73"],
+    ],
+    colorbar: { title: { text: "CPU" }, ticksuffix: "%", thickness: 10, outlinewidth: 0 },
+    hoverongaps: false,
+    hovertemplate: "%{y}: %{z}%<extra></extra>",
+    ygap: 1,
+  };
+  frame.hidden = false;
+  frame.addEventListener("pick", (event) => choose(event.detail.pointIndex[0]));
+  draw(frame, "nodes", [heat], {
+    height: 80 + Math.min(14 * rows.length, 600),
+    xaxis: { ...timeAxis(), showgrid: false },
+    yaxis: axis("", {
+      type: "category",
+      autorange: "reversed",
+      showgrid: false,
+      tickfont: { size: 10 },
+    }),
+  });
+}

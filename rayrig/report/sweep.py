@@ -1,0 +1,73 @@
+"""The report of a sweep."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from mltasks.record import Machine, Record
+from rayrig.report.effects import effects
+from rayrig.report.efficiency import PHASES, efficiency
+from rayrig.report.failures import failures
+from rayrig.report.findings import find
+from rayrig.report.nodes import view_nodes
+from rayrig.report.page import TIMELINE_SCRIPTS, write_page
+from rayrig.report.payload import trials_payload
+from rayrig.report.run import Run
+from rayrig.report.winner import find_winner
+
+_SCRIPTS = (*TIMELINE_SCRIPTS, "data", "curves", "details", "leaderboard", "effects", "sweep")
+
+
+def write_report(folder: Path, record: Record) -> None:
+    """Write `folder/report.html` from the record, `trials/` and `traces/`."""
+    run = Run.of(record)
+    nodes = view_nodes(folder, run)
+    winner = find_winner(run)
+    data = {
+        "goal": run.goal,
+        "podium": winner.bars if winner else [],
+        "effects": effects(run),
+        "stints": [(stint.requested, stint.scheduling, stint.ended) for stint in run.stints],
+        "nodes": [
+            {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
+            for n in nodes
+        ],
+        **trials_payload(folder, run),
+    }
+    workers = [node for node in nodes if node.machine.slots]
+    write_page(
+        folder / "report.html",
+        "sweep.html",
+        _SCRIPTS,
+        data,
+        title=PurePath(record.plan.source.path).name,
+        run=run,
+        plan=record.plan,
+        statuses=Counter(entry.status for entry in run.entries),
+        winner=winner,
+        findings=find(run, nodes),
+        untraced=[node.name for node in workers if not node.lines],
+        phases=PHASES,
+        overall=efficiency("All nodes", run, workers),
+        efficiencies=[efficiency(node.name, run, [node]) for node in workers],
+        failures=failures(run),
+        hardware=_alike(run.machines),
+        hashes={path.name: _sha256(path) for path in folder.glob("input/*") if path.is_file()},
+    )
+
+
+def _alike(machines: Sequence[Machine]) -> list[tuple[list[str], Machine]]:
+    """Each kind of machine once, with the names of those that are of it."""
+    groups = defaultdict(list)
+    for machine in machines:
+        groups[repr(replace(machine, name="", memory=round(machine.memory / 2**30)))].append(
+            machine
+        )
+    return [([machine.name for machine in group], group[0]) for group in groups.values()]
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
