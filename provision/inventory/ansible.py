@@ -2,6 +2,7 @@
 
 import io
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
 from contextlib import redirect_stderr
 from pathlib import Path
@@ -18,24 +19,44 @@ MAX_RANGE = 10_000
 
 
 def read_ini(text: str, path: Path) -> Listing:
-    return _read("Ansible INI inventory", ini.InventoryModule(), _Source(text), path)
+    def complaint(line_count: int) -> str | None:
+        try:
+            _entries(ini.InventoryModule(), _Source("\n".join(lines[:line_count])), path)
+        except ListError as error:
+            return str(error)
+        return None
+
+    lines = text.splitlines()
+    _refuse_huge_ranges(lines)
+    try:
+        return Listing(
+            "Ansible INI inventory", _entries(ini.InventoryModule(), _Source(text), path)
+        )
+    except ListError as error:
+        message = str(error)
+    # Ansible does not say where. The line at fault ends the shortest start with the same fault.
+    line = bisect_left(range(len(lines)), True, key=lambda count: complaint(count) == message)
+    if "pass" in lines[line - 1].lower():  # Ansible's message would quote the password.
+        message = "expected `host key=value ...`. Quote values that hold spaces."
+    raise ListError(message, line)
 
 
 def read_yaml(text: str, groups: Mapping[str, object], path: Path) -> Listing:
+    _refuse_huge_ranges(text.splitlines())
     plugin = yaml.InventoryModule()
     plugin.set_options = lambda: None  # Its one option is about file name extensions.
-    return _read("Ansible YAML inventory", plugin, _Source(text, groups), path)
+    return Listing("Ansible YAML inventory", _entries(plugin, _Source(text, groups), path))
 
 
 class _Source:
     """Stands in for Ansible's loader, to hand it a file that is already decoded."""
 
     def __init__(self, text: str, document: object = None) -> None:
-        self.text = text
+        self._text = text
         self._document = document
 
     def _get_file_contents(self, _path: str) -> tuple[bytes, bool]:
-        return self.text.encode(), False
+        return self._text.encode(), False
 
     def load_from_file(self, *_arguments: object, **_options: object) -> object:
         return self._document
@@ -48,8 +69,9 @@ class _Strict:
         cause = re.sub(r"^Skipping |, it is a .*", "", message)
         raise ListError(f"not a valid Ansible inventory: {cause}. Hosts go under `hosts:`.")
 
-    def vvv(self, _message: str) -> None:
-        pass
+    def vvv(self, message: str) -> None:
+        if not re.search(r"key \((hosts|vars|children)\)", message):
+            self.warning(message.replace("empty", "unexpected"))
 
 
 class _Hosts(InventoryData):  # type: ignore[misc]
@@ -70,8 +92,7 @@ class _Hosts(InventoryData):  # type: ignore[misc]
         super().set_variable(entity, varname, value)
 
 
-def _read(kind: str, plugin: Any, source: _Source, path: Path) -> Listing:
-    _refuse_huge_ranges(source.text)
+def _entries(plugin: Any, source: _Source, path: Path) -> list[Entry]:
     hosts = _Hosts()
     plugin.display = _Strict()
     try:
@@ -79,8 +100,13 @@ def _read(kind: str, plugin: Any, source: _Source, path: Path) -> Listing:
             plugin.parse(hosts, source, str(path.resolve()))
             hosts.reconcile_inventory()
     except (AnsibleError, TypeError, ValueError, RecursionError) as error:
-        raise _explained(error, source.text) from None
-    entries = [
+        cause = error.__cause__ or error
+        if isinstance(cause, ListError):
+            raise cause from None
+        # What follows the first line is a value from the file, and may be a password.
+        summary = str(cause).partition("\n")[0].removesuffix(" and got:").rstrip(".")
+        raise ListError(f"not a valid Ansible inventory: {summary}.") from None
+    return [
         Entry(
             name=str(host.name),
             groups=tuple(group.name for group in sort_groups(host.get_groups())),
@@ -89,11 +115,10 @@ def _read(kind: str, plugin: Any, source: _Source, path: Path) -> Listing:
         )
         for host in hosts.hosts.values()
     ]
-    return Listing(kind, entries)
 
 
-def _refuse_huge_ranges(text: str) -> None:
-    for number, line in enumerate(text.splitlines(), start=1):
+def _refuse_huge_ranges(lines: list[str]) -> None:
+    for number, line in enumerate(lines, start=1):
         size = 1
         for first, last in re.findall(r"\[(\d{0,20}):(\d{1,20})[]:]", line.partition("#")[0]):
             size *= int(last) - int(first or 0) + 1
@@ -101,14 +126,3 @@ def _refuse_huge_ranges(text: str) -> None:
                 raise ListError(f"the range {first}:{last} runs backwards.", number)
         if size > MAX_RANGE:
             raise ListError(f"this range makes {size:,} hosts. Check its bounds.", number)
-
-
-def _explained(error: Exception, text: str) -> ListError:
-    line = getattr(getattr(error, "obj", None), "line_num", None)
-    cause = error.__cause__ or error
-    if isinstance(cause, ListError):
-        return ListError(str(cause), line)
-    if line and "pass" in text.splitlines()[line - 1].lower():
-        # Ansible's message would quote the password.
-        return ListError("expected `host key=value ...`. Quote values that hold spaces.", line)
-    return ListError(f"not a valid Ansible inventory: {str(cause).rstrip('.')}.", line)

@@ -96,6 +96,8 @@ def _doubts(entry: Entry, variables: NodeVariables, node: Node) -> Iterator[str]
             f"it has logins for {', '.join(entry.possible_users)}; using {node.login.user}. To use"
             " another, write `ansible_user: NAME` in group_vars/all.yml beside it."
         )
+    for name, meant in variables.misspelt():
+        yield f"the variable {name} is ignored. Did you mean {meant}?"
     if "ansible_password" in list(variables):
         yield "logins use keys, so ansible_password is ignored. Add your key with ssh-copy-id."
     if node.login.key and not node.login.key.is_file():

@@ -18,10 +18,10 @@ _UNUSED = (
 
 def read_ray_up(config: Mapping[str, Any], folder: Path) -> Listing:
     provider, auth = config["provider"], config.get("auth") or {}
-    if provider.get("type") != "local":
+    if str(provider.get("type")).lower() != "local":
         raise ListError(
-            f'the provider "{provider.get("type")}" makes machines and lists none. '
-            "Start them, then list their addresses."
+            f'provider.type is "{provider.get("type")}", and only "local" lists machines. '
+            "Start the machines, then list their addresses."
         )
     if not provider.get("head_ip"):
         raise ListError("provider.head_ip is missing. Give the head's address there.")

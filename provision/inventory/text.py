@@ -12,6 +12,8 @@ _PLAIN = str.maketrans(
     dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", " ")
     | dict.fromkeys("\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\x1a", "")
 )
+# A terminal's colours, and Markdown's fences.
+_WRAPPING = re.compile(r"\x1b\[[\d;]*m|^```\w* *$", re.MULTILINE)
 
 
 def read_text(path: Path) -> str:
@@ -27,7 +29,7 @@ def read_text(path: Path) -> str:
     text = _decode(data)
     if "\0" in text or len(data) > LARGEST:
         raise InputError(f"{path} is not a node list: it is binary, or far too large.")
-    return re.sub(r"\r+\n?", "\n", text.translate(_PLAIN))
+    return _WRAPPING.sub("", re.sub(r"\r+\n?", "\n", text.translate(_PLAIN)))
 
 
 def _decode(data: bytes) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from difflib import get_close_matches
 
 from provision.inventory.listing import ListError, Variables
 from provision.inventory.yaml_text import Encrypted, Verbatim
@@ -18,6 +19,10 @@ ALIASES = {
     "ansible_sudo_pass": "ansible_become_password",
     "ansible_sudo_password": "ansible_become_password",
 }
+_UNDERSTOOD = (
+    *ALIASES.values(),
+    *("ansible_ssh_args", "ansible_ssh_common_args", "rayrig_address", "rayrig_head"),
+)
 MAX_DEPTH = 10
 
 # Only these forms are filled in, so that reading a list never runs anything that it holds.
@@ -60,6 +65,13 @@ class NodeVariables(Mapping[str, object]):
                 " {{ variable }} or {{ lookup('env', 'NAME') }}."
             )
         return str(value)
+
+    def misspelt(self) -> Iterator[tuple[str, str]]:
+        """Names that are a slip away from one which decides a login, and that one."""
+        for name in self:
+            if name not in _UNDERSTOOD:
+                for meant in get_close_matches(name.lower(), _UNDERSTOOD, n=1, cutoff=0.92):
+                    yield name, meant
 
     def _plain(self, value: object, depth: int) -> object:
         """The value in Python's own types, where Ansible's parsers give subclasses."""

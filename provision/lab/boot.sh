@@ -1,5 +1,5 @@
-# Process 1 of a lab node: plug in, mount the disk, start sshd, cron and rc.local,
-# then reap orphans. Starts in the node's folder, in new namespaces, with this machine's files.
+# Process 1 of a lab node: plug in, mount the disk, start sshd and cron, then reap orphans.
+# Starts in the node's folder, as the first process of new namespaces, with this machine's files.
 set -eu
 name=$1 image=$2 hub=$3
 
@@ -51,7 +51,6 @@ cd /
 exec setpriv --bounding-set "$powers" sh -ec '
     /usr/sbin/sshd -E /var/log/sshd.log 3>&-
     cron 3>&-
-    if [ -x /etc/rc.local ]; then setsid --fork /etc/rc.local > /var/log/rc.local.log 2>&1 3>&-; fi
     until [ -s /run/sshd.pid ]; do sleep 0.01; done
     echo >&3
     exec 3>&-

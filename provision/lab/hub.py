@@ -107,7 +107,8 @@ class Hub:
             f"address add {layout.controller - 1}/30 dev outside",
             f"address add {hub.control} dev control",
         ]
-        forwarding = ["net.ipv4.ip_forward=1"]
+        # Without arp_ignore, the hub would answer on the near side of a slow cable too.
+        settings = ["net.ipv4.ip_forward=1", "net.ipv4.conf.all.arp_ignore=1"]
         if hub.control6:
             gateway, controller = layout.network6[-2], layout.network6[-1]
             here += [
@@ -118,8 +119,8 @@ class Hub:
                 f"address add {gateway}/120 dev outside nodad",
                 f"address add {hub.control6} dev control nodad",
             ]
-            forwarding.append("net.ipv6.conf.all.forwarding=1")
-        self._run("turn on forwarding", "sysctl", "-w", *forwarding)
+            settings.append("net.ipv6.conf.all.forwarding=1")
+        self._run("turn on forwarding", "sysctl", "-w", *settings)
         self._ip(there)
         host.run("add its route", "ip", "-batch", "-", stdin="\n".join(here))
 
