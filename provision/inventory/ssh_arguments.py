@@ -110,7 +110,7 @@ def _apply(login: Login, settings: Settings, folder: Path, hops: int) -> Login:
 
 def _jump_of(proxy_command: str, folder: Path, hops: int) -> Login | None:
     """The jump host of a command like `ssh -W %h:%p gateway`, so that its key gets pinned too."""
-    words = split_words(proxy_command)
+    words = split_words(proxy_command.replace("%%", "%"))
     forwards = re.search(r"-\w*W\s*\S*%h\S*:%p|\b(nc|netcat)\b.*%h %p", proxy_command)
     if not forwards or Path(words[0]).name != "ssh" or "%r" in proxy_command:
         return None

@@ -44,12 +44,14 @@ def _inventory(layout: Layout, folder: Path) -> str:
 
 
 def _ssh_config(layout: Layout, folder: Path) -> str:
+    # Not ProxyJump, which hands this file's path to a shell without quoting it.
+    jump = shlex.join(["ssh", "-F", str(folder / SSH_CONFIG)]).replace("%", "%%")
     lines = []
     for machine in layout.machines:
         lines += [f"Host {machine.name} {machine.login_address}"]
         lines += [f"    HostName {machine.login_address}"]
         if layout.bastion and machine.name != BASTION:
-            lines += [f"    ProxyJump {BASTION}"]
+            lines += [f"    ProxyCommand {jump} -W '[%h]:%p' {BASTION}"]
     quoted = str(folder).replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%")
     lines += [
         "Host *",

@@ -74,7 +74,7 @@ def test_a_killed_node_says_no_goodbye_and_boots_with_its_disk(start_lab):
 
 @pytest.mark.usefixtures("running_lab")
 def test_stop_leaves_nothing_behind(tmp_path):
-    lab = Lab(tmp_path / "it's a lab, and: new")
+    lab = Lab(tmp_path / "it's a lab, 100%: new")
     forwarding = Path("/proc/sys/net/ipv4/ip_forward").read_text()
     rayrig("lab", "start", "--nodes", 2, "--dir", lab.folder, "--bastion", "--delay", 1)
     try:
