@@ -1,1 +1,1 @@
-"""rayrig beside its peers. Each module here with a `main` is one benchmark."""
+"""rayrig beside its peers. `python -m benchmarks.NAME --help` describes each one."""

@@ -1,0 +1,1 @@
+"""The scheduler beside Ray Tune and a bare `ray.wait` loop."""

@@ -1,0 +1,61 @@
+"""What one launch asks of the scheduler."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeGuard
+
+from mltasks.goal import Goal
+from mltasks.plan import Plan, Trial
+from mltasks.record import Attempt
+
+Order = Literal["longest", "waves"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How a plan is to be run. None of this is part of a trial's identity."""
+
+    goal: Goal | None = None  # None: guess it from the first metrics.
+    slots: int | None = None  # Per node. None: one for each core.
+    timeout: float | None = None  # Seconds for one attempt.
+    stop_at: float | None = None  # Unix seconds.
+    retries: int = 3  # Of a trial whose attempts are lost.
+    order: Order = "longest"
+    asha: bool = False
+    search: int | None = None  # Let Optuna pick this many of the plan's trials.
+
+
+@dataclass(frozen=True)
+class Job:
+    """A plan, with all that the scheduler needs to run it."""
+
+    id: str
+    requested: float  # Unix seconds.
+    plan: Plan
+    rules: Rules = Rules()
+    python: str | None = None  # The trials' interpreter, if not the scheduler's own.
+    home: str = ""  # The run folder, on the launcher's machine.
+    inventory: str | None = None  # The node list there. None: embedded Ray.
+    again: Mapping[str, int] = field(default_factory=dict)  # Failed attempts to redo, by number.
+
+    def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
+        """Whether a trial's latest attempt settles it."""
+        if latest is None or latest.ending in (None, "lost"):
+            return False
+        return self.again.get(latest.trial) != latest.number
+
+    def missing(self, latest: Mapping[str, Attempt]) -> list[Trial]:
+        """The distinct trials that have no result yet."""
+        distinct: dict[str, Trial] = {}
+        for trial in self.plan.trials:
+            if not self.is_result(latest.get(trial.id)):
+                distinct.setdefault(trial.id, trial)
+        return list(distinct.values())
+
+    def wanted(self, latest: Mapping[str, Attempt]) -> int:
+        """How many more trials must finish for the job to be complete."""
+        missing = len(self.missing(latest))
+        if self.rules.search is None:
+            return missing
+        finished = len({trial.id for trial in self.plan.trials}) - missing
+        return max(0, min(missing, self.rules.search - finished))

@@ -1,0 +1,1 @@
+"""Decides what runs where and when. Plain code: no Ray, no files and no clock."""

@@ -1,0 +1,116 @@
+"""The work that is left, in the order in which it should start."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mltasks.engine.job import Job
+from mltasks.engine.policy.estimate import Estimator
+from mltasks.engine.policy.queue import Queue
+from mltasks.plan import Needs, Trial
+from mltasks.record import Attempt, Machine
+
+if TYPE_CHECKING:
+    from mltasks.engine.policy.search import Search
+
+_REFIT_GROWTH = 1.25  # Refitting touches every trial, so it gets rarer as the evidence grows.
+_REFIT_SECONDS = 10
+
+
+class Backlog:
+    def __init__(self, job: Job, latest: Mapping[str, Attempt], now: float) -> None:
+        self._rules = job.rules
+        self._trials = list({trial.id: trial for trial in job.plan.trials}.values())
+        self._index = {trial.id: index for index, trial in enumerate(self._trials)}
+        self._estimator = Estimator(self._trials)
+        self._queue = Queue([trial.needs for trial in self._trials])
+        self._search = _new_search(self._trials, job) if job.rules.search is not None else None
+        self._unproposed = job.wanted(latest) if self._search else 0
+        for index, trial in enumerate(self._trials):
+            attempt = latest.get(trial.id)
+            if job.is_result(attempt):
+                self._learn(attempt)
+            elif self._search is None:
+                self._queue.add(index)
+            elif attempt and self._unproposed:  # The search chose it before it was interrupted.
+                self._search.exclude(index)
+                self._unproposed -= 1
+                self._queue.add(index)
+        self._refit(now)
+
+    def __bool__(self) -> bool:
+        return bool(self._queue or self._unproposed)
+
+    def trial(self, trial: str) -> Trial:
+        return self._trials[self._index[trial]]
+
+    def is_waiting(self, trial: str) -> bool:
+        return trial in self._index and bool(self._queue.waiting[self._index[trial]])
+
+    def take(self, fits: Callable[[Needs], bool], allowed: Callable[[Trial], bool]) -> Trial | None:
+        # Propose as late as possible, when the most results are in.
+        if self._search and self._unproposed and not self._queue:
+            self._queue.add(self._search.propose())
+            self._unproposed -= 1
+        index = self._queue.pop(fits, lambda index: allowed(self._trials[index]))
+        return None if index is None else self._trials[index]
+
+    def put_back(self, trial: str) -> None:
+        if not self.is_waiting(trial):
+            self._queue.add(self._index[trial])
+
+    def settle(self, attempt: Attempt, now: float) -> None:
+        """Take in a trial's result."""
+        self._queue.discard(self._index[attempt.trial])
+        self._learn(attempt)
+        more_evidence = self._estimator.observations > self._fitted_on * _REFIT_GROWTH
+        less_time = self._rules.stop_at is not None and now > self._fitted_at + _REFIT_SECONDS
+        if more_evidence or less_time:
+            self._refit(now)
+
+    def slowness(self, node: str) -> float:
+        return self._estimator.slowness(node)
+
+    def seconds_left(
+        self, running: Sequence[Attempt], machines: Sequence[Machine], now: float
+    ) -> float | None:
+        """None until a trial has finished."""
+        if not (self._fitted_on and machines):
+            return None
+        seconds = self._estimator.seconds
+        remainders = [
+            max(0, a.started + seconds[self._index[a.trial]] * self.slowness(a.node) - now)
+            for a in running
+        ]
+        waiting = seconds[self._queue.waiting]
+        work = sum(remainders) + waiting.sum() + self._unproposed * seconds.mean()
+        pace = sum(machine.slots / self.slowness(machine.name) for machine in machines)
+        return float(max(work / pace, waiting.max(initial=0), *remainders))
+
+    def _learn(self, attempt: Attempt) -> None:
+        index = self._index[attempt.trial]
+        if attempt.ending == "done" and attempt.finished is not None:
+            self._estimator.observe(index, attempt.node, attempt.finished - attempt.started)
+        if self._search:
+            self._search.exclude(index)
+            self._search.observe(index, attempt.metrics)
+
+    def _refit(self, now: float) -> None:
+        self._estimator.refit()
+        self._fitted_on, self._fitted_at = self._estimator.observations, now
+        # Ranking by the worst case starts unusual trials early, when a surprise costs least.
+        priority = self._estimator.at_worst
+        if self._rules.order == "waves":
+            priority = np.zeros_like(priority)
+        elif self._rules.stop_at is not None and self._fitted_on:
+            # Those that would be cut off go last, the shortest of them first.
+            seconds = self._estimator.seconds
+            priority = np.where(now + seconds > self._rules.stop_at, -seconds, priority)
+        self._queue.rank(priority)
+
+
+def _new_search(trials: Sequence[Trial], job: Job) -> "Search":
+    from mltasks.engine.policy.search import Search  # Optuna takes a second to import.
+
+    return Search(trials, job.rules.goal)

@@ -1,0 +1,148 @@
+"""Matches waiting trials with free slots, and decides what follows when an attempt ends."""
+
+import heapq
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from mltasks.engine.job import Job
+from mltasks.engine.policy.backlog import Backlog
+from mltasks.engine.policy.capacity import Capacity, Seat
+from mltasks.engine.policy.health import Health
+from mltasks.plan import Needs, Trial
+from mltasks.record import Attempt, Machine
+
+
+@dataclass(frozen=True)
+class Assignment:
+    trial: Trial
+    attempt: Attempt
+    seat: Seat
+
+
+class Dispatcher:
+    def __init__(self, job: Job, latest: Mapping[str, Attempt], now: float) -> None:
+        self._rules = job.rules
+        self.backlog = Backlog(job, latest, now)
+        self._health = Health()
+        self._nodes: dict[str, Capacity] = {}
+        self._open: set[str] = set()  # Nodes with a free slot.
+        self._numbers = {a.trial: a.number for a in latest.values() if a.ending != "done"}
+        self._losses: Counter[str] = Counter()
+        self._lost_on: dict[str, str] = {}
+        self._held: dict[str, tuple[str, float]] = {}
+        self.running: dict[str, Assignment] = {}
+        self.notices: list[str] = []
+
+    @property
+    def finished(self) -> bool:
+        return not (self.running or self.backlog)
+
+    def wants(self, trial: str) -> bool:
+        """Whether a trial is running or waiting to."""
+        return trial in self.running or self.backlog.is_waiting(trial)
+
+    def add_node(self, machine: Machine) -> None:
+        self._nodes[machine.name] = Capacity(machine)
+        self._open.add(machine.name)
+
+    def remove_node(self, name: str) -> None:
+        """Give a node no more work. Its running attempts still have to be finished."""
+        self._nodes.pop(name, None)
+        self._open.discard(name)
+
+    def hold(self, attempt: Attempt, until: float) -> None:
+        """Delay a trial's retry while its node, which may have the result, is still away."""
+        self._held[attempt.trial] = (attempt.node, until)
+
+    def assign(self, now: float) -> Iterator[Assignment]:
+        """Fill every free slot: the longest trial to the fastest of the emptiest nodes."""
+        if not self.backlog or (self._rules.order == "waves" and self.running):
+            return
+        turns = [self._turn(node) for node in self._open]
+        heapq.heapify(turns)
+        while turns and self.backlog:
+            node = heapq.heappop(turns)[-1]
+            if assignment := self._assign_to(node, now):
+                yield assignment
+                if node in self._open:
+                    heapq.heappush(turns, self._turn(node))
+
+    def finish(self, attempt: Attempt, now: float) -> Attempt:
+        """Take in an attempt that has ended, and return it as it is to be recorded."""
+        self.withdraw(attempt.trial)
+        if self._health.observe(attempt, now) and self._fits_a_sound_node(Needs()):
+            self.notices.append(
+                f"{attempt.node} failed several trials in a row, and is set aside while other "
+                f"nodes do better. The last error: {attempt.error}"
+            )
+        if attempt.ending == "lost":
+            self._losses[attempt.trial] += 1
+            self._lost_on[attempt.trial] = attempt.node
+            if (losses := self._losses[attempt.trial]) > self._rules.retries:
+                error = f"given up after {losses} lost attempts: {attempt.error}"
+                attempt = replace(attempt, ending="failed", error=error)
+        if attempt.ending == "lost":
+            self.backlog.put_back(attempt.trial)
+        else:
+            self.backlog.settle(attempt, now)
+        if attempt.ending in ("done", "stopped"):
+            self._numbers.pop(attempt.trial, None)
+        for trial in self._health.second_goes(self._nodes):
+            if self._fits_a_sound_node(self.backlog.trial(trial).needs):
+                self.backlog.put_back(trial)
+        return attempt
+
+    def withdraw(self, trial: str) -> None:
+        """Free the seat of a trial, if it is running."""
+        assignment = self.running.pop(trial, None)
+        if assignment and (capacity := self._nodes.get(assignment.attempt.node)):
+            capacity.release(assignment.seat)
+            self._open.add(assignment.attempt.node)
+
+    def seconds_left(self, now: float) -> float | None:
+        attempts = [assignment.attempt for assignment in self.running.values()]
+        machines = [capacity.machine for capacity in self._nodes.values()]
+        return self.backlog.seconds_left(attempts, machines, now)
+
+    def _turn(self, node: str) -> tuple[float, float, str]:
+        capacity = self._nodes[node]
+        return -capacity.free_slots / capacity.machine.slots, self.backlog.slowness(node), node
+
+    def _assign_to(self, node: str, now: float) -> Assignment | None:
+        capacity = self._nodes[node]
+        resting = self._health.is_resting(node, now)
+
+        def fits(needs: Needs) -> bool:
+            return capacity.fits(needs) and not (resting and self._fits_a_sound_node(needs))
+
+        def allowed(trial: Trial) -> bool:
+            last_node, until = self._held.get(trial.id, (node, now))
+            if last_node not in self._nodes and now < until:
+                return False
+            if self._lost_on.get(trial.id) == node and self._is_free_elsewhere(trial.needs, node):
+                return False
+            shunned = self._health.failed_on(trial.id) == node and self._health.is_suspect(node)
+            return not (shunned and self._fits_a_sound_node(trial.needs))
+
+        trial = self.backlog.take(fits, allowed)
+        if trial is None:
+            return None
+        seat = capacity.take(trial.needs)
+        if not capacity.free_slots:
+            self._open.remove(node)
+        number = self._numbers[trial.id] = self._numbers.get(trial.id, 0) + 1
+        attempt = Attempt(trial.id, number, node, seat.slot, seat.cpus, started=now)
+        self.running[trial.id] = Assignment(trial, attempt, seat)
+        return self.running[trial.id]
+
+    def _is_free_elsewhere(self, needs: Needs, node: str) -> bool:
+        others = (name for name in self._open - {node} if not self._health.is_suspect(name))
+        return any(self._nodes[name].fits(needs) for name in others)
+
+    def _fits_a_sound_node(self, needs: Needs) -> bool:
+        """If not, nothing is gained by keeping a trial from a suspect one."""
+        return any(
+            not self._health.is_suspect(name) and Capacity(capacity.machine).fits(needs)
+            for name, capacity in self._nodes.items()
+        )

@@ -1,0 +1,206 @@
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.engine.simulation import job_of, machines_of, simulate, takes
+from mltasks.engine.job import Rules
+from mltasks.engine.policy.capacity import Capacity, misfits
+from mltasks.engine.policy.dispatcher import Dispatcher
+from mltasks.engine.policy.halving import Halving, rung_of
+from mltasks.goal import Goal
+from mltasks.plan import Needs, Trial
+from mltasks.record import Attempt, Machine
+
+
+def trials_of(*params, **fields):
+    return [Trial(f"t{row}", row, each, **fields) for row, each in enumerate(params)]
+
+
+def sleeping(*seconds, **fields):
+    return trials_of(*({"seconds": each} for each in seconds), **fields)
+
+
+def sleep(trial, attempt):
+    return takes(trial.params["seconds"], attempt)
+
+
+def fail(attempt, ending="failed"):
+    return replace(takes(0.01, attempt), ending=ending, error="broken")
+
+
+def latest(run):
+    return {attempt.trial: attempt for attempt in run.attempts}
+
+
+@pytest.mark.parametrize("place", range(9))
+def test_one_long_trial_runs_beside_the_short_ones_wherever_it_stands(place):
+    seconds = [1] * 8
+    seconds.insert(place, 8)
+    trials = trials_of(*({"n": n, "seconds": each} for n, each in enumerate(seconds)))
+    assert simulate(job_of(trials), machines_of(1, 2), sleep).makespan == 8
+
+
+def test_waves_wait_for_their_slowest_trial():
+    job = job_of(sleeping(8, *[1] * 8), Rules(order="waves"))
+    assert simulate(job, machines_of(1, 2), sleep).makespan == 12
+
+
+def test_order_is_learnt_from_the_parameters():
+    rng = random.Random(0)
+    rows = [{"epochs": rng.choice([1, 2, 5, 20]), "batch": rng.choice([8, 64])} for _ in range(60)]
+    seconds = {f"t{n}": row["epochs"] * 64 / row["batch"] for n, row in enumerate(rows)}
+    run = simulate(
+        job_of(trials_of(*rows)), machines_of(2, 4), lambda t, a: takes(seconds[t.id], a)
+    )
+    assert run.makespan <= 1.05 * sum(seconds.values()) / 8
+
+
+def test_time_left_allows_for_a_slow_node():
+    dispatcher = Dispatcher(job_of(sleeping(*[10] * 100)), {}, now=0)
+    for machine in machines_of(2, 1):
+        dispatcher.add_node(machine)
+    assert dispatcher.seconds_left(0) is None
+    for _ in range(20):
+        for assignment in list(dispatcher.assign(0)):
+            seconds = 10 if assignment.attempt.node == "node0" else 30
+            dispatcher.finish(takes(seconds, assignment.attempt), 0)
+    assert dispatcher.seconds_left(0) == pytest.approx(60 / (1 / 10 + 1 / 30), rel=0.1)
+    assert next(dispatcher.assign(0)).attempt.node == "node0"
+
+
+def test_few_trials_spread_over_the_nodes():
+    run = simulate(job_of(sleeping(1, 1, 1)), machines_of(3, 8), sleep)
+    assert len({attempt.node for attempt in run.attempts}) == 3
+
+
+NEEDS = st.builds(
+    Needs,
+    cpus=st.sampled_from([None, 0.5, 1, 4]),
+    gpus=st.sampled_from([0, 0.5, 1, 2]),
+    memory=st.sampled_from([0, 3, 8]),
+    node=st.sampled_from([None, "big"]),
+)
+
+
+@given(st.lists(st.tuples(NEEDS, st.integers(1, 9)), min_size=1, max_size=25))
+def test_every_trial_runs_once_and_no_node_is_overbooked(rows):
+    machines = {"big": Machine("big", 4, 2, 8, 4), "small": Machine("small", 2, 0, 4, 3)}
+    trials = {f"t{n}": Trial(f"t{n}", n, {"seconds": s}, needs=w) for n, (w, s) in enumerate(rows)}
+    run = simulate(job_of(list(trials.values())), list(machines.values()), sleep)
+    assert Counter(attempt.trial for attempt in run.attempts) == Counter(list(trials))
+    for one in run.attempts:
+        machine = machines[one.node]
+        held = [
+            a for a in run.attempts if a.node == one.node and a.started <= one.started < a.finished
+        ]
+        assert trials[one.trial].needs.node in (None, one.node)
+        assert len({a.slot for a in held}) == len(held) <= machine.slots
+        assert sum(a.cpus for a in held) <= machine.cpus + 1e-6
+        assert sum(trials[a.trial].needs.gpus for a in held) <= machine.gpus
+        assert sum(trials[a.trial].needs.memory for a in held) <= machine.memory
+
+
+def test_halves_of_a_gpu_share_one_device():
+    capacity = Capacity(Machine("gpu", 8, 2, 0, 8))
+    assert [capacity.take(Needs(gpus=share)).gpus for share in (0.5, 0.5, 1)] == [(0,), (0,), (1,)]
+    assert not capacity.fits(Needs(gpus=0.1))
+
+
+@pytest.mark.parametrize(
+    ("needs", "message"),
+    [
+        (Needs(cpus=3), "row 0: no node has 3 cpus"),
+        (Needs(gpus=1), "no node has 1 gpus"),
+        (Needs(memory=32 << 30), "no node has 32 GiB of memory"),
+        (Needs(node="node9"), 'no node "node9". Name one of node0, node1'),
+    ],
+)
+def test_a_trial_that_can_never_fit_is_named(needs, message):
+    (problem,) = misfits(sleeping(1, needs=needs), machines_of(2, 2))
+    assert message in problem
+    assert misfits(sleeping(1, needs=Needs(cpus=2)), machines_of(2, 2)) == []
+
+
+def test_a_lost_trial_is_retried_a_bounded_number_of_times():
+    run = simulate(
+        job_of(sleeping(1), Rules(retries=2)), machines_of(2, 1), lambda _, a: fail(a, "lost")
+    )
+    assert [attempt.ending for attempt in run.attempts] == ["lost", "lost", "failed"]
+
+
+def test_a_lost_trial_is_retried_on_another_node():
+    run = simulate(
+        job_of(sleeping(1)),
+        machines_of(2, 2),
+        lambda trial, a: fail(a, "lost") if a.number == 1 else sleep(trial, a),
+    )
+    assert len({attempt.node for attempt in run.attempts}) == 2
+
+
+@pytest.mark.parametrize("ending", ["failed", "lost"])
+def test_a_node_that_fails_everything_costs_no_result(ending):
+    def behave(trial, attempt):
+        return fail(attempt, ending) if attempt.node == "node1" else sleep(trial, attempt)
+
+    run = simulate(job_of(sleeping(*[5] * 60)), machines_of(3, 2), behave)
+    assert {attempt.ending for attempt in latest(run).values()} == {"done"}
+    assert sum(attempt.node == "node1" for attempt in run.attempts) <= 10
+
+
+def test_trials_that_fail_anywhere_fail_once_and_at_once():
+    run = simulate(job_of(sleeping(*[5] * 40)), machines_of(3, 2), lambda _, a: fail(a))
+    assert len(run.attempts) == 40
+    assert run.makespan < 1
+
+
+def test_failing_trials_tied_to_one_node_do_not_wait_for_it_to_rest():
+    job = job_of(sleeping(*[5] * 10, needs=Needs(node="node1")))
+    assert simulate(job, machines_of(2, 1), lambda _, a: fail(a)).makespan < 1
+
+
+def test_only_trials_without_a_result_run_and_failed_ones_only_on_request():
+    job = job_of(sleeping(1, 1, 1, 1))
+    history = {
+        trial: Attempt(trial, 1, "node0", 0, 1, 0, 1, ending)
+        for trial, ending in (("t0", "done"), ("t1", "failed"), ("t2", "lost"))
+    }
+
+    def started(job):
+        dispatcher = Dispatcher(job, history, now=0)
+        dispatcher.add_node(*machines_of(1, 4))
+        return {each.trial.id: each.attempt.number for each in dispatcher.assign(0)}
+
+    assert started(job) == {"t2": 2, "t3": 1}
+    assert started(replace(job, again={"t1": 1})) == {"t1": 2, "t2": 2, "t3": 1}
+
+
+def test_trials_that_would_miss_the_deadline_go_last():
+    trials = [replace(t, cost=t.params["seconds"]) for t in sleeping(*[40] * 4, *[1] * 10)]
+    run = simulate(job_of(trials, Rules(stop_at=55)), machines_of(1, 1), sleep)
+    assert sum(attempt.finished <= 55 for attempt in run.attempts) == 11
+
+
+def test_halving_passes_the_best_third():
+    halving = Halving(Goal("loss", "min"))
+    verdicts = [halving.passes(1, {"loss": loss}) for loss in (5, 6, 4, 4.5, 9, float("nan"))]
+    assert verdicts == [True, False, True, True, False, False]
+    assert halving.passes(2, {"loss": 99})
+    assert [rung_of(epoch) for epoch in (0, 1, 2, 3, 8, 9)] == [0, 1, 1, 2, 2, 3]
+
+
+def test_search_closes_in_on_the_best_without_repeating_a_trial():
+    grid = [{"x": x, "y": y, "kind": k} for x in range(30) for y in range(30) for k in "ab"]
+
+    def behave(trial, attempt):
+        x, y, kind = trial.params.values()
+        loss = (x - 21) ** 2 + (y - 7) ** 2 + 100 * (kind == "a")
+        return replace(takes(1, attempt), metrics={"loss": loss})
+
+    run = simulate(job_of(trials_of(*grid), Rules(search=50)), machines_of(1, 2), behave)
+    losses = [attempt.metrics["loss"] for attempt in run.attempts]
+    assert len(latest(run)) == len(losses) == 50
+    assert sum(losses[-20:]) / 20 < sum(losses[:10]) / 10 / 3
