@@ -17,13 +17,18 @@ class Baselines:
     markov_online: float
 
 
-def baselines(dataset: Dataset, targets: Integers) -> Baselines:
-    """Score the baselines on these validation rows, of which there must be at least one."""
+def baselines(dataset: Dataset, targets: Integers, *, after: Integers | None = None) -> Baselines:
+    """Score the baselines on these validation rows, of which there must be at least one.
+
+    The online model first learns the rows that they come `after`.
+    """
     chain = _MarkovChain()
     for cell, successor in _moves(dataset, dataset.training_targets(1)):
         chain.learn(cell, successor)
 
     hits = sum(chain.predict(cell) == successor for cell, successor in _moves(dataset, targets))
+    for cell, successor in () if after is None else _moves(dataset, after):
+        chain.learn(cell, successor)
     online_hits = 0
     for cell, successor in _moves(dataset, targets):
         online_hits += chain.predict(cell) == successor

@@ -56,7 +56,7 @@ class Dataset:
 
     def windows(self, targets: Integers, n_steps: int) -> Integers:
         """The `n_steps` cells before each target, oldest first."""
-        return self.cells[targets[:, None] + np.arange(-n_steps, 0)]
+        return self.cells.take(targets[:, None] + np.arange(-n_steps, 0))
 
     def digest(self) -> str:
         """A hash of the content, which is the same however the trace was saved."""

@@ -36,10 +36,9 @@ class Split:
         )
 
 
-def validation_metrics(
-    dataset: Dataset, targets: Integers, hits: NDArray[np.bool_]
-) -> dict[str, Value]:
+def validation_metrics(dataset: Dataset, split: Split, hits: NDArray[np.bool_]) -> dict[str, Value]:
     """`hits` says, for each target and each of the model's top five cells, whether it is right."""
+    targets = split.validation.targets
     cells = dataset.cells[targets]
     moves = cells != dataset.cells[targets - 1]
     accuracy = float(hits[:, 0].mean())
@@ -59,7 +58,7 @@ def validation_metrics(
 def held_out_metrics(dataset: Dataset, split: Split, hits: NDArray[np.bool_]) -> dict[str, Value]:
     """The model and the baselines on the test part."""
     accuracy = float(hits[:, 0].mean())
-    rivals = asdict(baselines(dataset, split.test.targets))
+    rivals = asdict(baselines(dataset, split.test.targets, after=split.validation.targets))
     return {
         "test_accuracy": accuracy,
         **{f"test_{name}": value for name, value in rivals.items()},

@@ -6,12 +6,13 @@ from typing import Any
 import keras
 from keras import layers, ops
 
+from mltasks.antenna import fast_layers
 from mltasks.antenna.examples import Examples
 from mltasks.antenna.settings import Settings
 
 EMBEDDING = "embedding"
 
-_RECURRENT = {"lstm": layers.LSTM, "cnn": layers.LSTM, "rnn": layers.SimpleRNN, "gru": layers.GRU}
+_RECURRENT = {"lstm": "LSTM", "cnn": "LSTM", "rnn": "SimpleRNN", "gru": "GRU"}
 # An unrolled network trains faster, but each step adds to the time that it takes to compile.
 _MOST_UNROLLED_STEPS = 12
 
@@ -27,7 +28,7 @@ def build_network(settings: Settings, examples: Examples, *, stock: bool = False
     if settings.model == "pointer":
         scores = _pointer_scores(parts, *inputs)
     else:
-        scores = _sequence_scores(parts, *inputs, cells=examples.choices.shape[1])
+        scores = _sequence_scores(parts, inputs[0], cells=examples.choices.shape[1])
     return keras.Model(inputs, scores, name=settings.model)
 
 
@@ -38,22 +39,13 @@ def with_activation(network: keras.Model, activation: str) -> keras.Model:
     return keras.Model(inputs, outputs, name=network.name)
 
 
-class _ProductConv1D(layers.Conv1D):  # type: ignore[misc]
-    """A causal Conv1D as one matrix product, since XLA's convolutions are slow on a CPU."""
-
-    def call(self, inputs: Any) -> Any:
-        width, steps = self.kernel.shape[0], inputs.shape[1]
-        padded = ops.pad(inputs, [[0, 0], [width - 1, 0], [0, 0]])
-        patches = ops.concatenate([padded[:, at : at + steps] for at in range(width)], axis=-1)
-        return self.activation(patches @ ops.reshape(self.kernel, (-1, self.filters)) + self.bias)
-
-
 class _SeededLayers:
     """Makes layers whose randomness comes from the trial's seed, not from the process's state."""
 
     def __init__(self, settings: Settings, stock: bool) -> None:
         self.settings = settings
-        self._convolution = layers.Conv1D if stock else _ProductConv1D
+        self._stock = stock
+        self._source = layers if stock else fast_layers
         self._random = random.Random(settings.seed)
 
     def embedding(self, tokens: int) -> layers.Layer:
@@ -62,16 +54,19 @@ class _SeededLayers:
 
     def convolution(self) -> layers.Layer:
         filters = self.settings.embed_dim
-        return self._convolution(filters, 3, padding="causal", activation="relu", **self._kernel())
+        return self._source.Conv1D(
+            filters, 3, padding="causal", activation="relu", **self._kernel()
+        )
 
     def recurrent(self, *, last: bool) -> layers.Layer:
         settings = self.settings
+        unrolled = settings.n_steps * settings.layers <= _MOST_UNROLLED_STEPS
+        source = self._source if unrolled else layers
         # XLA cannot compile cuDNN's kernels.
-        options = {} if settings.model == "rnn" else {"use_cudnn": False}
-        return _RECURRENT[settings.model](
+        options = {} if self._stock or settings.model == "rnn" else {"use_cudnn": False}
+        return getattr(source, _RECURRENT[settings.model])(
             settings.units,
             return_sequences=not last,
-            unroll=settings.n_steps * settings.layers <= _MOST_UNROLLED_STEPS,
             recurrent_initializer=keras.initializers.Orthogonal(seed=self._seed()),
             **self._kernel(),
             **options,

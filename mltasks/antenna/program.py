@@ -1,6 +1,5 @@
 """The training loop: the same steps as `model.fit`, compiled by XLA many batches at a time."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,7 +24,7 @@ class Program:
     def __init__(self, settings: Settings, examples: Examples) -> None:
         self._settings = settings
         self.network = build_network(settings, examples)
-        self.rank = Ranker(self.network, settings, choices=examples.choices.shape[1])
+        self.ranker = Ranker(self.network, settings, choices=examples.choices.shape[1])
         self._optimizer = keras.optimizers.get(
             {"class_name": settings.optimizer, "config": settings.optimizer_arguments()}
         )
@@ -78,12 +77,13 @@ class Program:
             scores = self.network(inputs, training=True)
             total = tf.reduce_sum(window_losses(self._settings, scores, labels) * real)
             mean = total / tf.reduce_sum(real)
-        gradients = tape.gradient(mean, self.network.trainable_variables)
-        self._optimizer.apply([tf.convert_to_tensor(gradient) for gradient in gradients])
+        # A window of one step leaves the recurrent weights unused.
+        weights = [variable.value for variable in self.network.trainable_variables]
+        self._optimizer.apply(tape.gradient(mean, weights, unconnected_gradients="zero"))
         return total
 
 
-_programs: OrderedDict[object, Program] = OrderedDict()
+_programs: dict[object, Program] = {}  # The most recently used comes last.
 
 
 def program_for(settings: Settings, examples: Examples, device: str) -> Program:
@@ -92,9 +92,11 @@ def program_for(settings: Settings, examples: Examples, device: str) -> Program:
     compiled = replace(
         settings, word2vec=False, epochs=1, lr=None, patience=None, seed=0, test_share=0.0
     )
+    # A larger batch would only be padded.
+    compiled = replace(compiled, batch_size=min(settings.batch_size, len(examples)))
     shapes = tuple(array.shape[1:] for array in (*examples.inputs, examples.choices))
     key = (compiled, shapes, device)
-    _programs[key] = _programs.pop(key, None) or Program(compiled, examples)
+    _programs[key] = _programs.pop(key) if key in _programs else Program(compiled, examples)
     if len(_programs) > _PROGRAMS_KEPT:
-        _programs.popitem(last=False)
+        del _programs[next(iter(_programs))]
     return _programs[key]

@@ -1,0 +1,64 @@
+"""Keras layers with the same weights and results, rearranged into fewer, larger matrix products.
+
+They hold only for the options that `networks` uses. Models are saved with the stock layers.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+from keras import layers
+
+State = tuple[tf.Tensor, ...]  # The layer's output comes first.
+
+
+class Conv1D(layers.Conv1D):  # type: ignore[misc]
+    """A causal convolution as one product, since XLA's convolutions are slow on a CPU."""
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        width, steps = self.kernel.shape[0], inputs.shape[1]
+        padded = tf.pad(inputs, [[0, 0], [width - 1, 0], [0, 0]])
+        patches = tf.concat([padded[:, at : at + steps] for at in range(width)], axis=-1)
+        return tf.nn.relu(patches @ tf.reshape(self.kernel, (-1, self.filters)) + self.bias)
+
+
+class _Unrolled:
+    """Projects all steps' inputs at once, and does not multiply the first state, which is zero."""
+
+    cell: Any
+
+    def inner_loop(
+        self, sequences: tf.Tensor, initial_state: State, mask: None, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor, State]:
+        _, steps, width = sequences.shape
+        by_step = tf.reshape(tf.transpose(sequences, [1, 0, 2]), (-1, width))
+        first, *later = tf.split(by_step @ self.cell.kernel, steps)
+        states = [self._step(first, tf.zeros(first.shape[1:]), initial_state)]
+        for projected in later:
+            recurrent = states[-1][0] @ self.cell.recurrent_kernel
+            states.append(self._step(projected, recurrent, states[-1]))
+        outputs = [state[0] for state in states]
+        return outputs[-1], tf.stack(outputs, axis=1), states[-1]
+
+    def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
+        raise NotImplementedError
+
+
+class SimpleRNN(_Unrolled, layers.SimpleRNN):  # type: ignore[misc]
+    def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
+        return (tf.tanh(projected + recurrent + self.cell.bias),)
+
+
+class LSTM(_Unrolled, layers.LSTM):  # type: ignore[misc]
+    def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
+        admit, keep, new, show = tf.split(projected + recurrent + self.cell.bias, 4, axis=-1)
+        memory = tf.sigmoid(keep) * state[1] + tf.sigmoid(admit) * tf.tanh(new)
+        return tf.sigmoid(show) * tf.tanh(memory), memory
+
+
+class GRU(_Unrolled, layers.GRU):  # type: ignore[misc]
+    def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
+        input_bias, recurrent_bias = tf.unstack(self.cell.bias)
+        x_keep, x_reset, x_new = tf.split(projected + input_bias, 3, axis=-1)
+        h_keep, h_reset, h_new = tf.split(recurrent + recurrent_bias, 3, axis=-1)
+        keep, reset = tf.sigmoid(x_keep + h_keep), tf.sigmoid(x_reset + h_reset)
+        return (keep * state[0] + (1 - keep) * tf.tanh(x_new + reset * h_new),)

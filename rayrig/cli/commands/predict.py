@@ -1,0 +1,59 @@
+"""`rayrig predict`: next cells from a trained model."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+from rich.text import Text
+
+from rayrig.cli import output
+from rayrig.cli.options import Json
+
+app = typer.Typer()
+
+
+@app.command()
+def predict(
+    model: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL",
+            help="A model.keras, a trial's folder, or a run folder for its best trial.",
+        ),
+    ],
+    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file, of any format.")],
+    top: Annotated[int, typer.Option(metavar="N", help="How many cells to name for a user.")] = 5,
+    cell: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="The antenna's column, if not as in training."),
+    ] = None,
+    user: Annotated[
+        str | None, typer.Option(metavar="COL", help="The phone's column, likewise.")
+    ] = None,
+    time: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="The time's column, likewise.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Name each user's next cells, and score the model on the trace's validation part."""
+    from rayrig import prediction
+
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    result = prediction.predict(model, trace, top=top, cell=cell, user=user, time=time)
+    for notice in result.notices:
+        output.notice(notice)
+    if json:
+        guesses = result.next_cells.to_dict("records")
+        output.print_json({"model": str(result.model), **result.metrics, "next_cells": guesses})
+        return
+
+    table = Table("User", "Likeliest next cells", box=None, pad_edge=False)
+    for name, rows in result.next_cells.groupby("user", sort=False):
+        pairs = zip(rows["cell"], rows["probability"], strict=True)
+        table.add_row(Text(str(name)), Text("  ".join(f"{c} ({p:.2f})" for c, p in pairs)))
+    output.stdout.print(table, "")
+    for metric, value in {"model": result.model, **result.metrics}.items():
+        shown = f"{value:.4f}" if isinstance(value, float) else value
+        output.stdout.print(f"{metric:<20}{'' if shown is None else shown}", soft_wrap=True)

@@ -1,0 +1,112 @@
+"""Next cells from a model that a sweep has trained."""
+
+from __future__ import annotations
+
+import importlib.util
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rayrig.errors import InputError, public_errors
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from pandas import DataFrame
+
+    from mltasks.antenna.dataset import Dataset
+    from mltasks.antenna.predictor import Guess
+    from mltasks.plan import Value
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """A model's answers for one trace. The tables have a row for each of the likeliest cells."""
+
+    model: Path
+    # Where each user goes after the trace ends: user, rank, cell, probability.
+    next_cells: DataFrame = field(repr=False)
+    # The same for each validation window, with the target's `position` among its user's rows
+    # (from 0) and the `actual` cell.
+    windows: DataFrame = field(repr=False)
+    metrics: Mapping[str, Value]  # As in a sweep's results. Empty if no window validates.
+    notices: Sequence[str]
+
+
+@public_errors()
+def predict(
+    model: str | Path,
+    trace: str | Path,
+    *,
+    top: int = 5,
+    cell: str | Sequence[str] | None = None,
+    user: str | None = None,
+    time: str | Sequence[str] | None = None,
+) -> Prediction:
+    """Apply a trained model to a trace, as `rayrig predict` does.
+
+    `model` is a model.keras, a trial's folder, or a run folder for its best trial. The trace is
+    read as the one that the model was trained on, except for the columns that are named here.
+    """
+    from mltasks.antenna.finding import find_model
+    from mltasks.antenna.saved import ModelCard
+    from mltasks.antenna.settings import Settings
+    from mltasks.traces import TraceOptions, read_trace
+
+    if top < 1:
+        raise InputError(f"--top is {top}. Ask for at least one cell.")
+    model_file = find_model(Path(model))
+    card = ModelCard.read(model_file)
+    trained = TraceOptions.from_params(card.params)
+    options = replace(
+        trained,
+        cell=_columns(cell) or trained.cell,
+        user=user or trained.user,
+        time=_columns(time) or trained.time,
+    )
+    read = read_trace(Path(trace), options)
+    dataset, n_steps = read.dataset, Settings.from_params(card.params).n_steps
+    if dataset.positions.max() + 1 < n_steps:
+        raise InputError(
+            f"{read.place}: no user has the {n_steps} rows that this model looks at. "
+            "Give a longer trace."
+        )
+    if card.vocabulary and set(card.vocabulary).isdisjoint(dataset.cell_names):
+        raise InputError(
+            f"{read.place}: the model knows none of these cells. They look like "
+            f'"{dataset.cell_names[0]}", and its own like "{card.vocabulary[0]}". '
+            "Name the right column with --cell."
+        )
+    if importlib.util.find_spec("tensorflow") is None:
+        raise InputError("Predicting needs TensorFlow. Install rayrig with its [train] extra.")
+
+    from mltasks.antenna.predictor import forecast
+
+    result = forecast(model_file, card, dataset, top)
+    next_cells = _table(dataset, result.upcoming).drop(columns=["position", "actual"])
+    notices = list(read.notices)
+    if short := len(dataset.user_names) - next_cells["user"].nunique():
+        notices.append(f"{read.place}: users left out for having under {n_steps} rows: {short}.")
+    windows = _table(dataset, result.validation)
+    return Prediction(model_file, next_cells, windows, result.metrics, notices)
+
+
+def _columns(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def _table(dataset: Dataset, guesses: Sequence[Guess]) -> DataFrame:
+    import pandas as pd
+
+    rows = [
+        (
+            dataset.user_names[dataset.users[guess.after]],
+            dataset.positions[guess.after] + 1,
+            dataset.cell_names[dataset.next_cells[guess.after]],
+            guess.rank,
+            guess.cell,
+            guess.probability,
+        )
+        for guess in guesses
+    ]
+    return pd.DataFrame(rows, columns=["user", "position", "actual", "rank", "cell", "probability"])

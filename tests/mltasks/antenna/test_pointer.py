@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mltasks.antenna.encoding import Encoder
+from mltasks.antenna.networks import build_network
+from mltasks.antenna.pointer.tally import Tally
+from mltasks.antenna.settings import Settings
+from tests.mltasks.antenna.training import dataset_of
+
+small = st.integers(0, 3)
+
+
+def encode(dataset, last_row, **changes):
+    encoder = Encoder(Settings(**{"model": "pointer", "n_steps": 2} | changes), [])
+    return encoder.encode(dataset, np.array([last_row]), np.ones(len(dataset), dtype=bool))
+
+
+@given(st.lists(st.tuples(small, small), max_size=20), small, st.integers(0, 25))
+def test_tally_agrees_with_counting_by_hand(events, situation, turn):
+    situations, outcomes = np.array(events, dtype=np.int64).reshape(-1, 2).T
+    tally = Tally(situations, outcomes, np.arange(len(events)))
+    newest_first = [outcome for was, outcome in events[: turn + 1] if was == situation][::-1]
+    question = np.array([situation]), np.array([turn])
+    candidates = [-1, 0, 1, 2, 3, 4]
+
+    evidence = tally.evidence(*question, np.array([candidates]))
+    assert evidence.totals.tolist() == [len(newest_first)]
+    assert evidence.counts[0].tolist() == [newest_first.count(cell) for cell in candidates]
+    ages = [newest_first.index(cell) + 1 if cell in newest_first else 0 for cell in candidates]
+    assert evidence.ages[0].tolist() == ages
+    assert tally.latest(*question, 3)[0].tolist() == [*newest_first, -1, -1, -1][:3]
+
+
+def test_candidates_are_the_present_cell_the_users_past_and_where_others_went():
+    dataset = dataset_of([1, 7, 8, 9, 2, 3, 2, 1, 7], users=[0] * 4 + [1] * 5, times=range(9))
+    examples = encode(dataset, 7)
+    first, *others = examples.choices[0][examples.choices[0] >= 0].tolist()
+    assert (first, sorted(others)) == (1, [2, 3, 7, 8])
+    assert examples.choices[0, examples.labels[0]] == 7
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"n_steps": 3}, {"units": 8}, {"layers": 2}, {"hidden": 8}, {"dropout": 0.5}],
+    ids=str,
+)
+def test_each_column_of_the_network_changes_the_pointer_model(change):
+    def scores(**changes):
+        examples = encode(dataset_of([0, 1, 2, 0, 1]), 3, **changes)
+        settings = Settings(**{"model": "pointer", "n_steps": 2} | changes)
+        return build_network(settings, examples)(list(examples.inputs), training=True).numpy()
+
+    assert (scores() == scores()).all()
+    assert (scores(**change) != scores()).any()
+
+
+def test_pointer_refuses_the_columns_that_it_has_no_use_for():
+    settings = Settings(
+        model="pointer", word2vec=True, embed_dim=8, activation="tanh", loss="kl_divergence"
+    )
+    assert dict(settings.conflicts()).keys() == {"word2vec", "embed_dim", "activation", "loss"}

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from mltasks.antenna.cache import cached_arrays
+from mltasks.antenna.progress import Checkpoint, Progress
+
+
+def progress_of(*accuracies):
+    progress = Progress()
+    for accuracy in accuracies:
+        progress.add({"val_accuracy": accuracy}, [np.array([accuracy])], np.array([True]))
+    return progress
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "finished"),
+    [
+        ((0.5, 0.4), False),
+        ((0.5, 0.4, 0.4), True),
+        ((0.5, 0.5004, 0.5008), True),
+        ((0.5, 0.5006, 0.5012), False),
+        ((0.5, 0.4, 0.6, 0.4), False),
+    ],
+)
+def test_patience_counts_epochs_without_a_gain_of_a_thousandth(accuracies, finished):
+    assert progress_of(*accuracies).is_finished(epochs=10, patience=2) is finished
+
+
+def test_first_of_the_best_epochs_is_kept():
+    progress = progress_of(0.1, 0.3, 0.3, 0.2)
+    assert (progress.best_epoch, progress.best_weights) == (2, [0.3])
+
+
+@pytest.mark.parametrize("kept", [0, 0.5, 0.99])
+def test_torn_checkpoint_counts_as_none(tmp_path, kept):
+    path = tmp_path / "checkpoint"
+    Checkpoint(path).save_if_due(progress_of(0.5), lambda: [np.arange(n) for n in range(12)])
+    _, state = Checkpoint(path).load()
+    assert [len(array) for array in state] == list(range(12))
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
+    assert Checkpoint(path).load() is None
+
+
+def test_checkpoints_are_spaced_by_what_they_cost(tmp_path, monkeypatch):
+    clock, saves = [0.0], []
+    monkeypatch.setattr("mltasks.antenna.progress.monotonic", lambda: clock[0])
+
+    def slow_state():
+        saves.append(clock[0])
+        clock[0] += 1
+        return []
+
+    checkpoint = Checkpoint(tmp_path / "checkpoint")
+    for clock[0] in range(0, 120, 10):
+        checkpoint.save_if_due(progress_of(0.5), slow_state)
+    assert saves == [0, 50, 100]
+
+
+def test_arrays_are_computed_once_for_each_key(tmp_path):
+    assert cached_arrays(tmp_path, ["a"], lambda: [np.array([1]), np.array([2])]) == [1, 2]
+    assert cached_arrays(tmp_path, ["a"], lambda: pytest.fail("computed again")) == [1, 2]
+    assert cached_arrays(tmp_path, ["b"], lambda: [np.array([3])]) == [3]

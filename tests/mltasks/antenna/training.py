@@ -1,0 +1,65 @@
+"""Running the built-in trainer without the engine, on networks small enough for tests."""
+
+import tempfile
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.synthetic import write_trace
+from mltasks.traces import read_trace
+
+# Tests that keep to one of these share its compiled program.
+SMALL = {"model": "rnn", "n_steps": 2, "embed_dim": 16, "units": 32, "epochs": 2, "lr": 0.02}
+POINTER = {"model": "pointer", "n_steps": 2, "units": 16, "epochs": 2, "lr": 0.02}
+
+
+class Stop(BaseException):
+    """As the engine raises from `report`."""
+
+
+@dataclass
+class Trial:
+    dir: Path
+    gpus: float = 0
+    stop_after: int | None = None
+    curve: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.data = self.dir / "trace.npz"
+        self.cache = self.dir / "cache"
+        self.checkpoint = self.dir / "checkpoint"
+        self.cache.mkdir(parents=True, exist_ok=True)
+
+    def report(self, epoch, **metrics):
+        self.curve.append({"epoch": epoch, **metrics})
+        if epoch == self.stop_after:
+            raise Stop
+
+    def run(self, params, dataset=None):
+        from mltasks.antenna.trainer import train
+
+        (dataset or commuters()).save(self.data)
+        return train(params, self)
+
+
+@cache
+def commuters():
+    with tempfile.TemporaryDirectory() as folder:
+        write_trace(Path(folder, "trace.csv"))
+        return read_trace(Path(folder, "trace.csv")).dataset
+
+
+def dataset_of(cells, users=None, times=None):
+    """Rows must be given user by user."""
+    cells = np.asarray(cells, dtype=np.int64)
+    users = np.zeros_like(cells) if users is None else np.asarray(users, dtype=np.int64)
+    return Dataset(
+        cells,
+        users,
+        None if times is None else np.asarray(times, dtype=np.int64),
+        tuple(f"c{number}" for number in range(cells.max() + 1)),
+        tuple(f"u{number}" for number in range(users.max() + 1)),
+    )
