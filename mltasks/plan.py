@@ -47,6 +47,8 @@ class Source:
     path: str
     sheet: str | None
     header_row: int
+    later_header_rows: tuple[int, ...] = ()  # Of further tables below the first.
+    folders: tuple[str, ...] = ()  # Where the files that its cells name are looked for.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,5 @@
+"""A fault in one cell."""
+
+
+class CellError(ValueError):
+    """Names the cause and the fix. Whoever knows the cell's place adds it."""

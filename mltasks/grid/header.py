@@ -1,0 +1,92 @@
+"""Telling a header from titles, legends and data."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from mltasks.tables.numbers import is_number
+from mltasks.tables.text import key_of
+
+Texts = Sequence[str]
+Knows = Callable[[str], bool]  # Whether a text is the name of a column that the trainer expects.
+
+_HEADER_WITHIN = 200
+_ROWS_BELOW = 20
+_KNOWN_WEIGHT = 3
+
+
+def find_header(rows: Sequence[Texts], knows: Knows) -> int | None:
+    """The row with the most names that have values below them; known names count for more."""
+    filled = [index for index, row in enumerate(rows[:_HEADER_WITHIN]) if any(row)]
+    scores = {}
+    for position, index in enumerate(filled):
+        names = _names(rows[index])
+        known = sum(map(knows, names))
+        if not names or (rows[index][0].startswith("#") and len(rows[index][0]) > 1 and not known):
+            continue
+        below = [rows[later] for later in filled[position + 1 :][:_ROWS_BELOW]]
+        width = len({name for c, name in enumerate(rows[index]) if _used(below, c)} & names)
+        # One known word among many is likelier a value that happens to be spelt like a name.
+        credit = known if known > 1 or len(names) <= 2 else 0
+        # With one column, a title is as wide as the header. A number below it tells them apart.
+        alone = width == 1 and not any(rows[index - 1] if index else ()) and not _names(below[0])
+        scores[index] = (width + _KNOWN_WEIGHT * credit, alone)
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def read_header(rows: Sequence[Texts], index: int, knows: Knows) -> tuple[int, list[str]]:
+    """The last row of the header at `index`, and its names. A header may take two rows."""
+    if _completes(rows, index + 1, knows):
+        index += 1
+    names = list(rows[index])
+    above = rows[index - 1] if index else ()
+    if len(_names(above)) > 1 or any(map(knows, above)):
+        below = rows[index + 1 :][:_ROWS_BELOW]
+        names += [""] * (len(above) - len(names))
+        repeated = {name for name, count in Counter(names).items() if name and count > 1}
+        group = ""
+        for column, name in enumerate(names):
+            upper = _at(above, column)
+            group = upper or group
+            if name in repeated:
+                names[column] = f"{group} {name}"
+            elif not name and _used(below, column):
+                names[column] = upper
+    return index, [" ".join(name.split()) for name in names]
+
+
+def is_another_header(row: Texts, header: Texts, knows: Knows, after_gap: bool) -> bool:
+    """Whether a row among the data starts a new table."""
+    if not after_gap:
+        return row[:1] == header[:1] and [*filter(None, row)] == [*filter(None, header)]
+    names = _names(row)
+    keys = {key_of(name) for name in header if name}
+    familiar = sum(knows(name) or key_of(name) in keys for name in names)
+    return familiar >= min(2, len(keys)) and 2 * familiar > sum(map(bool, row))
+
+
+def _completes(rows: Sequence[Texts], index: int, knows: Knows) -> bool:
+    """Whether this row names columns that the row above leaves unnamed, or names as a group."""
+    if index + 1 >= len(rows) or any(map(is_number, rows[index])):
+        return False
+    upper, below = rows[index - 1], rows[index + 1 :][:_ROWS_BELOW]
+    return any(
+        name
+        and _at(upper, column) in ("", _at(upper, column - 1))
+        and (knows(name) or any(is_number(_at(row, column)) for row in below))
+        for column, name in enumerate(rows[index])
+        if column
+    )
+
+
+def _names(row: Texts) -> set[str]:
+    """The row's texts, if it has more of them than of numbers."""
+    words = [text for text in row if text and not is_number(text)]
+    return set(words) if 2 * len(words) > sum(map(bool, row)) else set()
+
+
+def _used(rows: Sequence[Texts], column: int) -> bool:
+    return any(_at(row, column) for row in rows)
+
+
+def _at(row: Texts, column: int) -> str:
+    return row[column] if column < len(row) else ""

@@ -1,0 +1,1 @@
+"""Planning for the built-in trainer."""

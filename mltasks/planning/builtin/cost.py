@@ -1,0 +1,21 @@
+"""A first guess at a trial's work, so that long trials can start first."""
+
+import math
+
+from mltasks.antenna.settings import Settings
+
+_GATES = {"lstm": 4, "cnn": 4, "gru": 3, "rnn": 1}
+_UPDATE_COST = 20  # Of updating one weight, in multiplications of the forward pass.
+_START_UP = 2e10  # Building and compiling a model, likewise.
+
+
+def cost_of(settings: Settings, cells: int, windows: int) -> float:
+    """Billions of multiplications in the forward passes, with the fixed costs in the same unit."""
+    gates = _GATES.get(settings.model, 1)
+    inputs = settings.embed_dim + settings.units * (2 * settings.layers - 1)
+    recurrent = gates * settings.units * inputs
+    output = (settings.hidden or settings.units) * cells
+    per_window = settings.n_steps * recurrent + output
+    per_batch = _UPDATE_COST * (recurrent + output + settings.embed_dim * cells)
+    batches = math.ceil(windows / settings.batch_size)
+    return (_START_UP + settings.epochs * (windows * per_window + batches * per_batch)) / 1e9

@@ -1,0 +1,85 @@
+"""The traces that a grid names, each prepared once for all the trials that use it."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from mltasks.antenna.dataset import Dataset
+from mltasks.errors import InputError
+from mltasks.planning.findings import Findings
+from mltasks.planning.folders import loosely
+from mltasks.tables.book import missing_file_hint
+from mltasks.tables.text import quoted
+from mltasks.traces import TraceOptions, TraceReader
+
+_SUBFOLDER = "Datasets"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    name: str  # Among the shipped files. It is a hash of the content.
+    dataset: Dataset
+
+
+class Datasets:
+    def __init__(self, folders: Sequence[Path], findings: Findings) -> None:
+        self._folders = folders
+        self._findings = findings
+        self._readers: dict[Path, TraceReader] = {}
+        self._prepared: dict[tuple[str, TraceOptions], Prepared | InputError] = {}
+
+    def prepare(self, name: str, options: TraceOptions) -> Prepared | InputError:
+        if (name, options) not in self._prepared:
+            try:
+                self._prepared[name, options] = self._read(self._find(name), options)
+            except InputError as error:
+                self._prepared[name, options] = error
+        return self._prepared[name, options]
+
+    def files(self) -> dict[str, str]:
+        """Save the datasets in the user's cache, from where they are shipped."""
+        datasets = {p.name: p.dataset for p in self._prepared.values() if isinstance(p, Prepared)}
+        folder = user_cache_path("rayrig")
+        try:
+            return {name: str(_saved(dataset, folder / name)) for name, dataset in datasets.items()}
+        except OSError as error:
+            raise InputError(
+                f"{folder}: cannot save the prepared traces: {error.strerror}. "
+                "Make room there, or set XDG_CACHE_HOME to another folder."
+            ) from None
+
+    def _find(self, name: str) -> Path:
+        relative = Path(name.replace("\\", "/"))
+        if relative.parts[:1] == ("~",):
+            relative = relative.expanduser()
+        for folder in self._folders:
+            for place in (relative, _SUBFOLDER / relative):
+                if (path := loosely(folder, place)) and path.is_file():
+                    return path
+        folder = self._folders[-1]
+        hint = missing_file_hint(folder / relative) or missing_file_hint(
+            folder / _SUBFOLDER / relative
+        )
+        where = "" if relative.is_absolute() else f" in {folder} or its {_SUBFOLDER} folder"
+        raise InputError(f"there is no trace {quoted(name)}{where}.{hint}")
+
+    def _read(self, path: Path, options: TraceOptions) -> Prepared:
+        path = path.resolve()
+        if path not in self._readers:
+            self._readers[path] = TraceReader(path)
+        trace = self._readers[path].read(options)
+        self._findings.notice(*trace.notices)
+        return Prepared(f"datasets/{trace.dataset.digest()[:24]}.npz", trace.dataset)
+
+
+def _saved(dataset: Dataset, path: Path) -> Path:
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # Another launcher may be about to ship this very file, so it appears whole or not at all.
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            dataset.save(Path(scratch, path.name))
+            Path(scratch, path.name).replace(path)
+    return path

@@ -1,0 +1,130 @@
+"""Checking a row for the built-in trainer, and guessing at its work."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import mltasks.antenna
+from mltasks.antenna.evaluation import Split
+from mltasks.antenna.settings import Settings
+from mltasks.errors import InputError
+from mltasks.grid.cells import Parameter
+from mltasks.plan import Trainer, Value
+from mltasks.planning import controls
+from mltasks.planning.builtin import parameters
+from mltasks.planning.builtin.cost import cost_of
+from mltasks.planning.builtin.datasets import Datasets, Prepared
+from mltasks.planning.findings import Findings
+from mltasks.planning.identity import file_digest, name_of
+from mltasks.planning.scheme import Work, WorkError
+from mltasks.tables.text import quoted
+from mltasks.traces import TraceOptions
+
+_DEFAULTS: Mapping[str, Value] = {
+    **dict.fromkeys(parameters.NAMES),
+    "days": "all",
+    "changes_only": False,
+    **vars(Settings()),
+}
+# These are as likely to be values, naming a trace's columns, as to be headers.
+_COLUMN_NAMES = ("cell", "user", "time")
+
+
+class BuiltinScheme:
+    trainer = Trainer("builtin")
+
+    def __init__(self, folders: Sequence[Path], findings: Findings) -> None:
+        self._findings = findings
+        self._datasets = Datasets(folders, findings)
+        self._windows: dict[tuple[str, int, float], tuple[int, int, int]] = {}
+        self._reported: set[str] = set()
+        sources = Path(mltasks.antenna.__file__).parent.rglob("*.py")
+        self._code = name_of(sorted(map(file_digest, sources)))
+
+    def knows(self, header: str) -> bool:
+        parameter = parameters.parameter_named(header)
+        return parameter is not None and parameter.name not in _COLUMN_NAMES
+
+    def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
+        if controls.is_note(header) or controls.control(header):
+            return None
+        parameter = parameters.parameter_named(header)
+        if parameter is None and texts and not parameters.is_classic_note(header):
+            parameters.refuse_mistaken(header)
+            self._findings.notice(
+                f"Column {quoted(header)} is not a parameter of the built-in trainer, "
+                "so it is only carried to the results."
+            )
+        return parameter
+
+    def missing(self, names: Iterable[str]) -> Sequence[str]:
+        if "dataset" in names:
+            return []
+        fix = "Add one that names the trace file, or run your own code with --trainer or --command."
+        return [f'there is no "dataset" column. {fix}']
+
+    def asks_for_work(self, names: Iterable[str]) -> bool:
+        return any(name != "name" for name in names)
+
+    def work(self, values: Mapping[str, Value], seed: int) -> Work:
+        params = {**_DEFAULTS, **values, "seed": seed}
+        if "units" not in values and "hidden" in values:
+            params["units"], params["hidden"] = values["hidden"], None
+        faults = {}
+        if isinstance(number := params["model"], int):
+            params["model"], params["word2vec"] = parameters.MODEL_NUMBERS[number]
+            if values.get("word2vec", params["word2vec"]) != params["word2vec"]:
+                faults["word2vec"] = (
+                    f"model {number} already says whether to use word2vec. "
+                    f"Empty the cell, or name the model {params['model']}."
+                )
+        settings = Settings.from_params(params)
+        faults.update(settings.conflicts())
+        try:
+            prepared = self._prepare(params)
+            windows = self._count_windows(prepared, settings)
+        except WorkError as error:
+            raise WorkError(faults | dict(error.faults)) from None
+        if faults:
+            raise WorkError(faults)
+        return Work(
+            params,
+            identity=[self._code, prepared.name, vars(settings)],
+            cost=cost_of(settings, len(prepared.dataset.cell_names), windows),
+            data=prepared.name,
+        )
+
+    def files(self) -> Mapping[str, str]:
+        return self._datasets.files()
+
+    def _prepare(self, params: Mapping[str, Value]) -> Prepared:
+        if params["dataset"] is None:
+            raise WorkError({"dataset": "the dataset is empty. Name the trace file in each row."})
+        prepared = self._datasets.prepare(str(params["dataset"]), TraceOptions.from_params(params))
+        if isinstance(prepared, InputError):
+            message = " ".join(prepared.problems)
+            # A trace's fault is told once, not again for each of the rows that use it.
+            faults = {} if message in self._reported else {"dataset": message}
+            self._reported.add(message)
+            raise WorkError(faults)
+        return prepared
+
+    def _count_windows(self, prepared: Prepared, settings: Settings) -> int:
+        """How many windows train, given that each part has some."""
+        key = (prepared.name, settings.n_steps, settings.test_share)
+        if key not in self._windows:
+            split = Split.of(prepared.dataset, settings)
+            parts = (split.training, split.validation, split.test)
+            training, validation, test = (len(part.targets) for part in parts)
+            self._windows[key] = (training, validation, test)
+        training, validation, test = self._windows[key]
+        if not training:
+            raise WorkError(
+                {
+                    "n_steps": f"no user of the trace has enough rows to train on windows of "
+                    f"{settings.n_steps}. Lower n_steps, or use a longer trace."
+                }
+            )
+        if not validation or (settings.test_share and not test):
+            part = "test" if validation else "validate"
+            raise WorkError({"test_share": f"this share leaves no row to {part} on. Change it."})
+        return training

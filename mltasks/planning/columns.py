@@ -1,0 +1,108 @@
+"""What each of a table's columns is for, and reading its cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
+
+from mltasks.grid import kinds
+from mltasks.grid.cells import Choices, Parameter, read_cell
+from mltasks.grid.errors import CellError
+from mltasks.grid.notation import Notation, decimal_marks
+from mltasks.grid.tables import Grid, Table
+from mltasks.planning import controls
+from mltasks.planning.findings import Findings
+from mltasks.planning.scheme import Scheme
+from mltasks.tables.sheet import Cell, column_letters
+from mltasks.tables.text import listing, quoted
+
+Role = Literal["parameter", "control", "note"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column:
+    index: int
+    role: Role
+    parameter: Parameter
+    notation: Notation
+    _read: dict[tuple[type, Cell], Choices] = field(default_factory=dict)
+
+    def read(self, cell: Cell) -> Choices:
+        """A large grid repeats a few values, so each is read once."""
+        key = (type(cell), cell)
+        choices = self._read.get(key)
+        if choices is None:
+            choices = self._read[key] = read_cell(cell, self.parameter, self.notation)
+        return choices
+
+
+def read_columns(grid: Grid, table: Table, scheme: Scheme, findings: Findings) -> list[Column]:
+    """A column that the user's code reads and that also speaks to rayrig is listed twice."""
+    uses: dict[tuple[Role, str], tuple[int, Parameter]] = {}
+    for index, header in table.columns.items():
+        texts = _filled(grid.texts, table, index)
+        try:
+            for role, parameter in _uses(header, texts, scheme):
+                earlier = uses.get((role, parameter.name))
+                if earlier is None or not _filled(grid.texts, table, earlier[0]):
+                    uses[role, parameter.name] = (index, parameter)
+                elif texts and role == "note":
+                    name = f"{header} ({column_letters(index)})"
+                    uses[role, name] = (index, kinds.note(name))
+                elif texts:
+                    raise CellError(
+                        f"{quoted(header)} repeats column {column_letters(earlier[0])}, which also "
+                        f"gives {parameter.name}. Remove one, or put # before its name."
+                    )
+        except CellError as error:
+            findings.problem(grid.sheet.place(table.header_row, index), str(error))
+    _report_unnamed(grid, table, findings)
+
+    marks = {
+        index: set() if parameter.single else decimal_marks(_filled(grid.cells, table, index))
+        for index, parameter in uses.values()
+    }
+    in_sheet = set().union(*marks.values())
+    return [
+        Column(index, role, parameter, Notation.of(marks[index], in_sheet, parameter.whole))
+        for (role, _), (index, parameter) in uses.items()
+    ]
+
+
+def _uses(header: str, texts: Sequence[str], scheme: Scheme) -> list[tuple[Role, Parameter]]:
+    uses: list[tuple[Role, Parameter]] = []
+    if control := controls.control(header):
+        uses.append(("control", control))
+    if parameter := scheme.parameter(header, texts):
+        uses.append(("parameter", parameter))
+    # Results have a row for each repeat, which must not be repeated again when they are read.
+    elif control is None or control.name != "repeats":
+        uses.append(("note", kinds.note(header)))
+    return uses
+
+
+def _report_unnamed(grid: Grid, table: Table, findings: Findings) -> None:
+    width = len(table.header)
+    if grid.sheet.name is None:
+        for row in table.rows:
+            if any(grid.texts[row][width:]):
+                findings.problem(
+                    grid.sheet.place(row),
+                    "there are more values than the header has names. Put quotes around a value "
+                    'that holds the separator, as in "0,01".',
+                )
+    widest = max((len(grid.texts[row]) for row in table.rows), default=0)
+    unnamed = [
+        column_letters(index)
+        for index in range(widest)
+        if (index >= width or not table.header[index]) and _filled(grid.texts, table, index)
+    ]
+    if unnamed:
+        findings.notice(
+            f"{grid.sheet.place(table.header_row)}: column {listing(unnamed)} has no name, "
+            "so its values are not used."
+        )
+
+
+def _filled(rows: Sequence[Sequence[T]], table: Table, column: int) -> list[T]:
+    return [cell for row in table.rows for cell in rows[row][column : column + 1] if cell != ""]

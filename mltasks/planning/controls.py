@@ -1,0 +1,69 @@
+"""The columns that speak to rayrig and not to the trainer: resources, repeats and notes."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from mltasks.grid import kinds
+from mltasks.grid.cells import Item, Parameter
+from mltasks.grid.errors import CellError
+from mltasks.grid.notation import Notation
+from mltasks.plan import Needs, Value
+from mltasks.tables.text import key_of, quoted
+
+SEED = kinds.count("seed", least=0, most=2**32 - 1)
+NAMES = ("cpus", "gpus", "memory", "node", "repeats")
+
+_NOTES = re.compile(r"(note|comment|remark|description|observation)s?")
+_MEMORY_HEADER = re.compile(r"memory(?:([kmgt])i?b)?")
+_AMOUNT = re.compile(r"(?i)(.*?) ?(?:([kmgt])i?[bo]?|b|bytes)?")
+_SMALLEST_MEMORY = 2**20
+
+_CONTROLS = {
+    "cpus": kinds.number("cpus", "a number above 0", lambda value: value > 0),
+    "gpus": kinds.number(
+        "gpus",
+        "a whole number, or a fraction of one GPU",
+        lambda value: value >= 0 and (value < 1 or value == int(value)),
+    ),
+    "node": kinds.text("node"),
+    "repeats": kinds.count("repeats"),
+}
+
+
+def is_note(header: str) -> bool:
+    return header.startswith("#") or _NOTES.fullmatch(key_of(header)) is not None
+
+
+def control(header: str) -> Parameter | None:
+    key = key_of(header)
+    if memory := _MEMORY_HEADER.fullmatch(key):
+        return _memory(memory[1])
+    return _CONTROLS.get(key)
+
+
+def needs_of(values: Mapping[str, Value]) -> Needs:
+    needs = Needs()
+    for name in ("cpus", "gpus", "memory", "node"):
+        if values.get(name) is not None:
+            needs = replace(needs, **{name: values[name]})  # type: ignore[arg-type]
+    return needs
+
+
+def _memory(header_unit: str | None) -> Parameter:
+    """Units are powers of 1024, as they are to Slurm and Docker."""
+
+    def read(item: Item, notation: Notation) -> Value:
+        match = _AMOUNT.fullmatch(str(item))
+        amount = kinds.number_in(match[1], notation) if match else None
+        if match and amount is not None:
+            unit = (match[2] or header_unit or "b").lower()
+            size = round(amount * 1024 ** "bkmgt".index(unit))
+            if size == 0 or size >= _SMALLEST_MEMORY:
+                return int(size)
+        raise CellError(
+            f"memory is what a trial reserves, such as 512 MB or 4 GB, not {quoted(str(item))}. "
+            "Add a unit, or rename the column if it means something else."
+        )
+
+    return Parameter("memory", read)

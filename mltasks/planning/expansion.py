@@ -1,0 +1,55 @@
+"""Which of the rows' combinations become trials: all of them, or a sample."""
+
+import random
+from collections.abc import Sequence
+
+from mltasks.errors import InputError
+from mltasks.planning.requests import Request
+from mltasks.tables.sheet import Sheet
+
+MOST_TRIALS = 1_000_000
+
+
+def choose(requests: Sequence[Request], sample: int | None, sheet: Sheet) -> list[Sequence[int]]:
+    """The numbers of each request's combinations to run."""
+    sizes = [request.combinations for request in requests]
+    counts = sizes if sample is None else _shares(sizes, sample)
+    trials = [count * request.repeats for count, request in zip(counts, requests, strict=True)]
+    if sum(trials) > MOST_TRIALS:
+        largest = max(trials)
+        raise InputError(
+            f"{sheet.place(requests[trials.index(largest)].row)}: this row expands to "
+            f"{largest:,} trials and the grid to {sum(trials):,}, but {MOST_TRIALS:,} is the most. "
+            "Use fewer values, or draw some with --sample N."
+        )
+    return [
+        range(size) if count == size else _draw(size, count)
+        for size, count in zip(sizes, counts, strict=True)
+    ]
+
+
+def _shares(sizes: Sequence[int], sample: int) -> list[int]:
+    """Share the sample evenly among the rows, so that a huge row crowds out no small one."""
+    order = list(range(len(sizes)))
+    random.Random(0).shuffle(order)
+    shares = [0] * len(sizes)
+    while sample and order:
+        each = max(sample // len(order), 1)
+        for row in order:
+            taken = min(each, sizes[row] - shares[row], sample)
+            shares[row] += taken
+            sample -= taken
+        order = [row for row in order if shares[row] < sizes[row]]
+    return shares
+
+
+def _draw(size: int, count: int) -> list[int]:
+    """The start of a shuffle, so that a larger sample keeps the trials of a smaller one."""
+    generator = random.Random(size)
+    moved: dict[int, int] = {}
+    drawn = []
+    for position in range(count):
+        pick = generator.randrange(position, size)
+        drawn.append(moved.get(pick, pick))
+        moved[pick] = moved.pop(position, position)
+    return sorted(drawn)

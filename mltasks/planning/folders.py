@@ -1,0 +1,47 @@
+"""Where the files that a grid names are looked for."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+# Results lie in the run folder, away from the files that their cells name. This leads back.
+_TRAIL = Path("input", "folders.txt")
+
+
+def folders_of(grid: Path) -> list[Path]:
+    """The grid's own folder, and those of the grid that it is the results of."""
+    folder = grid.parent.resolve()
+    try:
+        earlier = os.fsdecode((folder / _TRAIL).read_bytes()).splitlines()
+    except OSError:
+        earlier = []
+    return list(dict.fromkeys([folder, *((folder / line).resolve() for line in earlier)]))
+
+
+def leave_trail(run_folder: Path, folders: Iterable[str]) -> None:
+    """Relative, so that it still holds when a project is moved with its runs."""
+    trail = run_folder / _TRAIL
+    trail.parent.mkdir(exist_ok=True)
+    lines = (os.path.relpath(folder, run_folder.resolve()) + "\n" for folder in folders)
+    trail.write_bytes(os.fsencode("".join(lines)))
+
+
+def loosely(folder: Path, relative: Path) -> Path | None:
+    """The path, if it exists in any case or Unicode form, as it would on Windows or macOS."""
+    path = folder
+    try:
+        for part in relative.parts:
+            if (path / part).exists():
+                path /= part
+            else:
+                (path,) = (
+                    entry for entry in path.iterdir() if _folded(entry.name) == _folded(part)
+                )
+    except (OSError, ValueError):
+        return None
+    return path
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

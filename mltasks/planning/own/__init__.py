@@ -1,0 +1,1 @@
+"""Planning for the user's own function or command, without running any of it."""

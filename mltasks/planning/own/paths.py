@@ -1,0 +1,45 @@
+"""Files that cells name, and where trials find them."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from mltasks.planning.own.shipping import files_under, may_ship
+
+# Trials run in a copy of the shipped files, so what lies above them has to move inside.
+_PARENT = "_parent_"
+_PARENTS = re.compile(rf"^({_PARENT}/)+")
+_LONGEST = 255
+
+
+def as_typed(text: str) -> str:
+    """A path as the grid had it, before it was moved inside."""
+    return _PARENTS.sub(lambda match: match[0].replace(_PARENT, ".."), text)
+
+
+def find_named(text: str, folders: Sequence[Path]) -> tuple[str, dict[str, Path]] | None:
+    """If the text is a relative path that exists: what trials get for it, and its files."""
+    if not 0 < len(text) <= _LONGEST or not text.isprintable() or text.startswith("/"):
+        return None
+    name = posixpath.normpath(text.replace("\\", "/"))
+    parts = name.split("/")
+    if parts[-1] in (".", "..") or name.startswith("/"):
+        return None
+    folder = next((folder for folder in folders if os.path.exists(folder / name)), None)  # noqa: PTH110
+    if folder is None:
+        return None
+    path = folder / name
+    steps = (folder.joinpath(*parts[: count + 1]) for count in range(parts.count(".."), len(parts)))
+    # A virtual environment or a run folder is never shipped whole, but a file in one may be named.
+    if not may_ship(path) or any(
+        step.name.startswith(".") and not may_ship(step) for step in steps
+    ):
+        return text, {}
+    there = "/".join(_PARENT if part == ".." else part for part in parts)
+    if path.is_dir():
+        files = {f"{there}/{file.relative_to(path).as_posix()}": file for file in files_under(path)}
+    else:
+        files = {there: path}
+    return (there if ".." in text or "\\" in text else text), files

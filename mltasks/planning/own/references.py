@@ -1,0 +1,90 @@
+"""What a source file refers to: modules, files and parameters. Nothing is run to find out."""
+
+import ast
+import re
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua"}
+SCRIPT_SUFFIXES |= {".m", ".php", ".awk", ".go", ".java", ".jar"}
+
+_WORD = re.compile(r"[\w.*+@~/-]+")
+_COMMENT = re.compile(r"(?m)^\s*(#|//).*")
+_LARGEST_SOURCE = 2**20
+_DYNAMIC_IMPORTS = {"import_module", "__import__"}
+_LOOKUPS = {"get", "pop", "setdefault"}
+
+
+@dataclass(frozen=True)
+class References:
+    modules: set[str] = field(default_factory=set)  # Dotted; relative ones start with dots.
+    texts: set[str] = field(default_factory=set)  # Any may name a file, with * for unknown parts.
+    keys: set[str] = field(default_factory=set)  # What is looked up, as in params["lr"].
+    arguments: set[str] = field(default_factory=set)  # What **params could be handed to.
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def references_of(path: Path) -> References:
+    """Those of a data file are none."""
+    if path.stat().st_size > _LARGEST_SOURCE:
+        return References()
+    source = path.read_bytes()
+    first_line = source.partition(b"\n")[0] if source.startswith(b"#!") else b""
+    if path.suffix == ".py" or b"python" in first_line:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return _of_python(ast.parse(source))
+        except (SyntaxError, ValueError):
+            pass  # It may be for a newer Python than this one, so go by its words.
+    if first_line or path.suffix.lower() in SCRIPT_SUFFIXES or path.name == "Makefile":
+        return of_script(_COMMENT.sub("", source.decode(errors="replace")))
+    return References()
+
+
+def of_script(text: str) -> References:
+    """In a language that is not parsed, any word may be a module or a file."""
+    words = set(words_in(re.sub(r"\$\{?\w+\}?", "*", text)))
+    return References(modules=words, texts=words)
+
+
+def _of_python(module: ast.Module) -> References:
+    found = References()
+    for node in ast.walk(module):
+        match node:
+            case ast.Import(names=names):
+                found.modules.update(alias.name for alias in names)
+            case ast.ImportFrom(module=name, names=names, level=level):
+                package = "." * level + (f"{name}." if name else "")
+                found.modules.update(package + alias.name.strip("*") for alias in names)
+            case ast.Call(func=ast.Name(id=name) | ast.Attribute(attr=name), args=[first, *_]):
+                _note_call(name, first, found)
+            case ast.Subscript(slice=ast.Constant(value=str(key)), ctx=ast.Load()):
+                found.keys.add(key)
+            case ast.Compare(left=ast.Constant(value=str(key)), ops=[ast.In() | ast.NotIn()]):
+                found.keys.add(key)
+            case ast.arg(arg=name) | ast.AnnAssign(target=ast.Name(id=name)):
+                found.arguments.add(name)
+            case ast.Constant(value=str()) | ast.JoinedStr():
+                found.texts.add(_pattern(node))
+    return found
+
+
+def _note_call(function: str, first: ast.expr, found: References) -> None:
+    if function in _DYNAMIC_IMPORTS:
+        found.texts.add(_pattern(first).replace(".", "/").strip("/") + ".py")
+    elif function in _LOOKUPS and isinstance(first, ast.Constant):
+        found.keys.add(str(first.value))
+    elif function in ("run", "system", "Popen", "call", "check_call", "check_output"):
+        found.texts.update(words_in(_pattern(first)))
+
+
+def _pattern(node: ast.expr) -> str:
+    if isinstance(node, ast.JoinedStr):
+        return "".join(map(_pattern, node.values))
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return re.sub(r"\{\w*\}|%[sd]", "*", node.value)
+    return "*"

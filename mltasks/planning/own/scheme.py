@@ -1,0 +1,121 @@
+"""Checking a row for the user's function or command, and finding what it depends on."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mltasks.grid import kinds
+from mltasks.grid.cells import Parameter
+from mltasks.grid.selection import LABELS
+from mltasks.placeholders import column_for
+from mltasks.plan import Value
+from mltasks.planning import controls
+from mltasks.planning.findings import Findings
+from mltasks.planning.own.bundle import Bundle
+from mltasks.planning.own.program import Program
+from mltasks.planning.own.values import inferred
+from mltasks.planning.scheme import Work, WorkError
+from mltasks.tables.text import key_of, quoted, suggestion
+
+_HARMLESS_IN_SHELL = re.compile(r"[\w.,:/@%+=-]+")
+
+
+class OwnScheme:
+    def __init__(
+        self, program: Program, grid: Path, folders: Sequence[Path], findings: Findings
+    ) -> None:
+        self.trainer = program.trainer
+        self._program = program
+        self._findings = findings
+        self._bundle = Bundle(program, grid, folders, findings)
+        self._keys = set(program.placeholders)
+        self._arguments: set[str] = set()
+        if program.trainer.kind == "function":
+            for references in self._bundle.references:
+                self._keys |= references.keys
+                self._arguments |= references.arguments
+        self._known = {key_of(key): key for key in sorted(self._keys) if key_of(key)}
+        self._unhashed = {"seed"}
+        self._columns: dict[str, str] = {}  # The parameter that each placeholder means.
+
+    def knows(self, header: str) -> bool:
+        return key_of(header) in self._known or key_of(header) in (*LABELS, "seed")
+
+    def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
+        """Notes and resources reach the code only if it asks for them by name."""
+        key = key_of(header)
+        asked = key in self._known and not header.startswith("#")
+        if not asked and (controls.is_note(header) or controls.control(header)):
+            return None
+        name = header
+        if asked and self.trainer.kind == "function" and header not in self._keys:
+            name = self._known[key]  # The code says params["lr"], and the header LR.
+        if key == "seed":
+            self._unhashed.add(name)
+            return replace(controls.SEED, name=name)
+        if key in LABELS and not asked and header not in self._arguments:
+            self._unhashed.add(name)
+            return kinds.note(name)
+        if texts and not asked and self.trainer.kind == "command":
+            self._findings.notice(
+                f"Column {quoted(header)} has no effect: the command has no {{{header}}} in it."
+            )
+        return inferred(name, texts)
+
+    def missing(self, names: Iterable[str]) -> Sequence[str]:
+        names = [*names, "seed"]
+        problems = []
+        for placeholder in self._program.placeholders:
+            if column := column_for(placeholder, names):
+                self._columns[placeholder] = column
+            else:
+                problems.append(
+                    f"--command has {{{placeholder}}}, but there is no such column. "
+                    f"{suggestion(placeholder, names)} For plain braces, double them."
+                )
+        return problems
+
+    def asks_for_work(self, names: Iterable[str]) -> bool:
+        return True  # A row of empty cells may well mean the code's own defaults.
+
+    def work(self, values: Mapping[str, Value], seed: int) -> Work:
+        params = dict(values)
+        for column in self._columns.values():
+            if key_of(column) == "seed":
+                params[column] = seed
+        if faults := dict(self._command_faults(params)):
+            raise WorkError(faults)
+        hashed: dict[str, object] = {}
+        for name, value in params.items():
+            if name in self._unhashed:
+                continue
+            hashed[name] = value
+            if isinstance(value, str) and (named := self._bundle.named(name, value)):
+                params[name] = named.text
+                hashed[name] = [value, named.digest]
+        return Work(params, identity=[self._bundle.digest, hashed])
+
+    def files(self) -> Mapping[str, str]:
+        return self._bundle.files()
+
+    def _command_faults(self, params: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
+        for placeholder, column in self._columns.items():
+            if column not in params:
+                yield (
+                    column,
+                    (
+                        f"the command needs {{{placeholder}}}, but the cell is empty. "
+                        'Fill it in; "" is an empty argument.'
+                    ),
+                )
+            elif placeholder in self._program.in_shell_script and not _HARMLESS_IN_SHELL.fullmatch(
+                str(params[column])
+            ):
+                yield (
+                    column,
+                    (
+                        f"the shell would read {quoted(str(params[column]))} as code. Pass it "
+                        f"as an argument: sh -c 'program \"$1\"' sh {{{placeholder}}}"
+                    ),
+                )

@@ -1,0 +1,120 @@
+"""Which files of a folder travel to the nodes."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from mltasks.errors import InputError
+
+MOST_FILES = 50_000
+MOST_BYTES = 4 * 2**30
+
+_NEVER = {".git", ".hg", ".svn", ".ssh", ".gnupg", ".aws", ".netrc", "__pycache__", ".DS_Store"}
+_NEVER |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+# What gives away a virtual environment, a conda environment and a run folder.
+_MARKERS = ("pyvenv.cfg", "conda-meta", "journal.sqlite")
+_SPREADSHEET_LOCKS = ("~$", ".~lock.")
+_KEY_SUFFIXES = {".p12", ".pfx", ".ppk"}
+_PRIVATE_KEY = re.compile(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY[ A-Z]*-+(?:\\n|\s)+[\w+/:-]{7}")
+_KEY_WITHIN = 16_384
+
+
+@dataclass(frozen=True)
+class _Ignores:
+    """One .gitignore file."""
+
+    folder: Path
+    patterns: GitIgnoreSpec
+
+
+def files_under(folder: Path) -> list[Path]:
+    """The files to ship. The folder itself was asked for, so no .gitignore can exclude it."""
+    inherited = _inherited(folder)
+    if any(_ignored(above, inherited, is_folder=True) for above in (folder, *folder.parents)):
+        inherited = []
+    files: list[Path] = []
+    size = 0
+    for path in _walk(folder, inherited, frozenset()):
+        files.append(path)
+        size += path.stat().st_size
+        if len(files) > MOST_FILES or size > MOST_BYTES:
+            raise InputError(
+                f"{folder}: too much to ship. The limit is {MOST_FILES:,} files and "
+                f"{MOST_BYTES // 2**30} GiB, and it was passed at {path.relative_to(folder)}. List "
+                "what trials do not need in .gitignore, or give the code a folder of its own."
+            )
+    return files
+
+
+def may_ship(path: Path) -> bool:
+    """Whether a file or folder may leave this machine, whatever asks for it."""
+    if path.name in _NEVER or path.name.startswith(_SPREADSHEET_LOCKS):
+        return False
+    if not os.access(path, os.R_OK):
+        return False
+    if path.is_dir():
+        return not any(os.path.lexists(path / marker) for marker in _MARKERS)
+    return path.is_file() and not _is_private_key(path)
+
+
+def _is_private_key(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(_KEY_WITHIN)
+    return path.suffix.lower() in _KEY_SUFFIXES or _PRIVATE_KEY.search(start) is not None
+
+
+def _walk(folder: Path, ignores: Sequence[_Ignores], above: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if any(visited.is_relative_to(real) for visited in above):
+        return  # A link that leads back up.
+    ignores = [*ignores, *_read_ignores(folder)]
+    for path in sorted(folder.iterdir()):
+        is_folder = path.is_dir()
+        if _ignored(path, ignores, is_folder) or not may_ship(path):
+            continue
+        if is_folder:
+            yield from _walk(path, ignores, above | {real})
+        else:
+            yield path
+
+
+def _ignored(path: Path, ignores: Sequence[_Ignores], is_folder: bool) -> bool:
+    for ignore in reversed(ignores):
+        if ignore.folder in path.parents:
+            name = path.relative_to(ignore.folder).as_posix() + "/" * is_folder
+            verdict = ignore.patterns.check_file(name).include
+            if verdict is not None:
+                return verdict
+    return False
+
+
+def _inherited(folder: Path) -> list[_Ignores]:
+    """The .gitignore files above the folder, up to the top of its repository."""
+    ignores: list[_Ignores] = []
+    for above in (folder, *folder.parents):
+        if above != folder:
+            ignores = _read_ignores(above) + ignores
+        if os.path.lexists(above / ".git"):
+            return ignores
+    return []
+
+
+def _read_ignores(folder: Path) -> list[_Ignores]:
+    try:
+        lines = (folder / ".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines()
+    except OSError:
+        return []
+    return [_Ignores(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a malformed line, where pathspec refuses the whole file."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True

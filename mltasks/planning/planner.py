@@ -1,0 +1,119 @@
+"""Making a plan: read the grid, check every row, and name each trial by its content."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from mltasks.errors import InputError
+from mltasks.grid.selection import select_rows
+from mltasks.grid.sheets import read_grid
+from mltasks.plan import Plan, Source, Trial
+from mltasks.planning import controls
+from mltasks.planning.expansion import choose
+from mltasks.planning.findings import Findings
+from mltasks.planning.folders import folders_of
+from mltasks.planning.identity import name_of
+from mltasks.planning.options import PlanOptions
+from mltasks.planning.own.command import read_command
+from mltasks.planning.own.function import read_function
+from mltasks.planning.own.scheme import OwnScheme
+from mltasks.planning.requests import Request, read_requests
+from mltasks.planning.scheme import Scheme, WorkError
+from mltasks.tables.sheet import Sheet
+from mltasks.tables.text import listing
+
+
+def make_plan(path: Path, options: PlanOptions) -> Plan:
+    """Raises InputError with all the grid's problems."""
+    if options.sample is not None and options.sample < 1:
+        raise InputError(f"--sample must be 1 or more, not {options.sample}.")
+    findings = Findings()
+    folders = folders_of(path)
+    scheme = _scheme(path, folders, options, findings)
+
+    @cache
+    def knows(header: str) -> bool:
+        return scheme.knows(header) or controls.control(header) is not None
+
+    grid, sheet_notices = read_grid(path, options.sheet, knows)
+    selected, row_notices = select_rows(grid, options.rows)
+    findings.notice(*sheet_notices, *row_notices)
+    requests = list(read_requests(grid, selected, scheme, findings))
+    trials = [
+        trial
+        for request, numbers in zip(
+            requests, choose(requests, options.sample, grid.sheet), strict=True
+        )
+        for trial in _trials(request, numbers, scheme, grid.sheet, findings)
+    ]
+    findings.raise_problems()
+    if not trials:
+        raise InputError(f"{grid.sheet.place()}: no row has a parameter filled in.")
+    _report_twins(trials, grid.sheet, findings)
+
+    first, *later = (table.header_row + 1 for table in grid.tables)
+    source = Source(
+        str(path.absolute()), grid.sheet.name, first, tuple(later), tuple(map(str, folders))
+    )
+    files = scheme.files()
+    return Plan(source, scheme.trainer, trials, files, findings.notices)
+
+
+def _scheme(
+    path: Path, folders: Sequence[Path], options: PlanOptions, findings: Findings
+) -> Scheme:
+    if options.trainer is not None and options.command is not None:
+        raise InputError("--trainer and --command both say what to run. Give one of them.")
+    if options.trainer is not None:
+        return OwnScheme(read_function(options.trainer, folders), path, folders, findings)
+    if options.command is not None:
+        return OwnScheme(read_command(options.command, folders), path, folders, findings)
+    from mltasks.planning.builtin.scheme import BuiltinScheme  # Only this one needs NumPy.
+
+    return BuiltinScheme(folders, findings)
+
+
+def _trials(
+    request: Request, numbers: Iterable[int], scheme: Scheme, sheet: Sheet, findings: Findings
+) -> Iterator[Trial]:
+    seen = set()
+    for number in numbers:
+        values = request.combination(number)
+        seed_name = next((name for name in values if name.lower() == "seed"), "seed")
+        first_seed = int(values.get(seed_name) or 0)
+        for seed in range(first_seed, first_seed + request.repeats):
+            if seed_name in values:
+                values[seed_name] = seed
+            try:
+                work = scheme.work(values, seed)
+            except WorkError as error:
+                for name, message in error.faults.items():
+                    findings.problem(sheet.place(request.row, request.columns.get(name)), message)
+                break
+            name = name_of([work.identity, seed])
+            if name not in seen:
+                seen.add(name)
+                yield Trial(
+                    id=name,
+                    row=request.row + 1,
+                    params=work.params,
+                    seed=seed,
+                    needs=request.needs,
+                    cost=work.cost,
+                    data=work.data,
+                    notes=request.notes,
+                )
+
+
+def _report_twins(trials: Sequence[Trial], sheet: Sheet, findings: Findings) -> None:
+    first_rows: dict[str, int] = {}
+    twins = {
+        f"{trial.row} (as {first})": None
+        for trial in trials
+        if (first := first_rows.setdefault(trial.id, trial.row)) != trial.row
+    }
+    if twins:
+        findings.notice(
+            f"{sheet.place()}: row {listing(twins)} asks for the same work as an earlier row, so "
+            "they share one result. For separate runs, add a seed or repeats column."
+        )

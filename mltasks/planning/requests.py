@@ -1,0 +1,86 @@
+"""Each row of a grid as a request for work: its values, resources and notes."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from mltasks.grid.cells import Choices
+from mltasks.grid.errors import CellError
+from mltasks.grid.tables import Grid
+from mltasks.plan import Needs, Value
+from mltasks.planning import controls
+from mltasks.planning.columns import Column, read_columns
+from mltasks.planning.findings import Findings
+from mltasks.planning.scheme import Scheme
+from mltasks.tables.text import listing
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    row: int  # From 0.
+    choices: Mapping[str, Choices]  # Of each parameter whose cell is filled.
+    columns: Mapping[str, int]  # Where each parameter stands.
+    repeats: int
+    needs: Needs
+    notes: Mapping[str, Value]
+
+    @property
+    def combinations(self) -> int:
+        return math.prod(map(len, self.choices.values()))
+
+    def combination(self, number: int) -> dict[str, Value]:
+        """One of the product's combinations. The last column varies fastest."""
+        values = dict.fromkeys(self.choices, None)
+        for name in reversed(values):
+            number, index = divmod(number, len(self.choices[name]))
+            values[name] = self.choices[name][index]
+        return {name: value for name, value in values.items() if value is not None}
+
+
+def read_requests(
+    grid: Grid, selected: set[int], scheme: Scheme, findings: Findings
+) -> Iterator[Request]:
+    skipped = list(grid.remarks)
+    for table in grid.tables:
+        rows = [row for row in table.rows if row in selected]
+        if not rows:
+            continue
+        columns = read_columns(grid, table, scheme, findings)
+        places = {c.parameter.name: c.index for c in columns if c.role == "parameter"}
+        if missing := scheme.missing(places):
+            findings.problem(grid.sheet.place(table.header_row), " ".join(missing))
+        for row in rows:
+            request = _request(grid, row, columns, places, findings)
+            if not scheme.asks_for_work(request.choices):
+                skipped.append(row)
+            elif not missing:
+                yield request
+    if skipped:
+        numbers = listing(row + 1 for row in sorted(skipped))
+        findings.notice(f"{grid.sheet.place()}: row {numbers} is not a trial, and was skipped.")
+
+
+def _request(
+    grid: Grid, row: int, columns: Sequence[Column], places: Mapping[str, int], findings: Findings
+) -> Request:
+    cells = grid.cells[row]
+    choices: dict[str, Choices] = {}
+    settings: dict[str, Value] = {}
+    notes: dict[str, Value] = {}
+    for column in columns:
+        name = column.parameter.name
+        try:
+            values = column.read(cells[column.index]) if column.index < len(cells) else ()
+            if column.role == "control" and len(values) > 1:
+                raise CellError(f"{name} takes one value. Give each its own row.")
+        except CellError as error:
+            findings.problem(grid.sheet.place(row, column.index), str(error))
+            continue
+        if not values:
+            continue
+        if column.role == "parameter":
+            choices[name] = values
+        else:
+            (settings if column.role == "control" else notes)[name] = values[0]
+    repeats = int(settings.get("repeats") or 1)
+    return Request(row, choices, places, repeats, controls.needs_of(settings), notes)

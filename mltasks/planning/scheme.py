@@ -1,0 +1,49 @@
+"""What planning needs to know of a trainer, built in or the user's."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from mltasks.grid.cells import Parameter
+from mltasks.plan import Trainer, Value
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """One combination of values, checked."""
+
+    params: Mapping[str, Value]
+    identity: object  # All that the outcome depends on but the seed, in a form that JSON can hold.
+    cost: float = 1
+    data: str | None = None
+
+
+class WorkError(Exception):
+    """Values that cannot be trained on: for each parameter at fault, the cause and the fix."""
+
+    def __init__(self, faults: Mapping[str, str]) -> None:
+        super().__init__(faults)
+        self.faults = faults
+
+
+class Scheme(Protocol):
+    @property
+    def trainer(self) -> Trainer: ...
+
+    def knows(self, header: str) -> bool:
+        """Whether a row with this text in it is likely a header."""
+
+    def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
+        """How to read the column with these cells, or None for notes. May raise CellError."""
+
+    def missing(self, names: Iterable[str]) -> Sequence[str]:
+        """The problems of a table that has only these parameters."""
+
+    def asks_for_work(self, names: Iterable[str]) -> bool:
+        """Whether a row that fills only these parameters is a trial."""
+
+    def work(self, values: Mapping[str, Value], seed: int) -> Work:
+        """May raise WorkError."""
+
+    def files(self) -> Mapping[str, str]:
+        """What to ship for the work so far: the name there, and the path here."""

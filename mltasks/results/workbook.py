@@ -1,0 +1,78 @@
+"""results.xlsx: the user's workbook, with results beside its rows and on added sheets."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from mltasks.grid import result_columns as names
+from mltasks.record import Record
+from mltasks.results.beside import columns_beside, summarise_rows
+from mltasks.results.columns import Column, Columns
+from mltasks.results.environment import environment_rows
+from mltasks.results.original import open_original
+from mltasks.results.outcomes import Outcome, combination_of
+from mltasks.results.trials import readable_again
+from mltasks.results.xlsx.cells import Line, Tone
+from mltasks.results.xlsx.package import Package
+from mltasks.results.xlsx.sheets import new_sheet, with_block
+
+_LEADERS = 100
+
+
+def build_workbook(
+    grid: Path, record: Record, columns: Columns, outcomes: Sequence[Outcome]
+) -> tuple[Package, list[str]]:
+    """The workbook, and notices about anything of the original's that it lacks."""
+    source = record.plan.source
+    original = open_original(grid, source)
+    package, styles = original.package, original.package.styles
+
+    if original.sheet is not None and original.sheet not in names.ADDED_SHEETS:
+        rows = summarise_rows(outcomes)
+        beside = columns_beside(columns, rows)
+        header, *lines = _lines(beside, [row.shown for row in rows.values()])
+        block = dict.fromkeys((source.header_row, *source.later_header_rows), header)
+        block |= dict(zip(rows, lines, strict=True))
+        xml = with_block(package.sheet(original.sheet), block, original.old_results, styles)
+        package.put_sheet(original.sheet, [xml])
+
+    everything = readable_again(columns.all, record.plan.trainer)
+    for name, lines_of_sheet in (
+        (names.LEADERBOARD_SHEET, _leaderboard(columns, outcomes)),
+        (names.TRIALS_SHEET, _lines(everything, outcomes)),
+        (names.ENVIRONMENT_SHEET, environment_rows(record)),
+    ):
+        package.put_sheet(name, new_sheet(lines_of_sheet, styles))
+    return package, original.notices
+
+
+def _lines(columns: Sequence[Column], outcomes: Iterable[Outcome]) -> Iterator[Line]:
+    yield Line([column.name for column in columns], "header")
+    values = [column.value for column in columns]
+    rounded = [column.measured for column in columns]
+    for outcome in outcomes:
+        yield Line([value(outcome) for value in values], _tone(outcome), rounded)
+
+
+def _tone(outcome: Outcome) -> Tone:
+    if outcome.ranking == 1:
+        return "best"
+    return "failed" if outcome.status == "failed" else "plain"
+
+
+def _leaderboard(columns: Columns, outcomes: Sequence[Outcome]) -> Iterator[Line]:
+    """The best combinations, each by its best seed, with the parameters that tell them apart."""
+    ranked = sorted(
+        (outcome for outcome in outcomes if outcome.ranking),
+        key=lambda outcome: (outcome.ranking, -(outcome.score or 0)),
+    )
+    leaders: dict[int, Outcome] = {}
+    for outcome in ranked:
+        if len(leaders) == _LEADERS:
+            break
+        leaders.setdefault(combination_of(outcome.trial), outcome)
+    varying = [
+        column for column in columns.inputs if len(set(map(column.value, leaders.values()))) > 1
+    ]
+    where = [columns.leading[name] for name in ("row", "trial")]
+    shown = [columns.ranking, *where, *varying, *columns.metrics, columns.leading["seconds"]]
+    return _lines(shown, leaders.values())

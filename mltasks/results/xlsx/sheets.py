@@ -1,0 +1,131 @@
+"""The XML of a new sheet, and of the user's sheet with a block of cells added."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain, islice
+
+from mltasks.plan import Value
+from mltasks.results.xlsx.cells import Line, Styles, cells_xml
+from mltasks.tables.sheet import Span, address, column_index
+
+MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+
+_MEASURED_ROWS = 200
+_NARROWEST, _WIDEST = 7, 60
+
+_PREFIX = re.compile(r"<(\w+:|)sheetData\b")
+_ROW = re.compile(r"(?s)(<(?:\w+:)?row\b[^>]*?)(?:/>|>(.*?)</(?:\w+:)?row>)")
+_CELL = re.compile(r"(?s)<(?:\w+:)?c\b([^>]*?)(?:/>|>(.*?)</(?:\w+:)?c>)")
+_ROW_NUMBER = re.compile(r' r="(\d+)"')
+_LETTERS = re.compile(r' r="([A-Z]+)')
+_WIDTHS = re.compile(r"(?s)<(?:\w+:)?cols\b[^>]*?(?:/>|>.*?</(?:\w+:)?cols>)")
+_WIDTH = re.compile(r"<(?:\w+:)?col\b([^>]*?)/?>")
+# These only repeat where the cells are, and would be wrong now.
+_EXTENTS = re.compile(r'<(?:\w+:)?dimension\b[^>]*/>| spans="[^"]*"')
+_index = cache(column_index)
+
+
+def new_sheet(
+    lines: Iterable[Line], styles: Styles, frozen_rows: int = 1, merged: Sequence[Span] = ()
+) -> Iterator[str]:
+    lines = iter(lines)
+    first = list(islice(lines, _MEASURED_ROWS))
+    yield f'<?xml version="1.0" encoding="UTF-8"?>\n<worksheet xmlns="{MAIN}">'
+    if 0 < frozen_rows < 10:
+        yield (
+            f'<sheetViews><sheetView workbookViewId="0"><pane ySplit="{frozen_rows}" '
+            f'topLeftCell="A{frozen_rows + 1}" activePane="bottomLeft" state="frozen"/>'
+            "</sheetView></sheetViews>"
+        )
+    if widths := _widths(first[max(frozen_rows - 1, 0) :], start=0):
+        yield f"<cols>{widths}</cols>"
+    yield "<sheetData>"
+    for row, line in enumerate(chain(first, lines), 1):
+        yield f'<row r="{row}">{cells_xml(line, row, 0, styles)}</row>'
+    yield "</sheetData>"
+    if merged:
+        spans = (f'<mergeCell ref="{address(*a)}:{address(*b)}"/>' for a, b in merged)
+        yield f"<mergeCells>{''.join(spans)}</mergeCells>"
+    yield "</worksheet>"
+
+
+def with_block(xml: str, block: Mapping[int, Line], old: range, styles: Styles) -> str:
+    """Put each line in its row, right of all else, and clear the columns of an old block."""
+    top = min(block)
+    last = max(
+        (
+            column
+            for number, row in _rows(xml)
+            if number >= top
+            for column, cell in _cells(row[2] or "")
+            if cell[2] and column not in old
+        ),
+        default=-1,
+    )
+    start = last + 1
+    found = _PREFIX.search(xml)
+    assert found is not None
+    prefix = found[1]
+
+    pieces = [_with_widths(xml[: found.start()], block, start, prefix)]
+    done = found.start()
+    for number, row in _rows(xml):
+        if number in block or (old and number >= top):
+            cells = _cells(row[2] or "")
+            kept = "".join(
+                cell[0] for column, cell in cells if column < start and column not in old
+            )
+            added = cells_xml(block[number], number, start, styles) if number in block else ""
+            pieces += [xml[done : row.start()], _EXTENTS.sub("", row[1]), ">", kept]
+            pieces.append(_prefixed(added + "</row>", prefix))
+            done = row.end()
+    return "".join([*pieces, xml[done:]])
+
+
+def _rows(xml: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """A row or a cell that does not give its place follows the one before."""
+    number = 0
+    for row in _ROW.finditer(xml):
+        given = _ROW_NUMBER.search(row[1])
+        number = int(given[1]) if given else number + 1
+        yield number, row
+
+
+def _cells(row: str) -> Iterator[tuple[int, re.Match[str]]]:
+    column = -1
+    for cell in _CELL.finditer(row):
+        given = _LETTERS.search(cell[1])
+        column = _index(given[1]) if given else column + 1
+        yield column, cell
+
+
+def _with_widths(head: str, block: Mapping[int, Line], start: int, prefix: str) -> str:
+    """All that precedes the cells, with the user's widths ending where the block's begin."""
+    kept = []
+    for attributes in _WIDTH.findall(head):
+        bounds = {name: int(n) for name, n in re.findall(r'\b(min|max)="(\d+)"', attributes)}
+        if bounds["min"] <= start:
+            clipped = re.sub(r'\bmax="\d+"', f'max="{min(bounds["max"], start)}"', attributes)
+            kept.append(f"<col{clipped}/>")
+    widths = "".join(kept) + _widths(list(islice(block.values(), _MEASURED_ROWS)), start)
+    return _EXTENTS.sub("", _WIDTHS.sub("", head)) + _prefixed(f"<cols>{widths}</cols>", prefix)
+
+
+def _widths(lines: Sequence[Line], start: int) -> str:
+    widths: dict[int, int] = {}
+    for line in lines:
+        for column, value in enumerate(line.values, start + 1):
+            widths[column] = max(widths.get(column, _NARROWEST), min(_length(value) + 3, _WIDEST))
+    return "".join(
+        f'<col min="{column}" max="{column}" width="{width}" customWidth="1"/>'
+        for column, width in widths.items()
+    )
+
+
+def _length(value: Value) -> int:
+    return len(f"{value:.6g}" if isinstance(value, float) else str(value or ""))
+
+
+def _prefixed(xml: str, prefix: str) -> str:
+    return re.sub(r"<(/?)", rf"<\1{prefix}", xml) if prefix else xml
