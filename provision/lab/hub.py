@@ -81,7 +81,13 @@ class Hub:
 
     def _lay_cable(self, delay_ms: int) -> None:
         """Join the controller's cable to the `outside` bridge, through a slow relay if asked."""
-        self._ip([f"link add {name} up type bridge" for name in ("outside", "control", "lan")])
+        # A bridge with no hardware address borrows a port's, and loses it with that node.
+        self._ip(
+            [
+                f"link add {name} address 02:00:00:00:00:0{number} up type bridge"
+                for number, name in enumerate(("outside", "control", "lan"), start=1)
+            ]
+        )
         if not delay_ms:
             self._ip(["link set cable master outside up"])
             return

@@ -7,13 +7,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from provision.errors import InputError
 from provision.lab import host
 from provision.lab.options import PASSWORD, USER, USER_ID, System
 
 CACHE = Path("/var/cache/rayrig/lab")
 RECIPE = Path(__file__).with_name("build-image.sh")
-UBUNTU_KEYRING = Path("/usr/share/keyrings/ubuntu-archive-keyring.gpg")
 SUITES = {
     System.DEBIAN_12: "bookworm",
     System.UBUNTU_20_04: "focal",
@@ -35,17 +33,12 @@ def base_image(system: System, announce: Callable[[str], None]) -> Path:
 
 
 def _build(system: System, image: Path) -> None:
-    # debootstrap's script for any Debian or Ubuntu release is one of these two, and old versions
-    # lack the link to it for newer releases.
-    script = "sid" if system is System.DEBIAN_12 else "gutsy"
-    if script == "gutsy" and not UBUNTU_KEYRING.exists():
-        raise InputError(f"{system} needs Ubuntu's keys. Run: apt-get install ubuntu-keyring zstd")
     partial = image.with_name(f"{image.name}.partial")
     shutil.rmtree(partial, ignore_errors=True)
     host.run(
         f"build the {system} image",
         *("unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"),
-        *("sh", RECIPE, partial, SUITES[system], _mirror(SUITES[system]), script),
+        *("sh", RECIPE, partial, SUITES[system], _mirror(SUITES[system])),
         *(USER, str(USER_ID), PASSWORD),
     )
     partial.rename(image)

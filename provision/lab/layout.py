@@ -15,7 +15,7 @@ BASTION = "bastion"
 # Large packets keep the work of the user-space uplink and of the delay small.
 MTU = 65520
 
-# The last byte of each address. The control network has the lower half, the LAN the upper.
+# The last byte of each address: the control network is .0/25, the LAN .128/26.
 _HUB, _BASTION, _FIRST_NODE, _LAN_OFFSET, _CONTROLLER = 1, 2, 10, 128, 254
 
 
@@ -77,5 +77,5 @@ class Layout:
             name,
             control=IPv4Interface((self.network[number], 25)),
             control6=IPv6Interface((self.network6[number], 120)) if self.options.ipv6 else None,
-            lan=IPv4Interface((self.network[_LAN_OFFSET + number], 25)) if on_lan else None,
+            lan=IPv4Interface((self.network[_LAN_OFFSET + number], 26)) if on_lan else None,
         )

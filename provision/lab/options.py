@@ -7,7 +7,7 @@ USER = "researcher"
 USER_ID = 1000
 # Only sudo ever asks for it: the nodes' SSH servers accept nothing but the lab's key.
 PASSWORD = "rehearsal"
-MAX_NODES = 100
+MAX_NODES = 50
 
 
 class System(StrEnum):

@@ -72,6 +72,17 @@ def test_a_killed_node_says_no_goodbye_and_boots_with_its_disk(start_lab):
     wait_until(lambda: "booted" in ssh(lab, "node1", "ls"))
 
 
+def test_a_power_cut_leaves_the_other_nodes_connected(start_lab):
+    lab = start_lab(nodes=2)
+    for dead, living in ((0, 1), (1, 0)):
+        lab.boot()
+        endpoint = lab.layout.nodes[living].login_address, 22
+        socket.create_connection(endpoint, timeout=30).close()
+        lab.kill(f"node{dead}")
+        with socket.create_connection(endpoint, timeout=4) as connection:
+            assert connection.recv(4) == b"SSH-"
+
+
 @pytest.mark.usefixtures("running_lab")
 def test_stop_leaves_nothing_behind(tmp_path):
     lab = Lab(tmp_path / "it's a lab, 100%: new")

@@ -1,0 +1,49 @@
+"""Every check on every node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from playbooks.controller.addresses import choose_addresses
+from provision.check.facts import Facts, gather_facts
+from provision.check.findings import Finding, judge
+from provision.check.reach import check_reach
+from provision.cluster import Cluster
+from provision.errors import NodeError, UnreachableError
+
+
+@dataclass(frozen=True)
+class Preflight:
+    facts: Mapping[str, Facts]  # By name, for the nodes that could be surveyed.
+    addresses: Mapping[str, str]  # Those that Ray would use.
+    findings: tuple[Finding, ...]
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.fatal for finding in self.findings)
+
+
+def check_cluster(cluster: Cluster) -> Preflight:
+    results = cluster.on_each(gather_facts)
+    facts: dict[str, Facts] = {}
+    findings: list[Finding] = []
+    for node in cluster.inventory.nodes:
+        result = results[node.name]
+        if isinstance(result, NodeError):
+            findings.append(_failure(node.name, result))
+        else:
+            facts[node.name] = result
+            findings += judge(node, result)
+
+    addresses: dict[str, str] = {}
+    if facts:
+        head = cluster.inventory.head.name
+        surveys = {name: each.survey for name, each in facts.items()}
+        addresses = choose_addresses(surveys, head if head in facts else next(iter(facts)))
+        findings += check_reach(cluster, addresses)
+    return Preflight(facts, addresses, tuple(findings))
+
+
+def _failure(name: str, error: NodeError) -> Finding:
+    if isinstance(error, UnreachableError):
+        return Finding(name, "login", str(error), fatal=True)
+    return Finding(name, "system", str(error).removeprefix(f"{name}: "), fatal=True)
