@@ -1,5 +1,6 @@
 """A node's two monitors as one series with a value for each second, and its gaps."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from monitoring.tables import MEASURES, read_table
+from monitoring.tables import MEASURES, Table, read_table
 
 Stretch = tuple[float, float]  # From and to, in Unix seconds.
 
 # Shorter silences are a monitor starting, rotating its log or being late.
 SHORTEST_GAP_SECONDS = 5
+_LONG_SILENCE_SECONDS = 3600
+_SOURCES: tuple[Table, Table] = ("netdata", "atop")
 
 
 def read_series(folder: Path, stretches: Sequence[Stretch]) -> pd.DataFrame:
@@ -21,8 +24,8 @@ def read_series(folder: Path, stretches: Sequence[Stretch]) -> pd.DataFrame:
     Netdata samples more often, so it comes first, and atop fills in. Seconds that neither
     covers are NaN.
     """
-    grid = np.unique(np.concatenate([seconds_of(stretch) for stretch in stretches] or [[]]))
-    netdata, atop = (_spread(read_table(folder, table), grid) for table in ("netdata", "atop"))
+    grid = np.unique(np.concatenate([np.empty(0), *map(seconds_of, stretches)]))
+    netdata, atop = (_spread(read_table(folder, table), grid) for table in _SOURCES)
     values = np.where(np.isnan(netdata), atop, netdata)
     return pd.DataFrame(values, index=grid.astype(np.int64), columns=list(MEASURES))
 
@@ -31,11 +34,14 @@ def seconds_of(stretch: Stretch) -> np.ndarray:
     return np.arange(math.floor(stretch[0]), math.ceil(stretch[1]))
 
 
-def extent(folder: Path) -> Stretch | None:
-    """From the start of a node's first sample to the end of its last."""
-    table = pd.concat([read_table(folder, "netdata"), read_table(folder, "atop")])
-    ends = _unix(table["time"])
-    return (float(np.min(ends - table["seconds"])), float(ends.max())) if len(table) else None
+def coverage(folders: Sequence[Path]) -> list[Stretch]:
+    """The stretches of which any of these nodes has samples. Only a long silence ends one."""
+    pieces = []
+    for folder, name in itertools.product(folders, _SOURCES):
+        table = read_table(folder, name)
+        ends = _unix(table["time"])
+        pieces.append(_joined(np.column_stack([ends - table["seconds"].to_numpy(), ends])))
+    return [(start, end) for start, end in _joined(np.vstack([np.empty((0, 2)), *pieces])).tolist()]
 
 
 def gaps(series: pd.DataFrame, stretch: Stretch) -> list[Stretch]:
@@ -48,6 +54,12 @@ def gaps(series: pd.DataFrame, stretch: Stretch) -> list[Stretch]:
         for first, after in edges
         if after - first >= SHORTEST_GAP_SECONDS
     ]
+
+
+def _joined(stretches: np.ndarray) -> np.ndarray:
+    starts, ends = np.sort(stretches, axis=0).T
+    apart = np.flatnonzero(starts[1:] - ends[:-1] > _LONG_SILENCE_SECONDS)
+    return np.column_stack([np.r_[starts[:1], starts[apart + 1]], np.r_[ends[apart], ends[-1:]]])
 
 
 def _spread(table: pd.DataFrame, grid: np.ndarray) -> np.ndarray:
@@ -64,4 +76,4 @@ def _spread(table: pd.DataFrame, grid: np.ndarray) -> np.ndarray:
 
 
 def _unix(times: pd.Series) -> np.ndarray:
-    return times.dt.tz_convert(None).to_numpy("datetime64[s]").astype(np.int64)
+    return np.asarray(times.dt.tz_convert(None), "datetime64[s]").astype(np.int64)

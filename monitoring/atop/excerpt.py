@@ -28,6 +28,7 @@ _BATCH_BYTES = 8 * 2**20
 # From atop's rawlog.h. A log is a header, then for each sample a record and its compressed blocks.
 _MAGIC = 0xFEEDBEEF
 _HEADER = struct.Struct("<IBB4xHH")  # Magic, minor and major version, header and record lengths.
+_HOST_NAME = slice(101, 166)
 _RECORD = struct.Struct("<q8xIII")  # Time, two blocks' lengths, interval.
 _CGROUP_BLOCKS = struct.Struct("<72xI8xI")  # Two more blocks' lengths, from version 2.11.
 
@@ -39,6 +40,7 @@ class LogError(Exception):
 @dataclass(frozen=True)
 class Header:
     content: bytes
+    host: str
     version: tuple[int, int]
     record_length: int
 
@@ -58,7 +60,9 @@ def read_header(log: BinaryIO) -> Header:
     if magic != _MAGIC or record_length < _CGROUP_BLOCKS.size - 8:
         raise LogError("it is not a raw atop log, which `atop -w FILE` writes")
     log.seek(0)
-    return Header(log.read(length), (major & 0x7F, minor), record_length)
+    content = log.read(length)
+    host = content[_HOST_NAME].partition(b"\0")[0].decode(errors="replace")
+    return Header(content, host, (major & 0x7F, minor), record_length)
 
 
 def samples(log: BinaryIO, header: Header, offset: int) -> Iterator[Sample]:
@@ -103,7 +107,7 @@ def _print(atop: str, log: Path) -> str:
 
 def excerpt(atop: str, path: Path, offset: int, since: float, until: float) -> dict[str, Any]:
     """One batch of a log's samples that overlap the span, and the offset to go on from."""
-    records = bytearray()
+    records, count = bytearray(), 0
     with path.open("rb") as log:
         header = read_header(log)
         for sample in samples(log, header, offset or len(header.content)):
@@ -111,13 +115,16 @@ def excerpt(atop: str, path: Path, offset: int, since: float, until: float) -> d
                 break
             if sample.time > since:
                 records += os.pread(log.fileno(), sample.length, sample.offset)
+                count += 1
             offset = sample.offset + sample.length
+    text = printed(atop, header, bytes(records)) if records else ""
     return {
         "name": path.name,
         "offset": offset,
         "header": base64.b64encode(header.content).decode(),
         "records": base64.b64encode(records).decode(),
-        "text": printed(atop, header, bytes(records)) if records else "",
+        "text": text,
+        "damaged": text.count("\nSEP\n") < count,
         "more": len(records) >= _BATCH_BYTES,
     }
 

@@ -27,6 +27,7 @@ class Excerpt:
     header: bytes
     records: bytes
     text: str
+    damaged: bool  # atop gave up before the last of the records.
     more: bool
 
 
@@ -39,6 +40,7 @@ class _Reply:
 def fetch_atop(host: Host, atop: Atop, store: Store, span: Span, *, sample_now: bool) -> None:
     """Append what the store lacks of the span, which is on the host's clock."""
     program = files(__package__).joinpath("excerpt.py").read_bytes()
+    damaged: list[str] = []
     while True:
         request = {
             "atop": atop.program,
@@ -54,11 +56,13 @@ def fetch_atop(host: Host, atop: Atop, store: Store, span: Span, *, sample_now: 
             if excerpt.records:
                 store.append_raw(PurePath(excerpt.name).name, excerpt.header, excerpt.records)
             store_excerpt(store, excerpt)
+            if excerpt.damaged:
+                damaged.append(f"Part of {atop.logs}/{excerpt.name} is damaged, and was left out.")
         if not any(excerpt.more for excerpt in reply.excerpts):
             break
         sample_now = False
-    if reply.problems:
-        raise MonitorError(" ".join(reply.problems))
+    if problems := reply.problems + damaged:
+        raise MonitorError(" ".join(problems))
 
 
 def store_excerpt(store: Store, excerpt: Excerpt) -> None:

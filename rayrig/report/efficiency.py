@@ -1,6 +1,6 @@
 """Where the slots' time went, and how much of what trials reserved they used."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mltasks.record import Attempt
@@ -45,19 +45,20 @@ class Efficiency:
         return self.phases[phase] / total if total else 0
 
 
-def efficiency(name: str, run: Run, nodes: Sequence[NodeView]) -> Efficiency:
-    """Of these nodes together."""
-    attempts = [attempt for node in nodes for attempt in node.attempts]
+def efficiency(run: Run, node: NodeView | None = None) -> Efficiency:
+    """Of one node, or of all."""
+    machines = [node.machine] if node else run.machines
+    attempts = [attempt for machine in machines for attempt in run.attempts_on[machine.name]]
     measured = [(attempt, attempt.usage) for attempt in attempts if attempt.usage]
     return Efficiency(
-        name=name,
-        slots=sum(node.machine.slots for node in nodes),
+        name=node.name if node else "All nodes",
+        slots=sum(machine.slots for machine in machines),
         attempts=len(attempts),
-        phases=_phases(run, {node.name for node in nodes}),
+        phases=_phases(run, {machine.name for machine in machines}),
         cpu_seconds=sum(usage.cpu_seconds for _, usage in measured),
         reserved_seconds=sum(attempt.cpus * length(attempt) for attempt, _ in measured),
         peak_trial_mb=max((usage.peak_memory_mb for _, usage in measured), default=None),
-        load=nodes[0].load if len(nodes) == 1 else None,
+        load=node.load if node else None,
     )
 
 

@@ -88,7 +88,7 @@ def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[Finding]:
         # The load is an average over a minute.
         if (full := node.load_when_full) and full.seconds >= 60 and full.load and node.machine.cpus
     }
-    overall = efficiency("", run, nodes)
+    overall = efficiency(run)
     if crowded := [name for name, per_core in crowding.items() if per_core >= 2]:
         yield Finding(
             f"Too many threads on {listed(crowded)}",
@@ -104,7 +104,7 @@ def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[Finding]:
 
 
 def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[Finding]:
-    rows = [efficiency(node.name, run, [node]) for node in nodes if node.machine.slots]
+    rows = [efficiency(run, node) for node in nodes if node.machine.slots]
     silent = {node.name for node in nodes if node.gaps}
     idle = [
         row

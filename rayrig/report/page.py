@@ -36,7 +36,7 @@ def write_page(
         context,
         version=version("rayrig"),
         style=Markup((_STATIC / "page.css").read_text("utf-8")),
-        plotly=Markup(plotly.read_text("utf-8")),
+        plotly=Markup(Path(str(plotly)).read_text("utf-8")),
         script=Markup("\n".join(sources)),
         # Without a "<", nothing in the users' text can end the script element.
         data=Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),

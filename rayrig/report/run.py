@@ -117,7 +117,8 @@ def _entries(record: Record) -> list[Entry]:
             others.append(entry)
         else:
             scored.append((score, entry))
-    scored.sort(key=lambda pair: -pair[0])
+    # A trial that was stopped early ranks below every one that ran to its end.
+    scored.sort(key=lambda pair: (pair[1].status != "done", -pair[0]))
     return [replace(entry, rank=rank) for rank, (_, entry) in enumerate(scored, 1)] + others
 
 

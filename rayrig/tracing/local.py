@@ -9,8 +9,9 @@ from pathlib import Path
 from monitoring.clock import Span
 from monitoring.host import Monitors
 from monitoring.local import running_monitors
-from rayrig.tracing.repeating import repeating
+from rayrig.background import every
 
+COLLECT_SECONDS = 30
 # Netdata needs about this long to open its port, so until then its silence is no fault.
 _START_SECONDS = 10
 
@@ -28,19 +29,19 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
             yield notices
             return
 
-        def gather(*, final: bool = False) -> list[str]:
-            from monitoring.collect import collect, seal
+        def gather() -> None:
+            from monitoring.collect import collect
 
-            problems = collect(traces, monitors, span, final=final)
-            if final:
-                seal(traces)
-            return problems
+            collect(traces, monitors, span)
 
         try:
-            with repeating(gather):
+            with every(COLLECT_SECONDS, gather):
                 yield notices
         finally:
-            problems = gather(final=True)
+            from monitoring.collect import collect, seal
+
+            problems = collect(traces, monitors, span, final=True)
+            seal(traces)
             if time.time() - span.since > _START_SECONDS:
                 notices += problems
 

@@ -42,7 +42,7 @@ function drawLanes(nodes, attempts, shade, describe) {
   const [traces, shapes, annotations] = [[], [], []];
   for (const node of nodes) {
     stack.height += HEIGHTS.title;
-    const panels = addPanels(stack, node);
+    const panels = addPanels(stack, node, nodes.length > 1 ? 1 : 2);
     const own = attempts.filter((attempt) => attempt.node === node.name);
     traces.push(...barTraces(own, panels.slots, shade, describe), ...lineTraces(node, panels));
     const place = { xref: "paper", x: 0, yref: `${Object.values(panels)[0]} domain`, y: 1 };
@@ -79,7 +79,7 @@ function drawLanes(nodes, attempts, shade, describe) {
   });
 }
 
-function addPanels(stack, node) {
+function addPanels(stack, node, zoom) {
   const panels = {};
   if (node.slots) {
     const every = Math.ceil((node.slots * 14) / HEIGHTS.slots);
@@ -94,12 +94,12 @@ function addPanels(stack, node) {
   if (node.lines.length || !node.slots) {
     const rates = ["received", "sent"].flatMap((key) => pointsOf(node, key).y);
     const most = Math.max(0.01, ...rates);
-    panels.cpu = stack.add(HEIGHTS.cpu, {
+    panels.cpu = stack.add(zoom * HEIGHTS.cpu, {
       range: [0, 104],
       tickvals: [0, 50, 100],
       ticksuffix: "%",
     });
-    panels.network = stack.add(HEIGHTS.network, {
+    panels.network = stack.add(zoom * HEIGHTS.network, {
       range: [-0.04 * most, 1.25 * most],
       tickvals: [Number(most.toPrecision(2))],
       ticksuffix: " MB/s",
@@ -119,7 +119,6 @@ function band(from, to, panels, text, fillcolor, color) {
     yref: `${panel} domain`,
     y0: 0,
     y1: 1,
-    layer: "below",
     fillcolor,
     line: { width: 0 },
     label: { text: index === 0 && to - from > total / 25 ? text : "", font: { size: 11, color } },

@@ -27,6 +27,7 @@ function leaderboardColumns() {
     ],
     data.varied.map((name, index) => column(name, (trial) => trial.params[index])),
     [
+      ...metrics.filter(({ name }) => name === "verdict"),
       column("node", latest("node")),
       column(
         "seconds",
@@ -36,7 +37,7 @@ function leaderboardColumns() {
       column("cpu", latest("efficiency"), percent),
       column("memory", latest("memoryMb"), size),
     ],
-    metrics.filter((metric) => !metric.kind && differs(metric)),
+    metrics.filter((metric) => !metric.kind && metric.name !== "verdict" && differs(metric)),
   ];
   return groups.flatMap((group, place) =>
     group.map((one, index) => ({

@@ -8,7 +8,7 @@ const ENDINGS = {
   lost: {
     name: "Lost",
     color: WARN,
-    pattern: { shape: "/", size: 6, fgcolor: "#fff", bgcolor: WARN },
+    pattern: { shape: "/", size: 6, fgcolor: "#f2b866", bgcolor: "#fde9c9" },
   },
 };
 const LINES = {

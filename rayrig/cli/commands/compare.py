@@ -1,0 +1,53 @@
+"""`rayrig compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rayrig.cli import output
+from rayrig.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Two run folders or more.")
+    ],
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="NAME, NAME:max or NAME:min. Default: the first run's."),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page.")] = Path("comparison.html"),
+) -> None:
+    """Put sweeps side by side, here and in a page."""
+    from rich.table import Column, Table
+
+    from mltasks.engine.journal import read_record
+    from mltasks.goal import Goal
+    from rayrig.report import Comparison, write_comparison
+
+    records = {str(folder): read_record(folder) for folder in folders}
+    if len(records) < 2:
+        raise InputError("Name at least two run folders to compare.")
+    if len({folder.resolve().name for folder in folders}) == len(records):
+        records = {Path(path).resolve().name: record for path, record in records.items()}
+    comparison = Comparison.of(records, Goal.parse(metric) if metric else None)
+    if metric and not any(run.ranked for run in comparison.runs.values()):
+        raise InputError(f'--metric "{metric}": no trial of these runs has such a number.')
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {out} must name an .html file.")
+    try:
+        write_comparison(out, comparison)
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
+
+    table = Table(
+        "", *(Column(name, justify="right", overflow="fold") for name in records), box=None
+    )
+    for name, row in [*comparison.facts().items(), *comparison.best_parameters().items()]:
+        table.add_row(name, *row)
+    output.stdout.print(table)
+    output.stderr.print(f"Wrote {out}", soft_wrap=True)

@@ -1,0 +1,81 @@
+"""`rayrig record` and `rayrig traces`."""
+
+import signal
+import subprocess
+from datetime import UTC, datetime
+from pathlib import Path
+from shutil import which
+from typing import Annotated
+
+import typer
+
+from rayrig.cli import output
+from rayrig.cli.options import OptionalInventory
+from rayrig.errors import InputError, RayrigError
+
+app = typer.Typer()
+
+Out = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="A new folder. Default: traces-<date>-<time>.")
+]
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def record(
+    command: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="Runs here.")],
+    inventory: OptionalInventory = None,
+    out: Out = None,
+) -> None:
+    """Trace the nodes, or this machine, while a command runs."""
+    from rayrig.tracing.recording import recording
+
+    if not which(command[0]):
+        raise InputError(f'"{command[0]}" is not a command on this machine, where it would run.')
+    with recording(inventory, out) as folder:
+        status = _run(command)
+    output.stderr.print(f"Wrote {folder / 'report.html'}", soft_wrap=True)
+    if status:
+        ending = f"status {status}" if status > 0 else f"signal {-status}"
+        raise RayrigError(f"{command[0]} ended with {ending}.")
+
+
+@app.command()
+def traces(
+    logs: Annotated[
+        list[Path] | None, typer.Argument(metavar="[LOG]...", help="Raw atop logs to convert.")
+    ] = None,
+    inventory: OptionalInventory = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="2h (ago), 14:30 or a date. Default with -i: 1h."),
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
+    out: Out = None,
+) -> None:
+    """Fetch a past span from the nodes, or convert atop logs."""
+    from rayrig.tracing.recording import convert, fetch_past
+    from rayrig.tracing.spans import parse_span
+
+    if bool(logs) == bool(inventory):
+        raise InputError("Give either a node list with -i, or atop logs to convert.")
+    now = datetime.now(UTC)
+    if inventory:
+        folder = fetch_past(inventory, parse_span(since or "1h", until, now), out)
+    else:
+        folder = convert(logs or [], parse_span(since, until, now), out)
+    output.stdout.print(f"Wrote {folder / 'report.html'}", soft_wrap=True)
+
+
+def _run(command: list[str]) -> int:
+    try:
+        process = subprocess.Popen(command)
+    except OSError as error:
+        raise RayrigError(f"{command[0]} cannot be started: {error.strerror}.") from None
+    # The command decides when to end, and its traces are kept. Ctrl-C reaches it by itself.
+    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    on_terminate = signal.signal(signal.SIGTERM, lambda *_: process.terminate())
+    try:
+        return process.wait()
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+        signal.signal(signal.SIGTERM, on_terminate)

@@ -1,0 +1,90 @@
+"""Several sweeps side by side."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mltasks.goal import Goal
+from mltasks.record import Record
+from rayrig.report.efficiency import efficiency
+from rayrig.report.page import write_page
+from rayrig.report.run import Run
+from rayrig.report.winner import find_winner
+from rayrig.report.wording import duration, figure, percent, setting
+
+
+@dataclass(frozen=True)
+class Comparison:
+    goal: Goal | None
+    runs: Mapping[str, Run]  # By name, all ranked by the one goal.
+
+    @classmethod
+    def of(cls, records: Mapping[str, Record], goal: Goal | None = None) -> "Comparison":
+        """By default the goal is the first run's."""
+        goal = goal or next((record.goal for record in records.values() if record.goal), None)
+        return cls(goal, {name: Run.of(replace(r, goal=goal)) for name, r in records.items()})
+
+    def facts(self) -> dict[str, list[str]]:
+        """Each fact, for every run."""
+        return _side_by_side([_facts(run) for run in self.runs.values()])
+
+    def best_parameters(self) -> dict[str, list[str]]:
+        """The parameters of each run's best trial, where those trials differ."""
+        bests = [run.ranked[0].trial.params if run.ranked else {} for run in self.runs.values()]
+        table = _side_by_side([{k: setting(v) for k, v in best.items()} for best in bests])
+        return {name: row for name, row in table.items() if len(set(row)) > 1 and name != "name"}
+
+
+def write_comparison(path: Path, comparison: Comparison) -> None:
+    runs = [
+        {"name": name, "results": list(map(run.result, run.ranked)), "progress": _progress(run)}
+        for name, run in comparison.runs.items()
+    ]
+    write_page(
+        path,
+        "comparison.html",
+        ("comparison",),
+        {"goal": comparison.goal, "runs": runs},
+        title=" and ".join(comparison.runs) if len(runs) == 2 else f"{len(runs)} sweeps",
+        comparison=comparison,
+    )
+
+
+def _facts(run: Run) -> dict[str, str]:
+    winner, used = find_winner(run), efficiency(run)
+    done = sum(entry.status == "done" for entry in run.entries)
+    facts = {}
+    if run.goal and winner:
+        facts[f"Best {run.goal.metric}"] = figure(winner.value)
+        facts["Best trial"] = winner.entry.label
+        if winner.baselines:
+            facts["Best baseline"] = figure(winner.baselines[0].value)
+    return facts | {
+        "Trials done": f"{done:,} of {len(run.entries):,}",
+        "Nodes": str(len(run.machines)),
+        "Slots": str(used.slots),
+        "Time": duration(run.seconds),
+        "Slots' time in training": percent(used.share("training")),
+        "CPU time": duration(used.cpu_seconds),
+        "CPU efficiency": "-" if used.cpu_efficiency is None else percent(used.cpu_efficiency),
+    }
+
+
+def _side_by_side(columns: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
+    names = dict.fromkeys(itertools.chain(*sorted(columns, key=len, reverse=True)))
+    return {name: [column.get(name, "-") for column in columns] for name in names}
+
+
+def _progress(run: Run) -> list[tuple[float, float]]:
+    """The best result so far, by the seconds that the sweep had run, up to its end."""
+
+    def elapsed(time: float) -> float:
+        return sum(max(0, min(time, stint.ended) - stint.requested) for stint in run.stints)
+
+    steps: list[tuple[float, float]] = []
+    for entry in run.ranked:  # Each worse trial counts only if it came before all better ones.
+        when = elapsed(entry.attempts[-1].finished or 0)
+        if not steps or when < steps[-1][0]:
+            steps.append((when, run.result(entry)))
+    return [*reversed(steps), (run.seconds, steps[0][1])] if steps else []

@@ -1,0 +1,34 @@
+"""The report of traces that belong to no sweep."""
+
+from pathlib import Path
+
+from monitoring.series import coverage, gaps, read_series
+from rayrig.report.loads import summarise, thin
+from rayrig.report.page import TIMELINE_SCRIPTS, write_page
+
+
+def write_recording(folder: Path) -> None:
+    """Write `folder/report.html` from `traces/`."""
+    traces = sorted(folder.glob("traces/*/"))
+    stretches = coverage(traces)
+    nodes, loads = [], {}
+    for node in traces:
+        series = read_series(node, stretches)
+        loads[node.name] = summarise(series)
+        nodes.append(
+            {
+                "name": node.name,
+                "slots": 0,
+                "lines": thin(series, stretches, len(traces)),
+                "gaps": [gap for stretch in stretches for gap in gaps(series, stretch)],
+            }
+        )
+    write_page(
+        folder / "report.html",
+        "recording.html",
+        (*TIMELINE_SCRIPTS, "recording"),
+        {"nodes": nodes, "stints": [(start, start, end) for start, end in stretches]},
+        title=folder.name,
+        stretches=stretches,
+        loads=loads,
+    )

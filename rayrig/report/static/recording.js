@@ -1,0 +1,4 @@
+// The report of traces without trials.
+
+if (data.stints.length) showTimeline();
+document.body.dataset.drawn = "";

@@ -1,0 +1,123 @@
+"""Folders of traces that belong to no sweep: of work as it runs, of the past, or of old logs."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from monitoring.clock import Span
+from monitoring.errors import MonitorError
+from monitoring.local import find_program
+from provision.cluster import Cluster
+from provision.errors import NodeError
+from provision.inventory import read_inventory
+from rayrig.background import every
+from rayrig.errors import InputError, RayrigError
+from rayrig.tracing.local import COLLECT_SECONDS, local_monitors
+from rayrig.tracing.nodes import collect_traces, head_clock_offset
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def recording(inventory: Path | None, out: Path | None) -> Iterator[Path]:
+    folder = _new_folder(out)
+    tracer = _trace_here(folder) if inventory is None else _trace_nodes(folder, _cluster(inventory))
+    with tracer:
+        yield folder
+
+
+def fetch_past(inventory: Path, span: Span, out: Path | None) -> Path:
+    """The span is on this machine's clock."""
+    folder, cluster = _new_folder(out), _cluster(inventory)
+    span = span.shifted(head_clock_offset(cluster))
+    _create(folder)
+    notices = collect_traces(folder, cluster, span.since, until=span.until, final=True)
+    return _conclude(folder, notices, required=True)
+
+
+def convert(paths: Sequence[Path], span: Span, out: Path | None) -> Path:
+    from monitoring.atop.convert import convert_logs, inspect_log
+    from monitoring.collect import seal
+
+    folder, atop = _new_folder(out), find_program("atop")
+    if atop is None:
+        raise InputError("Only atop can read its logs. `sudo apt install atop` installs it.")
+    try:
+        logs = [inspect_log(atop, path) for path in paths]
+    except MonitorError as error:
+        raise InputError(str(error)) from None
+    _create(folder)
+    notices = convert_logs(atop, logs, folder / "traces", span)
+    for node in {log.node for log in logs}:
+        seal(folder / "traces" / node)
+    return _conclude(folder, notices, required=True)
+
+
+@contextmanager
+def _trace_here(folder: Path) -> Iterator[None]:
+    if not find_program("atop") and not find_program("netdata"):
+        raise RayrigError(
+            "Neither atop nor Netdata is installed here. `sudo apt install atop netdata-core` "
+            "installs both; to trace a cluster, give its node list."
+        )
+    _create(folder)
+    notices: list[str] = []
+    try:
+        with local_monitors(folder, "local") as notices:
+            yield
+    finally:
+        _conclude(folder, notices)
+
+
+@contextmanager
+def _trace_nodes(folder: Path, cluster: Cluster) -> Iterator[None]:
+    since = time.time() + head_clock_offset(cluster)
+    _create(folder)
+
+    def gather() -> None:
+        collect_traces(folder, cluster, since)
+
+    try:
+        with every(COLLECT_SECONDS, gather):
+            yield
+    finally:
+        _conclude(folder, collect_traces(folder, cluster, since, final=True))
+
+
+def _cluster(inventory: Path) -> Cluster:
+    """A cluster on whose head `up` has put the monitors."""
+    cluster = Cluster(read_inventory(inventory))
+    head = cluster.connect(cluster.inventory.head)
+    if not head.run(head.in_prefix('if [ -x "$prefix/bin/atop" ]; then echo yes; fi')):
+        raise NodeError(f"{head.node.name} has no monitors. Run `rayrig up -i {inventory}` first.")
+    return cluster
+
+
+def _new_folder(out: Path | None) -> Path:
+    folder = out or Path(f"traces-{datetime.now().astimezone():%Y%m%d-%H%M%S}")
+    if (folder / "report.html").exists() or any(folder.glob("traces/*/*.csv")):
+        raise InputError(f"{folder} already holds traces. Name a new folder with --out.")
+    return folder.absolute()  # The work may change the working folder.
+
+
+def _create(folder: Path) -> None:
+    try:
+        (folder / "traces").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
+
+
+def _conclude(folder: Path, notices: Sequence[str], *, required: bool = False) -> Path:
+    from rayrig.report import write_recording
+
+    for notice in notices:
+        _log.warning("%s", notice)
+    if required and not any(folder.glob("traces/*/*.csv")):
+        for progress in folder.glob("traces/*/.progress.json"):
+            progress.unlink()  # So that the next try, with another span, starts afresh.
+        raise RayrigError("There is no sample in that span. Try an earlier --since.")
+    write_recording(folder)
+    return folder

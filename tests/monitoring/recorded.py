@@ -1,0 +1,26 @@
+"""Real logs of other versions of atop, and the monitors that this machine has.
+
+Each log was recorded once a second on a host named node7 with two cores, while `yes` kept one of
+them busy. 2.11.txt is what atop 2.11 prints for its own log.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from monitoring.local import find_program
+
+LOGS = Path(__file__).with_name("logs")
+OLD_LOG, NEW_LOG = LOGS / "2.6.atop", LOGS / "2.11.atop"
+OLD_START = 1798177726  # Of the old log's first sample, with the totals since boot. Five follow.
+
+ATOP = shutil.which("atop")
+needs_atop = pytest.mark.skipif(not ATOP, reason="atop is not installed")
+needs_monitors = pytest.mark.skipif(
+    not ATOP or not find_program("netdata"), reason="atop and Netdata are not both installed"
+)
+
+
+def times(table):
+    return [int(time.timestamp()) for time in table["time"]]

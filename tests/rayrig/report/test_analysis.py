@@ -1,0 +1,105 @@
+import math
+from dataclasses import replace
+
+import pytest
+
+from mltasks.plan import Trial
+from rayrig.report.artifacts import read_curve, read_log_tail
+from rayrig.report.effects import effects
+from rayrig.report.efficiency import efficiency
+from rayrig.report.failures import failures
+from rayrig.report.nodes import view_nodes
+from rayrig.report.run import Run
+from tests.rayrig.report.records import T0, attempt, launch, record, trace
+
+
+def scored(scores, params=None, **options):
+    attempts = [attempt(row, "a", 0, row, row + 1, score=s) for row, s in enumerate(scores)]
+    return record(attempts, params=params and dict(enumerate(params)), **options)
+
+
+def test_only_finite_numbers_are_ranked_and_in_the_goals_direction():
+    run = Run.of(scored([math.nan, 3, "high", 0, math.inf, -1.5], goal="score:min"))
+    assert [run.result(entry) for entry in run.ranked] == [-1.5, 0, 3]
+
+
+def test_rows_that_ask_for_the_same_work_are_one_entry():
+    once = scored([1])
+    twice = replace(once, plan=replace(once.plan, trials=[Trial("t0", 4, {}), Trial("t0", 9, {})]))
+    assert [entry.rows for entry in Run.of(twice).entries] == [[4, 9]]
+
+
+def test_slots_time_is_split_into_phases_that_add_up():
+    attempts = [
+        attempt(1, "a", 0, 15, 100, cpu=85),
+        attempt(2, "a", 1, 15, 35, ending="failed", cpu=20),
+        attempt(3, "b", 0, 20, 50, ending="lost"),
+    ]
+    row = efficiency(Run.of(record(attempts, launch(0, 10))))
+    assert row.phases == {"setup": 40, "startup": 30, "training": 85, "wasted": 50, "idle": 195}
+    assert row.cpu_efficiency == 0.5
+
+
+def test_night_between_two_launches_is_not_idle_time():
+    attempts = [attempt(1, "a", 0, 0, 10), attempt(2, "a", 0, 50_000, 50_020)]
+    launches = [launch(at, at, "a", 1) for at in (0, 30_000, 50_000)]
+    run = Run.of(record(attempts, *launches))
+    assert (run.seconds, efficiency(run).phases["idle"]) == (30, 0)
+
+
+def test_node_that_joined_later_is_in_the_report():
+    run = Run.of(record([attempt(1, "late", 2, 5, 10)]))
+    assert {machine.name: machine.slots for machine in run.machines}["late"] == 3
+
+
+def test_thinning_keeps_a_spike_of_one_second(tmp_path):
+    memory = [1024] * 50_000
+    memory[31_337] = 8192
+    trace(tmp_path, "a", 0, 50_000, memory_used_mb=memory, cpu_percent=[m / 81.92 for m in memory])
+    (lines,) = view_nodes(tmp_path, Run.of(record([attempt(1, "a", 0, 0, 50_000)])))[0].lines
+    assert len(lines.values["memory"]) <= 4000
+    assert lines.values["memory"].index(100) == 31_337 // lines.step
+    assert max(lines.values["cpuPeak"]) == 100 > max(lines.values["cpu"])
+
+
+def test_node_that_never_came_back_has_a_gap_to_the_end_but_set_up_has_none(tmp_path):
+    trace(tmp_path, "a", 30, 60)
+    run = Run.of(record([attempt(1, "b", 0, 30, 100)], launch(0, 30)))
+    assert view_nodes(tmp_path, run)[0].gaps == [(T0 + 60, T0 + 100)]
+
+
+def test_parameter_that_decides_the_result_comes_first():
+    params = [{"noise": n, "lr": lr, "same": 1} for lr in (10, 0.5, 2) for n in "abcd"]
+    strong, weak = effects(Run.of(scored([one["lr"] for one in params], params)))
+    assert (strong.parameter, strong.levels) == ("lr", ["0.5", "2", "10"])
+    assert (strong.explained, weak.explained) == (pytest.approx(1), 0)
+
+
+def test_parameter_with_a_value_for_each_trial_explains_nothing_by_that_alone():
+    few = effects(Run.of(scored([1, 5, 2], [{"x": x} for x in "abc"])))
+    many = effects(Run.of(scored([x % 2 for x in range(100)], [{"x": x} for x in range(100)])))
+    assert few[0].explained is None
+    assert (many[0].levels[-1], many[0].explained) == ("≤99", 0)
+
+
+def test_failures_that_differ_in_numbers_alone_are_one_cause():
+    errors = ["no such file", "diverged in epoch 3", "diverged in epoch 12"]
+    attempts = [
+        attempt(r, "a", 0, r, r + 1, ending="failed", error=e) for r, e in enumerate(errors)
+    ]
+    found = failures(Run.of(record(attempts)))
+    assert [(one.cause, len(one.entries)) for one in found] == [(errors[1], 2), (errors[0], 1)]
+
+
+def test_long_curve_keeps_its_ends_and_its_best_epoch(tmp_path):
+    rows = [f"{epoch},{0.9 if epoch == 333 else 0.1},adam" for epoch in range(1, 1001)]
+    (tmp_path / "curve.csv").write_text("\n".join(["epoch,score,note", *rows, "1001"]))
+    curve = read_curve(tmp_path / "curve.csv", 40, "score")
+    assert set(curve) == {"epoch", "score"}
+    assert len(curve["epoch"]) <= 20
+    assert {1, 333, 1001} <= set(curve["epoch"])
+
+
+def test_log_is_shown_as_a_terminal_would_leave_it(tmp_path):
+    (tmp_path / "log.txt").write_bytes(b"old\n" * 99 + b"1/2\r2/2\n\x1b[31mbad\x1b[0m \xff\n")
+    assert read_log_tail(tmp_path / "log.txt", 27) == "...old\n2/2\nbad \ufffd\n"

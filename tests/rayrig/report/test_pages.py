@@ -1,0 +1,157 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from rayrig.report import Comparison, write_comparison, write_recording, write_report
+from tests.browser import chromium, opened, plotted
+from tests.rayrig.report.records import attempt, busy, launch, record, trace
+
+BASELINES = {"repeat_last": 0.35, "markov": 0.31, "markov_online": 0.4}
+MARKUP = '</script><img src=x onerror=alert(1)><a href="//x">{{ 7*7 }}</a>%{x}<!--'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def report(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    attempts = [
+        attempt(2, "a", 0, 12, 60, cpu=48, val_accuracy=0.5, **BASELINES),
+        attempt(3, "a", 1, 12, 30, ending="failed", error="ValueError: too wide"),
+        attempt(4, "b", 0, 12, 40, ending="lost", error="b died"),
+        attempt(4, "a", 1, 40, 100, cpu=114, val_accuracy=0.625, **BASELINES),
+        attempt(5, "a", 0, 60, 90, cpu=30, val_accuracy=0.25, **BASELINES),
+    ]
+    settings = [("gru", 0.1), ("gru", 10), ("lstm", 0.01), ("lstm", 2)]
+    params = {row: {"model": m, "lr": lr, "epochs": 2} for row, (m, lr) in enumerate(settings, 2)}
+    for row in (2, 4):
+        files = folder / "trials" / f"t{row}"
+        files.mkdir(parents=True)
+        (files / "curve.csv").write_text(f"epoch,val_accuracy\n1,0.1\n2,0.{row}\n")
+        (files / "log.txt").write_text(f"this is row {row}")
+    trace(folder, "a", 0, 100)
+    trace(folder, "b", 0, 30)
+    trace(folder, "b", 70, 100)
+    write_report(folder, record(attempts, launch(0, 10), params=params, goal="val_accuracy"))
+    with opened(browser, folder / "report.html") as page:
+        yield page
+
+
+@pytest.fixture
+def page(report):
+    yield report
+    report.keyboard.press("Escape")
+    report.fill("#leaderboard input", "")
+
+
+def listed(page):
+    return [int(text[4:]) for text in page.locator("#leaderboard td.label").all_inner_texts()]
+
+
+def test_winner_stands_beside_the_baselines(page):
+    assert "22.5 points above the best baseline, Online Markov" in page.inner_text("#result")
+    (bars,), _ = plotted(page, "#podium")
+    assert bars["x"] == [0.625, 0.5, 0.25, 0.4, 0.35, 0.31]
+
+
+def test_leaderboard_sorts_numbers_as_numbers_with_empty_cells_last(page):
+    orders = []
+    for column in ("lr", "lr", "val_accuracy", "val_accuracy", "rank"):
+        page.click(f"#leaderboard th:has-text('{column}')")
+        orders.append(listed(page))
+    assert orders == [[4, 2, 5, 3], [3, 5, 2, 4], [5, 2, 4, 3], [4, 2, 5, 3], [4, 2, 5, 3]]
+
+
+@pytest.mark.parametrize(
+    ("query", "rows"), [("LSTM", [4, 5]), ("lr < 3 model=gru", [2]), ("wide", [3]), ("none", [])]
+)
+def test_filter_narrows_the_leaderboard_and_the_curves(page, query, rows):
+    page.fill("#leaderboard input", query)
+    assert listed(page) == rows
+    curves, _ = plotted(page, "#curves")
+    assert {curve["name"] for curve in curves} == {f"Row {row}" for row in rows if row in (2, 4)}
+
+
+def test_gap_is_drawn_as_a_gap_on_the_utc_clock(page):
+    traces, layout = plotted(page, "#lanes")
+    _, cpu_of_b = (t for t in traces if t.get("name") == "CPU" and t["x"][0])
+    assert cpu_of_b["y"][:100] == [90] * 30 + [None] * 40 + [90] * 30
+    gap = next(shape for shape in layout["shapes"] if shape["name"] == "no data")
+    assert (gap["x0"], gap["x1"]) == ("2027-01-15T08:00:30.000", "2027-01-15T08:01:10.000")
+    assert "08:01" in page.text_content("#lanes .xaxislayer-above")
+
+
+def test_clicking_a_bar_shows_the_trials_parameters_curve_usage_and_log(page):
+    page.locator("#lanes .bartext", has_text="4 retry").click(force=True, delay=100)
+    shown = page.inner_text("#details:visible")
+    for text in ("Row 4", "lstm", "95% of 2 reserved", "lost after 28 s on b", "this is row 4"):
+        assert text in shown
+    (curve,), _ = plotted(page, "#details")
+    assert curve["y"] == [0.1, 0.4]
+
+
+def test_failures_are_shown_with_their_causes(page):
+    failed, retried = page.locator("#failures article").all_inner_texts()
+    assert all(text in failed for text in ("without a result", "ValueError: too wide", "Row 3"))
+    assert all(text in retried for text in ("finished on a retry", "b died", "Row 4"))
+
+
+def test_figure_is_saved_as_svg(page):
+    with page.expect_download() as download:
+        page.click("#lanes .export")
+    svg = ElementTree.parse(download.value.path()).getroot()
+    assert download.value.suggested_filename == "timeline.svg"
+    assert "no data" in "".join(svg.itertext())
+
+
+def test_users_text_stays_text(browser, tmp_path):
+    attempts = [attempt(row, "a", row, 1, 9, **{MARKUP: row, "note": MARKUP}) for row in (0, 1)]
+    attempts.append(attempt(2, "a", 0, 9, 10, ending="failed", error=MARKUP))
+    params = {row: {"name": MARKUP, MARKUP: f"{row}{MARKUP}", "big": 2**60 + row} for row in (0, 1)}
+    (tmp_path / "trials/t1").mkdir(parents=True)
+    (tmp_path / "trials/t1/log.txt").write_text(MARKUP)
+    (tmp_path / "trials/t1/curve.csv").write_text("epoch,<a href=//x>y</a>\n1,2\n")
+    write_report(tmp_path, record(attempts, params=params, goal=f"{MARKUP}:max"))
+    with opened(browser, tmp_path / "report.html") as page:
+        page.click("#result .link")
+        assert page.inner_text("#details pre") == page.inner_text("#failures pre") == MARKUP
+        assert str(2**60 + 1) in page.inner_text("#details")
+        assert "</script>" in page.text_content("#podium")
+        assert page.locator("main img, main a").count() == 0
+
+
+@pytest.mark.parametrize(
+    ("attempts", "text"),
+    [([], "1 pending"), ([attempt(2, "a", 0, 5, None, ending=None)], "1 running")],
+)
+def test_sweep_with_no_result_and_no_traces_has_a_report(browser, tmp_path, attempts, text):
+    write_report(tmp_path, record(attempts, params={2: {}}, goal=None))
+    with opened(browser, tmp_path / "report.html") as page:
+        assert text in page.inner_text("header")
+        assert "No result to rank" in page.inner_text("#result")
+
+
+def test_many_nodes_are_shown_a_few_at_a_time(browser, tmp_path):
+    for node in "abcdef":
+        trace(tmp_path, node, 0, 20)
+    write_recording(tmp_path)
+    with opened(browser, tmp_path / "report.html") as page:
+        assert plotted(page, "#overview")[0][0]["y"] == list("abcdef")
+        page.select_option("#node-choice select", "e, f")
+        assert page.locator("#lanes .annotation").all_text_contents() == ["e", "f"]
+
+
+def test_runs_are_compared_by_one_goal(browser, tmp_path):
+    first = record(busy(), params={2: {"lr": 1}, 9: {"lr": 2}})
+    second = record(busy(seconds=40, trials=1), goal="score:min")
+    comparison = Comparison.of({"long": first, "short": second})
+    assert comparison.facts()["Best score"] == ["9.000", "5.000"]
+    assert comparison.best_parameters() == {"lr": ["2", "-"]}
+    write_comparison(tmp_path / "page.html", comparison)
+    with opened(browser, tmp_path / "page.html") as page:
+        (long, _), _ = plotted(page, "#progress")
+        assert (long["x"], long["y"]) == ([50, 100, 100], [5, 9, 9])

@@ -1,0 +1,76 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+import monitoring.local
+from rayrig.tracing import local_monitors
+from tests.lab.nodes import wait_until
+from tests.monitoring.recorded import needs_monitors
+
+UNTIL_NETDATA_HAS_SAMPLES = """
+import sys, time
+from pathlib import Path
+import monitoring.collect
+import rayrig.tracing.local as local
+local.COLLECT_SECONDS = 1
+with local.local_monitors(Path(sys.argv[1]), "local"):
+    while not Path(sys.argv[1], "traces/local/netdata.csv").exists():
+        time.sleep(0.2)
+"""
+FOR_EVER = """
+import sys
+from pathlib import Path
+from rayrig.tracing import local_monitors
+with local_monitors(Path(sys.argv[1]), "local"):
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the monitors run on Linux")
+def test_missing_monitors_are_notices_that_say_how_to_get_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(monitoring.local, "find_program", lambda _: None)
+    with local_monitors(tmp_path, "local") as notices:
+        assert "apt install atop" in notices[0]
+        assert "apt install netdata-core" in notices[1]
+    assert list(tmp_path.iterdir()) == []
+
+
+@needs_monitors
+@pytest.mark.skipif(os.geteuid() or not shutil.which("strace"), reason="needs root and strace")
+def test_monitors_call_nobody_and_listen_on_loopback_alone(tmp_path):
+    # The namespace has no route out, but strace shows each attempt all the same.
+    isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    calls = "trace=connect,sendto,sendmsg,sendmmsg,bind,acct"
+    traced = ["strace", "-f", "--seccomp-bpf", "-e", calls, "-o", tmp_path / "calls"]
+    script = [sys.executable, "-c", UNTIL_NETDATA_HAS_SAMPLES, tmp_path]
+    subprocess.run([*isolated, *traced, *script], check=True, timeout=120)
+    log = (tmp_path / "calls").read_text()
+    addresses = re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]+)"', log)
+    assert set(addresses) - {"::1"} == {"127.0.0.1"}
+    assert "htons(53)" not in log
+    assert "acct(" not in log
+
+
+@needs_monitors
+def test_monitors_end_when_rayrig_is_killed(tmp_path):
+    def monitors():
+        children = psutil.Process(rayrig.pid).children(recursive=True)
+        found = [child for child in children if child.name() in ("atop", "netdata")]
+        return found if len({child.name() for child in found}) == 2 else None
+
+    def has_ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    command, environment = [sys.executable, "-c", FOR_EVER, tmp_path], {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | environment) as rayrig:
+        started = wait_until(monitors)
+        rayrig.kill()
+    wait_until(lambda: all(map(has_ended, started)), seconds=30)
