@@ -41,7 +41,8 @@ for settings in proc/sys proc/sysrq-trigger proc/irq proc/bus; do
 done
 cat /proc/sys/kernel/random/uuid > run/boot_id
 mount --bind -o ro run/boot_id proc/sys/kernel/random/boot_id
-powers=-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,+setfcap
+powers=$(seq -s , -f -cap_%g 0 "$(cat /proc/sys/kernel/cap_last_cap)")  # Old systems refuse -all.
+powers=$powers,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,+setfcap
 powers=$powers,+net_bind_service,+net_admin,+net_raw,+ipc_lock,+audit_write
 powers=$powers,+sys_chroot,+sys_nice,+sys_pacct,+sys_ptrace
 
