@@ -48,7 +48,7 @@ class Estimator:
         self.observations += 1
 
     def refit(self) -> None:
-        """Update `seconds` (expected) and `at_worst` (were the doubts to come true) of each trial."""
+        """Update each trial's expected `seconds`, and `at_worst`, which adds the doubt."""
         sums = np.array(list(self._node_sums.values())).reshape(-1, len(self._moments) + 1)
         features, targets, counts = sums[:, :-1], sums[:, -1], sums[:, 0] + _NODE_DOUBT
         # The nodes' terms are eliminated first, so that the system to solve stays small.

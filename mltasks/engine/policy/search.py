@@ -1,7 +1,7 @@
 """Lets Optuna choose which of a plan's trials to run.
 
 Every candidate was checked and named when the sheet was planned. Optuna proposes a point, and the
-nearest candidate not yet tried is run, so a search never repeats a trial and resumes like any sweep.
+nearest candidate not yet tried is run, so a search never repeats a trial and can be resumed.
 """
 
 from collections.abc import Mapping, Sequence

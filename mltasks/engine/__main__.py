@@ -1,0 +1,60 @@
+"""What the launcher runs on the head: `python -m mltasks.engine ACTION FOLDER`."""
+
+import json
+import sys
+from pathlib import Path
+
+from mltasks.engine import connection, feed, keeper
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+
+
+def schedule(folder: SweepFolder, where: str = "cluster") -> None:
+    keeper.inherited_lock()
+    ray = connection.embedded_ray(folder) if where == "embedded" else connection.cluster_ray()
+    try:
+        with ray, Journal(folder) as journal:
+            from mltasks.engine.scheduler import Scheduler
+
+            Scheduler(folder, journal).run()
+    except ConnectionError as error:
+        sys.stderr.write(f"Ray does not answer: {error}\n")
+        sys.exit(1 if where == "embedded" else keeper.NO_CLUSTER)
+
+
+def start(folder: SweepFolder) -> None:
+    """Have the job running, unless it has ended."""
+    with Journal(folder) as journal:
+        if journal.pulse().ending is None:
+            command = [sys.executable, "-P", "-m", "mltasks.engine", "keep", str(folder.root)]
+            keeper.spawn(folder, command)
+
+
+def follow(folder: SweepFolder, after: str) -> None:
+    start(folder)
+    feed.send(folder, int(after), sys.stdout.buffer, follow=True)
+
+
+def fetch(folder: SweepFolder, after: str) -> None:
+    feed.send(folder, int(after), sys.stdout.buffer, follow=False)
+
+
+def stop(folder: SweepFolder) -> None:
+    folder.stop_request.touch()
+
+
+def status(folder: SweepFolder) -> None:
+    """One line of JSON, if the job is running."""
+    if keeper.is_kept(folder):
+        with Journal(folder) as journal:
+            job, latest = journal.job(), journal.latest()
+        done = len({trial.id for trial in job.plan.trials}) - len(job.missing(latest))
+        summary = {"folder": job.home, "done": done, "total": done + job.wanted(latest)}
+        sys.stdout.write(json.dumps(summary) + "\n")
+
+
+if __name__ == "__main__":
+    action, path, *arguments = sys.argv[1:]
+    actions = (schedule, start, keeper.keep, follow, fetch, stop, status)
+    chosen = next(function for function in actions if function.__name__ == action)
+    chosen(SweepFolder(Path(path)), *arguments)

@@ -1,0 +1,71 @@
+"""Gives the scheduler its Ray: the cluster that this node is part of, or one of its own."""
+
+import logging
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import mltasks
+from mltasks.engine.folder import SweepFolder
+
+EMBEDDED_NODE = "local"
+
+_OBJECT_STORE_BYTES = 512 << 20  # Only pieces of files pass through it.
+
+
+@contextmanager
+def cluster_ray() -> Iterator[None]:
+    """Raises ConnectionError if the cluster does not answer."""
+    import ray
+
+    # rayrig's own code travels with the job, so changing it never rebuilds the environment.
+    code = {"py_modules": [str(Path(mltasks.__file__).parent)]}
+    with ray.init(runtime_env=code, log_to_driver=False, logging_level=logging.WARNING):
+        yield
+
+
+@contextmanager
+def embedded_ray(folder: SweepFolder) -> Iterator[None]:
+    """A Ray on loopback that has a token and calls nobody. Ray must not have been imported."""
+    # Not in the run folder: Ray's sockets need a short path on a local disk.
+    home = Path(tempfile.mkdtemp(prefix="rayrig-", dir="/tmp"))
+    os.environ.update(private_environment(home), RAYRIG_PREFIX=str(folder.private))
+    import ray
+
+    try:
+        with ray.init(
+            address="local",
+            include_dashboard=False,
+            log_to_driver=False,
+            logging_level=logging.WARNING,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            _node_name=EMBEDDED_NODE,
+            _temp_dir=str(home),
+        ):
+            yield
+    finally:
+        shutil.rmtree(home, ignore_errors=True)
+        shutil.rmtree(folder.private / "sweeps", ignore_errors=True)
+
+
+def private_environment(home: Path) -> dict[str, str]:
+    """The variables under which a local Ray keeps to itself, and to this empty folder."""
+    # Without this file Ray asks cloud metadata addresses who it runs on.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    (home / "token").write_text(secrets.token_hex(32))
+    return {
+        "RAYRIG_HOME": str(Path.home()),
+        "RAYRIG_NODE": EMBEDDED_NODE,
+        "HOME": str(home),
+        "PYTHONUSERBASE": os.environ.get("PYTHONUSERBASE", str(Path.home() / ".local")),
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN_PATH": str(home / "token"),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",  # One report is sent even when off.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On Linux too, this keeps Ray to loopback.
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Or `uv run rayrig` would upload the project.
+    }

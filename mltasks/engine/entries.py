@@ -1,0 +1,72 @@
+"""The kinds of thing that a journal holds, and their stored form."""
+
+import json
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from mltasks.engine.job import Job
+from mltasks.record import Attempt, Launch
+
+
+@dataclass(frozen=True)
+class Pulse:
+    """How the current job stands."""
+
+    seconds_left: float | None = None
+    # Refused: a trial fits no node. Broken: the scheduler could not go on.
+    ending: Literal["complete", "stopped", "deadline", "refused", "broken"] | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that happened which the user should know of."""
+
+    time: float
+    message: str
+
+
+Entry = Job | Launch | Attempt | Pulse | Notice
+
+KINDS: dict[str, type[Entry]] = {
+    "job": Job,
+    "launch": Launch,
+    "attempt": Attempt,
+    "pulse": Pulse,
+    "notice": Notice,
+}
+KIND_OF: dict[type, str] = {cls: kind for kind, cls in KINDS.items()}
+
+
+class Row(NamedTuple):
+    """A stored entry. It replaces any earlier row of the same kind and key."""
+
+    seq: int | None  # None until the journal has numbered it.
+    kind: str
+    key: str
+    body: str
+
+
+def to_row(entry: Entry) -> Row:
+    # The standard library writes the JSON because it keeps NaN, which a metric may be.
+    body = json.dumps(msgspec.to_builtins(entry), separators=(",", ":"))
+    return Row(None, KIND_OF[type(entry)], _key(entry), body)
+
+
+def from_row(row: Row) -> Entry:
+    entry: Entry = msgspec.convert(json.loads(row.body), KINDS[row.kind])
+    return entry
+
+
+def _key(entry: Entry) -> str:
+    match entry:
+        case Attempt():
+            return f"{entry.trial}/{entry.number}"
+        case Launch():
+            return repr(entry.scheduling)
+        case Notice():
+            return f"{entry.time!r} {entry.message}"
+        case Job() | Pulse():
+            return "current"

@@ -1,0 +1,46 @@
+"""Where things lie in a sweep's folder. The run folder and the head's copy look the same."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class SweepFolder:
+    root: Path
+
+    @property
+    def journal(self) -> Path:
+        return self.root / "journal.sqlite"
+
+    def trial(self, trial: str) -> Path:
+        return self.root / "trials" / trial
+
+    @property
+    def private(self) -> Path:
+        """Working files. Deleting them between launches loses no result."""
+        return self.root / ".rayrig"
+
+    @property
+    def bundle(self) -> Path:
+        """The plan's files, as they were at the launch."""
+        return self.private / "bundle.tar"
+
+    @property
+    def incoming(self) -> Path:
+        """Files of attempts that the scheduler has not accepted yet."""
+        return self.private / "incoming"
+
+    def checkpoint(self, trial: str) -> Path:
+        return self.private / "checkpoints" / trial
+
+    @property
+    def stop_request(self) -> Path:
+        return self.private / "stop"
+
+    @property
+    def scheduler_lock(self) -> Path:
+        return self.private / "scheduler.lock"
+
+    @property
+    def scheduler_log(self) -> Path:
+        return self.private / "scheduler.log"

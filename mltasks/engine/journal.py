@@ -1,0 +1,137 @@
+"""The durable record of a sweep, in SQLite. A write is on disk before it returns."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Self, TypeVar, cast
+
+from mltasks.engine.entries import KIND_OF, Entry, Pulse, Row, from_row, to_row
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.errors import InputError
+from mltasks.goal import Goal
+from mltasks.record import Attempt, Launch, Record
+
+FORMAT_VERSION = 1
+
+# A replaced row gets a new `seq`, so "all rows after N" is all that a mirror needs to ask.
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS entries (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    key TEXT NOT NULL,
+    body TEXT NOT NULL,
+    UNIQUE (kind, key)
+);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+E = TypeVar("E", bound=Entry)
+
+
+class Journal:
+    """An open journal. Any number of processes may read it while one writes."""
+
+    def __init__(self, folder: SweepFolder, *, create: bool = False) -> None:
+        self._path = path = folder.journal
+        if not create and not path.is_file():
+            raise InputError(
+                f"{folder.root} is not a run folder: it has no {path.name}. "
+                "Name the folder that `rayrig sweep` wrote."
+            )
+        try:
+            self._db = sqlite3.connect(path, timeout=60)
+            self._prepare()
+        except sqlite3.OperationalError as error:
+            raise InputError(
+                f"{path} cannot be opened: {error}. Check that its folder is writable and that "
+                "the disk has room."
+            ) from None
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"{path} is damaged: {error}. Restore it from a copy, or use another folder."
+            ) from None
+
+    def _prepare(self) -> None:
+        (version,) = self._db.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{self._path} has format {version}, and this rayrig reads up to "
+                f"{FORMAT_VERSION}. Upgrade rayrig."
+            )
+        if version == 0:
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.executescript(_SCHEMA)
+        self._db.execute("PRAGMA synchronous = FULL")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def write(self, *entries: Entry) -> None:
+        """Store all of the entries or none."""
+        self.write_rows(map(to_row, entries))
+
+    def write_rows(self, rows: Iterable[Row]) -> None:
+        with self._db:
+            self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+
+    def rows_after(self, seq: int, limit: int = -1) -> list[Row]:
+        query = "SELECT * FROM entries WHERE seq > ? ORDER BY seq LIMIT ?"
+        return [Row(*row) for row in self._db.execute(query, (seq, limit))]
+
+    def last_seq(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM entries").fetchone()[0])
+
+    def all(self, kind: type[E]) -> Iterator[E]:
+        """The entries of one kind, oldest first."""
+        query = "SELECT * FROM entries WHERE kind = ? ORDER BY seq"
+        for row in self._db.execute(query, (KIND_OF[kind],)).fetchall():
+            yield cast(E, from_row(Row(*row)))
+
+    def job(self) -> Job:
+        for job in self.all(Job):
+            return job
+        raise InputError(f"{self._path} holds no sweep yet. Start one with `rayrig sweep`.")
+
+    def pulse(self) -> Pulse:
+        return next(self.all(Pulse), Pulse())
+
+    def latest(self) -> dict[str, Attempt]:
+        """The attempt that stands for each trial that has had one."""
+        return {attempt.trial: attempt for attempt in self.all(Attempt)}
+
+    def abandon_running(self, reason: str, now: float) -> list[Attempt]:
+        """Close the attempts that a scheduler which is gone left open, and return them."""
+        lost = [
+            replace(attempt, finished=max(now, attempt.started), ending="lost", error=reason)
+            for attempt in self.all(Attempt)
+            if attempt.ending is None
+        ]
+        self.write(*lost)
+        return lost
+
+    def copy_to(self, path: Path) -> None:
+        with closing(sqlite3.connect(path)) as copy:
+            self._db.backup(copy)
+
+
+def read_record(folder: Path) -> Record:
+    """All that the journal in a run folder knows about its current plan."""
+    with Journal(SweepFolder(folder)) as journal:
+        job = journal.job()
+        plan = job.plan
+        planned = {trial.id for trial in plan.trials}
+        attempts = [attempt for attempt in journal.all(Attempt) if attempt.trial in planned]
+        launches = list(journal.all(Launch))
+    if job.rules.search is not None:
+        tried = {attempt.trial for attempt in attempts}
+        plan = replace(plan, trials=[trial for trial in plan.trials if trial.id in tried])
+    guesses = (Goal.guess(attempt.metrics) for attempt in attempts if attempt.ending == "done")
+    return Record(plan, job.rules.goal or next(filter(None, guesses), None), attempts, launches)

@@ -1,0 +1,111 @@
+"""Keeps one scheduler running for a folder, detached from whoever asked, until its job ends."""
+
+import fcntl
+import functools
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from mltasks.engine.entries import Pulse
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+
+NO_CLUSTER = os.EX_TEMPFAIL  # The scheduler's exit status when Ray does not answer.
+
+_CRASHES = 4  # In a row, each soon after the start.
+_SOON_SECONDS = 20
+_CLUSTER_SECONDS = 600
+
+
+def is_kept(folder: SweepFolder) -> bool:
+    """Whether a keeper or its scheduler is alive. The kernel frees the lock when both are gone."""
+    with folder.scheduler_lock.open("a") as lock:
+        return not _try_lock(lock, fcntl.LOCK_SH)
+
+
+def wait_until_gone(folder: SweepFolder) -> None:
+    """A keeper outlives its job's end by a moment, in which it tidies up."""
+    with folder.scheduler_lock.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+
+
+def spawn(folder: SweepFolder, keeper: Sequence[str]) -> None:
+    """Start a keeper, unless there is one. It inherits the lock as its standard input."""
+    with folder.scheduler_lock.open("a+") as lock, folder.scheduler_log.open("a") as log:
+        if _try_lock(lock, fcntl.LOCK_EX):
+            # The shell leaves at once, so the keeper is nobody's child to wait for.
+            subprocess.run(
+                ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *keeper],
+                stdin=lock,
+                stdout=log,
+                stderr=log,
+                cwd=folder.private,
+                start_new_session=True,
+                check=True,
+            )
+
+
+@functools.cache
+def inherited_lock() -> int:
+    """Move the lock off standard input, where Ray or a monitor would inherit and outlive it."""
+    lock = os.dup(0)
+    with Path(os.devnull).open() as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return lock
+
+
+def keep(folder: SweepFolder, *scheduler_arguments: str) -> None:
+    """Run the scheduler again and again, until the journal says how the job ended."""
+    command = [sys.executable, "-P", "-m", "mltasks.engine", "schedule", str(folder.root)]
+    crashes, connected_at = 0, time.monotonic()
+    while not _has_ended(folder):
+        if folder.stop_request.exists():
+            _end(folder, Pulse(ending="stopped"))
+        elif crashes >= _CRASHES or time.monotonic() > connected_at + _CLUSTER_SECONDS:
+            _end(folder, Pulse(ending="broken", problem=_post_mortem(folder)))
+        else:
+            started = time.monotonic()
+            status = subprocess.call([*command, *scheduler_arguments], stdin=inherited_lock())
+            if status != NO_CLUSTER:
+                connected_at = time.monotonic()
+                # A scheduler that was killed has not shown that it cannot work.
+                quick = status >= 0 and connected_at < started + _SOON_SECONDS
+                crashes = crashes + 1 if quick else 0
+            if status:
+                time.sleep(1)
+    shutil.rmtree(folder.incoming, ignore_errors=True)
+    folder.bundle.unlink(missing_ok=True)
+
+
+def _try_lock(file: IO[str], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _has_ended(folder: SweepFolder) -> bool:
+    with Journal(folder) as journal:
+        return journal.pulse().ending is not None
+
+
+def _end(folder: SweepFolder, pulse: Pulse) -> None:
+    with Journal(folder) as journal:
+        try:
+            journal.abandon_running("the sweep was stopped", time.time())
+            journal.write(pulse)
+        except sqlite3.OperationalError:  # The disk is full.
+            time.sleep(1)
+
+
+def _post_mortem(folder: SweepFolder) -> str:
+    lines = folder.scheduler_log.read_text(errors="replace").strip().splitlines()
+    cause = lines[-1] if lines else "it left no message"
+    return f"The scheduler cannot run: {cause}\nIts log is {folder.scheduler_log}."

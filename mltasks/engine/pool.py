@@ -1,0 +1,249 @@
+"""The cluster as the scheduler sees it: nodes come and go, and attempts end. Ray stays in here."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import ray
+from ray._private.state import state as ray_state
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.inbox import Inbox
+from mltasks.engine.job import Job
+from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.worker.greeting import Greeting, greet
+from mltasks.engine.worker.site import Site
+from mltasks.engine.worker.slot import Brief, Slot
+from mltasks.record import Attempt, Machine
+
+_RETRY_SECONDS = 10
+_TIDY_SECONDS = 3
+
+# The policy does the reserving. Taking none of Ray's CPUs leaves them to the trainers' own tasks.
+_OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
+_Inbox: Any = ray.remote(**_OPTIONS)(Inbox)
+_Slot: Any = ray.remote(**_OPTIONS)(Slot)
+_greet: Any = ray.remote(**_OPTIONS, max_retries=0)(greet)
+_deliver: Any = ray.remote(**_OPTIONS, max_retries=0)(Site.deliver)
+_remove: Any = ray.remote(**_OPTIONS, max_retries=0)(shutil.rmtree)
+
+
+@dataclass(frozen=True)
+class Joined:
+    machine: Machine
+
+
+@dataclass(frozen=True)
+class Left:
+    node: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Salvaged:
+    """A result that a node kept while the head was out of reach."""
+
+    attempt: Attempt
+
+
+Event = Joined | Left | Attempt | Salvaged
+
+
+@dataclass
+class _Node:
+    id: str
+    machine: Machine
+    brief: Brief | None = None  # Set once the node is ready for trials.
+    draining: bool = False
+    retry_at: float | None = None
+    lag: float = float("inf")  # The head's clock minus the node's, at most.
+    slots: dict[int, Any] = field(default_factory=dict)
+    receipts: int = 0  # Still on their way.
+
+    def pin(self, remote: Any) -> Any:
+        return _pin(remote, self.id)
+
+
+class Pool:
+    def __init__(self, job: Job, folder: SweepFolder, wanted: Callable[[str], bool]) -> None:
+        """`wanted` tells whether a trial still lacks its result."""
+        self._job, self._wanted = job, wanted
+        here = ray.get_runtime_context().get_node_id()
+        self._inbox = _pin(_Inbox, here).remote(folder.root, job.rules.goal)
+        self._inbox_watch = self._inbox.__ray_ready__.remote()
+        self._nodes: dict[str, _Node] = {}
+        self._calls: dict[Any, Callable[[Any], Iterator[Event]]] = {}
+        self._running: dict[str, tuple[Any, _Node, Attempt]] = {}
+
+    @property
+    def machines(self) -> list[Machine]:
+        """Those that are alive, ready for trials or not."""
+        return [node.machine for node in self._nodes.values()]
+
+    def start(self, assignment: Assignment) -> None:
+        attempt = assignment.attempt
+        node = self._nodes[attempt.node]
+        if attempt.slot not in node.slots:
+            node.slots[attempt.slot] = node.pin(_Slot).remote(node.brief)
+        call = node.slots[attempt.slot].run.remote(assignment)
+        self._calls[call] = partial(self._ended, node, attempt)
+        self._running[attempt.trial] = (call, node, attempt)
+
+    def cancel(self, trial: str, reason: str) -> Attempt:
+        call, node, attempt = self._running.pop(trial)
+        self._calls.pop(call, None)
+        self._close_slot(node, attempt.slot)
+        return replace(attempt, finished=time.time(), ending="lost", error=reason)
+
+    def wait(self, timeout: float) -> Iterator[Event]:
+        """Wait for one call to return, and yield what follows from all that have."""
+        if not self._calls:
+            time.sleep(timeout)
+            return
+        ready, others = ray.wait(list(self._calls), timeout=timeout)
+        if ready and others:
+            ready += ray.wait(others, num_returns=len(others), timeout=0)[0]
+        for call in ready:
+            if handle := self._calls.pop(call, None):
+                yield from handle(call)
+
+    def survey(self) -> Iterator[Event]:
+        """Ask the head which nodes are alive, and act on what has changed."""
+        self._check_inbox()
+        draining = ray_state.get_draining_nodes()
+        listed = ray.nodes()  # type: ignore[no-untyped-call]
+        alive = {found["NodeID"]: found for found in listed if found["Alive"]}
+        for node in list(self._nodes.values()):
+            if node.id not in alive:
+                yield from self._drop(node)
+            elif node.id in draining:
+                yield from self._drain(node)
+            elif node.retry_at and time.time() > node.retry_at:
+                self._greet(node)
+        for node_id in alive.keys() - {node.id for node in self._nodes.values()}:
+            machine = _machine(alive[node_id], self._job.rules.slots)
+            # A rebooted node is listed twice until its former self is found dead.
+            if machine.name not in self._nodes:
+                self._nodes[machine.name] = _Node(node_id, machine)
+                self._greet(self._nodes[machine.name])
+
+    def close(self) -> None:
+        """End the slots, and delete the job's files from the nodes that answer."""
+        removals = []
+        for node in self._nodes.values():
+            for slot in list(node.slots):
+                self._close_slot(node, slot)
+            if node.brief:
+                removals.append(node.pin(_remove).remote(node.brief.site.root.parent, True))
+        if removals:
+            ray.wait(removals, num_returns=len(removals), timeout=_TIDY_SECONDS)
+
+    def _check_inbox(self) -> None:
+        """No result can come home without it, so its death must restart the scheduler."""
+        if ray.wait([self._inbox_watch], timeout=0)[0]:
+            ray.get(self._inbox_watch)
+            self._inbox_watch = self._inbox.__ray_ready__.remote()
+
+    def _greet(self, node: _Node) -> None:
+        node.retry_at = None
+        call = node.pin(_greet).remote(self._job.id, node.machine.name, self._inbox)
+        self._calls[call] = partial(self._greeted, node)
+
+    def _greeted(self, node: _Node, call: Any) -> Iterator[Event]:
+        name, job = node.machine.name, self._job
+        try:
+            greeting: Greeting = ray.get(call)
+        except RayError as error:
+            node.retry_at = time.time() + _RETRY_SECONDS
+            yield Left(name, f"{name} cannot take trials: {_cause(error)}")
+            return
+        node.lag = time.time() - greeting.clock
+        node.machine = replace(node.machine, software=greeting.software)
+        node.brief = Brief(
+            greeting.site, job.plan.trainer, job.rules, job.python, node.machine.slots
+        )
+        for attempt in greeting.receipts:
+            if attempt.ending != "failed" and self._wanted(attempt.trial):
+                node.receipts += 1
+                call = node.pin(_deliver).remote(greeting.site, attempt)
+                self._calls[call] = partial(self._salvaged, node, attempt)
+        yield from self._join_if_ready(node)
+
+    def _salvaged(self, node: _Node, attempt: Attempt, call: Any) -> Iterator[Event]:
+        node.receipts -= 1
+        try:
+            ray.get(call)
+        except RayError:
+            pass  # Then the trial runs again, like any that was lost.
+        else:
+            if self._wanted(attempt.trial):
+                yield Salvaged(_on_head_clock(attempt, node.lag, earliest=0))
+        yield from self._join_if_ready(node)
+
+    def _join_if_ready(self, node: _Node) -> Iterator[Event]:
+        if not (node.receipts or node.draining) and self._nodes.get(node.machine.name) is node:
+            yield Joined(node.machine)
+
+    def _ended(self, node: _Node, sent: Attempt, call: Any) -> Iterator[Event]:
+        try:
+            attempt, clock = ray.get(call)
+        except RayError as error:
+            yield self.cancel(sent.trial, f"lost its worker on {sent.node}: {_cause(error)}")
+            return
+        del self._running[sent.trial]
+        node.lag = min(node.lag, time.time() - clock)
+        yield _on_head_clock(attempt, node.lag, earliest=sent.started)
+
+    def _drop(self, node: _Node) -> Iterator[Event]:
+        name = node.machine.name
+        del self._nodes[name]
+        yield Left(name, f"{name} has left the cluster; its trials go to other nodes.")
+        for trial, (_, host, _) in list(self._running.items()):
+            if host is node:
+                yield self.cancel(trial, f"lost its node, {name}")
+
+    def _drain(self, node: _Node) -> Iterator[Event]:
+        if not node.draining:
+            node.draining = True
+            yield Left(node.machine.name, f"{node.machine.name} is being drained.")
+        busy = {attempt.slot for _, host, attempt in self._running.values() if host is node}
+        for slot in node.slots.keys() - busy:
+            self._close_slot(node, slot)
+
+    @staticmethod
+    def _close_slot(node: _Node, slot: int) -> None:
+        if actor := node.slots.pop(slot, None):
+            ray.kill(actor)
+
+
+def _pin(remote: Any, node_id: str) -> Any:
+    return remote.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node_id, soft=False))
+
+
+def _machine(found: dict[str, Any], slots: int | None) -> Machine:
+    resources = found["Resources"]
+    cpus = resources.get("CPU", 0)
+    return Machine(
+        name=found["NodeName"],
+        cpus=cpus,
+        gpus=resources.get("GPU", 0),
+        memory=int(resources.get("memory", 0)),
+        slots=slots or max(1, int(cpus)),
+    )
+
+
+def _on_head_clock(attempt: Attempt, lag: float, earliest: float) -> Attempt:
+    assert attempt.finished is not None
+    started = max(earliest, attempt.started + lag)
+    return replace(attempt, started=started, finished=max(started, attempt.finished + lag))
+
+
+def _cause(error: RayError) -> str:
+    if isinstance(error, RayTaskError):
+        return str(error.cause)
+    return "its process or node died, or cannot be reached"

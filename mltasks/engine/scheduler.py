@@ -1,0 +1,150 @@
+"""The `ray.wait` loop: fill every free slot, record what has happened, wait for more."""
+
+import contextlib
+import shutil
+import sqlite3
+import time
+from dataclasses import replace
+
+from mltasks.engine.entries import Entry, Notice, Pulse
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+from mltasks.engine.policy.capacity import misfits
+from mltasks.engine.policy.dispatcher import Dispatcher
+from mltasks.engine.pool import Event, Joined, Left, Pool, Salvaged
+from mltasks.engine.transfer import sync_folder
+from mltasks.engine.worker.site import attempt_name
+from mltasks.record import Attempt, Launch
+
+_POLL_SECONDS = 0.2
+_SURVEY_SECONDS = 1
+_HOLD_SECONDS = 45  # For a node to come back with a result, after the head was restarted.
+_PATIENCE_SECONDS = 600  # With work waiting and no node that can take it.
+
+
+class Scheduler:
+    """Runs the job in a folder's journal on the Ray that this process is connected to."""
+
+    def __init__(self, folder: SweepFolder, journal: Journal) -> None:
+        self._folder, self._journal = folder, journal
+        self._job = job = journal.job()
+        now = self._active_at = time.time()
+        self._resumed = any(launch.requested == job.requested for launch in journal.all(Launch))
+        self._launch = Launch(job.requested, scheduling=now)
+        orphans = journal.abandon_running("the head or its scheduler was restarted", now)
+        self._dispatcher = Dispatcher(job, journal.latest(), now)
+        for orphan in orphans:
+            self._dispatcher.hold(orphan, until=now + _HOLD_SECONDS)
+        self._pool = Pool(job, folder, self._dispatcher.wants)
+        self._unwritten: list[Entry] = []
+        self._told: set[str] = set()
+
+    def run(self) -> None:
+        self._survey()
+        last = self._refusal() or self._loop()
+        for trial in list(self._dispatcher.running):
+            self._unwritten.append(self._pool.cancel(trial, "the sweep was stopped"))
+        self._unwritten.append(last)
+        self._commit()
+        self._pool.close()
+
+    def _loop(self) -> Pulse:
+        survey_at = time.monotonic()
+        while not (ending := self._ending()):
+            for assignment in self._dispatcher.assign(time.time()):
+                self._pool.start(assignment)
+                self._unwritten.append(assignment.attempt)
+            self._commit()  # The disk's wait overlaps the trials just started.
+            for event in self._pool.wait(_POLL_SECONDS):
+                self._handle(event)
+            if time.monotonic() > survey_at:
+                self._survey()
+                self._unwritten.append(Pulse(self._dispatcher.seconds_left(time.time())))
+                survey_at = time.monotonic() + _SURVEY_SECONDS
+        return ending
+
+    def _refusal(self) -> Pulse | None:
+        if self._resumed:  # Some nodes may not be back yet.
+            return None
+        waiting = (t for t in self._job.plan.trials if self._dispatcher.wants(t.id))
+        problems = misfits(waiting, self._pool.machines)
+        return Pulse(ending="refused", problem="\n".join(problems)) if problems else None
+
+    def _ending(self) -> Pulse | None:
+        now, stop_at = time.time(), self._job.rules.stop_at
+        if self._dispatcher.running:
+            self._active_at = now
+        if self._dispatcher.finished:
+            return Pulse(ending="complete")
+        if self._folder.stop_request.exists():
+            return Pulse(ending="stopped")
+        if stop_at is not None and now >= stop_at:
+            return Pulse(ending="deadline")
+        if now > self._active_at + _PATIENCE_SECONDS:
+            problem = "No node that can run the remaining trials is alive. See `rayrig status`."
+            return Pulse(ending="broken", problem=problem)
+        return None
+
+    def _survey(self) -> None:
+        for event in self._pool.survey():
+            self._handle(event)
+
+    def _handle(self, event: Event) -> None:
+        match event:
+            case Attempt():
+                self._accept(event)
+            case Salvaged(attempt):
+                if attempt.trial in self._dispatcher.running:
+                    reason = "an earlier attempt's result was found"
+                    self._unwritten.append(self._pool.cancel(attempt.trial, reason))
+                self._accept(attempt)
+            case Joined(machine):
+                self._dispatcher.add_node(machine)
+                others = [known for known in self._launch.machines if known.name != machine.name]
+                self._launch = replace(self._launch, machines=[*others, machine])
+                self._unwritten.append(self._launch)
+            case Left(node, message):
+                self._dispatcher.remove_node(node)
+                self._tell(message)
+
+    def _accept(self, attempt: Attempt) -> None:
+        attempt = self._dispatcher.finish(attempt, time.time())
+        while self._dispatcher.notices:
+            self._tell(self._dispatcher.notices.pop())
+        with contextlib.suppress(OSError):  # A full disk must not cost the result as well.
+            self._file_away(attempt)
+        self._unwritten.append(attempt)
+
+    def _file_away(self, attempt: Attempt) -> None:
+        """Give the trial this attempt's files. They are in place before the journal says so."""
+        incoming = self._folder.incoming / attempt_name(attempt)
+        home = self._folder.trial(attempt.trial)
+        if attempt.ending == "lost":
+            shutil.rmtree(incoming, ignore_errors=True)
+            return
+        if attempt.number > 1:
+            shutil.rmtree(home, ignore_errors=True)
+        if incoming.exists():
+            home.parent.mkdir(exist_ok=True)
+            shutil.rmtree(home, ignore_errors=True)
+            incoming.rename(home)
+            sync_folder(home.parent)
+        home.mkdir(parents=True, exist_ok=True)
+        (home / "log.txt").touch()
+        self._folder.checkpoint(attempt.trial).unlink(missing_ok=True)
+
+    def _tell(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            self._unwritten.append(Notice(time.time(), message))
+
+    def _commit(self) -> None:
+        while self._unwritten:
+            try:
+                self._journal.write(*self._unwritten)
+                self._unwritten.clear()
+            except sqlite3.OperationalError:
+                # The disk is full. Results wait here and on their nodes until there is room.
+                if self._folder.stop_request.exists():
+                    raise
+                time.sleep(1)

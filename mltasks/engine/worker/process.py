@@ -1,0 +1,109 @@
+"""A runner, seen from outside: starting it, measuring it and ending all that it began."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+import psutil
+
+from mltasks.engine.policy.capacity import Seat
+from mltasks.engine.worker import runner
+from mltasks.engine.worker.runner.channel import Channel
+from mltasks.plan import Trainer
+
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "NUMEXPR_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "LOKY_MAX_CPU_COUNT",
+    "TF_NUM_INTRAOP_THREADS",
+    "TF_NUM_INTEROP_THREADS",
+)
+
+
+def seat_variables(seat: Seat) -> dict[str, str]:
+    """What keeps libraries within a seat. They read these once, when imported."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    devices = [visible.split(",")[gpu] if visible else str(gpu) for gpu in seat.gpus]
+    return {
+        **dict.fromkeys(_THREAD_VARIABLES, str(max(1, int(seat.cpus)))),
+        "CUDA_VISIBLE_DEVICES": ",".join(devices),
+        "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+    }
+
+
+class RunnerProcess:
+    def __init__(
+        self, python: str | None, trainer: Trainer, files: Path, variables: Mapping[str, str]
+    ) -> None:
+        self.variables = variables
+        self.trials = 0
+        python = python or sys.executable
+        environment = {
+            **os.environ,
+            **variables,
+            "HOME": os.environ.get("RAYRIG_HOME", str(Path.home())),
+            "PATH": os.pathsep.join([*os.get_exec_path(), str(Path(python).parent)]),
+            "PYTHONUNBUFFERED": "1",
+        }
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [
+                    python,
+                    "-P",
+                    Path(runner.__file__).with_name("__main__.py"),
+                    str(theirs.fileno()),
+                ],
+                cwd=files,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                process_group=0,
+            )
+        # Should the slot be killed, this shell's input closes and it ends the runner's group.
+        self._guard = subprocess.Popen(
+            ["/bin/sh", "-c", "read _; kill -9 0"],
+            stdin=subprocess.PIPE,
+            process_group=self._process.pid,
+        )
+        self.channel = Channel(ours)
+        self.channel.send(kind=trainer.kind, target=trainer.target)
+
+    def exit_status(self, wait: float = 0) -> int | None:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._process.wait(wait)
+        return None
+
+    def measure(self) -> tuple[int, float]:
+        """The bytes that the runner and its live descendants hold, and the latter's CPU time."""
+        memory, cpu = 0, 0.0
+        with contextlib.suppress(psutil.Error):
+            parent = psutil.Process(self._process.pid)
+            memory = parent.memory_info().rss
+            for child in parent.children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    # Pages that a forked child shares with its parent must count once.
+                    memory += child.memory_full_info().uss
+                    cpu += sum(child.cpu_times()[:4])
+        return memory, cpu
+
+    def end(self) -> None:
+        # The slot adopts orphans, so its descendants include those that left the group.
+        descendants = psutil.Process().children(recursive=True)
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        for process in descendants:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        self._process.wait()
+        self._guard.communicate()
+        psutil.wait_procs(descendants, timeout=5)
+        self.channel.close()

@@ -1,0 +1,12 @@
+"""Run by path. Loads this package under a name that no user's module has."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    spec = importlib.util.spec_from_file_location("_runner", Path(__file__).parent / "__init__.py")
+    assert spec is not None
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    importlib.import_module(f"{spec.name}.serve").serve(int(sys.argv.pop()))

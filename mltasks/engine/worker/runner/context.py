@@ -1,0 +1,51 @@
+"""The `trial` argument of a trainer."""
+
+import csv
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .channel import Channel
+from .metrics import Metrics, plain_metrics
+
+
+class StopTrial(BaseException):
+    """Raised by `report` to end a trial early. Not an Exception, so trainers let it through."""
+
+
+@dataclass
+class TrialContext:
+    dir: Path  # Files written here come back to the run folder.
+    seed: int
+    gpus: float
+    data: Path | None  # The built-in trainer's prepared trace.
+    cache: Path  # Shared by the trials of one node.
+    checkpoint: Path  # A file written here is in place when a retry starts, on any node.
+    _judge: Channel | None
+    _columns: dict[str, None] = field(default_factory=dict)
+    _curve: list[Metrics] = field(default_factory=list)
+
+    def report(self, epoch: float, **metrics: object) -> None:
+        """Add a point to the trial's curve. With early stopping on, this may end the trial."""
+        point = plain_metrics({"epoch": epoch, **metrics})
+        if not isinstance(point["epoch"], int | float):
+            raise TypeError(f"trial.report needs the epoch's number first, not {epoch!r}")
+        self._write(point)
+        if self._judge:
+            self._judge.send(point=point)
+            if self._judge.receive()["stop"]:
+                raise StopTrial
+
+    @property
+    def last_report(self) -> Metrics:
+        return self._curve[-1] if self._curve else {}
+
+    def _write(self, point: Metrics) -> None:
+        self._curve.append(point)
+        widened = not point.keys() <= self._columns.keys()
+        self._columns.update(dict.fromkeys(point))
+        path = self.dir / "curve.csv"
+        with path.open("w" if widened else "a", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, self._columns)
+            if widened:
+                writer.writeheader()
+            writer.writerows(self._curve if widened else [point])

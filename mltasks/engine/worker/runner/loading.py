@@ -1,0 +1,59 @@
+"""Finds the trainer's function."""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import inspect
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .context import TrialContext
+
+Train = Callable[[dict[str, Any], TrialContext], object]
+
+_OUR_PACKAGES = ("mltasks", "monitoring", "playbooks", "provision")
+
+
+def load_builtin() -> Train:
+    if "mltasks" not in sys.modules:  # By path, since this Python may not have it installed.
+        _import_file("mltasks", Path(__file__).parents[3] / "__init__.py")
+    train: Train = importlib.import_module("mltasks.antenna.trainer").train
+    return train
+
+
+def load_function(file: Path, name: str) -> Train:
+    """Import a file as Python would run it, with its own folder first on the path."""
+    if str(file.parent) not in sys.path:
+        sys.path.insert(0, str(file.parent))
+    # A folder without __init__.py would lose to an installed package of the same name.
+    for package in _OUR_PACKAGES:
+        spec = importlib.machinery.PathFinder.find_spec(package, [str(file.parent)])
+        if spec and spec.loader is None:
+            sys.modules[package] = importlib.util.module_from_spec(spec)
+    function = getattr(_import_file(file.stem, file), name)
+    signature = inspect.signature(function)
+    if "trial" in signature.parameters and _accepts(signature, None, trial=None):
+        return lambda params, trial: function(params, trial=trial)
+    if _accepts(signature, None, None):
+        return lambda params, trial: function(params, trial)
+    return lambda params, _: function(params)
+
+
+def _accepts(signature: inspect.Signature, *args: None, **kwargs: None) -> bool:
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+def _import_file(name: str, file: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, file)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"{file.name} is not a Python file")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

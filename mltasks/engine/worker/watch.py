@@ -1,0 +1,103 @@
+"""Looks after one attempt while the runner works on it."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+import psutil
+
+from mltasks.engine.policy.halving import rung_of
+from mltasks.engine.worker.process import RunnerProcess
+from mltasks.engine.worker.runner.channel import Message
+from mltasks.engine.worker.runner.command import describe_exit
+
+_LOOK_SECONDS = 0.25
+_IMPORT_SECONDS = 120  # Granted before the timeout starts to count.
+_SCARCE = 0.08  # Of the node's memory. At 0.05 Ray starts ending workers of its own choice.
+_MIB = 2**20
+
+
+class Watch:
+    """Enforces an attempt's limits, and passes on its reports and checkpoints."""
+
+    def __init__(
+        self,
+        runner: RunnerProcess,
+        *,
+        timeout: float | None,
+        memory: int,
+        slots: int,
+        passes: Callable[[int, Message], bool],
+        save_checkpoint: Callable[[], None],
+    ) -> None:
+        self._runner = runner
+        self._timeout, self._memory, self._slots = timeout, memory, slots
+        self._passes, self._save_checkpoint = passes, save_checkpoint
+        self._importing = runner.trials == 0
+        self._rung = 0
+        self._clock = time.monotonic()
+        self.started = time.time()
+        self.peak_memory = 0
+
+    def outcome(self) -> Message:
+        """Wait for the runner's answer. `untidy` in it means that the runner cannot be reused."""
+        look_at = time.monotonic() + _LOOK_SECONDS
+        while True:
+            try:
+                with contextlib.suppress(TimeoutError):
+                    message = self._runner.channel.receive(_LOOK_SECONDS)
+                    if "ending" in message:
+                        return message
+                    self._answer(message)
+            except ConnectionError:
+                return _crash(self._runner.exit_status(wait=5))
+            if (now := time.monotonic()) >= look_at:
+                if failure := self._breach():
+                    return failure
+                self._save_checkpoint()
+                # Looking gets rarer if it is dear, so it never takes more than 2% of the time.
+                look_at = now + max(_LOOK_SECONDS, min(5, 50 * (time.monotonic() - now)))
+
+    def _answer(self, message: Message) -> None:
+        if "warm" in message:
+            self._importing, self._clock, self.started = False, time.monotonic(), time.time()
+            return
+        point = dict(message["point"])
+        rung, last_rung = rung_of(point.pop("epoch")), self._rung
+        self._rung = max(rung, last_rung)
+        self._runner.channel.send(stop=rung > last_rung and not self._passes(rung, point))
+
+    def _breach(self) -> Message | None:
+        if (status := self._runner.exit_status()) is not None:  # A child holds the channel open.
+            return _crash(status)
+        grace = _IMPORT_SECONDS if self._importing else 0
+        if self._timeout and time.monotonic() - self._clock > self._timeout + grace:
+            return _failure(
+                f"timed out after {self._timeout:g} s. Raise --timeout if it needs more."
+            )
+        used, _ = self._runner.measure()
+        self.peak_memory = max(self.peak_memory, used)
+        if 0 < self._memory < used:
+            return _failure(
+                f"out of memory: it used {used // _MIB} MiB of the {self._memory // _MIB} MiB "
+                "that its row reserves. Raise the row's memory."
+            )
+        node = psutil.virtual_memory()
+        greedy = not self._memory and used > node.total / self._slots / 2
+        if greedy and node.available < node.total * _SCARCE:
+            return _failure(
+                f"out of memory: it held {used // _MIB} MiB when the node ran short. "
+                "Lower --slots, or reserve memory for it in a memory column."
+            )
+        return None
+
+
+def _crash(status: int | None) -> Message:
+    """Lost rather than failed: the cause may lie outside, or in an earlier trial of the process."""
+    how = "closed its connection to rayrig" if status is None else describe_exit(status)
+    hint = ", perhaps for lack of memory" if status == -9 else ""
+    return _failure(f"the trial's process {how}{hint}") | {"ending": "lost", "quote_log": True}
+
+
+def _failure(error: str) -> Message:
+    return {"ending": "failed", "error": error, "untidy": True}

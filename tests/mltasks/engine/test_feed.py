@@ -1,0 +1,66 @@
+import io
+import math
+
+import pytest
+
+from benchmarks.engine.simulation import job_of
+from mltasks.engine import feed, transfer
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal, read_record
+from mltasks.plan import Trial
+from mltasks.record import Attempt
+
+
+@pytest.fixture
+def folders(tmp_path, monkeypatch):
+    """A head with five finished trials, and a run folder that has only the job."""
+    monkeypatch.setattr(transfer, "PIECE_BYTES", 64)
+    monkeypatch.setattr(feed, "_ROWS_AT_ONCE", 2)
+    head, home = SweepFolder(tmp_path / "head"), SweepFolder(tmp_path / "home")
+    head.private.mkdir(parents=True)
+    home.private.mkdir(parents=True)
+    trials = [Trial(f"t{n}", n, {"n": n}) for n in range(5)]
+    with Journal(head, create=True) as journal:
+        journal.write(job_of(trials))
+        journal.copy_to(home.journal)
+        for trial in trials:
+            head.trial(trial.id).mkdir(parents=True)
+            (head.trial(trial.id) / "model").write_bytes(b"m" * 64 * trial.row)
+            journal.write(Attempt(trial.id, 1, "node0", 0, 1, 0))
+            journal.write(
+                Attempt(trial.id, 1, "node0", 0, 1, 0, 1, "done", metrics={"x": math.nan})
+            )
+    return head, home
+
+
+def mirror(head, home, cut=None):
+    stream = io.BytesIO()
+    with Journal(home) as journal:
+        feed.send(head, journal.last_seq(), stream, follow=False)
+        return feed.receive(io.BytesIO(stream.getvalue()[:cut]), home, journal, lambda: None)
+
+
+def test_a_stream_cut_anywhere_never_records_a_trial_without_its_files(folders):
+    head, home = folders
+    counts = set()
+    for cut in range(0, 5000, 37):
+        whole = mirror(head, home, cut)
+        attempts = read_record(home.root).attempts
+        counts.add(len(attempts))
+        for attempt in attempts:
+            model = f"trials/{attempt.trial}/model"
+            assert (home.root / model).read_bytes() == (head.root / model).read_bytes()
+    assert whole
+    assert counts == {0, 2, 4, 5}
+
+
+def test_nan_survives_the_journal(folders):
+    head, home = folders
+    mirror(head, home)
+    assert math.isnan(read_record(home.root).attempts[0].metrics["x"])
+
+
+@pytest.mark.parametrize("path", ["../outside", "/outside", "a/../../outside"])
+def test_a_piece_cannot_leave_its_folder(tmp_path, path):
+    with pytest.raises(ValueError, match="outside"):
+        transfer.store(tmp_path, transfer.Piece(path, 0, b"", last=True))
