@@ -1,6 +1,7 @@
 """The `rayrig` command."""
 
 import importlib
+import logging
 import pkgutil
 import sys
 
@@ -25,6 +26,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    logger = logging.getLogger("rayrig")
+    logger.addHandler(output.LogHandler())
+    logger.setLevel(logging.INFO)
     try:
         with public_errors():
             build_app()(prog_name="rayrig")

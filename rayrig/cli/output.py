@@ -1,6 +1,7 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
 import json
+import logging
 import sys
 
 from rich.console import Console
@@ -16,6 +17,14 @@ def print_json(document: object) -> None:
 
 def notice(message: str) -> None:
     stderr.print(message, style="yellow", soft_wrap=True)
+
+
+class LogHandler(logging.Handler):
+    """Shows what the library logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        style = "yellow" if record.levelno >= logging.WARNING else None
+        stderr.print(record.getMessage(), style=style, soft_wrap=True)
 
 
 def error(message: str) -> None:

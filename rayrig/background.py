@@ -1,0 +1,35 @@
+"""Chores that are repeated while something else goes on."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_log = logging.getLogger(__name__)
+
+_BUSY_SHARE = 0.03  # Of the time, at most: trials may share the cores.
+
+
+@contextmanager
+def every(seconds: float, chore: Callable[[], None]) -> Iterator[None]:
+    """Repeat a chore in the background. Errors are passed over: do it once more afterwards."""
+    over = threading.Event()
+
+    def repeat() -> None:
+        pause = seconds
+        while not over.wait(pause):
+            started = time.thread_time()
+            try:
+                chore()
+            except Exception:
+                _log.debug("A periodic update failed", exc_info=True)
+            pause = max(seconds, (time.thread_time() - started) / _BUSY_SHARE)
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()

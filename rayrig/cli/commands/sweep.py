@@ -1,0 +1,125 @@
+"""`sweep`, and the commands that work on its run folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from rayrig.cli import options, plan_options
+
+if TYPE_CHECKING:
+    from provision.cluster import Cluster
+    from rayrig.sweeps.following import Outcome
+
+app = typer.Typer()
+
+
+@app.command()
+def sweep(
+    grid: plan_options.Grid,
+    inventory: options.OptionalInventory = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run folder.  [default: runs/GRID]")
+    ] = None,
+    trainer: plan_options.TrainerOption = None,
+    command: plan_options.Command = None,
+    sheet: plan_options.Sheet = None,
+    rows: plan_options.Rows = None,
+    sample: plan_options.Sample = None,
+    slots: Annotated[
+        int | None, Option(metavar="N", help="Trials at once on each node.  [default: its cores]")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME[:max|:min]", help="What ranks the trials.")
+    ] = None,
+    timeout: Annotated[
+        str | None, Option(metavar="TIME", help="Fail a trial that runs longer: 90s, 10m, 2h.")
+    ] = None,
+    deadline: Annotated[
+        str | None, Option(metavar="WHEN", help="Have all results home by then: 18:30, 2h.")
+    ] = None,
+    retries: Annotated[
+        int, Option(metavar="N", help="How often to rerun a trial that loses its node.")
+    ] = 3,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Run the failed trials again.")
+    ] = False,
+    order: Annotated[
+        Literal["longest", "waves"], Option(help="Longest first, or in the sheet's order in waves.")
+    ] = "longest",
+    asha: Annotated[bool, Option("--asha", help="Stop poor trials early.")] = False,
+    search: Annotated[
+        int | None, Option(metavar="N", help="Run only N trials, chosen one by one by Optuna.")
+    ] = None,
+    detach: Annotated[bool, Option("--detach", help="Start the sweep and leave.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train every row of a sheet, on this machine or on a cluster."""
+    from mltasks.planning import PlanOptions
+    from rayrig.cli.sweep_display import live_progress, summarise
+    from rayrig.sweeps.request import Request, carry_out
+
+    request = Request(
+        grid=grid,
+        inventory=inventory,
+        out=out,
+        planning=PlanOptions(
+            trainer=trainer, command=command, sheet=sheet, rows=rows, sample=sample
+        ),
+        slots=slots,
+        metric=metric,
+        timeout=timeout,
+        deadline=deadline,
+        retries=retries,
+        retry_failed=retry_failed,
+        order=order,
+        asha=asha,
+        search=search,
+        detach=detach,
+    )
+    with live_progress() as show:
+        outcome = carry_out(request, _bring_up, show)
+    summarise(outcome, as_json=as_json)
+    _exit_as(outcome)
+
+
+@app.command()
+def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
+    """Follow a running sweep to its end, fetching what is new."""
+    from rayrig.cli.sweep_display import live_progress, summarise
+    from rayrig.sweeps import following
+
+    with live_progress() as show:
+        outcome = following.attach(folder, show)
+    summarise(outcome, as_json=as_json)
+    _exit_as(outcome)
+
+
+@app.command()
+def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
+    """End a running sweep, and keep what has finished."""
+    from rayrig.cli.sweep_display import summarise
+    from rayrig.sweeps import following
+
+    summarise(following.stop(folder), as_json=as_json)
+
+
+@app.command()
+def report(folder: options.RunFolder, as_json: options.Json = False) -> None:
+    """Rebuild a run folder's results and report from its journal."""
+    from rayrig.cli.sweep_display import summarise
+    from rayrig.sweeps import following
+
+    summarise(following.report(folder), as_json=as_json)
+
+
+def _bring_up(inventory: Path) -> "Cluster":
+    from rayrig.cluster import ensure_up
+
+    return ensure_up(inventory)
+
+
+def _exit_as(outcome: "Outcome") -> None:
+    if outcome.ending and (outcome.progress.failed or outcome.progress.pending):
+        raise typer.Exit(1)

@@ -1,0 +1,111 @@
+"""A sweep on the screen: live progress, then a summary."""
+
+import os
+import shlex
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from rayrig.cli import output
+from rayrig.sweeps.following import OnProgress, Outcome
+from rayrig.sweeps.progress import Best, Progress
+
+_LINE_SECONDS = 2
+
+
+@contextmanager
+def live_progress() -> Iterator[OnProgress]:
+    """A bar on a terminal; elsewhere, a line when the counts have changed."""
+    live = Live(console=output.stderr, transient=True, auto_refresh=False)
+    shown, shown_at = "", 0.0
+
+    def show(progress: Progress) -> None:
+        nonlocal shown, shown_at
+        if output.stderr.is_terminal:
+            row = Table.grid(padding=(0, 1))
+            row.add_row(ProgressBar(progress.total, progress.finished, width=20), _line(progress))
+            live.start()  # Not before: bringing a cluster up has a display of its own.
+            live.update(row, refresh=True)
+        elif _counts(progress) != shown and time.monotonic() > shown_at + _LINE_SECONDS:
+            shown, shown_at = _counts(progress), time.monotonic()
+            output.stderr.print(_line(progress), soft_wrap=True)
+
+    try:
+        yield show
+    finally:
+        live.stop()
+
+
+def summarise(outcome: Outcome, *, as_json: bool) -> None:
+    progress = outcome.progress
+    for advice in _advice(outcome):
+        output.notice(advice)
+    if as_json:
+        output.print_json({"folder": str(outcome.folder), **asdict(progress)})
+        return
+    lines = [f"{progress.total} trials: {_counts(progress)}."]
+    if best := progress.best:
+        verdict = outcome.record.latest()[best.trial].metrics.get("verdict")
+        builtin = outcome.record.plan.trainer.kind == "builtin"
+        lines.append(f"Best: {_best(best)}" + (f"; it {verdict}." if builtin and verdict else "."))
+    folder = _short(outcome)
+    lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
+    output.stdout.print("\n".join(lines), soft_wrap=True)
+
+
+def _advice(outcome: Outcome) -> Iterator[str]:
+    progress, record, folder = outcome.progress, outcome.record, _short(outcome)
+    if outcome.ending is None:
+        yield f"The sweep is still running. Follow it with `rayrig attach {shlex.quote(folder)}`."
+    elif progress.pending:
+        why = "The deadline has come" if outcome.ending == "deadline" else "The sweep was stopped"
+        yield f"{why}. Run it again with the same --out to do the rest."
+    if progress.failed:
+        yield (
+            f"Failed trials have their errors in results.csv and their logs in {folder}/trials. "
+            "Add --retry-failed to run them again unchanged."
+        )
+    if progress.done and record.goal and not progress.best:
+        names = dict.fromkeys(name for attempt in record.attempts for name in attempt.metrics)
+        yield (
+            f'No trial gave a number for the metric "{record.goal.metric}", so none is ranked. '
+            f"They gave: {', '.join(names) or 'no metrics'}."
+        )
+
+
+def _line(progress: Progress) -> str:
+    parts = [_counts(progress)]
+    if progress.best:
+        parts.append(f"best {_best(progress.best)}")
+    if progress.seconds_left is not None and progress.finished < progress.total:
+        parts.append(f"about {_duration(progress.seconds_left)} left")
+    return "; ".join(parts)
+
+
+def _counts(progress: Progress) -> str:
+    others = {
+        "running": progress.running,
+        "waiting": progress.pending,
+        "stopped early": progress.stopped,
+    }
+    counts = [f"{count} {name}" for name, count in others.items() if count]
+    return ", ".join([f"{progress.done} done", *counts, f"{progress.failed} failed"])
+
+
+def _best(best: Best) -> str:
+    return f"{best.metric} {best.value:.4g} in row {best.row}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(1, seconds):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def _short(outcome: Outcome) -> str:
+    return min(os.path.relpath(outcome.folder), str(outcome.folder), key=len)

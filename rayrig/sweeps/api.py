@@ -1,0 +1,86 @@
+"""Sweeps from Python. Notices go to the `rayrig` logger."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from rayrig.errors import public_errors
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from datetime import datetime
+
+    from pandas import DataFrame
+
+    from provision.cluster import Cluster
+    from rayrig.sweeps.progress import Progress
+
+
+@public_errors()
+def sweep(
+    grid: str | Path,
+    inventory: str | Path | None = None,
+    *,
+    out: str | Path | None = None,
+    trainer: str | None = None,
+    command: str | None = None,
+    sheet: str | None = None,
+    rows: str | None = None,
+    sample: int | None = None,
+    slots: int | None = None,
+    metric: str | None = None,
+    timeout: str | float | None = None,
+    deadline: str | datetime | None = None,
+    retries: int = 3,
+    retry_failed: bool = False,
+    order: Literal["longest", "waves"] = "longest",
+    asha: bool = False,
+    search: int | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
+) -> DataFrame:
+    """Train every row of a grid and return the results, as `rayrig sweep` does.
+
+    The arguments are that command's options. A failed trial is a row with status `failed`, not an
+    exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
+    """
+    from mltasks.planning import PlanOptions
+    from mltasks.results import results_table
+    from rayrig.sweeps.request import Request, carry_out
+
+    request = Request(
+        grid=Path(grid),
+        inventory=None if inventory is None else Path(inventory),
+        out=None if out is None else Path(out),
+        planning=PlanOptions(
+            trainer=trainer, command=command, sheet=sheet, rows=rows, sample=sample
+        ),
+        slots=slots,
+        metric=metric,
+        timeout=timeout,
+        deadline=deadline,
+        retries=retries,
+        retry_failed=retry_failed,
+        order=order,
+        asha=asha,
+        search=search,
+    )
+    outcome = carry_out(request, _bring_up, on_progress or (lambda _: None))
+    if outcome.interrupted:
+        raise KeyboardInterrupt
+    return results_table(outcome.record)
+
+
+@public_errors()
+def results(folder: str | Path) -> DataFrame:
+    """The results that a run folder holds now, with the columns of its results.csv."""
+    from mltasks.engine.journal import read_record
+    from mltasks.results import results_table
+
+    return results_table(read_record(Path(folder)))
+
+
+def _bring_up(inventory: Path) -> Cluster:
+    from rayrig.cluster import ensure_up
+
+    return ensure_up(inventory)

@@ -1,0 +1,155 @@
+"""Seeing a started job through: following it, stopping it, and bringing everything home."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from mltasks.engine.entries import Pulse
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from mltasks.engine.keeper import wait_until_gone
+from mltasks.record import Attempt, Record
+from rayrig.background import every
+from rayrig.errors import InputError, RayrigError, public_errors
+from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed
+from rayrig.sweeps.outputs import refresh_results, write_outputs
+from rayrig.sweeps.place import JobGoneError, Place, place_of
+from rayrig.sweeps.progress import Progress, Tally
+
+_log = logging.getLogger(__name__)
+
+_TRACE_SECONDS = 30
+_RESULTS_SECONDS = 2
+_WRITE_SECONDS_PER_TRIAL = 0.01  # Keeps the first rewrite of a huge table from coming too soon.
+
+OnProgress = Callable[[Progress], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a sweep stands when the launcher leaves it."""
+
+    folder: Path
+    record: Record
+    progress: Progress
+    ending: str | None  # None while it runs.
+    interrupted: bool = False  # By Ctrl-C.
+
+
+def see_through(
+    place: Place, job: Job, folder: SweepFolder, journal: Journal, on_progress: OnProgress
+) -> Outcome:
+    """Follow a job to its end. Ctrl-C stops it; the outputs are written however it ends."""
+    tally, interrupted = Tally(job, journal), False
+    pause = max(_RESULTS_SECONDS, _WRITE_SECONDS_PER_TRIAL * len(job.plan.trials))
+    follow = partial(place.follow, job, journal, lambda: on_progress(tally.update()))
+    try:
+        with (
+            every(pause, partial(refresh_results, folder)),
+            every(_TRACE_SECONDS, partial(place.collect_traces, job, None)),
+        ):
+            try:
+                follow()
+            except KeyboardInterrupt:
+                _log.warning("Stopping. What has finished is kept.")
+                interrupted = True
+                place.stop(job)
+                follow()
+    except RayrigError:
+        write_outputs(folder)
+        raise
+    pulse = journal.pulse()
+    if pulse.ending == "refused":
+        place.release(job)
+        raise InputError(_in_grid(job, pulse.problem or ""))
+    wind_up(place, job, journal)
+    record = write_outputs(folder)
+    if pulse.problem:
+        raise RayrigError(pulse.problem)
+    return Outcome(folder.root, record, tally.update(), pulse.ending, interrupted)
+
+
+def wind_up(place: Place, job: Job, journal: Journal) -> None:
+    ends = (attempt.finished or 0 for attempt in journal.all(Attempt))
+    place.collect_traces(job, until=max([job.requested, *ends]))
+    place.release(job)
+
+
+def attach(path: Path, on_progress: OnProgress) -> Outcome:
+    folder = SweepFolder(path.resolve())
+    with Journal(folder) as journal:
+        tally = Tally(journal.job(), journal)
+        while is_followed(folder):  # Another launcher does the fetching; only watch.
+            on_progress(tally.update())
+            time.sleep(0.5)
+        with exclusively(folder), home_disk(folder):
+            job = journal.job()
+            if journal.pulse().ending:
+                wait_until_gone(folder)
+                return standing(folder, journal)
+            return see_through(place_of(job, folder), job, folder, journal, on_progress)
+
+
+def stop(path: Path) -> Outcome:
+    folder = SweepFolder(path.resolve())
+    with Journal(folder) as journal:
+        job = journal.job()
+        if journal.pulse().ending is None:
+            try:
+                place_of(job, folder).stop(job)
+            except JobGoneError:
+                with exclusively(folder):
+                    give_up(journal)
+    return attach(path, lambda _: None)
+
+
+def report(path: Path) -> Outcome:
+    """Rebuild the outputs, with what is new on the head if that can be had."""
+    folder = SweepFolder(path.resolve())
+    with Journal(folder) as journal, home_disk(folder):
+        job = journal.job()
+        if journal.pulse().ending is None:
+            try:
+                with suppress(FolderBusyError), public_errors(), exclusively(folder, wait=0):
+                    place = place_of(job, folder)
+                    place.fetch(job, journal)
+                    if journal.pulse().ending:
+                        wind_up(place, job, journal)
+                    else:
+                        place.collect_traces(job, None)
+            except RayrigError as error:
+                _log.warning("%s\nThe outputs show what had been fetched before.", error)
+        return standing(folder, journal)
+
+
+def give_up(journal: Journal) -> None:
+    """End a job whose scheduler cannot be reached."""
+    journal.abandon_running("its cluster was out of reach", time.time())
+    journal.write(Pulse(ending="stopped"))
+
+
+@contextmanager
+def home_disk(folder: SweepFolder) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise RayrigError(
+            f"The run folder {folder.root} cannot be written: {error}. No finished trial is lost: "
+            "make room, and run the same command again."
+        ) from None
+
+
+def standing(folder: SweepFolder, journal: Journal) -> Outcome:
+    progress = Tally(journal.job(), journal).update()
+    return Outcome(folder.root, write_outputs(folder), progress, journal.pulse().ending)
+
+
+def _in_grid(job: Job, problems: str) -> str:
+    grid = Path(job.plan.source.path).name
+    return "\n".join(f"{grid}, {problem}" for problem in problems.splitlines())

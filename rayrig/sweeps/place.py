@@ -1,0 +1,50 @@
+"""Where a sweep runs. The launcher treats every place alike."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from rayrig.errors import RayrigError
+
+
+class JobGoneError(RayrigError):
+    """The place answers, but no longer holds the job."""
+
+
+class Place(Protocol):
+    def adapt(self, job: Job) -> Job:
+        """The job as it is to run here. Raises InputError if it cannot."""
+
+    def start(self, job: Job, journal: Journal) -> None:
+        """Start the job, which is in the journal, so that it outlives this process."""
+
+    def follow(self, job: Job, journal: Journal, on_news: Callable[[], None]) -> None:
+        """Keep the run folder up to date until the job has ended."""
+
+    def fetch(self, job: Job, journal: Journal) -> None:
+        """Bring the run folder up to date once."""
+
+    def stop(self, job: Job) -> None:
+        """Ask the job to end, without waiting."""
+
+    def collect_traces(self, job: Job, until: float | None) -> None:
+        """Fetch the monitors' new samples. `until` is given once the job has ended."""
+
+    def release(self, job: Job) -> None:
+        """Delete what an ended job left, now that all of it is in the run folder."""
+
+
+def place_of(job: Job, folder: SweepFolder) -> Place:
+    """The place where a job was started. Nothing is connected to yet."""
+    if job.inventory is None:
+        from rayrig.sweeps.embedded import Embedded
+
+        return Embedded(folder)
+    from provision.cluster import Cluster
+    from provision.inventory import read_inventory
+    from rayrig.sweeps.head import Head
+
+    return Head(folder, Cluster(read_inventory(Path(job.inventory))))

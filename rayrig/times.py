@@ -1,0 +1,51 @@
+"""Durations and deadlines as people type them."""
+
+import re
+from datetime import datetime, time, timedelta
+
+from rayrig.errors import InputError
+
+_SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1, "": 1}
+_UNIT = r"(d)(?:ays?)?|(h)(?:ours?)?|(m)(?:in(?:ute)?s?)?|(s)(?:ec(?:ond)?s?)?"
+_PART = rf"(\d+(?:\.\d+)?)\s*(?:{_UNIT}|$)\s*"
+
+
+def parse_timeout(value: str | float) -> float:
+    seconds = parse_duration(str(value))
+    if not seconds:
+        raise InputError(f'--timeout "{value}" is not a duration. Write 90, 90s, 10m or 1h30m.')
+    return seconds
+
+
+def parse_deadline(value: str | datetime, now: datetime) -> datetime:
+    """A duration from now, a time of day, or a date and time; local unless it names a zone."""
+    deadline = value.astimezone() if isinstance(value, datetime) else _moment(value.strip(), now)
+    if deadline <= now:
+        raise InputError(
+            f"--deadline {deadline:%Y-%m-%d %H:%M:%S %Z} has passed. Give a later one."
+        )
+    return deadline
+
+
+def _moment(text: str, now: datetime) -> datetime:
+    try:
+        if (seconds := parse_duration(text)) is not None:
+            return now + timedelta(seconds=seconds)
+        if re.match(r"\d\d?:", text):
+            clock = time.fromisoformat(text if text[2] == ":" else f"0{text}")
+            days = (now.astimezone(clock.tzinfo).date() + timedelta(days) for days in (0, 1))
+            moments = (datetime.combine(day, clock).astimezone() for day in days)
+            return next(moment for moment in moments if moment > now)
+        return datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError, IndexError):
+        raise InputError(
+            f'--deadline "{text}" is not understood. Write 18:30, 2030-01-31T18:30+01:00 or 2h.'
+        ) from None
+
+
+def parse_duration(text: str) -> float | None:
+    """Seconds, or None if the text is no duration."""
+    text = text.strip().lower()
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        return None
+    return sum(float(number) * _SECONDS["".join(unit)] for number, *unit in re.findall(_PART, text))
