@@ -1,5 +1,6 @@
 // What the timeline draws: a bar for each attempt, and a line for each measure.
 
+const MOST_LABELS = 80; // Of a node. More would not fit, and measuring them is slow.
 const ENDINGS = {
   done: { name: "Done (darker is better)", color: ACCENT },
   stopped: { name: "Stopped early", color: GREY },
@@ -51,7 +52,7 @@ function barTraces(attempts, yaxis, shade, describe) {
         pattern,
         line: { color: "#fff", width: bars.length > 300 ? 0 : 0.8 },
       },
-      text: bars.length > 300 ? undefined : bars.map(barLabel),
+      text: bars.length > MOST_LABELS ? undefined : bars.map(barLabel),
       textposition: "inside",
       insidetextanchor: "middle",
       textangle: 0,

@@ -60,6 +60,7 @@ document.addEventListener("keydown", (event) => event.key === "Escape" && closeD
 
 if (data.podium.length) showPodium();
 showLeaderboard(showCurves);
+await new Promise((resume) => setTimeout(resume)); // Lets the browser show the top of a large page meanwhile.
 showEffects();
 if (attempts.length) showTimeline(attempts, { shade, describe });
 for (const link of document.querySelectorAll("nav a"))
