@@ -87,6 +87,7 @@ class SshConfig:
         }
         lines = [f"Host {_quote(login.host)}"]
         lines += [f"  {keyword} {value}" for keyword, value in own.items() if value]
+        lines += [f"  {keyword} {value}" for keyword, value in login.options]
         lines += ["Host *"]
         lines += [f"  {keyword} {value}" for keyword, value in shared.items()]
         lines += [f"Include {_quote(str(Path.home() / '.ssh/config'))} /etc/ssh/ssh_config"]

@@ -1,0 +1,75 @@
+"""Solving a node's conda packages here, so that no node downloads conda-forge's index."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import rattler
+import yaml
+from rattler.package_streaming import download_and_extract
+
+CHANNEL = "conda-forge"
+PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
+# Those of Ubuntu 20.04, the oldest system supported, so that one environment runs on them all.
+VIRTUAL_PACKAGES = {"__unix": "0", "__linux": "5.4", "__glibc": "2.31"}
+
+_SETTINGS_FILES = (
+    "/etc/conda/.condarc",
+    "/etc/conda/condarc",
+    "~/.config/conda/.condarc",
+    "~/.conda/.condarc",
+    "~/.condarc",
+    "~/.mambarc",
+)
+
+
+def channel_url() -> str:
+    """conda-forge, or the mirror of it that this machine's conda settings name."""
+    settings: dict[str, Any] = {}
+    for name in (*_SETTINGS_FILES, os.environ.get("CONDARC", "")):
+        if (path := Path(name).expanduser()).is_file():
+            settings |= yaml.safe_load(path.read_bytes()) or {}
+    if mirrors := settings.get("mirrored_channels", {}).get(CHANNEL):
+        return str(mirrors[0])
+    base = (
+        settings.get("custom_channels", {}).get(CHANNEL)
+        or os.environ.get("CONDA_CHANNEL_ALIAS")
+        or settings.get("channel_alias")
+    )
+    return f"{base.rstrip('/')}/{CHANNEL}" if base else rattler.Channel(CHANNEL).base_url
+
+
+def explicit_list(specs: Sequence[str], machine: str) -> str:
+    """The packages' addresses and checksums, as `micromamba create --file` reads them."""
+    lines = [f"{record.url}#{record.sha256.hex()}" for record in _solve(specs, machine)]
+    return "\n".join(["@EXPLICIT", *lines, ""])
+
+
+def micromamba(machine: str) -> Path:
+    """The program for a node, which has nothing to fetch or unpack it with. Kept for next time."""
+    program = platformdirs.user_cache_path("rayrig") / f"micromamba-{machine}"
+    if not program.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        record = next(r for r in _solve(["micromamba>=2"], machine) if r.name == "micromamba")
+        with tempfile.TemporaryDirectory(dir=program.parent) as folder:
+            client = rattler.Client.authenticated_client()
+            asyncio.run(download_and_extract(client, record.url, Path(folder), record.sha256))
+            Path(folder, "bin/micromamba").replace(program)
+    return program
+
+
+def _solve(specs: Sequence[str], machine: str) -> list[Any]:
+    virtual = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in VIRTUAL_PACKAGES.items()
+    ]
+    platforms = [rattler.Subdir(PLATFORMS[machine]), rattler.Subdir("noarch")]
+    return asyncio.run(
+        rattler.solve([channel_url()], specs, platforms=platforms, virtual_packages=virtual)
+    )

@@ -1,0 +1,31 @@
+"""Who builds a bundle and who copies it from whom. Each round quadruples the nodes that have it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+PORTS = (6387, 6388, 6389)  # A node sends to one receiver on each.
+
+
+def plan_round(
+    wanted: Mapping[str, str], held: Mapping[str, Sequence[str]], served: Sequence[str]
+) -> dict[str, Any]:
+    """The next round, given the nodes that are still in play.
+
+    `wanted` and `held` name each node's bundles at the start, and `served` lists the nodes that
+    earlier rounds dealt with. Planning one round at a time lets a node drop out at any point.
+    """
+    builders: list[str] = []
+    copies: dict[str, dict[str, str | int]] = {}
+    for bundle in dict.fromkeys(wanted.values()):
+        holders = [
+            node
+            for node in held
+            if bundle in held[node] or (node in served and wanted.get(node) == bundle)
+        ]
+        lacking = [node for node in wanted if wanted[node] == bundle and node not in holders]
+        if not holders:
+            builders.append(lacking[0])
+        senders = [(holder, port) for port in PORTS for holder in holders]
+        for node, (source, port) in zip(lacking, senders, strict=False):
+            copies[node] = {"source": source, "port": port}
+    return {"builders": builders, "copies": copies, "served": [*served, *builders, *copies]}

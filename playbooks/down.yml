@@ -1,0 +1,8 @@
+---
+# Stop the cluster. With `-e rayrig_purge=true`, also remove all that site.yml added.
+- name: Take the cluster down
+  hosts: all
+  gather_facts: false
+  become: false
+  roles:
+    - removal

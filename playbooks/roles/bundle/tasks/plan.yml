@@ -1,0 +1,17 @@
+---
+- name: Stop if the head is lost
+  ansible.builtin.meta: end_play
+  when: rayrig_head_lost
+
+- name: Plan a round of building and copying
+  ansible.builtin.set_fact:
+    bundle_round: "{{ dict(wanted) | plan_round(dict(held), bundle_round.served) }}"
+  vars:
+    nodes: "{{ rayrig_surveyed | select('in', ansible_play_hosts) }}"
+    wanted: "{{ nodes | zip(nodes | map('extract', hostvars, 'bundle_wanted')) }}"
+    held: "{{ rayrig_surveyed | zip(rayrig_surveys.values() | map(attribute='bundles') | map('split')) }}"
+  run_once: true
+
+- name: Carry out the round
+  ansible.builtin.include_tasks: round.yml
+  when: (bundle_round.builders or bundle_round.copies) is truthy

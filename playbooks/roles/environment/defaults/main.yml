@@ -1,0 +1,11 @@
+---
+# Packages to add to the locked ones. They must agree with the versions in files/requirements.lock.
+rayrig_pip_packages: []
+rayrig_conda_packages: []  # From conda-forge.
+
+# A pip requirements file to add too. A relative path starts at the node list's folder.
+rayrig_requirements: ""
+
+# Whether TensorFlow comes with CUDA's libraries, which add some 4 GB. With auto, it does on the
+# nodes where nvidia-smi lists a GPU.
+rayrig_cuda: auto

@@ -1,0 +1,36 @@
+# Build the Python environment in $root: Python and tools from conda-forge, the rest from wheels.
+need_room "$($cuda && echo 14000 || echo 4000)"
+
+step Installing conda packages
+install -m 755 micromamba "$scratch"
+"$scratch/micromamba" create --yes --quiet --no-rc --no-pyc --root-prefix "$scratch/mamba" \
+    --prefix "$root" --file conda.txt
+mv "$scratch/micromamba" "$root/bin"
+
+step Installing wheels
+export UV_PYTHON=$root/bin/python UV_NO_CONFIG=1 UV_HTTP_TIMEOUT=300 UV_HTTP_RETRIES=5
+export UV_INDEX_STRATEGY=unsafe-best-match  # As pip does. The lock's hashes keep it safe.
+if $cuda; then
+    version=$(sed -n 's/^tensorflow-cpu==\([^ ]*\).*/\1/p' requirements.lock)
+    printf '\ntensorflow[and-cuda]==%s\n' "$version" >>extras.txt
+    sed -i '/^tensorflow-cpu==/,/[^\\]$/d' requirements.lock
+fi
+if grep -q '^[^#]' extras.txt; then  # First, so that a misspelt name fails at once.
+    sed -n 's/^\([a-z].*\) \\$/\1/p' requirements.lock >pins.txt
+    "$root/bin/uv" pip install --quiet --requirement extras.txt --constraint pins.txt
+fi
+"$root/bin/uv" pip install --quiet --require-hashes --no-deps --requirement requirements.lock
+
+# A third of the environment's files, and of use only for compiling TensorFlow operators.
+rm -rf "$root"/lib/python3.*/site-packages/tensorflow/include
+
+step Compiling bytecode
+# Some packages ship files that are not meant to compile.
+"$root/bin/python" -W ignore -m compileall -qq -j 0 -x '/(tests?|idlelib|rllib)/' \
+    "$root"/lib/python3.??/ || true
+
+# Another node may have another prefix, so scripts must find Python from their own place.
+step Making scripts movable
+for script in $(grep -lI -m 1 "^#!$root/bin/python" "$root"/bin/*); do
+    sed -i --follow-symlinks "1s|^#!$root/bin/python.*|#!/bin/sh\n'''exec' \"\$(dirname \"\$(realpath \"\$0\")\")/python\" \"\$0\" \"\$@\" #'''|" "$script"
+done

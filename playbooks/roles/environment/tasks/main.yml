@@ -1,0 +1,29 @@
+---
+- name: Provide the Python environment
+  ansible.builtin.import_role:
+    name: bundle
+  vars:
+    bundle_title: the environment
+    bundle_name: env-{{ environment_hash[:12] }}
+    bundle_link: env
+    bundle_recipe: "{{ environment_files }}/recipe.sh"
+    bundle_variables:
+      cuda: "{{ environment_cuda }}"
+    bundle_files:
+      conda.txt: "{{ lookup('conda_forge', *environment_conda, machine=rayrig_node.machine) }}"
+      extras.txt: "{{ environment_extras }}"
+    bundle_uploads:
+      micromamba: "{{ lookup('conda_forge', machine=rayrig_node.machine) }}"
+      requirements.lock: "{{ environment_files }}/requirements.lock"
+
+- name: Install the node agent
+  on_node:
+    agent: install
+    arguments:
+      role: environment
+      files: "{{ lookup('agent_files') | combine(commands) }}"
+      folders: [sweeps, on-start, logs, run]
+  vars:
+    commands:
+      bin/in-env: "{{ lookup('ansible.builtin.template', 'in-env.j2') }}"
+      bin/rayrig-node: "{{ lookup('ansible.builtin.template', 'rayrig-node.j2') }}"

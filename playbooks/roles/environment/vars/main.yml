@@ -1,0 +1,15 @@
+---
+# Ray needs the same Python on all nodes, to the patch.
+environment_conda: "{{ ['python==3.11.17', 'pip', 'uv', 'zstd'] + rayrig_conda_packages }}"
+environment_cuda: "{{ rayrig_node.has_gpu if rayrig_cuda == 'auto' else rayrig_cuda | bool }}"
+environment_extras: >-
+  {{ (rayrig_pip_packages
+      + ([lookup('ansible.builtin.file', [inventory_dir, rayrig_requirements | expanduser] | path_join)]
+         if rayrig_requirements else []))
+     | join(environment_line_break) }}
+environment_hash: >-
+  {{ [lookup('ansible.builtin.file', environment_files ~ '/requirements.lock', environment_files ~ '/recipe.sh'),
+      environment_conda, environment_extras, environment_cuda, rayrig_node.machine]
+     | to_json | hash('sha256') }}
+environment_files: "{{ playbook_dir }}/roles/environment/files"
+environment_line_break: "\n"

@@ -1,0 +1,38 @@
+---
+ray_address: "{{ rayrig_addresses[inventory_hostname] }}"
+ray_head_address: "{{ rayrig_addresses[rayrig_head_node] }}"
+ray_head: "{{ '[%s]' % ray_head_address if ':' in ray_head_address else ray_head_address }}:6379"
+ray_tls: "{{ ray_head_address | is_public_address if rayrig_tls == 'auto' else rayrig_tls | bool }}"
+
+# Every port is pinned, for firewalls, and since Ray's own range for workers covers Netdata's port.
+ray_ports:
+  - --node-manager-port=6380
+  - --object-manager-port=6381
+  - --runtime-env-agent-port=6382
+  - --dashboard-agent-grpc-port=6383
+  - --dashboard-agent-listen-port=6384
+  - --metrics-export-port=6385
+  - --min-worker-port=20000
+  - --max-worker-port=20999
+ray_head_options:
+  - --head
+  - --port=6379
+  - --dashboard-host=127.0.0.1
+  - --dashboard-port=8265
+  - --disable-usage-stats
+
+ray_service:
+  command: >-
+    {{ [rayrig_node.prefix ~ '/bin/rayrig-node', 'keep_ray', ray_address] + ray_ports
+       + (ray_head_options if rayrig_is_head else ['--address=' ~ ray_head]) + rayrig_ray_options }}
+  environment:
+    HOME: "{{ rayrig_node.prefix }}/ray-home"
+  reads: [env, bin/in-env, etc/ray.env, etc/token, etc/authority.pem]
+
+ray_files:
+  etc/ray.env: "{{ lookup('ansible.builtin.template', 'ray.env.j2') }}"
+  etc/address: "{{ ray_address }}"
+  # With this file in its HOME, Ray does not ask cloud metadata addresses where it runs.
+  ray-home/ray_bootstrap_config.yaml: "{}\n"
+ray_head_files:
+  etc/members.json: "{{ groups.all | sort | to_json }}"

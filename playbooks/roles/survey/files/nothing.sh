@@ -1,0 +1,1 @@
+# Getting this far is the test.

@@ -1,0 +1,90 @@
+# Report what is really on a node. Needs nothing beyond a minimal Debian or Ubuntu.
+source intact.sh
+
+fail() { echo "$*" >&2; exit 1; }
+truth() { if "$@" >/dev/null 2>&1; then echo true; else echo false; fi; }
+
+machine=$(uname -m)
+[[ $machine =~ ^(x86_64|aarch64)$ ]] || fail "It is a $machine machine. Ray needs x86_64 or aarch64."
+command -v apt-get >/dev/null || fail "It has no apt. rayrig sets up Debian and Ubuntu."
+
+if ! $may_sudo; then sudo=unwanted
+elif ((EUID == 0)) || $has_password || refusal=$(LC_ALL=C sudo -n true 2>&1); then sudo=works
+elif [[ $refusal == *"password is required"* ]]; then sudo=locked
+else sudo=absent
+fi
+
+# An installation stays where it is. provision/ssh/remote.py looks in the same two places.
+if [[ -z $prefix ]]; then
+    prefix=$HOME/.rayrig/$(uname -n)  # The nodes may share one home folder.
+    if [[ -O /opt/rayrig || ($sudo == works && ! -e /opt/rayrig && ! -e $prefix) ]]; then
+        prefix=/opt/rayrig
+    fi
+fi
+prefix=${prefix%/}
+[[ $prefix =~ ^/[[:alnum:]_./@+-]+$ ]] ||
+    fail "Cannot install in \"$prefix\". Set rayrig_prefix to an absolute path without spaces or signs."
+[[ -e $prefix/.rayrig || -z $(ls -A "$prefix" 2>/dev/null) ]] ||
+    fail "$prefix holds other files, which a purge would delete. Set rayrig_prefix to a new folder."
+nearest=$prefix
+until [[ -e $nearest ]]; do nearest=$(dirname "$nearest"); done
+[[ -w $nearest || $sudo == works ]] ||
+    fail "Cannot write in $nearest without sudo. Set rayrig_prefix to a folder of your own."
+
+# From here on the node may change, and this note would vouch for a run that did not finish.
+if $will_change; then rm -f "$prefix/state/converged.json"; fi
+
+if command -v ip >/dev/null; then
+    interfaces=$(ip -o address show scope global |
+        awk '$2 !~ /^(docker|virbr|lxcbr|lxdbr|cni|br-)/ && !/temporary/ {print $4}' | xargs)
+    routed=$(ip -o route get 203.0.113.1 2>/dev/null | sed -n 's/.* src \([^ ]*\).*/\1/p') || true
+else
+    interfaces=$(hostname -I | sed -E 's,([0-9]+(\.[0-9]+){3}),\1/24,g')
+fi
+[[ -n $interfaces$given_address ]] || fail "It has no network address. Set rayrig_address."
+read -r client _ arrival _ <<<"${SSH_CONNECTION:-}"
+
+bundles=()
+for link in env monitors/software; do
+    bundle=$(dirname "$(realpath -m "$prefix/$link")")
+    if is_intact "$bundle"; then bundles+=("${bundle##*/}"); fi
+done
+
+missing=()
+for package in "${packages[@]}"; do
+    status=$(dpkg-query -Wf '${db:Status-Abbrev}' -- "${package%%=*}" 2>/dev/null) || true
+    [[ $status == *"ii "* ]] || missing+=("$package")
+done
+
+has_units=$(truth grep -Fq "$prefix/" /etc/systemd/system/rayrig@.service)
+if [[ -d /run/systemd/system ]] && { $has_units || [[ $sudo == works && ! -e $prefix/etc/supervisord.conf ]]; }
+then boot=systemd
+elif command -v crontab >/dev/null; then boot=cron
+else boot=none
+fi
+
+cat <<REPORT
+prefix=$prefix
+has_prefix=$(truth test -e "$prefix/.rayrig")
+prefix_needs_root=$(truth test ! -w "$nearest")
+parent_needs_root=$(truth test ! -w "$(dirname "$prefix")")
+user=$(id -un)
+group=$(id -gn)
+owner=$(id -u):$(id -g)
+home=$HOME
+sudo=$sudo
+boot=$boot
+has_units=$has_units
+machine=$machine
+system=$(source /etc/os-release && echo "$ID-${VERSION_ID:-rolling}")
+has_gpu=$(truth nvidia-smi -L)
+interfaces=$interfaces
+control=${arrival%\%*} ${routed:-}
+client=$client
+given_address=$given_address
+current_address=$(cat "$prefix/etc/address" 2>/dev/null)
+bundles=${bundles[*]}
+has_python=$([[ ${bundles[0]:-} == env-* ]] && echo true || echo false)
+missing_packages=${missing[*]}
+changed_system=$(truth test -e "$prefix/added-packages" -o -e "$prefix/routes-back")
+REPORT

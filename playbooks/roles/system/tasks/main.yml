@@ -1,0 +1,12 @@
+---
+- name: Say what is lost without sudo
+  ansible.builtin.debug:
+    msg: >-
+      {{ 'Its sudo needs a password (-K)' if rayrig_node.sudo == 'locked' else 'It has no sudo' }},
+      so rayrig installs under the home folder. Lost: systemd (supervisord and cron stand in),
+      rayrig_apt_packages, rayrig_upgrade and rayrig_nat.
+  when: rayrig_node.sudo in ['locked', 'absent'] and not rayrig_node.has_prefix
+
+- name: Change the system as asked
+  ansible.builtin.include_tasks: changes.yml
+  when: rayrig_nat | bool or rayrig_upgrade | bool or rayrig_node.missing_packages != ''

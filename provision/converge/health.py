@@ -1,0 +1,70 @@
+"""A look at every node at once, by the agent that `up` left there."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from provision.cluster import Cluster, Remote
+from provision.errors import NodeError, UnreachableError
+
+LOOK_SECONDS = 120
+_LOOK = 'agent=$prefix/bin/rayrig-node; if [ -e "$agent" ]; then "$agent" look -; fi'
+
+
+@dataclass(frozen=True)
+class RunningSweep:
+    folder: str
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Health:
+    name: str
+    role: str
+    unreachable: str | None = None  # Why SSH failed.
+    faults: tuple[str, ...] = ()
+    alive: bool = False  # Whether it answers, and Ray's head counts it in.
+    services: Mapping[str, str] = field(default_factory=dict)
+    load: float | None = None
+    cpus: int | None = None
+    memory_used: int | None = None  # In bytes.
+    memory_total: int | None = None
+    sweeps: tuple[RunningSweep, ...] = ()
+    in_ray: tuple[str, ...] = ()  # On the head: the nodes that Ray counts as alive.
+    digest: str | None = None  # Of the settings that it was last brought up with.
+
+
+def look(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:
+    """Each node's health, in the order of the list."""
+    found = cluster.on_each(lambda remote: _look_at(remote, ask_sweeps))
+    nodes = [health for health in found.values() if isinstance(health, Health)]
+    in_ray = {name for health in nodes for name in health.in_ray}
+    return [
+        replace(
+            node, alive=node.name in in_ray and node.services.get("ray", "stopped") != "stopped"
+        )
+        for node in nodes
+    ]
+
+
+def _look_at(remote: Remote, ask_sweeps: bool) -> Health:
+    node = remote.node
+    questions = {"ask_ray": node.role == "head", "ask_sweeps": ask_sweeps}
+    try:
+        answer = remote.run(
+            remote.in_prefix(_LOOK), stdin=json.dumps(questions).encode(), timeout=LOOK_SECONDS
+        )
+        report = json.loads(answer.splitlines()[-1]) if answer else {"faults": ["not set up"]}
+    except UnreachableError as error:
+        return Health(node.name, node.role, unreachable=str(error))
+    except (NodeError, ValueError):
+        report = {"faults": ["its agent is damaged"]}
+    report["sweeps"] = [
+        RunningSweep(sweep["folder"], sweep["done"], sweep["total"])
+        for sweep in report.get("sweeps", [])
+    ]
+    # Another version of rayrig may have set the node up.
+    known = {name: report[name] for name in report.keys() & Health.__dataclass_fields__.keys()}
+    known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}
+    return Health(node.name, node.role, **known)

@@ -1,0 +1,45 @@
+"""What `up` and `down` report, while they work and afterwards."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Step:
+    """A node has begun a step, or has come to its end."""
+
+    node: str
+    title: str
+    state: Literal["working", "done", "failed"] = "working"
+
+
+Progress = Callable[[Step], None]
+
+
+def silent(step: Step) -> None:
+    """Progress for those who want none."""
+
+
+@dataclass(frozen=True)
+class Change:
+    node: str
+    step: str
+    details: tuple[str, ...] = ()  # The files or services concerned.
+
+
+@dataclass
+class Outcome:
+    nodes: tuple[str, ...]
+    changes: list[Change] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # Each names node, step and cause.
+    notices: list[str] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)  # By step, in the order they began.
+
+    def fail(self, failures: Mapping[str, str], progress: Progress) -> None:
+        for node, message in failures.items():
+            self.failures.setdefault(node, message)
+            progress(Step(node, "Failed", "failed"))
+
+    def spend(self, step: str, seconds: float) -> None:
+        self.seconds[step] = self.seconds.get(step, 0) + seconds

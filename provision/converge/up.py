@@ -1,0 +1,88 @@
+"""Bare or drifted nodes to a working cluster."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from provision.cluster import Cluster
+from provision.converge.health import Health, look
+from provision.converge.outcome import Change, Outcome, Progress, Step
+from provision.converge.playbook import Play
+from provision.converge.settings import digest_of, settings_of
+from provision.errors import NodeError
+
+LOOK, PROBE = "Look at the nodes", "Run a task on every node"
+PROBE_SECONDS = 60
+# What a look at a node cannot vouch for: newer packages, and the testbed's routes.
+_ALWAYS_APPLIED = ("rayrig_upgrade", "rayrig_nat")
+
+
+def bring_up(
+    cluster: Cluster, progress: Progress, *, dry_run: bool = False, thorough: bool = True
+) -> Outcome:
+    """Where every node is found as it should be, Ansible is not started at all.
+
+    Only a `thorough` run then goes on to run a task on each. Failures are in the outcome.
+    """
+    inventory, head = cluster.inventory, cluster.inventory.head.name
+    settings = settings_of(inventory)
+    digest = digest_of(inventory, settings)
+    outcome = Outcome(tuple(node.name for node in inventory.nodes), notices=[*inventory.notices])
+
+    with _step(LOOK, outcome, progress):
+        nodes = look(cluster)
+    outcome.fail({node.name: node.unreachable for node in nodes if node.unreachable}, progress)
+    answering = [node for node in nodes if not node.unreachable]
+    names = [node.name for node in answering]
+
+    if head in names:
+        settled = _are_settled(answering, digest)
+        if settled and thorough and not dry_run:
+            settled = not _asks_for_more(settings) and _run_tasks(cluster, names, outcome, progress)
+        if not settled:
+            play = Play(cluster, settings, outcome, progress)
+            play.run("site.yml", names, {"verify_digest": digest}, check=dry_run)
+            outcome.changes += [
+                Change(head, "Drain a node that left the list", (name,))
+                for node in answering
+                for name in node.in_ray
+                if name not in outcome.nodes
+            ]
+    for name in (name for name in names if name not in outcome.failures):
+        if head in outcome.failures:
+            outcome.fail({name: f"{name} was left as it is, for want of the head."}, progress)
+        else:
+            progress(Step(name, "Ready", "done"))
+    return outcome
+
+
+def _are_settled(nodes: Sequence[Health], digest: str) -> bool:
+    return all(node.alive and not node.faults and node.digest == digest for node in nodes)
+
+
+def _asks_for_more(settings: Mapping[str, Mapping[str, object]]) -> bool:
+    return any(own.get(name) for own in settings.values() for name in _ALWAYS_APPLIED)
+
+
+def _run_tasks(cluster: Cluster, names: list[str], outcome: Outcome, progress: Progress) -> bool:
+    """Whether each node runs one. If not, the playbook gets its turn, and says what is wrong."""
+    head = cluster.connect(cluster.inventory.head)
+    request = json.dumps({"nodes": names, "seconds": PROBE_SECONDS}).encode()
+    command = head.in_prefix('"$prefix/bin/rayrig-node" probe -')
+    with _step(PROBE, outcome, progress):
+        try:
+            answer = head.run(command, stdin=request, timeout=2 * PROBE_SECONDS)
+        except NodeError:
+            return False
+    return not json.loads(answer.splitlines()[-1])["task_failures"]
+
+
+@contextmanager
+def _step(title: str, outcome: Outcome, progress: Progress) -> Iterator[None]:
+    for name in outcome.nodes:
+        if name not in outcome.failures:
+            progress(Step(name, title))
+    start = time.monotonic()
+    yield
+    outcome.spend(title, time.monotonic() - start)

@@ -1,0 +1,96 @@
+"""How the outcomes of `up`, `down` and `status` read."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from provision.converge.health import Health
+from provision.converge.outcome import Outcome
+from rayrig.cli import output
+
+MOST_DETAILS = 4
+_GIB = 1 << 30
+
+
+def outcome_document(outcome: Outcome) -> dict[str, object]:
+    return {
+        "changed": len(outcome.changes),
+        "nodes": [
+            {
+                "name": name,
+                "alive": name not in outcome.failures,
+                "error": outcome.failures.get(name),
+            }
+            for name in outcome.nodes
+        ],
+        "changes": [asdict(change) for change in outcome.changes],
+        "seconds": {step: round(seconds, 3) for step, seconds in outcome.seconds.items()},
+    }
+
+
+def print_problems(outcome: Outcome) -> None:
+    for notice in outcome.notices:
+        output.notice(notice)
+    for failure in outcome.failures.values():
+        output.error(failure)
+
+
+def print_changes(outcome: Outcome) -> None:
+    """One line for each step, with the nodes that it changes."""
+    nodes: dict[str, list[str]] = {}
+    for change in outcome.changes:
+        details = f" ({_some(change.details)})" if change.details else ""
+        nodes.setdefault(change.step + details, []).append(change.node)
+    for step, names in nodes.items():
+        output.stdout.print(f"{', '.join(sorted(names))}: {step}", soft_wrap=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def status_document(nodes: Sequence[Health]) -> dict[str, object]:
+    hidden = {"digest", "in_ray", "sweeps"}
+    return {
+        "nodes": [{k: v for k, v in asdict(node).items() if k not in hidden} for node in nodes],
+        "sweeps": [asdict(sweep) for node in nodes for sweep in node.sweeps],
+    }
+
+
+def status_view(nodes: Sequence[Health]) -> Group:
+    table = Table("Node", "Role", "State", "Services", "Load", "Memory", box=None, pad_edge=False)
+    notes = []
+    for node in nodes:
+        running = [name for name, state in node.services.items() if state != "stopped"]
+        measured = node.memory_used is not None and node.memory_total is not None
+        table.add_row(
+            Text(node.name),
+            node.role,
+            _state(node),
+            " ".join(running),
+            f"{node.load:.1f}/{node.cpus}" if measured else "",
+            f"{(node.memory_used or 0) / _GIB:.1f}/{(node.memory_total or 0) / _GIB:.0f} GiB"
+            if measured
+            else "",
+        )
+        if node.unreachable:
+            notes.append(Text(node.unreachable, "red"))
+        elif node.faults:
+            notes.append(Text(f"{node.name}: {_some(node.faults)}. Run `rayrig up`.", "yellow"))
+    sweeps = [sweep for node in nodes for sweep in node.sweeps]
+    lines = [Text(f"Sweep {sweep.folder}: {sweep.done} of {sweep.total} done") for sweep in sweeps]
+    return Group(table, *notes, *(lines or [Text("No sweep is running.", "dim")]))
+
+
+def _state(node: Health) -> Text:
+    if node.unreachable:
+        return Text("unreachable", "red")
+    return Text("alive", "green") if node.alive else Text("not in Ray", "yellow")
+
+
+def _some(items: Sequence[str]) -> str:
+    more = len(items) - MOST_DETAILS
+    return ", ".join(items[:MOST_DETAILS]) + (f" and {more} more" if more > 0 else "")

@@ -1,0 +1,111 @@
+"""`rayrig up`, `status` and `down`."""
+
+import time
+from typing import Annotated
+
+import typer
+
+from rayrig.cli import options, output
+
+app = typer.Typer()
+
+WATCH_SECONDS = 3
+
+AskSudoPassword = Annotated[
+    bool, typer.Option("--ask-sudo-password", "-K", help="Ask for the nodes' sudo password.")
+]
+
+
+def sudo_password(ask: bool) -> str | None:
+    return typer.prompt("Sudo password on the nodes", hide_input=True, err=True) if ask else None
+
+
+@app.command()
+def up(
+    inventory: options.Inventory,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would change.")] = False,
+    ask_sudo_password: AskSudoPassword = False,
+    accept_new_host_keys: Annotated[
+        bool,
+        typer.Option("--accept-new-host-keys", help="Pin the keys afresh, as after re-imaging."),
+    ] = False,
+    json: options.Json = False,
+) -> None:
+    """Turn the nodes into a verified Ray cluster with monitors, or repair it."""
+    from rayrig import cluster
+    from rayrig.cli import cluster_views as views
+    from rayrig.cli.node_progress import node_progress
+
+    password, start = sudo_password(ask_sudo_password), time.monotonic()
+    with node_progress() as progress:
+        outcome = cluster.up(
+            inventory,
+            dry_run=dry_run,
+            sudo_password=password,
+            accept_new_host_keys=accept_new_host_keys,
+            progress=progress,
+        )
+    views.print_problems(outcome)
+    changes, total = views.count(len(outcome.changes), "change"), len(outcome.nodes)
+    if json:
+        output.print_json(views.outcome_document(outcome))
+    elif dry_run:
+        views.print_changes(outcome)
+        output.stdout.print(f"`up` would make {changes}.")
+    else:
+        views.print_changes(outcome)
+        output.stdout.print(
+            f"{total - len(outcome.failures)} of {views.count(total, 'node')} up, "
+            f"with {changes}, in {time.monotonic() - start:.0f} s."
+        )
+    raise typer.Exit(1 if outcome.failures else 0)
+
+
+@app.command()
+def status(
+    inventory: options.Inventory,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Show the nodes, their services and load, and the running sweeps."""
+    from rich.live import Live
+
+    from rayrig import cluster
+    from rayrig.cli import cluster_views as views
+
+    nodes = cluster.status(inventory)
+    if json:
+        output.print_json(views.status_document(nodes))
+    elif watch:
+        with Live(views.status_view(nodes), console=output.stdout, auto_refresh=False) as live:
+            while True:
+                time.sleep(WATCH_SECONDS)
+                live.update(views.status_view(cluster.status(inventory)), refresh=True)
+    else:
+        output.stdout.print(views.status_view(nodes))
+
+
+@app.command()
+def down(
+    inventory: options.Inventory,
+    purge: Annotated[
+        bool,
+        typer.Option("--purge", help="Also remove all that `up` added, sweeps' files included."),
+    ] = False,
+    ask_sudo_password: AskSudoPassword = False,
+) -> None:
+    """Stop rayrig's services and sweeps on the nodes."""
+    from rayrig import cluster
+    from rayrig.cli import cluster_views as views
+    from rayrig.cli.node_progress import node_progress
+
+    password = sudo_password(ask_sudo_password)
+    with node_progress() as progress:
+        outcome = cluster.down(inventory, purge=purge, sudo_password=password, progress=progress)
+    views.print_problems(outcome)
+    total = len(outcome.nodes)
+    output.stdout.print(
+        f"{'Purged' if purge else 'Stopped'} {total - len(outcome.failures)} of "
+        f"{views.count(total, 'node')}."
+    )
+    raise typer.Exit(1 if outcome.failures else 0)
