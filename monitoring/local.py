@@ -17,7 +17,8 @@ from string import Template
 from monitoring.errors import MonitorError
 from monitoring.host import Atop, Monitors
 
-ATOP_SECONDS = 2
+# atop reads every thread, and Ray has hundreds: more often would cost over 2% of a core.
+ATOP_SECONDS = 5
 
 # Ends the command and its own process group (which atop leaves) when standard input closes, as it
 # does even if rayrig is killed.

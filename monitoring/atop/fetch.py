@@ -49,7 +49,7 @@ def fetch_atop(host: Host, atop: Atop, store: Store, span: Span, *, sample_now: 
             "span": [span.since, math.inf if span.until is None else span.until],
             "sample_now": sample_now,
         }
-        command = [*atop.python, "-I", "-", json.dumps(request)]
+        command = [*atop.python, "-IS", "-", json.dumps(request)]
         output = host.run(command, stdin=program, timeout=_TIMEOUT_SECONDS)
         reply = msgspec.json.decode(gzip.decompress(output), type=_Reply)
         for excerpt in reply.excerpts:

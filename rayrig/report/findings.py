@@ -30,6 +30,7 @@ def find(run: Run, nodes: Nodes) -> list[Finding]:
         _baseline_wins,
         _silent_nodes,
         _swapping,
+        _other_work,
         _too_many_threads,
         _idle_nodes,
         _slow_nodes,
@@ -80,11 +81,34 @@ def _swapping(_: Run, nodes: Nodes) -> Iterator[Finding]:
         )
 
 
+def _others_share(node: NodeView) -> float:
+    """Of a node's CPU, the share that went to other work while its trials were short of it."""
+    full, machine = node.load_when_full, node.machine
+    measured = [(a.usage.cpu_seconds, length(a)) for a in node.attempts if a.usage]
+    if not (full and machine.cpus and measured) or full.seconds < ENOUGH_SECONDS:
+        return 0
+    cores_of_a_trial = sum(cpu for cpu, _ in measured) / (sum(time for _, time in measured) or 1)
+    others = full.cpu_share - cores_of_a_trial * machine.slots / machine.cpus
+    return others if full.cpu_share >= 0.9 and others >= 0.3 else 0
+
+
+def _other_work(_: Run, nodes: Nodes) -> Iterator[Finding]:
+    if shared := [node for node in nodes if _others_share(node)]:
+        yield Finding(
+            f"Other work competed for the CPU of {_names(shared)}",
+            f"The CPU was full, and up to {percent(max(map(_others_share, shared)))} of it went "
+            "to something other than the trials there.",
+            "processes.csv in the node's traces names its processes. Containers and lab nodes "
+            "also count their host's.",
+        )
+
+
 def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[Finding]:
     advice = "Have the trainer start no more threads or workers than OMP_NUM_THREADS says."
     crowding = {
         node.name: full.load / node.machine.cpus
         for node in nodes
+        if not _others_share(node)
         # The load is an average over a minute.
         if (full := node.load_when_full) and full.seconds >= 60 and full.load and node.machine.cpus
     }
@@ -93,7 +117,7 @@ def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[Finding]:
         yield Finding(
             f"Too many threads on {listed(crowded)}",
             f"With every slot busy, up to {max(crowding.values()):.1f} threads wanted each core.",
-            f"{advice} If it does not, use fewer --slots, or see what else runs there.",
+            f"{advice} If it already does so, use fewer --slots.",
         )
     elif overall.reserved_seconds >= ENOUGH_SECONDS and (overall.cpu_efficiency or 0) >= 1.3:
         yield Finding(

@@ -1,12 +1,9 @@
 """The report of a sweep."""
 
-import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
 from pathlib import Path, PurePath
 
-from mltasks.record import Machine, Record
+from mltasks.record import Record
 from rayrig.report.effects import effects
 from rayrig.report.efficiency import PHASES, efficiency
 from rayrig.report.failures import failures
@@ -14,6 +11,7 @@ from rayrig.report.findings import find
 from rayrig.report.nodes import view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 from rayrig.report.payload import trials_payload
+from rayrig.report.provenance import hashes, kinds_of_machine
 from rayrig.report.run import Run
 from rayrig.report.winner import find_winner
 
@@ -53,21 +51,6 @@ def write_report(folder: Path, record: Record) -> None:
         overall=efficiency(run),
         efficiencies=[efficiency(run, node) for node in workers],
         failures=failures(run),
-        hardware=_alike(run.machines),
-        hashes={path.name: _sha256(path) for path in folder.glob("input/*") if path.is_file()},
+        hardware=kinds_of_machine(run.machines),
+        hashes=hashes(folder, run),
     )
-
-
-def _alike(machines: Sequence[Machine]) -> list[tuple[list[str], Machine]]:
-    """Each kind of machine once, with the names of those that are of it."""
-    groups = defaultdict(list)
-    for machine in machines:
-        groups[repr(replace(machine, name="", memory=round(machine.memory / 2**30)))].append(
-            machine
-        )
-    return [([machine.name for machine in group], group[0]) for group in groups.values()]
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -59,7 +59,7 @@ def test_report_shows_the_gap_and_the_retry_after_a_node_is_killed(up_lab, tmp_p
 
 
 def test_any_job_can_be_recorded_and_its_span_fetched_again(up_lab, tmp_path):
-    job = ssh_command(up_lab, "node1", "timeout 5 yes >/dev/null; true")
+    job = ssh_command(up_lab, "node1", "timeout 7 yes >/dev/null; true")
     rayrig("record", "-i", up_lab.inventory, "--out", tmp_path / "live", "--", *job)
     rayrig("traces", "-i", up_lab.inventory, "--since", "1m", "--out", tmp_path / "past")
 

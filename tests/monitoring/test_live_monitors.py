@@ -11,9 +11,9 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from monitoring import local
 from monitoring.clock import Span
 from monitoring.collect import collect
-from monitoring.local import running_monitors
 from monitoring.netdata import fetch
 from monitoring.series import read_series
 from monitoring.tables import read_table
@@ -55,7 +55,8 @@ def recorded(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
-        with running_monitors() as monitors:
+        patch.setattr(local, "ATOP_SECONDS", 1)
+        with local.running_monitors() as monitors:
             wait_until(lambda: netdata_reaches(span.since + 3))
             command = [sys.executable, "-c", LOAD, folder / "written"]
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as load:

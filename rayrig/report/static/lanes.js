@@ -53,10 +53,7 @@ function drawLanes(nodes, attempts, shade, describe) {
       text: `<b>${plain(node.name)}</b>`,
       font: { size: 13, color: INK },
     });
-    for (const [from, to] of node.gaps)
-      shapes.push(...band(from, to, [panels.cpu, panels.network], "no data", "#c8402a14", BAD));
-    for (const [from, to] of panels.slots ? data.stints : [])
-      shapes.push(...band(from, to, [panels.slots], "set-up", "#6f7b8a14", MUTED));
+    shapes.push(...bands(node, own, panels));
   }
   draw(find("#lanes"), "timeline", [...traces, ...legendOf(traces)], {
     ...stack.axes(),
@@ -108,6 +105,20 @@ function addPanels(stack, node, zoom) {
   return panels;
 }
 
+function bands(node, attempts, { slots, cpu, network }) {
+  const gaps = node.gaps.map(([from, to]) =>
+    band(from, to, [cpu, network], "no data", "#c8402a14", BAD),
+  );
+  const waits = (slots ? data.stints : []).flatMap(([requested, scheduling, ended]) => {
+    const first = attempts.find(({ started }) => started >= scheduling && started <= ended);
+    return [
+      band(requested, scheduling, [slots], "set-up", "#6f7b8a18", MUTED),
+      first ? band(scheduling, first.started, [slots], "start-up", "#1f5fa812", MUTED) : [],
+    ];
+  });
+  return [...gaps, ...waits].flat();
+}
+
 // Shades a stretch of some panels, and names it in the first if there is room.
 function band(from, to, panels, text, fillcolor, color) {
   const total = data.stints.reduce((sum, [start, , end]) => sum + end - start, 0);
@@ -121,6 +132,6 @@ function band(from, to, panels, text, fillcolor, color) {
     y1: 1,
     fillcolor,
     line: { width: 0 },
-    label: { text: index === 0 && to - from > total / 25 ? text : "", font: { size: 11, color } },
+    label: { text: index === 0 && to - from > total / 20 ? text : "", font: { size: 11, color } },
   }));
 }

@@ -33,6 +33,13 @@ def test_more_threads_than_cores(findings):
     assert finding.startswith("Too many threads on a. With every slot busy, up to 3.5 threads")
 
 
+def test_other_work_is_not_blamed_on_the_trials_threads(findings):
+    (finding,) = findings(busy(cpu=25), a={"load": 14, "cpu_percent": 100}, b={"cpu_percent": 70})
+    assert finding.startswith(
+        "Other work competed for the CPU of a. The CPU was full, and up to 75%"
+    )
+
+
 def test_trials_that_spill_out_of_their_slots(findings):
     (finding,) = findings(busy(cpu=150))
     assert "Trials used 150% of the CPU time they reserved" in finding

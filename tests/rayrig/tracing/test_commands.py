@@ -15,7 +15,7 @@ NOW = datetime(2030, 1, 31, 12, tzinfo=UTC)
 
 @needs_atop
 def test_failing_command_keeps_its_output_and_its_traces(tmp_path):
-    script = "echo hello; timeout 3 yes >/dev/null; exit 7"
+    script = "echo hello; timeout 7 yes >/dev/null; exit 7"
     result = rayrig("record", "--out", tmp_path, "--", "sh", "-c", script, status=1)
     assert result.stdout == "hello\n"
     assert "sh ended with status 7" in result.stderr
