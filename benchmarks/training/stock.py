@@ -1,0 +1,60 @@
+"""Models 1 to 8 as a careful user writes them with stock Keras. The peer in these benchmarks."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+from keras import layers
+
+from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.encoding import Encoder
+from mltasks.antenna.settings import Settings
+from mltasks.antenna.word2vec import cell_vectors
+
+_RECURRENT = {"lstm": layers.LSTM, "cnn": layers.LSTM, "rnn": layers.SimpleRNN, "gru": layers.GRU}
+
+
+def compiled_model(settings: Settings, cells: int) -> keras.Model:
+    """Its last token and its last output stand for unknown cells."""
+    convolution = layers.Conv1D(settings.embed_dim, 3, padding="causal", activation="relu")
+    model = keras.Sequential(
+        [
+            keras.Input((settings.n_steps,), dtype="int32"),
+            layers.Embedding(cells + 1, settings.embed_dim),
+            *([convolution] if settings.model == "cnn" else []),
+            _RECURRENT[settings.model](settings.units),
+            layers.Dense(cells + 1, activation="softmax"),
+        ]
+    )
+    optimizer = keras.optimizers.Adam(**settings.optimizer_arguments())
+    model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"])
+    return model
+
+
+def train(params: dict[str, Any], dataset: Dataset, folder: Path) -> dict[str, float]:
+    settings = Settings.from_params(params)
+    keras.backend.clear_session()
+    keras.utils.set_random_seed(settings.seed)
+    encoder = Encoder.fit(dataset, settings)
+    cells = len(encoder.vocabulary)
+    training, validation = (
+        encoder.encode(dataset, targets(settings.n_steps) - 1, dataset.training)
+        for targets in (dataset.training_targets, dataset.validation_targets)
+    )
+    model = compiled_model(settings, cells)
+    if settings.word2vec:
+        vectors = cell_vectors(dataset, encoder.vocabulary, settings.embed_dim, settings.seed)
+        model.layers[0].set_weights([vectors])
+    keep_best = keras.callbacks.ModelCheckpoint(
+        folder / "model.keras", monitor="val_accuracy", save_best_only=True
+    )
+    fit = model.fit(
+        training.inputs[0],
+        training.labels,
+        validation_data=(validation.inputs[0], validation.labels % (cells + 1)),
+        batch_size=settings.batch_size,
+        epochs=settings.epochs,
+        callbacks=[keep_best],
+        verbose=0,
+    )
+    return {"val_accuracy": max(fit.history["val_accuracy"])}

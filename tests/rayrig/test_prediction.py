@@ -1,0 +1,88 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from mltasks.antenna.synthetic import write_trace
+from rayrig import InputError, sweep
+from rayrig.prediction import predict
+from tests.command_line import rayrig, rayrig_json
+
+GRID = """\
+name,dataset,model,n_steps,units,epochs,lr,changes_only,test_share
+sequence,trace.csv,rnn,2,16,1,0.02,yes,
+pointer,trace.csv,pointer,2,16,2,0.02,,0.1
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("predict")
+
+
+@pytest.fixture(scope="module")
+def trace(folder):
+    write_trace(folder / "trace.csv")
+    return folder / "trace.csv"
+
+
+@pytest.fixture(scope="module")
+def results(folder, trace):
+    (folder / "grid.csv").write_text(GRID)
+    table = sweep(folder / "grid.csv", out=folder / "run", slots=2).set_index("name")
+    assert list(table["status"]) == ["done", "done"], list(table["error"])
+    return table
+
+
+@pytest.fixture
+def sequence_model(folder, results):
+    return folder / "run" / "trials" / results["trial"]["sequence"] / "model.keras"
+
+
+def test_command_reproduces_the_figures_of_a_runs_best_trial(folder, trace, results):
+    document = rayrig_json("predict", folder / "run", trace, "--top", 2)
+    best = results.loc["pointer"]
+    assert best["trial"] in document["model"]
+    for metric in ("val_accuracy", "val_top5_accuracy", "test_accuracy", "markov", "verdict"):
+        assert document[metric] == best[metric]
+    assert [guess["rank"] for guess in document["next_cells"]] == [1, 2] * 12
+
+
+def test_windows_table_gives_the_recorded_accuracy(sequence_model, trace, results):
+    prediction = predict(sequence_model.parent, trace)
+    first = prediction.windows.query("rank == 1")
+    recorded = results["val_accuracy"]["sequence"]
+    assert (first["cell"] == first["actual"]).mean() == recorded
+    assert prediction.metrics["val_accuracy"] == recorded
+
+
+def test_short_trace_with_other_headers_still_gets_next_cells(sequence_model, trace, tmp_path):
+    rows = pd.read_csv(trace).query("user_id == 1")[["user_id", "time", "cell_id"]]
+    recent = pd.concat([rows.drop_duplicates("cell_id").head(2), rows.head(1).assign(user_id=2)])
+    recent.set_axis(["who", "when", "where"], axis=1).to_csv(tmp_path / "new.csv", index=False)
+
+    prediction = predict(
+        sequence_model, tmp_path / "new.csv", top=1000, cell="where", user="who", time="when"
+    )
+    assert set(prediction.next_cells["user"]) == {"1"}
+    assert prediction.next_cells["probability"].is_monotonic_decreasing
+    assert prediction.next_cells["probability"].sum() == pytest.approx(1)
+    assert (prediction.metrics, len(prediction.windows)) == ({}, 0)
+    assert "under 2 rows: 1." in prediction.notices[-1]
+
+
+def test_trace_of_other_cells_is_refused(sequence_model, trace):
+    with pytest.raises(InputError, match=r"knows none of these cells.*--cell"):
+        predict(sequence_model, trace, cell="signaldbm")
+
+
+@pytest.mark.parametrize("damaged", ["model.keras", "model.json"])
+def test_damaged_file_is_named(sequence_model, trace, tmp_path, damaged):
+    copy = shutil.copytree(sequence_model.parent, tmp_path / "copy")
+    (copy / damaged).write_bytes((copy / damaged).read_bytes()[:100])
+    with pytest.raises(InputError, match=f"{damaged} is .*damaged"):
+        predict(copy, trace)
+
+
+def test_missing_model_exits_with_status_2(trace, tmp_path):
+    assert "model.keras does not exist" in rayrig("predict", tmp_path, trace, status=2).stderr
