@@ -33,6 +33,7 @@ def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
     os.chdir(os.environ["HOME"])
     security.certify(prefix, address)
     _clear_temp(prefix)
+    os.environ["TMPDIR"] = str(prefix.ray_temp)  # So that a purge finds what Ray leaves behind.
     if not is_head:
         _wait_until_member(name)
     own = [

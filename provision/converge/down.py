@@ -5,12 +5,13 @@ from provision.converge.outcome import Outcome, Progress, Step
 from provision.converge.playbook import Play
 from provision.converge.settings import settings_of
 from provision.errors import NodeError
+from provision.ssh.roll_call import check_answers
 
 
 def take_down(cluster: Cluster, progress: Progress, *, purge: bool = False) -> Outcome:
     settings = settings_of(cluster.inventory)
     outcome = Outcome(tuple(settings))
-    answers = cluster.on_each(lambda remote: remote.run(["true"]))
+    answers = cluster.on_each(check_answers)
     outcome.fail({n: str(a) for n, a in answers.items() if isinstance(a, NodeError)}, progress)
     if names := [name for name in outcome.nodes if name not in outcome.failures]:
         Play(cluster, settings, outcome, progress).run("down.yml", names, {"rayrig_purge": purge})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from provision.cluster import Cluster, Remote
 from provision.errors import NodeError, UnreachableError
+from provision.ssh.roll_call import check_answers
 
 LOOK_SECONDS = 120
 _LOOK = 'agent=$prefix/bin/rayrig-node; if [ -e "$agent" ]; then "$agent" look -; fi'
@@ -52,6 +53,7 @@ def _look_at(remote: Remote, ask_sweeps: bool) -> Health:
     node = remote.node
     questions = {"ask_ray": node.role == "head", "ask_sweeps": ask_sweeps}
     try:
+        check_answers(remote)
         answer = remote.run(
             remote.in_prefix(_LOOK), stdin=json.dumps(questions).encode(), timeout=LOOK_SECONDS
         )

@@ -111,7 +111,7 @@ class Play:
         cause = str(failed.get("msg", "Its output is hidden, as it holds a secret."))
         if result.get("unreachable"):
             login = next(n.login for n in self.cluster.inventory.nodes if n.name == node)
-            cause = f"It {explain(login, cause)}"
+            cause = f"The node {explain(login, cause)}"
         # Ansible's own account of how the error came up says nothing to a user.
         cause = re.sub(r"^Task failed: (.*plugin '[\w.]+' failed: )?", "", cause)
         return f'{node}, at "{step}": {cause}'

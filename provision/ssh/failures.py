@@ -4,7 +4,7 @@ import re
 
 from provision.node import Login
 
-DENIED = re.compile("Permission denied|Too many authentication failures")
+DENIED = re.compile("Permission denied")
 
 # The first that matches wins: a key with open permissions also ends in "Permission denied".
 _EXPLANATIONS = {
@@ -14,6 +14,10 @@ _EXPLANATIONS = {
         "If you expect the change, run `rayrig up` with --accept-new-host-keys."
     ),
     "UNPROTECTED PRIVATE KEY": "needs a key that other users can read. Run `chmod 600` on {key}.",
+    "Too many authentication failures": (
+        "gave up before SSH had tried all of your agent's keys. Name the right key, and set "
+        "`IdentitiesOnly yes` for the host in ~/.ssh/config."
+    ),
     DENIED.pattern: (
         "refused the login. Check the user's name, and that the node accepts {key}. "
         "A key with a passphrase needs a terminal to ask on, or `ssh-add` beforehand."

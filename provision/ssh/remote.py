@@ -26,6 +26,7 @@ START_OF_OUTPUT = b"\n--rayrig--\n"
 FIND_PREFIX = """
 prefix=${1:-$HOME/.rayrig/$(uname -n)}
 if [ -z "$1" ] && [ -O /opt/rayrig ]; then prefix=/opt/rayrig; fi
+shift
 """
 
 _SSH_FAILED = 255
@@ -52,12 +53,12 @@ class Remote:
 
     @property
     def netdata_port(self) -> int:
-        return int(str(self.node.variables.get("rayrig_netdata_port", 19999)))
+        return int(str(self.node.variables.get("rayrig_netdata_port") or 19999))
 
-    def in_prefix(self, script: str) -> list[str]:
+    def in_prefix(self, script: str, *arguments: str) -> list[str]:
         """A command that runs a shell script with `$prefix` set, to save a round trip."""
-        chosen = str(self.node.variables.get("rayrig_prefix", ""))
-        return ["sh", "-c", FIND_PREFIX + script, "sh", chosen]
+        chosen = str(self.node.variables.get("rayrig_prefix") or "")
+        return ["sh", "-c", FIND_PREFIX + script, "sh", chosen, *arguments]
 
     def run(self, argv: Argv, *, stdin: bytes = b"", timeout: float | None = None) -> bytes:
         """Run a command to its end and return its output. Raises NodeError if it fails."""

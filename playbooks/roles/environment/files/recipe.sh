@@ -25,12 +25,16 @@ fi
 rm -rf "$root"/lib/python3.*/site-packages/tensorflow/include
 
 step Compiling bytecode
-# Some packages ship files that are not meant to compile.
-"$root/bin/python" -W ignore -m compileall -qq -j 0 -x '/(tests?|idlelib|rllib)/' \
-    "$root"/lib/python3.??/ || true
+# Python compiles the rarely used at their first use. Some files are not meant to compile at all.
+rare='/(tests?|idlelib|lib2to3|tkinter|pip|setuptools|debugpy|jedi|ray/(rllib|llm|serve|train|tune))/'
+"$root/bin/python" -W ignore -m compileall -qq -j 0 -x "$rare" "$root"/lib/python3.??/ || true
 
 # Another node may have another prefix, so scripts must find Python from their own place.
 step Making scripts movable
-for script in $(grep -lI -m 1 "^#!$root/bin/python" "$root"/bin/*); do
-    sed -i --follow-symlinks "1s|^#!$root/bin/python.*|#!/bin/sh\n'''exec' \"\$(dirname \"\$(realpath \"\$0\")\")/python\" \"\$0\" \"\$@\" #'''|" "$script"
+cat >launcher <<'BOTH_SHELL_AND_PYTHON'
+#!/bin/sh
+'''exec' "$(dirname "$(realpath "$0")")/python" "$0" "$@" #'''
+BOTH_SHELL_AND_PYTHON
+for script in $(find "$root/bin" -type f -exec grep -lI "^#!$root/bin/python" {} +); do
+    sed -i -e '1r launcher' -e 1d "$script"
 done
