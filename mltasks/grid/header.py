@@ -2,19 +2,43 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from mltasks.tables.numbers import is_number
 from mltasks.tables.text import key_of
 
 Texts = Sequence[str]
-Knows = Callable[[str], bool]  # Whether a text is the name of a column that the trainer expects.
+Knows = Callable[[str], bool]
 
 _HEADER_WITHIN = 200
 _ROWS_BELOW = 20
 _KNOWN_WEIGHT = 3
 
 
-def find_header(rows: Sequence[Texts], knows: Knows) -> int | None:
+@dataclass(frozen=True)
+class Vocabulary:
+    """What the trainer expects of a header."""
+
+    knows: Knows  # Whether a text is the name of one of its columns.
+    suffices: Callable[[Texts], bool]  # Whether a header has all that it cannot do without.
+
+
+def find_header(rows: Sequence[Texts], vocabulary: Vocabulary) -> int | None:
+    """Where the first table starts. A legend may use the same names, but makes no whole table."""
+    best = _likeliest_header(rows, vocabulary.knows)
+    if best is None:
+        return None
+    for index, row in enumerate(rows[:best]):
+        if (
+            is_another_header(row, rows[best], vocabulary.knows, after_gap=True)
+            and vocabulary.suffices(row)
+            and any(is_number(_at(rows[index + 1], column)) for column in range(len(row)))
+        ):
+            return index
+    return best
+
+
+def _likeliest_header(rows: Sequence[Texts], knows: Knows) -> int | None:
     """The row with the most names that have values below them; known names count for more."""
     filled = [index for index, row in enumerate(rows[:_HEADER_WITHIN]) if any(row)]
     scores = {}

@@ -7,11 +7,15 @@ from decimal import Decimal
 from mltasks.grid.errors import CellError
 from mltasks.tables.numbers import AmbiguousNumberError, decimal_mark, read_number
 from mltasks.tables.sheet import Cell
+from mltasks.tables.text import quoted
 
 
 @dataclass(frozen=True)
 class Notation:
-    decimal_marks: str = "."  # Those that may be trusted before three digits, as in 1.250.
+    """What a lone mark before three digits means, as in 1.250. If nothing, it is refused."""
+
+    decimal_marks: str = "."
+    thousands_marks: str = ""
     whole: bool = False  # Whether the column takes whole numbers only.
 
     @classmethod
@@ -19,7 +23,8 @@ class Notation:
         """Judge by the decimal marks that other cells show."""
         if whole:
             # Nobody writes the count 1 as 1,000, and only a program writes it as 1.000.
-            return cls("." if in_sheet == {"."} else "", whole)
+            thousands = "." if in_sheet == {","} else "," if "," not in in_sheet else ""
+            return cls("." if in_sheet == {"."} else "", thousands, whole)
         comma = "," if in_column == {","} else ""
         point = "." if "." in in_column or "," not in in_sheet else ""
         return cls(comma + point)
@@ -28,11 +33,16 @@ class Notation:
         try:
             return read_number(text, self.decimal_marks)
         except AmbiguousNumberError as error:
-            thousands, decimal = error.readings
-            unmistakable = decimal + "0" * (len(decimal.partition(".")[2]) == 3)
-            raise CellError(
-                f"{error}. Write {thousands} or {unmistakable}; several values are written a | b."
-            ) from None
+            head, mark, tail = error.head, error.mark, error.tail
+        # 64,128 is likelier two values than one, which cannot be said of 1,200 or 2,048.
+        several = mark == "," and head != "1" and tail[0] != "0"
+        if mark in self.thousands_marks and tail != "000" and not several:
+            return read_number(text.replace(mark, ""))
+        # A fourth decimal makes it unmistakable.
+        decimal = f"{head}.{tail}0" if tail[2] != "0" else f"{head}.{tail}".rstrip("0").rstrip(".")
+        readings = [head + tail] + [decimal] * (not self.whole or tail == "000")
+        readings += [f"{head} | {tail}"] * several
+        raise CellError(f"{quoted(text)} is ambiguous. Write {' or '.join(readings)}.")
 
 
 def decimal_marks(cells: Iterable[Cell]) -> set[str]:

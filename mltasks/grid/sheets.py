@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mltasks.errors import InputError
-from mltasks.grid.header import Knows
+from mltasks.grid.header import Knows, Vocabulary
 from mltasks.grid.result_columns import ADDED_SHEETS
 from mltasks.grid.tables import Grid, find_tables
 from mltasks.tables import limits
@@ -14,11 +14,11 @@ from mltasks.tables.text import key_of, listing, quoted, suggestion
 _CLASSIC_SHEET = "tests"
 
 
-def read_grid(path: Path, sheet: str | None, knows: Knows) -> tuple[Grid, list[str]]:
+def read_grid(path: Path, sheet: str | None, vocabulary: Vocabulary) -> tuple[Grid, list[str]]:
     """The grid in this file, which has at least one row, and notices about the choice of sheet."""
     book = open_book(path, limits.GRID)
     names = _candidates(path, book, sheet)
-    grids = [find_tables(book.open(name), knows) for name in names]
+    grids = [find_tables(book.open(name), vocabulary) for name in names]
     filled = [grid for grid in grids if any(table.rows for table in grid.tables)]
     if not filled:
         raise InputError(
@@ -26,7 +26,7 @@ def read_grid(path: Path, sheet: str | None, knows: Knows) -> tuple[Grid, list[s
             "has a row of column names, and below it one row for each trial."
         )
 
-    scores = [_score(grid, knows) for grid in filled]
+    scores = [_score(grid, vocabulary.knows) for grid in filled]
     likely = [grid for grid, score in zip(filled, scores, strict=True) if 2 * score > max(scores)]
     chosen, *others = likely or filled
     if not others:

@@ -2,11 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import zip_longest
 
-from mltasks.grid.header import Knows, Texts, find_header, is_another_header, read_header
+from mltasks.grid.cells import unguarded
+from mltasks.grid.header import (
+    Knows,
+    Texts,
+    Vocabulary,
+    find_header,
+    is_another_header,
+    read_header,
+)
 from mltasks.grid.result_columns import INPUT_MARK, result_columns
+from mltasks.tables.numbers import is_number
 from mltasks.tables.sheet import Cell, Sheet
 from mltasks.tables.text import key_of, text_of
 
@@ -20,16 +29,17 @@ class Table:
 
     header_row: int
     header: Texts  # As wide as the header's row; "" where there is no name.
-    old_results: set[int]
-    rows: list[int] = field(default_factory=list)
+    rows: Sequence[int]
+    remarks: Sequence[int]  # Rows among the others that are titles, footnotes, units or totals.
 
     @property
     def columns(self) -> dict[int, str]:
-        """The user's own columns that have a name."""
+        """The columns that have a name, but for those that an earlier sweep wrote."""
+        old_results = result_columns(self.header)
         return {
-            column: name.removesuffix(INPUT_MARK)
+            column: unguarded(name).removesuffix(INPUT_MARK)
             for column, name in enumerate(self.header)
-            if name and column not in self.old_results
+            if name and column not in old_results
         }
 
 
@@ -41,66 +51,65 @@ class Grid:
     cells: Sequence[Sequence[Cell]]
     texts: Sequence[Texts]
     tables: Sequence[Table]
-    remarks: Sequence[int]  # Rows below a header that are titles, footnotes, units or totals.
 
 
-def find_tables(sheet: Sheet, knows: Knows) -> Grid:
+def find_tables(sheet: Sheet, vocabulary: Vocabulary) -> Grid:
     cells = _with_merges_filled(sheet)
     texts = [[text_of(cell) for cell in row] for row in cells]
-    tables: list[Table] = []
-    remarks: list[int] = []
-    start = find_header(texts, knows)
+    banners = {top for (top, left), (_, right) in sheet.merged if right > left}
+    tables = []
+    start = find_header(texts, vocabulary)
     while start is not None:
-        header_row, header = read_header(texts, start, knows)
-        tables.append(Table(header_row, header, result_columns(header)))
-        start = _take_rows(tables[-1], texts, knows, remarks)
-    return Grid(sheet, cells, texts, tables, remarks)
+        table, start = _read_table(texts, start, banners, vocabulary.knows)
+        tables.append(table)
+    return Grid(sheet, cells, texts, tables)
 
 
-def _take_rows(
-    table: Table, texts: Sequence[Texts], knows: Knows, remarks: list[int]
-) -> int | None:
-    """Add the table's rows to it, and return where the next table starts."""
-    after_gap = False
-    for index in range(table.header_row + 1, len(texts)):
+def _read_table(
+    texts: Sequence[Texts], start: int, banners: set[int], knows: Knows
+) -> tuple[Table, int | None]:
+    """The table whose header starts here, and where the next one starts."""
+    header_row, header = read_header(texts, start, knows)
+    several_columns = sum(map(bool, header)) > 1
+    rows: list[int] = []
+    remarks: list[int] = []
+    next_start = None
+    for index in range(header_row + 1, len(texts)):
         row = texts[index]
         if not any(row):
-            after_gap = True
-        elif is_another_header(row, texts[table.header_row], knows, after_gap):
-            return index
-        elif _is_remark(table, texts, index, knows, after_gap):
-            remarks.append(index)
-            after_gap = True
-        else:
-            table.rows.append(index)
-            after_gap = False
-    if len(table.rows) > 1 and key_of(next(filter(None, texts[table.rows[-1]]))) in _TOTALS:
-        remarks.append(table.rows.pop())
-    return None
+            continue
+        after_gap = index - 1 != (rows[-1] if rows else header_row)
+        if is_another_header(row, texts[header_row], knows, after_gap):
+            next_start = index
+            break
+        below = texts[index + 1] if index + 1 < len(texts) else ()
+        title = several_columns and _is_lone_text(row)
+        is_remark = (
+            row[0].startswith("# ")
+            or (index == header_row + 1 and _has_units(row, below))
+            or (title and index in banners)
+            or (title and after_gap and _is_sentence(next(filter(None, row))))
+            or (title and after_gap and is_another_header(below, header, knows, after_gap))
+        )
+        (remarks if is_remark else rows).append(index)
+    if len(rows) > 1 and key_of(next(filter(None, texts[rows[-1]]))) in _TOTALS:
+        remarks.append(rows.pop())
+    return Table(header_row, header, rows, remarks), next_start
 
 
-def _is_remark(
-    table: Table, texts: Sequence[Texts], index: int, knows: Knows, after_gap: bool
-) -> bool:
-    row = texts[index]
-    filled = [text for text in row if text]
-    if index == table.header_row + 1 and all(map(_UNIT.fullmatch, filled)):
-        return _has_units(row, texts[index + 1] if index + 1 < len(texts) else ())
-    if row[0].startswith("# "):
-        return True
-    if len(set(filled)) > 1 or len(table.columns) == 1:
-        return False
-    sentence = len(filled[0].split()) > 2 and "|" not in filled[0] and ".." not in filled[0]
-    following = texts[index + 1] if index + 1 < len(texts) else ()
-    return (sentence and (after_gap or len(filled) > 1)) or (
-        after_gap and is_another_header(following, table.header, knows, after_gap)
-    )
+def _is_lone_text(row: Texts) -> bool:
+    text, *others = set(filter(None, row))
+    return not others and not is_number(text)
+
+
+def _is_sentence(text: str) -> bool:
+    return len(text.split()) > 2 and "|" not in text and ".." not in text
 
 
 def _has_units(row: Texts, below: Texts) -> bool:
-    """A lone "min" or "s" is a unit only above a number. A rule of dashes is never data."""
+    """A "min" or an "s" is a unit only above a number. A rule of dashes is never data."""
     return all(
-        text.startswith(("--", ":-")) or value[:1].isdigit()
+        _UNIT.fullmatch(text) and (text.startswith(("--", ":-")) or value[:1].isdigit())
         for text, value in zip_longest(row, below, fillvalue="")
         if text
     )

@@ -55,7 +55,7 @@ def read_columns(grid: Grid, table: Table, scheme: Scheme, findings: Findings) -
                         f"gives {parameter.name}. Remove one, or put # before its name."
                     )
         except CellError as error:
-            findings.problem(grid.sheet.place(table.header_row, index), str(error))
+            findings.problem(table.header_row, index, str(error))
     _report_unnamed(grid, table, findings)
 
     marks = {
@@ -87,7 +87,8 @@ def _report_unnamed(grid: Grid, table: Table, findings: Findings) -> None:
         for row in table.rows:
             if any(grid.texts[row][width:]):
                 findings.problem(
-                    grid.sheet.place(row),
+                    row,
+                    None,
                     "there are more values than the header has names. Put quotes around a value "
                     'that holds the separator, as in "0,01".',
                 )

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from mltasks.errors import InputError
+from mltasks.grid.header import Vocabulary
 from mltasks.grid.selection import select_rows
 from mltasks.grid.sheets import read_grid
 from mltasks.plan import Plan, Source, Trial
@@ -35,7 +36,7 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
     def knows(header: str) -> bool:
         return scheme.knows(header) or controls.control(header) is not None
 
-    grid, sheet_notices = read_grid(path, options.sheet, knows)
+    grid, sheet_notices = read_grid(path, options.sheet, Vocabulary(knows, scheme.suffices))
     selected, row_notices = select_rows(grid, options.rows)
     findings.notice(*sheet_notices, *row_notices)
     requests = list(read_requests(grid, selected, scheme, findings))
@@ -44,9 +45,9 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
         for request, numbers in zip(
             requests, choose(requests, options.sample, grid.sheet), strict=True
         )
-        for trial in _trials(request, numbers, scheme, grid.sheet, findings)
+        for trial in _trials(request, numbers, scheme, findings)
     ]
-    findings.raise_problems()
+    findings.raise_problems(grid.sheet)
     if not trials:
         raise InputError(f"{grid.sheet.place()}: no row has a parameter filled in.")
     _report_twins(trials, grid.sheet, findings)
@@ -74,7 +75,7 @@ def _scheme(
 
 
 def _trials(
-    request: Request, numbers: Iterable[int], scheme: Scheme, sheet: Sheet, findings: Findings
+    request: Request, numbers: Iterable[int], scheme: Scheme, findings: Findings
 ) -> Iterator[Trial]:
     seen = set()
     for number in numbers:
@@ -88,7 +89,7 @@ def _trials(
                 work = scheme.work(values, seed)
             except WorkError as error:
                 for name, message in error.faults.items():
-                    findings.problem(sheet.place(request.row, request.columns.get(name)), message)
+                    findings.problem(request.row, request.columns.get(name), message)
                 break
             name = name_of([work.identity, seed])
             if name not in seen:

@@ -40,7 +40,7 @@ class Request:
 def read_requests(
     grid: Grid, selected: set[int], scheme: Scheme, findings: Findings
 ) -> Iterator[Request]:
-    skipped = list(grid.remarks)
+    skipped = [row for table in grid.tables for row in table.remarks]
     for table in grid.tables:
         rows = [row for row in table.rows if row in selected]
         if not rows:
@@ -48,7 +48,7 @@ def read_requests(
         columns = read_columns(grid, table, scheme, findings)
         places = {c.parameter.name: c.index for c in columns if c.role == "parameter"}
         if missing := scheme.missing(places):
-            findings.problem(grid.sheet.place(table.header_row), " ".join(missing))
+            findings.problem(table.header_row, None, " ".join(missing))
         for row in rows:
             request = _request(grid, row, columns, places, findings)
             if not scheme.asks_for_work(request.choices):
@@ -74,7 +74,7 @@ def _request(
             if column.role == "control" and len(values) > 1:
                 raise CellError(f"{name} takes one value. Give each its own row.")
         except CellError as error:
-            findings.problem(grid.sheet.place(row, column.index), str(error))
+            findings.problem(row, column.index, str(error))
             continue
         if not values:
             continue

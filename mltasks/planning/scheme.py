@@ -33,6 +33,9 @@ class Scheme(Protocol):
     def knows(self, header: str) -> bool:
         """Whether a row with this text in it is likely a header."""
 
+    def suffices(self, header: Sequence[str]) -> bool:
+        """Whether a table with this header could be trained on."""
+
     def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
         """How to read the column with these cells, or None for notes. May raise CellError."""
 

@@ -97,7 +97,9 @@ def _metrics(record: Record, outcomes: Sequence[Outcome]) -> list[Column]:
     if any(outcome.spread for outcome in outcomes):
         columns[1:1] = [
             Column(f"{goal}_mean", lambda o: o.spread.mean if o.spread else None, measured=True),
-            Column(f"{goal}_std", lambda o: o.spread and o.spread.deviation, measured=True),
+            Column(
+                f"{goal}_std", lambda o: o.spread.deviation if o.spread else None, measured=True
+            ),
             Column("seeds", lambda o: o.spread.seeds if o.spread else None),
         ]
     return columns

@@ -38,7 +38,7 @@ def missing_file_hint(path: Path) -> str:
 
 
 def _open(path: Path, limits: Limits) -> Book:
-    opener: Opener = partial(path.open, "rb")
+    opener: Opener = partial(_plain, path)
     start = _start(opener)
     if start.startswith(_GZIP):
         opener = partial(_gunzip, path)
@@ -54,6 +54,10 @@ def _open(path: Path, limits: Limits) -> Book:
     if start.lstrip().lower().startswith(_MARKUP):
         raise InputError(f"{path}: this is HTML or XML, not a table. Save it as xlsx or csv.")
     return Book.of(read_delimited(path, opener, limits))
+
+
+def _plain(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _gunzip(path: Path) -> IO[bytes]:

@@ -20,10 +20,9 @@ class AmbiguousNumberError(ValueError):
     """The text is a number in two conventions, and they differ by a factor of a thousand."""
 
     def __init__(self, text: str, mark: str) -> None:
-        whole, fraction = text.split(mark)
-        decimal = f"{whole}.{fraction}0".rstrip("0").rstrip(".")
-        self.readings = (whole + fraction, decimal)
-        super().__init__(f'"{text}" may mean {whole}{fraction} or {decimal}')
+        super().__init__(text)
+        self.mark = mark
+        self.head, self.tail = text.split(mark)
 
 
 def read_number(text: str, decimal_marks: Collection[str] = ".") -> Decimal | None:
@@ -64,7 +63,7 @@ def decimal_mark(text: str) -> str | None:
 
 def simplest(number: Decimal | float) -> int | float:
     """An int where the number is whole, since a spreadsheet cannot tell 64 from 64.0."""
-    return int(number) if abs(number) < 2**64 and number == int(number) else float(number)
+    return int(number) if -(2**64) < number < 2**64 and number == int(number) else float(number)
 
 
 def _match(text: str) -> re.Match[str] | None:

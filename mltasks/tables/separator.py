@@ -13,39 +13,56 @@ from mltasks.tables.numbers import is_number
 _SEPARATORS = "\t;,|"
 _NONE = "\x1f"
 
+Row = Sequence[str]
+
 
 def find_separator(lines: Sequence[str]) -> str:
-    """The separator of a file that starts with these lines."""
-    scores = {separator: _score(lines, separator) for separator in _SEPARATORS}
+    """The separator of a file that starts with these lines, none of them blank."""
+    scores = {}
+    for separator in _SEPARATORS:
+        rows = _split(lines, separator)
+        if rows and _is_header(rows[0]) and all(len(row) == len(rows[0]) for row in rows):
+            return separator
+        scores[separator] = _score(rows, separator)
     best = max(scores, key=scores.__getitem__)
     if scores[best]:
         return best
     return " " if _spaced(lines) else _NONE
 
 
-def _score(lines: Sequence[str], separator: str) -> float:
+def _score(rows: Sequence[Row], separator: str) -> float:
+    """How many rows fit the best header, where titles or short rows spoil the pattern."""
     likelier = _SEPARATORS[: min(_SEPARATORS.index(separator), 2)]
-    rows = [row for row in _split(lines, separator) if len(row) > 1]
-    # A row that was split at its decimal commas has the true separator in most of its pieces.
-    widths = [len(row) for row in rows if 2 * _holding(row, likelier) < len(row)]
-    if separator == "|" and len(widths) < max(2, len(lines) / 2):
+    # Split at its decimal commas, a row has the true separator in most of its pieces.
+    split = [row for row in rows if len(row) > 1 and 2 * _holding(row, likelier) <= len(row)]
+    if split and split[0] is not rows[0] and not _is_table_under_title(rows, separator):
         return 0
-    return max(
-        (
-            sum(1 if width == len(row) else 0.5 for width in widths if width <= len(row))
-            for row in rows
-            if 2 * sum(is_number(cell.strip()) for cell in row) < len(row)
-        ),
-        default=0,
-    )
+    scores = [
+        sum(len(row) / len(header) for row in split[index:] if len(row) <= len(header))
+        for index, header in enumerate(split)
+        if _is_header(header) and (header is rows[0] or split[index + 1 :])
+    ]
+    return max(scores, default=0)
 
 
-def _holding(row: Sequence[str], marks: str) -> int:
+def _is_table_under_title(rows: Sequence[Row], separator: str) -> bool:
+    """As opposed to a single column with the separator in some of its values."""
+    if separator == "|":
+        return False
+    numbers = any(is_number(cell.strip()) for row in rows if len(row) > 1 for cell in row)
+    return numbers or (" " in rows[0][0] and len(rows[-1]) > 1)
+
+
+def _is_header(row: Row) -> bool:
+    return len(row) > 1 and 2 * sum(is_number(cell.strip()) for cell in row) < len(row)
+
+
+def _holding(row: Row, marks: str) -> int:
     return sum(any(mark in cell for mark in marks) for cell in row)
 
 
 def _spaced(lines: Sequence[str]) -> bool:
-    rows = [line.split() for line in lines if line.strip()]
+    rows = [line.split() for line in lines]
     widths = {len(row) for row in rows}
     return len(widths) == 1 and widths != {1} and any(map(is_number, rows[-1]))
 

@@ -17,7 +17,7 @@ from python_calamine import (
     SheetTypeEnum,
     SheetVisibleEnum,
 )
-from xlrd import XLRDError
+from xlrd.biffh import XLRDError
 from xlrd.compdoc import CompDocError
 
 from mltasks.errors import InputError

@@ -61,7 +61,7 @@ def _date(text: str, order: str) -> date | None:
     compact = _COMPACT.fullmatch(text)
     parts = compact.groups() if compact else _PARTS.findall(text)
     numbers = [part for part in parts if part.isascii() and part.isdigit()]
-    months = [month for part in parts if (month := _month(part))]
+    months = [*filter(None, map(_month, parts))]
     if months and len(numbers) == 2:
         # The last, since a Spanish Tuesday looks like March.
         numbers.insert(1, str(months[-1]))

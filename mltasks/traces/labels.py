@@ -62,7 +62,7 @@ def _name(text: str, decimal_marks: Collection[str]) -> str:
     try:
         digits = f"{read_number(text, decimal_marks):f}"
     except AmbiguousNumberError as error:
-        return "-" * text.startswith("-") + error.readings[0]
+        return "-" * text.startswith("-") + error.head + error.tail
     return digits.rstrip("0").rstrip(".") if "." in digits else digits
 
 

@@ -18,7 +18,13 @@ from mltasks.traces.stamps import (
     read_texts,
 )
 
-_SECONDS_IN = {"hour": 3600, "hours": 3600, "minute": 60, "minutes": 60, "min": 60}
+_SECONDS_IN: dict[str, float] = {
+    "hour": 3600,
+    "hours": 3600,
+    "minute": 60,
+    "minutes": 60,
+    "min": 60,
+}
 _SECONDS_IN |= {"second": 1, "seconds": 1, "sec": 1, "ms": 1e-3, "millisecond": 1e-3}
 
 

@@ -5,13 +5,18 @@ import math
 from mltasks.antenna.settings import Settings
 
 _GATES = {"lstm": 4, "cnn": 4, "gru": 3, "rnn": 1}
+_CANDIDATES = 16
 _UPDATE_COST = 20  # Of updating one weight, in multiplications of the forward pass.
 _START_UP = 2e10  # Building and compiling a model, likewise.
 
 
 def cost_of(settings: Settings, cells: int, windows: int) -> float:
     """Billions of multiplications in the forward passes, with the fixed costs in the same unit."""
-    gates = _GATES.get(settings.model, 1)
+    if settings.model not in _GATES:
+        # The pointer model scores a few candidates with dense layers, whatever the cells' number.
+        per_window = _CANDIDATES * settings.layers * settings.units**2
+        return (_START_UP + settings.epochs * windows * per_window) / 1e9
+    gates = _GATES[settings.model]
     inputs = settings.embed_dim + settings.units * (2 * settings.layers - 1)
     recurrent = gates * settings.units * inputs
     output = (settings.hidden or settings.units) * cells

@@ -44,6 +44,10 @@ class BuiltinScheme:
         parameter = parameters.parameter_named(header)
         return parameter is not None and parameter.name not in _COLUMN_NAMES
 
+    def suffices(self, header: Sequence[str]) -> bool:
+        found = filter(None, map(parameters.parameter_named, header))
+        return not self.missing([parameter.name for parameter in found])
+
     def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
         if controls.is_note(header) or controls.control(header):
             return None

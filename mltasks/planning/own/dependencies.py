@@ -62,7 +62,7 @@ class Dependencies:
                 ending = "/".join(parts[:count]) + suffix
                 nearby = {ending, posixpath.join(folder, ending)} & self._files.keys()
                 # Failing those, it may be found through sys.path or from a package further up.
-                yield from nearby or self._by_ending.get(ending, ())
+                yield from nearby or self._by_ending.get(ending, set())
 
     def _matching(self, text: str, folder: str) -> Iterator[str]:
         name = re.sub(r"^(\.{0,2}/|\*/)+", "", text).rstrip("/")

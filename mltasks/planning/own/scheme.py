@@ -42,6 +42,9 @@ class OwnScheme:
     def knows(self, header: str) -> bool:
         return key_of(header) in self._known or key_of(header) in (*LABELS, "seed")
 
+    def suffices(self, header: Sequence[str]) -> bool:
+        return all(column_for(name, [*header, "seed"]) for name in self._program.placeholders)
+
     def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
         """Notes and resources reach the code only if it asks for them by name."""
         key = key_of(header)

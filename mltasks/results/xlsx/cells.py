@@ -12,7 +12,7 @@ from mltasks.plan import Value
 from mltasks.tables.sheet import column_letters
 
 Tone = Literal["plain", "header", "label", "best", "failed"]
-Form = Literal["general", "text", "fraction", "amount"]
+Form = Literal["general", "text", "truth", "fraction", "amount"]
 Styles = Mapping[Tone, Mapping[Form, int]]
 
 _LONGEST_TEXT = 32_767
@@ -42,7 +42,7 @@ def cells_xml(line: Line, row: int, start: int, styles: Styles) -> str:
                 continue
             body = "/>"
         elif isinstance(value, bool):
-            body = f' t="b"><v>{value:d}</v></c>'
+            form, body = "truth", f' t="b"><v>{value:d}</v></c>'
         elif isinstance(value, int) and abs(value) < _EXACT_BELOW:
             body = f"><v>{value}</v></c>"
         elif isinstance(value, float) and math.isfinite(value):

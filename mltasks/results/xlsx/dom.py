@@ -1,12 +1,13 @@
 """Editing a package's small parts. minidom keeps the namespace prefixes, which Excel relies on."""
 
+import io
 from xml.dom.minidom import Document, Element
 
 from defusedxml import minidom
 
 
 def parse(xml: bytes) -> Element:
-    root = minidom.parseString(xml).documentElement
+    root = minidom.parse(io.BytesIO(xml)).documentElement
     assert root is not None
     return root
 

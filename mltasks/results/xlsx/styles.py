@@ -31,6 +31,7 @@ def add_styles(stylesheet: Element) -> Styles:
     numbers: dict[Form, int] = {
         "general": _GENERAL,
         "text": _GENERAL,
+        "truth": _add_number_format(stylesheet, '"TRUE";"TRUE";"FALSE"'),  # LibreOffice shows 1.
         "fraction": _add_number_format(stylesheet, "0.0000"),
         "amount": _TWO_DECIMALS,
     }
@@ -40,8 +41,10 @@ def add_styles(stylesheet: Element) -> Styles:
         styles[tone] = {}
         for form, number in numbers.items():
             entry = append(formats, "xf", numFmtId=number, fontId=font, fillId=fill, borderId=0)
-            for flag in ("applyNumberFormat", "applyFont", "applyFill"):
+            for flag in ("applyNumberFormat", "applyFont", "applyFill", "applyAlignment"):
                 entry.setAttribute(flag, "1")
+            # Set to the right, a number would leave its header and run into the next cell's text.
+            append(entry, "alignment", horizontal="left")
             if form == "text":
                 entry.setAttribute("quotePrefix", "1")
             styles[tone][form] = _recount(formats, "xf")

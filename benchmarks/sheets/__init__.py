@@ -1,0 +1,1 @@
+"""Reading traces, planning grids and writing results, beside pandas."""

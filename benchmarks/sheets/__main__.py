@@ -1,0 +1,109 @@
+"""`python -m benchmarks.sheets [--scale 0.1]` prints a Markdown table."""
+
+import argparse
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+import mltasks.planning.builtin.scheme  # noqa: F401 (imported here, so that no timing includes it)
+from benchmarks.sheets import inputs
+from benchmarks.sheets.measuring import measure
+from mltasks.errors import InputError
+from mltasks.goal import Goal
+from mltasks.planning import PlanOptions, make_plan
+from mltasks.record import Attempt, Record, Usage
+from mltasks.results import results_table, write_results
+from mltasks.traces import read_trace
+
+Action = Callable[[], object]
+# What is measured, rayrig's way, the peer's name and way, and how many runs to take the best of.
+Case = tuple[str, Action, str, Action | None, int]
+
+_USUAL_TRACE = 68_000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
+    scale = parser.parse_args().scale
+    print("| Work | rayrig | Peer | Peer's cost | Time, rayrig / peer |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CACHE_HOME"] = scratch
+        for cases in (_traces, _grids, _results):
+            for work, ours, peer, theirs, repeats in cases(Path(scratch), scale):
+                cost = measure(ours, repeats)
+                beside = " | "
+                if theirs is not None:
+                    rival = measure(theirs, repeats)
+                    beside = f"{rival} | {cost.seconds / rival.seconds:.2f}"
+                print(f"| {work} | {cost} | {peer} | {beside} |", flush=True)
+
+
+def _traces(folder: Path, scale: float) -> Iterator[Case]:
+    for times in (1, 3, 10):
+        rows = round(_USUAL_TRACE * times * scale)
+        path = folder / f"trace{times}.csv"
+        inputs.trace_frame(rows).to_csv(path, index=False)
+        peer = partial(pd.read_csv, path)
+        yield f"Read a csv trace of {rows:,} rows", partial(read_trace, path), "`read_csv`", peer, 3
+    rows = round(_USUAL_TRACE * scale)
+    path = inputs.write_xlsx(inputs.trace_frame(rows), folder / "trace.xlsx")
+    peer = partial(pd.read_excel, path, engine="openpyxl")
+    yield f"Read an xlsx trace of {rows:,} rows", partial(read_trace, path), "`read_excel`", peer, 1
+    bomb = inputs.write_bomb(folder / "bomb.csv.gz", 10 * 1024)
+    yield "Refuse a trace that unpacks to 10 GiB", partial(_refuse, bomb), "", None, 1
+
+
+def _grids(folder: Path, scale: float) -> Iterator[Case]:
+    rows = round(10_000 * scale)
+    path = inputs.write_xlsx(inputs.grid_frame(rows, "trace1.csv"), folder / "grid.xlsx")
+    ours = partial(make_plan, path, PlanOptions())
+    peer = partial(pd.read_excel, path, engine="openpyxl")
+    yield f"Plan an xlsx grid of {rows:,} rows, and read its trace", ours, "`read_excel`", peer, 3
+
+
+def _results(folder: Path, scale: float) -> Iterator[Case]:
+    trials = round(100_000 * scale)
+    (folder / "input").mkdir()
+    grid = folder / "ranges.csv"
+    grid.write_text(f"lr,units,optimizer\n1e-5..1 log {trials // 20},1..10,adam | sgd\n")
+    shutil.copy(grid, folder / "input")
+    ours = partial(make_plan, grid, PlanOptions(command="train {lr} {units} {optimizer}"))
+    (folder / ".gitignore").write_text("*\n")
+    yield f"Expand one row to {trials:,} trials", ours, "", None, 1
+
+    plan = ours()
+    attempts = [
+        Attempt(
+            trial.id, 1, "node0", 0, 1, 1.7e9 + index, 1.7e9 + index + 0.5, "done",
+            metrics={"accuracy": index / trials, "loss": 1 / (index + 1)},
+            usage=Usage(0.4, 120.5, index, 2 * index),
+        )
+        for index, trial in enumerate(plan.trials)
+    ]  # fmt: skip
+    record = Record(plan, Goal("accuracy", "max"), attempts)
+    table = results_table(record).astype({"started": str, "finished": str})
+
+    def with_pandas() -> None:
+        table.to_csv(folder / "peer.csv")
+        table.to_excel(folder / "peer.xlsx", engine="openpyxl")
+
+    work = f"Write results of {trials:,} trials"
+    yield work, partial(write_results, folder, record), "`to_csv`, `to_excel`", with_pandas, 1
+
+
+def _refuse(path: Path) -> None:
+    try:
+        read_trace(path)
+    except InputError:
+        return
+    raise SystemExit(f"{path} was not refused.")
+
+
+if __name__ == "__main__":
+    main()

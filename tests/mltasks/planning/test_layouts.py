@@ -1,0 +1,108 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mltasks.grid.header import Vocabulary
+from mltasks.grid.tables import find_tables
+from mltasks.tables.sheet import Sheet
+from tests.sheets import params_of, plan_of, problems_of, write_workbook
+
+OWN = {"trainer": "train.py:train"}
+TABLE = [["opt", "lr", "size"], ["adam", 0.1, 8], ["sgd", 0.2, 16]]
+PARAMS = [{"opt": "adam", "lr": 0.1, "size": 8}, {"opt": "sgd", "lr": 0.2, "size": 16}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My tests, May\n\nopt,lr,size\nadam,0.1,8\nsgd,0.2,16\n",
+        "# Exported: May, by me, twice\nopt,lr,size\nadam,0.1,8\nsgd,0.2,16\n",
+        ",,,,\n,opt,,lr,size\n,adam,,0.1,8\n,,,,\n,sgd,,0.2,16\n,,,,\n",
+        "Method,Numbers,\nopt,lr,size\nadam,0.1,8\nsgd,0.2,16\n",
+        "opt,Numbers,\n,lr,size\nadam,0.1,8\nsgd,0.2,16\n",
+        "opt,lr,size\n,-,[px]\nadam,0.1,8\nsgd,0.2,16\nTotal,0.3,24\n",
+        "opt,lr,size\nadam,0.1,8\n\nSecond round\nsize,opt,lr\n16,sgd,0.2\n",
+        "opt,lr,size\nadam,0.1,8\nopt,lr,size\nsgd,0.2,16\n",
+        "opt,lr,size\nadam,0.1,8\n# rmsprop,0.3,4\nsgd,0.2,16\n\nAsk Ann about the rest\n",
+        ",opt,lr,size\n0,adam,0.1,8\n1,sgd,0.2,16\n",
+        "| opt | lr | size |\n|---|---|---|\n| adam | 0.1 | 8 |\n| sgd | 0.2 | 16 |\n",
+        "opt   lr   size\nadam  0.1  8\nsgd   0.2  16\n",
+    ],
+    ids=[
+        "title", "comment", "gaps", "groups", "two rows", "units and total", "stacked",
+        "header again", "remarks", "pandas index", "markdown", "aligned",
+    ],
+)  # fmt: skip
+def test_a_table_is_found_whatever_stands_around_it(grid, text):
+    assert params_of(grid(text), **OWN) == PARAMS
+
+
+def test_a_narrow_table_above_a_wider_one_is_no_legend(grid):
+    path = grid("DS,lr\ntrace.csv,0.1\n\nDS,lr,model,epochs,units\ntrace.csv,0.2,gru,3,8\n")
+    assert [params["lr"] for params in params_of(path)] == [0.1, 0.2]
+
+
+def test_a_legend_with_headings_is_no_table(grid):
+    path = grid("Model,,type_of_day\n1,LSTM,1,all\n\nDS,Model,type_of_day\ntrace.csv,8,1\n")
+    assert [params["model"] for params in params_of(path)] == ["gru"]
+
+
+def test_rows_of_words_are_not_taken_for_headers(grid):
+    params = params_of(grid("opt,act\n\nadam,relu\n\nsgd,tanh\n"), **OWN)
+    assert params == [{"opt": "adam", "act": "relu"}, {"opt": "sgd", "act": "tanh"}]
+
+
+def test_merged_cells_give_their_value_to_each_row_and_column(project):
+    rows = [
+        ["opt", "Encoder", None, "Decoder"],
+        [None, "lr", "units", "units"],
+        ["adam", 0.1, 8, 4],
+        [None, 0.2, 16, None],
+        ["Larger"],
+    ]
+    merged = ["A1:A2", "B1:C1", "A3:A4", "D3:D4", "A5:D5"]
+    assert params_of(write_workbook(project / "g.xlsx", merged, Tests=rows), **OWN) == [
+        {"opt": "adam", "lr": 0.1, "Encoder units": 8, "Decoder units": 4},
+        {"opt": "adam", "lr": 0.2, "Encoder units": 16, "Decoder units": 4},
+    ]
+
+
+def test_rows_have_the_numbers_that_a_spreadsheet_shows(grid):
+    plan = plan_of(grid('sep=;\nx;notes\n1;"two\nlines"\n\n2;\n'), **OWN)
+    assert [trial.row for trial in plan.trials] == [2, 4]
+
+
+def test_a_page_of_notes_is_passed_over_and_a_second_grid_is_mentioned(project):
+    sheets = {"About": [["Notes"], ["Ask Ann"]], "May": TABLE, "June": [["x", "y"], [1, 2]]}
+    path = write_workbook(project / "grid.xlsx", **sheets)
+    plan = plan_of(path, **OWN)
+    assert plan.source.sheet == "May"
+    assert plan.notices[0].endswith('sheet May was read, not "June". Choose with --sheet.')
+    assert params_of(path, sheet="june", **OWN) == [{"x": 1, "y": 2}]
+    assert problems_of(path, sheet="Jume", **OWN)[0].endswith('Did you mean "June"?')
+
+
+def test_an_unquoted_decimal_comma_is_refused_and_not_shifted(grid):
+    (problem,) = problems_of(grid("opt,lr\nadam,0.1\nsgd,0,2\n"), **OWN)
+    assert problem.startswith("grid.csv, row 3: there are more values than the header has names")
+
+
+@given(
+    titles=st.lists(
+        st.sampled_from([[], ["A title"], ["InitTest", 1], ["Made by", "Ann"]]), max_size=4
+    ),
+    indent=st.integers(0, 3),
+    names=st.lists(
+        st.from_regex(r"[a-z]{4,8}", fullmatch=True), min_size=3, max_size=6, unique=True
+    ),
+    data=st.data(),
+)
+def test_the_header_is_found_under_any_titles(titles, indent, names, data):
+    value = st.one_of(st.integers(0, 99), st.sampled_from(["Adam!", "ReLU!"]))
+    body = data.draw(st.lists(st.tuples(*[value] * len(names)), min_size=1, max_size=4))
+    rows = [*titles, *([""] * indent + list(row) for row in (names, *body))]
+    (table,) = find_tables(
+        Sheet("grid", rows.__iter__), Vocabulary(lambda _: False, lambda _: True)
+    ).tables
+    assert list(table.columns.values()) == names
+    assert table.rows == list(range(len(titles) + 1, len(rows)))

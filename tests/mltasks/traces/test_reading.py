@@ -1,0 +1,134 @@
+import gzip
+import random
+
+import pandas as pd
+import pytest
+
+from mltasks.errors import InputError
+from mltasks.traces import TraceOptions, read_trace
+from mltasks.traces.summary import summarise
+from tests.sheets import saved_by_libreoffice, write, write_small_trace, write_workbook
+
+HANGZHOU = {"cell": ("CELLLAT", "CELLLNG"), "time": ("DAYS", "TIMES")}
+MOVR = {"cell": ("loc",), "user": "id", "time": ("time",)}
+
+
+def cells_of(path, **options):
+    dataset = read_trace(path, TraceOptions(**options)).dataset
+    return [dataset.cell_names[cell] for cell in dataset.cells]
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "changes_only", "sizes", "accuracies"),
+    [
+        ("hangzhou", HANGZHOU, False, (13341, 1, 3003, 3336), (0.6463, 0.6391, 0.6283)),
+        ("hangzhou", HANGZHOU, True, (4743, 1, 3003, 1186), (0, 0.0919, 0.1223)),
+        ("movr", MOVR, False, (26081, 100, 3558, 6557), (0.3547, 0.3134, 0.3378)),
+        ("movr", {}, True, (17750, 100, 3558, 4474), (0, 0.2101, 0.2307)),
+    ],
+)
+def test_public_traces_give_the_independent_figures(
+    public_traces, name, columns, changes_only, sizes, accuracies
+):
+    options = TraceOptions(**columns, changes_only=changes_only)
+    summary = summarise(read_trace(public_traces / f"{name}.csv", options))
+    assert (summary.rows, summary.users, summary.cells, summary.windows) == sizes
+    assert tuple(vars(summary.baselines).values()) == pytest.approx(accuracies, abs=5e-5)
+
+
+def test_every_format_gives_the_same_dataset(tmp_path):
+    clean = write_small_trace(tmp_path / "trace.csv")
+    frame = pd.read_csv(clean)
+    dated = frame.assign(time=pd.to_datetime(frame.time, unit="s"), cell_id=frame.cell_id * 1.0)
+    dated.to_parquet(tmp_path / "naive.parquet")
+    zoned = dated.assign(time=dated.time.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"))
+    zoned.to_parquet(tmp_path / "zoned.parquet")
+    rows = [list(frame), *dated.itertuples(index=False)]
+    workbook = write_workbook(tmp_path / "trace.xlsx", About=[["cell_id"], [5479]], Data=rows)
+    others = [workbook, *tmp_path.glob("*.parquet")]
+    for path in [clean, *others]:
+        others.append(path.with_name(f"{path.name}.gz"))
+        others[-1].write_bytes(gzip.compress(path.read_bytes()))
+    others += saved_by_libreoffice([workbook], "ods", tmp_path / "saved")
+
+    expected = read_trace(clean).dataset.digest()
+    assert [path.name for path in others if read_trace(path).dataset.digest() != expected] == []
+
+
+def test_the_order_of_rows_makes_no_difference(tmp_path):
+    clean = write_small_trace(tmp_path / "trace.csv")
+    header, *lines = clean.read_text().splitlines(keepends=True)
+    random.Random(0).shuffle(lines)
+    shuffled = write(tmp_path / "shuffled.csv", header + "".join(lines))
+    assert read_trace(shuffled).dataset.digest() == read_trace(clean).dataset.digest()
+
+
+def test_rows_of_the_same_instant_keep_their_order(tmp_path):
+    assert cells_of(write(tmp_path / "t.csv", "time,cell\n9,z\n9,a\n1,m\n")) == ["m", "z", "a"]
+
+
+def test_spellings_of_a_number_are_one_cell(tmp_path):
+    trace = write(tmp_path / "t.csv", "cell;x\n5479;\n5479.0;\n 5479 ;\n5,479;\n5.479E+3;\n")
+    assert cells_of(trace) == ["5479"] * 5
+
+
+def test_codes_that_look_like_numbers_stay_apart(tmp_path):
+    names = ["12E3", "12000", "007", "7", "460001234567890123", "460001234567890124"]
+    assert cells_of(write(tmp_path / "t.csv", "cell\n" + "\n".join(names))) == names
+
+
+def test_dropped_rows_are_counted_and_explained(tmp_path):
+    good = "u,1700000000,a\n"
+    bad = "u,1700000001,NA\nu,1700000002,#N/A\n\n,1700000003,b\nu,soon,b\nuser,time,cell\nu,1,2,3\n"
+    trace = read_trace(write(tmp_path / "t.csv", "user,time,cell\n" + bad + good * 6))
+    assert len(trace.dataset) == 6
+    assert [notice.split(": ")[1] for notice in trace.notices] == [
+        "dropped 1 row with more values than the header has names (row 8).",
+        "dropped 1 row with the header again (row 7).",
+        "dropped 2 rows with nothing in column cell (row 2, 3).",
+        "dropped 1 row with nothing in column user (row 5).",
+        "dropped 1 row with no readable time in column time (row 6).",
+    ]
+
+
+@pytest.mark.parametrize(("ids", "users"), [("1234", 1), ("1122", 2)])
+def test_an_id_column_is_the_user_only_if_it_repeats(tmp_path, ids, users):
+    trace = write(tmp_path / "t.csv", "id,Cell ID\n" + "".join(f"{i},7\n" for i in ids))
+    assert len(read_trace(trace).dataset.user_names) == users
+
+
+def test_changes_only_collapses_repeats_within_a_user(tmp_path):
+    trace = write(tmp_path / "t.csv", "user,cell\n1,a\n1,a\n1,b\n2,b\n2,b\n")
+    assert cells_of(trace, changes_only=True) == ["a", "b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("days", "cells"),
+    [("all", ["fri", "sat", "july"]), ("workdays", ["fri", "july"]), ("term", ["fri"])],
+)
+def test_days_come_from_the_dates(tmp_path, days, cells):
+    trace = write(
+        tmp_path / "t.csv", "date,cell\n2024-06-28,fri\n2024-06-29,sat\n2024-07-01,july\n"
+    )
+    assert cells_of(trace, days=days) == cells
+
+
+def test_a_workday_column_knows_better_than_the_dates(tmp_path):
+    trace = write(tmp_path / "t.csv", "date,cell,workday\n2024-12-24,eve,1\n2024-12-25,holiday,0\n")
+    assert cells_of(trace, days="workdays") == ["eve"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("time,celula\n1,2\n", {}, 'usual name for the antenna.*"time", "celula"'),
+        ("time,loc\n1,2\n", {"cell": ("lco",)}, 'no cell column "lco". Did you mean "loc"'),
+        ("1,2\n3,4\n", {}, "no row names the columns"),
+        ("time,cell\n", {}, "no rows below the header"),
+        ("time,cell\nnoon,2\n", {}, 'cell A2: "noon" is not a time'),
+        ("cell\n1\n", {"days": "term"}, "needs dates"),
+    ],
+)
+def test_an_unusable_trace_is_refused_with_its_cause(tmp_path, content, options, message):
+    with pytest.raises(InputError, match=message):
+        cells_of(write(tmp_path / "t.csv", content), **options)
