@@ -40,14 +40,16 @@ def fetching_seconds(traces: Path, since: float, rounds: int) -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
-def costs(traces: Path, processes: pd.DataFrame, started: pd.Timestamp, rounds: int) -> list[str]:
+def costs(
+    traces: Path, processes: pd.DataFrame, started: pd.Timestamp, rounds: int
+) -> tuple[str, ...]:
     seconds = rounds * COLLECT_SECONDS
     elapsed = (processes["time"] - started).dt.total_seconds()
     used = processes[elapsed.between(0, seconds, "right")].groupby("name")["cpu_seconds"].sum()
     parts = [used["atop"], used["netdata"], fetching_seconds(traces, started.timestamp(), rounds)]
     megabytes = sum(log.stat().st_size for log in traces.glob("*.atop")) / 2**20
     growth = f"{megabytes * 3600 / (elapsed.max() - elapsed.min()):.0f} MB an hour"
-    return [traces.name, *(f"{part / seconds:.1%}" for part in [*parts, sum(parts)]), growth]
+    return (traces.name, *(f"{part / seconds:.1%}" for part in [*parts, sum(parts)]), growth)
 
 
 def main() -> None:

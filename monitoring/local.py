@@ -1,6 +1,5 @@
 """atop and Netdata on this machine, for as long as some work lasts. Neither needs root."""
 
-import getpass
 import os
 import shutil
 import socket
@@ -79,7 +78,7 @@ def _netdata(program: str, folder: Path) -> Iterator[int]:
     shipped = files("monitoring.netdata")
     settings = Template((shipped / "netdata.conf").read_text())
     config = folder / "netdata.conf"
-    config.write_text(settings.substitute(user=getpass.getuser(), folder=folder, port=port))
+    config.write_text(settings.substitute(folder=folder, port=port))
     (folder / "gpu.plugin").write_bytes((shipped / "gpu.plugin").read_bytes())
     (folder / "gpu.plugin").chmod(0o700)
     (folder / ".opt-out-from-anonymous-statistics").touch()

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from monitoring.errors import MonitorError
+
 Table = Literal["atop", "netdata", "processes"]
 
 MB = 2**20
@@ -79,12 +81,17 @@ def write_parquet(folder: Path, table: Table) -> None:
 def read_table(folder: Path, table: Table) -> pd.DataFrame:
     """One table of a node's folder. It has no rows if the monitor gave none."""
     parquet, csv = folder / f"{table}.parquet", folder / f"{table}.csv"
-    if parquet.exists():
-        rows = pyarrow.parquet.ParquetFile(parquet).read()
-    elif csv.exists() and csv.stat().st_size:
-        rows = _open_csv(csv, table).read_all()
-    else:
-        rows = SCHEMAS[table].empty_table()
+    path = parquet if parquet.exists() else csv
+    try:
+        if path == parquet:
+            rows = pyarrow.parquet.ParquetFile(parquet).read()
+        elif csv.exists() and csv.stat().st_size:
+            rows = _open_csv(csv, table).read_all()
+        else:
+            rows = SCHEMAS[table].empty_table()
+        rows = rows.select(SCHEMAS[table].names)
+    except (pa.ArrowException, KeyError, OSError):
+        raise MonitorError(f"{path} is damaged, or was edited. Restore it, or delete it.") from None
     frame: pd.DataFrame = rows.to_pandas()
     return frame
 

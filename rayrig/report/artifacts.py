@@ -14,8 +14,8 @@ _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?!\n|\Z)", re.MULTILINE)  # By a progress bar's next state.
 
 
-def read_curve(path: Path, numbers: int, metric: str | None) -> Curve:
-    """About that many numbers of a curve, among them the ends and the extremes of `metric`."""
+def read_columns(path: Path) -> Curve:
+    """A whole curve. Empty unless it has epochs and a metric that is a number."""
     try:
         with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
             header, *rows = filter(None, csv.reader(file))
@@ -26,13 +26,18 @@ def read_curve(path: Path, numbers: int, metric: str | None) -> Curve:
         for index, name in enumerate(header)
     }
     columns = {name: line for name, line in columns.items() if not all(map(math.isnan, line))}
-    if "epoch" not in columns or len(columns) < 2:
+    return columns if "epoch" in columns and len(columns) > 1 else {}
+
+
+def read_curve(path: Path, numbers: int, metric: str | None) -> Curve:
+    """About that many numbers of a curve, among them the ends and the extremes of `metric`."""
+    if not (columns := read_columns(path)):
         return {}
     main = metric if metric in columns else next(name for name in columns if name != "epoch")
     if numbers < 6 * len(columns):  # One readable line is worth more than several stumps.
         columns = {name: columns[name] for name in ("epoch", main)}
     kept = _kept(columns[main], max(numbers // len(columns), 4))
-    return {name: [line[index] for index in kept] for name, line in columns.items()}
+    return {name: [_short(line[index]) for index in kept] for name, line in columns.items()}
 
 
 def read_log_tail(path: Path, size: int) -> str:
@@ -58,6 +63,8 @@ def _number(text: str) -> float:
         value = float(text)
     except ValueError:
         return math.nan
-    if not math.isfinite(value):
-        return math.nan
+    return value if math.isfinite(value) else math.nan
+
+
+def _short(value: float) -> float:
     return int(value) if value.is_integer() and abs(value) < 1e9 else float(f"{value:.4g}")

@@ -1,7 +1,7 @@
 """A sweep's nodes: the trials that each one ran, joined with its traces."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +32,9 @@ def view_nodes(folder: Path, run: Run) -> list[NodeView]:
     # A node that never reached the scheduler still has traces worth showing.
     absent = sorted(path.name for path in folder.glob("traces/*/") if path.name not in names)
     machines = run.machines + [Machine(name, 0, 0, 0, 0) for name in absent]
-    return [_view(folder / "traces" / m.name, run, m, len(machines)) for m in machines]
+    views = [_view(folder / "traces" / m.name, run, m, len(machines)) for m in machines]
+    # Where no node has traces there were no monitors, and so none fell silent.
+    return views if any(view.lines for view in views) else [replace(v, gaps=[]) for v in views]
 
 
 def _view(traces: Path, run: Run, machine: Machine, nodes: int) -> NodeView:
@@ -46,7 +48,7 @@ def _view(traces: Path, run: Run, machine: Machine, nodes: int) -> NodeView:
     silences = [
         gap
         for stint in run.stints
-        if lines and machine.name in (member.name for member in stint.machines)
+        if machine.name in (member.name for member in stint.machines)
         for gap in gaps(series, (stint.scheduling, stint.ended))
         # While a sweep runs, its newest samples have yet to be fetched.
         if not (run.is_running and gap[1] >= run.stints[-1].ended)

@@ -27,6 +27,7 @@ def record(inventory: str | Path | None = None, *, out: str | Path | None = None
         yield folder
 
 
+@public_errors()
 def traces(
     folder: str | Path, table: Literal["netdata", "atop", "processes"] = "netdata"
 ) -> DataFrame:

@@ -1,7 +1,9 @@
 import math
 
 import pandas as pd
+import pytest
 
+from monitoring.errors import MonitorError
 from monitoring.series import coverage, gaps, read_series
 from monitoring.store import open_store
 from monitoring.tables import read_table
@@ -27,6 +29,13 @@ def test_deleted_table_starts_again_with_its_header(tmp_path):
     (tmp_path / "atop.csv").unlink()
     add(tmp_path, "atop", [2], cpu_percent=5)
     assert times(read_table(tmp_path, "atop")) == [2]
+
+
+@pytest.mark.parametrize("name", ["atop.csv", "atop.parquet"])
+def test_table_that_a_spreadsheet_saved_over_is_named(tmp_path, name):
+    (tmp_path / name).write_text("time;seconds\n25/12/2026 05:00;2,5\n")
+    with pytest.raises(MonitorError, match=f"{name} is damaged, or was edited"):
+        read_table(tmp_path, "atop")
 
 
 def test_atop_fills_in_for_netdata_and_silence_is_not_zero(tmp_path):

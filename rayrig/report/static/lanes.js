@@ -88,7 +88,7 @@ function addPanels(stack, node, zoom) {
       showgrid: false,
     });
   }
-  if (node.lines.length || !node.slots) {
+  if (node.lines.length || node.gaps.length || !node.slots) {
     const rates = ["received", "sent"].flatMap((key) => pointsOf(node, key).y);
     const most = Math.max(0.01, ...rates);
     panels.cpu = stack.add(zoom * HEIGHTS.cpu, {

@@ -68,6 +68,13 @@ def test_node_that_never_came_back_has_a_gap_to_the_end_but_set_up_has_none(tmp_
     assert view_nodes(tmp_path, run)[0].gaps == [(T0 + 60, T0 + 100)]
 
 
+def test_node_that_died_before_the_first_fetch_is_all_gap_unless_none_has_traces(tmp_path):
+    run = Run.of(record([attempt(1, "a", 0, 0, 100)]))
+    assert [node.gaps for node in view_nodes(tmp_path, run)] == [[], []]
+    trace(tmp_path, "a", 0, 100)
+    assert [node.gaps for node in view_nodes(tmp_path, run)] == [[], [(T0, T0 + 100)]]
+
+
 def test_parameter_that_decides_the_result_comes_first():
     params = [{"noise": n, "lr": lr, "same": 1} for lr in (10, 0.5, 2) for n in "abcd"]
     strong, weak = effects(Run.of(scored([one["lr"] for one in params], params)))

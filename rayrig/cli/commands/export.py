@@ -1,0 +1,40 @@
+"""`rayrig export`."""
+
+import importlib
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from rayrig.cli import output
+from rayrig.cli.options import RunFolder
+from rayrig.errors import InputError, RayrigError
+
+app = typer.Typer()
+
+
+class Tool(StrEnum):
+    TENSORBOARD = "tensorboard"
+    MLFLOW = "mlflow"
+
+
+@app.command()
+def export(folder: RunFolder, tool: Annotated[Tool, typer.Argument(help="Where to.")]) -> None:
+    """Hand a sweep's finished trials to TensorBoard or MLflow."""
+    from mltasks.engine.journal import read_record
+    from rayrig.export.trials import finished_trials
+
+    record = read_record(folder)
+    try:
+        exporter = importlib.import_module(f"rayrig.export.{tool}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the package {error.name}. Install rayrig with its extra, rayrig[export]."
+        ) from None
+    try:
+        command = exporter.export(folder, finished_trials(folder, record))
+    except OSError as error:
+        raise RayrigError(
+            f"{error.filename or folder} cannot be written: {error.strerror}."
+        ) from None
+    output.stdout.print(f"Exported. To look at it: {command}", soft_wrap=True)
