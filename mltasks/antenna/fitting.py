@@ -33,7 +33,10 @@ class Fitting:
             loss = program.train(training, order)
             weights = program.network.get_weights()
             if not (math.isfinite(loss) and all(np.isfinite(array).all() for array in weights)):
-                raise FloatingPointError(f"training diverged in epoch {epoch}. Lower lr.")
+                other_fix = "" if settings.activation == "softmax" else ", or use softmax"
+                raise FloatingPointError(
+                    f"training diverged in epoch {epoch}. Lower lr{other_fix}."
+                )
             score = program.ranker.score(validation)
             accuracy = float(score.hits[:, 0].mean())
             metrics = {"loss": loss, "val_loss": score.loss, "val_accuracy": accuracy}

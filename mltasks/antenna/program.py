@@ -17,6 +17,9 @@ from mltasks.antenna.settings import Settings
 _WINDOWS_PER_CALL = 4096
 _PROGRAMS_KEPT = 8
 
+# TensorFlow takes each new program for the same one traced again, and fills the log with advice.
+tf.get_logger().addFilter(lambda record: "tf.function retracing" not in record.getMessage())
+
 
 class Program:
     """A network, its optimizer and their compiled loop, which serve one trial after another."""

@@ -1,6 +1,6 @@
 """The built-in trainer's parameters, and which combinations of them mean something."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -83,14 +83,16 @@ class Settings:
             if (value := getattr(self, name)) is not None
         }
 
-    def conflicts(self) -> Iterator[tuple[str, str]]:
+    def conflicts(self, filled: Collection[str] = ()) -> Iterator[tuple[str, str]]:
         """Each parameter that the others would leave without effect, with cause and fix."""
         for beta in ("beta1", "beta2"):
             if getattr(self, beta) is not None and beta not in _BETAS[self.optimizer]:
                 yield beta, f"{self.optimizer} has no {beta}. Empty the cell, or use Adam."
         if self.model == "pointer":
             for name, part in _NOT_IN_POINTER.items():
-                if getattr(self, name) != getattr(Settings, name):
+                # The defaults of the other three are true of the pointer model too.
+                unused = name == "embed_dim" and name in filled
+                if unused or getattr(self, name) != getattr(Settings, name):
                     yield name, f"the pointer model has {part}. Empty the cell."
 
 

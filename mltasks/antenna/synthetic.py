@@ -24,8 +24,9 @@ _LINGER_CHANCE = 0.1
 _Crossing = tuple[int, int]
 
 
-def write_trace(path: Path, *, users: int = 12, days: int = 21, seed: int = 0) -> None:
+def write_trace(path: str | Path, *, users: int = 12, days: int = 21, seed: int = 0) -> None:
     """Write about 17 rows for each user and day, as a workbook if `path` ends in .xlsx."""
+    path = Path(path)
     rows = [HEADER, *_rows(users, days, random.Random(seed))]
     if path.suffix.lower() == ".xlsx":
         from openpyxl import Workbook

@@ -61,3 +61,5 @@ def test_pointer_refuses_the_columns_that_it_has_no_use_for():
         model="pointer", word2vec=True, embed_dim=8, activation="tanh", loss="kl_divergence"
     )
     assert dict(settings.conflicts()).keys() == {"word2vec", "embed_dim", "activation", "loss"}
+    at_defaults = Settings(model="pointer").conflicts(filled=["embed_dim", "activation"])
+    assert dict(at_defaults).keys() == {"embed_dim"}
