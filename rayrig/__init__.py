@@ -1,8 +1,22 @@
 """Bare machines and a spreadsheet in; trained models, results and resource traces out."""
 
 from mltasks.antenna.synthetic import write_trace as write_synthetic_trace
+from rayrig.cluster import down, status, up
 from rayrig.errors import InputError, RayrigError
 from rayrig.prediction import predict
 from rayrig.sweeps.api import results, sweep
+from rayrig.tracing.api import record, traces
 
-__all__ = ["InputError", "RayrigError", "predict", "results", "sweep", "write_synthetic_trace"]
+__all__ = [
+    "InputError",
+    "RayrigError",
+    "down",
+    "predict",
+    "record",
+    "results",
+    "status",
+    "sweep",
+    "traces",
+    "up",
+    "write_synthetic_trace",
+]

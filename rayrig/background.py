@@ -1,6 +1,7 @@
 """Chores that are repeated while something else goes on."""
 
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,12 +20,12 @@ def every(seconds: float, chore: Callable[[], None]) -> Iterator[None]:
     def repeat() -> None:
         pause = seconds
         while not over.wait(pause):
-            started = time.thread_time()
+            started = _cpu_seconds()
             try:
                 chore()
             except Exception:
                 _log.debug("A periodic update failed", exc_info=True)
-            pause = max(seconds, (time.thread_time() - started) / _BUSY_SHARE)
+            pause = max(seconds, (_cpu_seconds() - started) / _BUSY_SHARE)
 
     thread = threading.Thread(target=repeat, daemon=True)
     thread.start()
@@ -33,3 +34,9 @@ def every(seconds: float, chore: Callable[[], None]) -> Iterator[None]:
     finally:
         over.set()
         thread.join()
+
+
+def _cpu_seconds() -> float:
+    """Of this thread, and of the programs that it has run."""
+    times = os.times()
+    return time.thread_time() + times.children_user + times.children_system

@@ -5,12 +5,14 @@ import shlex
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from mltasks.record import Record
+from mltasks.results.outcomes import outcomes_of
 from rayrig.cli import output
 from rayrig.sweeps.following import OnProgress, Outcome
 from rayrig.sweeps.progress import Best, Progress
@@ -45,17 +47,29 @@ def summarise(outcome: Outcome, *, as_json: bool) -> None:
     progress = outcome.progress
     for advice in _advice(outcome):
         output.notice(advice)
+    best, remark = _winner(outcome.record)
     if as_json:
-        output.print_json({"folder": str(outcome.folder), **asdict(progress)})
+        output.print_json({"folder": str(outcome.folder), **asdict(replace(progress, best=best))})
         return
     lines = [f"{progress.total} trials: {_counts(progress)}."]
-    if best := progress.best:
-        verdict = outcome.record.latest()[best.trial].metrics.get("verdict")
-        builtin = outcome.record.plan.trainer.kind == "builtin"
-        lines.append(f"Best: {_best(best)}" + (f"; it {verdict}." if builtin and verdict else "."))
+    if best:
+        lines.append(f"Best: {_best(best)}{remark}.")
     folder = _short(outcome)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)
+
+
+def _winner(record: Record) -> tuple[Best | None, str]:
+    """The trial that the results rank first, which for repeats is not the luckiest seed."""
+    first = next((each for each in outcomes_of(record) if each.ranking == 1), None)
+    if first is None or record.goal is None:
+        return None, ""
+    value, remark = first.metrics[record.goal.metric], ""
+    if first.spread:
+        value, remark = first.spread.mean, f", the mean of {first.spread.seeds} seeds"
+    elif record.plan.trainer.kind == "builtin" and "verdict" in first.metrics:
+        remark = f"; it {first.metrics['verdict']}"
+    return Best(first.trial.id, first.trial.row, record.goal.metric, float(value or 0)), remark
 
 
 def _advice(outcome: Outcome) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from rayrig.cluster import ensure_up
 from rayrig.errors import public_errors
 
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
 
     from pandas import DataFrame
 
-    from provision.cluster import Cluster
     from rayrig.sweeps.progress import Progress
 
 
@@ -65,7 +65,7 @@ def sweep(
         asha=asha,
         search=search,
     )
-    outcome = carry_out(request, _bring_up, on_progress or (lambda _: None))
+    outcome = carry_out(request, ensure_up, on_progress or (lambda _: None))
     if outcome.interrupted:
         raise KeyboardInterrupt
     return results_table(outcome.record)
@@ -78,9 +78,3 @@ def results(folder: str | Path) -> DataFrame:
     from mltasks.results import results_table
 
     return results_table(read_record(Path(folder)))
-
-
-def _bring_up(inventory: Path) -> Cluster:
-    from rayrig.cluster import ensure_up
-
-    return ensure_up(inventory)

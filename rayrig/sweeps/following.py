@@ -18,7 +18,7 @@ from mltasks.record import Attempt, Record
 from rayrig.background import every
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed
-from rayrig.sweeps.outputs import refresh_results, write_outputs
+from rayrig.sweeps.outputs import results_refresher, write_outputs
 from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import Progress, Tally
 
@@ -51,7 +51,7 @@ def see_through(
     follow = partial(place.follow, job, journal, lambda: on_progress(tally.update()))
     try:
         with (
-            every(pause, partial(refresh_results, folder)),
+            every(pause, results_refresher(folder)),
             every(_TRACE_SECONDS, partial(place.collect_traces, job, None)),
         ):
             try:

@@ -1,10 +1,11 @@
 """The views of the journal in a run folder: results, workbook and report."""
 
 import logging
+from collections.abc import Callable, Sequence
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
-from mltasks.record import Record
+from mltasks.record import Attempt, Record
 
 _log = logging.getLogger(__name__)
 
@@ -20,7 +21,17 @@ def write_outputs(folder: SweepFolder) -> Record:
     return record
 
 
-def refresh_results(folder: SweepFolder) -> None:
-    from mltasks.results import write_results
+def results_refresher(folder: SweepFolder) -> Callable[[], None]:
+    """A chore that rewrites the results whenever a trial has started or ended since last time."""
+    written: Sequence[Attempt] | None = None
 
-    write_results(folder.root, read_record(folder.root))
+    def refresh() -> None:
+        nonlocal written
+        from mltasks.results import write_results
+
+        record = read_record(folder.root)
+        if record.attempts != written:
+            write_results(folder.root, record)
+            written = record.attempts
+
+    return refresh

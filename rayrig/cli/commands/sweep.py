@@ -1,5 +1,6 @@
 """`sweep`, and the commands that work on its run folder."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,6 +8,7 @@ import typer
 from typer import Option
 
 from rayrig.cli import options, plan_options
+from rayrig.cli.commands.cluster import AskSudoPassword, sudo_password
 
 if TYPE_CHECKING:
     from provision.cluster import Cluster
@@ -53,6 +55,7 @@ def sweep(
         int | None, Option(metavar="N", help="Run only N trials, chosen one by one by Optuna.")
     ] = None,
     detach: Annotated[bool, Option("--detach", help="Start the sweep and leave.")] = False,
+    ask_sudo_password: AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
     """Train every row of a sheet, on this machine or on a cluster."""
@@ -78,8 +81,9 @@ def sweep(
         search=search,
         detach=detach,
     )
+    bring_up = partial(_bring_up, ask_sudo_password=ask_sudo_password)
     with live_progress() as show:
-        outcome = carry_out(request, _bring_up, show)
+        outcome = carry_out(request, bring_up, show)
     summarise(outcome, as_json=as_json)
     _exit_as(outcome)
 
@@ -114,10 +118,13 @@ def report(folder: options.RunFolder, as_json: options.Json = False) -> None:
     summarise(following.report(folder), as_json=as_json)
 
 
-def _bring_up(inventory: Path) -> "Cluster":
+def _bring_up(inventory: Path, *, ask_sudo_password: bool) -> "Cluster":
+    from rayrig.cli.node_progress import node_progress
     from rayrig.cluster import ensure_up
 
-    return ensure_up(inventory)
+    password = sudo_password(ask_sudo_password)
+    with node_progress() as progress:
+        return ensure_up(inventory, sudo_password=password, progress=progress)
 
 
 def _exit_as(outcome: "Outcome") -> None:
