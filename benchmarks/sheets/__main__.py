@@ -49,7 +49,7 @@ def _traces(folder: Path, scale: float) -> Iterator[Case]:
         rows = round(_USUAL_TRACE * times * scale)
         path = folder / f"trace{times}.csv"
         inputs.trace_frame(rows).to_csv(path, index=False)
-        peer = partial(pd.read_csv, path)
+        peer: Action = partial(_read_csv, path)
         yield f"Read a csv trace of {rows:,} rows", partial(read_trace, path), "`read_csv`", peer, 3
     rows = round(_USUAL_TRACE * scale)
     path = inputs.write_xlsx(inputs.trace_frame(rows), folder / "trace.xlsx")
@@ -95,6 +95,10 @@ def _results(folder: Path, scale: float) -> Iterator[Case]:
 
     work = f"Write results of {trials:,} trials"
     yield work, partial(write_results, folder, record), "`to_csv`, `to_excel`", with_pandas, 1
+
+
+def _read_csv(path: Path) -> None:
+    pd.read_csv(path)
 
 
 def _refuse(path: Path) -> None:

@@ -48,10 +48,23 @@ class Parameter:
     single: bool = False  # Whether the cell is one value, whatever it holds.
 
 
+@dataclass(frozen=True)
+class _LongRange:
+    values: Range
+    parameter: Parameter
+    notation: Notation
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: int) -> Value:
+        return self.parameter.read(self.values[index], self.notation)
+
+
 def read_cell(cell: Cell, parameter: Parameter, notation: Notation) -> Choices:
     """The cell's values, of which an empty cell has none."""
     text = text_of(cell)
-    if not text:
+    if not text or (parameter.single and cell is Unsaved.FORMULA):
         return ()
     if parameter.single:
         inner = _unquoted(text)
@@ -65,9 +78,9 @@ def read_cell(cell: Cell, parameter: Parameter, notation: Notation) -> Choices:
     if long and len(parts) > 1:
         raise CellError(f"a range of over {_LONGEST_LIST:,} values must be alone in its cell.")
     if long:
-        for index in (0, len(long[0]) - 1):
-            parameter.read(long[0][index], notation)
-        return long[0]
+        for end in (0, len(long[0]) - 1):
+            parameter.read(long[0][end], notation)
+        return _LongRange(long[0], parameter, notation)
     items = (item for part in parts for item in (part if isinstance(part, Range) else [part]))
     return _distinct(parameter.read(item, notation) for item in items)
 

@@ -13,7 +13,7 @@ from mltasks.planning import controls
 from mltasks.planning.findings import Findings
 from mltasks.planning.scheme import Scheme
 from mltasks.tables.sheet import Cell, column_letters
-from mltasks.tables.text import listing, quoted
+from mltasks.tables.text import numbered, quoted
 
 Role = Literal["parameter", "control", "note"]
 T = TypeVar("T")
@@ -100,8 +100,8 @@ def _report_unnamed(grid: Grid, table: Table, findings: Findings) -> None:
     ]
     if unnamed:
         findings.notice(
-            f"{grid.sheet.place(table.header_row)}: column {listing(unnamed)} has no name, "
-            "so its values are not used."
+            f"{grid.sheet.place(table.header_row)}: there is no name above the values in "
+            f"{numbered('column', unnamed)}, so they are not used."
         )
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import lru_cache
+from typing import Any
 
 from mltasks.grid import kinds
 from mltasks.grid.cells import Item, Parameter
@@ -31,6 +32,11 @@ _CONTROLS = {
 }
 
 
+@lru_cache(maxsize=1024)
+def is_seed(name: str) -> bool:
+    return key_of(name) == "seed"
+
+
 def is_note(header: str) -> bool:
     return header.startswith("#") or _NOTES.fullmatch(key_of(header)) is not None
 
@@ -43,11 +49,10 @@ def control(header: str) -> Parameter | None:
 
 
 def needs_of(values: Mapping[str, Value]) -> Needs:
-    needs = Needs()
-    for name in ("cpus", "gpus", "memory", "node"):
-        if values.get(name) is not None:
-            needs = replace(needs, **{name: values[name]})  # type: ignore[arg-type]
-    return needs
+    given: dict[str, Any] = {
+        name: value for name, value in values.items() if name != "repeats" and value is not None
+    }
+    return Needs(**given)
 
 
 def _memory(header_unit: str | None) -> Parameter:

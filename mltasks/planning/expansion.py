@@ -3,25 +3,28 @@
 import random
 from collections.abc import Sequence
 
-from mltasks.errors import InputError
+from mltasks.planning.findings import Findings
 from mltasks.planning.requests import Request
-from mltasks.tables.sheet import Sheet
 
 MOST_TRIALS = 1_000_000
 
 
-def choose(requests: Sequence[Request], sample: int | None, sheet: Sheet) -> list[Sequence[int]]:
+def choose(
+    requests: Sequence[Request], sample: int | None, findings: Findings
+) -> list[Sequence[int]]:
     """The numbers of each request's combinations to run."""
     sizes = [request.combinations for request in requests]
     counts = sizes if sample is None else _shares(sizes, sample)
     trials = [count * request.repeats for count, request in zip(counts, requests, strict=True)]
     if sum(trials) > MOST_TRIALS:
         largest = max(trials)
-        raise InputError(
-            f"{sheet.place(requests[trials.index(largest)].row)}: this row expands to "
-            f"{largest:,} trials and the grid to {sum(trials):,}, but {MOST_TRIALS:,} is the most. "
-            "Use fewer values, or draw some with --sample N."
+        findings.problem(
+            requests[trials.index(largest)].row,
+            None,
+            f"this row expands to {largest:,} trials and the grid to {sum(trials):,}, but "
+            f"{MOST_TRIALS:,} is the most. Use fewer values, or draw some with --sample N.",
         )
+        return [() for _ in requests]
     return [
         range(size) if count == size else _draw(size, count)
         for size, count in zip(sizes, counts, strict=True)

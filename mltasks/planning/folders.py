@@ -10,13 +10,14 @@ _TRAIL = Path("input", "folders.txt")
 
 
 def folders_of(grid: Path) -> list[Path]:
-    """The grid's own folder, and those of the grid that it is the results of."""
+    """The grid's own folder and, if it lies in a run folder, those of that run's grid."""
     folder = grid.parent.resolve()
+    run_folder = folder.parent if folder.name == _TRAIL.parent.name else folder
     try:
-        earlier = os.fsdecode((folder / _TRAIL).read_bytes()).splitlines()
+        earlier = os.fsdecode((run_folder / _TRAIL).read_bytes()).splitlines()
     except OSError:
         earlier = []
-    return list(dict.fromkeys([folder, *((folder / line).resolve() for line in earlier)]))
+    return list(dict.fromkeys([folder, *((run_folder / line).resolve() for line in earlier)]))
 
 
 def leave_trail(run_folder: Path, folders: Iterable[str]) -> None:

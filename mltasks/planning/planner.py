@@ -21,7 +21,7 @@ from mltasks.planning.own.scheme import OwnScheme
 from mltasks.planning.requests import Request, read_requests
 from mltasks.planning.scheme import Scheme, WorkError
 from mltasks.tables.sheet import Sheet
-from mltasks.tables.text import listing
+from mltasks.tables.text import numbered
 
 
 def make_plan(path: Path, options: PlanOptions) -> Plan:
@@ -43,7 +43,7 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
     trials = [
         trial
         for request, numbers in zip(
-            requests, choose(requests, options.sample, grid.sheet), strict=True
+            requests, choose(requests, options.sample, findings), strict=True
         )
         for trial in _trials(request, numbers, scheme, findings)
     ]
@@ -80,7 +80,7 @@ def _trials(
     seen = set()
     for number in numbers:
         values = request.combination(number)
-        seed_name = next((name for name in values if name.lower() == "seed"), "seed")
+        seed_name = next(filter(controls.is_seed, values), "seed")
         first_seed = int(values.get(seed_name) or 0)
         for seed in range(first_seed, first_seed + request.repeats):
             if seed_name in values:
@@ -115,6 +115,6 @@ def _report_twins(trials: Sequence[Trial], sheet: Sheet, findings: Findings) -> 
     }
     if twins:
         findings.notice(
-            f"{sheet.place()}: row {listing(twins)} asks for the same work as an earlier row, so "
-            "they share one result. For separate runs, add a seed or repeats column."
+            f"{sheet.place()}: the same work is asked for again in {numbered('row', twins)}. Such "
+            "rows share one result; for separate runs, add a seed or repeats column."
         )

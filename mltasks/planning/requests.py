@@ -12,7 +12,7 @@ from mltasks.planning import controls
 from mltasks.planning.columns import Column, read_columns
 from mltasks.planning.findings import Findings
 from mltasks.planning.scheme import Scheme
-from mltasks.tables.text import listing
+from mltasks.tables.text import numbered
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,13 +51,13 @@ def read_requests(
             findings.problem(table.header_row, None, " ".join(missing))
         for row in rows:
             request = _request(grid, row, columns, places, findings)
-            if not scheme.asks_for_work(request.choices):
+            if not (request.choices or request.notes) or not scheme.asks_for_work(request.choices):
                 skipped.append(row)
             elif not missing:
                 yield request
     if skipped:
-        numbers = listing(row + 1 for row in sorted(skipped))
-        findings.notice(f"{grid.sheet.place()}: row {numbers} is not a trial, and was skipped.")
+        remarks = numbered("row", [row + 1 for row in sorted(skipped)])
+        findings.notice(f"{grid.sheet.place()}: no trial was seen in {remarks}.")
 
 
 def _request(

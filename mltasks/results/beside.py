@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
+from mltasks.planning.controls import is_seed
 from mltasks.record import Status
 from mltasks.results.columns import Column, Columns
 from mltasks.results.outcomes import Outcome
@@ -53,6 +54,6 @@ def _summary(outcomes: Sequence[Outcome]) -> RowSummary:
     choice = ", ".join(
         f"{name}={value}"
         for name, value in shown.trial.params.items()
-        if name.lower() != "seed" and any(o.trial.params.get(name) != value for o in outcomes)
+        if not is_seed(name) and any(o.trial.params.get(name) != value for o in outcomes)
     )
     return RowSummary(shown, status, error, choice if shown.ranking else None)

@@ -7,6 +7,7 @@ from functools import partial
 
 from mltasks.grid.result_columns import INPUT_MARK, LEADING, RANKING, USAGE
 from mltasks.plan import Value
+from mltasks.planning.controls import is_seed
 from mltasks.planning.own.paths import as_typed
 from mltasks.record import Record
 from mltasks.results.outcomes import Outcome
@@ -78,7 +79,7 @@ _LEADING: dict[str, Callable[[Outcome], Value]] = {
 def _inputs(outcomes: Sequence[Outcome]) -> list[Column]:
     params = _filled(outcome.trial.params for outcome in outcomes)
     columns = [Column(name, partial(_parameter, name), parameter=True) for name in params]
-    seeds = [name for name in params if name.lower() == "seed"]
+    seeds = [name for name in params if is_seed(name)]
     if seeds or any(outcome.trial.seed for outcome in outcomes):
         # Repeats have seeds that no cell gave.
         seed = Column(seeds[0] if seeds else "seed", lambda outcome: outcome.trial.seed)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from mltasks.goal import Goal
 from mltasks.plan import Trial, Value
+from mltasks.planning.controls import is_seed
 from mltasks.record import Attempt, Record, Status, status_of
 
 
@@ -65,10 +66,10 @@ def outcomes_of(record: Record) -> list[Outcome]:
     return outcomes
 
 
-def combination_of(trial: Trial) -> int:
+def combination_of(trial: Trial) -> tuple[int, str]:
     """The same for a row's trials that differ only in their seed."""
-    values = [(name, value) for name, value in trial.params.items() if name.lower() != "seed"]
-    return hash((trial.row, repr(values)))
+    values = [(name, value) for name, value in trial.params.items() if not is_seed(name)]
+    return trial.row, repr(values)
 
 
 def _score(goal: Goal | None, attempt: Attempt | None) -> float | None:

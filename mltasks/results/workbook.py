@@ -65,7 +65,7 @@ def _leaderboard(columns: Columns, outcomes: Sequence[Outcome]) -> Iterator[Line
         (outcome for outcome in outcomes if outcome.ranking),
         key=lambda outcome: (outcome.ranking, -(outcome.score or 0)),
     )
-    leaders: dict[int, Outcome] = {}
+    leaders: dict[object, Outcome] = {}
     for outcome in ranked:
         if len(leaders) == _LEADERS:
             break

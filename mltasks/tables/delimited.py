@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from mltasks.errors import InputError
 from mltasks.tables.encoding import decodes, likely_encodings
@@ -39,7 +39,26 @@ def read_delimited(path: Path, opener: Opener, limits: Limits) -> Sheet:
         with io.TextIOWrapper(opener(), encoding) as file:
             yield from _records(path, islice(file, bool(declared), None), separator)
 
-    return Sheet(path, rows)
+    def shortcut(header_row: int, width: int, columns: Sequence[int]) -> Sequence[Any] | None:
+        from mltasks.tables.arrow import csv_columns
+
+        # Arrow reads two things in another way: a line break in quotes, and a space before them.
+        if not all(map(_quotes_plainly, _chunks_of_lines(opener, encoding))):
+            return None
+        with opener() as file:
+            skip = header_row + 1 + bool(declared)
+            return csv_columns(file, encoding, separator, skip, width, columns)
+
+    return Sheet(path, rows, shortcut=None if separator == " " else shortcut)
+
+
+def _chunks_of_lines(opener: Opener, encoding: str) -> Iterator[list[str]]:
+    with io.TextIOWrapper(opener(), encoding) as file:
+        yield from iter(partial(file.readlines, _CHUNK), [])
+
+
+def _quotes_plainly(lines: list[str]) -> bool:
+    return not any(line.count('"') % 2 or ' "' in line for line in lines if '"' in line)
 
 
 def _records(path: Path, lines: Iterator[str], separator: str) -> Iterator[Row]:
@@ -68,7 +87,7 @@ def _chunks(opener: Opener) -> Iterator[bytes]:
 
 
 def _check_limits(path: Path, opener: Opener, limits: Limits) -> None:
-    size = line_feeds = returns = 0
+    size = line_feeds = returns = cells = 0
     for chunk in _chunks(opener):
         size += len(chunk)
         line_feeds += (feeds := chunk.count(b"\n"))
@@ -78,6 +97,9 @@ def _check_limits(path: Path, opener: Opener, limits: Limits) -> None:
                 raise InputError(f"{path}: a line is over 1 MiB long. Is this really a table?")
         limits.check_size(path, size)
         limits.check_rows(path, line_feeds + returns)
+        if not limits.streamed:
+            cells += max(map(chunk.count, (b",", b";", b"\t")))
+            limits.check_cells(path, cells)
 
 
 def _encoding(path: Path, opener: Opener) -> str:

@@ -15,7 +15,8 @@ class Limits:
     kind: str
     size: int  # In bytes, both on disk and unpacked.
     rows: int
-    cells: int = 25_000_000  # Of one workbook sheet, from A1 to its last value.
+    cells: int = 25_000_000  # Of a sheet that is held in memory, from A1 to its last value.
+    streamed: bool = False  # Whether text is gone through without being held.
 
     def check_size(self, path: Path, size: int) -> None:
         if size > self.size:
@@ -25,9 +26,13 @@ class Limits:
         if rows > self.rows:
             raise self._exceeded(path, f"{self.rows:,} rows")
 
+    def check_cells(self, path: Path, cells: int) -> None:
+        if cells > self.cells:
+            raise self._exceeded(path, f"{self.cells:,} cells")
+
     def _exceeded(self, path: Path, limit: str) -> InputError:
         return InputError(f"{path}: too large. A {self.kind} may have {limit}. Split the file.")
 
 
 GRID = Limits("grid", size=512 * _MIB, rows=2**20)
-TRACE = Limits("trace", size=1024 * _MIB, rows=12_000_000)
+TRACE = Limits("trace", size=1024 * _MIB, rows=12_000_000, streamed=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from enum import Enum
 from pathlib import Path
+from typing import Any
 
 
 class Unsaved(Enum):
@@ -18,6 +19,9 @@ Cell = str | int | float | bool | date | time | timedelta | Unsaved
 Row = Sequence[Cell]
 Position = tuple[int, int]  # Row and column, from 0.
 Span = tuple[Position, Position]  # The first and the last cell of a merged range.
+# Given the header's row, its width and some columns: their text below it, as Arrow arrays. None
+# where the file is not regular enough, and has to be read row by row after all.
+Shortcut = Callable[[int, int, Sequence[int]], Sequence[Any] | None]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Sheet:
     rows: Callable[[], Iterator[Row]]
     name: str | None = None  # None unless the file is a workbook.
     merged: Sequence[Span] = ()
+    shortcut: Shortcut | None = None
 
     def place(self, row: int | None = None, column: int | None = None) -> str:
         """The file, the sheet and the row or cell, as a spreadsheet program shows them."""

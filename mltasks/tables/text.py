@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date, time
 
 from mltasks.tables.sheet import Cell, Unsaved
@@ -61,6 +61,11 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     words = [str(item) for item in items]
     more = f" and {len(words) - most:,} more" if len(words) > most else ""
     return ", ".join(words[:most]) + more
+
+
+def numbered(noun: str, items: Collection[object]) -> str:
+    """Such as "row 3" or "columns B, C"."""
+    return f"{noun}{'' if len(items) == 1 else 's'} {listing(items)}"
 
 
 def counted(count: int, noun: str) -> str:

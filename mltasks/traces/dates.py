@@ -91,7 +91,7 @@ def _refuse_half_converted(texts: Sequence[str], dates: Sequence[date | None]) -
     """A spreadsheet in another locale converts the days up to 12, swapped, and leaves the rest."""
     days = {text: found.day for text, found in zip(texts, dates, strict=True) if found}
     left = [text for text in days if re.fullmatch(r"\d+/\d+/\d\d(\d\d)?", text)]
-    converted = [text for text in days if re.fullmatch(r"\d{4}-\d\d-\d\d", text)]
+    converted = [text for text in days if re.fullmatch(r"\d{4}-?\d\d-?\d\d", text)]
     if left and converted and max(days[t] for t in converted) <= 12 < min(days[t] for t in left):
         raise DateError(
             left[0],

@@ -47,7 +47,7 @@ def _column(labels: Labels | None, meanings: Mapping[str, int], rows: Integers) 
         return np.full(len(rows), _UNKNOWN)
     # The last entry serves the code of a missing value.
     values = [*(meanings.get(key_of(name), _UNKNOWN) for name in labels.names), _UNKNOWN]
-    return np.take(np.array(values, np.int64), labels.codes[rows])
+    return np.asarray(np.take(values, labels.codes[rows]), np.int64)
 
 
 def _dates(days: str, sightings: Sightings, rows: Integers) -> NDArray[np.datetime64]:

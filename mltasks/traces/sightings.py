@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mltasks.antenna.dataset import Integers
 from mltasks.errors import InputError
-from mltasks.tables.text import counted, listing, quoted
+from mltasks.tables.text import counted, numbered, quoted
 from mltasks.traces.columns import Columns, read_columns
 from mltasks.traces.dates import DateError
 from mltasks.traces.labels import MISSING, Labels, is_missing, read_labels
@@ -45,7 +45,7 @@ def read_sightings(layout: Layout) -> Sightings:
         return read_labels([columns.texts[index] for index in indices])
 
     user = layout.user
-    if layout.row_id and 2 * len(labels(layout.row_id).names) <= count:
+    if layout.row_id and 2 * len(columns.texts[layout.row_id[0]].unique()) <= count:
         user = layout.row_id
     cells = labels(layout.cell)
     users = labels(user) if user else Labels(np.zeros(count, np.int64), [""])
@@ -65,6 +65,11 @@ def read_sightings(layout: Layout) -> Sightings:
     )
     if not time:
         notices.append(f"{place}: no time column was found, so rows are taken in the file's order.")
+    elif not times.real:
+        notices.append(
+            f"{place}: column {layout.names(time)} has no dates, so it only orders the rows. "
+            "If it starts again each day, name the date's column too."
+        )
     if not user:
         notices.append(f"{place}: no user column was found, so all rows are taken as one phone's.")
     return Sightings(
@@ -120,9 +125,9 @@ def _drop(place: str, rows: Integers, faults: Mapping[str, Mask]) -> tuple[Integ
     for fault, affected in faults.items():
         dropped = rows[usable & affected] + 1
         if len(dropped):
-            shown = listing(dropped[:5].tolist()) + (", ..." if len(dropped) > 5 else "")
+            shown = numbered("row", dropped.tolist())
             notices.append(
-                f"{place}: dropped {counted(len(dropped), 'row')} with {fault} (row {shown})."
+                f"{place}: dropped {counted(len(dropped), 'row')} with {fault} ({shown})."
             )
         usable &= ~affected
     if not usable.any():

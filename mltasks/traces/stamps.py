@@ -20,7 +20,10 @@ _SERIALS = (36_526, 55_000)  # 2000 to 2050: narrow, since counters pass through
 
 _PLAIN_NUMBER = r"^[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?$"
 _GROUPED_NUMBER = r"^[0-9]{1,3}([^0-9:/-][0-9]{3})+([.,][0-9]+)?$"
-_COLONLESS_CLOCK = r"^(\d{4}-?\d\d-?\d\d|\d+[./]\d+[./]\d{4})[T _-](\d\d)[.-]?(\d\d)[.-]?(\d\d)"
+_LOGGER_STYLE = (  # Such as 20240131T093000 and 2024.01.31_09.30.00.
+    r"^(?:(\d{4})[-./:]?(\d\d)[-./:]?(\d\d)|(\d+[./]\d+[./]\d{4}))"
+    r"[T _-](\d\d)[.:-]?(\d\d)[.:-]?(\d\d)"
+)
 _CLOCK = (
     r"(?i)^(?P<before>|.*?[^0-9])(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?[\s\pZ]*(?:(?P<half>[ap])\.? ?m\b\.?)?"
@@ -70,7 +73,7 @@ def clock_of_digits(digits: Floats) -> Floats:
 
 def read_texts(texts: pa.Array) -> tuple[Floats, Floats]:
     """Each text's midnight, and the seconds from it in UTC. Either may be missing."""
-    texts = pc.replace_substring_regex(texts, _COLONLESS_CLOCK, r"\1 \2:\3:\4")
+    texts = pc.replace_substring_regex(texts, _LOGGER_STYLE, r"\1\2\3\4 \5:\6:\7")
     found = pc.extract_regex(texts, _CLOCK)
     part = {field.name: pc.struct_field(found, field.name) for field in found.type}
 

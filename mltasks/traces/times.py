@@ -60,7 +60,9 @@ def _read_column(texts: pa.Array) -> Times:
         days, clock = read_texts(pc.if_else(worded, texts, ""))
         instants[worded] = (days + np.nan_to_num(clock))[worded]
         numbers[worded] = clock[worded]
-    if 2 * _count(instants) > _count(numbers):
+    others = numbers[np.isnan(instants)]
+    # A counter may pass through the range of Unix times. It then has many large values outside it.
+    if _count(instants) > max(_count(others), 9 * np.count_nonzero(others > 1e6)):
         return Times(instants, real=True)
     return Times(numbers, real=False)
 

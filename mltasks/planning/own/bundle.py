@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from mltasks.placeholders import placeholders
+from mltasks.plan import Trainer
 from mltasks.planning.findings import Findings
 from mltasks.planning.identity import file_digest, name_of
 from mltasks.planning.own.dependencies import Dependencies
-from mltasks.planning.own.paths import find_named
+from mltasks.planning.own.paths import find_named, is_file
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.references import of_script
 from mltasks.planning.own.shipping import files_under
@@ -18,7 +20,7 @@ from mltasks.tables.text import listing, quoted
 
 # These find their sources themselves, by rules that planning cannot follow.
 _BUILD_TOOLS = {"make", "cargo", "go", "npm", "mvn", "gradle", "dotnet", "cmake", "just", "sbt"}
-_DATA_HEADER = re.compile(r"(?i)data|input|corpus|trace")
+_DATA_HEADER = re.compile(r"(?i)data|input|corpus")
 _DATA_FILE = re.compile(r"(?i)[^/:][^:]*\.(csv|tsv|json|jsonl|parquet|np[yz]|xlsx|h5|ya?ml|gz)")
 
 
@@ -48,13 +50,21 @@ class Bundle:
         } | {entry: program.root / entry for entry in entries}
         self._dependencies = Dependencies(dict(self._files))
 
-        words = program.trainer.target
-        in_command = [of_script(" ".join(words))] if program.trainer.kind == "command" else []
-        if in_command:
-            entries += self._files if words[0] in _BUILD_TOOLS else self._files.keys() & words
+        self.trainer = program.trainer
+        in_command = []
+        arguments: list[Named] = []
+        if program.trainer.kind == "command":
+            words = [self._argument(word, arguments) for word in program.trainer.target]
+            self.trainer = Trainer("command", tuple(words))
+            # Where one word with a placeholder leads is known only trial by trial.
+            fixed = [word for word in words if " " in word or not any(placeholders(word))]
+            in_command = [of_script(" ".join(fixed))]
+            entries += self._dependencies.names if words[0] in _BUILD_TOOLS else []
         reach = self._dependencies.reach(entries, in_command)
         self.references = reach.references
-        self.digest = name_of([words, self._digests(reach.files)])
+        self.digest = name_of(
+            [self.trainer.target, self._digests(reach.files), [named.digest for named in arguments]]
+        )
         self._report_left_behind()
 
     def named(self, header: str, text: str) -> Named | None:
@@ -66,11 +76,20 @@ class Bundle:
     def files(self) -> dict[str, str]:
         return {name: str(path) for name, path in self._files.items()}
 
+    def _argument(self, word: str, found: list[Named]) -> str:
+        """A command's word names a file as a cell does, also after the = of an option."""
+        option, equals, text = word.rpartition("=")
+        named = self.named(option, text) if re.search(r"[./]", text) else None
+        if named is None:
+            return word
+        found.append(named)
+        return option + equals + named.text
+
     def _find(self, header: str, text: str) -> Named | None:
         about_data = _DATA_HEADER.search(header)
         if text.startswith("/"):
             # A place on the node. Under another header it may as well be where trials write.
-            found_here = about_data and text.isprintable() and _is_file(Path(text))
+            found_here = about_data and text.isprintable() and is_file(Path(text))
             return Named(text, self._digest_of(Path(text))) if found_here else None
         found = find_named(text, self._folders)
         if found is None:
@@ -98,17 +117,10 @@ class Bundle:
             for name in wanted
             if re.fullmatch(r"\w[\w./-]{0,200}", name)
             and posixpath.normpath(name) not in self._files
-            and _is_file(self._root / name)
+            and is_file(self._root / name)
         )
         if absent:
             self._findings.notice(
                 f"{self._root}: the code names {listing(absent)}, which will not be shipped. "
                 "If trials need it, take it out of .gitignore."
             )
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:
-        return False

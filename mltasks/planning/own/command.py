@@ -9,6 +9,7 @@ from pathlib import Path
 from mltasks.errors import InputError
 from mltasks.placeholders import placeholders
 from mltasks.plan import Trainer
+from mltasks.planning.own.paths import is_file
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.references import SCRIPT_SUFFIXES, words_in
 from mltasks.tables.book import missing_file_hint
@@ -26,15 +27,16 @@ def read_command(template: str, folders: Sequence[Path]) -> Program:
     root = _root(words, folders)
     if script := _script(words):
         path = root / script
-        if not os.path.isfile(path):  # noqa: PTH113
+        if not is_file(path):
             raise InputError(f"--command: there is no file {script}.{missing_file_hint(path)}")
         if script == words[0] and not os.access(path, os.X_OK):
             raise InputError(f"--command: {script} is not executable. Run chmod +x {script}.")
         if Path(script).is_absolute() or ".." in Path(script).parts:
-            # Nodes have no such path, so the script's own folder travels instead.
+            # Nodes have no such path, so it is made relative to a folder that travels.
             path = path.parent.resolve() / path.name
-            root = path.parent
-            words[words.index(script)] = f"./{path.name}"
+            if not path.is_relative_to(root) or root.parent == root or root == Path.home():
+                root = path.parent
+            words[words.index(script)] = f"./{path.relative_to(root)}"
     names = [name for word in words for name in placeholders(word)]
     return Program(
         Trainer("command", tuple(words)),
@@ -73,7 +75,7 @@ def _root(words: Sequence[str], folders: Sequence[Path]) -> Path:
         f"{word.replace('.', '/')}{end}" for word in named for end in (".py", "/__main__.py")
     ]
     for folder in (here, *folders):
-        if any(os.path.isfile(folder / name) for name in (*named, *modules)):  # noqa: PTH113
+        if any(is_file(folder / name) for name in (*named, *modules)):
             return folder
     return here if folders[-1].is_relative_to(here) and here != Path.home() else folders[-1]
 
@@ -91,11 +93,20 @@ def _script(words: Sequence[str]) -> str | None:
         if path.is_absolute() and path.parent.name in _SYSTEM_FOLDERS:
             continue
         if not before and "/" in word and path.parent.name != "bin":
-            return word
+            return word if not path.is_absolute() or _has_shebang(path) else None
         # After an option it may be a file that is yet to be written.
         if path.suffix.lower() in SCRIPT_SUFFIXES and not before.startswith("--"):
-            return word if not path.is_absolute() or path.is_file() else None
+            return word if not path.is_absolute() or is_file(path) else None
     return None
+
+
+def _has_shebang(path: Path) -> bool:
+    """Anything else with a full path is taken to be installed on the nodes."""
+    try:
+        with path.open("rb") as file:
+            return file.read(2) == b"#!"
+    except OSError:
+        return False
 
 
 def _shell_script(words: Sequence[str]) -> str:

@@ -19,6 +19,11 @@ def as_typed(text: str) -> str:
     return _PARENTS.sub(lambda match: match[0].replace(_PARENT, ".."), text)
 
 
+def is_file(path: Path) -> bool:
+    """Any text may end up here, even one that is too long for the system to look up."""
+    return os.access(path, os.R_OK) and path.is_file()
+
+
 def find_named(text: str, folders: Sequence[Path]) -> tuple[str, dict[str, Path]] | None:
     """If the text is a relative path that exists: what trials get for it, and its files."""
     if not 0 < len(text) <= _LONGEST or not text.isprintable() or text.startswith("/"):
@@ -27,7 +32,7 @@ def find_named(text: str, folders: Sequence[Path]) -> tuple[str, dict[str, Path]
     parts = name.split("/")
     if parts[-1] in (".", "..") or name.startswith("/"):
         return None
-    folder = next((folder for folder in folders if os.path.exists(folder / name)), None)  # noqa: PTH110
+    folder = next((folder for folder in folders if os.access(folder / name, os.F_OK)), None)
     if folder is None:
         return None
     path = folder / name

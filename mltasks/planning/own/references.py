@@ -6,13 +6,18 @@ import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mltasks.planning.own.outputs import written_paths
+
 SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua"}
 SCRIPT_SUFFIXES |= {".m", ".php", ".awk", ".go", ".java", ".jar"}
 
 _WORD = re.compile(r"[\w.*+@~/-]+")
 _COMMENT = re.compile(r"(?m)^\s*(#|//).*")
+_VARIABLE = re.compile(r"\$?\{\w+\}|\$\w+")
+_OUTPUT = re.compile(r"(?:\s\d?>>?|>>|\b(?:tee(?: -a)?|touch|mkdir(?: -p)?) ) *[^\s;|&]+")
 _LARGEST_SOURCE = 2**20
 _DYNAMIC_IMPORTS = {"import_module", "__import__"}
+_LAUNCHERS = {"run", "system", "Popen", "call", "check_call", "check_output"}
 _LOOKUPS = {"get", "pop", "setdefault"}
 
 
@@ -47,12 +52,13 @@ def references_of(path: Path) -> References:
 
 def of_script(text: str) -> References:
     """In a language that is not parsed, any word may be a module or a file."""
-    words = set(words_in(re.sub(r"\$\{?\w+\}?", "*", text)))
+    words = set(words_in(_VARIABLE.sub("*", _OUTPUT.sub(" ", text))))
     return References(modules=words, texts=words)
 
 
 def _of_python(module: ast.Module) -> References:
     found = References()
+    outputs = written_paths(module)
     for node in ast.walk(module):
         match node:
             case ast.Import(names=names):
@@ -68,7 +74,7 @@ def _of_python(module: ast.Module) -> References:
                 found.keys.add(key)
             case ast.arg(arg=name) | ast.AnnAssign(target=ast.Name(id=name)):
                 found.arguments.add(name)
-            case ast.Constant(value=str()) | ast.JoinedStr():
+            case ast.Constant(value=str()) | ast.JoinedStr() if node not in outputs:
                 found.texts.add(_pattern(node))
     return found
 
@@ -78,7 +84,7 @@ def _note_call(function: str, first: ast.expr, found: References) -> None:
         found.texts.add(_pattern(first).replace(".", "/").strip("/") + ".py")
     elif function in _LOOKUPS and isinstance(first, ast.Constant):
         found.keys.add(str(first.value))
-    elif function in ("run", "system", "Popen", "call", "check_call", "check_output"):
+    elif function in _LAUNCHERS:
         found.texts.update(words_in(_pattern(first)))
 
 

@@ -20,7 +20,8 @@ _MARKERS = ("pyvenv.cfg", "conda-meta", "journal.sqlite")
 _SPREADSHEET_LOCKS = ("~$", ".~lock.")
 _KEY_SUFFIXES = {".p12", ".pfx", ".ppk"}
 _PRIVATE_KEY = re.compile(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY[ A-Z]*-+(?:\\n|\s)+[\w+/:-]{7}")
-_KEY_WITHIN = 16_384
+_NODE_PASSWORD = re.compile(rb"ansible_(become_|ssh_|sudo_)?pass(word)?\W{0,2}[:=]")
+_SECRET_WITHIN = 16_384
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,15 @@ def may_ship(path: Path) -> bool:
         return False
     if path.is_dir():
         return not any(os.path.lexists(path / marker) for marker in _MARKERS)
-    return path.is_file() and not _is_private_key(path)
+    return path.is_file() and not _is_secret(path)
 
 
-def _is_private_key(path: Path) -> bool:
+def _is_secret(path: Path) -> bool:
+    """A private key, or a node list with a password."""
     with path.open("rb") as file:
-        start = file.read(_KEY_WITHIN)
-    return path.suffix.lower() in _KEY_SUFFIXES or _PRIVATE_KEY.search(start) is not None
+        start = file.read(_SECRET_WITHIN)
+    found = _PRIVATE_KEY.search(start) or _NODE_PASSWORD.search(start)
+    return found is not None or path.suffix.lower() in _KEY_SUFFIXES
 
 
 def _walk(folder: Path, ignores: Sequence[_Ignores], above: frozenset[Path]) -> Iterator[Path]:
@@ -74,7 +77,8 @@ def _walk(folder: Path, ignores: Sequence[_Ignores], above: frozenset[Path]) -> 
     ignores = [*ignores, *_read_ignores(folder)]
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir()
-        if _ignored(path, ignores, is_folder) or not may_ship(path):
+        private = path.name.startswith(".") and real == Path.home()  # Histories, tokens, caches.
+        if private or _ignored(path, ignores, is_folder) or not may_ship(path):
             continue
         if is_folder:
             yield from _walk(path, ignores, above | {real})

@@ -70,6 +70,37 @@ def test_a_file_that_is_found_at_run_time_counts_too(project, grid, code):
     assert len(names) == 2
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        'open(os.path.join(params["to"], "logs", f"{os.getpid()}.txt"), "a")',
+        'log = Path(params["to"]) / "logs/1.txt"; log.read_text(); log.write_text("")',
+        'with (home / "1.txt").open(mode="w"): pass',
+        'numpy.savetxt("1.txt", [])',
+    ],
+)
+def test_a_file_that_the_code_writes_does_not_count(project, grid, code):
+    write(project / "train.py", f"def train(params):\n    {code}\n")
+    path = grid(f"to\n{project}\n")
+    before = ids_of(path, **OWN)
+    write(project / "logs/1.txt", "written by a trial")
+    assert ids_of(path, **OWN) == before
+
+
+def test_files_that_a_command_names_count_for_the_trials_that_use_them(project, grid):
+    write(project / ".gitignore", "data\n")
+    write(project.parent / "shared.yml", "")
+    for name in "ab":
+        write(project / f"data/{name}.csv", "1")
+    path, command = grid("set\na\nb\n"), "run data/{set}.csv --config=../shared.yml"
+    before = plan_of(path, command=command)
+    _, data, config = argv_of(path, command)
+    assert {data, config.removeprefix("--config=")} <= before.files.keys()
+    write(project / "data/b.csv", "2")
+    after = ids_of(path, command=command)
+    assert [old.id == new for old, new in zip(before.trials, after, strict=True)] == [True, False]
+
+
 def test_a_script_in_another_language_depends_on_the_files_it_names(project, grid):
     write(project / "run.sh", '. "$(dirname "$0")/lib.sh"\n')
     path = grid("x\n1\n")
@@ -108,6 +139,7 @@ def test_only_what_belongs_to_the_code_is_shipped(project, grid):
     for name in [*left, "out/journal.sqlite", "out/results.csv", "keep.log", "local.txt"]:
         write(project / name, "x")
     write(project / "sub/deploy", KEY)
+    write(project / "group_vars/all.yml", "ansible_become_password: example")
     (project / "sub/up").symlink_to(project.parent)
     (project / "broken").symlink_to("nowhere")
     assert set(plan_of(grid("x\n1\n"), **OWN).files) == {

@@ -55,6 +55,24 @@ def test_every_format_gives_the_same_dataset(tmp_path):
     assert [path.name for path in others if read_trace(path).dataset.digest() != expected] == []
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("u0,", '"u0",'),
+        ("u0,", ' "u0",'),
+        ("\n", "\n\n"),
+        ("\nu1", ",\nu1"),
+        ("\n", "\r"),
+        ("user_id", '"Two\nlines"\nuser_id'),
+    ],
+)
+def test_an_irregular_file_reads_like_a_regular_one(tmp_path, change):
+    clean = write_small_trace(tmp_path / "trace.csv")
+    changed = write(tmp_path / "changed.csv", clean.read_text().replace(*change))
+    assert read_trace(changed).dataset.digest() == read_trace(clean).dataset.digest()
+    assert read_trace(changed).notices == []
+
+
 def test_the_order_of_rows_makes_no_difference(tmp_path):
     clean = write_small_trace(tmp_path / "trace.csv")
     header, *lines = clean.read_text().splitlines(keepends=True)
@@ -85,7 +103,7 @@ def test_dropped_rows_are_counted_and_explained(tmp_path):
     assert [notice.split(": ")[1] for notice in trace.notices] == [
         "dropped 1 row with more values than the header has names (row 8).",
         "dropped 1 row with the header again (row 7).",
-        "dropped 2 rows with nothing in column cell (row 2, 3).",
+        "dropped 2 rows with nothing in column cell (rows 2, 3).",
         "dropped 1 row with nothing in column user (row 5).",
         "dropped 1 row with no readable time in column time (row 6).",
     ]

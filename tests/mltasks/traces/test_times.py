@@ -30,6 +30,8 @@ def dataset_of(tmp_path, header, texts, **options):
         "%Y%m%dT%H%M%SZ",
         "%Y%m%d%H%M%S",
         "%Y-%m-%d_%H-%M-%S",
+        "%Y.%m.%d_%H.%M.%S",
+        "%Y:%m:%d %H:%M:%S",
         "%Y年%m月%d日 %H:%M:%S",
         "%d/%m/%Y %H:%M:%S",
         "%d.%m.%y, %H:%M:%S",
