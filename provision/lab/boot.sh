@@ -6,7 +6,7 @@ name=$1 image=$2 hub=$3
 hostname "$name"
 echo 1 > /proc/sys/net/ipv4/conf/all/arp_ignore  # Each address answers on its own network alone.
 ip -batch node.ip
-nsenter --net="/proc/$hub/ns/net" ip -batch hub.ip
+nsenter --net="$hub" ip -batch hub.ip
 
 # Relative paths keep the commas and colons of a folder's name out of the mount options. A volatile
 # overlay skips syncs, which only a crash of this machine would miss.

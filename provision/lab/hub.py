@@ -30,6 +30,10 @@ class Hub:
     def pid(self) -> int | None:
         return self._holder.pid
 
+    @property
+    def namespace(self) -> str:
+        return f"/proc/{self.pid}/ns/net"
+
     def start(self, options: LabOptions) -> Layout:
         self._holder.start(["sh", "-c", "echo >&3; exec sleep infinity 3>&-"], namespaces=["--net"])
         layout = self._claim_slot(options)
@@ -132,7 +136,7 @@ class Hub:
 
     @property
     def _enter(self) -> list[str]:
-        return ["nsenter", f"--net=/proc/{self.pid}/ns/net"]
+        return ["nsenter", f"--net={self.namespace}"]
 
     def _run(self, purpose: str, *argv: str, stdin: str = "") -> str:
         return host.run(purpose, *self._enter, *argv, stdin=stdin)

@@ -37,7 +37,7 @@ class Lab:
         self.ssh_config = self.folder / descriptions.SSH_CONFIG
         self.key = self.folder / descriptions.KEY
         self._state = self.folder / ".lab"
-        self._hub = Hub(self._state)
+        self.hub = Hub(self._state)
 
     @property
     def layout(self) -> Layout:
@@ -48,7 +48,7 @@ class Lab:
         host.require_programs()
         self._make_folder()
         with self._locked():
-            if self._hub.pid:
+            if self.hub.pid:
                 raise InputError(
                     f"A lab is running in {self.folder}. End it with `rayrig lab stop`, or give"
                     " this one another --dir."
@@ -76,17 +76,21 @@ class Lab:
         machines = self._select(name)
         with self._locked():
             for each in machines:
-                machine.cut_power(self._state / each.name, self._hub)
+                machine.cut_power(self._state / each.name, self.hub)
 
     def boot(self, name: str | None = None) -> None:
         """Switch on one machine, or all, unless it is on."""
         machines = self._select(name)
         with self._locked():
-            self._boot([each for each in machines if not machine.is_on(self._state / each.name)])
+            self._boot([each for each in machines if not self.first_process(each.name)])
+
+    def first_process(self, name: str) -> int | None:
+        """The id that a node's process 1 has on this machine. None while the node is off."""
+        return machine.first_process(self._state / name)
 
     def metadata_packets(self) -> int:
         """How many packets the nodes have sent to cloud metadata addresses. None got there."""
-        return self._hub.counted_packets("metadata")
+        return self.hub.counted_packets("metadata")
 
     def _make_folder(self) -> None:
         if not self._state.exists():
@@ -103,7 +107,7 @@ class Lab:
             raise InputError(f"Cannot make the folder {self.folder}: {error.strerror}.") from None
 
     def _start(self, options: LabOptions, image: Path) -> None:
-        layout = self._hub.start(options)
+        layout = self.hub.start(options)
         (self._state / "lab.json").write_bytes(msgspec.json.encode(_Record(layout, str(image))))
         public_key = key_pair(self.key).with_suffix(".pub")
         settings = package_settings()
@@ -123,8 +127,8 @@ class Lab:
 
         def boot(each: Machine) -> None:
             folder = self._state / each.name
-            machine.cut_power(folder, self._hub)  # One that crashed may have left its cables.
-            machine.boot(each, folder, Path(record.image), self._hub, record.layout)
+            machine.cut_power(folder, self.hub)  # One that crashed may have left its cables.
+            machine.boot(each, folder, Path(record.image), self.hub, record.layout)
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(boot, machines))
@@ -132,8 +136,8 @@ class Lab:
     def _clear(self) -> None:
         folders = [path for path in self._state.iterdir() if path.is_dir()]
         for folder in folders:
-            machine.cut_power(folder, self._hub)
-        self._hub.stop()
+            machine.cut_power(folder, self.hub)
+        self.hub.stop()
         for name in descriptions.NAMES:
             (self.folder / name).unlink(missing_ok=True)
         with ThreadPoolExecutor() as pool:
@@ -148,7 +152,7 @@ class Lab:
         raise InputError(f'The lab in {self.folder} has no node "{name}". It has {names}.')
 
     def _record(self) -> _Record:
-        if not self._hub.pid:
+        if not self.hub.pid:
             raise InputError(f"No lab is running in {self.folder}. Run `rayrig lab start` first.")
         return msgspec.json.decode((self._state / "lab.json").read_bytes(), type=_Record)
 

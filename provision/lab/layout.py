@@ -31,6 +31,11 @@ class Machine:
         return str((self.control6 or self.control).ip)
 
 
+def hardware_address(interface: IPv4Interface) -> str:
+    """The same at every boot, or peers would talk to the old one for a while."""
+    return "02:00:" + interface.ip.packed.hex(":")
+
+
 @dataclass(frozen=True)
 class Layout:
     options: LabOptions

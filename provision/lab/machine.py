@@ -4,7 +4,7 @@ from pathlib import Path
 
 from provision.lab.daemon import Daemon
 from provision.lab.hub import Hub
-from provision.lab.layout import MTU, Layout, Machine
+from provision.lab.layout import MTU, Layout, Machine, hardware_address
 
 BOOT_SCRIPT = Path(__file__).with_name("boot.sh")
 NAMESPACES = ("--net", "--mount", "--uts", "--ipc", "--cgroup", "--pid", "--fork")
@@ -19,12 +19,10 @@ def boot(machine: Machine, folder: Path, image: Path, hub: Hub, layout: Layout) 
         if address is None:
             continue
         port = f"{machine.name}-{bridge}"
-        # The same hardware address at every boot, or peers would talk to the old one for a while.
-        mac = "02:00:" + address.ip.packed.hex(":")
         on_node += [
             (
-                f"link add {device} address {mac} mtu {MTU} type veth"
-                f" peer name {port} mtu {MTU} netns /proc/{hub.pid}/ns/net"
+                f"link add {device} address {hardware_address(address)} mtu {MTU} type veth"
+                f" peer name {port} mtu {MTU} netns {hub.namespace}"
             ),
             f"address add {address} dev {device}",
             f"link set {device} up",
@@ -39,7 +37,7 @@ def boot(machine: Machine, folder: Path, image: Path, hub: Hub, layout: Layout) 
     (folder / "node.ip").write_text("\n".join(on_node))
     (folder / "hub.ip").write_text("\n".join(on_hub))
     Daemon(folder, machine.name).start(
-        ["sh", BOOT_SCRIPT, machine.name, image, str(hub.pid)], namespaces=NAMESPACES
+        ["sh", BOOT_SCRIPT, machine.name, image, hub.namespace], namespaces=NAMESPACES
     )
 
 
@@ -49,5 +47,5 @@ def cut_power(folder: Path, hub: Hub) -> None:
     Daemon(folder, folder.name).kill()
 
 
-def is_on(folder: Path) -> bool:
-    return Daemon(folder, folder.name).pid is not None
+def first_process(folder: Path) -> int | None:
+    return Daemon(folder, folder.name).pid

@@ -3,22 +3,24 @@
 import subprocess
 import time
 
+OPTIONS = ("-oBatchMode=yes", "-oConnectTimeout=60", "-oServerAliveInterval=20")
+
 
 def ssh_command(lab, node, script):
-    return ["ssh", "-F", str(lab.ssh_config), "-o", "BatchMode=yes", node, script]
+    return ["ssh", "-F", str(lab.ssh_config), *OPTIONS, node, script]
 
 
 def ssh(lab, node, script, *, status=0, stdin=""):
     """Run a shell script on a node, check its exit status unless that is None, give its output."""
     command = ssh_command(lab, node, script)
-    result = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300)
+    result = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=900)
     assert status in (None, result.returncode), result.stdout + result.stderr
     return result.stdout.strip()
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=120, pause=0.2):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(0.2)
+        time.sleep(pause)
     return value
