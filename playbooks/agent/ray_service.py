@@ -14,7 +14,7 @@ import time
 from typing import Any
 
 import psutil
-from ray.core.generated.autoscaler_pb2 import DRAIN_NODE_REASON_PREEMPTION
+from ray.core.generated.autoscaler_pb2 import DrainNodeReason  # type: ignore[attr-defined]
 from ray.exceptions import RayError
 from ray.scripts.scripts import start as ray_start
 
@@ -24,6 +24,8 @@ from .prefix import AgentError, Prefix, read_json, write_whole
 CHECK_SECONDS = 2
 VITAL = {"raylet", "gcs_server"}
 MEMBERS_KEY, NAMESPACE = b"members", b"rayrig"
+# The only reason that a busy node accepts. With no deadline, it finishes what it is running.
+DRAIN_REASON = DrainNodeReason.DRAIN_NODE_REASON_PREEMPTION
 OWN_RESOURCE = 10_000
 SMALLEST_OBJECT_STORE = 80 << 20
 
@@ -44,6 +46,7 @@ def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
         f"--temp-dir={prefix.ray_temp}",
         f"--object-store-memory={_object_store_bytes()}",
     ]
+    os.environ["RAY_START_HOOK"] = f"{__name__}.{without_client_server.__name__}"
     ray_start.main([*own, *options], standalone_mode=False)
     children = [_Child(process) for process in psutil.Process().children()]
     gcs = ray_view.connect()
@@ -63,6 +66,12 @@ def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
         except RayError as error:
             if not _is_passing(error):
                 raise AgentError(f"The head no longer knows this node: {error}") from None
+
+
+def without_client_server(parameters: Any, _is_head: bool) -> None:
+    """Drivers run on the head, so nothing needs this door. `ray start` has no flag to shut it."""
+    del os.environ["RAY_START_HOOK"]
+    parameters.ray_client_server_port = None
 
 
 class _Child:
@@ -101,7 +110,7 @@ def _admit_members(prefix: Prefix, gcs: Any) -> None:
     gcs.internal_kv_put(MEMBERS_KEY, json.dumps(members).encode(), True, NAMESPACE)
     for node in ray_view.live_nodes(gcs):
         if node.node_name not in members:
-            gcs.drain_node(node.node_id.hex(), DRAIN_NODE_REASON_PREEMPTION, "left the list", 0)
+            gcs.drain_node(node.node_id.hex(), DRAIN_REASON, "left the list", 0)
 
 
 def _run_hooks(prefix: Prefix) -> None:

@@ -27,7 +27,7 @@ def head_listens() -> bool:
 
 
 def connect() -> Any:
-    from ray._raylet import GcsClient
+    from ray._raylet import GcsClient  # type: ignore[attr-defined]
 
     return GcsClient(address=os.environ["RAY_ADDRESS"])
 
@@ -50,9 +50,11 @@ def live_names() -> list[str]:
 
 def probe(_prefix: Prefix, *, nodes: Sequence[str], seconds: float) -> Report:
     """Run a task on each of these nodes. Reports those that did not run it, with the reason."""
+    import logging
+
     import ray
 
-    ray.init(logging_level="ERROR", log_to_driver=False)
+    ray.init(logging_level=logging.ERROR, log_to_driver=False)
     # A lambda travels by value, and workers could not import this module.
     name_of_node = ray.remote(lambda: os.environ["RAYRIG_NODE"]).options
     tasks = {name: name_of_node(num_cpus=0, resources={name: 1}).remote() for name in nodes}

@@ -17,11 +17,9 @@ def plan_round(
     builders: list[str] = []
     copies: dict[str, dict[str, str | int]] = {}
     for bundle in dict.fromkeys(wanted.values()):
-        holders = [
-            node
-            for node in held
-            if bundle in held[node] or (node in served and wanted.get(node) == bundle)
-        ]
+        # A node that wants another bundle is about to delete this one, so it is no source.
+        alike = [node for node in held if wanted.get(node, bundle) == bundle]
+        holders = [node for node in alike if bundle in held[node] or node in served]
         lacking = [node for node in wanted if wanted[node] == bundle and node not in holders]
         if not holders:
             builders.append(lacking[0])

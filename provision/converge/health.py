@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from provision.cluster import Cluster, Remote
 from provision.errors import NodeError, UnreachableError
@@ -52,6 +53,7 @@ def look(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:
 def _look_at(remote: Remote, ask_sweeps: bool) -> Health:
     node = remote.node
     questions = {"ask_ray": node.role == "head", "ask_sweeps": ask_sweeps}
+    report: dict[str, Any]
     try:
         check_answers(remote)
         answer = remote.run(

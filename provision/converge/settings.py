@@ -94,6 +94,6 @@ def _typed(value: object, default: object) -> object:
     if isinstance(default, list) and isinstance(value, str | list):
         return value.split() if isinstance(value, str) else list(map(str, value))
     if not isinstance(value, type(default)):
-        kind = {list: "a list", dict: "a mapping"}.get(type(default), "text")
+        kind = {"list": "a list", "dict": "a mapping"}.get(type(default).__name__, "text")
         raise ValueError(f'is "{text}". Write {kind}.')
     return value

@@ -34,7 +34,7 @@ _SSH_FAILED = 255
 
 def command_line(argv: Argv) -> bytes:
     """What `READ_COMMAND` expects: a line of shell that marks where output starts, then runs."""
-    words = shlex.join(map(os.fspath, argv)).replace("\n", "'\"$nl\"'")
+    words = shlex.join(os.fspath(word) for word in argv).replace("\n", "'\"$nl\"'")
     marker = START_OF_OUTPUT.decode().strip()
     return os.fsencode(f"nl=$(printf '\\n.'); nl=${{nl%.}}; echo; echo {marker}; exec {words}\n")
 

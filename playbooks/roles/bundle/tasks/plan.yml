@@ -5,11 +5,11 @@
 
 - name: Plan a round of building and copying
   ansible.builtin.set_fact:
-    bundle_round: "{{ dict(wanted) | plan_round(dict(held), bundle_round.served) }}"
+    bundle_round: "{{ wanted | plan_round(held, bundle_round.served) }}"
   vars:
     nodes: "{{ rayrig_surveyed | select('in', ansible_play_hosts) }}"
-    wanted: "{{ nodes | zip(nodes | map('extract', hostvars, 'bundle_wanted')) }}"
-    held: "{{ rayrig_surveyed | zip(rayrig_surveys.values() | map(attribute='bundles') | map('split')) }}"
+    wanted: "{{ dict(nodes | zip(nodes | map('extract', hostvars, 'bundle_wanted'))) }}"
+    held: "{{ dict(rayrig_surveyed | zip(rayrig_surveys.values() | map(attribute='bundles') | map('split'))) }}"
   run_once: true
 
 - name: Carry out the round

@@ -1,6 +1,6 @@
 ---
-# Seconds between atop's samples.
-rayrig_atop_interval: 2
+# Seconds between atop's samples. Netdata takes one each second.
+rayrig_atop_interval: 5
 
 # When atop's logs outgrow this, the oldest hours are deleted.
 rayrig_atop_megabytes: 1024

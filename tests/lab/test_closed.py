@@ -1,0 +1,98 @@
+"""Nothing on a node serves a stranger, and `open` is the way in."""
+
+import re
+import socket
+import subprocess
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from tests.browser import chromium
+from tests.command_line import RAYRIG, rayrig
+from tests.lab.clusters import NODES, driver, edited_list
+from tests.lab.nodes import ssh
+
+CONNECT = "from ray._raylet import GcsClient as G; import os; G(os.environ['RAY_ADDRESS'])"
+
+
+@contextmanager
+def opened(lab, *arguments):
+    command = [RAYRIG, "open", "-i", lab.inventory, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout
+        finally:
+            process.terminate()
+
+
+def test_ray_refuses_a_client_without_the_token(up_lab):
+    def connects(settings):
+        line = f'/opt/rayrig/bin/in-env env {settings} python -c "{CONNECT}" 2>&1 && echo connected'
+        return ssh(up_lab, "node1", line, status=None)
+
+    assert connects("") == "connected"
+    assert "authentication" in connects("RAY_AUTH_MODE=disabled").lower()
+    assert "authentication" in connects("RAY_AUTH_TOKEN=wrong").lower()
+
+
+def test_no_page_is_served_to_the_network(up_lab):
+    address = up_lab.layout.nodes[0].login_address
+    listening = [line.split()[3] for line in ssh(up_lab, "node0", "ss -Hltn").splitlines()]
+    for port in (8265, 8888, 19999):
+        assert [end for end in listening if end.endswith(f":{port}")] == [f"127.0.0.1:{port}"]
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection((address, port))
+    # Ray's metrics listen on every interface, whatever it is told.
+    for port in (6385, 44217, 44227):
+        assert httpx.get(f"http://{address}:{port}/metrics", trust_env=False).status_code == 401
+
+
+def test_no_private_key_reaches_a_node_and_the_token_is_in_one_private_file(up_lab):
+    key = up_lab.key.read_text().splitlines()[3]
+    token = ssh(up_lab, "node0", "cat /opt/rayrig/etc/token")
+    search = "sudo grep -rlFf - --exclude-dir=bundles /opt /home /root /tmp /etc /proc/*/cmdline"
+    for node in NODES:
+        assert ssh(up_lab, node, search, stdin=key, status=None) == ""
+        holders = ssh(up_lab, node, search, stdin=token, status=None).split()
+        assert [name for name in holders if "/jupyter/" not in name] == ["/opt/rayrig/etc/token"]
+        assert set(ssh(up_lab, node, f"stat -c %a {' '.join(holders)}").split()) == {"600"}
+
+
+def test_open_leads_to_the_dashboard_and_to_any_nodes_netdata(up_lab):
+    with opened(up_lab, "dashboard") as lines, httpx.Client(trust_env=False) as client:
+        url, token = next(lines).strip(), next(lines).split()[-1]
+        assert client.get(f"{url}api/jobs/").status_code == 401
+        headers = {"Authorization": f"Bearer {token}"}
+        assert client.get(f"{url}api/jobs/", headers=headers, timeout=60).status_code == 200
+    with opened(up_lab, "netdata", "--node", "node2") as lines:
+        url = next(lines).strip()
+        assert httpx.get(f"{url}api/v1/charts", trust_env=False).json()["hostname"] == "node2"
+        assert "<html" in httpx.get(url, trust_env=False).text
+
+
+def test_a_notebook_reaches_the_cluster_with_ray_init(up_lab):
+    with opened(up_lab, "jupyter") as lines, chromium() as browser:
+        url = next(lines).strip()
+        kernels = f"http://{urlsplit(url).netloc}/api/kernels"
+        assert httpx.get(kernels, trust_env=False, timeout=60).status_code == 403
+        page = browser.new_page()
+        page.set_default_timeout(120_000)
+        page.goto(url)
+        page.locator(".jp-LauncherCard[data-category=Notebook]").first.click()
+        page.get_by_text(re.compile(r"\| Idle")).wait_for()
+        page.locator(".jp-Cell .cm-content").fill(
+            "import ray; ray.init(); sorted(n['NodeName'] for n in ray.nodes() if n['Alive'])"
+        )
+        page.keyboard.press("Shift+Enter")
+        page.get_by_text(str(NODES)).wait_for()
+    ssh(up_lab, "node0", "pkill -f [i]pykernel_launcher; rm Untitled*.ipynb")
+
+
+@pytest.mark.long
+def test_with_tls_the_cluster_works_and_refuses_a_plain_client(up_lab, tmp_path):
+    rayrig("up", "-i", edited_list(up_lab, tmp_path, all={"rayrig_tls": True}))
+    assert ssh(up_lab, "node0", driver("print(sum(node['Alive'] for node in ray.nodes()))")) == "3"
+    plain = f'/opt/rayrig/bin/in-env env RAY_USE_TLS=0 timeout 20 python -c "{CONNECT}" && echo in'
+    assert ssh(up_lab, "node1", plain, status=None).splitlines()[-1:] != ["in"]

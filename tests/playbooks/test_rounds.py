@@ -1,0 +1,38 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from playbooks.controller.rounds import plan_round
+
+
+def rounds(wanted, held):
+    served = []
+    while (plan := plan_round(wanted, held, served))["served"] != served:
+        served = plan["served"]
+        yield plan
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from(["", "a", "b"])), max_size=40))
+def test_a_bundle_is_built_once_at_most_and_copied_only_from_nodes_that_have_it(nodes):
+    wanted = {f"n{i}": wants for i, (wants, _) in enumerate(nodes)}
+    has = {f"n{i}": {holds} for i, (_, holds) in enumerate(nodes)}
+    for plan in rounds(wanted, {name: list(bundles) for name, bundles in has.items()}):
+        ports = [(copy["source"], copy["port"]) for copy in plan["copies"].values()]
+        assert len(set(ports)) == len(ports)
+        for name, copy in plan["copies"].items():
+            assert wanted[name] in has[copy["source"]]
+            assert copy["source"] not in [*plan["builders"], *plan["copies"]]
+        for name in plan["builders"]:
+            assert not any(wanted[name] == wanted[n] and wanted[n] in has[n] for n in has)
+        for name in [*plan["builders"], *plan["copies"]]:
+            has[name] = {wanted[name]}
+    assert all(wanted[name] in has[name] for name in wanted)
+
+
+def test_sixty_four_nodes_take_three_rounds_of_copying():
+    names = [f"n{i}" for i in range(64)]
+    plans = rounds(dict.fromkeys(names, "env"), dict.fromkeys(names, ()))
+    assert [len(plan["copies"]) for plan in plans] == [0, 3, 12, 48]
+
+
+def test_the_next_node_builds_when_the_builder_has_dropped_out():
+    assert plan_round({"n1": "env"}, {"n1": []}, served=["n0"])["builders"] == ["n1"]
