@@ -15,15 +15,14 @@ class SweepFolder:
     def trial(self, trial: str) -> Path:
         return self.root / "trials" / trial
 
+    def bundle(self, name: str) -> Path:
+        """A plan's files, as they were at its launch."""
+        return self.root / "input" / f"files-{name}.tar"
+
     @property
     def private(self) -> Path:
         """Working files. Deleting them between launches loses no result."""
         return self.root / ".rayrig"
-
-    @property
-    def bundle(self) -> Path:
-        """The plan's files, as they were at the launch."""
-        return self.private / "bundle.tar"
 
     @property
     def incoming(self) -> Path:

@@ -34,6 +34,7 @@ class Job:
     plan: Plan
     rules: Rules = Rules()
     python: str | None = None  # The trials' interpreter, if not the scheduler's own.
+    bundle: str = ""  # Names the packed files. A resumed job has those of the job before it.
     home: str = ""  # The run folder, on the launcher's machine.
     inventory: str | None = None  # The node list there. None: embedded Ray.
     again: Mapping[str, int] = field(default_factory=dict)  # Failed attempts to redo, by number.

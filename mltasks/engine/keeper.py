@@ -80,7 +80,6 @@ def keep(folder: SweepFolder, *scheduler_arguments: str) -> None:
             if status:
                 time.sleep(1)
     shutil.rmtree(folder.incoming, ignore_errors=True)
-    folder.bundle.unlink(missing_ok=True)
 
 
 def _try_lock(file: IO[str], mode: int) -> bool:

@@ -151,7 +151,9 @@ class Pool:
 
     def _greet(self, node: _Node) -> None:
         node.retry_at = None
-        call = node.pin(_greet).remote(self._job.id, node.machine.name, self._inbox)
+        call = node.pin(_greet).remote(
+            self._job.id, self._job.bundle, node.machine.name, self._inbox
+        )
         self._calls[call] = partial(self._greeted, node)
 
     def _greeted(self, node: _Node, call: Any) -> Iterator[Event]:

@@ -76,7 +76,7 @@ class Scheduler:
             self._active_at = now
         if self._dispatcher.finished:
             return Pulse(ending="complete")
-        if self._folder.stop_request.exists():
+        if self._folder.stop_request.exists() or not self._folder.journal.exists():
             return Pulse(ending="stopped")
         if stop_at is not None and now >= stop_at:
             return Pulse(ending="deadline")
@@ -103,6 +103,8 @@ class Scheduler:
                 others = [known for known in self._launch.machines if known.name != machine.name]
                 self._launch = replace(self._launch, machines=[*others, machine])
                 self._unwritten.append(self._launch)
+                if machine.gpus and not any(trial.needs.gpus for trial in self._job.plan.trials):
+                    self._tell("No row has `gpus`, so the trials do not use the nodes' GPUs.")
             case Left(node, message):
                 self._dispatcher.remove_node(node)
                 self._tell(message)
@@ -122,11 +124,10 @@ class Scheduler:
         if attempt.ending == "lost":
             shutil.rmtree(incoming, ignore_errors=True)
             return
-        if attempt.number > 1:
-            shutil.rmtree(home, ignore_errors=True)
+        if home.exists():
+            shutil.rmtree(home)
         if incoming.exists():
             home.parent.mkdir(exist_ok=True)
-            shutil.rmtree(home, ignore_errors=True)
             incoming.rename(home)
             sync_folder(home.parent)
         home.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from mltasks.engine.journal import Journal
 from rayrig.sweeps.environment import python_with_tensorflow
 from rayrig.sweeps.lock import is_followed
 from rayrig.sweeps.outputs import write_outputs
+from rayrig.sweeps.place import Revivals
 from rayrig.tracing import local_monitors
 
 _POLL_SECONDS = 0.1
@@ -32,8 +33,10 @@ class Embedded:
         keeper.spawn(self._folder, [sys.executable, "-P", "-m", __name__, str(self._folder.root)])
 
     def follow(self, job: Job, journal: Journal, on_news: Callable[[], None]) -> None:
+        revivals = Revivals()
         while (alive := keeper.is_kept(self._folder)) or journal.pulse().ending is None:
             if not alive:
+                revivals.note(journal, log=str(self._folder.scheduler_log))
                 self.start(job, journal)
             on_news()
             time.sleep(_POLL_SECONDS)

@@ -20,7 +20,7 @@ from mltasks.engine.journal import Journal
 from provision.cluster import Cluster
 from provision.errors import NodeError
 from rayrig.errors import RayrigError
-from rayrig.sweeps.place import JobGoneError
+from rayrig.sweeps.place import JobGoneError, Revivals
 from rayrig.tracing import collect_traces
 from rayrig.tracing.nodes import head_clock_offset
 
@@ -31,7 +31,7 @@ _GONE = 66
 
 # The folder appears whole and on disk, or not at all. Then the hook resumes it after a reboot.
 _UNPACK = """set -e
-mkdir -p "$1.part"; tar -xmf - -C "$1.part"; find "$1.part" -exec sync {} +
+mkdir -p "$1.part/.rayrig"; tar -xmf - -C "$1.part"; find "$1.part" -exec sync {} +
 mv "$1.part" "$1"; ln -s "$1/control" "$2"; sync "${1%/*}" "${2%/*}"
 exec "$1/control" start"""
 _CONTROL = f'[ -e "$1/control" ] || exit {_GONE}; folder=$1; shift; exec "$folder/control" "$@"'
@@ -56,12 +56,11 @@ class Head:
             with suppress(BrokenPipeError):  # Its own message says more.
                 self._pack(job, journal, process.stdin)
             _, errors = process.communicate()
-        self._folder.bundle.unlink()
         if process.returncode:
             raise RayrigError(f"{self._name} could not take the sweep: {_last_line(errors)}")
 
     def follow(self, job: Job, journal: Journal, on_news: Callable[[], None]) -> None:
-        heard_at, warned = time.monotonic(), False
+        heard_at, warned, revivals = time.monotonic(), False, Revivals()
 
         def on_rows() -> None:
             nonlocal heard_at, warned
@@ -71,6 +70,9 @@ class Head:
         while journal.pulse().ending is None:
             try:
                 self._mirror("follow", job, journal, on_rows)
+                revivals.note(
+                    journal, log=f"{self._home(job)}/.rayrig/scheduler.log on {self._name}"
+                )
             except NodeError as error:
                 if time.monotonic() > heard_at + _PATIENCE_SECONDS:
                     raise RayrigError(
@@ -141,7 +143,7 @@ class Head:
         ):
             journal.copy_to(copy := Path(scratch, "journal"))
             archive.add(copy, str(there.journal))
-            archive.add(self._folder.bundle, str(there.bundle))
+            archive.add(self._folder.bundle(job.bundle), str(there.bundle(job.bundle)))
             for file in package.rglob("*.py"):
                 archive.add(file, f"code/mltasks/{file.relative_to(package)}")
             script = self._control_script(job).encode()

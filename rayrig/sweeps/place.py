@@ -1,5 +1,6 @@
 """Where a sweep runs. The launcher treats every place alike."""
 
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
@@ -9,9 +10,23 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from rayrig.errors import RayrigError
 
+_FRUITLESS_REVIVALS = 5
+
 
 class JobGoneError(RayrigError):
     """The place answers, but no longer holds the job."""
+
+
+class Revivals:
+    """Stops a launcher from reviving, for ever, a job that dies before it can say why."""
+
+    def __init__(self) -> None:
+        self._at: Counter[int] = Counter()
+
+    def note(self, journal: Journal, log: str) -> None:
+        self._at[seq := journal.last_seq()] += 1
+        if self._at[seq] > _FRUITLESS_REVIVALS:
+            raise RayrigError(f"The scheduler keeps dying as it starts. Its log is {log}.")
 
 
 class Place(Protocol):

@@ -2,19 +2,24 @@
 
 import logging
 import os
+import secrets
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.job import Order, Rules
+from mltasks.engine.job import Job, Order, Rules
+from mltasks.engine.journal import Journal
 from mltasks.goal import Goal
+from mltasks.plan import Plan
 from mltasks.planning import PlanOptions, make_plan
 from rayrig.errors import InputError
 from rayrig.sweeps.following import OnProgress, Outcome
-from rayrig.sweeps.launching import launch, new_job
+from rayrig.sweeps.launching import launch
 from rayrig.sweeps.place import Place
 from rayrig.times import parse_deadline, parse_timeout
 
@@ -50,14 +55,12 @@ class Request:
 def carry_out(
     request: Request, bring_up: Callable[[Path], "Cluster"], on_progress: OnProgress
 ) -> Outcome:
-    rules = _rules(request)
-    plan = make_plan(request.grid, request.planning)
-    for notice in plan.notices:
-        _log.warning("%s", notice)
-    out = request.out or Path("runs", request.grid.stem)
-    _check_folder(out)
+    is_run_folder = SweepFolder(request.grid).journal.is_file()
+    job = _resumed_job(request) if is_run_folder else _planned_job(request)
+    folder = SweepFolder(Path(job.home))
 
-    def ready_place(folder: SweepFolder) -> Place:
+    @cache
+    def ready_place() -> Place:
         if request.inventory is None:
             from rayrig.sweeps.embedded import Embedded
 
@@ -66,9 +69,51 @@ def carry_out(
 
         return Head(folder, bring_up(request.inventory))
 
-    job = new_job(plan, rules, out, request.inventory)
     return launch(
         job, ready_place, on_progress, retry_failed=request.retry_failed, detach=request.detach
+    )
+
+
+def _planned_job(request: Request) -> Job:
+    rules = _rules(request)
+    plan = make_plan(request.grid, request.planning)
+    for notice in plan.notices:
+        _log.warning("%s", notice)
+    out = request.out or Path("runs", request.grid.stem)
+    _check_folder(out)
+    return _job(plan, rules, out, request.inventory)
+
+
+def _resumed_job(request: Request) -> Job:
+    """The job of a run folder once more. What says how to judge trials is kept unless given."""
+    folder = SweepFolder(request.grid)
+    if request.planning != PlanOptions() or request.out is not None:
+        raise InputError(
+            f"{folder.root} is a run folder, which has its own grid and trainer. "
+            "Name the grid instead to change them, with this folder as --out."
+        )
+    with Journal(folder) as journal:
+        earlier = journal.job()
+    if not folder.bundle(earlier.bundle).exists():
+        raise InputError(
+            f"{folder.bundle(earlier.bundle)} is missing. Name the grid instead, with "
+            "this folder as --out."
+        )
+    given, kept = _rules(request), earlier.rules
+    rules = replace(
+        given,
+        goal=given.goal or kept.goal,
+        timeout=given.timeout or kept.timeout,
+        asha=given.asha or kept.asha,
+        search=given.search or kept.search,
+    )
+    return replace(_job(earlier.plan, rules, folder.root, request.inventory), bundle=earlier.bundle)
+
+
+def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
+    name, nodes = secrets.token_hex(6), str(inventory.absolute()) if inventory else None
+    return Job(
+        name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes
     )
 
 

@@ -22,10 +22,10 @@ class Greeting:
     clock: float
 
 
-def greet(job: str, node: str, inbox: object) -> Greeting:
+def greet(job: str, bundle: str, node: str, inbox: object) -> Greeting:
     # The node's name keeps apart nodes whose prefix is on one shared disk.
     site = Site(Path(os.environ["RAYRIG_PREFIX"], "sweeps", "work", job, node), inbox)
-    site.set_up()
+    site.set_up(bundle)
     return Greeting(site, _software(), list(site.receipts()), time.time())
 
 

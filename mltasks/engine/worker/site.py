@@ -47,14 +47,14 @@ class Site:
     def _receipt(self, attempt: Attempt) -> Path:
         return self.root / "attempts" / f"{attempt_name(attempt)}.json"
 
-    def set_up(self) -> None:
+    def set_up(self, bundle_name: str) -> None:
         """Fetch the plan's files, unless this node has them."""
         for folder in (self.cache, self.root / "attempts"):
             folder.mkdir(parents=True, exist_ok=True)
         if self.files.exists():
             return
         bundle, unpacked = self.root / "bundle.tar", self.root / "unpacking"
-        self._download(_HEAD.bundle, bundle)
+        self._download(_HEAD.bundle(bundle_name), bundle)
         shutil.rmtree(unpacked, ignore_errors=True)
         unpacked.mkdir()
         with tarfile.open(bundle) as archive:
@@ -65,6 +65,11 @@ class Site:
             with file.open("rb") as opened:
                 os.fsync(opened.fileno())
         unpacked.rename(self.files)
+
+    def make_room_for(self, attempt: Attempt) -> None:
+        if self.output(attempt).exists():  # A scheduler died before it had noted this number.
+            self.forget(attempt)
+        self.output(attempt).mkdir()
 
     def fetch_checkpoint(self, attempt: Attempt) -> None:
         self._download(_HEAD.checkpoint(attempt.trial), self.checkpoint(attempt))

@@ -63,7 +63,7 @@ class Slot:
 
     def _attempt(self, assignment: Assignment) -> Attempt:
         attempt, brief = assignment.attempt, self._brief
-        self._site.output(attempt).mkdir(exist_ok=True)
+        self._site.make_room_for(attempt)
         self._checkpoint_stamp = 0
         if attempt.number > 1:
             self._site.fetch_checkpoint(attempt)
@@ -142,7 +142,7 @@ class Slot:
 
     def _explain(self, attempt: Attempt, outcome: Message) -> Attempt:
         """Blame a full disk where there is one, and complete the error and the log."""
-        if shutil.disk_usage(self._site.root).free < _FULL_DISK_BYTES:
+        if shutil.disk_usage(self._site.output(attempt).parent).free < _FULL_DISK_BYTES:
             return replace(attempt, ending="lost", error=f"the disk is full ({attempt.error})")
         with contextlib.suppress(OSError), self._log(attempt).open("a+b") as log:
             log.seek(max(0, log.tell() - 300))

@@ -58,7 +58,10 @@ def sweep(
     ask_sudo_password: AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train every row of a sheet, on this machine or on a cluster."""
+    """Train every row of a sheet, on this machine or on a cluster.
+
+    GRID may also be a run folder, to resume it with the files that it has kept.
+    """
     from mltasks.planning import PlanOptions
     from rayrig.cli.sweep_display import live_progress, summarise
     from rayrig.sweeps.request import Request, carry_out
