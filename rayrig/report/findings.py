@@ -52,7 +52,8 @@ def _baseline_wins(run: Run, _: Nodes) -> Iterator[Finding]:
             "The best trial does not beat a baseline",
             f"{best.label} scores {figure(best.value)} on the same windows, against "
             f"{figure(winner.value)}.",
-            "If the curves are still rising, give the rows more epochs or a higher lr.",
+            "If the curves are still rising, give the rows more epochs or a higher lr. If not, try "
+            "the model pointer.",
         )
 
 

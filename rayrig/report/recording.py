@@ -5,11 +5,12 @@ from pathlib import Path
 from monitoring.series import coverage, gaps, read_series
 from rayrig.report.loads import summarise, thin
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
+from rayrig.report.wording import natural_order
 
 
 def write_recording(folder: Path) -> None:
     """Write `folder/report.html` from `traces/`."""
-    traces = sorted(folder.glob("traces/*/"))
+    traces = sorted(folder.glob("traces/*/"), key=lambda node: natural_order(node.name))
     stretches = coverage(traces)
     nodes, loads = [], {}
     for node in traces:

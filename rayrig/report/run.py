@@ -8,6 +8,7 @@ from functools import cached_property
 from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
+from rayrig.report.wording import natural_order
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Entry:
     @property
     def label(self) -> str:
         name = self.trial.params.get("name", self.trial.notes.get("name"))
-        return f"Row {self.trial.row}" + ("" if name is None else f" ({name})")
+        if name is None:
+            return f"Row {self.trial.row}"
+        return f"Row {self.trial.row} ({'#' if str(name).isdigit() else ''}{name})"
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,8 @@ class Run:
 
     @cached_property
     def machines(self) -> list[Machine]:
-        return list({m.name: m for stint in self.stints for m in stint.machines}.values())
+        by_name = {machine.name: machine for stint in self.stints for machine in stint.machines}
+        return [by_name[name] for name in sorted(by_name, key=natural_order)]
 
     @cached_property
     def attempts_on(self) -> Mapping[str, Sequence[Attempt]]:

@@ -1,5 +1,6 @@
 """Numbers and lists as a reader would say them."""
 
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -44,6 +45,11 @@ def moment(unix: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def natural_order(name: str) -> str:
+    """A key that sorts node2 before node10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def listed(names: Sequence[str], most: int = 4) -> str:

@@ -121,7 +121,7 @@ function bands(node, attempts, { slots, cpu, network }) {
 
 // Shades a stretch of some panels, and names it in the first if there is room.
 function band(from, to, panels, text, fillcolor, color) {
-  const total = data.stints.reduce((sum, [start, , end]) => sum + end - start, 0);
+  const total = data.stints.reduce((sum, [, start, end]) => sum + end - start, 0);
   return panels.map((panel, index) => ({
     type: "rect",
     name: text,
@@ -132,6 +132,10 @@ function band(from, to, panels, text, fillcolor, color) {
     y1: 1,
     fillcolor,
     line: { width: 0 },
-    label: { text: index === 0 && to - from > total / 20 ? text : "", font: { size: 11, color } },
+    label: {
+      text: index === 0 && to - from > total / 20 ? text : "",
+      textposition: text === "set-up" ? "middle right" : "middle center",
+      font: { size: 11, color },
+    },
   }));
 }

@@ -24,7 +24,9 @@ function showTimeline(attempts = [], { shade, describe } = {}) {
 }
 
 function timeAxis() {
-  const [first, last] = [data.stints[0][0], data.stints.at(-1)[2]];
+  const [[requested, scheduling, ended], last] = [data.stints[0], data.stints.at(-1)[2]];
+  // Installing a cluster may take longer than its first sweep, so the view opens on the end of that.
+  const first = Math.max(requested, scheduling - (ended - scheduling) / 6);
   // A sweep that was resumed the next day is not drawn as one long night.
   const pauses = data.stints.slice(1).map(([start], index) => [data.stints[index][2], start]);
   const rangebreaks = pauses

@@ -52,6 +52,11 @@ def test_node_that_joined_later_is_in_the_report():
     assert {machine.name: machine.slots for machine in run.machines}["late"] == 3
 
 
+def test_nodes_are_in_the_order_of_their_numbers():
+    run = Run.of(record([attempt(1, "n2", 0, 5, 10)], launch(nodes=["n10", "n2", "head"])))
+    assert [machine.name for machine in run.machines] == ["head", "n2", "n10"]
+
+
 def test_thinning_keeps_a_spike_of_one_second(tmp_path):
     memory = [1024] * 50_000
     memory[31_337] = 8192
