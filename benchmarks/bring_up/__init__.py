@@ -1,0 +1,1 @@
+"""`rayrig up` beside `ray up`, on lab nodes. Needs root."""
