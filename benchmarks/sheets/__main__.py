@@ -14,9 +14,7 @@ import mltasks.planning.builtin.scheme  # noqa: F401 (imported here, so that no 
 from benchmarks.sheets import inputs
 from benchmarks.sheets.measuring import measure
 from mltasks.errors import InputError
-from mltasks.goal import Goal
 from mltasks.planning import PlanOptions, make_plan
-from mltasks.record import Attempt, Record, Usage
 from mltasks.results import results_table, write_results
 from mltasks.traces import read_trace
 
@@ -45,12 +43,12 @@ def main() -> None:
 
 
 def _traces(folder: Path, scale: float) -> Iterator[Case]:
-    for times in (1, 3, 10):
+    for times in (1, 10, 100):
         rows = round(_USUAL_TRACE * times * scale)
         path = folder / f"trace{times}.csv"
-        inputs.trace_frame(rows).to_csv(path, index=False)
+        inputs.write_csv(rows, path)
         peer: Action = partial(_read_csv, path)
-        yield f"Read a csv trace of {rows:,} rows", partial(read_trace, path), "`read_csv`", peer, 3
+        yield f"Read a csv trace of {rows:,} rows", partial(read_trace, path), "`read_csv`", peer, 2
     rows = round(_USUAL_TRACE * scale)
     path = inputs.write_xlsx(inputs.trace_frame(rows), folder / "trace.xlsx")
     peer = partial(pd.read_excel, path, engine="openpyxl")
@@ -68,33 +66,28 @@ def _grids(folder: Path, scale: float) -> Iterator[Case]:
 
 
 def _results(folder: Path, scale: float) -> Iterator[Case]:
-    trials = round(100_000 * scale)
     (folder / "input").mkdir()
-    grid = folder / "ranges.csv"
-    grid.write_text(f"lr,units,optimizer\n1e-5..1 log {trials // 20},1..10,adam | sgd\n")
-    shutil.copy(grid, folder / "input")
-    ours = partial(make_plan, grid, PlanOptions(command="train {lr} {units} {optimizer}"))
     (folder / ".gitignore").write_text("*\n")
-    yield f"Expand one row to {trials:,} trials", ours, "", None, 1
+    # Pandas takes over a minute on the larger sweep, so it is timed on the smaller alone.
+    for trials, with_peer in ((round(10_000 * scale), True), (round(100_000 * scale), False)):
+        grid = folder / "ranges.csv"
+        grid.write_text(f"lr,units,optimizer\n1e-5..1 log {trials // 20},1..10,adam | sgd\n")
+        shutil.copy(grid, folder / "input")
+        plan = partial(make_plan, grid, PlanOptions(command="train {lr} {units} {optimizer}"))
+        yield f"Expand one row to {trials:,} trials", plan, "", None, 1
 
-    plan = ours()
-    attempts = [
-        Attempt(
-            trial.id, 1, "node0", 0, 1, 1.7e9 + index, 1.7e9 + index + 0.5, "done",
-            metrics={"accuracy": index / trials, "loss": 1 / (index + 1)},
-            usage=Usage(0.4, 120.5, index, 2 * index),
-        )
-        for index, trial in enumerate(plan.trials)
-    ]  # fmt: skip
-    record = Record(plan, Goal("accuracy", "max"), attempts)
-    table = results_table(record).astype({"started": str, "finished": str})
+        record = inputs.finished(plan())
+        work, ours = f"Write results of {trials:,} trials", partial(write_results, folder, record)
+        if with_peer:
+            table = results_table(record).astype({"started": str, "finished": str})
+            yield work, ours, "`to_csv`, `to_excel`", partial(_write_with_pandas, table, folder), 1
+        else:
+            yield work, ours, "", None, 1
 
-    def with_pandas() -> None:
-        table.to_csv(folder / "peer.csv")
-        table.to_excel(folder / "peer.xlsx", engine="openpyxl")
 
-    work = f"Write results of {trials:,} trials"
-    yield work, partial(write_results, folder, record), "`to_csv`, `to_excel`", with_pandas, 1
+def _write_with_pandas(table: pd.DataFrame, folder: Path) -> None:
+    table.to_csv(folder / "peer.csv")
+    table.to_excel(folder / "peer.xlsx", engine="openpyxl")
 
 
 def _read_csv(path: Path) -> None:

@@ -1,11 +1,18 @@
 """Generated files of any size."""
 
 import gzip
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from openpyxl import Workbook
+from pyarrow import csv
+
+from mltasks.goal import Goal
+from mltasks.plan import Plan
+from mltasks.record import Attempt, Record, Usage
 
 _CELLS = 3_700
 _ROWS_PER_USER = 6_800
@@ -57,6 +64,29 @@ def grid_frame(rows: int, dataset: str) -> pd.DataFrame:
             "Diferent Antenas": 2_488,
         }
     )
+
+
+def finished(plan: Plan) -> Record:
+    """A record in which every trial is done, with metrics of its own."""
+    attempts = [
+        Attempt(
+            trial.id, 1, "node0", 0, 1, 1.7e9 + index, 1.7e9 + index + 0.5, "done",
+            metrics={"accuracy": index / len(plan.trials), "loss": 1 / (index + 1)},
+            usage=Usage(0.4, 120.5, index, 2 * index),
+        )
+        for index, trial in enumerate(plan.trials)
+    ]  # fmt: skip
+    return Record(plan, Goal("accuracy", "max"), attempts)
+
+
+def write_csv(rows: int, path: Path) -> None:
+    """In a process of its own, whose freed memory no later measurement can reuse."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(_write_csv, rows, path).result()
+
+
+def _write_csv(rows: int, path: Path) -> None:
+    csv.write_csv(pa.Table.from_pandas(trace_frame(rows)), path)
 
 
 def write_xlsx(frame: pd.DataFrame, path: Path) -> Path:

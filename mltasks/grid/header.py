@@ -1,9 +1,11 @@
 """Telling a header from titles, legends and data."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from mltasks.grid.result_columns import result_columns
 from mltasks.tables.numbers import is_number
 from mltasks.tables.text import key_of
 
@@ -13,6 +15,7 @@ Knows = Callable[[str], bool]
 _HEADER_WITHIN = 200
 _ROWS_BELOW = 20
 _KNOWN_WEIGHT = 3
+_COMMENT = re.compile(r"#+ ?\w+(:| \w+ )")  # But "# layers" is a name.
 
 
 @dataclass(frozen=True)
@@ -39,22 +42,38 @@ def find_header(rows: Sequence[Texts], vocabulary: Vocabulary) -> int | None:
 
 
 def _likeliest_header(rows: Sequence[Texts], knows: Knows) -> int | None:
-    """The row with the most names that have values below them; known names count for more."""
     filled = [index for index, row in enumerate(rows[:_HEADER_WITHIN]) if any(row)]
     scores = {}
     for position, index in enumerate(filled):
-        names = _names(rows[index])
-        known = sum(map(knows, names))
-        if not names or (rows[index][0].startswith("#") and len(rows[index][0]) > 1 and not known):
-            continue
+        if result_columns(rows[index]):
+            return index
         below = [rows[later] for later in filled[position + 1 :][:_ROWS_BELOW]]
-        width = len({name for c, name in enumerate(rows[index]) if _used(below, c)} & names)
-        # One known word among many is likelier a value that happens to be spelt like a name.
-        credit = known if known > 1 or len(names) <= 2 else 0
-        # With one column, a title is as wide as the header. A number below it tells them apart.
-        alone = width == 1 and not any(rows[index - 1] if index else ()) and not _names(below[0])
-        scores[index] = (width + _KNOWN_WEIGHT * credit, alone)
+        if score := _score(rows[index], rows[index - 1] if index else (), below, knows):
+            scores[index] = score
     return max(scores, key=scores.__getitem__, default=None)
+
+
+def _score(
+    row: Texts, above: Texts, below: Sequence[Texts], knows: Knows
+) -> tuple[int, bool] | None:
+    """How many names have values below them, known ones counting for more; then a tie-break."""
+    names = _names(row)
+    known = sum(map(knows, names))
+    # One known word among many is likelier a value that happens to be spelt like a name.
+    credit = known if known > 1 or len(names) <= 2 else 0
+    columns = [
+        column
+        for column, name in enumerate(row)
+        if name in names and name != _at(row, column + 1) and _used(below, column)
+    ]
+    numeric = sum(is_number(_at(below[0], column)) for column in columns)
+    is_comment = _COMMENT.match(row[0])
+    is_data = len(_names(above)) > 1 and not numeric  # Words among words, under a header.
+    if not names or (not credit and (is_comment or is_data)):
+        return None
+    # A legend can be as wide as the header. Only the header turns into numbers.
+    clear = numeric == len(columns) > 1 if any(above) else 2 * numeric > len(columns)
+    return len(columns) + _KNOWN_WEIGHT * credit, clear
 
 
 def read_header(rows: Sequence[Texts], index: int, knows: Knows) -> tuple[int, list[str]]:
@@ -66,12 +85,13 @@ def read_header(rows: Sequence[Texts], index: int, knows: Knows) -> tuple[int, l
     if len(_names(above)) > 1 or any(map(knows, above)):
         below = rows[index + 1 :][:_ROWS_BELOW]
         names += [""] * (len(above) - len(names))
-        repeated = {name for name, count in Counter(names).items() if name and count > 1}
+        results = result_columns(names)
+        uses = Counter(name for column, name in enumerate(names) if name and column not in results)
         group = ""
         for column, name in enumerate(names):
             upper = _at(above, column)
             group = upper or group
-            if name in repeated:
+            if uses[name] > 1 and column not in results:
                 names[column] = f"{group} {name}"
             elif not name and _used(below, column):
                 names[column] = upper

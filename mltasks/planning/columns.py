@@ -52,7 +52,8 @@ def read_columns(grid: Grid, table: Table, scheme: Scheme, findings: Findings) -
                 elif texts:
                     raise CellError(
                         f"{quoted(header)} repeats column {column_letters(earlier[0])}, which also "
-                        f"gives {parameter.name}. Remove one, or put # before its name."
+                        f"gives {parameter.name}. Remove one, or start its name with "
+                        f"{quoted(controls.NOTE_MARK)}."
                     )
         except CellError as error:
             findings.problem(table.header_row, index, str(error))

@@ -13,6 +13,7 @@ from mltasks.plan import Needs, Value
 from mltasks.tables.text import key_of, quoted
 
 SEED = kinds.count("seed", least=0, most=2**32 - 1)
+NOTE_MARK = "note:"
 NAMES = ("cpus", "gpus", "memory", "node", "repeats")
 
 _NOTES = re.compile(r"(note|comment|remark|description|observation)s?")
@@ -37,8 +38,12 @@ def is_seed(name: str) -> bool:
     return key_of(name) == "seed"
 
 
+def is_marked_as_note(header: str) -> bool:
+    return header == "#" or header.casefold().startswith(NOTE_MARK)
+
+
 def is_note(header: str) -> bool:
-    return header.startswith("#") or _NOTES.fullmatch(key_of(header)) is not None
+    return is_marked_as_note(header) or _NOTES.fullmatch(key_of(header)) is not None
 
 
 def control(header: str) -> Parameter | None:

@@ -2,6 +2,7 @@
 
 from mltasks.errors import InputError
 from mltasks.tables.sheet import Sheet
+from mltasks.tables.text import numbered, quoted
 
 _MOST_SHOWN = 100
 
@@ -10,6 +11,7 @@ class Findings:
     def __init__(self) -> None:
         self._problems: dict[tuple[int, int | None], str] = {}
         self._notices: dict[str, None] = {}
+        self._columns: dict[str, dict[str, None]] = {}
 
     def problem(self, row: int, column: int | None, message: str) -> None:
         """Only a place's first problem is kept, since later ones tend to follow from it."""
@@ -18,9 +20,14 @@ class Findings:
     def notice(self, *messages: str) -> None:
         self._notices.update(dict.fromkeys(messages))
 
+    def column_notice(self, header: str, message: str) -> None:
+        """Columns that get the same message share one notice."""
+        self._columns.setdefault(message, {})[quoted(header)] = None
+
     @property
     def notices(self) -> tuple[str, ...]:
-        return tuple(self._notices)
+        shared = (f"{text}: {numbered('column', names)}." for text, names in self._columns.items())
+        return (*self._notices, *shared)
 
     def raise_problems(self, sheet: Sheet) -> None:
         places = sorted(self._problems, key=lambda place: (place[0], place[1] or 0))

@@ -63,7 +63,8 @@ def decimal_mark(text: str) -> str | None:
 
 def simplest(number: Decimal | float) -> int | float:
     """An int where the number is whole, since a spreadsheet cannot tell 64 from 64.0."""
-    return int(number) if -(2**64) < number < 2**64 and number == int(number) else float(number)
+    exact = -(2**64) < number < 2**64 and (number == int(number) or not float(number))
+    return int(number) if exact else float(number)
 
 
 def _match(text: str) -> re.Match[str] | None:

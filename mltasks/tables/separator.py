@@ -21,7 +21,7 @@ def find_separator(lines: Sequence[str]) -> str:
     scores = {}
     for separator in _SEPARATORS:
         rows = _split(lines, separator)
-        if rows and _is_header(rows[0]) and all(len(row) == len(rows[0]) for row in rows):
+        if rows and all(len(row) == len(rows[0]) > 1 for row in rows):
             return separator
         scores[separator] = _score(rows, separator)
     best = max(scores, key=scores.__getitem__)

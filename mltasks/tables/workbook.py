@@ -1,24 +1,18 @@
 """Workbooks: xlsx, xlsm, xls and ods."""
 
 import io
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
-from xml.parsers.expat import ExpatError
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from python_calamine import (
-    CalamineError,
     CalamineWorkbook,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
-from xlrd.biffh import XLRDError
-from xlrd.compdoc import CompDocError
 
 from mltasks.errors import InputError
 from mltasks.tables.limits import Limits
@@ -26,17 +20,6 @@ from mltasks.tables.ods import survey_ods
 from mltasks.tables.sheet import Book, Cell, Sheet, Survey, address
 from mltasks.tables.xls import survey_xls
 from mltasks.tables.xlsx import WORKBOOK, survey_xlsx
-
-_DAMAGE = (
-    BadZipFile,
-    CalamineError,
-    CompDocError,
-    ExpatError,
-    KeyError,
-    ParseError,
-    XLRDError,
-    zlib.error,
-)
 
 
 def read_workbook(path: Path, content: bytes, limits: Limits) -> Book:
@@ -94,7 +77,9 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except PasswordError:
         raise InputError(f"{path}: it has a password. Save a copy without one.") from None
-    except _DAMAGE as error:
+    except InputError:
+        raise
+    except Exception as error:  # Zip, XML and xls parsers fail in a dozen ways on damaged bytes.
         raise InputError(
             f"{path}: the workbook is damaged or incomplete ({error}). Copy or save it again."
         ) from None

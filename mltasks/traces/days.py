@@ -31,7 +31,7 @@ def rows_on(days: str, sightings: Sightings) -> Integers:
     if _UNKNOWN in workday:
         weekday = np.is_busday(_dates(days, sightings, rows))
         workday = np.where(workday == _UNKNOWN, weekday, workday)
-    rows = rows[workday == 1]
+    rows = np.extract(workday == 1, rows)
     if days == "term":
         month = _column(sightings.months, _MONTH, rows)
         if _UNKNOWN in month:

@@ -18,8 +18,8 @@ _EARLIEST, _LATEST = 10 * 365 * DAY, 130 * 365 * DAY  # 1980 to 2100.
 _SPREADSHEET_EPOCH = 25_569  # The serial number of 1 January 1970.
 _SERIALS = (36_526, 55_000)  # 2000 to 2050: narrow, since counters pass through here too.
 
-_PLAIN_NUMBER = r"^[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?$"
-_GROUPED_NUMBER = r"^[0-9]{1,3}([^0-9:/-][0-9]{3})+([.,][0-9]+)?$"
+_PLAIN_NUMBER = r"^[+-]?[0-9]{1,24}([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?$"
+_GROUPED_NUMBER = r"^[0-9]{1,3}([^0-9:/-][0-9]{3}){1,7}([.,][0-9]+)?$"
 _LOGGER_STYLE = (  # Such as 20240131T093000 and 2024.01.31_09.30.00.
     r"^(?:(\d{4})[-./:]?(\d\d)[-./:]?(\d\d)|(\d+[./]\d+[./]\d{4}))"
     r"[T _-](\d\d)[.:-]?(\d\d)[.:-]?(\d\d)"
@@ -68,7 +68,8 @@ def midnights(digits: Floats) -> Floats:
 
 def clock_of_digits(digits: Floats) -> Floats:
     """Times of day that are written as 93005 for 09:30:05."""
-    return _clock(digits // 10_000, digits // 100 % 100, digits % 100)
+    minutes = np.floor(digits / 100)
+    return _clock(np.floor(minutes / 100), np.fmod(minutes, 100), np.fmod(digits, 100))
 
 
 def read_texts(texts: pa.Array) -> tuple[Floats, Floats]:

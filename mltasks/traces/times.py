@@ -62,7 +62,7 @@ def _read_column(texts: pa.Array) -> Times:
         numbers[worded] = clock[worded]
     others = numbers[np.isnan(instants)]
     # A counter may pass through the range of Unix times. It then has many large values outside it.
-    if _count(instants) > max(_count(others), 9 * np.count_nonzero(others > 1e6)):
+    if _count(instants) > max(_count(others), 9 * int((others > 1e6).sum())):
         return Times(instants, real=True)
     return Times(numbers, real=False)
 

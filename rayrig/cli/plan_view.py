@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from mltasks.placeholders import fill
 from mltasks.plan import Plan, Trial, Value
+from mltasks.planning.controls import is_seed
 from mltasks.tables.text import counted
 from rayrig.cli import output
 
@@ -17,7 +18,8 @@ _WIDEST = 32
 
 
 def show_plan(plan: Plan) -> None:
-    values = [_values(trial) for trial in plan.trials]
+    seeded = any(trial.seed for trial in plan.trials)
+    values = [_values(trial, seeded) for trial in plan.trials]
     names = list(dict.fromkeys(name for row in values for name in row))
     varying = [
         name for name in names if any(row.get(name) != values[0].get(name) for row in values)
@@ -43,14 +45,17 @@ def show_plan(plan: Plan) -> None:
     output.stdout.print(_totals(plan), style="bold", soft_wrap=True)
 
 
-def _values(trial: Trial) -> Mapping[str, Value]:
+def _values(trial: Trial, seeded: bool) -> Mapping[str, Value]:
     needs = trial.needs
-    memory = f"{needs.memory / 2**30:.3g} GB" if needs.memory else None
-    values = {"cpus": needs.cpus, "gpus": needs.gpus or None, "memory": memory, "node": needs.node}
-    values = {**trial.params, **values, **trial.params}
-    if trial.seed and "seed" not in map(str.lower, values):
-        values["seed"] = trial.seed
-    return {name: value for name, value in values.items() if value is not None}
+    others = {
+        "seed": trial.seed if seeded and not any(map(is_seed, trial.params)) else None,
+        "cpus": needs.cpus,
+        "gpus": needs.gpus or None,
+        "memory": f"{needs.memory / 2**30:.3g} GB" if needs.memory else None,
+        "node": needs.node,
+    }
+    pairs = (*trial.params.items(), *others.items())
+    return {name: value for name, value in pairs if value is not None}
 
 
 def _totals(plan: Plan) -> str:

@@ -71,6 +71,7 @@ _BY_KEY = {key_of(name): parameter for name, parameter in _SPELLINGS.items()}
 
 NAMES = tuple(parameter.name for parameter in _OTHER_NAMES)
 
+_TRIMMINGS = re.compile(r"(?i)^(n|no|nr|nb|num|number|init|initial|base|max)[\W_]+(of\W)?|[(\[].*")
 _CLASSIC_NOTES = re.compile(r"(total|diff?erent)?antenn?as|distribute")
 # Nobody means these as notes, and the built-in trainer would train the same without them.
 _UNSUPPORTED = re.compile(
@@ -82,7 +83,7 @@ _UNSUPPORTED = re.compile(
 
 def parameter_named(header: str) -> Parameter | None:
     # "Learning rate (Adam)" is a rate, but "Time (s)" is an old result and not a trace's column.
-    bare = key_of(re.sub(r"[(\[].*", "", header))
+    bare = key_of(_TRIMMINGS.sub("", header))
     return _BY_KEY.get(key_of(header)) or (_BY_KEY.get(bare) if bare != "time" else None)
 
 
@@ -92,7 +93,7 @@ def is_classic_note(header: str) -> bool:
 
 def refuse_mistaken(header: str) -> None:
     """Refuse an unknown column that seems meant to change the training."""
-    as_note = f"To keep it as a note, name it {quoted('#' + header)}."
+    as_note = f'To keep it as a note, name it "{controls.NOTE_MARK} {header}".'
     match = nearest(header, [*_SPELLINGS, *controls.NAMES], likeness=0.8)
     if match and not re.search(r"[(\[]|^(best|val|train|test|final)[ _]", header.lower()):
         meant = _SPELLINGS[match].name if match in _SPELLINGS else match

@@ -16,7 +16,6 @@ from mltasks.planning.builtin.datasets import Datasets, Prepared
 from mltasks.planning.findings import Findings
 from mltasks.planning.identity import file_digest, name_of
 from mltasks.planning.scheme import Work, WorkError
-from mltasks.tables.text import quoted
 from mltasks.traces import TraceOptions
 
 _DEFAULTS: Mapping[str, Value] = {
@@ -54,9 +53,8 @@ class BuiltinScheme:
         parameter = parameters.parameter_named(header)
         if parameter is None and texts and not parameters.is_classic_note(header):
             parameters.refuse_mistaken(header)
-            self._findings.notice(
-                f"Column {quoted(header)} is not a parameter of the built-in trainer, "
-                "so it is only carried to the results."
+            self._findings.column_notice(
+                header, "Unknown to the built-in trainer, and only carried to the results"
             )
         return parameter
 

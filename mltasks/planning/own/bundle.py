@@ -2,19 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from mltasks.placeholders import placeholders
-from mltasks.plan import Trainer
+from mltasks.placeholders import column_for, fill, placeholders
+from mltasks.plan import Trainer, Value
 from mltasks.planning.findings import Findings
 from mltasks.planning.identity import file_digest, name_of
 from mltasks.planning.own.dependencies import Dependencies
 from mltasks.planning.own.paths import find_named, is_file
 from mltasks.planning.own.program import Program
-from mltasks.planning.own.references import of_script
+from mltasks.planning.own.references import References, of_command
 from mltasks.planning.own.shipping import files_under
 from mltasks.tables.text import listing, quoted
 
@@ -36,53 +36,52 @@ class Bundle:
     def __init__(
         self, program: Program, grid: Path, folders: Sequence[Path], findings: Findings
     ) -> None:
-        self._root = program.root
-        self._folders = [program.root, *folders]
+        self._root = root = program.root
+        self._grid = grid.resolve()
+        self._folders = [root, *folders]
         self._findings = findings
-        self._digest_of = cache(file_digest)
-        self._named: dict[tuple[str, str], Named | None] = {}
+        self._file_digest = cache(file_digest)
+        self._pattern_digest = cache(self._digest_matches)
+        # The files that a cell names. They are shipped even if .gitignore lists them.
+        self.named = cache(self._find)
 
         entries = [posixpath.normpath(entry) for entry in program.entries]
-        self._files = {
-            path.relative_to(program.root).as_posix(): path
-            for path in files_under(program.root)
-            if path.name != grid.name or path.resolve() != grid.resolve()
-        } | {entry: program.root / entry for entry in entries}
+        found = {path.relative_to(root).as_posix(): path for path in files_under(root)}
+        self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
         self._dependencies = Dependencies(dict(self._files))
 
         self.trainer = program.trainer
+        self._in_arguments: list[str] = []
         in_command = []
-        arguments: list[Named] = []
         if program.trainer.kind == "command":
-            words = [self._argument(word, arguments) for word in program.trainer.target]
-            self.trainer = Trainer("command", tuple(words))
-            # Where one word with a placeholder leads is known only trial by trial.
-            fixed = [word for word in words if " " in word or not any(placeholders(word))]
-            in_command = [of_script(" ".join(fixed))]
-            entries += self._dependencies.names if words[0] in _BUILD_TOOLS else []
+            self.trainer = Trainer("command", tuple(map(self._argument, program.trainer.target)))
+            in_command.append(of_command(self.trainer.target))
+            if self.trainer.target[0] in _BUILD_TOOLS:
+                entries += self._dependencies.names
         reach = self._dependencies.reach(entries, in_command)
         self.references = reach.references
-        self.digest = name_of(
-            [self.trainer.target, self._digests(reach.files), [named.digest for named in arguments]]
-        )
+        self._templates = sorted({text for found in reach.references for text in found.templates})
+        self._common = name_of([self.trainer.target, self._digest(reach.files), self._in_arguments])
         self._report_left_behind()
 
-    def named(self, header: str, text: str) -> Named | None:
-        """The files that a cell names. They are shipped even if .gitignore lists them."""
-        if (header, text) not in self._named:
-            self._named[header, text] = self._find(header, text)
-        return self._named[header, text]
+    def digests_for(self, params: Mapping[str, Value]) -> list[str]:
+        """Of the code, and of the files whose names it builds from these parameters."""
+        digests = [self._common]
+        for template in self._templates:
+            unknown = {name: "*" for name in placeholders(template) if not column_for(name, params)}
+            digests.append(self._pattern_digest(*fill([template], {**params, **unknown})))
+        return digests
 
     def files(self) -> dict[str, str]:
         return {name: str(path) for name, path in self._files.items()}
 
-    def _argument(self, word: str, found: list[Named]) -> str:
+    def _argument(self, word: str) -> str:
         """A command's word names a file as a cell does, also after the = of an option."""
         option, equals, text = word.rpartition("=")
         named = self.named(option, text) if re.search(r"[./]", text) else None
         if named is None:
             return word
-        found.append(named)
+        self._in_arguments.append(named.digest)
         return option + equals + named.text
 
     def _find(self, header: str, text: str) -> Named | None:
@@ -90,24 +89,35 @@ class Bundle:
         if text.startswith("/"):
             # A place on the node. Under another header it may as well be where trials write.
             found_here = about_data and text.isprintable() and is_file(Path(text))
-            return Named(text, self._digest_of(Path(text))) if found_here else None
+            return Named(text, self._file_digest(Path(text))) if found_here else None
         found = find_named(text, self._folders)
         if found is None:
             if about_data and _DATA_FILE.fullmatch(text):
                 self._findings.notice(f"{quoted(text)} looks like a file, but there is none.")
             return None
-        there, files = found
+        there, files = found[0], self._without_grid(found[1])
         if not files:
             self._findings.notice(f"{quoted(text)} is empty or private, so it is not shipped.")
             return None
-        known = files.keys() & self._dependencies.names
         self._files |= files
-        return Named(
-            there, name_of(self._digests({*files, *self._dependencies.reach(known).files}))
-        )
+        further = self._dependencies.reach(files.keys() & self._dependencies.names).files
+        return Named(there, self._digest({*files, *further}))
 
-    def _digests(self, names: Iterable[str]) -> dict[str, str]:
-        return {name: self._digest_of(self._files[name]) for name in names}
+    def _digest_matches(self, text: str) -> str:
+        named = self.named("", text)
+        if named and named.text == text:
+            return named.digest
+        return self._digest(self._dependencies.reach((), [References(texts={text})]).files)
+
+    def _digest(self, names: Iterable[str]) -> str:
+        return name_of({name: self._file_digest(self._files[name]) for name in names})
+
+    def _without_grid(self, files: Mapping[str, Path]) -> dict[str, Path]:
+        return {
+            name: path
+            for name, path in files.items()
+            if path.name != self._grid.name or path.resolve() != self._grid
+        }
 
     def _report_left_behind(self) -> None:
         wanted = {text for found in self.references for text in found.texts}
@@ -115,7 +125,7 @@ class Bundle:
         absent = sorted(
             name
             for name in wanted
-            if re.fullmatch(r"\w[\w./-]{0,200}", name)
+            if re.fullmatch(r"\w[\w./-]*", name)
             and posixpath.normpath(name) not in self._files
             and is_file(self._root / name)
         )

@@ -12,11 +12,13 @@ from mltasks.plan import Trainer
 from mltasks.planning.own.paths import is_file
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.references import SCRIPT_SUFFIXES, words_in
+from mltasks.planning.own.shipping import is_environment
 from mltasks.tables.book import missing_file_hint
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
 _SHELL_SYNTAX = re.compile(r"\|\|?|&&?|;|[12&]?>>?(&[12]|/.*)?|<")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_FORMATTED = re.compile(r"(?<![${])\{(\w+)(?::[0-9.]*[defgs%]|![rs])\}")
 _SYSTEM_FOLDERS = {"bin", "sbin", "libexec"}
 
 
@@ -24,6 +26,8 @@ def read_command(template: str, folders: Sequence[Path]) -> Program:
     words = _split(template)
     if _ASSIGNMENT.match(words[0]):
         words.insert(0, "env")
+    if "/" in words[0] and is_environment(Path(words[0]).parent.parent):
+        words[0] = str(Path(words[0]).absolute())  # It is not in the copy that trials run in.
     root = _root(words, folders)
     if script := _script(words):
         path = root / script
@@ -48,6 +52,10 @@ def read_command(template: str, folders: Sequence[Path]) -> Program:
 
 
 def _split(template: str) -> list[str]:
+    if formatted := _FORMATTED.search(template):
+        raise InputError(
+            f"--command: {formatted[0]} cannot have a format. Write {{{formatted[1]}}}."
+        )
     # A placeholder such as {Learning Rate} stays in one word without the need for quotes.
     spaced = {name: name.replace(" ", "\0") for name in placeholders(template)}
     for name, joined in spaced.items():

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from mltasks.planning.own.shipping import files_under, may_ship
+from mltasks.planning.own.shipping import files_under, may_ship, may_ship_from
 
 # Trials run in a copy of the shipped files, so what lies above them has to move inside.
 _PARENT = "_parent_"
@@ -36,11 +36,8 @@ def find_named(text: str, folders: Sequence[Path]) -> tuple[str, dict[str, Path]
     if folder is None:
         return None
     path = folder / name
-    steps = (folder.joinpath(*parts[: count + 1]) for count in range(parts.count(".."), len(parts)))
-    # A virtual environment or a run folder is never shipped whole, but a file in one may be named.
-    if not may_ship(path) or any(
-        step.name.startswith(".") and not may_ship(step) for step in steps
-    ):
+    above = (folder.joinpath(*parts[:count]) for count in range(parts.count("..") + 1, len(parts)))
+    if not (may_ship(path) and all(map(may_ship_from, above))):
         return text, {}
     there = "/".join(_PARENT if part == ".." else part for part in parts)
     if path.is_dir():

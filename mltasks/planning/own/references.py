@@ -3,13 +3,17 @@
 import ast
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mltasks.placeholders import placeholders
 from mltasks.planning.own.outputs import written_paths
 
 SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua"}
 SCRIPT_SUFFIXES |= {".m", ".php", ".awk", ".go", ".java", ".jar"}
+
+_CONFIGURATION_SUFFIXES = {".yaml", ".yml", ".toml", ".ini", ".cfg", ".json"}
 
 _WORD = re.compile(r"[\w.*+@~/-]+")
 _COMMENT = re.compile(r"(?m)^\s*(#|//).*")
@@ -25,6 +29,7 @@ _LOOKUPS = {"get", "pop", "setdefault"}
 class References:
     modules: set[str] = field(default_factory=set)  # Dotted; relative ones start with dots.
     texts: set[str] = field(default_factory=set)  # Any may name a file, with * for unknown parts.
+    templates: set[str] = field(default_factory=set)  # Names built from parameters: data/{x}.csv
     keys: set[str] = field(default_factory=set)  # What is looked up, as in params["lr"].
     arguments: set[str] = field(default_factory=set)  # What **params could be handed to.
 
@@ -47,7 +52,19 @@ def references_of(path: Path) -> References:
             pass  # It may be for a newer Python than this one, so go by its words.
     if first_line or path.suffix.lower() in SCRIPT_SUFFIXES or path.name == "Makefile":
         return of_script(_COMMENT.sub("", source.decode(errors="replace")))
+    if path.suffix.lower() in _CONFIGURATION_SUFFIXES:
+        return References(
+            texts={word for word in words_in(source.decode(errors="replace")) if "." in word}
+        )
     return References()
+
+
+def of_command(words: Sequence[str]) -> References:
+    templates = {word for word in words if any(placeholders(word)) and " " not in word}
+    found = of_script(" ".join(word for word in words if word not in templates))
+    paths = (word.rpartition("=")[2] for word in templates)
+    found.templates.update(path for path in paths if re.search(r"[./]", path))
+    return found
 
 
 def of_script(text: str) -> References:
@@ -58,7 +75,7 @@ def of_script(text: str) -> References:
 
 def _of_python(module: ast.Module) -> References:
     found = References()
-    outputs = written_paths(module)
+    passed_over = written_paths(module)
     for node in ast.walk(module):
         match node:
             case ast.Import(names=names):
@@ -74,23 +91,39 @@ def _of_python(module: ast.Module) -> References:
                 found.keys.add(key)
             case ast.arg(arg=name) | ast.AnnAssign(target=ast.Name(id=name)):
                 found.arguments.add(name)
-            case ast.Constant(value=str()) | ast.JoinedStr() if node not in outputs:
-                found.texts.add(_pattern(node))
+            case ast.Constant(value=str()) | ast.JoinedStr() if node not in passed_over:
+                passed_over.update(ast.iter_child_nodes(node))
+                _note_text(node, found)
     return found
+
+
+def _note_text(node: ast.expr, found: References) -> None:
+    text = _pattern(node)
+    if not any(placeholders(text)):
+        found.texts.add(text)
+    elif re.fullmatch(r"\S*[./]\S*", text):
+        found.templates.add(text)
 
 
 def _note_call(function: str, first: ast.expr, found: References) -> None:
     if function in _DYNAMIC_IMPORTS:
-        found.texts.add(_pattern(first).replace(".", "/").strip("/") + ".py")
+        found.texts.add(_VARIABLE.sub("*", _pattern(first)).replace(".", "/").strip("/") + ".py")
     elif function in _LOOKUPS and isinstance(first, ast.Constant):
         found.keys.add(str(first.value))
     elif function in _LAUNCHERS:
-        found.texts.update(words_in(_pattern(first)))
+        found.texts.update(of_script(_pattern(first)).texts)
 
 
 def _pattern(node: ast.expr) -> str:
-    if isinstance(node, ast.JoinedStr):
-        return "".join(map(_pattern, node.values))
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        return re.sub(r"\{\w*\}|%[sd]", "*", node.value)
+    """The text, with {name} for a part that is looked up by name and * for any other."""
+    match node:
+        case ast.JoinedStr(values=parts):
+            return "".join(map(_pattern, parts))
+        case ast.Constant(value=str(text)):
+            return re.sub(r"\{[^{}]*\}|%[sd]", "*", text)
+        case ast.FormattedValue(
+            value=ast.Subscript(value=ast.Name(), slice=ast.Constant(value=str(key))),
+            format_spec=None,
+        ):
+            return f"{{{key}}}"
     return "*"

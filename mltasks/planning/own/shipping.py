@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from mltasks.engine.folder import SweepFolder
 from mltasks.errors import InputError
 
 MOST_FILES = 50_000
@@ -15,8 +16,7 @@ MOST_BYTES = 4 * 2**30
 
 _NEVER = {".git", ".hg", ".svn", ".ssh", ".gnupg", ".aws", ".netrc", "__pycache__", ".DS_Store"}
 _NEVER |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
-# What gives away a virtual environment, a conda environment and a run folder.
-_MARKERS = ("pyvenv.cfg", "conda-meta", "journal.sqlite")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _SPREADSHEET_LOCKS = ("~$", ".~lock.")
 _KEY_SUFFIXES = {".p12", ".pfx", ".ppk"}
 _PRIVATE_KEY = re.compile(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY[ A-Z]*-+(?:\\n|\s)+[\w+/:-]{7}")
@@ -58,8 +58,17 @@ def may_ship(path: Path) -> bool:
     if not os.access(path, os.R_OK):
         return False
     if path.is_dir():
-        return not any(os.path.lexists(path / marker) for marker in _MARKERS)
+        return not is_environment(path) and not os.path.lexists(SweepFolder(path).journal)
     return path.is_file() and not _is_secret(path)
+
+
+def may_ship_from(folder: Path) -> bool:
+    """A run folder is never shipped whole, but one of its models may be asked for."""
+    return folder.name not in _NEVER and not is_environment(folder)
+
+
+def is_environment(folder: Path) -> bool:
+    return any(os.path.lexists(folder / marker) for marker in _ENVIRONMENT_MARKERS)
 
 
 def _is_secret(path: Path) -> bool:

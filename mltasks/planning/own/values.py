@@ -12,9 +12,10 @@ from mltasks.tables.numbers import is_number
 _CODE = re.compile(r"0[0-9]+|[0-9]{20,}")  # As a number, it would lose digits.
 _SIZES = re.compile(r"[1-9][0-9]*(,[1-9][0-9]*)+")
 _WIDTH_HEADER = re.compile(
-    r"(?i)hidden|layer|units|neurons|width|filters|channels|kernel|shape|stride|sizes|dims"
+    r"(?i)(hidden|layer|units|neurons|width|filters|channels|kernel|shape|stride|sizes|dims)"
+    r"(?!.*(mult|scale|decay|rat[ei]|factor))"
 )
-_DATE_HEADER = re.compile(r"(?i)date|day|since|until|start|cutoff")
+_DATE_HEADER = re.compile(r"(?i)(?<![a-z])(date|day|since|until)(?![a-z])")
 
 
 def inferred(name: str, texts: Sequence[str]) -> Parameter:

@@ -63,8 +63,9 @@ class Package:
     def sheet(self, name: str) -> str:
         part = self._sheets[name]
         if part in self._written:
-            self._written[part] = ["".join(self._written[part])]
-            return "".join(self._written[part])
+            xml = "".join(self._written[part])
+            self._written[part] = [xml]
+            return xml
         return self._original.read(part).decode("utf-8-sig")
 
     def put_sheet(self, name: str, xml: Iterable[str]) -> None:
@@ -96,20 +97,10 @@ class Package:
         number = next(n for n in count(after + 1) if f"xl/worksheets/sheet{n}.xml" not in taken)
         part, link = f"xl/worksheets/sheet{number}.xml", f"rayrig{number}"
         append(sheets, "sheet", name=name, sheetId=number, **{"xmlns:r": _LINKS, "r:id": link})
+        links, types = self._lists[RELATIONSHIPS], self._lists[_TYPES]
         target = posixpath.relpath(part, "xl")
-        append(
-            self._lists[RELATIONSHIPS],
-            "Relationship",
-            Id=link,
-            Type=f"{_LINKS}/worksheet",
-            Target=target,
-        )
-        append(
-            self._lists[_TYPES],
-            "Override",
-            PartName=f"/{part}",
-            ContentType=f"{_CONTENT}.worksheet+xml",
-        )
+        append(links, "Relationship", Id=link, Type=f"{_LINKS}/worksheet", Target=target)
+        append(types, "Override", PartName=f"/{part}", ContentType=f"{_CONTENT}.worksheet+xml")
         return part
 
     def _drop_macros(self) -> None:

@@ -14,7 +14,8 @@ MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 _MEASURED_ROWS = 200
 _NARROWEST, _WIDEST = 7, 60
 
-_PREFIX = re.compile(r"<(\w+:|)sheetData\b")
+_DATA = re.compile(r"(?s)<(\w+:|)sheetData\b.*</\1sheetData>")
+_MERGE_END = re.compile(r'mergeCell ref="\w+:([A-Z]+)(\d+)"')
 _ROW = re.compile(r"(?s)(<(?:\w+:)?row\b[^>]*?)(?:/>|>(.*?)</(?:\w+:)?row>)")
 _CELL = re.compile(r"(?s)<(?:\w+:)?c\b([^>]*?)(?:/>|>(.*?)</(?:\w+:)?c>)")
 _ROW_NUMBER = re.compile(r' r="(\d+)"')
@@ -52,41 +53,40 @@ def new_sheet(
 
 def with_block(xml: str, block: Mapping[int, Line], old: range, styles: Styles) -> str:
     """Put each line in its row, right of all else, and clear the columns of an old block."""
-    top = min(block)
-    last = max(
-        (
-            column
-            for number, row in _rows(xml)
-            if number >= top
-            for column, cell in _cells(row[2] or "")
-            if cell[2] and column not in old
-        ),
-        default=-1,
-    )
-    start = last + 1
-    found = _PREFIX.search(xml)
-    assert found is not None
-    prefix = found[1]
+    data = _DATA.search(xml)
+    assert data is not None
+    prefix, top = data[1], min(block)
+    start = max(_used_columns(xml, data, top, old), default=-1) + 1
 
-    pieces = [_with_widths(xml[: found.start()], block, start, prefix)]
-    done = found.start()
-    for number, row in _rows(xml):
+    pieces = [_with_widths(xml[: data.start()], block, start, prefix)]
+    done = data.start()
+    for number, row in _rows(data):
         if number in block or (old and number >= top):
             cells = _cells(row[2] or "")
-            kept = "".join(
-                cell[0] for column, cell in cells if column < start and column not in old
-            )
+            kept = (cell[0] for column, cell in cells if column < start and column not in old)
             added = cells_xml(block[number], number, start, styles) if number in block else ""
-            pieces += [xml[done : row.start()], _EXTENTS.sub("", row[1]), ">", kept]
-            pieces.append(_prefixed(added + "</row>", prefix))
+            opening = _EXTENTS.sub("", row[1]) + ">"
+            closing = _prefixed(added + "</row>", prefix)
+            pieces.append("".join([xml[done : row.start()], opening, *kept, closing]))
             done = row.end()
     return "".join([*pieces, xml[done:]])
 
 
-def _rows(xml: str) -> Iterator[tuple[int, re.Match[str]]]:
+def _used_columns(xml: str, data: re.Match[str], top: int, old: range) -> Iterator[int]:
+    """The columns that have a value or are merged, from row number `top` down."""
+    for number, row in _rows(data):
+        if number >= top:
+            cells = _cells(row[2] or "")
+            yield from (column for column, cell in cells if cell[2] and column not in old)
+    for letters, bottom in _MERGE_END.findall(xml, data.end()):
+        if int(bottom) >= top:
+            yield _index(letters)
+
+
+def _rows(data: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
     """A row or a cell that does not give its place follows the one before."""
     number = 0
-    for row in _ROW.finditer(xml):
+    for row in _ROW.finditer(data.string, *data.span()):
         given = _ROW_NUMBER.search(row[1])
         number = int(given[1]) if given else number + 1
         yield number, row

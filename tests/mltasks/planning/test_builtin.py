@@ -130,10 +130,16 @@ def test_thousands_are_read_where_nothing_else_can_be_meant(grid, cells):
 
 def test_notes_and_old_results_are_carried_and_change_nothing(grid):
     (bare,) = ids_of(grid("dataset\ntrace.csv\n"))
-    header = "name,dataset,epochs,Notes,val_loss,Time (s),#lr,cpus"
+    header = "name,dataset,epochs,Notes,val_loss,Time (s),note: lr,cpus"
     (trial,) = plan_of(grid(f"{header}\nmine,trace.csv,10,a | b,2.5,80,3,2\n")).trials
     assert trial.id == bare
-    assert trial.notes == {"Notes": "a | b", "val_loss": 2.5, "Time (s)": 80, "#lr": 3, "cpus": 2}
+    assert trial.notes == {
+        "Notes": "a | b",
+        "val_loss": 2.5,
+        "Time (s)": 80,
+        "note: lr": 3,
+        "cpus": 2,
+    }
 
 
 def test_a_changed_trace_renames_only_its_own_trials(project, grid):
@@ -161,6 +167,21 @@ def test_a_trace_is_parsed_once_however_many_trials_use_it(grid, monkeypatch):
 def test_a_larger_model_is_expected_to_cost_more(grid, column):
     small, large = plan_of(grid(f"dataset,{column}\ntrace.csv,1 | 4\n")).trials
     assert small.cost < large.cost
+
+
+@pytest.mark.parametrize(
+    ("header", "name"),
+    [
+        ("# epochs", "epochs"),
+        ("No. of units", "units"),
+        ("init_lr", "lr"),
+        ("Learning Rate (Adam)", "lr"),
+        ("Minibatch Size", "batch_size"),
+        ("bs", "batch_size"),
+    ],
+)
+def test_usual_spellings_of_a_header_take_effect(grid, header, name):
+    assert params_of(grid(f"{header},dataset\n3,trace.csv\n"))[0][name] == 3
 
 
 def test_every_setting_has_a_column():

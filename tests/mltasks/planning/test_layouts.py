@@ -47,6 +47,23 @@ def test_a_legend_with_headings_is_no_table(grid):
     assert [params["model"] for params in params_of(path)] == ["gru"]
 
 
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("opt,act,\nadam,relu,my remark\nsgd,tanh,another\n", {"opt": "adam", "act": "relu"}),
+        ("opt,depth\nadam,None\nsgd,5\n", {"opt": "adam", "depth": "None"}),
+        ("Author,Ann\nVersion,two\n\nx,y\n1,2\n", {"x": 1, "y": 2}),
+        ("# layers,x\n1,2\n", {"# layers": 1, "x": 2}),
+    ],
+)
+def test_a_header_is_told_from_its_look_alikes(grid, text, first):
+    assert params_of(grid(text), **OWN)[0] == first
+
+
+def test_a_grid_that_runs_downwards_is_refused(grid):
+    assert "no table was found" in problems_of(grid("lr,0.1\nepochs,3\n"), **OWN)[0]
+
+
 def test_rows_of_words_are_not_taken_for_headers(grid):
     params = params_of(grid("opt,act\n\nadam,relu\n\nsgd,tanh\n"), **OWN)
     assert params == [{"opt": "adam", "act": "relu"}, {"opt": "sgd", "act": "tanh"}]

@@ -87,6 +87,28 @@ def test_a_file_that_the_code_writes_does_not_count(project, grid, code):
     assert ids_of(path, **OWN) == before
 
 
+def test_a_file_name_that_is_built_from_a_cell_counts_only_for_its_trials(project, grid):
+    write(project / "train.py", """def train(p): open(HERE / f"{p['set']}.csv")""")
+    path = grid("set\na\nb\n")
+    write(project / "data/a.csv", "1")
+    before, after = (ids_of(path, **OWN) for text in "12" if write(project / "data/b.csv", text))
+    assert [old == new for old, new in zip(before, after, strict=True)] == [True, False]
+
+
+def test_a_file_that_a_configuration_names_counts_too(project, grid):
+    write(project / "run.yaml", "data: trace.csv")
+    before = ids_of(grid("config\nrun.yaml\n"), **OWN)
+    write(project / "trace.csv", "changed")
+    assert ids_of(grid("config\nrun.yaml\n"), **OWN) != before
+
+
+def test_a_virtual_environments_python_is_used_where_it_is(project, grid):
+    write(project / "env/pyvenv.cfg", "")
+    python = write(project / "env/bin/python", "")
+    plan = plan_of(grid("x\nenv/bin/python\n"), command="env/bin/python train.py {x}")
+    assert (plan.trainer.target[0], set(plan.files)) == (str(python), {"train.py", "trace.csv"})
+
+
 def test_files_that_a_command_names_count_for_the_trials_that_use_them(project, grid):
     write(project / ".gitignore", "data\n")
     write(project.parent / "shared.yml", "")
@@ -190,6 +212,7 @@ def test_planning_runs_none_of_the_users_code(project, grid):
         ({"command": "echo {lrr}"}, "", 'no such column. Did you mean "lr"?'),
         ({"command": "echo {empty}"}, "", "cell C2: the command needs {empty}"),
         ({"command": "echo {lr} | tee log"}, "", "without a shell"),
+        ({"command": "echo {lr:.2e}"}, "", "Write {lr}."),
         ({"command": "echo 'open"}, "", "no closing quotation"),
         ({"command": "bash -ec 'echo {text}'"}, "", "cell B2: the shell would read"),
     ],

@@ -132,6 +132,12 @@ def test_each_of_two_tables_gets_its_own_header(tmp_path, out, finish, trainer):
     assert params_of(out / "results.xlsx", trainer=trainer) == params_of(grid, trainer=trainer)
 
 
+def test_results_stand_clear_of_a_merged_remark(tmp_path, out, finish, trainer):
+    rows = [["x", "notes"], [1, "A long remark"]]
+    finish(write_workbook(tmp_path / "grid.xlsx", ["B2:D2"], Tests=rows), trainer=trainer)
+    assert load_workbook(out / "results.xlsx")["Tests"]["E1"].value == "ranking"
+
+
 def repacked(source, target, change, extra=()):
     with ZipFile(source) as old, ZipFile(target, "w") as new:
         for part in old.namelist():
