@@ -1,12 +1,15 @@
 """Which rows to run: those of --rows, or else those from InitTest to LastTest."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from mltasks.errors import InputError
+from mltasks.grid.header import Texts
 from mltasks.grid.tables import Grid
-from mltasks.tables.numbers import read_number
+from mltasks.tables.numbers import is_number, read_number
+from mltasks.tables.sheet import Position
 from mltasks.tables.text import key_of, listing, quoted
 
 LABELS = ("name", "probe")
@@ -27,7 +30,7 @@ def select_rows(grid: Grid, option: str | None) -> tuple[set[int], list[str]]:
     labels = _labels(grid)
     if option is not None:
         return _listed(option, list(labels), grid.sheet.place()), []
-    bounds = _bounds(grid)
+    bounds = _bounds(grid, labels)
     chosen = set(labels)
     for name, bound in bounds.items():
         chosen &= _within(bound, labels, first=name == "init")
@@ -71,24 +74,33 @@ def _listed(option: str, rows: list[int], place: str) -> set[int]:
     return chosen
 
 
-def _bounds(grid: Grid) -> dict[str, _Bound]:
-    """The value stands in the label's cell, to its right or below it."""
+def _bounds(grid: Grid, labels: Mapping[int, str]) -> dict[str, _Bound]:
     above = grid.texts[: grid.tables[0].header_row]
+    known = {label.casefold() for label in labels.values()}
     bounds = {}
     for row, texts in enumerate(above):
         for column, text in enumerate(texts):
             if label := _BOUND.fullmatch(text):
-                near = {(row, column): label[2]}
-                near[row, column + 1] = "".join(texts[column + 1 :][:1])
-                near[row + 1, column] = "".join(
-                    above[row + 1][column:][:1] if above[row + 1 :] else ()
-                )
-                values = [item for item in near.items() if item[1] and not _BOUND.match(item[1])]
-                values.sort(key=lambda item: read_number(item[1], ".,") is None)
-                for position, value in values[:1]:
+                near = [(at, value) for at, value in _near(above, row, column, label[2]) if value]
+                fitting = [it for it in near if is_number(it[1]) or it[1].casefold() in known]
+                # Other text below the label is the legend, but beside it a mistake.
+                for at, value in (fitting or [it for it in near if it[0][0] == row])[:1]:
                     name = f"{label[1].title()}Test"
-                    bounds[label[1].lower()] = _Bound(name, value, grid.sheet.place(*position))
+                    bounds[label[1].lower()] = _Bound(name, value, grid.sheet.place(*at))
     return bounds
+
+
+def _near(
+    rows: Sequence[Texts], row: int, column: int, rest: str
+) -> Iterator[tuple[Position, str]]:
+    """Where a label's value may stand: in its own cell, to its right, or below it."""
+    yield (row, column), rest
+    for right, text in islice(enumerate(rows[row]), column + 1, column + 3):
+        if _BOUND.match(text):
+            break
+        yield (row, right), text
+    if row + 1 < len(rows) and column < len(rows[row + 1]):
+        yield (row + 1, column), rows[row + 1][column]
 
 
 def _within(bound: _Bound, labels: Mapping[int, str], first: bool) -> set[int]:

@@ -25,7 +25,7 @@ def environment_rows(record: Record) -> Iterator[Line]:
     yield from (Line(["sweep", name, value]) for name, value in sweep.items() if value is not None)
 
     machines = {machine.name: machine for launch in record.launches for machine in launch.machines}
-    for machine in machines.values():
+    for _, machine in sorted(machines.items()):
         facts = {
             "cpus": f"{machine.cpus:g}",
             "gpus": f"{machine.gpus:g}",

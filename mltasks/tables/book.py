@@ -22,6 +22,8 @@ _MARKUP = (b"<?xml", b"<html", b"<!doctype", b"<table")
 def open_book(path: Path, limits: Limits) -> Book:
     try:
         limits.check_size(path, path.stat().st_size)
+        if not path.is_file():
+            raise InputError(f"{path}: this is a folder or a pipe. Name a file.")
         return _open(path, limits)
     except FileNotFoundError:
         raise InputError(f"{path}: no such file.{missing_file_hint(path)}") from None

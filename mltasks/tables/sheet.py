@@ -58,7 +58,7 @@ class Book:
 
     @property
     def visible(self) -> list[str]:
-        return [name for name in self.names if name not in self.hidden]
+        return [name for name in self.names if name not in self.hidden] or list(self.names)
 
 
 @dataclass(frozen=True)

@@ -65,11 +65,21 @@ def test_hidden_is_the_recurrent_width_only_where_units_is_empty(grid):
         [["InitTest", 2], ["LastTest", 3]],
         [["InitTest", "LastTest"], [2, 3], []],
         [[None, "Init Test:", "2.0", "LastTest = 3"]],
+        [["InitTest", "InitTest", 2], ["LastTest", None, 3]],
     ],
 )
 def test_init_and_last_test_choose_the_probes(project, above):
     rows = [classic_row(1, model="unchecked"), *(classic_row(n, model=n) for n in (2, 3, 4))]
     assert [p["name"] for p in params_of(classic(project, *rows, above=above))] == ["2", "3"]
+
+
+def test_an_empty_bound_is_no_bound_and_a_wrong_one_is_refused(project):
+    rows = [classic_row(n, model=n) for n in (1, 2, 3)]
+    assert len(ids_of(classic(project, *rows, above=[["InitTest", 2], ["LastTest"], *LEGEND]))) == 2
+    for bound, message in (("two", "no row has that label"), (9, "no row is left")):
+        (problem,) = problems_of(classic(project, *rows, above=[["InitTest", bound]]))
+        assert problem.startswith("grid.xlsx, sheet Tests, cell B1:")
+        assert message in problem
 
 
 def test_rows_overrides_the_sheets_own_choice(project):

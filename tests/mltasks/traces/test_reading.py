@@ -45,7 +45,8 @@ def test_every_format_gives_the_same_dataset(tmp_path):
     zoned.to_parquet(tmp_path / "zoned.parquet")
     rows = [list(frame), *dated.itertuples(index=False)]
     workbook = write_workbook(tmp_path / "trace.xlsx", About=[["cell_id"], [5479]], Data=rows)
-    others = [workbook, *tmp_path.glob("*.parquet")]
+    (tmp_path / "wide.tsv").write_text("sep=\t\n" + clean.read_text().replace(",", "\t"), "utf-16")
+    others = [workbook, tmp_path / "wide.tsv", *tmp_path.glob("*.parquet")]
     for path in [clean, *others]:
         others.append(path.with_name(f"{path.name}.gz"))
         others[-1].write_bytes(gzip.compress(path.read_bytes()))
