@@ -40,13 +40,9 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
     selected, row_notices = select_rows(grid, options.rows)
     findings.notice(*sheet_notices, *row_notices)
     requests = list(read_requests(grid, selected, scheme, findings))
-    trials = [
-        trial
-        for request, numbers in zip(
-            requests, choose(requests, options.sample, findings), strict=True
-        )
-        for trial in _trials(request, numbers, scheme, findings)
-    ]
+    trials: list[Trial] = []
+    for request, numbers in zip(requests, choose(requests, options.sample, findings), strict=True):
+        trials += _trials(request, numbers, scheme, findings)
     findings.raise_problems(grid.sheet)
     if not trials:
         raise InputError(f"{grid.sheet.place()}: no row has a parameter filled in.")

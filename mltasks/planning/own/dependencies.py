@@ -65,7 +65,7 @@ class Dependencies:
                 yield from nearby or self._by_ending.get(ending, set())
 
     def _matching(self, text: str, folder: str) -> Iterator[str]:
-        name = re.sub(r"^(\.{0,2}/|\*/)+", "", text).rstrip("/")
+        name = re.sub(r"^(\.{0,2}/|\*+/)+", "", text).rstrip("/")
         if text.startswith("/") and text.count("/") > 2:
             return  # A place on the node itself.
         if "*" not in name:

@@ -48,14 +48,13 @@ def references_of(path: Path) -> References:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return _of_python(ast.parse(source))
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, RecursionError):
             pass  # It may be for a newer Python than this one, so go by its words.
     if first_line or path.suffix.lower() in SCRIPT_SUFFIXES or path.name == "Makefile":
         return of_script(_COMMENT.sub("", source.decode(errors="replace")))
     if path.suffix.lower() in _CONFIGURATION_SUFFIXES:
-        return References(
-            texts={word for word in words_in(source.decode(errors="replace")) if "." in word}
-        )
+        words = words_in(source.decode(errors="replace"))
+        return References(texts={word for word in words if "." in word})
     return References()
 
 
@@ -91,9 +90,10 @@ def _of_python(module: ast.Module) -> References:
                 found.keys.add(key)
             case ast.arg(arg=name) | ast.AnnAssign(target=ast.Name(id=name)):
                 found.arguments.add(name)
-            case ast.Constant(value=str()) | ast.JoinedStr() if node not in passed_over:
+            case ast.Constant(value=str()) | ast.JoinedStr() | ast.BinOp(op=ast.Add()):
+                if node not in passed_over:
+                    _note_text(node, found)
                 passed_over.update(ast.iter_child_nodes(node))
-                _note_text(node, found)
     return found
 
 
@@ -121,9 +121,10 @@ def _pattern(node: ast.expr) -> str:
             return "".join(map(_pattern, parts))
         case ast.Constant(value=str(text)):
             return re.sub(r"\{[^{}]*\}|%[sd]", "*", text)
-        case ast.FormattedValue(
-            value=ast.Subscript(value=ast.Name(), slice=ast.Constant(value=str(key))),
-            format_spec=None,
-        ):
+        case ast.BinOp(left=left, op=ast.Add(), right=right):
+            return _pattern(left) + _pattern(right)
+        case ast.FormattedValue(value=value, format_spec=None):
+            return _pattern(value)
+        case ast.Subscript(value=ast.Name(), slice=ast.Constant(value=str(key))):
             return f"{{{key}}}"
     return "*"

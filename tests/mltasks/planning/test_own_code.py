@@ -60,6 +60,7 @@ def test_an_edit_renames_just_the_trials_that_depend_on_it(project, sources, edi
         'open(f"parts/{name}.py")',
         'Path(__file__).parent / "parts"',
         'glob.glob("parts/*")',
+        'open(folder + "/" + name + ".py")',
         'sys.path.append("x"); import one',
     ],
 )
@@ -87,8 +88,9 @@ def test_a_file_that_the_code_writes_does_not_count(project, grid, code):
     assert ids_of(path, **OWN) == before
 
 
-def test_a_file_name_that_is_built_from_a_cell_counts_only_for_its_trials(project, grid):
-    write(project / "train.py", """def train(p): open(HERE / f"{p['set']}.csv")""")
+@pytest.mark.parametrize("name", ["""HERE / f"{p['set']}.csv\"""", '"data/" + p["set"] + ".csv"'])
+def test_a_file_name_that_is_built_from_a_cell_counts_only_for_its_trials(project, grid, name):
+    write(project / "train.py", f"def train(p): open({name})")
     path = grid("set\na\nb\n")
     write(project / "data/a.csv", "1")
     before, after = (ids_of(path, **OWN) for text in "12" if write(project / "data/b.csv", text))
