@@ -12,6 +12,7 @@ from playbooks.controller import parcel
 from provision.errors import NodeError
 from provision.ssh.remote import Remote
 
+Settings = Mapping[str, object]  # A node's `rayrig_*` variables, over the roles' defaults.
 Sudo = Literal["works", "unwanted", "locked", "wrong password", "absent"]
 
 TIMEOUT_SECONDS = 60
@@ -38,15 +39,14 @@ class Facts:
     survey: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
 
-def gather_facts(remote: Remote) -> Facts:
+def gather_facts(remote: Remote, settings: Settings) -> Facts:
     """Runs the survey that `up` starts with, so that the two cannot disagree."""
-    variables = remote.node.variables
-    may_sudo = is_on(variables.get("rayrig_sudo", True))
-    password = variables.get("ansible_become_password") if may_sudo else None
+    may_sudo = settings["rayrig_sudo"]
+    password = remote.node.variables.get("ansible_become_password") if may_sudo else None
     verdict = _try_password(remote, str(password)) if password else None
     report = _survey(
         remote,
-        prefix=variables.get("rayrig_prefix", ""),
+        prefix=settings["rayrig_prefix"],
         given_address=remote.node.address or "",
         may_sudo=may_sudo,
         has_password=verdict == "works",
@@ -71,11 +71,6 @@ def gather_facts(remote: Remote) -> Facts:
         clock_skew=_clock_skew(remote),
         survey=report,
     )
-
-
-def is_on(value: object) -> bool:
-    """A switch, as Ansible's `bool` filter reads it."""
-    return str(value).lower() in ("true", "yes", "on", "1")
 
 
 def _try_password(remote: Remote, password: str) -> Sudo:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from provision.check.facts import Facts, is_on
-from provision.node import Node
+from provision.check.facts import Facts, Settings
+from provision.node import Node, Role
 
 GB = 10**9
 SYSTEMS = ("debian-12", "ubuntu-20.04", "ubuntu-22.04", "ubuntu-24.04")
-DISK_TO_INSTALL, DISK_TO_RUN = 5 * GB, 1 * GB
+DISK_TO_INSTALL, DISK_WITH_CUDA, DISK_TO_RUN = 5 * GB, 15 * GB, 1 * GB
 LEAST_MEMORY = 2 * GB
 LEAST_SHARED_MEMORY = GB // 4
 LEAST_OPEN_FILES = 8192
@@ -25,28 +25,36 @@ class Finding:
     fatal: bool = False  # Whether the cluster will not work until it is fixed.
 
 
-def judge(node: Node, facts: Facts) -> list[Finding]:
-    rules = (_sudo, _system, _disk, _memory, _clock, _ports, _gpus)
+def judge(node: Node, settings: Settings, facts: Facts) -> list[Finding]:
+    checks = {
+        "sudo": _sudo(settings, facts),
+        "system": _system(facts),
+        "disk": _disk(settings, facts),
+        "memory": _memory(facts),
+        "clock": _clock(facts),
+        "ports": _ports(node.role, settings, facts),
+        "gpus": _gpus(facts),
+    }
     return [
-        Finding(node.name, rule.__name__.lstrip("_"), message, fatal)
-        for rule in rules
-        for message, fatal in rule(node, facts)
+        Finding(node.name, check, message, fatal)
+        for check, troubles in checks.items()
+        for message, fatal in troubles
     ]
 
 
 Troubles = Iterator[tuple[str, bool]]
 
 
-def _sudo(node: Node, facts: Facts) -> Troubles:
+def _sudo(settings: Settings, facts: Facts) -> Troubles:
     if facts.sudo == "wrong password":
-        yield "sudo refuses the password. Correct ansible_become_password.", True
+        yield "sudo refuses the password. Check it, or ansible_become_password.", True
     elif facts.sudo in ("locked", "absent"):
         cause, fix = {
             # sudo also asks for the password of a user whom it will refuse.
-            "locked": ("sudo asks for a password", "If you have one, set ansible_become_password."),
+            "locked": ("sudo asks for a password", "If you have one, give it with -K."),
             "absent": ("The user has no sudo", "Ask the machine's owner for it."),
         }[facts.sudo]
-        wanted = [name for name in _NEED_SUDO if node.variables.get(name) not in (None, False, [])]
+        wanted = [name for name in _NEED_SUDO if settings[name]]
         if wanted:
             yield f"{cause}, and {' and '.join(wanted)} cannot do without sudo. {fix}", True
         else:
@@ -54,7 +62,7 @@ def _sudo(node: Node, facts: Facts) -> Troubles:
             yield f"{cause}, so {result}. {fix} To accept this, set rayrig_sudo: false.", False
 
 
-def _system(_: Node, facts: Facts) -> Troubles:
+def _system(facts: Facts) -> Troubles:
     if facts.system not in SYSTEMS:
         advice = "If `up` fails, use Debian 12 or Ubuntu 20.04 to 24.04."
         yield f"rayrig is not tested on {facts.system}. {advice}", False
@@ -63,8 +71,9 @@ def _system(_: Node, facts: Facts) -> Troubles:
         yield f"A process may open only {facts.open_files} files, too few for Ray. {fix}", False
 
 
-def _disk(_: Node, facts: Facts) -> Troubles:
-    needed = DISK_TO_RUN if facts.installed else DISK_TO_INSTALL
+def _disk(settings: Settings, facts: Facts) -> Troubles:
+    cuda = facts.gpus if settings["rayrig_cuda"] == "auto" else settings["rayrig_cuda"]
+    needed = DISK_TO_RUN if facts.installed else DISK_WITH_CUDA if cuda else DISK_TO_INSTALL
     if facts.free_disk < needed:
         sizes = f"{facts.free_disk / GB:.1f} GB free for {facts.prefix}, and {needed // GB} GB"
         yield f"It has {sizes} are needed. Make room, or set rayrig_prefix.", not facts.installed
@@ -73,7 +82,7 @@ def _disk(_: Node, facts: Facts) -> Troubles:
         yield f"{facts.prefix} is on NFS, which is slow and unsafe for a journal. {fix}", False
 
 
-def _memory(_: Node, facts: Facts) -> Troubles:
+def _memory(facts: Facts) -> Troubles:
     if facts.memory < LEAST_MEMORY:
         fix = "Use a larger node, or sweep with --slots 1."
         yield f"{facts.memory / GB:.1f} GB of memory is little for TensorFlow. {fix}", False
@@ -82,31 +91,31 @@ def _memory(_: Node, facts: Facts) -> Troubles:
         yield f"{cause} Enlarge it: sudo mount -o remount,size=30% /dev/shm", False
 
 
-def _clock(_: Node, facts: Facts) -> Troubles:
+def _clock(facts: Facts) -> Troubles:
     if abs(facts.clock_skew) > MOST_SKEW_SECONDS:
         side = "ahead of" if facts.clock_skew > 0 else "behind"
         cause = f"Its clock is {abs(facts.clock_skew):,.0f} s {side} this machine's."
         yield f"{cause} On whichever is wrong, run: sudo timedatectl set-ntp true", False
 
 
-def _ports(node: Node, facts: Facts) -> Troubles:
-    movable = {"rayrig_netdata_port": 19999}
+def _ports(role: Role, settings: Settings, facts: Facts) -> Troubles:
+    movable = ["rayrig_netdata_port"]
     fixed = set(NODE_PORTS)
-    if node.role == "head":
+    if role == "head":
         fixed |= {HEAD_PORT, DASHBOARD_PORT}
-        if is_on(node.variables.get("rayrig_jupyter", True)):
-            movable["rayrig_jupyter_port"] = 8888
+        if settings["rayrig_jupyter"]:
+            movable.append("rayrig_jupyter_port")
     for port in sorted(fixed & facts.busy_ports):
         yield (
             f"Port {port}, which Ray needs, is in use. End what `sudo ss -ltnp` shows on it.",
             True,
         )
-    for variable, default in movable.items():
-        if (chosen := str(node.variables.get(variable, default))) in map(str, facts.busy_ports):
+    for variable in movable:
+        if (chosen := settings[variable]) in facts.busy_ports:
             yield f"Port {chosen} is in use. End what listens there, or set {variable}.", True
 
 
-def _gpus(_: Node, facts: Facts) -> Troubles:
+def _gpus(facts: Facts) -> Troubles:
     if facts.gpu_cards and not facts.gpus:
         fix = "Install NVIDIA's driver, until `nvidia-smi` lists it."
         yield f"It has an NVIDIA card with no driver, so trials will use the CPU. {fix}", False

@@ -8,6 +8,7 @@ from provision.check.facts import Facts, gather_facts
 from provision.check.findings import Finding, judge
 from provision.check.reach import check_reach
 from provision.cluster import Cluster
+from provision.converge.settings import defaults, settings_of
 from provision.errors import NodeError, UnreachableError
 
 
@@ -23,7 +24,8 @@ class Preflight:
 
 
 def check_cluster(cluster: Cluster) -> Preflight:
-    results = cluster.on_each(gather_facts)
+    settings = {name: defaults() | own for name, own in settings_of(cluster.inventory).items()}
+    results = cluster.on_each(lambda remote: gather_facts(remote, settings[remote.node.name]))
     facts: dict[str, Facts] = {}
     findings: list[Finding] = []
     for node in cluster.inventory.nodes:
@@ -32,7 +34,7 @@ def check_cluster(cluster: Cluster) -> Preflight:
             findings.append(_failure(node.name, result))
         else:
             facts[node.name] = result
-            findings += judge(node, result)
+            findings += judge(node, settings[node.name], result)
 
     addresses: dict[str, str] = {}
     if facts:

@@ -25,7 +25,7 @@ _UNDERSTOOD = (
 )
 MAX_DEPTH = 10
 
-# Only these forms are filled in, so that reading a list never runs anything that it holds.
+# Only these forms are filled in, since a full template can run commands.
 _REFERENCE = re.compile(
     r"""\{\{\s*(?:
         (?P<name>[A-Za-z_]\w*)

@@ -59,9 +59,12 @@ def test_every_trouble_is_found_in_one_run(start_lab):
     assert "does not answer" in found["node3", "login"]
 
 
-def test_gpus_are_listed(start_lab):
+def test_gpus_are_listed_and_need_room_for_cuda(start_lab):
     lab = start_lab(nodes=1)
     stand_in(lab, "node0", "nvidia-smi", "echo Tesla T4; echo Tesla T4")
+    stand_in(lab, "node0", "df", "echo 9000000000")
+    assert "15 GB are needed" in findings(lab, status=1)["node0", "disk"]
+    set_variables(lab, "group_vars/all.yml", "rayrig_cuda: 'false'")
     assert rayrig_json("check", "-i", lab.inventory)["nodes"][0]["gpus"] == ["Tesla T4"] * 2
 
 
@@ -79,9 +82,16 @@ def test_a_sudo_password_is_missed_tried_and_never_shown(start_lab):
 def test_no_sudo_is_a_warning_until_something_needs_it(start_lab):
     lab = start_lab(nodes=1, sudo=Sudo.NONE)
     set_variables(lab, "group_vars/all.yml", f"ansible_become_password: {PASSWORD}")
+    set_variables(lab, "host_vars/node0.yml", "rayrig_nat: 'false'")
     assert findings(lab, status=0)["node0", "sudo"].startswith("The user has no sudo")
     set_variables(lab, "host_vars/node0.yml", "rayrig_apt_packages: [jq]")
     assert "rayrig_apt_packages cannot do without" in findings(lab, status=1)["node0", "sudo"]
+
+
+def test_a_misspelt_setting_is_refused_as_up_would_refuse_it(start_lab):
+    lab = start_lab(nodes=1)
+    set_variables(lab, "group_vars/all.yml", "rayrig_prefx: /srv/rayrig")
+    assert "Did you mean rayrig_prefix" in rayrig("check", "-i", lab.inventory, status=2).stderr
 
 
 def test_a_running_cluster_is_not_in_its_own_way(up_lab):

@@ -3,22 +3,27 @@
 import typer
 
 from rayrig.cli import options, output
+from rayrig.cli.commands.cluster import AskSudoPassword, sudo_password
 
 app = typer.Typer()
 
 
 @app.command()
-def check(inventory: options.Inventory, json: options.Json = False) -> None:
+def check(
+    inventory: options.Inventory,
+    ask_sudo_password: AskSudoPassword = False,
+    json: options.Json = False,
+) -> None:
     """Look for what would stop `up`, on all nodes at once. Changes nothing."""
     from provision.check import check_cluster
-    from provision.cluster import Cluster
-    from provision.inventory import read_inventory
     from rayrig.cli import node_tables
+    from rayrig.cluster import open_cluster
 
-    nodes = read_inventory(inventory)
+    cluster = open_cluster(inventory, sudo_password(ask_sudo_password))
+    nodes = cluster.inventory
     for notice in nodes.notices:
         output.notice(notice)
-    preflight = check_cluster(Cluster(nodes))
+    preflight = check_cluster(cluster)
     if json:
         output.print_json(node_tables.preflight_document(nodes, preflight))
     else:
