@@ -100,9 +100,12 @@ class Lab:
         try:
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True)
+                (self.folder / ".gitignore").write_text("*\n")
                 host.hand_over(self.folder)
             # Private, because the disks in it hold programs that their users made setuid.
             self._state.mkdir(mode=0o700, exist_ok=True)
+            # Neither git nor a sweep that ships a folder around the lab should take its disks.
+            (self._state / ".gitignore").write_text("*\n")
         except OSError as error:
             raise InputError(f"Cannot make the folder {self.folder}: {error.strerror}.") from None
 

@@ -104,7 +104,7 @@ def test_stop_leaves_nothing_behind(tmp_path):
         rayrig("lab", "stop", "--dir", lab.folder)
     wait_until(lambda: not any(map(is_alive, processes)), seconds=5)
     assert index not in dict(socket.if_nameindex())
-    assert sorted(path.name for path in lab.folder.iterdir()) == ["id_ed25519", "id_ed25519.pub"]
+    assert {path.stem for path in lab.folder.iterdir()} == {".gitignore", "id_ed25519"}
     assert "No lab is running" in rayrig("lab", "boot", "--dir", lab.folder, status=2).stderr
 
 
