@@ -31,6 +31,7 @@ def sweep(contender: str, grid: pd.DataFrame, slots: int) -> tuple[float, float]
         python("-m", "benchmarks.training.grid", contender, sheet, slots, results)
         seconds = time.monotonic() - started
         accuracies = pd.read_csv(results)["val_accuracy"].dropna()
+    print(f"{contender}: {seconds:.0f} s, accuracy {accuracies.mean():.3f}", file=sys.stderr)
     assert len(accuracies) == len(grid), f"{contender} finished {len(accuracies)} trials"
     return seconds, accuracies.mean()
 
