@@ -36,7 +36,8 @@ class Goal:
     def guess(cls, metrics: Mapping[str, Value]) -> "Goal | None":
         """The likeliest goal for a trainer that returned these metrics."""
         numbers = [name for name, value in metrics.items() if type(value) in (int, float)]
-        candidates = [name for name in _USUAL if name in numbers] or numbers
+        others = [name for name in numbers if name != "epoch"]
+        candidates = [name for name in _USUAL if name in numbers] or others
         return cls._named(candidates[0]) if candidates else None
 
     @classmethod

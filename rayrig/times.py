@@ -5,9 +5,10 @@ from datetime import datetime, time, timedelta
 
 from rayrig.errors import InputError
 
-_SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1, "": 1}
+_SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _UNIT = r"(d)(?:ays?)?|(h)(?:ours?)?|(m)(?:in(?:ute)?s?)?|(s)(?:ec(?:ond)?s?)?"
-_PART = rf"(\d+(?:\.\d+)?)\s*(?:{_UNIT}|$)\s*"
+_NUMBER = r"\d+(?:\.\d+)?"
+_PART = rf"({_NUMBER})\s*(?:{_UNIT})\s*"
 
 
 def parse_timeout(value: str | float) -> float:
@@ -29,6 +30,8 @@ def parse_deadline(value: str | datetime, now: datetime) -> datetime:
 
 def _moment(text: str, now: datetime) -> datetime:
     try:
+        if re.fullmatch(_NUMBER, text):  # 1830 or 18.30 may mean a time of day.
+            raise ValueError(text)
         if (seconds := parse_duration(text)) is not None:
             return now + timedelta(seconds=seconds)
         if re.match(r"\d\d?:", text):
@@ -46,6 +49,8 @@ def _moment(text: str, now: datetime) -> datetime:
 def parse_duration(text: str) -> float | None:
     """Seconds, or None if the text is no duration."""
     text = text.strip().lower()
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
     if not re.fullmatch(f"(?:{_PART})+", text):
         return None
     return sum(float(number) * _SECONDS["".join(unit)] for number, *unit in re.findall(_PART, text))

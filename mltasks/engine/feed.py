@@ -15,6 +15,7 @@ from mltasks.engine.transfer import Piece, folder_pieces, store, sync_folder
 from mltasks.record import Attempt
 
 _ROWS_AT_ONCE = 500
+_BYTES_AT_ONCE = 1 << 20
 _POLL_SECONDS = 0.2
 _LENGTH_BYTES = 8
 
@@ -80,14 +81,28 @@ def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
         while True:
             more_to_come = follow and is_kept(folder)  # Asked first, so that no row is missed.
             rows = journal.rows_after(after, _ROWS_AT_ONCE)
-            for entry in map(from_row, rows):
-                if isinstance(entry, Attempt) and entry.ending not in (None, "lost"):
-                    yield _Begin(entry.trial)
-                    yield from map(_File, folder_pieces(folder.trial(entry.trial), entry.trial))
+            yield from _rows_with_files(folder, rows)
             caught_up = len(rows) < _ROWS_AT_ONCE
-            yield _Rows(rows, last=caught_up and not more_to_come)
+            yield _Rows([], last=caught_up and not more_to_come)
             if caught_up and not more_to_come:
                 return
             after = (rows[-1].seq or after) if rows else after
             if caught_up:
                 time.sleep(_POLL_SECONDS)
+
+
+def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:
+    """Rows follow their files closely, so that a stream which breaks off has not been in vain."""
+    unsent: list[Row] = []
+    size = 0
+    for row in rows:
+        entry = from_row(row)
+        if isinstance(entry, Attempt) and entry.ending not in (None, "lost"):
+            yield _Begin(entry.trial)
+            for piece in folder_pieces(folder.trial(entry.trial), entry.trial):
+                size += len(piece.data)
+                yield _File(piece)
+        unsent.append(row)
+        if size >= _BYTES_AT_ONCE or row is rows[-1]:
+            yield _Rows(unsent, last=False)
+            unsent, size = [], 0

@@ -1,11 +1,11 @@
 """The Ray actor on the head that slots call on, so the scheduler's loop never waits for a file."""
 
-import errno
 from collections.abc import Mapping
 from pathlib import Path
 
 from mltasks.engine.policy.halving import Halving
 from mltasks.engine.transfer import Piece, file_pieces, store
+from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.goal import Goal
 from mltasks.plan import Value
 
@@ -15,16 +15,16 @@ class Inbox:
         self._root = root
         self._halving = Halving(goal)
 
-    def write(self, pieces: list[Piece], writer: str) -> bool:
-        """False if the disk is full, and the same pieces should be sent again."""
-        try:
-            for piece in pieces:
+    def write(self, pieces: list[Piece], writer: str) -> int:
+        """How many were stored. If not all, the disk is full, and the rest must be sent again."""
+        for count, piece in enumerate(pieces):
+            try:
                 store(self._root, piece, writer)
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):
-                return False
-            raise
-        return True
+            except OSError as error:
+                if is_disk_full(error):
+                    return count
+                raise
+        return len(pieces)
 
     def read(self, name: str, offset: int) -> Piece | None:
         path = self._root / name

@@ -18,7 +18,8 @@ class Rules:
     goal: Goal | None = None  # None: guess it from the first metrics.
     slots: int | None = None  # Per node. None: one for each core.
     timeout: float | None = None  # Seconds for one attempt.
-    stop_at: float | None = None  # Unix seconds.
+    deadline: float | None = None  # Unix seconds.
+    stop_at: float | None = field(default=None, compare=False)  # Before that, on the head's clock.
     retries: int = 3  # Of a trial whose attempts are lost.
     order: Order = "longest"
     asha: bool = False

@@ -15,11 +15,11 @@ from typing import IO
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.record import Attempt
 
 NO_CLUSTER = os.EX_TEMPFAIL  # The scheduler's exit status when Ray does not answer.
 
-_CRASHES = 4  # In a row, each soon after the start.
-_SOON_SECONDS = 20
+_CRASHES = 5  # In a row, with no result between them.
 _CLUSTER_SECONDS = 600
 
 
@@ -70,13 +70,11 @@ def keep(folder: SweepFolder, *scheduler_arguments: str) -> None:
         elif crashes >= _CRASHES or time.monotonic() > connected_at + _CLUSTER_SECONDS:
             _end(folder, Pulse(ending="broken", problem=_post_mortem(folder)))
         else:
-            started = time.monotonic()
+            results = _count_results(folder)
             status = subprocess.call([*command, *scheduler_arguments], stdin=inherited_lock())
-            if status != NO_CLUSTER:
+            if status not in (0, NO_CLUSTER):
                 connected_at = time.monotonic()
-                # A scheduler that was killed has not shown that it cannot work.
-                quick = status >= 0 and connected_at < started + _SOON_SECONDS
-                crashes = crashes + 1 if quick else 0
+                crashes = crashes + 1 if _count_results(folder) == results else 0
             if status:
                 time.sleep(1)
     shutil.rmtree(folder.incoming, ignore_errors=True)
@@ -93,6 +91,11 @@ def _try_lock(file: IO[str], mode: int) -> bool:
 def _has_ended(folder: SweepFolder) -> bool:
     with Journal(folder) as journal:
         return journal.pulse().ending is not None
+
+
+def _count_results(folder: SweepFolder) -> int:
+    with Journal(folder) as journal:
+        return sum(attempt.ending not in (None, "lost") for attempt in journal.all(Attempt))
 
 
 def _end(folder: SweepFolder, pulse: Pulse) -> None:

@@ -1,9 +1,10 @@
 """The `ray.wait` loop: fill every free slot, record what has happened, wait for more."""
 
-import contextlib
 import shutil
 import sqlite3
 import time
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from mltasks.engine.entries import Entry, Notice, Pulse
@@ -13,6 +14,7 @@ from mltasks.engine.policy.capacity import misfits
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.pool import Event, Joined, Left, Pool, Salvaged
 from mltasks.engine.transfer import sync_folder
+from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.engine.worker.site import attempt_name
 from mltasks.record import Attempt, Launch
 
@@ -31,13 +33,16 @@ class Scheduler:
         now = self._active_at = time.time()
         self._resumed = any(launch.requested == job.requested for launch in journal.all(Launch))
         self._launch = Launch(job.requested, scheduling=now)
+        ours = (attempt for attempt in journal.all(Attempt) if attempt.started >= job.requested)
+        losses = Counter(attempt.trial for attempt in ours if attempt.ending == "lost")
         orphans = journal.abandon_running("the head or its scheduler was restarted", now)
-        self._dispatcher = Dispatcher(job, journal.latest(), now)
-        for orphan in orphans:
-            self._dispatcher.hold(orphan, until=now + _HOLD_SECONDS)
+        self._dispatcher = Dispatcher(job, journal.latest(), now, losses)
         self._pool = Pool(job, folder, self._dispatcher.wants)
         self._unwritten: list[Entry] = []
         self._told: set[str] = set()
+        for orphan in orphans:
+            self._dispatcher.hold(orphan, until=now + _HOLD_SECONDS)
+            self._accept(orphan)
 
     def run(self) -> None:
         self._survey()
@@ -66,8 +71,7 @@ class Scheduler:
     def _refusal(self) -> Pulse | None:
         if self._resumed:  # Some nodes may not be back yet.
             return None
-        waiting = (t for t in self._job.plan.trials if self._dispatcher.wants(t.id))
-        problems = misfits(waiting, self._pool.machines)
+        problems = misfits(self._job.missing(self._journal.latest()), self._pool.machines)
         return Pulse(ending="refused", problem="\n".join(problems)) if problems else None
 
     def _ending(self) -> Pulse | None:
@@ -113,9 +117,8 @@ class Scheduler:
         attempt = self._dispatcher.finish(attempt, time.time())
         while self._dispatcher.notices:
             self._tell(self._dispatcher.notices.pop())
-        with contextlib.suppress(OSError):  # A full disk must not cost the result as well.
-            self._file_away(attempt)
-        self._unwritten.append(attempt)
+        self._when_there_is_room(lambda: self._file_away(attempt))
+        self._unwritten += [attempt, *self._dispatcher.second_goes()]
 
     def _file_away(self, attempt: Attempt) -> None:
         """Give the trial this attempt's files. They are in place before the journal says so."""
@@ -127,11 +130,13 @@ class Scheduler:
         if home.exists():
             shutil.rmtree(home)
         if incoming.exists():
+            (incoming / "log.txt").touch()
             home.parent.mkdir(exist_ok=True)
             incoming.rename(home)
             sync_folder(home.parent)
-        home.mkdir(parents=True, exist_ok=True)
-        (home / "log.txt").touch()
+        else:
+            home.mkdir(parents=True)
+            (home / "log.txt").touch()
         self._folder.checkpoint(attempt.trial).unlink(missing_ok=True)
 
     def _tell(self, message: str) -> None:
@@ -140,12 +145,16 @@ class Scheduler:
             self._unwritten.append(Notice(time.time(), message))
 
     def _commit(self) -> None:
-        while self._unwritten:
+        self._when_there_is_room(lambda: self._journal.write(*self._unwritten))
+        self._unwritten.clear()
+
+    def _when_there_is_room(self, write: Callable[[], None]) -> None:
+        """While the disk is full, results wait here and on their nodes."""
+        while True:
             try:
-                self._journal.write(*self._unwritten)
-                self._unwritten.clear()
-            except sqlite3.OperationalError:
-                # The disk is full. Results wait here and on their nodes until there is room.
-                if self._folder.stop_request.exists():
+                return write()
+            except (OSError, sqlite3.OperationalError) as error:
+                passing = is_disk_full(error) or isinstance(error, sqlite3.OperationalError)
+                if not passing or self._folder.stop_request.exists():
                     raise
                 time.sleep(1)

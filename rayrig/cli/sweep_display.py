@@ -76,6 +76,8 @@ def _advice(outcome: Outcome) -> Iterator[str]:
     progress, record, folder = outcome.progress, outcome.record, _short(outcome)
     if outcome.ending is None:
         yield f"The sweep is still running. Follow it with `rayrig attach {shlex.quote(folder)}`."
+    elif outcome.problem:
+        yield outcome.problem
     elif progress.pending:
         why = "The deadline has come" if outcome.ending == "deadline" else "The sweep was stopped"
         yield f"{why}. Run it again with the same --out to do the rest."

@@ -1,5 +1,6 @@
 """Seeing a started job through: following it, stopping it, and bringing everything home."""
 
+import errno
 import logging
 import sqlite3
 import time
@@ -24,6 +25,7 @@ from rayrig.sweeps.progress import Progress, Tally
 
 _log = logging.getLogger(__name__)
 
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 _TRACE_SECONDS = 30
 _RESULTS_SECONDS = 2
 _WRITE_SECONDS_PER_TRIAL = 0.01  # Keeps the first rewrite of a huge table from coming too soon.
@@ -39,6 +41,7 @@ class Outcome:
     record: Record
     progress: Progress
     ending: str | None  # None while it runs.
+    problem: str | None = None  # Why it ended early.
     interrupted: bool = False  # By Ctrl-C.
 
 
@@ -51,6 +54,7 @@ def see_through(
     follow = partial(place.follow, job, journal, lambda: on_progress(tally.update()))
     try:
         with (
+            public_errors(),
             every(pause, results_refresher(folder)),
             every(_TRACE_SECONDS, partial(place.collect_traces, job, None)),
         ):
@@ -72,7 +76,7 @@ def see_through(
     record = write_outputs(folder)
     if pulse.problem:
         raise RayrigError(pulse.problem)
-    return Outcome(folder.root, record, tally.update(), pulse.ending, interrupted)
+    return Outcome(folder.root, record, tally.update(), pulse.ending, interrupted=interrupted)
 
 
 def wind_up(place: Place, job: Job, journal: Journal) -> None:
@@ -139,6 +143,8 @@ def home_disk(folder: SweepFolder) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.OperationalError) as error:
+        if isinstance(error, OSError) and error.errno not in _UNWRITABLE:
+            raise
         raise RayrigError(
             f"The run folder {folder.root} cannot be written: {error}. No finished trial is lost: "
             "make room, and run the same command again."
@@ -147,7 +153,8 @@ def home_disk(folder: SweepFolder) -> Iterator[None]:
 
 def standing(folder: SweepFolder, journal: Journal) -> Outcome:
     progress = Tally(journal.job(), journal).update()
-    return Outcome(folder.root, write_outputs(folder), progress, journal.pulse().ending)
+    pulse = journal.pulse()
+    return Outcome(folder.root, write_outputs(folder), progress, pulse.ending, pulse.problem)
 
 
 def _in_grid(job: Job, problems: str) -> str:

@@ -3,6 +3,9 @@
 import os
 import shutil
 import tarfile
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
@@ -12,9 +15,48 @@ from rayrig.errors import InputError
 _OUTPUTS = ("results.csv", "results.xlsx", "report.html")
 
 
-def refuse_to_overwrite(folder: SweepFolder, grid: Path | None) -> None:
+@contextmanager
+def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[Callable[[], None]]:
+    """Copy the grid and the plan's files now, before they can be edited to differ from the plan.
+
+    Gives a function that moves the copies into the run folder.
+    """
+    grid, bundle = Path(job.plan.source.path), folder.bundle(job.bundle)
+    if bundle.exists():  # The job is being resumed from this folder.
+        yield lambda: None
+        return
+    _refuse_to_overwrite(folder, grid)
+    with tempfile.TemporaryDirectory(prefix="rayrig-") as scratch:
+        try:
+            shutil.copyfile(grid, Path(scratch, grid.name))
+            with tarfile.open(Path(scratch, bundle.name), "w", dereference=True) as archive:
+                for name, path in job.plan.files.items():
+                    archive.add(path, name)
+        except OSError as error:
+            raise InputError(
+                f"The sweep's files cannot be packed in {scratch}: {error}. "
+                "If that disk is full, set TMPDIR to another."
+            ) from None
+
+        def move_in() -> None:
+            bundle.parent.mkdir(exist_ok=True)
+            for name in (bundle.name, grid.name):
+                with Path(shutil.move(Path(scratch, name), bundle.with_name(name))).open() as file:
+                    os.fsync(file.fileno())
+
+        yield move_in
+
+
+def drop_earlier_inputs(folder: SweepFolder, job: Job) -> None:
+    pattern = folder.bundle("*")
+    for bundle in pattern.parent.glob(pattern.name):
+        if bundle != folder.bundle(job.bundle):
+            bundle.unlink()
+
+
+def _refuse_to_overwrite(folder: SweepFolder, grid: Path) -> None:
     for output in filter(Path.exists, (folder.root / name for name in _OUTPUTS)):
-        if grid and output.samefile(grid):
+        if output.samefile(grid):
             raise InputError(
                 f"{grid} would be overwritten by its own results. Copy it to another name and run "
                 "the copy; trials that have finished are not run again."
@@ -24,24 +66,3 @@ def refuse_to_overwrite(folder: SweepFolder, grid: Path | None) -> None:
                 f"{output} would be overwritten, and {folder.root} is not a run folder. "
                 "Choose another folder with --out."
             )
-
-
-def keep_inputs(folder: SweepFolder, job: Job) -> None:
-    """Copy the grid, into which the results are written, and pack the plan's files."""
-    grid, bundle = Path(job.plan.source.path), folder.bundle(job.bundle)
-    bundle.parent.mkdir(exist_ok=True)
-    copy = bundle.with_name(grid.name)
-    if not (copy.exists() and copy.samefile(grid)):
-        shutil.copyfile(grid, copy)
-    with bundle.open("wb") as file:
-        with tarfile.open(fileobj=file, mode="w", dereference=True) as archive:
-            for name, path in job.plan.files.items():
-                archive.add(path, name)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def drop_earlier_inputs(folder: SweepFolder, job: Job) -> None:
-    for bundle in folder.root.glob(str(folder.bundle("*").relative_to(folder.root))):
-        if bundle != folder.bundle(job.bundle):
-            bundle.unlink()

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import wait_until_gone
-from rayrig.errors import RayrigError, public_errors
+from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.sweeps.following import (
     OnProgress,
     Outcome,
@@ -20,11 +21,15 @@ from rayrig.sweeps.following import (
     standing,
     wind_up,
 )
-from rayrig.sweeps.inputs import drop_earlier_inputs, keep_inputs, refuse_to_overwrite
+from rayrig.sweeps.inputs import drop_earlier_inputs, packed_inputs
 from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import JobGoneError, Place, place_of
 
 _log = logging.getLogger(__name__)
+
+
+class StillRunningError(InputError):
+    """Leaving out -i would have moved a live sweep from its cluster to this machine."""
 
 
 def launch(
@@ -37,49 +42,44 @@ def launch(
 ) -> Outcome:
     """Run what the job's folder still lacks. `ready_place` is called only if there is any."""
     folder = SweepFolder(Path(job.home))
-    resumed = folder.bundle(job.bundle).exists()
-    refuse_to_overwrite(folder, None if resumed else Path(job.plan.source.path))
-    if not folder.journal.exists():
-        ready_place()  # A place that cannot be had leaves no run folder behind.
-    with exclusively(folder), home_disk(folder), Journal(folder, create=True) as journal:
+    with ExitStack() as stack:
+        move_inputs_in = stack.enter_context(packed_inputs(folder, job))
+        if not folder.journal.exists():
+            ready_place()  # A place that cannot be had leaves no run folder behind.
+        stack.enter_context(exclusively(folder))
+        stack.enter_context(home_disk(folder))
+        journal = stack.enter_context(Journal(folder, create=True))
+
         earlier = next(journal.all(Job), None) if journal.pulse().ending is None else None
         if earlier and not retry_failed and _is_under_way(job, earlier, ready_place, journal):
             _log.info("This sweep was already started.")
             job = earlier
         else:
             if earlier:
-                _close(earlier, job, folder, journal)
+                _close(earlier, job, ready_place, folder, journal)
             wait_until_gone(folder)
-            if not resumed:
-                keep_inputs(folder, job)
-            job = _start(job, ready_place, folder, journal, retry_failed)
-            detach = detach or journal.pulse().ending == "complete"
+            latest = journal.latest()
+            if retry_failed:
+                failed = (attempt for attempt in latest.values() if attempt.ending == "failed")
+                job = replace(job, again={attempt.trial: attempt.number for attempt in failed})
+            place = ready_place() if job.wanted(latest) else None
+            job = place.adapt(job) if place else job
+            move_inputs_in()
+            _start(job, place, folder, journal)
+            detach = detach or place is None
         if detach:
             return standing(folder, journal)
         return see_through(ready_place(), job, folder, journal, on_progress)
 
 
-def _start(
-    job: Job,
-    ready_place: Callable[[], Place],
-    folder: SweepFolder,
-    journal: Journal,
-    retry_failed: bool,
-) -> Job:
-    latest = journal.latest()
-    if retry_failed:
-        failed = (attempt for attempt in latest.values() if attempt.ending == "failed")
-        job = replace(job, again={attempt.trial: attempt.number for attempt in failed})
-    if job.wanted(latest):
-        job = ready_place().adapt(job)
-        folder.stop_request.unlink(missing_ok=True)
-        journal.write(job, Pulse())
-        ready_place().start(job, journal)
+def _start(job: Job, place: Place | None, folder: SweepFolder, journal: Journal) -> None:
+    folder.stop_request.unlink(missing_ok=True)
+    journal.write(job, Pulse() if place else Pulse(ending="complete"))
+    drop_earlier_inputs(folder, job)
+    if place:
+        place.start(job, journal)
     else:
         _log.info("Every trial already has its result.")
-        journal.write(job, Pulse(ending="complete"))
-    drop_earlier_inputs(folder, job)
-    return job
 
 
 def _is_under_way(
@@ -96,20 +96,32 @@ def _is_under_way(
     return journal.pulse().ending in (None, "complete")
 
 
-def _close(earlier: Job, job: Job, folder: SweepFolder, journal: Journal) -> None:
+def _close(
+    earlier: Job, job: Job, ready_place: Callable[[], Place], folder: SweepFolder, journal: Journal
+) -> None:
     """Stop the folder's earlier job and fetch its results, so that none is computed twice."""
-    # The node list may have moved, so the new one is tried as well.
-    lists = (earlier.inventory, job.inventory or earlier.inventory) if earlier.inventory else [None]
-    for inventory in dict.fromkeys(lists):
+
+    def close_at(place: Place) -> None:
+        place.fetch(earlier, journal)
+        if earlier.inventory and not job.inventory and journal.pulse().ending is None:
+            raise StillRunningError(
+                f"The sweep in {folder.root} is still running on {earlier.inventory}. Follow it "
+                "with `rayrig attach`, or end it with `rayrig stop` before moving it here."
+            )
+        place.stop(earlier)
+        place.follow(earlier, journal, lambda: None)
+        wind_up(place, earlier, journal)
+
+    here = ready_place()  # Nothing is stopped for the sake of a job that cannot start.
+    if bool(earlier.inventory) == bool(job.inventory):  # Even two lists may name one head.
+        with suppress(JobGoneError):
+            return close_at(here)
+    if earlier.inventory != job.inventory:
         try:
             with public_errors():
-                place = place_of(replace(earlier, inventory=inventory), folder)
-                place.stop(earlier)
-                place.follow(earlier, journal, lambda: None)
-                wind_up(place, earlier, journal)
-                return
-        except JobGoneError:
-            pass
+                return close_at(place_of(earlier, folder))
+        except StillRunningError:
+            raise
         except RayrigError as error:
-            _log.warning("The sweep's earlier cluster is out of reach: %s", error)
-    give_up(journal)
+            _log.warning("The sweep's earlier cluster has nothing more to give: %s", error)
+    return give_up(journal)

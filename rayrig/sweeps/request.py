@@ -127,11 +127,14 @@ def _rules(request: Request) -> Rules:
             raise InputError(f"--{flag} is {count}. Give a whole number of {least} or more.")
     if request.order not in ("longest", "waves"):
         raise InputError(f'--order "{request.order}" is unknown. Choose longest or waves.')
+    now = datetime.now(UTC)
+    end = None if request.deadline is None else parse_deadline(request.deadline, now)
     return Rules(
         goal=None if request.metric is None else Goal.parse(request.metric),
         slots=request.slots,
         timeout=None if request.timeout is None else parse_timeout(request.timeout),
-        stop_at=None if request.deadline is None else _stop_time(request.deadline),
+        deadline=end.timestamp() if end else None,
+        stop_at=_stop_time(end, now) if end else None,
         retries=request.retries,
         order=request.order,
         asha=request.asha,
@@ -139,9 +142,7 @@ def _rules(request: Request) -> Rules:
     )
 
 
-def _stop_time(deadline: str | datetime) -> float:
-    now = datetime.now(UTC)
-    end = parse_deadline(deadline, now)
+def _stop_time(end: datetime, now: datetime) -> float:
     left = (end - now).total_seconds()
     margin = min(max(_LEAST_MARGIN, left * _MARGIN_SHARE), _MOST_MARGIN, left / 2)
     return end.timestamp() - margin

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _REFIT_GROWTH = 1.25  # Refitting touches every trial, so it gets rarer as the evidence grows.
 _REFIT_SECONDS = 10
+_PROPOSED = 8  # The most trials of a search that may wait for a node to fit them.
 
 
 class Backlog:
@@ -49,12 +50,13 @@ class Backlog:
         return trial in self._index and bool(self._queue.waiting[self._index[trial]])
 
     def take(self, fits: Callable[[Needs], bool], allowed: Callable[[Trial], bool]) -> Trial | None:
-        # Propose as late as possible, when the most results are in.
-        if self._search and self._unproposed and not self._queue:
+        while (index := self._queue.pop(fits, lambda i: allowed(self._trials[i]))) is None:
+            # Propose as late as possible, when the most results are in.
+            if not (self._search and self._unproposed) or self._queue.waiting.sum() >= _PROPOSED:
+                return None
             self._queue.add(self._search.propose())
             self._unproposed -= 1
-        index = self._queue.pop(fits, lambda index: allowed(self._trials[index]))
-        return None if index is None else self._trials[index]
+        return self._trials[index]
 
     def put_back(self, trial: str) -> None:
         if not self.is_waiting(trial):

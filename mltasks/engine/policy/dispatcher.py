@@ -21,14 +21,21 @@ class Assignment:
 
 
 class Dispatcher:
-    def __init__(self, job: Job, latest: Mapping[str, Attempt], now: float) -> None:
+    def __init__(
+        self,
+        job: Job,
+        latest: Mapping[str, Attempt],
+        now: float,
+        losses: Mapping[str, int] | None = None,
+    ) -> None:
+        """`losses` counts the attempts that this job lost before its scheduler was restarted."""
         self._rules = job.rules
         self.backlog = Backlog(job, latest, now)
         self._health = Health()
         self._nodes: dict[str, Capacity] = {}
         self._open: set[str] = set()  # Nodes with a free slot.
         self._numbers = {a.trial: a.number for a in latest.values() if a.ending != "done"}
-        self._losses: Counter[str] = Counter()
+        self._losses = Counter(losses)
         self._lost_on: dict[str, str] = {}
         self._held: dict[str, tuple[str, float]] = {}
         self.running: dict[str, Assignment] = {}
@@ -45,6 +52,7 @@ class Dispatcher:
     def add_node(self, machine: Machine) -> None:
         self._nodes[machine.name] = Capacity(machine)
         self._open.add(machine.name)
+        self._health.pardon(machine.name)
 
     def remove_node(self, name: str) -> None:
         """Give a node no more work. Its running attempts still have to be finished."""
@@ -71,7 +79,8 @@ class Dispatcher:
     def finish(self, attempt: Attempt, now: float) -> Attempt:
         """Take in an attempt that has ended, and return it as it is to be recorded."""
         self.withdraw(attempt.trial)
-        if self._health.observe(attempt, now) and self._fits_a_sound_node(Needs()):
+        suspect = attempt.node in self._nodes and self._health.observe(attempt, now)
+        if suspect and self._fits_a_sound_node(Needs()):
             self.notices.append(
                 f"{attempt.node} failed several trials in a row, and is set aside while other "
                 f"nodes do better. The last error: {attempt.error}"
@@ -88,10 +97,14 @@ class Dispatcher:
             self.backlog.settle(attempt, now)
         if attempt.ending in ("done", "stopped"):
             self._numbers.pop(attempt.trial, None)
-        for trial in self._health.second_goes(self._nodes):
-            if self._fits_a_sound_node(self.backlog.trial(trial).needs):
-                self.backlog.put_back(trial)
         return attempt
+
+    def second_goes(self) -> Iterator[Attempt]:
+        """Requeue the failures that now look like their node's fault, and yield them as lost."""
+        for attempt in self._health.second_goes(self._nodes):
+            if self._fits_a_sound_node(self.backlog.trial(attempt.trial).needs):
+                self.backlog.put_back(attempt.trial)
+                yield replace(attempt, ending="lost")
 
     def withdraw(self, trial: str) -> None:
         """Free the seat of a trial, if it is running."""

@@ -4,7 +4,6 @@ A node that fails at once would otherwise swallow the whole queue. After a few f
 is rested, for longer each time, and if other nodes do succeed its trials get a second go there.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -17,53 +16,58 @@ _LONGEST_REST = 600.0
 
 @dataclass
 class _Streak:
+    since: float
     length: int = 0
-    failed: list[str] = field(default_factory=list)  # Trials that have had no second go.
-    rest_until: float = 0
+    failed: list[Attempt] = field(default_factory=list)  # Those that have had no second go.
+    rest: float = 0
+    rest_from: float = float("-inf")
 
 
 class Health:
     def __init__(self) -> None:
-        self._streaks: dict[str, _Streak] = defaultdict(_Streak)
+        self._streaks: dict[str, _Streak] = {}
         self._sound: set[str] = set()  # Nodes whose last attempt went well.
-        self._suspects: set[str] = set()
         self._failed_on: dict[str, str] = {}  # For trials on their second go.
 
     def observe(self, attempt: Attempt, now: float) -> bool:
         """Note how an attempt ended. True if its node has just become suspect."""
-        node = attempt.node
+        node, streak = attempt.node, self._streaks.get(attempt.node)
         if attempt.ending in ("done", "stopped"):
-            self._streaks.pop(node, None)
-            self._suspects.discard(node)
-            self._sound.add(node)
+            if streak is None or attempt.started >= streak.since:  # Else it predates the trouble.
+                self.pardon(node)
+                self._sound.add(node)
             return False
         if attempt.trial in self._failed_on:  # It fails anywhere, which says nothing of the node.
             return False
-        streak = self._streaks[node]
+        streak = self._streaks.setdefault(node, _Streak(since=attempt.started))
         streak.length += 1
         if attempt.ending == "failed":
-            streak.failed.append(attempt.trial)
-        if streak.length >= _STREAK:
+            streak.failed.append(attempt)
+        # Attempts that were under way together are one piece of evidence, not many.
+        if streak.length >= _STREAK and attempt.started > streak.rest_from:
             self._sound.discard(node)
-            self._suspects.add(node)
-            rest = _FIRST_REST * 2 ** min(streak.length - _STREAK, 10)
-            streak.rest_until = now + min(rest, _LONGEST_REST)
+            streak.rest = min(2 * streak.rest or _FIRST_REST, _LONGEST_REST)
+            streak.rest_from = now
         return streak.length == _STREAK
 
+    def pardon(self, node: str) -> None:
+        self._streaks.pop(node, None)
+
     def is_suspect(self, node: str) -> bool:
-        return node in self._suspects
+        return node in self._streaks and self._streaks[node].rest > 0
 
     def is_resting(self, node: str, now: float) -> bool:
-        return node in self._suspects and now < self._streaks[node].rest_until
+        streak = self._streaks.get(node)
+        return streak is not None and now < streak.rest_from + streak.rest
 
     def failed_on(self, trial: str) -> str | None:
         """Where a trial that is on its second go had its first."""
         return self._failed_on.get(trial)
 
-    def second_goes(self, nodes: Collection[str]) -> Iterator[str]:
-        """Trials that failed on a suspect node, once another is known to work."""
-        if self._suspects and not self._sound.isdisjoint(nodes):
-            for node in self._suspects:
-                while failed := self._streaks[node].failed:
-                    self._failed_on[failed[-1]] = node
-                    yield failed.pop()
+    def second_goes(self, nodes: Collection[str]) -> Iterator[Attempt]:
+        """Attempts that failed on a suspect node, once another is known to work."""
+        for streak in self._streaks.values():
+            while streak.rest and streak.failed and not self._sound.isdisjoint(nodes):
+                attempt = streak.failed.pop()
+                self._failed_on[attempt.trial] = attempt.node
+                yield attempt

@@ -35,6 +35,8 @@ def seat_variables(seat: Seat) -> dict[str, str]:
     return {
         **dict.fromkeys(_THREAD_VARIABLES, str(max(1, int(seat.cpus)))),
         "CUDA_VISIBLE_DEVICES": ",".join(devices),
+        # A change of these replaces the runner, so a row is not charged for a larger one's memory.
+        "RAYRIG_MEMORY_BYTES": str(seat.needs.memory or ""),
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     }
 

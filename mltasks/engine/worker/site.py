@@ -18,6 +18,7 @@ from mltasks.engine.transfer import Piece, batches, file_pieces, folder_pieces, 
 from mltasks.record import Attempt
 
 _HEAD = SweepFolder(Path())
+_FULL_DISK_BYTES = 1 << 20
 
 
 def attempt_name(attempt: Attempt) -> str:
@@ -71,6 +72,9 @@ class Site:
             self.forget(attempt)
         self.output(attempt).mkdir()
 
+    def is_full(self) -> bool:
+        return shutil.disk_usage(self.root / "attempts").free < _FULL_DISK_BYTES
+
     def fetch_checkpoint(self, attempt: Attempt) -> None:
         self._download(_HEAD.checkpoint(attempt.trial), self.checkpoint(attempt))
 
@@ -104,7 +108,7 @@ class Site:
     def _upload(self, attempt: Attempt, pieces: Iterable[Piece]) -> None:
         for batch in batches(pieces):
             # While the head's disk is full, a result is worth waiting for.
-            while not ray.get(self.inbox.write.remote(batch, attempt_name(attempt))):
+            while batch := batch[ray.get(self.inbox.write.remote(batch, attempt_name(attempt))) :]:
                 time.sleep(1)
 
     def _download(self, name: Path, target: Path) -> None:

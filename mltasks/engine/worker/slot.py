@@ -1,7 +1,6 @@
 """The Ray actor that runs one trial at a time in a warm runner."""
 
 import contextlib
-import shutil
 import time
 from collections import deque
 from dataclasses import dataclass, replace
@@ -20,7 +19,6 @@ from mltasks.placeholders import fill
 from mltasks.plan import Trainer
 from mltasks.record import Attempt, Usage
 
-_FULL_DISK_BYTES = 1 << 20
 _LEAK_BYTES = 1 << 30  # A runner that has grown by this much since its first trial is replaced.
 
 
@@ -59,7 +57,15 @@ class Slot:
                 assignment.attempt, started=now, finished=now, ending="lost", error=str(error)
             )
         self._site.deliver(attempt)
+        if attempt.ending == "lost":
+            self._wait_for_room(seconds=min(60, 5 * 2 ** (attempt.number - 1)))
         return attempt, time.time()
+
+    def _wait_for_room(self, seconds: float) -> None:
+        """Without this, a disk that is full for a moment would use up every trial's retries."""
+        deadline = time.monotonic() + seconds
+        while self._site.is_full() and time.monotonic() < deadline:
+            time.sleep(0.5)
 
     def _attempt(self, assignment: Assignment) -> Attempt:
         attempt, brief = assignment.attempt, self._brief
@@ -142,7 +148,7 @@ class Slot:
 
     def _explain(self, attempt: Attempt, outcome: Message) -> Attempt:
         """Blame a full disk where there is one, and complete the error and the log."""
-        if shutil.disk_usage(self._site.output(attempt).parent).free < _FULL_DISK_BYTES:
+        if self._site.is_full():
             return replace(attempt, ending="lost", error=f"the disk is full ({attempt.error})")
         with contextlib.suppress(OSError), self._log(attempt).open("a+b") as log:
             log.seek(max(0, log.tell() - 300))

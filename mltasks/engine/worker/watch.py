@@ -83,7 +83,7 @@ class Watch:
                 "that its row reserves. Raise the row's memory."
             )
         node = psutil.virtual_memory()
-        greedy = not self._memory and used > node.total / self._slots / 2
+        greedy = not self._memory and used > node.total / self._slots
         if greedy and node.available < node.total * _SCARCE:
             return _failure(
                 f"out of memory: it held {used // _MIB} MiB when the node ran short. "

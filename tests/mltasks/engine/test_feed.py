@@ -1,10 +1,11 @@
+import errno
 import io
 import math
 
 import pytest
 
 from benchmarks.engine.simulation import job_of
-from mltasks.engine import feed, transfer
+from mltasks.engine import feed, inbox, transfer
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from mltasks.plan import Trial
@@ -15,7 +16,8 @@ from mltasks.record import Attempt
 def folders(tmp_path, monkeypatch):
     """A head with five finished trials, and a run folder that has only the job."""
     monkeypatch.setattr(transfer, "PIECE_BYTES", 64)
-    monkeypatch.setattr(feed, "_ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(feed, "_ROWS_AT_ONCE", 4)
+    monkeypatch.setattr(feed, "_BYTES_AT_ONCE", 100)
     head, home = SweepFolder(tmp_path / "head"), SweepFolder(tmp_path / "home")
     head.private.mkdir(parents=True)
     home.private.mkdir(parents=True)
@@ -51,7 +53,7 @@ def test_a_stream_cut_anywhere_never_records_a_trial_without_its_files(folders):
             model = f"trials/{attempt.trial}/model"
             assert (home.root / model).read_bytes() == (head.root / model).read_bytes()
     assert whole
-    assert counts == {0, 2, 4, 5}
+    assert counts == {0, 3, 4, 5}
 
 
 def test_nan_survives_the_journal(folders):
@@ -64,3 +66,22 @@ def test_nan_survives_the_journal(folders):
 def test_a_piece_cannot_leave_its_folder(tmp_path, path):
     with pytest.raises(ValueError, match="outside"):
         transfer.store(tmp_path, transfer.Piece(path, 0, b"", last=True))
+
+
+def test_a_disk_that_fills_between_two_files_spoils_neither(tmp_path, monkeypatch):
+    def full_once(root, piece, writer):
+        if piece.path == "log" and not (tmp_path / "was-full").exists():
+            (tmp_path / "was-full").touch()
+            raise OSError(errno.ENOSPC, "No space left on device")
+        transfer.store(root, piece, writer)
+
+    monkeypatch.setattr(inbox, "store", full_once)
+    pieces = [
+        transfer.Piece("model", 0, b"head", last=False),
+        transfer.Piece("model", 4, b"tail", last=True),
+        transfer.Piece("log", 0, b"words", last=True),
+    ]
+    receiver = inbox.Inbox(tmp_path, goal=None)
+    assert receiver.write(pieces, "slot") == 2
+    assert receiver.write(pieces[2:], "slot") == 1
+    assert [(tmp_path / name).read_bytes() for name in ("model", "log")] == [b"headtail", b"words"]

@@ -204,3 +204,21 @@ def test_search_closes_in_on_the_best_without_repeating_a_trial():
     losses = [attempt.metrics["loss"] for attempt in run.attempts]
     assert len(latest(run)) == len(losses) == 50
     assert sum(losses[-20:]) / 20 < sum(losses[:10]) / 10 / 3
+
+
+def test_a_node_that_comes_back_from_a_power_cut_gets_work_at_once():
+    dispatcher = Dispatcher(job_of(sleeping(*[9] * 99)), {}, now=0)
+    steady, flaky = machines_of(2, 16)
+    dispatcher.add_node(steady)
+    dispatcher.add_node(flaky)
+    for assignment in list(dispatcher.assign(0)):
+        if assignment.attempt.node == flaky.name:
+            dispatcher.finish(fail(assignment.attempt, "lost"), now=5)
+    assert not list(dispatcher.assign(6))
+    dispatcher.remove_node(flaky.name)
+    dispatcher.add_node(flaky)
+    assert len(list(dispatcher.assign(7))) == 16
+
+
+def test_the_epoch_is_never_taken_for_the_metric():
+    assert Goal.guess({"epoch": 3, "rmse": 0.4}) == Goal("rmse", "min")

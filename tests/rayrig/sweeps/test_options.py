@@ -27,6 +27,8 @@ LEARNER = """
         (["--metric", "loss:up"], "NAME:max or NAME:min"),
         (["--timeout", "soon"], '--timeout "soon" is not a duration'),
         (["--deadline", "2001-01-01T10:00"], "has passed"),
+        (["--timeout", "1h30"], "is not a duration"),
+        (["--deadline", "1830"], "is not understood"),
         (["--deadline", "25:99"], "is not understood"),
         (["--out", "train.py/run"], "train.py is a file"),
         (["-i", "nowhere.yml"], "nowhere.yml"),

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import errno
 import os
 import resource
 import sys
@@ -24,6 +25,10 @@ def volunteer_for_oom_killer() -> None:
     """When memory runs out, the kernel should end a trial rather than Ray or sshd."""
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def has_live_children() -> bool:

@@ -1,7 +1,6 @@
 """The runner's loop: take a trial, run it with its output in its log, answer."""
 
 import contextlib
-import errno
 import functools
 import os
 import socket
@@ -92,7 +91,6 @@ def _failure(error: BaseException) -> Message:
         ours = str(Path(__file__).parent)
         report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
         os.write(2, "".join(report.format()).encode(errors="backslashreplace"))
-    disk_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     summary = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
     summary = summary[:500].encode(errors="backslashreplace").decode()
-    return {"ending": "lost" if disk_full else "failed", "error": summary}
+    return {"ending": "lost" if accounting.is_disk_full(error) else "failed", "error": summary}
