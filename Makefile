@@ -35,6 +35,10 @@ lint: install ## Check style, types, imports and playbooks
 bench: install ## Measure rayrig beside its peers; pick some with ARGS="engine sheets"
 	$(BIN)/python -m benchmarks $(ARGS)
 
+chaos: install ## Put a sweep on lab nodes through 100 faults; needs root
+	@tests/install-system-packages
+	$(BIN)/pytest -m long -s tests/lab/test_chaos.py
+
 lock: $(BIN)/uv ## Lock the dependencies of pyproject.toml, for this machine and for nodes
 	$(COMPILE) pyproject.toml --all-extras --group dev --output-file requirements.lock
 	$(COMPILE) --group node --constraints requirements.lock --output-file $(NODE_LOCK)

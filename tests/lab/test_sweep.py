@@ -1,0 +1,149 @@
+"""The main job on real nodes."""
+
+import os
+import shutil
+import signal
+from collections import Counter
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+
+import rayrig as api
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+from tests.command_line import rayrig, rayrig_json
+from tests.lab.nodes import ssh, wait_until
+from tests.sweeping import Project, moment, read_results
+
+NODES = ("node0", "node1", "node2")
+HEADER = "Probe DS n_steps Epochs Batch_size Embed_Dim hidden Optimizer LR Model"
+
+
+def read_job(out):
+    with Journal(SweepFolder(out)) as journal:
+        return journal.job().id
+
+
+def write_classic_sheet(path, dataset):
+    workbook = openpyxl.Workbook()
+    sheet = workbook.active
+    sheet.title = "Tests"
+    sheet.append(["Models: 1/2 LSTM, 3/4 CNN, 5/6 RNN, 7/8 GRU"])
+    sheet.append(["InitTest", 1])
+    sheet.append(["LastTest", 8])
+    sheet.append([])
+    sheet.append(HEADER.split())
+    for model in range(1, 10):
+        sheet.append([model, dataset, 4, 4, 64, 16, 32, "Adam", "0,02", min(model, 8)])
+    workbook.save(path)
+
+
+def test_one_command_takes_a_classic_sheet_to_results_and_traces(shared_lab, tmp_path):
+    shared_lab.boot()
+    api.write_synthetic_trace(tmp_path / "trace.xlsx")
+    write_classic_sheet(tmp_path / "grid.xlsx", "trace.xlsx")
+    out = tmp_path / "run"
+
+    rayrig("sweep", tmp_path / "grid.xlsx", "-i", shared_lab.inventory, "--out", out, "--slots", 1)
+
+    results = read_results(out)
+    assert [result["status"] for result in results] == ["done"] * 8
+    assert len({result["node"] for result in results}) > 1
+    for result in results:
+        assert float(result["val_accuracy"]) > float(result["markov"])
+        for name in ("log.txt", "curve.csv", "model.keras"):
+            assert (out / "trials" / result["trial"] / name).stat().st_size > 0
+    first = min(moment(result, "started") for result in results)
+    last = max(moment(result, "finished") for result in results)
+    for node in NODES:
+        assert list((out / "traces" / node).rglob("*.atop"))
+        for monitor in ("atop", "netdata"):
+            times = pd.read_parquet(out / "traces" / node / f"{monitor}.parquet")["time"]
+            # A row's time is the end of its interval, which is five seconds at most.
+            assert times.min().timestamp() - 5 < first < last < times.max().timestamp() + 5
+    assert "node2" in (out / "report.html").read_text()
+    job = read_job(out)
+    for node in NODES:
+        assert (
+            ssh(shared_lab, node, f"find /opt/rayrig/sweeps /opt/rayrig/on-start -name '*{job}'")
+            == ""
+        )
+
+
+GATED = """
+    import pathlib, socket, time
+
+    def train(params, trial):
+        gate = pathlib.Path(params["gate"])
+        with open(f"{gate}.ledger", "a") as ledger:
+            print(params["x"], file=ledger)
+        while params["gated"] and not gate.exists():
+            time.sleep(0.1)
+        (trial.dir / "host").write_text(socket.gethostname())
+        return {"score": params["x"]}
+"""
+
+
+def gated_project(tmp_path, *rows):
+    """Trials that note their start and, if gated, wait for a file on their node."""
+    gate = f"/var/tmp/{tmp_path.name}-{os.getpid()}"
+    rows = [{"x": x, "gate": gate, **row} for x, row in enumerate(rows)]
+    return Project(tmp_path, GATED, rows), gate
+
+
+def test_a_sweep_goes_on_without_its_launcher_and_resumes_from_its_folder_alone(up_lab, tmp_path):
+    project, gate = gated_project(tmp_path, *[{"gated": 0}] * 2, *[{"gated": 1}] * 3)
+
+    def standing():
+        return rayrig_json("report", project.out)
+
+    with project.launcher("-i", up_lab.inventory, "--slots", 1) as launcher:
+        wait_until(lambda: (project.out / "results.csv").exists())
+        os.killpg(launcher.pid, signal.SIGKILL)
+        wait_until(lambda: (now := standing())["done"] == 2 and now["running"] == 3)
+        assert len(rayrig_json("status", "-i", up_lab.inventory)["sweeps"]) == 1
+        ssh(up_lab, "node1", f"touch {gate}")
+        wait_until(lambda: standing()["done"] == 3)
+        rayrig("stop", project.out)
+    before = {result["trial"]: result for result in project.results() if result["status"] == "done"}
+    for trial, result in before.items():
+        assert (project.out / "trials" / trial / "host").read_text() == result["node"]
+
+    shutil.rmtree(project.code)
+    project.out = project.out.rename(tmp_path / "moved")
+    Path(gate).touch()
+    rayrig("sweep", project.out)
+    assert len(Path(f"{gate}.ledger").read_text().split()) == 2
+    for path in (gate, f"{gate}.ledger"):
+        Path(path).unlink()
+    for result in project.results():
+        assert result["finished"] == before.get(result["trial"], result)["finished"]
+        assert (result["node"] == "local") == (result["trial"] not in before)
+
+
+def test_a_late_node_gets_work_and_a_result_outlives_the_head(up_lab, tmp_path):
+    project, gate = gated_project(tmp_path, *[{"gated": 1}] * 3)
+
+    def runs_on(node):
+        return ssh(up_lab, node, f"cat {gate}.ledger", status=None).split()
+
+    up_lab.kill("node2")
+    try:
+        started = project.sweep("-i", up_lab.inventory, "--slots", 1, "--detach")
+        assert "node2" in started.stderr
+        wait_until(lambda: runs_on("node0") and runs_on("node1"))
+        up_lab.boot("node2")
+        wait_until(lambda: runs_on("node2"))
+
+        up_lab.kill("node0")
+        for node in ("node1", "node2"):
+            ssh(up_lab, node, f"touch {gate}")
+        up_lab.boot("node0")
+        ssh(up_lab, "node0", f"touch {gate}")
+        wait_until(lambda: rayrig_json("report", project.out)["done"] == 3, 300)
+    finally:
+        up_lab.boot()
+        rayrig("stop", project.out)
+    runs = Counter(x for node in NODES for x in runs_on(node))
+    assert [runs[runs_on(node)[0]] for node in NODES] == [2, 1, 1], "only the head's own is redone"
