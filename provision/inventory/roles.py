@@ -1,22 +1,18 @@
 """Which hosts of a list are nodes, and which node is the head."""
 
-import re
-
+from playbooks.controller.members import GATEWAY, HEAD, WORKER
 from provision.inventory.listing import Entry, ListError
 from provision.inventory.variables import NodeVariables
 
-_HEAD = re.compile(r"(ray[-_]?)?(head|master)([-_]?node)?s?", re.IGNORECASE)
-_WORKER = re.compile(r"(ray[-_]?)?worker([-_]?node)?s?", re.IGNORECASE)
-_GATEWAY = re.compile(r"(bastion|gateway|jump)([-_]?(host|box))?s?", re.IGNORECASE)
 _YES = ("true", "yes", "on", "1")
 
 
 def reason_to_leave_out(entry: Entry, variables: NodeVariables) -> str | None:
-    if any(_HEAD.fullmatch(group) or _WORKER.fullmatch(group) for group in entry.groups):
+    if any(HEAD.fullmatch(group) or WORKER.fullmatch(group) for group in entry.groups):
         return None
     if variables.get("ansible_connection") == "local":
         return "it is this machine"
-    if any(map(_GATEWAY.fullmatch, (entry.name, *entry.groups))):
+    if any(map(GATEWAY.fullmatch, (entry.name, *entry.groups))):
         return "it is a jump host. To make it a node too, put it in the group `workers`"
     return None
 
@@ -26,8 +22,8 @@ def choose_head(hosts: list[tuple[Entry, NodeVariables]]) -> Entry:
     marks = (
         [entry for entry, values in hosts if str(values.get("rayrig_head")).lower() in _YES]
         + [entry for entry, _ in hosts if "head" in entry.groups],
-        [entry for entry, _ in hosts if any(map(_HEAD.fullmatch, entry.groups))],
-        [entry for entry, _ in hosts if _HEAD.fullmatch(entry.name)][:1],
+        [entry for entry, _ in hosts if any(map(HEAD.fullmatch, entry.groups))],
+        [entry for entry, _ in hosts if HEAD.fullmatch(entry.name)][:1],
         [hosts[0][0]],
     )
     marked = next(filter(None, marks))
