@@ -1,10 +1,12 @@
 ---
 # From bare nodes to a verified Ray cluster. The head is the host with `rayrig_head: true`, or in
-# the group `head`, or else the first. Each role's defaults/main.yml lists its settings.
+# a group such as `head`, or else the first. Each role's defaults/main.yml lists its settings.
 - name: Bring the cluster up
-  hosts: all
+  hosts: "{{ groups | default({'all': ['all']}) | cluster_nodes }}"
   gather_facts: false
   become: false
+  vars:
+    ansible_become: null  # Were it set in the inventory, Ray would run as root.
   roles:
     - {role: survey, tags: [always]}
     - {role: system, tags: [system]}

@@ -1,7 +1,9 @@
 """The nodes of a list, and the way to reach each of them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar
 
 from provision.errors import NodeError
@@ -13,8 +15,8 @@ __all__ = ["Cluster", "Remote"]
 
 T = TypeVar("T")
 
-# A jump host's sshd drops logins beyond ten at a time, but all nodes share one login to it.
 MAX_PARALLEL = 64
+LOGINS_AT_ONCE = 8  # An sshd starts to drop them at ten.
 
 
 class Cluster:
@@ -39,5 +41,15 @@ class Cluster:
             except NodeError as error:
                 return node.name, error
 
+        nodes = list(self.inventory.nodes if nodes is None else nodes)
+        self._open_jump_hosts(nodes)
         with ThreadPoolExecutor(MAX_PARALLEL) as pool:
-            return dict(pool.map(attempt, self.inventory.nodes if nodes is None else nodes))
+            return dict(pool.map(attempt, nodes))
+
+    def _open_jump_hosts(self, nodes: list[Node]) -> None:
+        """Nodes share one connection to their jump host, but only once it is there."""
+        crowds = Counter(node.login.jump for node in nodes)
+        for jump, node in {node.login.jump: node for node in reversed(nodes)}.items():
+            if jump and crowds[jump] > LOGINS_AT_ONCE:
+                with suppress(NodeError):
+                    self.connect(node).run(["true"])

@@ -36,8 +36,7 @@ def up(
     from provision.converge.up import bring_up
 
     cluster = open_cluster(inventory, sudo_password)
-    if accept_new_host_keys:
-        cluster.ssh.forget_host_keys()
+    cluster.ssh.accepts_changed_keys = accept_new_host_keys
     return bring_up(cluster, progress, dry_run=dry_run)
 
 

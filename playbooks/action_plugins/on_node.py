@@ -31,7 +31,7 @@ export RAYRIG_PREFIX=$prefix
 exec "${launcher[@]}" "$prefix/env/bin/python" -Es -m rayrig_node "$command" - <arguments.json
 """
 USE_CERTIFICATES = 'export {SSL_CERT_FILE,CURL_CA_BUNDLE,MAMBA_SSL_VERIFY}="$PWD/authorities.pem"'
-CAN_CONNECT = """timeout 4 bash -c ': >"/dev/tcp/$0/$1"' "$host" "$port" """
+CAN_CONNECT = """for end in "${ends[@]}"; do timeout 4 bash -c ': >"/dev/tcp/$0"' "$end"; done"""
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -79,23 +79,22 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if certificates := downloads.certificates():
             files["authorities.pem"] = certificates
             script = f"{USE_CERTIFICATES}\n{script}"
-        if route.forward:
-            # Its own connection, since a shared one would keep the way out open after the script.
-            extra = shlex.join(["-S", "none", "-oExitOnForwardFailure=yes", "-R", route.forward])
-            before = self._connection.get_option("ssh_extra_args") or ""
-            self._connection.set_option("ssh_extra_args", f"{before} {extra}")
-        return self._send(script, variables | exported, files) | {"offline": bool(route.forward)}
+        before = self._connection.get_option("ssh_extra_args") or ""
+        self._connection.set_option("ssh_extra_args", f"{shlex.join(route.ssh_options)} {before}")
+        return self._send(script, variables | exported, files)
 
     def _route(self, offline: object) -> downloads.Route:
-        if offline == "auto":
-            from playbooks.controller.conda import channel_url
+        from playbooks.controller.conda import channel_url
 
-            host, port = downloads.endpoint(downloads.controller_proxy() or channel_url())
-            offline = "failed" in self._send(CAN_CONNECT, {"host": host, "port": port}, {})
-        if boolean(offline):
-            # Between Ray's ports and the kernel's own.
-            return downloads.route_through_controller(random.SystemRandom().randrange(21000, 32000))
-        return downloads.direct_route()
+        sources = [channel_url(), *downloads.index_urls()]
+        if offline == "auto":
+            proxy = downloads.controller_proxy()
+            ends = ["{}/{}".format(*downloads.endpoint(u)) for u in ([proxy] if proxy else sources)]
+            offline = "failed" in self._send(CAN_CONNECT, {"ends": ends}, {})
+        if not boolean(offline):
+            return downloads.direct_route()
+        port = random.SystemRandom().randrange(21000, 32000)  # Above Ray's, below the kernel's.
+        return downloads.route_through_controller(port, sources)
 
     def _read(self, name: str) -> bytes:
         return Path(self._find_needle("files", name)).read_bytes()

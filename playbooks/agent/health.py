@@ -71,7 +71,7 @@ def _is_intact(bundle: Path) -> bool:
 
 def _unmet(prefix: Prefix, wanted: Report | None) -> Iterator[str]:
     if not wanted:
-        yield "the last `up` did not finish"
+        yield "no `up` has finished since the last change"
         return
     if any(read_json(prefix.installed / role) is None for role in wanted["roles"]):
         yield "the list of installed files is damaged"

@@ -22,6 +22,7 @@ from . import ray_view, security, services
 from .prefix import AgentError, Prefix, read_json, write_whole
 
 CHECK_SECONDS = 2
+RETRY_SECONDS = 60
 VITAL = {"raylet", "gcs_server"}
 MEMBERS_KEY, NAMESPACE = b"members", b"rayrig"
 # The only reason that a busy node accepts. With no deadline, it finishes what it is running.
@@ -79,14 +80,17 @@ class _Child:
 
     def __init__(self, process: psutil.Process) -> None:
         self.process, self.name, self.command = process, process.name(), process.cmdline()
+        self.next_try = 0.0
 
     def check(self) -> None:
         if self.process.is_running() and self.process.status() != psutil.STATUS_ZOMBIE:
             return
         if self.name in VITAL:
             raise AgentError(f"Ray's {self.name} has ended.")
-        self.process.wait()
-        self.process = psutil.Popen(self.command)
+        if time.monotonic() > self.next_try:
+            self.next_try = time.monotonic() + RETRY_SECONDS
+            self.process.wait()
+            self.process = psutil.Popen(self.command)
 
 
 def _is_passing(error: RayError) -> bool:

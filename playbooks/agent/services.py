@@ -10,13 +10,14 @@ import hashlib
 import json
 import os
 import resource
+import socket
 import sys
 import time
 from typing import Literal, NoReturn
 
 from . import processes
 from .files import signature
-from .prefix import Prefix, Report, read_json, write_whole
+from .prefix import AgentError, Prefix, Report, read_json, write_whole
 
 State = Literal["running", "outdated", "stopped"]
 
@@ -51,13 +52,17 @@ def run(prefix: Prefix, name: str) -> NoReturn:
         sys.exit(os.EX_CONFIG)
     _log_to_file(prefix, name)
     _allow_many_files()
+    # Whoever holds the port would pass for the service, and might be handed the token.
+    blocked = "port" in service and not _is_free(int(service["port"]))
     start = {
         "pid": os.getpid(),
-        "identity": processes.identity(os.getpid()),
+        "identity": "blocked" if blocked else processes.identity(os.getpid()),
         "fingerprint": _fingerprint(prefix, name),
         "time": time.time(),
     }
     write_whole(prefix.run / f"{name}.start", json.dumps(start))
+    if blocked:
+        raise AgentError(f"Port {service['port']} is in use. Set rayrig_{name}_port to another.")
     environment = os.environ | service.get("environment", {}) | {processes.SERVICE_VARIABLE: name}
     os.chdir(prefix.root)
     os.execve(service["command"][0], [str(word) for word in service["command"]], environment)
@@ -81,6 +86,14 @@ def _log_to_file(prefix: Prefix, name: str) -> None:
     log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     os.dup2(log, sys.stdout.fileno())
     os.dup2(log, sys.stderr.fileno())
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        return False
+    return True
 
 
 def _allow_many_files() -> None:

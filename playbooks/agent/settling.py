@@ -40,7 +40,7 @@ def _reach_head(head: str) -> None:
 def _wait(prefix: Prefix, name: str, is_ready: Callable[[Prefix], bool], deadline: float) -> None:
     starts = set()
     while not (services.state(prefix, name) == "running" and is_ready(prefix)):
-        starts.add(services.last_start(prefix, name).get("identity"))
+        starts.add(services.last_start(prefix, name).get("time"))
         if len(starts) > STARTS:
             raise AgentError(f"The {name} service keeps failing. {prefix.log_tail(name)}")
         if time.monotonic() > deadline:

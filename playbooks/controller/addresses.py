@@ -39,8 +39,9 @@ def choose_addresses(surveys: Mapping[str, Mapping[str, Any]], head: str) -> dic
     def merit(interface: Interface) -> tuple[int | bool, ...]:
         neighbours = sum(worker.beside(interface) is not None for worker in links.values())
         return (
+            # A move would restart the whole cluster, which one odd node is not worth.
+            str(interface.ip) == own.current and (neighbours > 0 or not links),
             neighbours,
-            str(interface.ip) == own.current,  # A move would restart the whole cluster.
             interface.version == 4,
             # Where the workers are on other networks, only the control network leads to them.
             own.is_control(interface) == (bool(links) and not neighbours),

@@ -2,9 +2,11 @@
 
 import configparser
 import os
+import re
 import ssl
 import sys
 import urllib.request
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -18,7 +20,7 @@ class Route:
     """How a node's downloads leave it."""
 
     variables: dict[str, str]
-    forward: str | None = None  # The argument of `ssh -R`, if they pass through the controller.
+    ssh_options: tuple[str, ...] = ()  # If they pass through the controller.
 
 
 def direct_route() -> Route:
@@ -28,16 +30,26 @@ def direct_route() -> Route:
     )
 
 
-def route_through_controller(port: int) -> Route:
+def route_through_controller(port: int, sources: Sequence[str]) -> Route:
     """Lead a port on the node's loopback to the controller's proxy, or else to SSH's own."""
+    # Its own connection, since a shared one would keep the way out open after the script.
+    options = ["-S", "none", "-oClearAllForwardings=no"]
     if proxy := controller_proxy():
         parts = urlsplit(proxy)
         credentials, at, _ = parts.netloc.rpartition("@")
         url = f"{parts.scheme}://{credentials}{at}127.0.0.1:{port}"
-        forward = "127.0.0.1:{}:[{}]:{}".format(port, *endpoint(proxy))
+        options += ["-R", "127.0.0.1:{}:[{}]:{}".format(port, *endpoint(proxy))]
     else:
-        url, forward = f"socks5h://127.0.0.1:{port}", f"127.0.0.1:{port}"
-    return Route({"http_proxy": url, "https_proxy": url, "no_proxy": ""}, forward)
+        url = f"socks5h://127.0.0.1:{port}"
+        # Anyone on the node can use the port, so it leads only to web ports and the sources.
+        allowed = ["*:80", "*:443", *("[{}]:{}".format(*endpoint(each)) for each in sources)]
+        options += ["-oIgnoreUnknown=PermitRemoteOpen", f"-oPermitRemoteOpen={' '.join(allowed)}"]
+        options += ["-R", f"127.0.0.1:{port}"]
+    return Route({"http_proxy": url, "https_proxy": url, "no_proxy": ""}, tuple(options))
+
+
+def index_urls() -> list[str]:
+    return re.findall(r"https?://\S+", " ".join(index_variables().values()))
 
 
 def controller_proxy() -> str | None:

@@ -4,26 +4,39 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 PORTS = (6387, 6388, 6389)  # A node sends to one receiver on each.
+BUILD_ATTEMPTS = 2  # After that, the fault is not the node's.
 
 
 def plan_round(
-    wanted: Mapping[str, str], held: Mapping[str, Sequence[str]], served: Sequence[str]
+    wanted: Mapping[str, str], held: Mapping[str, Sequence[str]], before: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The next round, given the nodes that are still in play.
 
-    `wanted` and `held` name each node's bundles at the start, and `served` lists the nodes that
-    earlier rounds dealt with. Planning one round at a time lets a node drop out at any point.
+    `wanted` and `held` name each node's bundles at the start, and `before` is the last round's
+    plan. Planning one round at a time lets a node drop out at any point.
     """
+    served, attempts = before.get("served", []), list(before.get("attempts", []))
     builders: list[str] = []
+    given_up: list[str] = []
     copies: dict[str, dict[str, str | int]] = {}
     for bundle in dict.fromkeys(wanted.values()):
         # A node that wants another bundle is about to delete this one, so it is no source.
         alike = [node for node in held if wanted.get(node, bundle) == bundle]
         holders = [node for node in alike if bundle in held[node] or node in served]
         lacking = [node for node in wanted if wanted[node] == bundle and node not in holders]
-        if not holders:
+        if not holders and attempts.count(bundle) >= BUILD_ATTEMPTS:
+            given_up += lacking
+        elif not holders:
             builders.append(lacking[0])
+            attempts.append(bundle)
         senders = [(holder, port) for port in PORTS for holder in holders]
         for node, (source, port) in zip(lacking, senders, strict=False):
             copies[node] = {"source": source, "port": port}
-    return {"builders": builders, "copies": copies, "served": [*served, *builders, *copies]}
+    return {
+        "builders": builders,
+        "copies": copies,
+        "given_up": given_up,
+        "served": [*served, *builders, *copies],
+        "attempts": attempts,
+        "busy": bool(builders or copies or given_up),
+    }

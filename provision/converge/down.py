@@ -2,19 +2,19 @@
 
 from provision.cluster import Cluster
 from provision.converge.outcome import Outcome, Progress, Step
-from provision.converge.playbook import Play
+from provision.converge.playbook import run_playbook
 from provision.converge.settings import settings_of
 from provision.errors import NodeError
 from provision.ssh.roll_call import check_answers
 
 
 def take_down(cluster: Cluster, progress: Progress, *, purge: bool = False) -> Outcome:
-    settings = settings_of(cluster.inventory)
-    outcome = Outcome(tuple(settings))
+    settings_of(cluster.inventory)  # Wrong ones are refused before any login.
+    outcome = Outcome(tuple(node.name for node in cluster.inventory.nodes))
     answers = cluster.on_each(check_answers)
     outcome.fail({n: str(a) for n, a in answers.items() if isinstance(a, NodeError)}, progress)
     if names := [name for name in outcome.nodes if name not in outcome.failures]:
-        Play(cluster, settings, outcome, progress).run("down.yml", names, {"rayrig_purge": purge})
+        run_playbook("down.yml", cluster, names, {"rayrig_purge": purge}, outcome, progress)
     for name in (name for name in names if name not in outcome.failures):
         progress(Step(name, "Removed" if purge else "Stopped", "done"))
     return outcome

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+WAITING = "Waiting"  # For the other nodes to finish a step.
+
 
 @dataclass(frozen=True)
 class Step:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from provision.cluster import Cluster
 from provision.converge.health import Health, look
 from provision.converge.outcome import Change, Outcome, Progress, Step
-from provision.converge.playbook import Play
+from provision.converge.playbook import run_playbook
 from provision.converge.settings import digest_of, settings_of
 from provision.errors import NodeError
 
@@ -41,8 +41,8 @@ def bring_up(
         if settled and thorough and not dry_run:
             settled = not _asks_for_more(settings) and _run_tasks(cluster, names, outcome, progress)
         if not settled:
-            play = Play(cluster, settings, outcome, progress)
-            play.run("site.yml", names, {"verify_digest": digest}, check=dry_run)
+            variables = {"verify_digest": digest}
+            run_playbook("site.yml", cluster, names, variables, outcome, progress, check=dry_run)
             outcome.changes += [
                 Change(head, "Drain a node that left the list", (name,))
                 for node in answering
@@ -51,7 +51,9 @@ def bring_up(
             ]
     for name in (name for name in names if name not in outcome.failures):
         if head in outcome.failures:
-            outcome.fail({name: f"{name} was left as it is, for want of the head."}, progress)
+            outcome.fail(
+                {name: "The workers cannot form a cluster, for want of the head."}, progress
+            )
         else:
             progress(Step(name, "Ready", "done"))
     return outcome

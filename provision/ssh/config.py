@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import platformdirs
@@ -28,6 +29,8 @@ class SshConfig:
         self._id = _digest(str(inventory_path.resolve()))
         self._folder = platformdirs.user_state_path("rayrig") / "ssh" / self._id
         self.known_hosts = self._folder / "known_hosts"
+        self.accepts_changed_keys = False
+        self._unpinning = threading.Lock()
 
     def command(self, login: Login, *options: str) -> list[str]:
         """The `ssh` command line that logs in."""
@@ -56,6 +59,14 @@ class SshConfig:
         """Let the next login pin whichever key each host then has."""
         self.known_hosts.unlink(missing_ok=True)
 
+    def unpin(self, login: Login) -> None:
+        """Forget one host's key. The other pins, such as the testbed's gateway's, stay."""
+        settings = self.resolve(login)
+        host, port = settings["hostname"][0], settings["port"][0]
+        name = settings.get("hostkeyalias", [host if port == "22" else f"[{host}]:{port}"])[0]
+        with self._unpinning:
+            subprocess.run(["ssh-keygen", "-R", name, "-f", self.known_hosts], capture_output=True)
+
     def _render(self, login: Login) -> str:
         if not shutil.which("ssh"):
             raise InputError("There is no `ssh` command on this machine. Install OpenSSH's client.")
@@ -74,6 +85,7 @@ class SshConfig:
             "UpdateHostKeys": "no",
             "ForwardAgent": "no",
             "ForwardX11": "no",
+            "ClearAllForwardings": "yes",
             "BatchMode": "yes",
             "LogLevel": "ERROR",
             "RequestTTY": "no",

@@ -4,11 +4,13 @@ import re
 
 from provision.node import Login
 
+CHANGED_KEY = re.compile("IDENTIFICATION HAS CHANGED|Host key verification failed")
 DENIED = re.compile("Permission denied")
+NO_SHELL = "no shell started"
 
 # The first that matches wins: a key with open permissions also ends in "Permission denied".
 _EXPLANATIONS = {
-    "IDENTIFICATION HAS CHANGED|Host key verification failed": (
+    CHANGED_KEY.pattern: (
         "has a different host key from the one pinned at the first login. A testbed makes new "
         "keys when it re-images a node; otherwise someone may be intercepting the connection. "
         "If you expect the change, run `rayrig up` with --accept-new-host-keys."
@@ -22,6 +24,7 @@ _EXPLANATIONS = {
         "refused the login. Check the user's name, and that the node accepts {key}. "
         "A key with a passphrase needs a terminal to ask on, or `ssh-add` beforehand."
     ),
+    NO_SHELL: "lets you in, but starts no shell. Look for a hung NFS mount.",
     "Could not resolve hostname": "has a name that does not resolve. Check its spelling.",
     "Connection refused": "does not answer: connection refused. Check its port and its sshd.",
     "Network is unreachable": (

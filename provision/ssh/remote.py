@@ -1,6 +1,7 @@
 """Commands and tunnels on one node."""
 
 import os
+import selectors
 import shlex
 import socket
 import subprocess
@@ -29,6 +30,7 @@ if [ -z "$1" ] && [ -O /opt/rayrig ]; then prefix=/opt/rayrig; fi
 shift
 """
 
+LOGIN_SECONDS = 60
 _SSH_FAILED = 255
 
 
@@ -92,7 +94,7 @@ class Remote:
         local_port = local_port or _free_port()
         # Its own connection, since a shared one would keep the forwarding for good. `cat` holds
         # it open, and ends it should this process die.
-        options = ["-S", "none", "-o", "ExitOnForwardFailure=yes"]
+        options = ["-S", "none", "-oClearAllForwardings=no"]
         options += ["-L", f"127.0.0.1:{local_port}:127.0.0.1:{port}"]
         with self._start(["cat"], *options) as process:
             try:
@@ -101,17 +103,25 @@ class Remote:
                 process.terminate()
 
     def _start(self, argv: Argv, *options: str) -> subprocess.Popen[bytes]:
-        try:
-            return self._log_in(self.node.login, argv, options)
-        except _LoginError as error:
-            login, complaint = self._first_failure(error)
-        if failures.DENIED.search(complaint) and agent.unlock(self._keys(login)):
+        tried: set[tuple[Login, bool]] = set()
+        while True:
             try:
                 return self._log_in(self.node.login, argv, options)
             except _LoginError as error:
                 login, complaint = self._first_failure(error)
-        who = self.node.name if login == self.node.login else f"{self.node.name}'s jump host"
-        raise UnreachableError(f"{who} {failures.explain(login, complaint)}")
+            fault = (login, bool(failures.DENIED.search(complaint)))
+            if fault in tried or not self._remedy(login, complaint):
+                jump = "" if login == self.node.login else "'s jump host"
+                explanation = failures.explain(login, complaint)
+                raise UnreachableError(f"{self.node.name}{jump} {explanation}")
+            tried.add(fault)
+
+    def _remedy(self, login: Login, complaint: str) -> bool:
+        """Whether there was something to do that makes another try worthwhile."""
+        if failures.CHANGED_KEY.search(complaint) and self.config.accepts_changed_keys:
+            self.config.unpin(login)
+            return True
+        return bool(failures.DENIED.search(complaint)) and agent.unlock(self._keys(login))
 
     def _log_in(self, login: Login, argv: Argv, options: Sequence[str]) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
@@ -123,8 +133,13 @@ class Remote:
             process.stdin.write(command_line(argv))
             process.stdin.flush()
         # Byte by byte and unbuffered, so that the caller may read the rest in any way.
-        seen = b""
+        seen, output = b"", selectors.PollSelector()
+        output.register(process.stdout, selectors.EVENT_READ)
         while seen != START_OF_OUTPUT:
+            if not output.select(LOGIN_SECONDS):
+                with process:
+                    process.kill()
+                raise _LoginError(login, failures.NO_SHELL)
             byte = os.read(process.stdout.fileno(), 1)
             if not byte:
                 with suppress(BrokenPipeError):

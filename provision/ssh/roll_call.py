@@ -6,12 +6,11 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from provision.errors import UnreachableError
-from provision.ssh import failures
-from provision.ssh.config import CONNECT_SECONDS
 from provision.ssh.remote import Remote
 
 Settings = dict[str, list[str]]
+
+PATIENCE_SECONDS = 3  # Short, since OpenSSH tries next.
 
 # Without a handler, paramiko's threads print tracebacks for what is reported here anyway.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
@@ -40,11 +39,11 @@ def fabric_connection(remote: Remote, settings: Settings) -> Any:
         port=int(port),
         config=fabric.Config(lazy=True, ssh_config=paramiko.SSHConfig()),
         gateway=_proxy_command(remote, settings, host, port),
-        connect_timeout=CONNECT_SECONDS,
+        connect_timeout=PATIENCE_SECONDS,
         connect_kwargs={
             "key_filename": [str(key) for key in keys if key.is_file()],
             "look_for_keys": False,
-            "banner_timeout": CONNECT_SECONDS,
+            "banner_timeout": PATIENCE_SECONDS,
         },
     )
     connection.client.set_missing_host_key_policy(paramiko.RejectPolicy())
@@ -58,11 +57,7 @@ def _fabric_logs_in(remote: Remote, settings: Settings) -> bool:
     try:
         with fabric_connection(remote, settings) as connection:
             connection.open()
-    except TimeoutError:
-        # Asking OpenSSH too would double the wait for a node that is off.
-        explanation = failures.explain(remote.node.login, "timed out")
-        raise UnreachableError(f"{remote.node.name} {explanation}") from None
-    except Exception:  # paramiko's errors for keys that it cannot read have no common base.
+    except Exception:  # paramiko's errors have no common base.
         return False
     return True
 

@@ -34,7 +34,7 @@ def outcome_document(outcome: Outcome) -> dict[str, object]:
 def print_problems(outcome: Outcome) -> None:
     for notice in outcome.notices:
         output.notice(notice)
-    for failure in outcome.failures.values():
+    for failure in dict.fromkeys(outcome.failures.values()):
         output.error(failure)
 
 

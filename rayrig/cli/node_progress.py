@@ -10,7 +10,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from provision.converge.outcome import Progress, Step
+from provision.converge.outcome import WAITING, Progress, Step
 from rayrig.cli import output
 
 SLOW_SECONDS = 2
@@ -28,7 +28,7 @@ class _Board:
 
     def slow(self) -> Iterator[tuple[Step, float]]:
         for step, since in list(self.steps.values()):
-            is_busy = step.state == "working" and step.title != "Waiting"
+            is_busy = step.state == "working" and step.title != WAITING
             if is_busy and time.monotonic() - since >= SLOW_SECONDS:
                 yield step, since
 
@@ -45,7 +45,7 @@ class _Board:
             table.add_row(
                 _MARKS.get(step.state, self._spinner),
                 Text(step.node, "bold"),
-                Text(step.title, "dim" if step.title == "Waiting" else ""),
+                Text(step.title, "dim" if step.title == WAITING else ""),
                 Text(clocks.get(step.node, ""), "dim"),
             )
         return table

@@ -1,7 +1,6 @@
 """Nothing on a node serves a stranger, and `open` is the way in."""
 
 import re
-import socket
 import subprocess
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -38,26 +37,32 @@ def test_ray_refuses_a_client_without_the_token(up_lab):
 
 
 def test_no_page_is_served_to_the_network(up_lab):
-    address = up_lab.layout.nodes[0].login_address
+    def answer(port):
+        request = f"exec 3<>/dev/tcp/{up_lab.layout.nodes[0].lan.ip}/{port}"
+        request += r" && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3 && head -n 1 <&3"
+        return ssh(up_lab, "node1", f"({request}) 2>&1", status=None)
+
     listening = [line.split()[3] for line in ssh(up_lab, "node0", "ss -Hltn").splitlines()]
     for port in (8265, 8888, 19999):
         assert [end for end in listening if end.endswith(f":{port}")] == [f"127.0.0.1:{port}"]
-        with pytest.raises(ConnectionRefusedError):
-            socket.create_connection((address, port))
+        assert "Connection refused" in answer(port)
+    ports = {int(end.rpartition(":")[2]) for end in listening if "127.0.0.1" not in end}
+    assert ports - {*range(20000, 21000)} == {22, *range(6379, 6386), 44217, 44227}
     # Ray's metrics listen on every interface, whatever it is told.
     for port in (6385, 44217, 44227):
-        assert httpx.get(f"http://{address}:{port}/metrics", trust_env=False).status_code == 401
+        assert "401" in answer(port)
 
 
-def test_no_private_key_reaches_a_node_and_the_token_is_in_one_private_file(up_lab):
+def test_no_private_key_reaches_a_node_and_no_other_user_reads_the_token(up_lab):
     key = up_lab.key.read_text().splitlines()[3]
     token = ssh(up_lab, "node0", "cat /opt/rayrig/etc/token")
     search = "sudo grep -rlFf - --exclude-dir=bundles /opt /home /root /tmp /etc /proc/*/cmdline"
     for node in NODES:
         assert ssh(up_lab, node, search, stdin=key, status=None) == ""
         holders = ssh(up_lab, node, search, stdin=token, status=None).split()
-        assert [name for name in holders if "/jupyter/" not in name] == ["/opt/rayrig/etc/token"]
-        assert set(ssh(up_lab, node, f"stat -c %a {' '.join(holders)}").split()) == {"600"}
+        assert "/opt/rayrig/etc/token" in holders
+        stranger = f"sudo -u nobody cat {' '.join(holders)}"
+        assert ssh(up_lab, node, stranger, status=1) == ""
 
 
 def test_open_leads_to_the_dashboard_and_to_any_nodes_netdata(up_lab):

@@ -62,11 +62,16 @@ def test_a_sudo_password_installs_system_packages_through_the_controller(start_l
     assert ssh(lab, "node0", "ls -A /opt") == ""
 
 
-def test_a_prefix_that_holds_other_files_is_refused(start_lab, tmp_path):
-    lab = start_lab(nodes=1)
-    inventory = edited_list(lab, tmp_path, ["node0"], all={"rayrig_prefix": "/home/researcher"})
-    assert "holds other files" in rayrig("up", "-i", inventory, status=1).stderr
-    rayrig("down", "--purge", "-i", inventory, status=1)
+def test_a_prefix_that_is_not_rayrigs_is_neither_taken_nor_purged(start_lab, tmp_path):
+    lab = start_lab(nodes=3)
+    ssh(lab, "node0", "mkdir .rayrig")
+    ssh(lab, "node2", "mkdir /tmp/shared; echo node7 > /tmp/shared/.rayrig")
+    prefixes = zip(NODES, ["/home/researcher", "/root", "/tmp/shared"], strict=True)
+    inventory = edited_list(lab, tmp_path, **{n: {"rayrig_prefix": p} for n, p in prefixes})
+    for command in (["up"], ["down", "--purge"]):
+        message = rayrig(*command, "-i", inventory, status=1).stderr
+        assert message.count("holds other files") == 2
+        assert "is shared with node7" in message
     ssh(lab, "node0", "test -s .bashrc")
 
 

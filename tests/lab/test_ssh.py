@@ -177,3 +177,19 @@ def test_ipv6_nodes_answer_fabric_through_a_jump_host_whose_loss_is_named(start_
     subprocess.run(cluster.ssh.command(remote.node.login.jump, "-O", "exit"), capture_output=True)
     with pytest.raises(NodeError, match=r"node0's jump host .* connection refused"):
         check_answers(remote)
+
+
+def test_many_nodes_behind_a_jump_host_share_one_login_to_it(start_lab):
+    lab = start_lab(nodes=12, bastion=True)
+    assert len(names_heard(lab.inventory)) == 12
+    logins = ssh(lab, "bastion", "sudo grep -c Accepted /var/log/sshd.log")
+    assert logins == "2"  # The other is this one.
+
+
+def test_a_login_that_hangs_is_given_up(start_lab, monkeypatch):
+    lab = start_lab(nodes=1)
+    ssh(lab, "node0", "sed -i '1i sleep 100' .bashrc")
+    monkeypatch.setattr("provision.ssh.remote.LOGIN_SECONDS", 1)
+    cluster = Cluster(read_inventory(lab.inventory))
+    with pytest.raises(NodeError, match="starts no shell"):
+        cluster.connect(cluster.inventory.head).run(["true"])

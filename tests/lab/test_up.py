@@ -40,9 +40,9 @@ def test_drift_is_listed_then_repaired_without_touching_the_rest(up_lab):
     head = ray_processes(up_lab, "node0")
     library = "/opt/rayrig/env/lib/python3.11/site-packages/keras/__init__.py"
     ssh(up_lab, "node1", f": > {library}; echo >> /opt/rayrig/etc/netdata/netdata.conf")
-    ssh(up_lab, "node2", "crontab -r; pkill -KILL -x 'supervisord|netdata'")
+    ssh(up_lab, "node2", "crontab -r; pkill -KILL -f env/bin/[s]upervisord; pkill -KILL -x netdata")
 
-    status = rayrig("status", "-i", up_lab.inventory).stdout
+    status = " ".join(rayrig("status", "-i", up_lab.inventory).stdout.split())
     assert "env is damaged" in status
     assert "netdata is stopped" in status
     planned = changed_steps(rayrig_json("up", "-i", up_lab.inventory, "--dry-run"))
@@ -122,7 +122,7 @@ print(ray.get(work.remote()))
     assert [ray_processes(up_lab, node) for node in NODES[:2]] == before
 
 
-def test_plain_ansible_keeps_the_same_cluster_with_check_limit_and_tags(up_lab):
+def test_plain_ansible_keeps_the_same_cluster_with_check_limit_and_tags(up_lab, tmp_path):
     def changes(*arguments):
         printed = ansible_playbook(up_lab.inventory, *arguments)
         return {n: int(c) for n, c in re.findall(r"(node\d) +: ok=\d+ +changed=(\d+)", printed)}
@@ -131,7 +131,8 @@ def test_plain_ansible_keeps_the_same_cluster_with_check_limit_and_tags(up_lab):
     assert changes("--limit", "node1", "--tags", "monitors", "--check")["node1"] > 0
     ssh(up_lab, "node1", "test -e /opt/rayrig/bin/atop", status=1)
     assert changes("--limit", "node1", "--tags", "monitors") == {"node1": 2}
-    assert changes() == dict.fromkeys(NODES, 0)
+    (tmp_path / "vars.yml").write_text("all: {vars: {ansible_become: true}}")
+    assert changes("-i", tmp_path / "vars.yml") == dict.fromkeys(NODES, 0)
 
 
 @pytest.mark.long
@@ -143,6 +144,12 @@ def test_down_stops_the_cluster_for_good_and_plain_ansible_starts_it(up_lab):
         assert ssh(up_lab, node, "pgrep -f /opt/[r]ayrig; crontab -l", status=None) == ""
     ansible_playbook(up_lab.inventory)
     assert alive(up_lab.inventory) == NODES
+
+
+@pytest.mark.long
+def test_a_busy_port_is_named(up_lab, tmp_path):
+    inventory = edited_list(up_lab, tmp_path, node1={"rayrig_netdata_port": 6380})
+    assert "Port 6380 is in use" in rayrig("up", "-i", inventory, status=1).stderr
 
 
 @pytest.mark.long

@@ -35,12 +35,17 @@ def test_a_companys_authority_goes_along(home, monkeypatch):
     assert b"the company's" in downloads.certificates()
 
 
+def test_an_offline_node_is_let_out_only_to_web_ports_and_its_sources():
+    route = downloads.route_through_controller(7, ["http://index.example:3141/simple"])
+    assert route.variables["https_proxy"] == "socks5h://127.0.0.1:7"
+    assert "-oPermitRemoteOpen=*:80 *:443 [index.example]:3141" in route.ssh_options
+
+
 def test_an_offline_node_is_led_to_the_controllers_own_proxy(monkeypatch):
-    assert downloads.route_through_controller(7).variables["https_proxy"] == "socks5h://127.0.0.1:7"
     monkeypatch.setenv("https_proxy", "me:secret@proxy.example:3128")
-    route = downloads.route_through_controller(7)
+    route = downloads.route_through_controller(7, [])
     assert route.variables["https_proxy"] == "http://me:secret@127.0.0.1:7"
-    assert route.forward == "127.0.0.1:7:[proxy.example]:3128"
+    assert route.ssh_options[-2:] == ("-R", "127.0.0.1:7:[proxy.example]:3128")
 
 
 def test_conda_forge_comes_from_the_mirror_in_condarc(home):

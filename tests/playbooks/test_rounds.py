@@ -5,9 +5,8 @@ from playbooks.controller.rounds import plan_round
 
 
 def rounds(wanted, held):
-    served = []
-    while (plan := plan_round(wanted, held, served))["served"] != served:
-        served = plan["served"]
+    plan = {}
+    while (plan := plan_round(wanted, held, plan))["busy"]:
         yield plan
 
 
@@ -34,5 +33,10 @@ def test_sixty_four_nodes_take_three_rounds_of_copying():
     assert [len(plan["copies"]) for plan in plans] == [0, 3, 12, 48]
 
 
-def test_the_next_node_builds_when_the_builder_has_dropped_out():
-    assert plan_round({"n1": "env"}, {"n1": []}, served=["n0"])["builders"] == ["n1"]
+def test_a_failing_build_gets_a_second_node_but_no_third():
+    nodes, plan, builders = list("abcd"), {}, []
+    for _ in range(3):
+        plan = plan_round(dict.fromkeys(nodes, "env"), dict.fromkeys(nodes, ()), plan)
+        builders += plan["builders"]
+        nodes = [node for node in nodes if node not in builders]
+    assert (builders, plan["given_up"]) == (["a", "b"], ["c", "d"])

@@ -27,7 +27,7 @@ def up(
     ask_sudo_password: AskSudoPassword = False,
     accept_new_host_keys: Annotated[
         bool,
-        typer.Option("--accept-new-host-keys", help="Pin the keys afresh, as after re-imaging."),
+        typer.Option("--accept-new-host-keys", help="Accept changed keys, as after re-imaging."),
     ] = False,
     json: options.Json = False,
 ) -> None:

@@ -2,7 +2,7 @@
 - name: Name the bundle that each node wants
   ansible.builtin.set_fact:
     bundle_wanted: "{{ bundle_name }}"
-    bundle_round: {served: []}
+    bundle_round: {}
 
 - name: Serve the nodes that lack it
   ansible.builtin.import_tasks: plan.yml

@@ -5,7 +5,7 @@
 
 - name: Plan a round of building and copying
   ansible.builtin.set_fact:
-    bundle_round: "{{ wanted | plan_round(held, bundle_round.served) }}"
+    bundle_round: "{{ wanted | plan_round(held, bundle_round) }}"
   vars:
     nodes: "{{ rayrig_surveyed | select('in', ansible_play_hosts) }}"
     wanted: "{{ dict(nodes | zip(nodes | map('extract', hostvars, 'bundle_wanted'))) }}"
@@ -14,4 +14,4 @@
 
 - name: Carry out the round
   ansible.builtin.include_tasks: round.yml
-  when: (bundle_round.builders or bundle_round.copies) is truthy
+  when: bundle_round.busy

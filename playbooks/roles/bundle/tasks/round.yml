@@ -1,4 +1,9 @@
 ---
+- name: Give up on {{ bundle_title }}
+  ansible.builtin.fail:
+    msg: Other nodes failed to build it, so there is none to copy.
+  when: inventory_hostname in bundle_round.given_up
+
 - name: Build {{ bundle_title }}
   on_node:
     script: build.sh

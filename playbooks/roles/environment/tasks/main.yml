@@ -22,7 +22,7 @@
     arguments:
       role: environment
       files: "{{ lookup('agent_files') | combine(commands) }}"
-      folders: [sweeps, on-start, logs, run]
+      folders: [sweeps, on-start, logs, run, tmp]
   vars:
     commands:
       bin/in-env: "{{ lookup('ansible.builtin.template', 'in-env.j2') }}"

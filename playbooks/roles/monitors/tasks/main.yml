@@ -19,7 +19,7 @@
         bin/atop: "{{ lookup('ansible.builtin.template', 'atop.j2') }}"
         etc/netdata/netdata.conf: "{{ lookup('ansible.builtin.template', 'netdata.conf.j2') }}"
         etc/netdata/.opt-out-from-anonymous-statistics: ""
-        etc/netdata/plugins/gpu.plugin: "{{ lookup('ansible.builtin.file', monitors_gpu_plugin) }}"
+        etc/netdata/plugins/gpu.plugin: "{{ lookup('ansible.builtin.file', 'gpu.plugin') }}"
         monitors/netdata/cloud.d/cloud.conf: "[global]\nenabled = no\n"
       folders: [monitors/atop, monitors/netdata/cache, monitors/netdata/lock]
       services: "{{ monitors_services }}"

@@ -1,7 +1,6 @@
 ---
 monitors_software: "{{ rayrig_node.prefix }}/monitors/software"
 monitors_libraries: "{{ monitors_software }}/libraries"
-monitors_gpu_plugin: "{{ playbook_dir }}/../monitoring/netdata/gpu.plugin"
 
 monitors_services:
   atop:

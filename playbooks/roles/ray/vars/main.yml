@@ -4,7 +4,7 @@ ray_head_address: "{{ rayrig_addresses[rayrig_head_node] }}"
 ray_head: "{{ '[%s]' % ray_head_address if ':' in ray_head_address else ray_head_address }}:6379"
 ray_tls: "{{ ray_head_address | is_public_address if rayrig_tls == 'auto' else rayrig_tls | bool }}"
 
-# Every port is pinned, for firewalls, and since Ray's own range for workers covers Netdata's port.
+# Pinned for firewalls, and since Ray's own range for workers covers Netdata's port.
 ray_ports:
   - --node-manager-port=6380
   - --object-manager-port=6381
@@ -35,4 +35,4 @@ ray_files:
   # With this file in its HOME, Ray does not ask cloud metadata addresses where it runs.
   ray-home/ray_bootstrap_config.yaml: "{}\n"
 ray_head_files:
-  etc/members.json: "{{ groups.all | sort | to_json }}"
+  etc/members.json: "{{ groups | cluster_nodes | sort | to_json }}"

@@ -2,6 +2,8 @@
 - name: Set up systemd
   when: rayrig_node.sudo == 'works' and rayrig_can_run_modules
   become: true
+  environment:
+    PYTHONDONTWRITEBYTECODE: "1"  # The login user could not delete what root left.
   block:
     - name: Describe the services to systemd
       ansible.builtin.template:

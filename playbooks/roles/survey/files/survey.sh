@@ -15,7 +15,8 @@ else sudo=absent
 fi
 
 # An installation stays where it is. provision/ssh/remote.py looks in the same two places.
-if [[ -z $prefix ]]; then
+chosen=$prefix
+if [[ -z $chosen ]]; then
     prefix=$HOME/.rayrig/$(uname -n)  # The nodes may share one home folder.
     if [[ -O /opt/rayrig || ($sudo == works && ! -e /opt/rayrig && ! -e $prefix) ]]; then
         prefix=/opt/rayrig
@@ -24,8 +25,13 @@ fi
 prefix=${prefix%/}
 [[ $prefix =~ ^/[[:alnum:]_./@+-]+$ ]] ||
     fail "Cannot install in \"$prefix\". Set rayrig_prefix to an absolute path without spaces or signs."
-[[ -e $prefix/.rayrig || -z $(ls -A "$prefix" 2>/dev/null) ]] ||
+if [[ -f $prefix/.rayrig ]]; then
+    read -r user_of_prefix _ <"$prefix/.rayrig" || true
+    [[ -z $chosen || ${user_of_prefix:-$(uname -n)} == "$(uname -n)" ]] ||
+        fail "$prefix is shared with $user_of_prefix. End rayrig_prefix with {{ inventory_hostname }}."
+elif [[ -e $prefix && -n $(ls -A "$prefix" 2>&1) ]]; then  # Also if it cannot be read.
     fail "$prefix holds other files, which a purge would delete. Set rayrig_prefix to a new folder."
+fi
 nearest=$prefix
 until [[ -e $nearest ]]; do nearest=$(dirname "$nearest"); done
 [[ -w $nearest || $sudo == works ]] ||
@@ -56,8 +62,10 @@ for package in "${packages[@]}"; do
     [[ $status == *"ii "* ]] || missing+=("$package")
 done
 
-has_units=$(truth grep -Fq "$prefix/" /etc/systemd/system/rayrig@.service)
-if [[ -d /run/systemd/system ]] && { $has_units || [[ $sudo == works && ! -e $prefix/etc/supervisord.conf ]]; }
+unit=/etc/systemd/system/rayrig@.service  # It may be a colleague's, for another prefix.
+has_units=$(truth grep -Fq "=$prefix/bin/" $unit)
+if [[ -d /run/systemd/system ]] &&
+    { $has_units || [[ $sudo == works && ! -e $unit && ! -e $prefix/etc/supervisord.conf ]]; }
 then boot=systemd
 elif command -v crontab >/dev/null; then boot=cron
 else boot=none
@@ -65,7 +73,7 @@ fi
 
 cat <<REPORT
 prefix=$prefix
-has_prefix=$(truth test -e "$prefix/.rayrig")
+has_prefix=$(truth test -f "$prefix/.rayrig")
 prefix_needs_root=$(truth test ! -w "$nearest")
 parent_needs_root=$(truth test ! -w "$(dirname "$prefix")")
 user=$(id -un)

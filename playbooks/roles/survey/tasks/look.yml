@@ -11,7 +11,9 @@
         script: nothing.sh
       become: true
       register: survey_password
-      when: own.ansible_become_password | default(own.ansible_become_pass) | default(survey_asked)
+      when:
+        - own.rayrig_sudo | default(rayrig_sudo) | bool
+        - own.ansible_become_password is defined or own.ansible_become_pass is defined or survey_asked
 
     - name: Survey the node
       on_node:

@@ -1,7 +1,7 @@
 ---
 - name: Find the head
   ansible.builtin.set_fact:
-    rayrig_head_node: "{{ [marked, groups.head | default([]), groups.all] | flatten | first }}"
+    rayrig_head_node: "{{ groups | head_node(marked) }}"
   vars:
     marked: >-
       {{ groups.all | map('extract', hostvars) | selectattr('rayrig_head', 'defined')
