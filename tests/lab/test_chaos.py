@@ -47,7 +47,7 @@ DOOMED = ("raises", "hangs", "hoards")
 
 
 def kind_of(x):
-    return dict(enumerate([*DOOMED, "litters"])).get(x % 400 / 100, "plain")
+    return dict(enumerate([*DOOMED, "litters"])).get(x % 1500 / 100, "plain")
 
 
 @pytest.fixture

@@ -92,7 +92,7 @@ class Backlog:
 
     def _learn(self, attempt: Attempt) -> None:
         index = self._index[attempt.trial]
-        if attempt.ending == "done" and attempt.finished is not None:
+        if attempt.ending != "stopped" and attempt.finished is not None:
             self._estimator.observe(index, attempt.node, attempt.finished - attempt.started)
         if self._search:
             self._search.exclude(index)

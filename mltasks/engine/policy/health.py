@@ -37,7 +37,9 @@ class Health:
                 self.pardon(node)
                 self._sound.add(node)
             return False
-        if attempt.trial in self._failed_on:  # It fails anywhere, which says nothing of the node.
+        if attempt.trial in self._failed_on:
+            if attempt.ending == "failed":
+                self._excuse(self._failed_on[attempt.trial])
             return False
         streak = self._streaks.setdefault(node, _Streak(since=attempt.started))
         streak.length += 1
@@ -71,3 +73,10 @@ class Health:
                 attempt = streak.failed.pop()
                 self._failed_on[attempt.trial] = attempt.node
                 yield attempt
+
+    def _excuse(self, node: str) -> None:
+        """One of its failures has failed elsewhere too, and so no longer counts against it."""
+        if streak := self._streaks.get(node):
+            streak.length = max(0, streak.length - 1)
+            if streak.length < _STREAK:
+                streak.rest, streak.rest_from = 0, float("-inf")

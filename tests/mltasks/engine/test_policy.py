@@ -222,3 +222,12 @@ def test_a_node_that_comes_back_from_a_power_cut_gets_work_at_once():
 
 def test_the_epoch_is_never_taken_for_the_metric():
     assert Goal.guess({"epoch": 3, "rmse": 0.4}) == Goal("rmse", "min")
+
+
+def test_a_family_of_bad_rows_does_not_keep_sound_nodes_idle():
+    trials = trials_of(*({"kind": kind} for kind in ["good"] * 4 + ["bad"] * 20 + ["good"] * 116))
+
+    def behave(trial, attempt):
+        return fail(attempt) if trial.params["kind"] == "bad" else takes(1, attempt)
+
+    assert simulate(job_of(trials), machines_of(3, 2), behave).makespan < 1.2 * 120 / 6
