@@ -33,7 +33,7 @@ def read_delimited(path: Path, opener: Opener, limits: Limits) -> Sheet:
         raise InputError(f"{path}: this is neither text nor a workbook. Save it as xlsx or csv.")
     # Excel obeys this line and does not show it, so it has no row number.
     declared = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
-    separator = declared[1] if declared else find_separator([*filter(str.strip, sample)])
+    separator = declared[1] if declared else find_separator(sample)
 
     def rows() -> Iterator[Row]:
         with io.TextIOWrapper(opener(), encoding) as file:

@@ -17,13 +17,16 @@ Row = Sequence[str]
 
 
 def find_separator(lines: Sequence[str]) -> str:
-    """The separator of a file that starts with these lines, none of them blank."""
+    """The separator of a file that starts with these lines."""
+    gap = len(lines) > 1 and not lines[1].strip()
+    lines = [line for line in lines if line.strip()]
     scores = {}
     for separator in _SEPARATORS:
         rows = _split(lines, separator)
         if rows and all(len(row) == len(rows[0]) > 1 for row in rows):
             return separator
-        scores[separator] = _score(rows, separator)
+        several_columns = rows and (len(rows[0]) > 1 or _is_table_under_title(rows, separator, gap))
+        scores[separator] = _score(rows, separator) if several_columns else 0
     best = max(scores, key=scores.__getitem__)
     if scores[best]:
         return best
@@ -35,8 +38,6 @@ def _score(rows: Sequence[Row], separator: str) -> float:
     likelier = _SEPARATORS[: min(_SEPARATORS.index(separator), 2)]
     # Split at its decimal commas, a row has the true separator in most of its pieces.
     split = [row for row in rows if len(row) > 1 and 2 * _holding(row, likelier) <= len(row)]
-    if split and split[0] is not rows[0] and not _is_table_under_title(rows, separator):
-        return 0
     scores = [
         sum(len(row) / len(header) for row in split[index:] if len(row) <= len(header))
         for index, header in enumerate(split)
@@ -45,12 +46,12 @@ def _score(rows: Sequence[Row], separator: str) -> float:
     return max(scores, default=0)
 
 
-def _is_table_under_title(rows: Sequence[Row], separator: str) -> bool:
+def _is_table_under_title(rows: Sequence[Row], separator: str, gap: bool) -> bool:
     """As opposed to a single column with the separator in some of its values."""
     if separator == "|":
-        return False
-    numbers = any(is_number(cell.strip()) for row in rows if len(row) > 1 for cell in row)
-    return numbers or (" " in rows[0][0] and len(rows[-1]) > 1)
+        return gap and len({len(row) for row in rows[1:]}) == 1
+    digits = any(cell[:1].isdigit() for row in rows if len(row) > 1 for cell in row)
+    return gap or digits or (" " in rows[0][0] and len(rows[-1]) > 1)
 
 
 def _is_header(row: Row) -> bool:

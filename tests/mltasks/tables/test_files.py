@@ -47,6 +47,13 @@ def test_a_single_column_is_not_split(tmp_path, cell):
     assert rows_of(write(tmp_path / "grid.csv", f"x\n{cell}\n{cell}\n")) == [["x"], [cell], [cell]]
 
 
+@pytest.mark.parametrize(
+    "text", ["Title\n\nx;y\na;b\n", "Title\nx;y\na;1 | 2\n", "My tests\nx;y\na;b\n"]
+)
+def test_a_title_does_not_make_a_table_a_single_column(tmp_path, text):
+    assert rows_of(write(tmp_path / "grid.csv", text))[-2] == ["x", "y"]
+
+
 def test_the_content_decides_the_format_and_not_the_suffix(tmp_path):
     assert rows_of(write_workbook(tmp_path / "grid.csv", Sheet=ROWS)) == ROWS
     assert rows_of(write(tmp_path / "grid.xls", text("\t"))) == ROWS
