@@ -5,6 +5,7 @@ import itertools
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -18,7 +19,7 @@ BASELINES = ["repeat_last", "markov", "markov_online"]
 
 def grid(traces: Path, seeds: int) -> pd.DataFrame:
     (best,) = pd.read_csv(BEST).to_dict("records")
-    models = (
+    models: tuple[dict[Any, Any], ...] = (
         {"name": "lstm", "model": "lstm", "lr": 0.003, "epochs": 10, "patience": 2},
         best | {"name": "best"},
         best | {"name": "tested", "test_share": 0.125},
