@@ -80,7 +80,7 @@ class BuiltinScheme:
                     f"Empty the cell, or name the model {params['model']}."
                 )
         settings = Settings.from_params(params)
-        faults.update(settings.conflicts())
+        faults.update(settings.conflicts(filled=values))
         try:
             prepared = self._prepare(params)
             windows = self._count_windows(prepared, settings)
@@ -88,6 +88,8 @@ class BuiltinScheme:
             raise WorkError(faults | dict(error.faults)) from None
         if faults:
             raise WorkError(faults)
+        # A default that this model has no use for would be refused when the results are the grid.
+        params |= {name: None for name, _ in settings.conflicts(filled=params)}
         return Work(
             params,
             identity=[self._code, prepared.name, vars(settings)],

@@ -119,7 +119,7 @@ def test_all_problems_come_at_once_each_with_its_cell(project):
         ("weight_decay", "0.1", "has no parameter"),
         ("lr,Learning Rate", "0.1,0.2", "repeats column B"),
         ("model,word2vec", "2,yes", "model 2 already says"),
-        ("model,embed_dim", "pointer,8", "has no embedding"),
+        ("model,embed_dim", "pointer,100", "has no embedding"),
         ("n_steps", "50", "enough rows to train on windows of 50"),
         ("test_share", "0.001", "no row to test on"),
         ("dropout", "20", "below 1"),

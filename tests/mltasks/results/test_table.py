@@ -79,7 +79,9 @@ def test_results_of_own_code_give_the_same_trials_again(tmp_path, out, finish, t
 @pytest.mark.parametrize("name", ["results.csv", "results.xlsx"])
 def test_built_in_results_find_their_trace_from_the_run_folder(tmp_path, out, finish, name):
     write_small_trace(tmp_path / "Datasets/trace.csv")
-    grid = write(tmp_path / "grid.csv", "DS,Model,hidden,lr\ntrace.csv,1 | 4,8,1e-4..1 log 4\n")
+    grid = write(
+        tmp_path / "grid.csv", "DS,Model,hidden,lr\ntrace.csv,1 | 4 | pointer,8,1e-4..1 log 4\n"
+    )
     finish(grid, lambda _: {"score": 1, "loss": 2.5, "epochs_run": 3, "verdict": "loses"})
     assert ids_of(out / name) == ids_of(grid)
 
