@@ -37,7 +37,7 @@ def look(prefix: Prefix, *, ask_ray: bool = False, ask_sweeps: bool = False) -> 
         "memory_used": memory["MemTotal"] - memory["MemAvailable"],
         "memory_total": memory["MemTotal"],
         "sweeps": _running_sweeps(prefix) if ask_sweeps else [],
-        "in_ray": ray_view.live_names() if ask_ray and states.get("ray") != "stopped" else [],
+        "in_ray": ray_view.live_names(prefix) if ask_ray else [],
     }
 
 

@@ -25,6 +25,7 @@ class Prefix:
         self.atop_logs = root / "monitors/atop"
         # Outside the prefix, which may be on NFS or too long for the paths of Ray's sockets.
         self.ray_temp = Path(f"/tmp/rayrig-ray-{os.getuid()}")
+        self.ray_driver = self.ray_temp / "driver.socket"
 
     def log_tail(self, service: str, lines: int = 6) -> str:
         path = self.logs / f"{service}.log"

@@ -14,14 +14,17 @@ import time
 from typing import Any
 
 import psutil
+from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated.autoscaler_pb2 import DrainNodeReason  # type: ignore[attr-defined]
 from ray.exceptions import RayError
 from ray.scripts.scripts import start as ray_start
 
-from . import ray_view, security, services
+from . import ray_driver, ray_view, security, services
 from .prefix import AgentError, Prefix, read_json, write_whole
+from .ray_driver import NODE_LABEL
 
 CHECK_SECONDS = 2
+ANSWER_SECONDS = 20
 RETRY_SECONDS = 60
 VITAL = {"raylet", "gcs_server"}
 MEMBERS_KEY, NAMESPACE = b"members", b"rayrig"
@@ -43,16 +46,17 @@ def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
         f"--node-ip-address={address}",
         f"--node-name={name}",
         f"--resources={json.dumps({name: OWN_RESOURCE})}",
-        f"--labels={ray_view.NODE_LABEL}={run}",
+        f"--labels={NODE_LABEL}={run}",
         f"--temp-dir={prefix.ray_temp}",
         f"--object-store-memory={_object_store_bytes()}",
     ]
     os.environ["RAY_START_HOOK"] = f"{__name__}.{without_client_server.__name__}"
     ray_start.main([*own, *options], standalone_mode=False)
     children = [_Child(process) for process in psutil.Process().children()]
-    gcs = ray_view.connect()
+    gcs = GcsClient(address=os.environ["RAY_ADDRESS"])
     if is_head:
         _admit_members(prefix, gcs)
+        ray_driver.serve(prefix)
         _run_hooks(prefix)
     write_whole(prefix.run / "ray.joined", json.dumps(services.last_start(prefix, "ray")))
     while True:
@@ -60,8 +64,10 @@ def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
         for child in children:
             child.check()
         try:
-            if run not in {node.labels[ray_view.NODE_LABEL] for node in ray_view.live_nodes(gcs)}:
+            if run not in {node.labels[NODE_LABEL] for node in _live_nodes(gcs)}:
                 raise AgentError("The head no longer counts this node as alive.")
+            if is_head and not prefix.ray_driver.exists():
+                raise AgentError(f"{prefix.ray_temp}, which holds Ray's sockets, was emptied.")
             if is_head:
                 _admit_members(prefix, gcs)
         except RayError as error:
@@ -93,6 +99,11 @@ class _Child:
             self.process = psutil.Popen(self.command)
 
 
+def _live_nodes(gcs: Any) -> list[Any]:
+    nodes = gcs.get_all_node_info(timeout=ANSWER_SECONDS).values()
+    return [node for node in nodes if node.state == node.ALIVE and NODE_LABEL in node.labels]
+
+
 def _is_passing(error: RayError) -> bool:
     """Whether the head is only slow or cut off. If that lasts, the raylet gives up by itself."""
     return any(sign in str(error).lower() for sign in ("timed out", "timeout", "deadline"))
@@ -102,7 +113,7 @@ def _wait_until_member(name: str) -> None:
     """A node that has left the list stays here, also after a reboot, until it is listed again."""
     while not ray_view.head_listens():
         time.sleep(0.5)
-    gcs = ray_view.connect()
+    gcs = GcsClient(address=os.environ["RAY_ADDRESS"])
     while name not in json.loads(gcs.internal_kv_get(MEMBERS_KEY, NAMESPACE) or "[]"):
         time.sleep(0.5)
 
@@ -112,7 +123,7 @@ def _admit_members(prefix: Prefix, gcs: Any) -> None:
     if not (members := read_json(prefix.etc / "members.json")):
         return
     gcs.internal_kv_put(MEMBERS_KEY, json.dumps(members).encode(), True, NAMESPACE)
-    for node in ray_view.live_nodes(gcs):
+    for node in _live_nodes(gcs):
         if node.node_name not in members:
             gcs.drain_node(node.node_id.hex(), DRAIN_REASON, "left the list", 0)
 

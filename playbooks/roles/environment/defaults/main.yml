@@ -6,6 +6,6 @@ rayrig_conda_packages: []  # From conda-forge.
 # A pip requirements file to add too. A relative path starts at the node list's folder.
 rayrig_requirements: ""
 
-# Whether TensorFlow comes with CUDA's libraries, which add some 4 GB. With auto, it does on the
+# Whether TensorFlow comes with CUDA's libraries, which are large. With auto, it does on the
 # nodes where nvidia-smi lists a GPU.
 rayrig_cuda: auto

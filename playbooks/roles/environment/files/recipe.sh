@@ -9,25 +9,29 @@ mv "$scratch/micromamba" "$root/bin"
 
 step Installing wheels
 export UV_PYTHON=$root/bin/python UV_NO_CONFIG=1 UV_HTTP_TIMEOUT=300 UV_HTTP_RETRIES=5
-export UV_INDEX_STRATEGY=unsafe-best-match  # As pip does. The lock's hashes keep it safe.
+export UV_INDEX_STRATEGY=unsafe-best-match  # As pip does.
 if $cuda; then
     version=$(sed -n 's/^tensorflow-cpu==\([^ ]*\).*/\1/p' requirements.lock)
     printf '\ntensorflow[and-cuda]==%s\n' "$version" >>extras.txt
     sed -i '/^tensorflow-cpu==/,/[^\\]$/d' requirements.lock
 fi
-if grep -q '^[^#]' extras.txt; then  # First, so that a misspelt name fails at once.
-    sed -n 's/^\([a-z].*\) \\$/\1/p' requirements.lock >pins.txt
-    "$root/bin/uv" pip install --quiet --requirement extras.txt --constraint pins.txt
-fi
+sed -n 's/^\([a-z].*\) \\$/\1/p' requirements.lock >pins.txt
+add_extras() {
+    grep -q '^[^#]' extras.txt || return 0
+    "$root/bin/uv" pip install --quiet --requirement extras.txt --constraint pins.txt "$@"
+}
+add_extras --dry-run  # So that a misspelt name fails at once.
 "$root/bin/uv" pip install --quiet --require-hashes --no-deps --requirement requirements.lock
+add_extras
 
 # A third of the environment's files, and of use only for compiling TensorFlow operators.
 rm -rf "$root"/lib/python3.*/site-packages/tensorflow/include
 
 step Compiling bytecode
 # Python compiles the rarely used at their first use. Some files are not meant to compile at all.
-rare='/(tests?|idlelib|lib2to3|tkinter|pip|setuptools|debugpy|jedi|ray/(rllib|llm|serve|train|tune))/'
-"$root/bin/python" -W ignore -m compileall -qq -j 0 -x "$rare" "$root"/lib/python3.??/ || true
+rare='tests?|idlelib|lib2to3|tkinter|distutils|pip|setuptools|virtualenv|debugpy|jedi|IPython'
+rare+='|prompt_toolkit|wcwidth|lexers|optuna|sqlalchemy|alembic|ray/(rllib|llm|serve|train|tune|data)'
+"$root/bin/python" -W ignore -m compileall -qq -j 0 -x "/($rare)/" "$root"/lib/python3.??/ || true
 
 # Another node may have another prefix, so scripts must find Python from their own place.
 step Making scripts movable

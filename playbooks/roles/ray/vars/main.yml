@@ -27,7 +27,13 @@ ray_service:
        + (ray_head_options if rayrig_is_head else ['--address=' ~ ray_head]) + rayrig_ray_options }}
   environment:
     HOME: "{{ rayrig_node.prefix }}/ray-home"
-  reads: [env, bin/in-env, etc/ray.env, etc/token, etc/authority.pem]
+  reads:
+    - env
+    - bin/in-env
+    - etc/ray.env
+    - etc/token
+    - etc/authority.pem
+    - lib/rayrig_node/ray_driver.py
 
 ray_files:
   etc/ray.env: "{{ lookup('ansible.builtin.template', 'ray.env.j2') }}"

@@ -1,4 +1,10 @@
 ---
+- name: Remove what supervisord had, if the node used it before
+  on_node:
+    agent: install
+    arguments:
+      role: services
+
 - name: Set up systemd
   when: rayrig_node.sudo == 'works' and rayrig_can_run_modules
   become: true

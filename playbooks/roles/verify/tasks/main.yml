@@ -24,7 +24,6 @@
         arguments:
           nodes: "{{ ansible_play_hosts }}"
           seconds: "{{ settling.seconds }}"
-        in_env: true
       delegate_to: "{{ rayrig_head_node }}"
       run_once: true
       register: verify_probe
