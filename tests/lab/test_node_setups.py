@@ -17,6 +17,7 @@ def purge(lab, folder, node, **variables):
     rayrig("down", "--purge", "-i", edited_list(lab, folder, [node], all=variables))
 
 
+@pytest.mark.long
 def test_a_purge_removes_all_that_an_interrupted_up_added_and_nothing_else(up_lab, tmp_path):
     """On a worker that has no use of sudo, and so gets the environment at another path."""
     others = [ray_processes(up_lab, node) for node in NODES[:2]]
