@@ -149,11 +149,14 @@ def simulated_scale(overhead: float, slots: int = 8) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="shrink the runs, for a quick look")
-    scale = parser.parse_args().scale
-    cost_per_trial(round(1000 * scale))
-    slot_use(unit=0.25 * scale)
-    simulated_scale(overhead=long_run(round(100_000 * scale)))
+    parser.add_argument("--size", type=float, default=1, help="shrink the runs, for a quick look")
+    parser.add_argument("--only", choices=("peers", "scale"), help="run one half")
+    options = parser.parse_args()
+    if options.only != "scale":
+        cost_per_trial(round(1000 * options.size))
+        slot_use(unit=0.25 * options.size)
+    if options.only != "peers":
+        simulated_scale(overhead=long_run(round(100_000 * options.size)))
 
 
 main()
