@@ -28,7 +28,7 @@ def percent(share: float) -> str:
 def figure(value: Value) -> str:
     """A measured value, to four significant digits."""
     if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"
+        return f"{value:,.0f}" if abs(value) >= 1000 or value.is_integer() else f"{value:#.4g}"
     return setting(value)
 
 

@@ -21,6 +21,7 @@ WAITING = """
             mark.touch()
         while mark.exists():
             time.sleep(0.1)
+        time.sleep(2)  # Long enough to be seen in the timeline.
         return {"score": params["x"]}
 """
 

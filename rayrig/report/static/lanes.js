@@ -121,7 +121,6 @@ function bands(node, attempts, { slots, cpu, network }) {
 
 // Shades a stretch of some panels, and names it in the first if there is room.
 function band(from, to, panels, text, fillcolor, color) {
-  const total = data.stints.reduce((sum, [, start, end]) => sum + end - start, 0);
   return panels.map((panel, index) => ({
     type: "rect",
     name: text,
@@ -133,7 +132,7 @@ function band(from, to, panels, text, fillcolor, color) {
     fillcolor,
     line: { width: 0 },
     label: {
-      text: index === 0 && to - from > total / 20 ? text : "",
+      text: index === 0 && to - from > secondsShown() / 20 ? text : "",
       textposition: text === "set-up" ? "middle right" : "middle center",
       font: { size: 11, color },
     },

@@ -50,7 +50,10 @@ function barTraces(attempts, yaxis, shade, describe) {
       marker: {
         color: ending === "done" ? bars.map(shade) : color,
         pattern,
-        line: { color: "#fff", width: bars.length > 300 ? 0 : 0.8 },
+        line: {
+          color: bars.map((bar) => (isSliver(bar) ? color : "#fff")),
+          width: bars.length > 300 ? 0 : 0.8,
+        },
       },
       text: bars.length > MOST_LABELS ? undefined : bars.map(barLabel),
       textposition: "inside",
@@ -63,6 +66,9 @@ function barTraces(attempts, yaxis, shade, describe) {
     };
   });
 }
+
+// A white outline would hide so short a bar.
+const isSliver = (bar) => bar.seconds < secondsShown() / 400;
 
 function barLabel({ trial, number, ending }) {
   const best = trial.rank === 1 && number === trial.attempts.length;

@@ -23,6 +23,8 @@ function showTimeline(attempts = [], { shade, describe } = {}) {
   }
 }
 
+const secondsShown = () => data.stints.reduce((sum, [, start, end]) => sum + end - start, 0);
+
 function timeAxis() {
   const [[requested, scheduling, ended], last] = [data.stints[0], data.stints.at(-1)[2]];
   // Installing a cluster may take longer than its first sweep, so the view opens on the end of that.

@@ -149,7 +149,7 @@ def test_runs_are_compared_by_one_goal(browser, tmp_path):
     first = record(busy(), params={2: {"lr": 1}, 9: {"lr": 2}})
     second = record(busy(seconds=40, trials=1), goal="score:min")
     comparison = Comparison.of({"long": first, "short": second})
-    assert comparison.facts()["Best score"] == ["9.000", "5.000"]
+    assert comparison.facts()["Best score"] == ["9", "5"]
     assert comparison.best_parameters() == {"lr": ["2", "-"]}
     write_comparison(tmp_path / "page.html", comparison)
     with opened(browser, tmp_path / "page.html") as page:
