@@ -14,6 +14,7 @@ from mltasks.grid.header import (
     is_another_header,
     read_header,
 )
+from mltasks.grid.margins import is_summary, legend_columns, struck_out, without
 from mltasks.grid.result_columns import INPUT_MARK, result_columns
 from mltasks.tables.numbers import is_number
 from mltasks.tables.sheet import Cell, Sheet
@@ -31,15 +32,16 @@ class Table:
     header: Texts  # As wide as the header's row; "" where there is no name.
     rows: Sequence[int]
     remarks: Sequence[int]  # Rows among the others that are titles, footnotes, units or totals.
+    legend: range  # Columns beside the table that only explain it.
 
     @property
     def columns(self) -> dict[int, str]:
-        """The columns that have a name, but for those that an earlier sweep wrote."""
+        """The columns that have a name, but for a legend and what an earlier sweep wrote."""
         old_results = result_columns(self.header)
         return {
             column: unguarded(name).removesuffix(INPUT_MARK)
             for column, name in enumerate(self.header)
-            if name and column not in old_results
+            if name and column not in old_results and column not in self.legend
         }
 
 
@@ -70,7 +72,10 @@ def _read_table(
 ) -> tuple[Table, int | None]:
     """The table whose header starts here, and where the next one starts."""
     header_row, header = read_header(texts, start, knows)
-    several_columns = sum(map(bool, header)) > 1
+    legend = legend_columns(header, texts[header_row + 1 :], knows)
+    if legend:
+        texts = [without(row, legend) for row in texts]
+    several_columns = sum(map(bool, without(header, legend))) > 1
     rows: list[int] = []
     remarks: list[int] = []
     next_start = None
@@ -90,11 +95,14 @@ def _read_table(
             or (title and index in banners)
             or (title and after_gap and _is_sentence(next(filter(None, row))))
             or (title and after_gap and is_another_header(below, header, knows, after_gap))
+            or (after_gap and is_summary(row, (texts[above] for above in rows)))
         )
         (remarks if is_remark else rows).append(index)
     if len(rows) > 1 and key_of(next(filter(None, texts[rows[-1]]))) in _TOTALS:
         remarks.append(rows.pop())
-    return Table(header_row, header, rows, remarks), next_start
+    struck = struck_out(texts, rows)
+    rows = [row for row in rows if row not in struck]
+    return Table(header_row, header, rows, [*remarks, *struck], legend), next_start
 
 
 def _is_lone_text(row: Texts) -> bool:

@@ -58,6 +58,9 @@ def read_columns(grid: Grid, table: Table, scheme: Scheme, findings: Findings) -
         except CellError as error:
             findings.problem(table.header_row, index, str(error))
     _report_unnamed(grid, table, findings)
+    if table.legend:
+        place = grid.sheet.place(table.header_row, table.legend.start)
+        findings.notice(f"{place}: taken as the head of a legend, which is not used.")
 
     marks = {
         index: set() if parameter.single else decimal_marks(_filled(grid.cells, table, index))
@@ -97,7 +100,9 @@ def _report_unnamed(grid: Grid, table: Table, findings: Findings) -> None:
     unnamed = [
         column_letters(index)
         for index in range(widest)
-        if (index >= width or not table.header[index]) and _filled(grid.texts, table, index)
+        if (index >= width or not table.header[index])
+        and index not in table.legend
+        and _filled(grid.texts, table, index)
     ]
     if unnamed:
         findings.notice(

@@ -10,6 +10,7 @@ from mltasks.grid.selection import select_rows
 from mltasks.grid.sheets import read_grid
 from mltasks.plan import Plan, Source, Trial
 from mltasks.planning import controls
+from mltasks.planning.doubts import doubts
 from mltasks.planning.expansion import choose
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import folders_of
@@ -40,6 +41,7 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
     selected, row_notices = select_rows(grid, options.rows)
     findings.notice(*sheet_notices, *row_notices)
     requests = list(read_requests(grid, selected, scheme, findings))
+    findings.notice(*doubts(grid, requests, scheme))
     trials: list[Trial] = []
     for request, numbers in zip(requests, choose(requests, options.sample, findings), strict=True):
         trials += _trials(request, numbers, scheme, findings)

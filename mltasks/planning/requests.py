@@ -57,7 +57,7 @@ def read_requests(
                 yield request
     if skipped:
         remarks = numbered("row", [row + 1 for row in sorted(skipped)])
-        findings.notice(f"{grid.sheet.place()}: no trial was seen in {remarks}.")
+        findings.notice(f"{grid.sheet.place()}: taken as a note, not as a trial: {remarks}.")
 
 
 def _request(

@@ -123,3 +123,58 @@ def test_the_header_is_found_under_any_titles(titles, indent, names, data):
     ).tables
     assert list(table.columns.values()) == names
     assert table.rows == list(range(len(titles) + 1, len(rows)))
+
+
+def notices_of(path):
+    return [notice.replace(f"{path.parent}/", "") for notice in plan_of(path, **OWN).notices]
+
+
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("lr,n,,Legend\n0.1,3,,lr = rate\n0.2,4,,n = passes\n,,,updated in May\n", "cell D1"),
+        ("lr,n,,Legend:,\n0.1,3,,lr,rate\n0.2,4,,n,passes\n,,,x,unused\n", "cell D1"),
+        ("Legend,,lr,n\nlr = rate,,0.1,3\n,,0.2,4\nupdated in May,,,\n", "cell A1"),
+        ("lr,n\n0.1,3\n0.2,4\n\nNote: ask Maria about it\nAverage,3.5\n", "rows 5, 6"),
+        ("lr,n\n0.1,3\n0.2,4\n\nSum,7\nmean,3.50\n", "rows 5, 6"),
+        ("# my grid\nlr,n\n0.1,3\n#0.3,5\n0.2,4\n", "row 4"),
+    ],
+)
+def test_legends_summaries_and_struck_rows_are_left_out_with_a_notice(grid, text, place):
+    assert params_of(grid(text), **OWN) == [{"lr": 0.1, "n": 3}, {"lr": 0.2, "n": 4}]
+    (notice,) = notices_of(grid(text))
+    assert place in notice
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("pool,n\nmax,3\nmin,5\naverage,4\n", {"pool": "average", "n": 4}),
+        ("fill,n\n0,3\n1,3\n\nmean,3\n", {"fill": "mean", "n": 3}),
+        ("fill,n\n0,3\n1,4\n\nmean,4\n", {"fill": "mean", "n": 4}),
+        ("x,legend\n1,upper left\n", {"x": 1, "legend": "upper left"}),
+        ("x,,legend\n1,,true\n", {"x": 1, "legend": True}),
+        ("tag,x\n#1,1\n#2,2\n", {"tag": "#2", "x": 2}),
+        ("name,x\n1,1\nBest so far,2\n", {"name": "Best so far", "x": 2}),
+        ("x,y\n5,1\nNone,1\n[6 7],1\nauto,1\n", {"x": "auto", "y": 1}),
+    ],
+)
+def test_ordinary_look_alikes_are_trials_and_need_no_notice(grid, text, last):
+    assert params_of(grid(text), **OWN)[-1] == last
+    assert notices_of(grid(text)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x,y,,Read me\n1,2,,x is a rate\n3,4,,\n", 'cell D1: "Read me" stands apart'),
+        ("x,y\n1,2\nBest,3\n", 'cell A3: "Best" is passed as text'),
+        ("x,y\n1-5,2\n1 | O.2,3\n", '"1-5" is passed as text, not as a number, as in A3.'),
+        ('x,y\n"0.1, 0.01",2\n"0.2, 0.02",3\n', 'cell A2: "0.1, 0.01" is passed as text'),
+        ("opt,y\nadam,2\n#sgd,3\n", "the # in A3 is read as part of the value"),
+    ],
+)
+def test_an_unclear_cell_is_read_as_it_stands_and_named(grid, text, words):
+    assert {trial.row for trial in plan_of(grid(text), **OWN).trials} == {2, 3}
+    (notice,) = notices_of(grid(text))
+    assert words in notice
