@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from typing import Protocol
 
@@ -53,12 +53,16 @@ class _LongRange:
     values: Range
     parameter: Parameter
     notation: Notation
+    _read: dict[int, Value] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, index: int) -> Value:
-        return self.parameter.read(self.values[index], self.notation)
+        """A product asks for each value many times, and a power of decimals is slow."""
+        if index not in self._read:
+            self._read[index] = self.parameter.read(self.values[index], self.notation)
+        return self._read[index]
 
 
 def read_cell(cell: Cell, parameter: Parameter, notation: Notation) -> Choices:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mltasks.grid.cells import read_cell, spelled
+from mltasks.grid.cells import Parameter, read_cell, spelled
 from mltasks.grid.errors import CellError
 from mltasks.grid.notation import Notation
 from mltasks.plan import Needs
@@ -151,3 +151,10 @@ def test_resource_columns_become_needs_and_not_parameters(grid, header, cells, n
 def test_a_resource_that_makes_no_sense_is_refused(grid, header, cell):
     (problem,) = problems_of(grid(f"x,{header}\n1,{cell}\n"), **OWN)
     assert problem.startswith(f"grid.csv, cell B2: {header}")
+
+
+def test_each_value_of_a_long_range_is_worked_out_once():
+    asked = []
+    choices = read_cell("1..5000", Parameter("x", lambda x, _: asked.append(x) or x), Notation())
+    assert [choices[index] for index in (7, 8, 7, 8)] == [8, 9, 8, 9]
+    assert (asked.count(8), asked.count(9)) == (1, 1)
