@@ -27,7 +27,7 @@ class Columns:
 
 
 def read_columns(layout: Layout) -> Columns:
-    used = (layout.cell, layout.user, layout.time, layout.date, layout.row_id)
+    used = (layout.cell, layout.user, layout.time, layout.date, layout.row_id, layout.area)
     wanted = sorted(set().union(*used, layout.workday, layout.month))
     return _at_once(layout, wanted) or _row_by_row(layout, wanted)
 

@@ -21,6 +21,8 @@ def _names(words: str, *endings: str) -> list[str]:
 _CELL = _names("cell antenna antena tower celltower bts basestation site loc location", "id")
 _CELL += _names("cid eci cgi ecgi ci")
 _USER = _names("user subscriber device phone person", "id") + _names("uid imsi msisdn imei")
+_USER += _names("participant subject volunteer respondent", "id")
+_AREA = _names("lac tac enb enodeb", "id") + _names("locationareacode trackingareacode")
 _TIME = _names("timestamp datetime time times ts unixtime timeunix epoch utc timeutc t")
 _TIME += _names("timestampms timems measuredat recordedat createdat eventtime starttime")
 _DATE = _names("date days day")
@@ -39,6 +41,7 @@ class Layout:
     time: tuple[int, ...]
     date: tuple[int, ...]  # Needed if `time` turns out to hold only times of day.
     row_id: tuple[int, ...]  # Stands for the user if its values turn out to repeat.
+    area: tuple[int, ...]  # May be needed to tell cells apart, unless the user named those.
     workday: tuple[int, ...]
     month: tuple[int, ...]
 
@@ -93,6 +96,7 @@ def _layout(sheet: Sheet, row: int, header: list[str], options: TraceOptions) ->
         time=time or usual(_TIME) or calendar or usual(_DATE),
         date=() if time or not usual(_TIME) else calendar[:3] or usual(_DATE),
         row_id=() if user or usual(_USER) else usual(["id"]),
+        area=() if cell else usual(_AREA),
         workday=usual(["workday"]),
         month=usual(["month"]),
     )

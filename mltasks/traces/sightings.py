@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from mltasks.antenna.dataset import Integers
 from mltasks.errors import InputError
-from mltasks.tables.text import counted, numbered, quoted
+from mltasks.tables.text import counted, listing, numbered, quoted
 from mltasks.traces.columns import Columns, read_columns
 from mltasks.traces.dates import DateError
+from mltasks.traces.doubts import rounded_numbers, shared_cell_ids
 from mltasks.traces.labels import MISSING, Labels, is_missing, read_labels
 from mltasks.traces.layout import Layout
 from mltasks.traces.times import Times, read_times
@@ -64,14 +65,16 @@ def read_sightings(layout: Layout) -> Sightings:
         },
     )
     if not time:
-        notices.append(f"{place}: no time column was found, so rows are taken in the file's order.")
+        notices.append(_not_found(layout, "time", "rows are taken in the file's order"))
     elif not times.real:
         notices.append(
             f"{place}: column {layout.names(time)} has no dates, so it only orders the rows. "
             "If it starts again each day, name the date's column too."
         )
     if not user:
-        notices.append(f"{place}: no user column was found, so all rows are taken as one phone's.")
+        notices.append(_not_found(layout, "user", "all rows are taken as one phone's"))
+    notices += rounded_numbers(layout, columns, layout.cell + user + time)
+    notices += shared_cell_ids(layout, columns, cells)
     return Sightings(
         place,
         cells,
@@ -86,6 +89,14 @@ def read_sightings(layout: Layout) -> Sightings:
             if found
         },
         notices=notices,
+    )
+
+
+def _not_found(layout: Layout, role: str, effect: str) -> str:
+    names = listing((quoted(name) for name in layout.header if name), most=30)
+    return (
+        f"{layout.sheet.place()}: no {role} column was found, so {effect}. If there is one, name "
+        f'it in the grid\'s "{role}" column, or with --{role}. The columns are: {names}.'
     )
 
 

@@ -151,3 +151,34 @@ def test_a_workday_column_knows_better_than_the_dates(tmp_path):
 def test_an_unusable_trace_is_refused_with_its_cause(tmp_path, content, options, message):
     with pytest.raises(InputError, match=message):
         cells_of(write(tmp_path / "t.csv", content), **options)
+
+
+@pytest.mark.parametrize(
+    ("row", "places"),
+    [
+        ("2.14E+14;1.70E+12;5", ["cell A3", "cell B3"]),
+        ("1;1.7e+09;2,14071E+11", ["cell C3", "cell B3"]),
+        ("2.14071234567891E+14;1.700000001e+09;5.479E+3", []),
+    ],
+)
+def test_numbers_that_lost_digits_are_named(tmp_path, row, places):
+    trace = read_trace(write(tmp_path / "t.csv", f"imsi;time;cell\n1;1700000000000;4\n{row}\n"))
+    lost = [notice for notice in trace.notices if "lost digits" in notice]
+    assert [notice.split(": ")[0].split(", ")[-1] for notice in lost] == places
+
+
+@pytest.mark.parametrize(
+    ("last", "cell", "hints"),
+    [("2,7", (), 1), ("2,8", (), 0), ("NA,7", (), 0), ("2,7", ("CI",), 0)],
+)
+def test_a_cell_id_in_two_areas_gets_a_hint_unless_it_was_chosen(tmp_path, last, cell, hints):
+    path = write(tmp_path / "t.csv", f"LAC,CI\n1,7\n{last}\n")
+    notices = read_trace(path, TraceOptions(cell=cell)).notices
+    assert sum("give LAC+CI" in notice for notice in notices) == hints
+
+
+def test_a_participant_is_a_user_and_a_column_not_found_can_be_named(tmp_path):
+    assert read_trace(write(tmp_path / "t.csv", "participant,cell\n1,a\n")).columns["user"]
+    time, user = read_trace(write(tmp_path / "t.csv", "who,cell\n1,a\n")).notices
+    assert time.endswith('--time. The columns are: "who", "cell".')
+    assert user.endswith('--user. The columns are: "who", "cell".')
