@@ -38,11 +38,14 @@ class Notation:
         several = mark == "," and head != "1" and tail[0] != "0"
         if mark in self.thousands_marks and tail != "000" and not several:
             return read_number(text.replace(mark, ""))
-        # A fourth decimal makes it unmistakable.
         decimal = f"{head}.{tail}0" if tail[2] != "0" else f"{head}.{tail}".rstrip("0").rstrip(".")
-        readings = [head + tail] + [decimal] * (not self.whole or tail == "000")
-        readings += [f"{head} | {tail}"] * several
-        raise CellError(f"{quoted(text)} is ambiguous. Write {' or '.join(readings)}.")
+        padded = " (a fourth digit leaves no doubt)" if tail[2] != "0" else ""
+        readings = [f"{head}{tail} if it has thousands"]
+        readings += [f"{decimal} if it has decimals{padded}"] * (not self.whole or tail == "000")
+        readings += [f"{head} | {tail} for two values"] * several
+        sign = "" if text[0].isdigit() else text[0]
+        advice = ", or ".join(sign + reading for reading in readings)
+        raise CellError(f"{quoted(text)} is ambiguous. Write {advice}.")
 
 
 def decimal_marks(cells: Iterable[Cell]) -> set[str]:

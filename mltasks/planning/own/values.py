@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from mltasks.grid import kinds
 from mltasks.grid.cells import Item, Parameter, Verbatim
+from mltasks.grid.errors import CellError
 from mltasks.grid.notation import Notation
 from mltasks.plan import Value
 from mltasks.tables.numbers import is_number
@@ -34,7 +35,10 @@ def inferred(name: str, texts: Sequence[str]) -> Parameter:
             or (lists and _SIZES.fullmatch(item))
         ):
             return str(item)
-        number = kinds.number_in(item, notation)
+        try:
+            number = kinds.number_in(item, notation)
+        except CellError as error:
+            raise CellError(f"{error} To pass it as text, type the quotes too.") from None
         if number is not None:
             return number
         return {"true": True, "false": False}.get(item.casefold(), item)

@@ -108,7 +108,9 @@ def test_all_problems_come_at_once_each_with_its_cell(project):
     assert list(found) == ["E1", "B2", "C2", "F2", "A3", "C3", "D3"]
     assert found["E1"].startswith('unknown column "Learning Rat". Did you mean "lr"?')
     assert found["B2"] == 'unknown optimizer "Adamm". Did you mean "Adam"?'
-    assert found["F2"] == '"64,128" is ambiguous. Write 64128 or 64 | 128.'
+    assert found["F2"] == (
+        '"64,128" is ambiguous. Write 64128 if it has thousands, or 64 | 128 for two values.'
+    )
     assert found["A3"].endswith('Did you mean "trace.csv"?')
     assert found["D3"].startswith("sgd has no beta2")
 

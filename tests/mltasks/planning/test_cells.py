@@ -158,3 +158,18 @@ def test_each_value_of_a_long_range_is_worked_out_once():
     choices = read_cell("1..5000", Parameter("x", lambda x, _: asked.append(x) or x), Notation())
     assert [choices[index] for index in (7, 8, 7, 8)] == [8, 9, 8, 9]
     assert (asked.count(8), asked.count(9)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("cell", "advice"),
+    [
+        ("64,128", "64.1280 if it has decimals (a fourth digit leaves no doubt), or 64 | 128 for"),
+        ("-1,000", "Write -1000 if it has thousands, or -1 if it has decimals."),
+    ],
+)
+def test_an_ambiguous_number_is_refused_with_every_way_out(cell, advice):
+    with pytest.raises(CellError) as refusal:
+        values_of(cell)
+    assert advice in str(refusal.value)
+    assert str(refusal.value).endswith("To pass it as text, type the quotes too.")
+    assert values_of(f'"{cell}"') == [cell]
