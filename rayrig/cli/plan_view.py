@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.cells import cell_len, set_cell_size
 from rich.filesize import decimal
 
+from mltasks.grid.cells import spelled
 from mltasks.placeholders import fill
 from mltasks.plan import Plan, Trial, Value
 from mltasks.planning.controls import is_seed
@@ -22,7 +23,7 @@ def show_plan(plan: Plan) -> None:
     values = [_values(trial, seeded) for trial in plan.trials]
     names = list(dict.fromkeys(name for row in values for name in row))
     varying = [
-        name for name in names if any(row.get(name) != values[0].get(name) for row in values)
+        name for name in names if any(_differ(row.get(name), values[0].get(name)) for row in values)
     ]
     table = [["trial", "row", *varying]] + [
         [trial.id, str(trial.row), *(_shown(row.get(name)) for name in varying)]
@@ -68,11 +69,15 @@ def _totals(plan: Plan) -> str:
     return f"{trials} from {rows} of {source}; {counted(len(plan.files), 'file')} ({size}) to ship."
 
 
+def _differ(one: Value, other: Value) -> bool:
+    return one != other or isinstance(one, bool) != isinstance(other, bool)
+
+
 def _shown(value: Value) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    text = "" if value is None else str(value)
-    return text if text.isprintable() else repr(text)
+    """As a cell would spell it, so that text is told from a number or a boolean."""
+    if isinstance(value, str):
+        return spelled(value) if value.isprintable() else repr(value)
+    return "" if value is None else str(value).lower()
 
 
 def _fitted(text: str, width: int) -> str:

@@ -50,6 +50,13 @@ def test_plan_prints_trials_as_json_and_refuses_with_status_2(tmp_path):
     assert 'row 3: there is no "dataset" column' in rayrig("plan", "grid.csv", status=2).stderr
 
 
+def test_plan_shows_booleans_numbers_and_text_apart(tmp_path):
+    write(tmp_path / "grid.csv", "x;y\nTRUE;1\nyes;TRUE\n007;1\n7;1\n")
+    lines = rayrig("plan", "grid.csv", "--command", "echo {x} {y}").stdout.splitlines()
+    shown = [line.split()[2:] for line in lines[1:5]]
+    assert shown == [["true", "1"], ["yes", "true"], ['"007"', "1"], ["7", "1"]]
+
+
 def test_data_scores_the_baselines_on_the_validation_windows(tmp_path):
     # Nine rows train, in which b follows a once. Then a stays, which online Markov soon learns.
     write(tmp_path / "trace.csv", "tower name\n" + "\n".join("ccccccbabaaaa"))
