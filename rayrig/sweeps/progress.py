@@ -12,7 +12,7 @@ from mltasks.record import Attempt, Status, status_of
 
 _log = logging.getLogger(__name__)
 
-_FAILURES_TOLD = 20  # The rest are in the results.
+_TOLD_OF_A_KIND = 10  # The rest are in the results.
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Tally:
         self._best_score = float("-inf")
         self._pulse = Pulse()
         self._seq, self._old = 0, journal.last_seq()
-        self._failures_told = 0
+        self._told: Counter[str] = Counter()
 
     def update(self) -> Progress:
         for row in self._journal.rows_after(self._seq):
@@ -91,9 +91,23 @@ class Tally:
         row = self._rows[attempt.trial]
         if status == "done":
             self._rank(attempt, row)
-        elif status == "failed" and new and self._failures_told < _FAILURES_TOLD:
-            self._failures_told += 1
-            _log.warning("Row %d failed on %s: %s", row, attempt.node, attempt.error)
+            if new and (lack := self._lack(attempt)):
+                self._warn(f"Row {row} cannot be ranked: {lack}", kind=lack)
+        elif status == "failed" and new:
+            self._warn(f"Row {row} failed on {attempt.node}: {attempt.error}", kind="failure")
+
+    def _lack(self, attempt: Attempt) -> str | None:
+        if not attempt.metrics and self._job.plan.trainer.kind == "command":
+            return 'it printed no JSON object, such as {"loss": 0.4}.'
+        if self._goal and self._goal.metric not in attempt.metrics:
+            given = ", ".join(attempt.metrics) or "no metrics"
+            return f'it gave {given}, and not "{self._goal.metric}". See --metric.'
+        return None
+
+    def _warn(self, message: str, kind: str) -> None:
+        self._told[kind] += 1
+        if self._told[kind] <= _TOLD_OF_A_KIND:
+            _log.warning("%s", message)
 
     def _rank(self, attempt: Attempt, row: int) -> None:
         self._goal = goal = self._goal or Goal.guess(attempt.metrics)
