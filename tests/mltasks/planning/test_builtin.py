@@ -126,7 +126,7 @@ def test_all_problems_come_at_once_each_with_its_cell(project):
         ("test_share", "0.001", "no row to test on"),
         ("dropout", "20", "below 1"),
         ("lr", "nan", "must be a number above 0"),
-        ("epochs", '"1,000"', "Write 1000 or 1."),
+        ("epochs", '"1,000"', "Write 1000 if it has thousands, or 1 if it has decimals."),
         ("cell", "tower", 'no cell column "tower"'),
     ],
 )
