@@ -12,6 +12,7 @@ from mltasks.results.original import open_original
 from mltasks.results.outcomes import Outcome, combination_of
 from mltasks.results.trials import readable_again
 from mltasks.results.xlsx.cells import Line, Tone
+from mltasks.results.xlsx.filters import filtered
 from mltasks.results.xlsx.package import Package
 from mltasks.results.xlsx.sheets import new_sheet, with_block
 
@@ -34,6 +35,8 @@ def build_workbook(
         block |= dict(zip(rows, lines, strict=True))
         xml = with_block(package.sheet(original.sheet), block, original.old_results, styles)
         package.put_sheet(original.sheet, [xml])
+        if span := filtered(xml):
+            package.name_filter(original.sheet, span)
 
     everything = readable_again(columns.all, record.plan.trainer)
     for name, lines_of_sheet in (

@@ -7,18 +7,20 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 from typing import IO
-from xml.dom.minidom import Element
+from xml.dom.minidom import Element, Text
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from mltasks.results.xlsx.dom import append, children, parse, serialised
 from mltasks.results.xlsx.sheets import MAIN
 from mltasks.results.xlsx.styles import add_styles
+from mltasks.tables.sheet import Span, column_letters
 from mltasks.tables.xlsx import RELATIONSHIPS, WORKBOOK, part_name, sheet_parts
 
 _TYPES = "[Content_Types].xml"
 _STYLES = "xl/styles.xml"
 _LINKS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 _CONTENT = "application/vnd.openxmlformats-officedocument.spreadsheetml"
+_FILTER_NAME = "_xlnm._FilterDatabase"
 # An xlsx file may hold no macros, and Excel rebuilds its chain of formulas when that is missing.
 _LEFT_OUT = re.compile(r"vbaProject|calcChain")
 
@@ -73,6 +75,17 @@ class Package:
         if name not in self._sheets:
             self._sheets[name] = self._register(name)
         self._written[self._sheets[name]] = xml
+
+    def name_filter(self, sheet: str, span: Span) -> None:
+        """The workbook repeats a filter's range under a hidden name, which LibreOffice goes by."""
+        (sheets,) = children(self._lists[WORKBOOK], "sheets")
+        index = [entry.getAttribute("name") for entry in children(sheets, "sheet")].index(sheet)
+        cells = ":".join(f"${column_letters(column)}${row + 1}" for row, column in span)
+        for names in children(self._lists[WORKBOOK], "definedNames"):
+            for entry in children(names, "definedName"):
+                key = (entry.getAttribute("name"), entry.getAttribute("localSheetId"))
+                if key == (_FILTER_NAME, str(index)) and isinstance(entry.firstChild, Text):
+                    entry.firstChild.data = "'" + sheet.replace("'", "''") + f"'!{cells}"
 
     def save(self, file: IO[bytes]) -> None:
         with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as package:

@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from mltasks.plan import Value
 from mltasks.results.xlsx.cells import Line, Styles, cells_xml
+from mltasks.results.xlsx.filters import with_wider_filter
 from mltasks.tables.sheet import Span, address, column_index
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
@@ -52,24 +53,29 @@ def new_sheet(
 
 
 def with_block(xml: str, block: Mapping[int, Line], old: range, styles: Styles) -> str:
-    """Put each line in its row, right of all else, and clear the columns of an old block."""
+    """Put each line in its row: in an old block's place if it fits, or else right of all else."""
     data = _DATA.search(xml)
     assert data is not None
     prefix, top = data[1], min(block)
-    start = max(_used_columns(xml, data, top, old), default=-1) + 1
+    used = set(_used_columns(xml, data, top, old))
+    free, width = max(used, default=-1) + 1, len(block[top].values)
+    fits = old and used.isdisjoint(range(old.start, old.start + width))
+    start = min(old.start, free) if fits else free
+    new = range(start, start + width)
 
-    pieces = [_with_widths(xml[: data.start()], block, start, prefix)]
+    pieces = [_with_widths(xml[: data.start()], block, new, prefix)]
     done = data.start()
     for number, row in _rows(data):
         if number in block or (old and number >= top):
-            cells = _cells(row[2] or "")
-            kept = (cell[0] for column, cell in cells if column < start and column not in old)
+            kept = [(at, cell[0]) for at, cell in _cells(row[2] or "") if at not in old]
+            left = "".join(cell for column, cell in kept if column < start)
+            right = "".join(cell for column, cell in kept if column >= new.stop)
             added = cells_xml(block[number], number, start, styles) if number in block else ""
             opening = _EXTENTS.sub("", row[1]) + ">"
-            closing = _prefixed(added + "</row>", prefix)
-            pieces.append("".join([xml[done : row.start()], opening, *kept, closing]))
+            pieces += [xml[done : row.start()], opening, left, _prefixed(added, prefix), right]
+            pieces.append(f"</{prefix}row>")
             done = row.end()
-    return "".join([*pieces, xml[done:]])
+    return with_wider_filter("".join([*pieces, xml[done:]]), max(free, new.stop) - 1)
 
 
 def _used_columns(xml: str, data: re.Match[str], top: int, old: range) -> Iterator[int]:
@@ -100,16 +106,22 @@ def _cells(row: str) -> Iterator[tuple[int, re.Match[str]]]:
         yield column, cell
 
 
-def _with_widths(head: str, block: Mapping[int, Line], start: int, prefix: str) -> str:
-    """All that precedes the cells, with the user's widths ending where the block's begin."""
-    kept = []
+def _with_widths(head: str, block: Mapping[int, Line], columns: range, prefix: str) -> str:
+    """All that precedes the cells, with the block's widths let in among the user's."""
+    left, right = [], []
     for attributes in _WIDTH.findall(head):
         bounds = {name: int(n) for name, n in re.findall(r'\b(min|max)="(\d+)"', attributes)}
-        if bounds["min"] <= start:
-            clipped = re.sub(r'\bmax="\d+"', f'max="{min(bounds["max"], start)}"', attributes)
-            kept.append(f"<col{clipped}/>")
-    widths = "".join(kept) + _widths(list(islice(block.values(), _MEASURED_ROWS)), start)
+        if bounds["min"] <= columns.start:
+            left.append(_bounded(attributes, "max", min(bounds["max"], columns.start)))
+        if bounds["max"] > columns.stop:
+            right.append(_bounded(attributes, "min", max(bounds["min"], columns.stop + 1)))
+    own = _widths(list(islice(block.values(), _MEASURED_ROWS)), columns.start)
+    widths = "".join([*left, own, *right])
     return _EXTENTS.sub("", _WIDTHS.sub("", head)) + _prefixed(f"<cols>{widths}</cols>", prefix)
+
+
+def _bounded(attributes: str, bound: str, column: int) -> str:
+    return "<col" + re.sub(rf'\b{bound}="\d+"', f'{bound}="{column}"', attributes) + "/>"
 
 
 def _widths(lines: Sequence[Line], start: int) -> str:

@@ -6,6 +6,7 @@ import pytest
 from openpyxl import Workbook, load_workbook
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font, PatternFill
+from openpyxl.utils import range_boundaries
 
 from tests.sheets import ids_of, params_of, saved_by_libreoffice, write, write_workbook
 
@@ -14,7 +15,7 @@ ADDED = ["rayrig leaderboard", "rayrig trials", "rayrig environment"]
 
 @pytest.fixture(scope="module")
 def styled(tmp_path_factory):
-    """A grid with formatting, a formula, a chart and a second sheet, saved by LibreOffice."""
+    """A grid with formatting, a formula, a filter, a chart and two sheets, from LibreOffice."""
     folder = tmp_path_factory.mktemp("styled")
     workbook = Workbook()
     sheet = workbook.active
@@ -22,6 +23,7 @@ def styled(tmp_path_factory):
     for row in [["My tests"], [], ["x", "y"], [1, "=A4*10"], [3, 0.2], [2, "a | b"]]:
         sheet.append(row)
     sheet.merge_cells("A1:H1")
+    sheet.auto_filter.ref = "A3:B6"
     sheet["A3"].font = Font(bold=True, color="FFAA0000")
     sheet["A4"].fill = PatternFill("solid", fgColor="FFFFFF00")
     sheet["B5"].number_format = "0%"
@@ -54,6 +56,10 @@ def assert_kept(path):
     assert (sheet["A4"].fill.fgColor.rgb, sheet["B5"].number_format) == ("FFFFFF00", "0%")
     assert sheet.column_dimensions["B"].width == pytest.approx(30, abs=1)
     assert [str(cells) for cells in sheet.merged_cells] == ["A1:H1"]
+    last = next(cell for cell in sheet[3] if cell.value == "written_bytes")
+    left, top, right, bottom = range_boundaries(sheet.auto_filter.ref)
+    assert (left, top, bottom) == (1, 3, 6)
+    assert right >= last.column
     assert any("charts/chart" in part for part in ZipFile(path).namelist())
     assert [(row["ranking"], row["score"]) for row in beside(sheet, 3)] == [
         (4, 1),
@@ -91,6 +97,26 @@ def test_results_of_results_replace_the_old_ones(styled, tmp_path, out, finish, 
     finish(again, by_x, trainer=trainer)
     assert_kept(out / "results.xlsx")
     assert "old" not in beside(load_workbook(out / "results.xlsx")["Tests"], 3)[0]
+
+
+@pytest.mark.parametrize(("metrics", "in_place"), [({}, True), ({"more": 1}, False)])
+def test_results_keep_their_place_before_an_added_column_if_they_fit(
+    tmp_path, out, finish, trainer, metrics, in_place
+):
+    finish(write_workbook(tmp_path / "grid.xlsx", Tests=[["x", "y"], [1, 2]]), trainer=trainer)
+    workbook = load_workbook(out / "results.xlsx")
+    sheet = workbook["Tests"]
+    added = sheet.cell(1, sheet.max_column + 1, "wd")
+    sheet.cell(2, added.column, 5)
+    sheet.column_dimensions[added.column_letter].width = 33
+    workbook.save(tmp_path / "next.xlsx")
+
+    finish(tmp_path / "next.xlsx", lambda _: {"score": 9, **metrics}, trainer=trainer)
+    sheet = load_workbook(out / "results.xlsx")["Tests"]
+    assert (sheet["C1"].value == "ranking") == in_place
+    assert sheet.column_dimensions[added.column_letter].width == 33
+    assert beside(sheet, 1)[0]["score"] == 9
+    assert params_of(out / "results.xlsx", trainer=trainer) == [{"x": 1, "y": 2, "wd": 5}]
 
 
 def test_a_row_of_many_trials_shows_its_best_and_its_failures(tmp_path, out, finish, trainer):
@@ -136,6 +162,12 @@ def test_results_stand_clear_of_a_merged_remark(tmp_path, out, finish, trainer):
     rows = [["x", "notes"], [1, "A long remark"]]
     finish(write_workbook(tmp_path / "grid.xlsx", ["B2:D2"], Tests=rows), trainer=trainer)
     assert load_workbook(out / "results.xlsx")["Tests"]["E1"].value == "ranking"
+
+
+def test_a_legend_stays_a_legend_beside_the_results(tmp_path, out, finish, trainer):
+    rows = [["x", "y", None, "Legend"], [1, 2, None, "x = rate"], [None, None, None, "of May"]]
+    finish(write_workbook(tmp_path / "grid.xlsx", Tests=rows), trainer=trainer)
+    assert params_of(out / "results.xlsx", trainer=trainer) == [{"x": 1, "y": 2}]
 
 
 def repacked(source, target, change, extra=()):
