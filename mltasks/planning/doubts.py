@@ -13,6 +13,7 @@ from mltasks.tables.text import key_of, listing, quoted
 
 # Usual among numbers: a keyword such as auto or None, and sizes such as 64,32,16 or [64, 32].
 _DELIBERATE = re.compile(r"[a-z_]+[0-9]*|None|Auto|[0-9]+(,[0-9]+)+|[\[({].*")
+_PARAMETERS = re.compile(r"(hyper)?param(eter)?s?")
 _DECIMAL = r"[0-9]*\.[0-9]+|[0-9.]+e-[0-9]+"
 _DECIMALS = re.compile(rf"({_DECIMAL})([,; ] *({_DECIMAL}))+")
 
@@ -22,6 +23,7 @@ def doubts(grid: Grid, requests: Sequence[Request], scheme: Scheme) -> Iterator[
     by_row = {request.row: request for request in requests}
     for table in grid.tables:
         if of_table := [by_row[row] for row in table.rows if row in by_row]:
+            yield from _turned(grid, table, scheme)
             yield from _doubtful_columns(grid, table, of_table, scheme)
 
 
@@ -45,6 +47,18 @@ def _doubtful_columns(
                 f"number{also}. Several values are written a | b, and a range 1..5. To leave a row "
                 'out, start it with "# ".'
             )
+
+
+def _turned(grid: Grid, table: Table, scheme: Scheme) -> Iterator[str]:
+    """A table with the parameters' names down its first column."""
+    firsts = {grid.texts[row][0] for row in table.rows}
+    if _PARAMETERS.fullmatch(key_of(table.header[0])) or (
+        not any(map(scheme.knows, table.header)) and sum(map(scheme.knows, firsts)) > 1
+    ):
+        yield (
+            f"{grid.sheet.place(table.header_row, 0)}: this column seems to name parameters, but "
+            "each row is read as a trial. If each column is one, transpose the table."
+        )
 
 
 def _marked_rows(grid: Grid, requests: Sequence[Request]) -> Iterator[str]:
@@ -74,17 +88,22 @@ def _is_prose(requests: Sequence[Request], name: str) -> bool:
 def _stray_texts(requests: Sequence[Request], name: str) -> dict[int, str]:
     """By row: text among numbers, or that lists numbers in a way that does not expand."""
     texts: dict[int, str] = {}
-    numbers = False
+    numbers = 0
     for request in requests:
         choices = request.choices[name]
         for value in choices if isinstance(choices, tuple) else [choices[0]]:
             if isinstance(value, str):
                 texts[request.row] = value
             else:
-                numbers = numbers or type(value) in (int, float)
+                numbers += type(value) in (int, float)
+    # Where most values are words, it is the number that is odd, and harmless.
+    among_numbers = numbers >= len(texts)
     return {
         row: text
         for row, text in texts.items()
         if _DECIMALS.fullmatch(text)
-        or (numbers and not is_number(text) and not _DELIBERATE.fullmatch(text))
+        or (
+            (among_numbers or (numbers and any(map(str.isdigit, text))))
+            and not (is_number(text) or _DELIBERATE.fullmatch(text))
+        )
     }

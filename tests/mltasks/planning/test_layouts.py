@@ -156,6 +156,7 @@ def test_legends_summaries_and_struck_rows_are_left_out_with_a_notice(grid, text
         ("x,,legend\n1,,true\n", {"x": 1, "legend": True}),
         ("tag,x\n#1,1\n#2,2\n", {"tag": "#2", "x": 2}),
         ("name,x\n1,1\nBest so far,2\n", {"name": "Best so far", "x": 2}),
+        ("tag,x\n007,1\n+x,1\n1.10,1\nBig,1\n", {"tag": "Big", "x": 1}),
         ("x,y\n5,1\nNone,1\n[6 7],1\nauto,1\n", {"x": "auto", "y": 1}),
     ],
 )
@@ -171,6 +172,7 @@ def test_ordinary_look_alikes_are_trials_and_need_no_notice(grid, text, last):
         ("x,y\n1,2\nBest,3\n", 'cell A3: "Best" is passed as text'),
         ("x,y\n1-5,2\n1 | O.2,3\n", '"1-5" is passed as text, not as a number, as in A3.'),
         ('x,y\n"0.1, 0.01",2\n"0.2, 0.02",3\n', 'cell A2: "0.1, 0.01" is passed as text'),
+        ("parameter,run1,run2\nlr,0.1,0.2\nopt,adam,sgd\n", "cell A1: this column seems"),
         ("opt,y\nadam,2\n#sgd,3\n", "the # in A3 is read as part of the value"),
     ],
 )
