@@ -24,8 +24,11 @@ def read_function(option: str, folders: Sequence[Path]) -> Program:
     path = next((candidate for candidate in candidates if candidate.is_file()), None)
     if path is None:
         raise InputError(f"--trainer: there is no file {file}.{missing_file_hint(Path(file))}")
-    _check(file, _parse(file, path), function)
-    return Program(Trainer("function", (path.name, function)), path.parent.resolve(), (path.name,))
+    module = _parse(file, path)
+    _check(file, module, function)
+    trainer = Trainer("function", (path.name, function))
+    arguments = _arguments(dict(_bindings(module)).get(function))
+    return Program(trainer, path.parent.resolve(), (path.name,), arguments=arguments)
 
 
 def _parse(file: str, path: Path) -> ast.Module:
@@ -51,6 +54,13 @@ def _check(file: str, module: ast.Module, function: str) -> None:
             f"{file}, line {node.lineno}: rayrig cannot call {function} as it is defined. "
             + _SIGNATURE.format(function)
         )
+
+
+def _arguments(node: ast.AST | None) -> tuple[str, ...]:
+    if not isinstance(node, ast.FunctionDef) or node.decorator_list:
+        return ()
+    names = [argument.arg for argument in (*node.args.posonlyargs, *node.args.args)]
+    return tuple(name for name in names if name not in ("params", "trial"))
 
 
 def _fits(arguments: ast.arguments) -> bool:

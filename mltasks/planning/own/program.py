@@ -13,3 +13,4 @@ class Program:
     entries: tuple[str, ...]  # The files in it that the function or the command names.
     placeholders: tuple[str, ...] = ()
     in_shell_script: tuple[str, ...] = ()  # Those placeholders that a shell would read as code.
+    arguments: tuple[str, ...] = ()  # A function's, but for those named params and trial.

@@ -30,6 +30,7 @@ class OwnScheme:
         self._asked_for = set(program.placeholders).union(*(source.keys for source in sources))
         self._spellings = {key_of(name): name for name in sorted(self._asked_for) if key_of(name)}
         self._arguments = {name for source in sources for name in source.arguments}
+        self._own_arguments = set(map(key_of, program.arguments))
         self._labels: set[str] = set()
 
     def knows(self, header: str) -> bool:
@@ -54,6 +55,10 @@ class OwnScheme:
             return kinds.note(name)
         if texts and not asked and self.trainer.kind == "command":
             self._findings.column_notice(header, "Not a {placeholder} of the command, so not used")
+        if key in self._own_arguments and not asked:
+            self._findings.column_notice(
+                header, 'Passed as params["..."] in train(params, trial), not as an argument'
+            )
         return inferred(name, texts)
 
     def missing(self, names: Iterable[str]) -> Sequence[str]:

@@ -254,3 +254,10 @@ def test_a_script_elsewhere_travels_with_its_own_folder(project, grid):
         ("python", "./fit.py", "{x}"),
         {"fit.py": str(script)},
     )
+
+
+@pytest.mark.parametrize(("arguments", "notices"), [("lr, epochs", 1), ("config, context", 0)])
+def test_a_function_that_expects_columns_as_arguments_is_told(project, grid, arguments, notices):
+    write(project / "train.py", f"def train({arguments}): ...\n")
+    found = plan_of(grid("lr,epochs\n0.1,3\n"), **OWN).notices
+    assert [n.endswith('argument: columns "lr", "epochs".') for n in found] == [True] * notices
