@@ -75,7 +75,7 @@ def _winner(record: Record) -> tuple[Best | None, str]:
 def _advice(outcome: Outcome) -> Iterator[str]:
     progress, record, folder = outcome.progress, outcome.record, _short(outcome)
     if outcome.ending is None:
-        yield f"The sweep is still running. Follow it with `rayrig attach {shlex.quote(folder)}`."
+        yield f"The sweep is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
     elif outcome.problem:
         yield outcome.problem
     elif progress.pending:
@@ -97,7 +97,7 @@ def _advice(outcome: Outcome) -> Iterator[str]:
 def _line(progress: Progress) -> str:
     parts = [_counts(progress)]
     if progress.best:
-        parts.append(f"best {_best(progress.best)}")
+        parts.append(f"best trial so far: {_best(progress.best)}")
     if progress.seconds_left is not None and progress.finished < progress.total:
         parts.append(f"about {_duration(progress.seconds_left)} left")
     return "; ".join(parts)
@@ -106,7 +106,7 @@ def _line(progress: Progress) -> str:
 def _counts(progress: Progress) -> str:
     others = {
         "running": progress.running,
-        "waiting": progress.pending,
+        "pending": progress.pending,
         "stopped early": progress.stopped,
     }
     counts = [f"{count} {name}" for name, count in others.items() if count]
