@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -100,6 +101,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if os.geteuid() != 0:
         sys.exit("This benchmark runs on lab nodes, which need root.")
+    if arguments.nodes and not shutil.which("rsync"):
+        sys.exit("`ray up` needs rsync on this machine.")
     if arguments.nodes:
         beside_ray_up(LabOptions(arguments.nodes, lan=True, delay_ms=arguments.delay))
     if arguments.many:
