@@ -22,7 +22,7 @@ test: install ## Run the tests; those on lab nodes need root
 	$(BIN)/pytest $(ARGS)
 
 test-long: install ## Run the tests that are too slow for every change
-	@tests/install-system-packages
+	@tests/install-system-packages qemu-system-x86
 	$(BIN)/pytest -m long $(ARGS)
 
 lint: install ## Check style, types, imports and playbooks

@@ -50,6 +50,7 @@ def sweep_and_check(lab, node_list, folder):
         assert any("netdata" in trace for trace in traces)
 
 
+@pytest.mark.long
 @pytest.mark.usefixtures("agent")
 def test_a_manifest_of_offline_nodes_behind_a_bastion_is_enough(start_lab, tmp_path):
     lab = start_lab(nodes=3, bastion=True, offline=True, lan=True)

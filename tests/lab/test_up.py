@@ -82,6 +82,7 @@ def test_a_dead_worker_is_reported_and_the_others_carry_on(up_lab, caplog):
     wait_until(lambda: alive(up_lab.inventory) == NODES)
 
 
+@pytest.mark.long
 def test_the_cluster_comes_back_by_itself_after_the_head_reboots(up_lab):
     hook = "/opt/rayrig/on-start/test"
     script = f"#!/bin/sh\nrm {hook}\necho $RAYRIG_NODE $HOME > /tmp/hooked\n"
