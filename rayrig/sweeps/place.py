@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from rayrig.cluster import open_cluster
 from rayrig.errors import RayrigError
+
+if TYPE_CHECKING:
+    from provision.cluster import Cluster
 
 _FRUITLESS_REVIVALS = 5
 
@@ -52,14 +56,26 @@ class Place(Protocol):
         """Delete what an ended job left, now that all of it is in the run folder."""
 
 
-def place_of(job: Job, folder: SweepFolder) -> Place:
-    """The place where a job was started. Nothing is connected to yet."""
-    if job.inventory is None:
+def open_place(
+    inventory: str | Path | None,
+    folder: SweepFolder,
+    cluster_of: Callable[[Path], "Cluster"] = open_cluster,
+) -> Place:
+    """The place that `-i` names. Pass `ensure_up` to have a list of nodes brought up first."""
+    if inventory is None:
         from rayrig.sweeps.embedded import Embedded
 
         return Embedded(folder)
-    from provision.cluster import Cluster
-    from provision.inventory import read_inventory
     from rayrig.sweeps.head import Head
 
-    return Head(folder, Cluster(read_inventory(Path(job.inventory))))
+    return Head(folder, cluster_of(Path(inventory)))
+
+
+def place_of(job: Job, folder: SweepFolder) -> Place:
+    """The place where a job was started. Nothing is connected to yet."""
+    return open_place(job.inventory, folder)
+
+
+def lasting_name(inventory: str | Path | None) -> str | None:
+    """`-i` as a job keeps it, so that it names the same place from any working folder."""
+    return None if inventory is None else str(Path(inventory).absolute())

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from mltasks.planning import PlanOptions, make_plan
 from rayrig.errors import InputError
 from rayrig.sweeps.following import OnProgress, Outcome
 from rayrig.sweeps.launching import launch
-from rayrig.sweeps.place import Place
+from rayrig.sweeps.place import lasting_name, open_place
 from rayrig.times import parse_deadline, parse_timeout
 
 if TYPE_CHECKING:
@@ -58,17 +58,7 @@ def carry_out(
     is_run_folder = SweepFolder(request.grid).journal.is_file()
     job = _resumed_job(request) if is_run_folder else _planned_job(request)
     folder = SweepFolder(Path(job.home))
-
-    @cache
-    def ready_place() -> Place:
-        if request.inventory is None:
-            from rayrig.sweeps.embedded import Embedded
-
-            return Embedded(folder)
-        from rayrig.sweeps.head import Head
-
-        return Head(folder, bring_up(request.inventory))
-
+    ready_place = cache(partial(open_place, request.inventory, folder, bring_up))
     return launch(
         job, ready_place, on_progress, retry_failed=request.retry_failed, detach=request.detach
     )
@@ -111,7 +101,7 @@ def _resumed_job(request: Request) -> Job:
 
 
 def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
-    name, nodes = secrets.token_hex(6), str(inventory.absolute()) if inventory else None
+    name, nodes = secrets.token_hex(6), lasting_name(inventory)
     return Job(
         name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes
     )
