@@ -31,6 +31,7 @@ step Compiling bytecode
 # Python compiles the rarely used at their first use. Some files are not meant to compile at all.
 rare='tests?|idlelib|lib2to3|tkinter|distutils|pip|setuptools|virtualenv|debugpy|jedi|IPython'
 rare+='|prompt_toolkit|wcwidth|lexers|optuna|sqlalchemy|alembic|ray/(rllib|llm|serve|train|tune|data)'
+rare+='|fontTools|fsspec|imageio|mpl_toolkits|networkx|skimage|xarray'
 "$root/bin/python" -W ignore -m compileall -qq -j 0 -x "/($rare)/" "$root"/lib/python3.??/ || true
 
 # Another node may have another prefix, so scripts must find Python from their own place.
