@@ -37,6 +37,8 @@ class Attempt:
     error: str | None = None
     metrics: Mapping[str, Value] = field(default_factory=dict)
     usage: Usage | None = None
+    startup_seconds: float = 0  # Before `started`: making a process, and importing the trainer.
+    transfer_seconds: float = 0  # After `finished`: sending its files to the head.
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Machine:
     memory: int  # Bytes.
     slots: int
     software: Mapping[str, str] = field(default_factory=dict)  # Processor, system and versions.
+    transfer: tuple[float, float] | None = None  # From and until when it fetched the plan's files.
+    booted: int | None = None  # Its kernel's start in Unix nanoseconds, which containers share.
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ class Rules:
 
     goal: Goal | None = None  # None: guess it from the first metrics.
     slots: int | None = None  # Per node. None: one for each core.
+    nodes: int | None = None  # Use exactly this many. None: all that are alive.
     timeout: float | None = None  # Seconds for one attempt.
     deadline: float | None = None  # Unix seconds.
     stop_at: float | None = field(default=None, compare=False)  # Before that, on the head's clock.

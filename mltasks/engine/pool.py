@@ -73,8 +73,8 @@ class Pool:
     def __init__(self, job: Job, folder: SweepFolder, wanted: Callable[[str], bool]) -> None:
         """`wanted` tells whether a trial still lacks its result."""
         self._job, self._wanted = job, wanted
-        here = ray.get_runtime_context().get_node_id()
-        self._inbox = _pin(_Inbox, here).remote(folder.root, job.rules.goal)
+        self._head = ray.get_runtime_context().get_node_id()
+        self._inbox = _pin(_Inbox, self._head).remote(folder.root, job.rules.goal)
         self._inbox_watch = self._inbox.__ray_ready__.remote()
         self._nodes: dict[str, _Node] = {}
         self._calls: dict[Any, Callable[[Any], Iterator[Event]]] = {}
@@ -125,7 +125,11 @@ class Pool:
                 yield from self._drain(node)
             elif node.retry_at and time.time() > node.retry_at:
                 self._greet(node)
-        for node_id in alive.keys() - {node.id for node in self._nodes.values()}:
+        new = alive.keys() - {node.id for node in self._nodes.values()}
+        # Where only some nodes are wanted, they are the same each time, and the head is the last.
+        for node_id in sorted(new, key=lambda each: (each == self._head, alive[each]["NodeName"])):
+            if len(self._nodes) == self._job.rules.nodes:
+                break
             machine = _machine(alive[node_id], self._job.rules.slots)
             # A rebooted node is listed twice until its former self is found dead.
             if machine.name not in self._nodes:
@@ -165,7 +169,13 @@ class Pool:
             yield Left(name, f"{name} cannot take trials: {_cause(error)}")
             return
         node.lag = time.time() - greeting.clock
-        node.machine = replace(node.machine, software=greeting.software)
+        began, ended = greeting.transfer
+        node.machine = replace(
+            node.machine,
+            software=greeting.software,
+            transfer=(began + node.lag, ended + node.lag),
+            booted=greeting.booted,
+        )
         node.brief = Brief(
             greeting.site, job.plan.trainer, job.rules, job.python, node.machine.slots
         )
@@ -199,7 +209,10 @@ class Pool:
             return
         del self._running[sent.trial]
         node.lag = min(node.lag, time.time() - clock)
-        yield _on_head_clock(attempt, node.lag, earliest=sent.started)
+        sending = round(clock - attempt.finished, 4)
+        attempt = _on_head_clock(attempt, node.lag, earliest=sent.started)
+        waiting = round(attempt.started - sent.started, 4)
+        yield replace(attempt, startup_seconds=waiting, transfer_seconds=sending)
 
     def _drop(self, node: _Node) -> Iterator[Event]:
         name = node.machine.name

@@ -71,7 +71,10 @@ class Scheduler:
     def _refusal(self) -> Pulse | None:
         if self._resumed:  # Some nodes may not be back yet.
             return None
-        problems = misfits(self._job.missing(self._journal.latest()), self._pool.machines)
+        machines, wanted = self._pool.machines, self._job.rules.nodes or 0
+        problems = misfits(self._job.missing(self._journal.latest()), machines)
+        if len(machines) < wanted:
+            problems = [f"on {wanted} nodes: only {len(machines)} are alive. See `rayrig status`."]
         return Pulse(ending="refused", problem="\n".join(problems)) if problems else None
 
     def _ending(self) -> Pulse | None:

@@ -3,7 +3,6 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path, PurePath
 
 from mltasks.record import Machine
@@ -31,6 +30,7 @@ def kinds_of_machine(machines: Sequence[Machine]) -> list[tuple[list[str], Machi
     """Each kind once, with the names of the machines that are of it."""
     groups = defaultdict(list)
     for machine in machines:
-        kind = replace(machine, name="", memory=round(machine.memory / 2**30))
+        gibibytes = round(machine.memory / 2**30)
+        kind = (machine.cpus, machine.gpus, gibibytes, machine.slots, machine.software)
         groups[repr(kind)].append(machine)
     return [([machine.name for machine in group], group[0]) for group in groups.values()]

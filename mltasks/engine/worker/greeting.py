@@ -7,6 +7,9 @@ import time
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
+
+import ray
 
 from mltasks.engine.worker.site import Site
 from mltasks.record import Attempt
@@ -19,14 +22,28 @@ class Greeting:
     site: Site
     software: dict[str, str]
     receipts: list[Attempt]  # Results that may have ended while the head was out of reach.
+    transfer: tuple[float, float]
+    booted: int | None
     clock: float
 
 
-def greet(job: str, bundle: str, node: str, inbox: object) -> Greeting:
+def greet(job: str, bundle: str, node: str, inbox: Any) -> Greeting:
     # The node's name keeps apart nodes whose prefix is on one shared disk.
     site = Site(Path(os.environ["RAYRIG_PREFIX"], "sweeps", "work", job, node), inbox)
+    software = _software()
+    ray.get(inbox.__ray_ready__.remote())  # The head's own start is no part of the transfer.
+    began = time.time()
     site.set_up(bundle)
-    return Greeting(site, _software(), list(site.receipts()), time.time())
+    transfer = (began, time.time())
+    return Greeting(site, software, list(site.receipts()), transfer, _booted(), time.time())
+
+
+def _booted() -> int | None:
+    """A container may have a boot id of its own, but both of these clocks are its host's."""
+    if not hasattr(time, "CLOCK_BOOTTIME"):
+        return None
+    # A pause between two readings can only make their difference smaller.
+    return max(time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME) for _ in range(20))
 
 
 def _software() -> dict[str, str]:
