@@ -101,7 +101,7 @@ def _metrics(record: Record, outcomes: Sequence[Outcome]) -> list[Column]:
             Column(
                 f"{goal}_std", lambda o: o.spread.deviation if o.spread else None, measured=True
             ),
-            Column("seeds", lambda o: o.spread.seeds if o.spread else None),
+            Column("seeds", lambda o: o.spread.count if o.spread else None),
         ]
     return columns
 

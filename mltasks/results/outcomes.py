@@ -1,6 +1,5 @@
 """Each trial with its latest attempt, its repeats and its place in the ranking."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,15 +8,7 @@ from mltasks.goal import Goal
 from mltasks.plan import Trial, Value
 from mltasks.planning.controls import is_seed
 from mltasks.record import Attempt, Record, Status, status_of
-
-
-@dataclass(frozen=True, slots=True)
-class Spread:
-    """The ranking metric over the seeds of one combination."""
-
-    seeds: int
-    mean: float
-    deviation: float | None  # The sample's standard deviation, which one seed does not have.
+from mltasks.results.spread import Spread
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +17,7 @@ class Outcome:
     attempt: Attempt | None
     attempts: int
     score: float | None  # Higher is better. None unless the trial is done and has a finite metric.
-    spread: Spread | None = None  # Only where the row has several seeds.
+    spread: Spread | None = None  # Of the ranking metric, where the row has several seeds.
     ranking: int | None = None  # From 1. Equals share a place, as do the seeds of a combination.
 
     @property
@@ -77,12 +68,4 @@ def _score(goal: Goal | None, attempt: Attempt | None) -> float | None:
 
 
 def _spread(outcomes: Sequence[Outcome], sign: int) -> Spread | None:
-    values = [sign * outcome.score for outcome in outcomes if outcome.score is not None]
-    if not values:
-        return None
-    mean = math.fsum(value / len(values) for value in values)
-    if len(values) == 1:
-        return Spread(1, mean, None)
-    return Spread(
-        len(values), mean, math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1)
-    )
+    return Spread.of(sign * outcome.score for outcome in outcomes if outcome.score is not None)

@@ -2,7 +2,9 @@
 
 import json
 import logging
+import os
 import sys
+from pathlib import Path
 
 from rich.console import Console
 
@@ -13,6 +15,10 @@ stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 def print_json(document: object) -> None:
     sys.stdout.write(json.dumps(document, indent=2, allow_nan=False) + "\n")
+
+
+def short(path: Path) -> str:
+    return min(os.path.relpath(path), str(path), key=len)
 
 
 def notice(message: str) -> None:

@@ -1,6 +1,5 @@
 """A sweep on the screen: live progress, then a summary."""
 
-import os
 import shlex
 import time
 from collections.abc import Iterator
@@ -54,7 +53,7 @@ def summarise(outcome: Outcome, *, as_json: bool) -> None:
     lines = [f"{progress.total} trials: {_counts(progress)}."]
     if best:
         lines.append(f"Best: {_best(best)}{remark}.")
-    folder = _short(outcome)
+    folder = output.short(outcome.folder)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)
 
@@ -66,14 +65,14 @@ def _winner(record: Record) -> tuple[Best | None, str]:
         return None, ""
     value, remark = first.metrics[record.goal.metric], ""
     if first.spread:
-        value, remark = first.spread.mean, f", the mean of {first.spread.seeds} seeds"
+        value, remark = first.spread.mean, f", the mean of {first.spread.count} seeds"
     elif record.plan.trainer.kind == "builtin" and "verdict" in first.metrics:
         remark = f"; it {first.metrics['verdict']}"
     return Best(first.trial.id, first.trial.row, record.goal.metric, float(value or 0)), remark
 
 
 def _advice(outcome: Outcome) -> Iterator[str]:
-    progress, record, folder = outcome.progress, outcome.record, _short(outcome)
+    progress, record, folder = outcome.progress, outcome.record, output.short(outcome.folder)
     if outcome.ending is None:
         yield f"The sweep is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
     elif outcome.problem:
@@ -121,7 +120,3 @@ def _duration(seconds: float) -> str:
     if seconds < 100:
         return f"{max(1, seconds):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
-
-
-def _short(outcome: Outcome) -> str:
-    return min(os.path.relpath(outcome.folder), str(outcome.folder), key=len)

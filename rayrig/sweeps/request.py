@@ -56,7 +56,7 @@ def carry_out(
     request: Request, bring_up: Callable[[Path], "Cluster"], on_progress: OnProgress
 ) -> Outcome:
     is_run_folder = SweepFolder(request.grid).journal.is_file()
-    job = _resumed_job(request) if is_run_folder else _planned_job(request)
+    job = _resumed_job(request) if is_run_folder else planned_job(request)
     folder = SweepFolder(Path(job.home))
     ready_place = cache(partial(open_place, request.inventory, folder, bring_up))
     return launch(
@@ -64,7 +64,7 @@ def carry_out(
     )
 
 
-def _planned_job(request: Request) -> Job:
+def planned_job(request: Request) -> Job:
     rules = _rules(request)
     plan = make_plan(request.grid, request.planning)
     for notice in plan.notices:

@@ -29,15 +29,9 @@ def sweep(
     sheet: plan_options.Sheet = None,
     rows: plan_options.Rows = None,
     sample: plan_options.Sample = None,
-    slots: Annotated[
-        int | None, Option(metavar="N", help="Trials at once on each node.  [default: its cores]")
-    ] = None,
-    metric: Annotated[
-        str | None, Option(metavar="NAME[:max|:min]", help="What ranks the trials.")
-    ] = None,
-    timeout: Annotated[
-        str | None, Option(metavar="TIME", help="Fail a trial that runs longer: 90s, 10m, 2h.")
-    ] = None,
+    slots: plan_options.Slots = None,
+    metric: plan_options.Metric = None,
+    timeout: plan_options.Timeout = None,
     deadline: Annotated[
         str | None, Option(metavar="WHEN", help="Have all results home by then: 18:30, 2h.")
     ] = None,
@@ -84,9 +78,8 @@ def sweep(
         search=search,
         detach=detach,
     )
-    bring_up = partial(_bring_up, ask_sudo_password=ask_sudo_password)
     with live_progress() as show:
-        outcome = carry_out(request, bring_up, show)
+        outcome = carry_out(request, partial(bring_up, ask_sudo_password=ask_sudo_password), show)
     summarise(outcome, as_json=as_json)
     _exit_as(outcome)
 
@@ -121,7 +114,7 @@ def report(folder: options.RunFolder, as_json: options.Json = False) -> None:
     summarise(following.report(folder), as_json=as_json)
 
 
-def _bring_up(inventory: Path, *, ask_sudo_password: bool) -> "Cluster":
+def bring_up(inventory: Path, *, ask_sudo_password: bool) -> "Cluster":
     from rayrig.cli.node_progress import node_progress
     from rayrig.cluster import ensure_up
 
