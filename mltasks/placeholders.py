@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from mltasks.plan import Value
 from mltasks.tables.text import key_of
 
+HARMLESS_TO_A_SHELL = re.compile(r"[\w.,:/@%+=-]+")
+
 # A shell's ${HOME}, awk's {print $1} and JSON's {"a": 1} are none of ours.
 _PLACEHOLDER = r"(?<!\$)\{(?P<name>\w[\w .%/()-]*)\}"
 _PLAIN = re.compile(_PLACEHOLDER)

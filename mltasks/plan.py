@@ -29,14 +29,16 @@ class Trial:
     cost: float = 1  # A guess at the work, relative to the plan's other trials.
     data: str | None = None  # The built-in trainer's prepared trace, among the shipped files.
     notes: Mapping[str, Value] = field(default_factory=dict)  # Carried to the results.
+    step: str | None = None  # In a flow, the step that it belongs to,
+    part: str | None = None  # and for which of that step's files, or of its sweep's combinations.
 
 
 @dataclass(frozen=True)
 class Trainer:
     """The code that a trial runs, in a copy of the shipped files."""
 
-    kind: Literal["builtin", "function", "command"]
-    # Nothing, (file, function), or the command's words with their {placeholders}.
+    kind: Literal["builtin", "function", "command", "script"]
+    # Nothing, (file, function), the command's words with their {placeholders}, or (script,).
     target: tuple[str, ...] = ()
 
 
@@ -52,11 +54,25 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Step:
+    """Some trials of a flow, which start when those of the steps before them have finished."""
+
+    name: str
+    key: str  # A hash of its trials, and so of all that they depend on.
+    trainer: Trainer
+    after: tuple[str, ...] = ()  # The steps that it needs.
+    foreach: str | None = None  # A pattern of files. Those of another step start with {its name}/.
+    grid: Source | None = None  # If it is a sweep,
+    metric: str | None = None  # and what ranks that.
+
+
+@dataclass(frozen=True)
 class Plan:
-    """A grid that has been read and checked."""
+    """A grid, or a flow, that has been read and checked."""
 
     source: Source
     trainer: Trainer
     trials: Sequence[Trial]
     files: Mapping[str, str] = field(default_factory=dict)  # To ship: name there, path here.
     notices: Sequence[str] = ()  # Worth telling the user, but no reason to stop.
+    steps: Sequence[Step] = ()  # A flow's, each after those it needs. Their trainers are used.

@@ -39,6 +39,7 @@ class Attempt:
     usage: Usage | None = None
     startup_seconds: float = 0  # Before `started`: making a process, and importing the trainer.
     transfer_seconds: float = 0  # After `finished`: sending its files to the head.
+    moved_bytes: int = 0  # In a flow: the inputs that were fetched for it, and the files it sent.
 
 
 @dataclass(frozen=True)

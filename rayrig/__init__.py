@@ -3,6 +3,7 @@
 from mltasks.antenna.synthetic import write_trace as write_synthetic_trace
 from rayrig.cluster import down, status, up
 from rayrig.errors import InputError, RayrigError
+from rayrig.flows.api import flow
 from rayrig.prediction import predict
 from rayrig.sweeps.api import results, sweep
 from rayrig.tracing.api import record, traces
@@ -11,6 +12,7 @@ __all__ = [
     "InputError",
     "RayrigError",
     "down",
+    "flow",
     "predict",
     "record",
     "results",

@@ -3,6 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+INPUTS = "_steps_"  # Among a flow's files on a node: a folder for each step whose outputs it has.
+
+
+def grid_in_bundle(step: str) -> str:
+    """Where the grid of a flow's sweep lies among the plan's files."""
+    return f"_grids_/{step}"
+
 
 @dataclass(frozen=True)
 class SweepFolder:
@@ -31,6 +38,15 @@ class SweepFolder:
 
     def checkpoint(self, trial: str) -> Path:
         return self.private / "checkpoints" / trial
+
+    @property
+    def handover(self) -> Path:
+        """A folder for each finished step that another needs."""
+        return self.private / "handover"
+
+    def parcel(self, step: str) -> Path:
+        """One of those folders, packed for the nodes."""
+        return self.handover / f".{step}.tar"
 
     @property
     def stop_request(self) -> Path:

@@ -1,8 +1,10 @@
 """The Ray actor on the head that slots call on, so the scheduler's loop never waits for a file."""
 
+import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from mltasks.engine.folder import SweepFolder
 from mltasks.engine.policy.halving import Halving
 from mltasks.engine.transfer import Piece, file_pieces, store
 from mltasks.engine.worker.runner.accounting import is_disk_full
@@ -29,6 +31,15 @@ class Inbox:
     def read(self, name: str, offset: int) -> Piece | None:
         path = self._root / name
         return next(file_pieces(path, name, offset)) if path.exists() else None
+
+    def pack(self, step: str) -> None:
+        """Have a finished step's outputs in one file, which is quicker to `read` than many."""
+        folder = SweepFolder(self._root)
+        if not (parcel := folder.parcel(step)).exists():
+            draft = parcel.with_suffix(".draft")
+            with tarfile.open(draft, "w") as archive:
+                archive.add(folder.handover / step, ".")
+            draft.replace(parcel)
 
     def passes(self, rung: int, metrics: Mapping[str, Value]) -> bool:
         return self._halving.passes(rung, metrics)

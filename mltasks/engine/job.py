@@ -39,7 +39,8 @@ class Job:
     bundle: str = ""  # Names the packed files. A resumed job has those of the job before it.
     home: str = ""  # The run folder, on the launcher's machine.
     inventory: str | None = None  # The node list there. None: embedded Ray.
-    again: Mapping[str, int] = field(default_factory=dict)  # Failed attempts to redo, by number.
+    again: Mapping[str, int] = field(default_factory=dict)  # Attempts to redo, by number.
+    skipped: tuple[str, ...] = ()  # The steps that had finished before this launch.
 
     def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
         """Whether a trial's latest attempt settles it."""

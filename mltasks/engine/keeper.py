@@ -77,7 +77,8 @@ def keep(folder: SweepFolder, *scheduler_arguments: str) -> None:
                 crashes = crashes + 1 if _count_results(folder) == results else 0
             if status:
                 time.sleep(1)
-    shutil.rmtree(folder.incoming, ignore_errors=True)
+    for scratch in (folder.incoming, folder.handover):
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _try_lock(file: IO[str], mode: int) -> bool:

@@ -176,8 +176,9 @@ class Pool:
             transfer=(began + node.lag, ended + node.lag),
             booted=greeting.booted,
         )
+        steps = {step.name: step for step in job.plan.steps}
         node.brief = Brief(
-            greeting.site, job.plan.trainer, job.rules, job.python, node.machine.slots
+            greeting.site, job.plan.trainer, job.rules, job.python, node.machine.slots, steps
         )
         for attempt in greeting.receipts:
             if attempt.ending != "failed" and self._wanted(attempt.trial):

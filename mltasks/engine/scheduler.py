@@ -13,6 +13,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.policy.capacity import misfits
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.pool import Event, Joined, Left, Pool, Salvaged
+from mltasks.engine.steps.gate import Gate
 from mltasks.engine.transfer import sync_folder
 from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.engine.worker.site import attempt_name
@@ -36,7 +37,9 @@ class Scheduler:
         ours = (attempt for attempt in journal.all(Attempt) if attempt.started >= job.requested)
         losses = Counter(attempt.trial for attempt in ours if attempt.ending == "lost")
         orphans = journal.abandon_running("the head or its scheduler was restarted", now)
-        self._dispatcher = Dispatcher(job, journal.latest(), now, losses)
+        latest = journal.latest()
+        self._dispatcher = Dispatcher(job, latest, now, losses)
+        self._gate = Gate(folder, job, latest)
         self._pool = Pool(job, folder, self._dispatcher.wants)
         self._unwritten: list[Entry] = []
         self._told: set[str] = set()
@@ -55,6 +58,7 @@ class Scheduler:
 
     def _loop(self) -> Pulse:
         survey_at = time.monotonic()
+        self._open_steps()
         while not (ending := self._ending()):
             for assignment in self._dispatcher.assign(time.time()):
                 self._pool.start(assignment)
@@ -66,7 +70,19 @@ class Scheduler:
                 self._survey()
                 self._unwritten.append(Pulse(self._dispatcher.seconds_left(time.time())))
                 survey_at = time.monotonic() + _SURVEY_SECONDS
+            self._open_steps()
         return ending
+
+    def _open_steps(self) -> None:
+        if self._gate.is_due:
+            self._when_there_is_room(
+                lambda: self._dispatcher.replan(
+                    self._gate.advance(), self._gate.latest, time.time()
+                )
+            )
+            if self._gate.job is not self._job:
+                self._job = self._gate.job
+                self._unwritten.append(self._job)
 
     def _refusal(self) -> Pulse | None:
         if self._resumed:  # Some nodes may not be back yet.
@@ -121,7 +137,9 @@ class Scheduler:
         while self._dispatcher.notices:
             self._tell(self._dispatcher.notices.pop())
         self._when_there_is_room(lambda: self._file_away(attempt))
-        self._unwritten += [attempt, *self._dispatcher.second_goes()]
+        for ended in (attempt, *self._dispatcher.second_goes()):
+            self._gate.note(ended)
+            self._unwritten.append(ended)
 
     def _file_away(self, attempt: Attempt) -> None:
         """Give the trial this attempt's files. They are in place before the journal says so."""

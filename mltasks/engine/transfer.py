@@ -1,6 +1,7 @@
 """Files of any size as a series of small pieces, and back. A file appears whole or not at all."""
 
 import os
+import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,16 +15,18 @@ class Piece:
     offset: int
     data: bytes
     last: bool
+    executable: bool = False
 
 
 def file_pieces(file: Path, name: str, offset: int = 0) -> Iterator[Piece]:
     with file.open("rb") as source:
+        executable = bool(os.fstat(source.fileno()).st_mode & stat.S_IXUSR)
         source.seek(offset)
         last = False
         while not last:
             data = source.read(PIECE_BYTES)
             last = len(data) < PIECE_BYTES
-            yield Piece(name, offset, data, last)
+            yield Piece(name, offset, data, last, executable)
             offset += len(data)
 
 
@@ -33,6 +36,10 @@ def folder_pieces(folder: Path, name: str) -> Iterator[Piece]:
         if file.is_file():
             inner = os.fsencode(file.relative_to(folder)).decode(errors="backslashreplace")
             yield from file_pieces(file, f"{name}/{inner}")
+
+
+def size_of(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
 
 def batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
@@ -63,6 +70,8 @@ def store(root: Path, piece: Piece, writer: str = "") -> None:
             file.flush()
             os.fsync(file.fileno())
     if piece.last:
+        if piece.executable:
+            partial.chmod(partial.stat().st_mode | stat.S_IXUSR)
         partial.replace(target)
 
 

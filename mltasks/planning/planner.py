@@ -8,13 +8,13 @@ from mltasks.errors import InputError
 from mltasks.grid.header import Vocabulary
 from mltasks.grid.selection import select_rows
 from mltasks.grid.sheets import read_grid
+from mltasks.identity import name_of
 from mltasks.plan import Plan, Source, Trial
 from mltasks.planning import controls
 from mltasks.planning.doubts import doubts
 from mltasks.planning.expansion import choose
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import folders_of
-from mltasks.planning.identity import name_of
 from mltasks.planning.options import PlanOptions
 from mltasks.planning.own.command import read_command
 from mltasks.planning.own.function import read_function
@@ -64,9 +64,11 @@ def _scheme(
     if options.trainer is not None and options.command is not None:
         raise InputError("--trainer and --command both say what to run. Give one of them.")
     if options.trainer is not None:
-        return OwnScheme(read_function(options.trainer, folders), path, folders, findings)
+        program = read_function(options.trainer, folders, options.root)
+        return OwnScheme(program, path, folders, findings)
     if options.command is not None:
-        return OwnScheme(read_command(options.command, folders), path, folders, findings)
+        program = read_command(options.command, folders, options.root, options.given)
+        return OwnScheme(program, path, folders, findings)
     from mltasks.planning.builtin.scheme import BuiltinScheme  # Only this one needs NumPy.
 
     return BuiltinScheme(folders, findings)

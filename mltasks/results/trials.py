@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import IO
 
 from mltasks.grid import kinds
@@ -33,10 +34,12 @@ def rows_of(columns: Sequence[Column], outcomes: Iterable[Outcome]) -> Iterator[
 
 
 def write_csv(file: IO[bytes], columns: Sequence[Column], outcomes: Iterable[Outcome]) -> None:
+    write_rows(file, chain([[column.name for column in columns]], rows_of(columns, outcomes)))
+
+
+def write_rows(file: IO[bytes], rows: Iterable[Sequence[Value]]) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")
-    writer = csv.writer(text)
-    writer.writerow(_guarded([column.name for column in columns]))
-    writer.writerows(map(_guarded, rows_of(columns, outcomes)))
+    csv.writer(text).writerows(map(_guarded, rows))
     text.detach()
 
 

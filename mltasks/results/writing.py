@@ -19,14 +19,14 @@ def write_results(folder: Path, record: Record) -> list[str]:
     columns = columns_of(record, outcomes)
     table = readable_again(columns.all, record.plan.trainer)
     leave_trail(folder, record.plan.source.folders)
-    notices = _replace(folder / "results.csv", lambda file: write_csv(file, table, outcomes))
+    notices = replace_file(folder / "results.csv", lambda file: write_csv(file, table, outcomes))
 
     grid = folder / "input" / Path(record.plan.source.path).name
     package, workbook_notices = build_workbook(grid, record, columns, outcomes)
-    return notices + workbook_notices + _replace(folder / "results.xlsx", package.save)
+    return notices + workbook_notices + replace_file(folder / "results.xlsx", package.save)
 
 
-def _replace(path: Path, write: Callable[[IO[bytes]], None]) -> list[str]:
+def replace_file(path: Path, write: Callable[[IO[bytes]], None]) -> list[str]:
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         with draft.open("wb") as file:

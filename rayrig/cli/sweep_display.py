@@ -13,6 +13,7 @@ from rich.table import Table
 from mltasks.record import Record
 from mltasks.results.outcomes import outcomes_of
 from rayrig.cli import output
+from rayrig.cli.flow_display import summarise_flow
 from rayrig.sweeps.following import OnProgress, Outcome
 from rayrig.sweeps.progress import Best, Progress
 
@@ -43,6 +44,9 @@ def live_progress() -> Iterator[OnProgress]:
 
 
 def summarise(outcome: Outcome, *, as_json: bool) -> None:
+    if outcome.record.plan.steps:
+        summarise_flow(outcome, as_json=as_json)
+        return
     progress = outcome.progress
     for advice in _advice(outcome):
         output.notice(advice)

@@ -30,6 +30,7 @@ def write_page(
     )
     for name in ("count", "duration", "figure", "listed", "moment", "percent", "setting", "size"):
         environment.filters[name] = getattr(wording, name)
+    environment.filters["volume"] = wording.volume
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     sources = [(_STATIC / f"{name}.js").read_text("utf-8") for name in ("text", "charts", *scripts)]
     page = environment.get_template(template).render(

@@ -21,6 +21,12 @@ def size(megabytes: float) -> str:
     return f"{megabytes:,.0f} MB" if megabytes < 1024 else f"{megabytes / 1024:,.1f} GB"
 
 
+def volume(size_in_bytes: int) -> str:
+    if size_in_bytes >= 10 << 20:
+        return size(size_in_bytes / 2**20)
+    return f"{size_in_bytes / 1024:,.0f} kB" if size_in_bytes >= 1024 else f"{size_in_bytes} B"
+
+
 def percent(share: float) -> str:
     return f"{share:.0%}"
 

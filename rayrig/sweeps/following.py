@@ -18,6 +18,7 @@ from mltasks.engine.keeper import wait_until_gone
 from mltasks.record import Attempt, Record
 from rayrig.background import every
 from rayrig.errors import InputError, RayrigError, public_errors
+from rayrig.flows.tally import StepTally
 from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed
 from rayrig.sweeps.outputs import results_refresher, write_outputs
 from rayrig.sweeps.place import JobGoneError, Place, place_of
@@ -49,7 +50,7 @@ def see_through(
     place: Place, job: Job, folder: SweepFolder, journal: Journal, on_progress: OnProgress
 ) -> Outcome:
     """Follow a job to its end. Ctrl-C stops it; the outputs are written however it ends."""
-    tally, interrupted = Tally(job, journal), False
+    tally, interrupted = _tally(job, journal), False
     pause = max(_RESULTS_SECONDS, _WRITE_SECONDS_PER_TRIAL * len(job.plan.trials))
     follow = partial(place.follow, job, journal, lambda: on_progress(tally.update()))
     try:
@@ -88,7 +89,7 @@ def wind_up(place: Place, job: Job, journal: Journal) -> None:
 def attach(path: Path, on_progress: OnProgress) -> Outcome:
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal:
-        tally = Tally(journal.job(), journal)
+        tally = _tally(journal.job(), journal)
         while is_followed(folder):  # Another launcher does the fetching; only watch.
             on_progress(tally.update())
             time.sleep(0.5)
@@ -152,9 +153,13 @@ def home_disk(folder: SweepFolder) -> Iterator[None]:
 
 
 def standing(folder: SweepFolder, journal: Journal) -> Outcome:
-    progress = Tally(journal.job(), journal).update()
+    progress = _tally(journal.job(), journal).update()
     pulse = journal.pulse()
     return Outcome(folder.root, write_outputs(folder), progress, pulse.ending, pulse.problem)
+
+
+def _tally(job: Job, journal: Journal) -> Tally | StepTally:
+    return StepTally(journal) if job.plan.steps else Tally(job, journal)
 
 
 def _in_grid(job: Job, problems: str) -> str:

@@ -17,6 +17,7 @@ from mltasks.engine import feed
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.engine.steps.resuming import inherited
 from provision.cluster import Cluster
 from provision.errors import NodeError
 from rayrig.errors import RayrigError
@@ -144,6 +145,8 @@ class Head:
             journal.copy_to(copy := Path(scratch, "journal"))
             archive.add(copy, str(there.journal))
             archive.add(self._folder.bundle(job.bundle), str(there.bundle(job.bundle)))
+            for trial in inherited(job, journal.latest()):
+                archive.add(self._folder.trial(trial), str(there.trial(trial)))
             for file in package.rglob("*.py"):
                 archive.add(file, f"code/mltasks/{file.relative_to(package)}")
             script = self._control_script(job).encode()

@@ -11,6 +11,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import wait_until_gone
+from mltasks.engine.steps.resuming import resumed
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.sweeps.following import (
     OnProgress,
@@ -62,6 +63,8 @@ def launch(
             if retry_failed:
                 failed = (attempt for attempt in latest.values() if attempt.ending == "failed")
                 job = replace(job, again={attempt.trial: attempt.number for attempt in failed})
+            if job.plan.steps:
+                job = resumed(job, latest, folder)
             place = ready_place() if job.wanted(latest) else None
             job = place.adapt(job) if place else job
             move_inputs_in()
@@ -86,8 +89,9 @@ def _is_under_way(
     job: Job, earlier: Job, ready_place: Callable[[], Place], journal: Journal
 ) -> bool:
     """Whether the folder's earlier job is this very one, and still there to be followed."""
-    same_trials = list(earlier.plan.trials) == list(job.plan.trials)
-    if not (same_trials and (earlier.rules, earlier.inventory) == (job.rules, job.inventory)):
+    # A flow's trials grow in number as it runs, and its steps' keys stand for them.
+    before, now = (list(each.plan.steps or each.plan.trials) for each in (earlier, job))
+    if not (before == now and (earlier.rules, earlier.inventory) == (job.rules, job.inventory)):
         return False
     try:
         ready_place().fetch(earlier, journal)

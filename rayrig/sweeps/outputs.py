@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
 from mltasks.record import Attempt, Record
+from rayrig.flows.outputs import write_flow_outputs, write_table
+from rayrig.flows.table import read_steps
 
 _log = logging.getLogger(__name__)
 
@@ -15,6 +17,9 @@ def write_outputs(folder: SweepFolder) -> Record:
     from rayrig.report import write_report
 
     record = read_record(folder.root)
+    if record.plan.steps:
+        write_flow_outputs(folder, record)
+        return record
     for notice in write_results(folder.root, record):
         _log.warning("%s", notice)
     write_report(folder.root, record)
@@ -30,8 +35,12 @@ def results_refresher(folder: SweepFolder) -> Callable[[], None]:
         from mltasks.results import write_results
 
         record = read_record(folder.root)
-        if record.attempts != written:
+        if record.attempts == written:
+            return
+        if record.plan.steps:
+            write_table(folder, read_steps(folder.root))
+        else:
             write_results(folder.root, record)
-            written = record.attempts
+        written = record.attempts
 
     return refresh

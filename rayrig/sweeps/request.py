@@ -65,8 +65,11 @@ def carry_out(
 
 
 def planned_job(request: Request) -> Job:
-    rules = _rules(request)
-    plan = make_plan(request.grid, request.planning)
+    rules = rules_of(request)
+    return job_for(request, make_plan(request.grid, request.planning), rules)
+
+
+def job_for(request: Request, plan: Plan, rules: Rules) -> Job:
     for notice in plan.notices:
         _log.warning("%s", notice)
     out = request.out or Path("runs", request.grid.stem)
@@ -89,7 +92,7 @@ def _resumed_job(request: Request) -> Job:
             f"{folder.bundle(earlier.bundle)} is missing. Name the grid instead, with "
             "this folder as --out."
         )
-    given, kept = _rules(request), earlier.rules
+    given, kept = rules_of(request), earlier.rules
     rules = replace(
         given,
         goal=given.goal or kept.goal,
@@ -107,7 +110,7 @@ def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
     )
 
 
-def _rules(request: Request) -> Rules:
+def rules_of(request: Request) -> Rules:
     for flag, count, least in (
         ("slots", request.slots, 1),
         ("search", request.search, 1),

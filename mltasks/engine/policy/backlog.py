@@ -43,6 +43,9 @@ class Backlog:
     def __bool__(self) -> bool:
         return bool(self._queue or self._unproposed)
 
+    def __contains__(self, trial: str) -> bool:
+        return trial in self._index
+
     def trial(self, trial: str) -> Trial:
         return self._trials[self._index[trial]]
 
@@ -62,9 +65,12 @@ class Backlog:
         if not self.is_waiting(trial):
             self._queue.add(self._index[trial])
 
+    def discard(self, trial: str) -> None:
+        self._queue.discard(self._index[trial])
+
     def settle(self, attempt: Attempt, now: float) -> None:
         """Take in a trial's result."""
-        self._queue.discard(self._index[attempt.trial])
+        self.discard(attempt.trial)
         self._learn(attempt)
         more_evidence = self._estimator.observations > self._fitted_on * _REFIT_GROWTH
         less_time = self._rules.stop_at is not None and now > self._fitted_at + _REFIT_SECONDS

@@ -73,20 +73,21 @@ class Capacity:
 
 def misfits(trials: Iterable[Trial], machines: Sequence[Machine]) -> list[str]:
     """One message for each request that no node could meet even when idle."""
-    rows: dict[Needs, list[int]] = {}
+    asking: dict[Needs, list[Trial]] = {}
     for trial in trials:
-        rows.setdefault(trial.needs, []).append(trial.row)
+        asking.setdefault(trial.needs, []).append(trial)
     idle = [Capacity(machine) for machine in machines]
     return [
-        f"{_rows(rows[needs])}: {_why_not(needs, machines)}"
-        for needs in rows
+        f"{_who(asking[needs])}: {_why_not(needs, machines)}"
+        for needs in asking
         if not any(capacity.fits(needs) for capacity in idle)
     ]
 
 
-def _rows(rows: list[int]) -> str:
-    first, *others = sorted(set(rows))
-    return f"row {first} and {len(others)} more" if others else f"row {first}"
+def _who(trials: list[Trial]) -> str:
+    in_order = sorted(trials, key=lambda trial: trial.row)
+    first, *others = dict.fromkeys(f"step {t.step}" if t.step else f"row {t.row}" for t in in_order)
+    return f"{first} and {len(others)} more" if others else first
 
 
 def _why_not(needs: Needs, machines: Sequence[Machine]) -> str:

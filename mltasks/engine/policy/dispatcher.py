@@ -20,6 +20,12 @@ class Assignment:
     seat: Seat
 
 
+def _numbers(job: Job, latest: Mapping[str, Attempt]) -> dict[str, int]:
+    """The last attempt's number, for each trial that may get another."""
+    others = (a for a in latest.values() if a.ending != "done" or a.trial in job.again)
+    return {attempt.trial: attempt.number for attempt in others}
+
+
 class Dispatcher:
     def __init__(
         self,
@@ -34,7 +40,7 @@ class Dispatcher:
         self._health = Health()
         self._nodes: dict[str, Capacity] = {}
         self._open: set[str] = set()  # Nodes with a free slot.
-        self._numbers = {a.trial: a.number for a in latest.values() if a.ending != "done"}
+        self._numbers = _numbers(job, latest)
         self._losses = Counter(losses)
         self._lost_on: dict[str, str] = {}
         self._held: dict[str, tuple[str, float]] = {}
@@ -48,6 +54,13 @@ class Dispatcher:
     def wants(self, trial: str) -> bool:
         """Whether a trial is running or waiting to."""
         return trial in self.running or self.backlog.is_waiting(trial)
+
+    def replan(self, job: Job, latest: Mapping[str, Attempt], now: float) -> None:
+        """Go on with another set of trials, which includes those that are running."""
+        self.backlog = Backlog(job, latest, now)
+        self._numbers = _numbers(job, latest) | self._numbers
+        for trial in self.running:
+            self.backlog.discard(trial)
 
     def add_node(self, machine: Machine) -> None:
         self._nodes[machine.name] = Capacity(machine)
@@ -102,6 +115,8 @@ class Dispatcher:
     def second_goes(self) -> Iterator[Attempt]:
         """Requeue the failures that now look like their node's fault, and yield them as lost."""
         for attempt in self._health.second_goes(self._nodes):
+            if attempt.trial not in self.backlog:  # Its step has finished without it.
+                continue
             if self._fits_a_sound_node(self.backlog.trial(attempt.trial).needs):
                 self.backlog.put_back(attempt.trial)
                 yield replace(attempt, ending="lost")

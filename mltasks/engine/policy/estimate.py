@@ -29,7 +29,7 @@ class Estimator:
         columns = [np.ones(len(trials)), *islice(_features(trials), _MOST_FEATURES)]
         self._features = np.column_stack(columns)
         self._log_cost = np.log([max(trial.cost, 1e-9) for trial in trials])
-        self._log_cost -= self._log_cost.mean()
+        self._log_cost -= self._log_cost.mean() if trials else 0
         size = len(columns)
         self._precision = np.diag([1e-3] + [(_NOISE / _WEIGHT_SPREAD) ** 2] * (size - 1))
         self._moments = np.zeros(size)

@@ -45,7 +45,7 @@ class RunnerProcess:
     def __init__(
         self, python: str | None, trainer: Trainer, files: Path, variables: Mapping[str, str]
     ) -> None:
-        self.variables = variables
+        self._purpose = (trainer, variables)
         self.trials = 0
         python = python or sys.executable
         environment = {
@@ -78,6 +78,10 @@ class RunnerProcess:
         )
         self.channel = Channel(ours)
         self.channel.send(kind=trainer.kind, target=trainer.target)
+
+    def serves(self, trainer: Trainer, variables: Mapping[str, str]) -> bool:
+        """Whether it is alive, and was started for the same."""
+        return self._purpose == (trainer, variables) and self.exit_status() is None
 
     def exit_status(self, wait: float = 0) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -1,6 +1,7 @@
 """A job's working folder on one node, and the traffic between it and the head."""
 
 import contextlib
+import fcntl
 import os
 import shutil
 import tarfile
@@ -13,8 +14,8 @@ from typing import Any
 import ray
 
 from mltasks.engine.entries import Row, from_row, to_row
-from mltasks.engine.folder import SweepFolder
-from mltasks.engine.transfer import Piece, batches, file_pieces, folder_pieces, store
+from mltasks.engine.folder import INPUTS, SweepFolder
+from mltasks.engine.transfer import Piece, batches, file_pieces, folder_pieces, size_of, store
 from mltasks.record import Attempt
 
 _HEAD = SweepFolder(Path())
@@ -42,6 +43,12 @@ class Site:
     def output(self, attempt: Attempt) -> Path:
         return self.root / "attempts" / attempt_name(attempt)
 
+    def desk(self, attempt: Attempt) -> Path:
+        return self.root / "attempts" / f"{attempt_name(attempt)}.desk"
+
+    def outputs_of(self, step: str) -> Path:
+        return self.files / INPUTS / step
+
     def checkpoint(self, attempt: Attempt) -> Path:
         return self.root / "attempts" / f"{attempt_name(attempt)}.checkpoint"
 
@@ -52,20 +59,18 @@ class Site:
         """Fetch the plan's files, unless this node has them."""
         for folder in (self.cache, self.root / "attempts"):
             folder.mkdir(parents=True, exist_ok=True)
-        if self.files.exists():
-            return
-        bundle, unpacked = self.root / "bundle.tar", self.root / "unpacking"
-        self._download(_HEAD.bundle(bundle_name), bundle)
-        shutil.rmtree(unpacked, ignore_errors=True)
-        unpacked.mkdir()
-        with tarfile.open(bundle) as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
-            archive.extractall(unpacked)
-        bundle.unlink()
-        for file in filter(Path.is_file, unpacked.rglob("*")):
-            with file.open("rb") as opened:
-                os.fsync(opened.fileno())
-        unpacked.rename(self.files)
+        if not self.files.exists():
+            self._unpack(_HEAD.bundle(bundle_name), self.files)
+
+    def fetch_outputs(self, step: str) -> int:
+        """Fetch a finished step's outputs, unless this node has them. Gives the bytes moved."""
+        with (self.root / f"{step}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Another slot may be at it.
+            if self.outputs_of(step).exists():
+                return 0
+            ray.get(self.inbox.pack.remote(step))
+            self._unpack(_HEAD.parcel(step), self.outputs_of(step))
+        return size_of(self.outputs_of(step))
 
     def make_room_for(self, attempt: Attempt) -> None:
         if self.output(attempt).exists():  # A scheduler died before it had noted this number.
@@ -103,13 +108,30 @@ class Site:
     def forget(self, attempt: Attempt) -> None:
         self._receipt(attempt).unlink(missing_ok=True)
         self.checkpoint(attempt).unlink(missing_ok=True)
-        shutil.rmtree(self.output(attempt), ignore_errors=True)
+        for folder in (self.output(attempt), self.desk(attempt)):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _upload(self, attempt: Attempt, pieces: Iterable[Piece]) -> None:
         for batch in batches(pieces):
             # While the head's disk is full, a result is worth waiting for.
             while batch := batch[ray.get(self.inbox.write.remote(batch, attempt_name(attempt))) :]:
                 time.sleep(1)
+
+    def _unpack(self, name: Path, target: Path) -> None:
+        """Turn an archive on the head into a folder here, which appears whole or not at all."""
+        packed, unpacked = self.root / name.name, self.root / f"{name.name}.unpacking"
+        self._download(name, packed)
+        shutil.rmtree(unpacked, ignore_errors=True)
+        unpacked.mkdir()
+        with tarfile.open(packed) as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
+            archive.extractall(unpacked)
+        packed.unlink()
+        for file in filter(Path.is_file, unpacked.rglob("*")):
+            with file.open("rb") as opened:
+                os.fsync(opened.fileno())
+        target.parent.mkdir(exist_ok=True)
+        unpacked.rename(target)
 
     def _download(self, name: Path, target: Path) -> None:
         offset = 0

@@ -3,21 +3,25 @@
 import contextlib
 import time
 from collections import deque
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import ray
 
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.transfer import size_of
+from mltasks.engine.worker.desk import clear_desk, set_desk
 from mltasks.engine.worker.process import RunnerProcess, seat_variables
 from mltasks.engine.worker.runner.accounting import adopt_orphans
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.engine.worker.site import Site
 from mltasks.engine.worker.watch import Watch
 from mltasks.placeholders import fill
-from mltasks.plan import Trainer
+from mltasks.plan import Step, Trainer, Trial, Value
 from mltasks.record import Attempt, Usage
+from mltasks.scripts import script_command
 
 _LEAK_BYTES = 1 << 30  # A runner that has grown by this much since its first trial is replaced.
 
@@ -31,6 +35,10 @@ class Brief:
     rules: Rules
     python: str | None
     slots: int
+    steps: Mapping[str, Step] = field(default_factory=dict)  # A flow's, by name.
+
+    def trainer_of(self, trial: Trial) -> Trainer:
+        return self.steps[trial.step].trainer if trial.step else self.trainer
 
 
 class Slot:
@@ -49,7 +57,9 @@ class Slot:
             self._site.forget(self._recent.popleft())
         self._recent.append(assignment.attempt)
         try:
-            attempt = self._attempt(assignment)
+            step = self._brief.steps.get(assignment.trial.step or "")
+            self._site.make_room_for(assignment.attempt)
+            attempt = self._step(assignment, step) if step else self._attempt(assignment)
         except OSError as error:
             self._retire_runner()
             now = time.time()
@@ -67,9 +77,21 @@ class Slot:
         while self._site.is_full() and time.monotonic() < deadline:
             time.sleep(0.5)
 
-    def _attempt(self, assignment: Assignment) -> Attempt:
+    def _step(self, assignment: Assignment, step: Step) -> Attempt:
+        """An attempt with the outputs of the steps before it."""
+        site, desk = self._site, self._site.desk(assignment.attempt)
+        received = sum(map(site.fetch_outputs, step.after))
+        if step.grid is None:
+            set_desk(desk, site.files)
+        inputs = {name: str(site.outputs_of(name)) for name in step.after}
+        attempt = self._attempt(assignment, inputs, None if step.grid else desk)
+        clear_desk(desk, site.files, output := site.output(attempt))
+        return replace(attempt, moved_bytes=received + size_of(output))
+
+    def _attempt(
+        self, assignment: Assignment, inputs: Mapping[str, str] = {}, desk: Path | None = None
+    ) -> Attempt:
         attempt, brief = assignment.attempt, self._brief
-        self._site.make_room_for(attempt)
         self._checkpoint_stamp = 0
         if attempt.number > 1:
             self._site.fetch_checkpoint(attempt)
@@ -82,7 +104,7 @@ class Slot:
             passes=lambda rung, point: ray.get(self._site.inbox.passes.remote(rung, point)),
             save_checkpoint=lambda: self._save_checkpoint(attempt),
         )
-        runner.channel.send(**self._order(assignment), cold=runner.trials == 0)
+        runner.channel.send(**self._order(assignment, inputs, desk), cold=runner.trials == 0)
         outcome = watch.outcome()
         attempt = replace(
             attempt,
@@ -96,15 +118,20 @@ class Slot:
         self._keep_or_retire(runner, outcome)
         return self._explain(attempt, outcome) if attempt.error else attempt
 
-    def _order(self, assignment: Assignment) -> Message:
-        trial, site, trainer = assignment.trial, self._site, self._brief.trainer
-        command = trainer.kind == "command"
+    def _order(
+        self, assignment: Assignment, inputs: Mapping[str, str], desk: Path | None
+    ) -> Message:
+        trial, site = assignment.trial, self._site
+        trainer, output = self._brief.trainer_of(trial), str(site.output(assignment.attempt))
+        values = {**trial.params, **inputs, "out": output} if trial.step else trial.params
         return {
-            "params": {"argv": fill(trainer.target, trial.params)} if command else trial.params,
+            "params": _arguments(trainer, values) or trial.params,
+            "inputs": inputs,
+            "cwd": str(desk or site.files),
             "seed": trial.seed,
             "gpus": trial.needs.gpus,
             "data": trial.data and str(site.files / trial.data),
-            "dir": str(site.output(assignment.attempt)),
+            "dir": output,
             "log": str(self._log(assignment.attempt)),
             "checkpoint": str(site.checkpoint(assignment.attempt)),
             "cache": str(site.cache),
@@ -115,11 +142,14 @@ class Slot:
         return self._site.output(attempt) / "log.txt"
 
     def _runner_for(self, assignment: Assignment) -> RunnerProcess:
-        variables = seat_variables(assignment.seat)
         runner, brief = self._runner, self._brief
-        if runner is None or runner.variables != variables or runner.exit_status() is not None:
+        trainer, variables = brief.trainer_of(assignment.trial), seat_variables(assignment.seat)
+        if runner is None or not runner.serves(trainer, variables):
             self._retire_runner()
-            runner = RunnerProcess(brief.python, brief.trainer, self._site.files, variables)
+            # In a flow, a Python that was made for the built-in trainer lacks the user's packages.
+            made_for_another = brief.trainer.kind == "builtin" and trainer != brief.trainer
+            python = None if made_for_another else brief.python
+            runner = RunnerProcess(python, trainer, self._site.files, variables)
         self._runner = runner
         return runner
 
@@ -157,6 +187,13 @@ class Slot:
             if outcome.get("quote_log") and last_lines:
                 return replace(attempt, error=f"{attempt.error}. Its last words: {last_lines[0]}")
         return attempt
+
+
+def _arguments(trainer: Trainer, values: Mapping[str, Value]) -> Message | None:
+    """What a program is started with. A function takes the parameters as they are."""
+    if trainer.kind == "script":
+        return {"argv": script_command(trainer.target[0], values)}
+    return {"argv": fill(trainer.target, values)} if trainer.kind == "command" else None
 
 
 def _usage(outcome: Message, watch: Watch, runner: RunnerProcess) -> Usage | None:

@@ -8,13 +8,13 @@ from mltasks.antenna.evaluation import Split
 from mltasks.antenna.settings import Settings
 from mltasks.errors import InputError
 from mltasks.grid.cells import Parameter
+from mltasks.identity import file_digest, name_of
 from mltasks.plan import Trainer, Value
 from mltasks.planning import controls
 from mltasks.planning.builtin import parameters
 from mltasks.planning.builtin.cost import cost_of
 from mltasks.planning.builtin.datasets import Datasets, Prepared
 from mltasks.planning.findings import Findings
-from mltasks.planning.identity import file_digest, name_of
 from mltasks.planning.scheme import Work, WorkError
 from mltasks.traces import TraceOptions
 

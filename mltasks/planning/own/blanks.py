@@ -1,15 +1,12 @@
 """Checking that a grid can fill in a command's placeholders."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
-from mltasks.placeholders import column_for
+from mltasks.placeholders import HARMLESS_TO_A_SHELL, column_for
 from mltasks.plan import Value
 from mltasks.planning.controls import is_seed
 from mltasks.planning.own.program import Program
 from mltasks.tables.text import quoted, suggestion
-
-_HARMLESS_TO_A_SHELL = re.compile(r"[\w.,:/@%+=-]+")
 
 
 class Blanks:
@@ -47,6 +44,6 @@ class Blanks:
             if column not in params:
                 fix = 'Fill it in; "" is an empty argument.'
                 yield column, f"the command needs {{{name}}}, but the cell is empty. {fix}"
-            elif name in self._in_shell_script and not _HARMLESS_TO_A_SHELL.fullmatch(text):
+            elif name in self._in_shell_script and not HARMLESS_TO_A_SHELL.fullmatch(text):
                 fix = f"Pass it as an argument: sh -c 'program \"$1\"' sh {{{name}}}"
                 yield column, f"the shell would read {quoted(text)} as code. {fix}"

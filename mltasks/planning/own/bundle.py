@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from mltasks.identity import file_digest, name_of
 from mltasks.placeholders import column_for, fill, placeholders
 from mltasks.plan import Trainer, Value
 from mltasks.planning.findings import Findings
-from mltasks.planning.identity import file_digest, name_of
 from mltasks.planning.own.dependencies import Dependencies
 from mltasks.planning.own.paths import find_named, is_file
 from mltasks.planning.own.program import Program
@@ -56,7 +56,7 @@ class Bundle:
         if program.trainer.kind == "command":
             self.trainer = Trainer("command", tuple(map(self._argument, program.trainer.target)))
             in_command.append(of_command(self.trainer.target))
-            if self.trainer.target[0] in _BUILD_TOOLS:
+            if not _BUILD_TOOLS.isdisjoint(self.trainer.target):
                 entries += self._dependencies.names
         reach = self._dependencies.reach(entries, in_command)
         self.references = reach.references

@@ -22,13 +22,16 @@ _FORMATTED = re.compile(r"(?<![${])\{(\w+)(?::[0-9.]*[defgs%]|![rs])\}")
 _SYSTEM_FOLDERS = {"bin", "sbin", "libexec"}
 
 
-def read_command(template: str, folders: Sequence[Path]) -> Program:
+def read_command(
+    template: str, folders: Sequence[Path], root: Path | None = None, given: Sequence[str] = ()
+) -> Program:
+    """The placeholders that are `given` need no column."""
     words = _split(template)
     if _ASSIGNMENT.match(words[0]):
         words.insert(0, "env")
     if "/" in words[0] and is_environment(Path(words[0]).parent.parent):
         words[0] = str(Path(words[0]).absolute())  # It is not in the copy that trials run in.
-    root = _root(words, folders)
+    root = root or _root(words, folders)
     if script := _script(words):
         path = root / script
         if not is_file(path):
@@ -41,7 +44,7 @@ def read_command(template: str, folders: Sequence[Path]) -> Program:
             if not path.is_relative_to(root) or root.parent == root or root == Path.home():
                 root = path.parent
             words[words.index(script)] = f"./{path.relative_to(root)}"
-    names = [name for word in words for name in placeholders(word)]
+    names = [name for word in words for name in placeholders(word) if name not in given]
     return Program(
         Trainer("command", tuple(words)),
         root,

@@ -14,21 +14,26 @@ _USUAL_NAME = "train"
 _SIGNATURE = "Write it as def {}(params, trial), where trial may be left out."
 
 
-def read_function(option: str, folders: Sequence[Path]) -> Program:
+def read_function(option: str, folders: Sequence[Path], root: Path | None = None) -> Program:
+    """The function runs in `root` if its file is in there, and otherwise in that file's folder."""
     file, colon, function = option.rpartition(":")
     if not colon:
         file, function = option, _USUAL_NAME
     if not file.endswith(".py") or not function.isidentifier():
         raise InputError(f"--trainer {quoted(option)} is not understood. Write FILE.py:FUNCTION.")
-    candidates = (folder / file for folder in (Path.cwd(), *folders))
+    candidates = (folder / file for folder in (root or Path.cwd(), *folders))
     path = next((candidate for candidate in candidates if candidate.is_file()), None)
     if path is None:
-        raise InputError(f"--trainer: there is no file {file}.{missing_file_hint(Path(file))}")
+        raise InputError(
+            f"--trainer: there is no file {file}.{missing_file_hint(Path(root or '', file))}"
+        )
     module = _parse(file, path)
     _check(file, module, function)
-    trainer = Trainer("function", (path.name, function))
+    path = path.parent.resolve() / path.name
+    root = root if root and path.is_relative_to(root) else path.parent
+    name = path.relative_to(root).as_posix()
     arguments = _arguments(dict(_bindings(module)).get(function))
-    return Program(trainer, path.parent.resolve(), (path.name,), arguments=arguments)
+    return Program(Trainer("function", (name, function)), root, (name,), arguments=arguments)
 
 
 def _parse(file: str, path: Path) -> ast.Module:

@@ -81,7 +81,7 @@ def sweep(
     with live_progress() as show:
         outcome = carry_out(request, partial(bring_up, ask_sudo_password=ask_sudo_password), show)
     summarise(outcome, as_json=as_json)
-    _exit_as(outcome)
+    exit_as(outcome)
 
 
 @app.command()
@@ -93,7 +93,7 @@ def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
     with live_progress() as show:
         outcome = following.attach(folder, show)
     summarise(outcome, as_json=as_json)
-    _exit_as(outcome)
+    exit_as(outcome)
 
 
 @app.command()
@@ -123,6 +123,8 @@ def bring_up(inventory: Path, *, ask_sudo_password: bool) -> "Cluster":
         return ensure_up(inventory, sudo_password=password, progress=progress)
 
 
-def _exit_as(outcome: "Outcome") -> None:
-    if outcome.ending and (outcome.progress.failed or outcome.progress.pending):
+def exit_as(outcome: "Outcome") -> None:
+    # A flow counts steps, and one that is a sweep may have finished with failed trials.
+    failed = any(attempt.ending == "failed" for attempt in outcome.record.latest().values())
+    if outcome.ending and (failed or outcome.progress.failed or outcome.progress.pending):
         raise typer.Exit(1)

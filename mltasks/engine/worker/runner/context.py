@@ -21,6 +21,7 @@ class TrialContext:
     cache: Path  # Shared by the trials of one node.
     checkpoint: Path  # A file written here is in place when a retry starts, on any node.
     _judge: Channel | None
+    inputs: dict[str, Path] = field(default_factory=dict)  # In a flow: each needed step's outputs.
     _columns: dict[str, None] = field(default_factory=dict)
     _curve: list[Metrics] = field(default_factory=list)
 

@@ -23,11 +23,11 @@ def serve(descriptor: int) -> None:
     accounting.adopt_orphans()
     accounting.volunteer_for_oom_killer()
     load = _loader(Path.cwd(), **channel.receive())
-    files, pid = Path.cwd(), os.getpid()
+    pid = os.getpid()
     with contextlib.suppress(ConnectionError):
         while True:
             order = channel.receive()
-            os.chdir(files)
+            os.chdir(order["cwd"])
             outcome = _attempt(load, order, channel)
             if os.getpid() != pid:  # The trainer forked, and this copy ran off its end.
                 os._exit(0)
@@ -39,7 +39,7 @@ def _loader(files: Path, kind: str, target: list[str]) -> Callable[[], Train]:
 
     @functools.cache
     def load() -> Train:
-        if kind == "command":
+        if kind in ("command", "script"):
             return lambda params, trial: run_command(params["argv"], trial)
         return load_builtin() if kind == "builtin" else load_function(files / target[0], target[1])
 
@@ -54,6 +54,7 @@ def _attempt(load: Callable[[], Train], order: Message, channel: Channel) -> Mes
         data=order["data"] and Path(order["data"]),
         cache=Path(order["cache"]),
         checkpoint=Path(order["checkpoint"]),
+        inputs={step: Path(folder) for step, folder in order["inputs"].items()},
         _judge=channel if order["judged"] else None,
     )
     meter = accounting.Meter()

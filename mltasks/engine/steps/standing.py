@@ -1,0 +1,95 @@
+"""How each step of a flow stands. It follows from the attempts, so nothing else is stored."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Literal
+
+from mltasks.engine.job import Job
+from mltasks.goal import Goal
+from mltasks.plan import Step, Trial
+from mltasks.record import Attempt
+
+StepStatus = Literal["done", "skipped", "failed", "blocked", "running", "pending"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    step: Step
+    trials: Sequence[Trial]
+    results: Mapping[str, Attempt]  # Of those of its trials that have one.
+    status: StepStatus = "pending"
+    error: str | None = None  # Why it failed, or what blocks it.
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status in ("done", "skipped")
+
+    @property
+    def failures(self) -> list[Trial]:
+        failed = {trial for trial, result in self.results.items() if result.ending == "failed"}
+        return [trial for trial in self.trials if trial.id in failed]
+
+    @property
+    def goal(self) -> Goal | None:
+        """What ranks a sweep's trials."""
+        if self.step.metric:
+            return Goal.parse(self.step.metric)
+        return next(
+            filter(None, (Goal.guess(each.metrics) for each in self.results.values())), None
+        )
+
+    def best(self) -> Trial | None:
+        """The best seed of the combination whose seeds have the best mean."""
+        if self.step.grid is None or (goal := self.goal) is None:
+            return None
+        combinations: dict[str | None, list[tuple[float, Trial]]] = defaultdict(list)
+        for trial in self.trials:
+            result = self.results.get(trial.id)
+            score = goal.score(result.metrics) if result and result.ending == "done" else None
+            if score is not None:
+                combinations[trial.part].append((score, trial))
+        if not combinations:
+            return None
+        seeds = max(combinations.values(), key=lambda seeds: fmean(score for score, _ in seeds))
+        return max(seeds, key=lambda seed: seed[0])[1]
+
+
+def standings(job: Job, latest: Mapping[str, Attempt]) -> dict[str, Standing]:
+    """By name, each after those that it needs."""
+    trials_of: dict[str | None, list[Trial]] = defaultdict(list)
+    for trial in job.plan.trials:
+        trials_of[trial.step].append(trial)
+    found: dict[str, Standing] = {}
+    for step in job.plan.steps:
+        trials = trials_of[step.name]
+        attempts = [latest.get(trial.id) for trial in trials]
+        standing = Standing(step, trials, {a.trial: a for a in attempts if job.is_result(a)})
+        obstacles = [name for name in step.after if found[name].status in ("failed", "blocked")]
+        if all(trial.id in standing.results for trial in trials):
+            error = _fault(standing)
+            finished: StepStatus = "skipped" if step.name in job.skipped else "done"
+            standing = replace(standing, status="failed" if error else finished, error=error)
+        elif obstacles:
+            standing = replace(standing, status="blocked", error=f"it needs {obstacles[0]}")
+        elif any(attempt and attempt.ending is None for attempt in attempts):
+            standing = replace(standing, status="running")
+        found[step.name] = standing
+    return found
+
+
+def _fault(standing: Standing) -> str | None:
+    """Of a step whose trials have all ended. A sweep may lose trials, but not its last."""
+    step, failures = standing.step, standing.failures
+    if not standing.trials:
+        return f"no file matches {step.foreach}"
+    if failures and (step.grid is None or len(failures) == len(standing.trials)):
+        error = standing.results[failures[0].id].error
+        if step.grid is None and step.foreach is None:
+            return error
+        first = f"row {failures[0].row}" if step.grid else failures[0].part
+        return f"{len(failures)} of {len(standing.trials)} failed; {first}: {error}"
+    if step.grid and (goal := standing.goal) and standing.best() is None:
+        return f'no trial gave a number for the metric "{goal.metric}"'
+    return None

@@ -1,0 +1,55 @@
+"""A step's `run`: checking its placeholders, and finding the words that may name files."""
+
+import contextlib
+import re
+import shlex
+from collections.abc import Collection, Mapping
+
+from mltasks.errors import InputError
+from mltasks.flows.entry import Entry
+from mltasks.planning.own.references import of_script, words_in
+from mltasks.scripts import names_in
+from mltasks.tables.text import nearest
+
+_BUILT_NAME = re.compile(r"""[\w./*-]*(?:(?<!\$)\{[\w .-]+\}["']?[\w./*-]*)+""")
+
+
+def check_placeholders(entry: Entry, steps: Collection[str]) -> None:
+    """Other braces may be awk's or Python's, so only what is surely meant for us is refused."""
+    known = {"out", *entry.after, *entry.params, *(["file"] if entry.foreach else [])}
+    for name in names_in(entry.work):
+        if name in known:
+            continue
+        if name == "file":
+            cause = "there is no foreach. Add one, or double the braces."
+        elif name in steps and f"{{{name}}}/" in entry.work:
+            cause = f"that step is not among its needs. Add `needs: [{name}]`."
+        elif f"{{{name}}}/" in entry.work and (alike := nearest(name, known, likeness=0.65)):
+            cause = f"there is no such placeholder. Did you mean {{{alike}}}?"
+        else:
+            continue
+        raise InputError(f"run has {{{name}}}, but {cause}")
+
+
+def words_of(entry: Entry) -> tuple[str, ...]:
+    """The script as a command that names the same files of the flow's folder."""
+    elsewhere = {"out", *entry.after}
+    built = [re.sub("[\"']", "", word) for word in _BUILT_NAME.findall(entry.work)]
+    words = {word for word in built if elsewhere.isdisjoint(names_in(word))}
+    rest = _BUILT_NAME.sub("-", entry.work)
+    words |= of_script(rest).texts
+    with contextlib.suppress(ValueError):  # A here-document may hold a lone quote.
+        words.update(filter(_is_one_name, shlex.split(rest, comments=True)))
+    return ("bash", *sorted(words))
+
+
+def with_paths_moved(script: str, moved: Mapping[str, str]) -> str:
+    """What lies above the flow's folder has another name in the copy that steps run in."""
+    for old in sorted(moved, key=len, reverse=True):
+        script = re.sub(rf"(?<![\w./-]){re.escape(old)}", moved[old].replace("\\", r"\\"), script)
+    return script
+
+
+def _is_one_name(word: str) -> bool:
+    """Whether a quoted word might be a file's name that `words_in` would take apart."""
+    return words_in(word) != [word] and not re.search(r"[{}$\n]", word)

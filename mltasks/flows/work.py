@@ -1,0 +1,98 @@
+"""What one step runs, and on which files: a plan of its own, as if it were a small grid."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from mltasks.engine.steps.foreach import matches, part_names
+from mltasks.errors import InputError
+from mltasks.flows.entry import Entry
+from mltasks.flows.script import with_paths_moved, words_of
+from mltasks.identity import name_of
+from mltasks.plan import Needs, Plan, Source, Trainer, Trial
+from mltasks.planning import PlanOptions, make_plan
+from mltasks.planning.findings import Findings
+from mltasks.planning.own.function import read_function
+from mltasks.planning.own.program import Program
+from mltasks.planning.own.scheme import OwnScheme
+from mltasks.planning.own.shipping import may_ship
+from mltasks.results.outcomes import combination_of
+from mltasks.tables.text import quoted
+
+_OF_A_STEP = re.compile(r"\{([^{}]+)\}/.+")
+
+
+def plan_step(entry: Entry, flow: Path) -> Plan:
+    """Its trials are named by their own code and files alone."""
+    root = flow.parent.resolve()
+    if entry.kind == "sweep":
+        return _plan_sweep(entry, flow.parent / entry.work, root)
+    findings = Findings()
+    if entry.kind == "function":
+        program = read_function(entry.work, [], root)
+    else:
+        program = Program(Trainer("command", words_of(entry)), root, entries=())
+    scheme = OwnScheme(program, flow, [root], findings)
+    trials = []
+    for part, file in _parts(entry, flow):
+        work = scheme.work({**entry.params, **({"file": file} if file else {})}, seed=0)
+        name = name_of([entry.work, work.identity, None if part else entry.foreach])
+        trials.append(Trial(name, entry.line, work.params, needs=entry.needs, part=part))
+    trainer = scheme.trainer
+    if entry.kind == "run":
+        pairs = zip(program.trainer.target, trainer.target, strict=True)
+        moved = {old: new for old, new in pairs if ".." in old and old != new}
+        trainer = Trainer("script", (with_paths_moved(entry.work, moved),))
+    return Plan(Source(str(flow), None, 0), trainer, trials, scheme.files(), findings.notices)
+
+
+def _plan_sweep(entry: Entry, grid: Path, root: Path) -> Plan:
+    trainer, command, sheet = map(entry.options.get, ("trainer", "command", "sheet"))
+    given = ("out", *entry.after)
+    plan = make_plan(grid, PlanOptions(trainer, command, sheet, root=root, given=given))
+    trials = [
+        replace(each, needs=_or(each.needs, entry.needs), part=name_of(combination_of(each)))
+        for each in plan.trials
+    ]
+    return replace(plan, trials=trials)
+
+
+def _or(row: Needs, step: Needs) -> Needs:
+    cpus, gpus, memory = row.cpus or step.cpus, row.gpus or step.gpus, row.memory or step.memory
+    return replace(row, cpus=cpus, gpus=gpus, memory=memory)
+
+
+def _parts(entry: Entry, flow: Path) -> list[tuple[str | None, str | None]]:
+    """Each trial's part and file. Until a step has written its files, one trial stands for all."""
+    givers = [match[1] for match in map(_OF_A_STEP.fullmatch, entry.foreach) if match]
+    if givers and len(entry.foreach) > 1:
+        raise InputError("foreach takes a single pattern if that is of another step's files.")
+    if givers and givers[0] not in entry.after:
+        raise InputError(
+            f"foreach has {{{givers[0]}}}, which is not among the step's needs. Add it."
+        )
+    if givers or not entry.foreach:
+        return [(None, None)]
+    files = list(dict.fromkeys(file for each in entry.foreach for file in _files(each, flow)))
+    return list(zip(part_names(files), files, strict=True))
+
+
+def _files(pattern: str, flow: Path) -> Iterator[str]:
+    root = flow.parent.resolve()
+    names = [pattern] if (root / pattern[:255]).is_file() else matches(pattern, root)
+    found = [name for name in names if name != flow.name and _is_meant(name, pattern, root)]
+    if not found:
+        fix = f"Write {pattern.rstrip('/')}/*." if matches(f"{pattern}/*", root) else "Correct it."
+        raise InputError(f"foreach: no file in {root} matches {quoted(pattern)}. {fix}")
+    for name in found:
+        relative = os.path.relpath(root / name, root)
+        yield f"./{relative}" if relative.startswith("-") else relative
+
+
+def _is_meant(name: str, pattern: str, root: Path) -> bool:
+    """A wildcard does not lead into a run folder or an environment, or to a private key."""
+    path = Path(name)
+    by_wildcard = [path, *(up for up in path.parents[:-1] if not Path(pattern).is_relative_to(up))]
+    return all(may_ship(root / each) for each in by_wildcard)

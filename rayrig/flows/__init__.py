@@ -1,0 +1,1 @@
+"""Flows. One is launched and followed as a sweep is; only its plan and its outputs differ."""

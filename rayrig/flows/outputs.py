@@ -1,0 +1,90 @@
+"""The views of a flow's journal: steps.csv, each step's files, its sweeps' results, the report."""
+
+import contextlib
+import logging
+import os
+import shutil
+import tarfile
+from collections.abc import Sequence
+from dataclasses import astuple, fields, replace
+from pathlib import Path
+
+from mltasks.engine.folder import SweepFolder, grid_in_bundle
+from mltasks.engine.journal import Journal
+from mltasks.engine.steps.handover import lay_out
+from mltasks.engine.steps.standing import Standing
+from mltasks.plan import Plan, Source
+from mltasks.record import Launch, Record
+from rayrig.errors import InputError
+from rayrig.flows.table import StepRow, read_steps, row_of
+
+_log = logging.getLogger(__name__)
+
+
+def refuse_to_overwrite(folder: SweepFolder) -> None:
+    if folder.journal.exists() and (folder.root / "steps.csv").exists():
+        return
+    for path in filter(
+        os.path.lexists, (folder.root / name for name in ("steps.csv", "steps", "sweeps"))
+    ):
+        raise InputError(
+            f"{path} would be overwritten, and {folder.root} is not a flow's run folder. "
+            "Choose another folder with --out."
+        )
+
+
+def write_table(folder: SweepFolder, steps: Sequence[Standing]) -> list[str]:
+    """Write steps.csv, and return notices."""
+    from mltasks.results.trials import write_rows
+    from mltasks.results.writing import replace_file
+
+    rows = [[field.name for field in fields(StepRow)], *(astuple(row_of(each)) for each in steps)]
+    return replace_file(folder.root / "steps.csv", lambda file: write_rows(file, rows))
+
+
+def write_flow_outputs(folder: SweepFolder, record: Record) -> None:
+    from rayrig.report.flow import write_flow_report
+
+    steps = read_steps(folder.root)
+    notices = write_table(folder, steps)
+    shutil.rmtree(folder.root / "steps", ignore_errors=True)
+    for standing in steps:
+        if standing.is_finished:
+            lay_out(folder, standing, folder.root / "steps" / standing.step.name)
+        if standing.step.grid:
+            notices += _write_sweep(folder, standing, standing.step.grid, record)
+    for notice in notices:
+        _log.warning("%s", notice)
+    write_flow_report(folder.root, record, steps)
+
+
+def _write_sweep(folder: SweepFolder, standing: Standing, grid: Source, flow: Record) -> list[str]:
+    """What `rayrig sweep` would have written for this step."""
+    from mltasks.results import write_results
+    from rayrig.report import write_report
+    from rayrig.report.run import Run
+
+    home = folder.root / "sweeps" / standing.step.name
+    (home / "input").mkdir(parents=True, exist_ok=True)
+    for name in ("trials", "traces"):
+        with contextlib.suppress(OSError):
+            (home / name).symlink_to(Path("..", "..", name))
+    _copy_grid(folder, standing.step.name, home / "input" / Path(grid.path).name)
+    own = {trial.id for trial in standing.trials}
+    attempts = [attempt for attempt in flow.attempts if attempt.trial in own]
+    plan = Plan(grid, standing.step.trainer, standing.trials)
+    record = Record(plan, standing.goal, attempts, flow.launches)
+    # The steps before it are not its start-up.
+    starts = ((stint.attempts[0].started, stint.machines) for stint in Run.of(record).stints)
+    record = replace(record, launches=[Launch(at, at, machines) for at, machines in starts])
+    write_report(home, record)
+    return write_results(home, record)
+
+
+def _copy_grid(folder: SweepFolder, step: str, target: Path) -> None:
+    """As it was run. Without it, the workbook says so and has the results alone."""
+    with Journal(folder) as journal:
+        bundle = folder.bundle(journal.job().bundle)
+    with contextlib.suppress(FileNotFoundError), tarfile.open(bundle) as archive:
+        if grid := archive.extractfile(grid_in_bundle(step)):
+            target.write_bytes(grid.read())

@@ -1,0 +1,59 @@
+"""steps.csv: how each step stands, and what it took."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+from mltasks.engine.steps.standing import Standing, StepStatus, standings
+from mltasks.record import Attempt
+
+
+@dataclass(frozen=True)
+class StepRow:
+    """The figures of a skipped step are those of when it ran."""
+
+    step: str
+    status: StepStatus
+    seconds: float  # In which at least one of its trials ran.
+    workers: int  # The slots that they ran in.
+    cpu_seconds: float
+    peak_memory_mb: float  # Of its largest trial.
+    bytes_moved: int  # Inputs to nodes, and outputs back.
+    trials: int
+    failed_trials: int
+    nodes: str
+    error: str | None
+
+
+def read_steps(folder: Path) -> list[Standing]:
+    with Journal(SweepFolder(folder)) as journal:
+        return list(standings(journal.job(), journal.latest()).values())
+
+
+def row_of(standing: Standing) -> StepRow:
+    attempts = standing.results.values()
+    usages = [attempt.usage for attempt in attempts if attempt.usage]
+    return StepRow(
+        step=standing.step.name,
+        status=standing.status,
+        seconds=round(_busy_seconds(attempts), 3),
+        workers=len({(attempt.node, attempt.slot) for attempt in attempts}),
+        cpu_seconds=round(sum((usage.cpu_seconds for usage in usages), 0.0), 3),
+        peak_memory_mb=max((usage.peak_memory_mb for usage in usages), default=0.0),
+        bytes_moved=sum(attempt.moved_bytes for attempt in attempts),
+        trials=len({trial.id for trial in standing.trials}),
+        failed_trials=sum(attempt.ending == "failed" for attempt in attempts),
+        nodes=" ".join(sorted({attempt.node for attempt in attempts})),
+        error=standing.error,
+    )
+
+
+def _busy_seconds(attempts: Iterable[Attempt]) -> float:
+    """Overlaps count once, and the night between two launches not at all."""
+    total, until = 0.0, float("-inf")
+    for attempt in sorted(attempts, key=lambda attempt: attempt.started):
+        end = max(until, attempt.finished or attempt.started)
+        total, until = total + end - max(until, attempt.started), end
+    return total

@@ -1,0 +1,86 @@
+"""The report of a flow."""
+
+import base64
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import Any
+
+from mltasks.engine.steps.standing import Standing
+from mltasks.record import Record
+from rayrig.flows.table import row_of
+from rayrig.report.artifacts import read_log_tail
+from rayrig.report.efficiency import length
+from rayrig.report.nodes import view_nodes
+from rayrig.report.page import TIMELINE_SCRIPTS, write_page
+from rayrig.report.run import Run
+
+_LOG_BYTES = 3_000
+_PICTURES, _PICTURE_BYTES = 4, 2 << 20
+_PICTURE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml"}
+
+
+def write_flow_report(folder: Path, record: Record, steps: Sequence[Standing]) -> None:
+    """Write `folder/report.html` from the record, `steps/`, `trials/` and `traces/`."""
+    run = Run.of(record)
+    rows = list(map(row_of, steps))
+    data = {
+        "steps": [standing.step.name for standing in steps],
+        "attempts": list(_attempts(run, steps)),
+        "stints": [(stint.requested, stint.scheduling, stint.ended) for stint in run.stints],
+        "nodes": [
+            {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
+            for n in view_nodes(folder, run)
+        ],
+    }
+    write_page(
+        folder / "report.html",
+        "flow.html",
+        (*TIMELINE_SCRIPTS, "flow"),
+        data,
+        title=PurePath(record.plan.source.path).name,
+        run=run,
+        steps=list(zip(steps, rows, strict=True)),
+        statuses=Counter(row.status for row in rows),
+        pictures=list(_pictures(folder, steps)),
+        logs={
+            each.step.name: read_log_tail(folder / "trials" / trial.id / "log.txt", _LOG_BYTES)
+            for each in steps
+            for trial in each.failures[:1]
+        },
+    )
+
+
+def _attempts(run: Run, steps: Sequence[Standing]) -> Iterator[dict[str, Any]]:
+    trials = {
+        trial.id: (index, f"row {trial.row}" if standing.step.grid else trial.part)
+        for index, standing in enumerate(steps)
+        for trial in standing.trials
+    }
+    for attempt in (attempt for stint in run.stints for attempt in stint.attempts):
+        step, part = trials[attempt.trial]
+        yield {
+            "step": step,
+            "part": part,
+            "number": attempt.number,
+            "node": attempt.node,
+            "slot": attempt.slot,
+            "started": round(attempt.started, 3),
+            "seconds": round(length(attempt), 3),
+            "ending": attempt.ending or "running",
+        }
+
+
+def _pictures(folder: Path, steps: Sequence[Standing]) -> Iterator[tuple[str, str]]:
+    """The first few that the flow's last steps drew, each with its path and as an address."""
+    needed = {name for standing in steps for name in standing.step.after}
+    last = [folder / "steps" / each.step.name for each in steps if each.step.name not in needed]
+    files = (file for outputs in last for file in sorted(outputs.glob("*")) if file.is_file())
+    shown = [
+        file
+        for file in files
+        if file.suffix.lower() in _PICTURE_TYPES and file.stat().st_size <= _PICTURE_BYTES
+    ]
+    for file in shown[:_PICTURES]:
+        kind, content = _PICTURE_TYPES[file.suffix.lower()], base64.b64encode(file.read_bytes())
+        yield str(file.relative_to(folder)), f"data:image/{kind};base64,{content.decode()}"

@@ -1,0 +1,44 @@
+// The report of a flow: when each step ran, and in which slots.
+
+ENDINGS.done.name = "Done";
+const STEP_COLOURS = SERIES.filter((colour) => colour !== BAD);
+
+const attempts = data.attempts.map((attempt) => ({
+  ...attempt,
+  trial: { rows: [plain(data.steps[attempt.step], 24)] },
+}));
+
+const shade = ({ step }) => STEP_COLOURS[step % STEP_COLOURS.length];
+
+function describe({ step, part, ending, seconds, node }) {
+  const what = `<b>${plain(data.steps[step])}</b>${part ? `, ${plain(part)}` : ""}`;
+  return `${what}<br>${ending} after ${duration(seconds)} on ${plain(node)}`;
+}
+
+function showSpans() {
+  const byStep = attempts.map((attempt) => ({ ...attempt, slot: attempt.step }));
+  const bars = barTraces(byStep, "y", shade, describe).map((trace) => ({
+    ...trace,
+    text: undefined,
+    width: 0.7,
+  }));
+  draw(find("#spans"), "steps", bars, {
+    height: 76 + 24 * data.steps.length,
+    barmode: "overlay",
+    xaxis: timeAxis(),
+    yaxis: axis("", {
+      tickvals: data.steps.map((_, index) => index),
+      ticktext: data.steps.map((name) => plain(name, 28)),
+      ticklabelstandoff: 6,
+      range: [data.steps.length - 0.5, -0.5],
+      showgrid: false,
+      fixedrange: true,
+    }),
+  });
+}
+
+if (attempts.length) {
+  showSpans();
+  showTimeline(attempts, { shade, describe });
+}
+document.body.dataset.drawn = "";

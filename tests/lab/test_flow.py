@@ -1,0 +1,55 @@
+"""Flows on real nodes, which share no disk."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.command_line import rayrig
+from tests.examples.weather import check_forecast
+from tests.flowing import FlowProject, read_steps
+
+pytestmark = pytest.mark.long
+
+ROOT = Path(__file__).parents[2]
+MANUAL = (ROOT / "docs/flows.md").read_text()
+# Each row has a node of its own, so every output has to cross the network.
+PINNED = """
+  - {name: spread, needs: total, sweep: nodes.csv, trainer: "spread.py:spread"}
+  - {name: last, needs: spread, run: "cp {spread}/seen {out}"}
+"""
+SPREAD = """\
+def spread(params, trial):
+    total = int((trial.inputs["total"] / "total").read_text())
+    (trial.dir / "seen").write_text(str(total * params["n"]))
+    return {"score": total * params["n"]}
+"""
+
+
+def test_outputs_reach_every_node_also_from_an_earlier_launch(up_lab, tmp_path):
+    flow = re.search(r"```yaml\n(.*?)\n```", MANUAL, re.DOTALL)[1] + PINNED
+    files = {"nodes.csv": "n,node\n1,node0\n2,node1\n3,node2\n", "spread.py": SPREAD}
+    texts = {"texts/a.txt": "one two", "texts/b c.txt": "three"}
+    project = FlowProject(tmp_path, flow, **files, **texts)
+
+    project.run("-i", up_lab.inventory)
+    assert (project.output("total/total"), project.output("last/seen")) == ("3", "9")
+    assert read_steps(project.out)["spread"]["nodes"] == "node0 node1 node2"
+
+    project.write("texts/a.txt", "one two and more")  # The head has kept nothing of the other.
+    project.run("-i", up_lab.inventory)
+    assert (project.output("total/total"), project.output("last/seen")) == ("5", "15")
+
+
+def test_weather_runs_by_its_documented_command(up_lab, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "lab").symlink_to(up_lab.inventory.parent)
+    command = re.search(r"^rayrig (flow examples/weather.*)", MANUAL, re.MULTILINE)[1]
+
+    rayrig(*command.split(), cwd=tmp_path)
+
+    out = tmp_path / "runs/weather"
+    errors = check_forecast(out, out / "steps/fields/synthetic.nc", "temperature", factor=2)
+    assert errors["lstm"] < 0.6 * errors["persistence"]
+    assert len(read_steps(out)["autoencoder"]["nodes"].split()) > 1
+    assert {path.name for path in (out / "traces").iterdir()} >= {"node0", "node1", "node2"}
