@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 from mltasks.engine import connection, feed, keeper
@@ -49,7 +50,19 @@ def status(folder: SweepFolder) -> None:
         with Journal(folder) as journal:
             job, latest = journal.job(), journal.latest()
         done = len({trial.id for trial in job.plan.trials}) - len(job.missing(latest))
-        summary = {"folder": job.home, "done": done, "total": done + job.wanted(latest)}
+        rows = {trial.id: trial.row for trial in reversed(job.plan.trials)}
+        attempts = [attempt for attempt in latest.values() if attempt.trial in rows]
+        summary = {
+            "folder": job.home,
+            "done": done,
+            "total": done + job.wanted(latest),
+            "failed": sum(each.ending == "failed" and job.is_result(each) for each in attempts),
+            "running": [
+                {"row": rows[each.trial], "node": each.node, "seconds": time.time() - each.started}
+                for each in attempts
+                if each.ending is None
+            ],
+        }
         sys.stdout.write(json.dumps(summary) + "\n")
 
 

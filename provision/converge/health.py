@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
+
 from provision.cluster import Cluster, Remote
 from provision.errors import NodeError, UnreachableError
 from provision.ssh.roll_call import check_answers
@@ -14,10 +16,19 @@ _LOOK = 'agent=$prefix/bin/rayrig-node; if [ -e "$agent" ]; then "$agent" look -
 
 
 @dataclass(frozen=True)
+class RunningTrial:
+    row: int
+    node: str
+    seconds: float  # Since it started.
+
+
+@dataclass(frozen=True)
 class RunningSweep:
     folder: str
-    done: int
+    done: int  # Trials with a result, the failed ones included.
     total: int
+    failed: int = 0
+    running: tuple[RunningTrial, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,10 +75,7 @@ def _look_at(remote: Remote, ask_sweeps: bool) -> Health:
         return Health(node.name, node.role, unreachable=str(error))
     except (NodeError, ValueError):
         report = {"faults": ["its agent is damaged"]}
-    report["sweeps"] = [
-        RunningSweep(sweep["folder"], sweep["done"], sweep["total"])
-        for sweep in report.get("sweeps", [])
-    ]
+    report["sweeps"] = msgspec.convert(report.get("sweeps", []), list[RunningSweep])
     # Another version of rayrig may have set the node up.
     known = {name: report[name] for name in report.keys() & Health.__dataclass_fields__.keys()}
     known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}

@@ -61,7 +61,10 @@ def status_document(nodes: Sequence[Health]) -> dict[str, object]:
 
 
 def status_view(nodes: Sequence[Health]) -> Group:
-    table = Table("Node", "Role", "State", "Services", "Load", "Memory", box=None, pad_edge=False)
+    headers = ("Node", "Role", "State", "Services", "Load", "Memory", "Running rows")
+    table = Table(*headers, box=None, pad_edge=False)
+    sweeps = [sweep for node in nodes for sweep in node.sweeps]
+    trials = [trial for sweep in sweeps for trial in sweep.running]
     notes = []
     for node in nodes:
         running = [name for name, state in node.services.items() if state != "stopped"]
@@ -75,13 +78,16 @@ def status_view(nodes: Sequence[Health]) -> Group:
             f"{(node.memory_used or 0) / _GIB:.1f}/{(node.memory_total or 0) / _GIB:.0f} GiB"
             if measured
             else "",
+            _some([f"{t.row} ({t.seconds:.0f} s)" for t in trials if t.node == node.name]),
         )
         if node.unreachable:
             notes.append(Text(node.unreachable, "red"))
         elif node.faults:
             notes.append(Text(f"{node.name}: {_some(node.faults)}. Run `rayrig up`.", "yellow"))
-    sweeps = [sweep for node in nodes for sweep in node.sweeps]
-    lines = [Text(f"Sweep {sweep.folder}: {sweep.done} of {sweep.total} done") for sweep in sweeps]
+    lines = [
+        Text(f"Sweep {each.folder}: {each.done} of {each.total} done, {each.failed} of them failed")
+        for each in sweeps
+    ]
     return Group(table, *notes, *(lines or [Text("No sweep is running.", "dim")]))
 
 

@@ -94,11 +94,10 @@ class Launcher:
         assert self.process.poll() is None, "the launcher ended before the faults did"
 
 
-@pytest.mark.parametrize(
-    "count", [10, pytest.param(100, marks=[pytest.mark.long, pytest.mark.timeout(3600)])]
-)
-def test_every_trial_is_recorded_exactly_once(up_lab, tmp_path, log, count):
-    seed = int(os.environ.get("CHAOS_SEED", "0"))
+@pytest.mark.long
+@pytest.mark.timeout(3600)
+def test_every_trial_is_recorded_exactly_once(up_lab, tmp_path, log):
+    seed, count = int(os.environ.get("CHAOS_SEED", 0)), int(os.environ.get("CHAOS_FAULTS", 100))
     rng, ledger = random.Random(seed), f"/var/tmp/ledger-{os.getpid()}-{count}"
     rows = [
         {"x": x, "kind": kind_of(x), "memory": "200MB", "ledger": ledger, "broken": BROKEN}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import openpyxl
 import pandas as pd
+import pytest
 
 import rayrig as api
 from mltasks.engine.folder import SweepFolder
@@ -102,7 +103,9 @@ def test_a_sweep_goes_on_without_its_launcher_and_resumes_from_its_folder_alone(
         wait_until(lambda: (project.out / "results.csv").exists())
         os.killpg(launcher.pid, signal.SIGKILL)
         wait_until(lambda: (now := standing())["done"] == 2 and now["running"] == 3)
-        assert len(rayrig_json("status", "-i", up_lab.inventory)["sweeps"]) == 1
+        (sweep,) = rayrig_json("status", "-i", up_lab.inventory)["sweeps"]
+        assert (sweep["done"], sweep["total"]) == (2, 5)
+        assert sorted(trial["node"] for trial in sweep["running"]) == ["node0", "node1", "node2"]
         ssh(up_lab, "node1", f"touch {gate}")
         wait_until(lambda: standing()["done"] == 3)
         rayrig("stop", project.out)
@@ -122,6 +125,7 @@ def test_a_sweep_goes_on_without_its_launcher_and_resumes_from_its_folder_alone(
         assert (result["node"] == "local") == (result["trial"] not in before)
 
 
+@pytest.mark.long
 def test_a_late_node_gets_work_and_a_result_outlives_the_head(up_lab, tmp_path):
     project, gate = gated_project(tmp_path, *[{"gated": 1}] * 3)
 

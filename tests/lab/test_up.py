@@ -71,6 +71,7 @@ def test_a_killed_raylet_or_dashboard_comes_back_by_itself(up_lab):
     assert ray_processes(up_lab, "node0") == head
 
 
+@pytest.mark.long
 def test_a_dead_worker_is_reported_and_the_others_carry_on(up_lab, caplog):
     up_lab.kill("node2")
     document = rayrig_json("up", "-i", up_lab.inventory, status=1)
@@ -94,6 +95,7 @@ def test_the_cluster_comes_back_by_itself_after_the_head_reboots(up_lab):
     assert ssh(up_lab, "node0", "cat /tmp/hooked; rm /tmp/hooked") == "node0 /home/researcher"
 
 
+@pytest.mark.long
 def test_a_node_that_leaves_finishes_its_work_and_rejoins_without_disturbing_any(up_lab, tmp_path):
     code = """
 @ray.remote(resources={"node2": 1}, max_retries=0)

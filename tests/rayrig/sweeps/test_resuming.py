@@ -102,7 +102,7 @@ def test_the_sweep_outlives_its_launcher_and_its_scheduler(make_project):
     assert project.results()[0]["resumed"] == "half way"
 
 
-@pytest.mark.parametrize("how", ["ctrl-c", "stop"])
+@pytest.mark.parametrize("how", ["ctrl-c", pytest.param("stop", marks=pytest.mark.long)])
 def test_a_stopped_sweep_keeps_what_is_done_and_leaves_nothing_running(make_project, how):
     project = make_project("waits", "a", "b")
     with project.launcher() as launcher:

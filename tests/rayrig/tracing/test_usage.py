@@ -40,7 +40,8 @@ LOADS = {
     "spin": {"spin": 5},
     "allocation": {"mb": 500},
     "short": {"spin": 0.3},
-    "child": {"spin": 1.5, "mb": 500, "child": 1},
+    "child": {"spin": 1.5, "child": 1},
+    "child's allocation": {"mb": 500, "child": 1},  # Its page faults take no known time.
     "disk": {"disk_mb": 50},
 }
 
@@ -66,7 +67,7 @@ def test_cpu_time_is_right_within_a_tenth(usage, load):
     assert usage(load, "cpu_seconds") == pytest.approx(LOADS[load]["spin"], rel=0.1)
 
 
-@pytest.mark.parametrize("load", ["allocation", "child"])
+@pytest.mark.parametrize("load", ["allocation", "child's allocation"])
 def test_peak_memory_is_right_within_a_tenth_and_not_inherited(usage, load):
     idle_worker = usage("short", "peak_memory_mb")
     assert usage(load, "peak_memory_mb") - idle_worker == pytest.approx(500, rel=0.1)
