@@ -1,7 +1,7 @@
 """What every export takes from a run folder."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,24 +19,30 @@ class Finished:
     attempt: Attempt
     files: Path
     results: Mapping[str, float]  # Its metrics that are numbers.
-    curve: Sequence[tuple[str, int, float]]  # Metric, epoch and value.
 
     @property
     def name(self) -> str:
         return f"row-{self.trial.row}-{self.trial.id}"
 
+    @property
+    def has_curve(self) -> bool:
+        return (self.files / "curve.csv").exists()
+
+    @property
+    def curve(self) -> list[tuple[str, int, float]]:
+        """Metric, epoch and value."""
+        columns = read_columns(self.files / "curve.csv")
+        epochs = columns.pop("epoch", [])
+        return [
+            (metric, int(epoch), value)
+            for metric, values in columns.items()
+            for epoch, value in zip(epochs, values, strict=True)
+            if not math.isnan(epoch + value)
+        ]
+
 
 def finished_trials(folder: Path, record: Record) -> Iterator[Finished]:
     for entry in Run.of(record).entries:
         if entry.latest and entry.status not in ("pending", "running"):
-            files = folder / "trials" / entry.trial.id
-            columns = read_columns(files / "curve.csv")
-            epochs = columns.pop("epoch", [])
-            curve = [
-                (metric, int(epoch), value)
-                for metric, values in columns.items()
-                for epoch, value in zip(epochs, values, strict=True)
-                if not math.isnan(epoch + value)
-            ]
             results = {k: float(v) for k, v in entry.metrics.items() if isinstance(v, int | float)}
-            yield Finished(entry.trial, entry.latest, files, results, curve)
+            yield Finished(entry.trial, entry.latest, folder / "trials" / entry.trial.id, results)

@@ -1,4 +1,4 @@
-"""The views of the journal in a run folder: results, workbook and report."""
+"""The views of the journal in a run folder: results, workbook, report and TensorBoard's logs."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -23,6 +23,7 @@ def write_outputs(folder: SweepFolder) -> Record:
     for notice in write_results(folder.root, record):
         _log.warning("%s", notice)
     write_report(folder.root, record)
+    _write_curves(folder, record)
     return record
 
 
@@ -41,6 +42,15 @@ def results_refresher(folder: SweepFolder) -> Callable[[], None]:
             write_table(folder, read_steps(folder.root))
         else:
             write_results(folder.root, record)
+            _write_curves(folder, record)
         written = record.attempts
 
     return refresh
+
+
+def _write_curves(folder: SweepFolder, record: Record) -> None:
+    if any(folder.root.glob("trials/*/curve.csv")):
+        from rayrig.export import tensorboard, trials
+
+        finished = trials.finished_trials(folder.root, record)
+        tensorboard.export(folder.root, finished, curves_only=True)

@@ -30,7 +30,7 @@ def summaries(path):
 def test_event_file_has_the_curve_and_parameters_once_after_two_exports(tmp_path, trials):
     for _ in range(2):
         tensorboard.export(tmp_path, trials)
-    (file,) = (tmp_path / "tensorboard/row-2-t2").iterdir()
+    (file,) = (tmp_path / "tensorboard/row-2-t2").glob("events*")
     read = list(summaries(file))
     curve = [(step, value.simple_value) for step, value in read if value.tag == "score"]
     assert curve == [(1, 0.5), (2, 0.75), (4, 0.25)]

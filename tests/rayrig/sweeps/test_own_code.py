@@ -172,3 +172,9 @@ def test_a_command_gets_each_cell_as_one_argument(tmp_path):
     assert (folder / "curve.csv").read_text().split() == ["epoch,loss", "1,9"]
     assert "exited with status 1" in bad["error"]
     assert "it went wrong" in bad["error"]
+
+
+def test_only_the_trial_that_reported_a_curve_is_written_for_tensorboard(project):
+    plain = project.by_case["plain"]
+    (events,) = project.out.glob("tensorboard/*/events.out.tfevents.*")
+    assert events.parent.name == f"row-{plain['row']}-{plain['trial']}"
