@@ -18,6 +18,11 @@ def ssh(lab, node, script, *, status=0, stdin=""):
     return result.stdout.strip()
 
 
+def stand_in(lab, node, program, script):
+    path = f"/usr/local/bin/{program}"
+    ssh(lab, node, f"sudo tee {path} && sudo chmod +x {path}", stdin=f"#!/bin/sh\n{script}\n")
+
+
 def wait_until(condition, seconds=120, pause=0.2):
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -4,7 +4,7 @@ import subprocess
 
 from provision.lab.options import PASSWORD, Sudo
 from tests.command_line import rayrig, rayrig_json
-from tests.lab.nodes import ssh, ssh_command
+from tests.lab.nodes import ssh, ssh_command, stand_in
 
 FILES = "sudo find / -xdev -type f ! -path '/var/log/*' -printf '%p %T@\\n' | sort | md5sum"
 HOLD_PORT = """perl -MIO::Socket -le '
@@ -19,11 +19,6 @@ def findings(lab, status):
 def set_variables(lab, name, text):
     (lab.folder / name).parent.mkdir(exist_ok=True)
     (lab.folder / name).write_text(text)
-
-
-def stand_in(lab, node, program, script):
-    path = f"/usr/local/bin/{program}"
-    ssh(lab, node, f"sudo tee {path} && sudo chmod +x {path}", stdin=f"#!/bin/sh\n{script}\n")
 
 
 def test_bare_nodes_pass_and_stay_as_they_were(start_lab):

@@ -11,9 +11,8 @@ step Installing wheels
 export UV_PYTHON=$root/bin/python UV_NO_CONFIG=1 UV_HTTP_TIMEOUT=300 UV_HTTP_RETRIES=5
 export UV_INDEX_STRATEGY=unsafe-best-match  # As pip does.
 if $cuda; then
-    version=$(sed -n 's/^tensorflow-cpu==\([^ ]*\).*/\1/p' requirements.lock)
-    printf '\ntensorflow[and-cuda]==%s\n' "$version" >>extras.txt
-    sed -i '/^tensorflow-cpu==/,/[^\\]$/d' requirements.lock
+    sed -i -E '/^tensorflow(-cpu)?==/,/[^\\]$/d' requirements.lock
+    cat cuda.lock >>requirements.lock
 fi
 sed -n 's/^\([a-z].*\) \\$/\1/p' requirements.lock >pins.txt
 add_extras() {
@@ -32,6 +31,7 @@ step Compiling bytecode
 rare='tests?|idlelib|lib2to3|tkinter|distutils|pip|setuptools|virtualenv|debugpy|jedi|IPython'
 rare+='|prompt_toolkit|wcwidth|lexers|optuna|sqlalchemy|alembic|ray/(rllib|llm|serve|train|tune|data)'
 rare+='|fontTools|fsspec|imageio|mpl_toolkits|networkx|skimage|xarray'
+rare+='|matplotlib|mpl_toolkits|fontTools|skimage|networkx|imageio|tifffile|xarray|babel|clang'
 "$root/bin/python" -W ignore -m compileall -qq -j 0 -x "/($rare)/" "$root"/lib/python3.??/ || true
 
 # Another node may have another prefix, so scripts must find Python from their own place.

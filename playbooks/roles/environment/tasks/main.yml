@@ -15,6 +15,14 @@
     bundle_uploads:
       micromamba: "{{ lookup('conda_forge', machine=rayrig_node.machine) }}"
       requirements.lock: "{{ environment_files }}/requirements.lock"
+      cuda.lock: "{{ environment_files }}/cuda.lock"
+
+- name: Say that a GPU lacks its driver
+  ansible.builtin.debug:
+    msg: >-
+      It has an NVIDIA card with no driver, so it gets no CUDA and no row that asks for a GPU.
+      Install NVIDIA's driver, until `nvidia-smi` lists the card, and run `rayrig up` again.
+  when: rayrig_node.has_gpu_card and not rayrig_node.has_gpu and rayrig_cuda == 'auto'
 
 - name: Install the node agent
   on_node:

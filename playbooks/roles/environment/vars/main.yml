@@ -9,7 +9,8 @@ environment_extras: >-
      | join(environment_line_break) }}
 environment_hash: >-
   {{ [lookup('ansible.builtin.file', environment_files ~ '/requirements.lock', environment_files ~ '/recipe.sh'),
-      environment_conda, environment_extras, environment_cuda, rayrig_node.machine]
+      environment_cuda and lookup('ansible.builtin.file', environment_files ~ '/cuda.lock'),
+      environment_conda, environment_extras, rayrig_node.machine]
      | to_json | hash('sha256') }}
 environment_files: "{{ playbook_dir }}/roles/environment/files"
 environment_line_break: "\n"

@@ -51,7 +51,7 @@ fi
 read -r client _ arrival _ <<<"${SSH_CONNECTION:-}"
 
 bundles=()
-for link in env monitors/software; do
+for link in env {monitors,prometheus,grafana}/software; do
     bundle=$(dirname "$(realpath -m "$prefix/$link")")
     if is_intact "$bundle"; then bundles+=("${bundle##*/}"); fi
 done
@@ -60,6 +60,12 @@ missing=()
 for package in "${packages[@]}"; do
     status=$(dpkg-query -Wf '${db:Status-Abbrev}' -- "${package%%=*}" 2>/dev/null) || true
     [[ $status == *"ii "* ]] || missing+=("$package")
+done
+
+has_gpu_card=false
+for device in /sys/bus/pci/devices/*; do
+    kind=$(cat "$device"/{vendor,class} 2>/dev/null) || continue
+    if [[ $kind == 0x10de$'\n'0x03* ]]; then has_gpu_card=true; fi
 done
 
 unit=/etc/systemd/system/rayrig@.service  # It may be a colleague's, for another prefix.
@@ -86,6 +92,7 @@ has_units=$has_units
 machine=$machine
 system=$(source /etc/os-release && echo "$ID-${VERSION_ID:-rolling}")
 has_gpu=$(truth nvidia-smi -L)
+has_gpu_card=$has_gpu_card
 interfaces=$interfaces
 control=${arrival%\%*} ${routed:-}
 client=$client
