@@ -14,5 +14,6 @@
     - {role: monitors, tags: [monitors]}
     - {role: ray, tags: [ray]}
     - {role: jupyter, tags: [jupyter]}
-    - {role: services, tags: [services, environment, monitors, ray, jupyter]}
+    - {role: dashboards, tags: [dashboards]}
+    - {role: services, tags: [services, environment, monitors, ray, jupyter, dashboards]}
     - {role: verify, tags: [verify]}

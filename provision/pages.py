@@ -24,6 +24,8 @@ class Page(StrEnum):
     DASHBOARD = "dashboard"
     NETDATA = "netdata"
     JUPYTER = "jupyter"
+    GRAFANA = "grafana"
+    PROMETHEUS = "prometheus"
 
 
 @dataclass(frozen=True)
@@ -44,15 +46,17 @@ def open_page(cluster: Cluster, page: Page, node_name: str | None = None) -> Ite
     port = int(str(settings.get(f"rayrig_{page}_port", DASHBOARD_PORT)))
     token = remote.run(remote.in_prefix(_WAIT_FOR_PORT, str(port))).decode().strip()
     if not token:
-        raise NodeError(f"{remote.node.name} is not running {page}. Run `rayrig up`.")
+        switched_off = settings.get(f"rayrig_{page}") is False
+        fix = f"Set rayrig_{page} to true, and run" if switched_off else "Run"
+        raise NodeError(f"{remote.node.name} is not running {page}. {fix} `rayrig up`.")
     # The same port as on the node where it is free, so that bookmarks keep working.
     with remote.tunnel(port, port if _is_free(port) else None) as local_port:
         url = f"http://127.0.0.1:{local_port}/"
         yield {
             Page.DASHBOARD: OpenPage(url, local_port, token),
-            Page.NETDATA: OpenPage(url, local_port),
             Page.JUPYTER: OpenPage(f"{url}lab?token={token}", local_port),
-        }[page]
+            Page.GRAFANA: OpenPage(f"{url}d/rayrig", local_port),
+        }.get(page, OpenPage(url, local_port))
 
 
 def _remote(cluster: Cluster, page: Page, name: str | None) -> Remote:

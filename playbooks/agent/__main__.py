@@ -17,6 +17,7 @@ MODULES = {
     "credentials": "security",
     "keep_atop": "monitors",
     "keep_ray": "ray_service",
+    "relay": "metrics",
     "probe": "ray_view",
     "settle": "settling",
     "look": "health",

@@ -10,6 +10,7 @@ from . import files, monitors, ray_view, services, settling
 from .prefix import Prefix, Report, read_json, write_whole
 
 BUNDLES = ("env", "monitors/software")
+OPTIONAL_BUNDLES = ("prometheus", "grafana")  # Each is its service's.
 
 
 def record(prefix: Prefix, *, digest: str, packages: Sequence[str], boot: str) -> None:
@@ -36,7 +37,7 @@ def look(prefix: Prefix, *, ask_ray: bool = False, ask_sweeps: bool = False) -> 
         "cpus": len(os.sched_getaffinity(0)),
         "memory_used": memory["MemTotal"] - memory["MemAvailable"],
         "memory_total": memory["MemTotal"],
-        "sweeps": _running_sweeps(prefix) if ask_sweeps else [],
+        "sweeps": running_sweeps(prefix) if ask_sweeps else [],
         "in_ray": ray_view.live_names(prefix) if ask_ray else [],
     }
 
@@ -53,7 +54,10 @@ def _service_faults(prefix: Prefix, states: dict[str, services.State]) -> Iterat
 
 def _disk_faults(prefix: Prefix) -> Iterator[str]:
     yield from (f"{name} has changed" for name in files.drifted(prefix))
-    for link in BUNDLES:
+    optional = (
+        f"{name}/software" for name in services.described(prefix) if name in OPTIONAL_BUNDLES
+    )
+    for link in (*BUNDLES, *optional):
         if not _is_intact((prefix.root / link).resolve().parent):
             yield f"{link} is damaged"
 
@@ -89,7 +93,7 @@ def _starts_at_boot(prefix: Prefix, means: str) -> bool:
     return means != "cron" or prefix.agent.name in _output("crontab", "-l")
 
 
-def _running_sweeps(prefix: Prefix) -> list[Report]:
+def running_sweeps(prefix: Prefix) -> list[Report]:
     """Each sweep's `control status` prints a line of JSON if it is running."""
     answers = (_output(str(path), "status") for path in prefix.root.glob("sweeps/*/control"))
     return [json.loads(answer) for answer in answers if answer.strip()]

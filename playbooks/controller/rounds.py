@@ -19,7 +19,7 @@ def plan_round(
     builders: list[str] = []
     given_up: list[str] = []
     copies: dict[str, dict[str, str | int]] = {}
-    for bundle in dict.fromkeys(wanted.values()):
+    for bundle in filter(None, dict.fromkeys(wanted.values())):
         # A node that wants another bundle is about to delete this one, so it is no source.
         alike = [node for node in held if wanted.get(node, bundle) == bundle]
         holders = [node for node in alike if bundle in held[node] or node in served]

@@ -5,12 +5,13 @@ import os
 import shlex
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
 
 from provision.converge.settings import PLAYBOOKS
-from tests.command_line import rayrig_json
+from tests.command_line import RAYRIG, rayrig_json
 from tests.lab.nodes import ssh
 
 NODES = ["node0", "node1", "node2"]
@@ -43,6 +44,16 @@ def driver(code):
 
 def ray_processes(lab, node):
     return ssh(lab, node, "pgrep -x 'raylet|gcs_server'")
+
+
+@contextmanager
+def opened(inventory, *arguments):
+    command = [RAYRIG, "open", "-i", inventory, *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout
+        finally:
+            process.terminate()
 
 
 def ansible_playbook(inventory, *arguments):

@@ -1,29 +1,17 @@
 """Nothing on a node serves a stranger, and `open` is the way in."""
 
 import re
-import subprocess
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
 from tests.browser import chromium
-from tests.command_line import RAYRIG, rayrig
-from tests.lab.clusters import NODES, driver, edited_list
+from tests.command_line import rayrig
+from tests.lab.clusters import NODES, driver, edited_list, opened
 from tests.lab.nodes import ssh
 
 CONNECT = "from ray._raylet import GcsClient as G; import os; G(os.environ['RAY_ADDRESS'])"
-
-
-@contextmanager
-def opened(lab, *arguments):
-    command = [RAYRIG, "open", "-i", lab.inventory, *arguments]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process.stdout
-        finally:
-            process.terminate()
 
 
 def test_ray_refuses_a_client_without_the_token(up_lab):
@@ -66,19 +54,19 @@ def test_no_private_key_reaches_a_node_and_no_other_user_reads_the_token(up_lab)
 
 
 def test_open_leads_to_the_dashboard_and_to_any_nodes_netdata(up_lab):
-    with opened(up_lab, "dashboard") as lines, httpx.Client(trust_env=False) as client:
+    with opened(up_lab.inventory, "dashboard") as lines, httpx.Client(trust_env=False) as client:
         url, token = next(lines).strip(), next(lines).split()[-1]
         assert client.get(f"{url}api/jobs/").status_code == 401
         headers = {"Authorization": f"Bearer {token}"}
         assert client.get(f"{url}api/jobs/", headers=headers, timeout=60).status_code == 200
-    with opened(up_lab, "netdata", "--node", "node2") as lines:
+    with opened(up_lab.inventory, "netdata", "--node", "node2") as lines:
         url = next(lines).strip()
         assert httpx.get(f"{url}api/v1/charts", trust_env=False).json()["hostname"] == "node2"
         assert "<html" in httpx.get(url, trust_env=False).text
 
 
 def test_a_notebook_reaches_the_cluster_with_ray_init(up_lab):
-    with opened(up_lab, "jupyter") as lines, chromium() as browser:
+    with opened(up_lab.inventory, "jupyter") as lines, chromium() as browser:
         url = next(lines).strip()
         kernels = f"http://{urlsplit(url).netloc}/api/kernels"
         assert httpx.get(kernels, trust_env=False, timeout=60).status_code == 403

@@ -40,3 +40,8 @@ def test_a_failing_build_gets_a_second_node_but_no_third():
         builders += plan["builders"]
         nodes = [node for node in nodes if node not in builders]
     assert (builders, plan["given_up"]) == (["a", "b"], ["c", "d"])
+
+
+def test_a_node_that_wants_no_bundle_is_left_alone():
+    (plan,) = rounds({"head": "grafana", "worker": ""}, {"head": [], "worker": []})
+    assert (plan["builders"], plan["copies"]) == (["head"], {})

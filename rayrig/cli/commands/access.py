@@ -45,12 +45,15 @@ def execute(
 @app.command("open")
 def open_(
     inventory: options.Inventory,
-    page: Annotated[Literal["dashboard", "netdata", "jupyter"], typer.Argument(metavar="PAGE")],
+    page: Annotated[
+        Literal["dashboard", "netdata", "jupyter", "grafana", "prometheus"],
+        typer.Argument(metavar="PAGE"),
+    ],
     node: Annotated[
         str | None, typer.Option(metavar="NAME", help="Whose Netdata to open; else the head's.")
     ] = None,
 ) -> None:
-    """Tunnel to Ray's dashboard, Netdata or JupyterLab. PAGE is dashboard, netdata or jupyter."""
+    """Tunnel to a PAGE: dashboard (Ray's), netdata, jupyter, grafana or prometheus."""
     from provision.pages import Page, open_page
     from rayrig.cluster import open_cluster
     from rayrig.errors import RayrigError

@@ -1,0 +1,103 @@
+"""Relaying this node's metrics to the head's Prometheus.
+
+Netdata listens on loopback alone, and Ray's metrics ask for the cluster's token over plain HTTP.
+The relay offers both on the LAN, for a password that gives nothing else away.
+"""
+
+import hmac
+import socket
+from collections import Counter
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
+from http.client import HTTPConnection, HTTPException
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from . import health, security
+from .prefix import Prefix, read_json, write_whole
+
+RAY_METRICS_PORT = 6385
+NETDATA_METRICS = "/api/v1/allmetrics?format=prometheus&timestamps=no&filter=system.*%20gpu.*"
+ANSWER_SECONDS = 10
+
+
+def relay(prefix: Prefix, address: str, port: str) -> None:
+    token = (prefix.root / security.TOKEN).read_text().strip()
+    password = hmac.new(token.encode(), b"metrics", "sha256").hexdigest()
+    write_whole(prefix.run / "metrics.token", password, 0o600)
+    sweeps = CollectorRegistry()
+    sweeps.register(_Sweeps(prefix))
+    sources: dict[str, Callable[[], bytes]] = {
+        "/ray": lambda: _get(RAY_METRICS_PORT, "/metrics", Authorization=f"Bearer {token}"),
+        "/netdata": lambda: _get(_netdata_port(prefix), NETDATA_METRICS),
+        "/sweeps": lambda: generate_latest(sweeps),
+    }
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = ANSWER_SECONDS
+
+        def do_GET(self) -> None:
+            given = self.headers.get("Authorization", "").encode()
+            if not hmac.compare_digest(given, f"Bearer {password}".encode()):
+                return self.send_error(HTTPStatus.UNAUTHORIZED)
+            if self.path not in sources:
+                return self.send_error(HTTPStatus.NOT_FOUND)
+            try:
+                metrics = sources[self.path]()
+            except (OSError, HTTPException):
+                return self.send_error(HTTPStatus.BAD_GATEWAY)
+            self.send_response(HTTPStatus.OK)
+            self.send_header("Content-Type", "text/plain; version=0.0.4")
+            self.end_headers()
+            self.wfile.write(metrics)
+            return None
+
+        def log_message(self, *_: object) -> None:
+            """A line for each scrape would only fill the disk."""
+
+    class Server(ThreadingHTTPServer):
+        address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
+
+    Server((address, int(port)), Handler).serve_forever()
+
+
+def _netdata_port(prefix: Prefix) -> int:
+    return int((read_json(prefix.services / "netdata.json") or {}).get("port", 0))
+
+
+def _get(port: int, path: str, **headers: str) -> bytes:
+    """Not urllib, which would send it through any proxy that the environment names."""
+    connection = HTTPConnection("127.0.0.1", port, timeout=ANSWER_SECONDS)
+    try:
+        connection.request("GET", path, headers=headers)
+        response = connection.getresponse()
+        if response.status != HTTPStatus.OK:
+            raise HTTPException(response.reason)
+        return response.read()
+    finally:
+        connection.close()
+
+
+class _Sweeps(Collector):
+    def __init__(self, prefix: Prefix) -> None:
+        self._prefix = prefix
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        sweeps = health.running_sweeps(self._prefix)
+        for name, key, meaning in (
+            ("rayrig_sweep_trials", "total", "The trials of a running sweep"),
+            ("rayrig_sweep_finished_trials", "done", "Those that have a result"),
+            ("rayrig_sweep_failed_trials", "failed", "Those whose result is a failure"),
+        ):
+            gauge = GaugeMetricFamily(name, meaning, labels=["folder"])
+            for sweep in sweeps:
+                gauge.add_metric([sweep["folder"]], sweep[key])
+            yield gauge
+        running = Counter(trial["node"] for sweep in sweeps for trial in sweep["running"])
+        gauge = GaugeMetricFamily("rayrig_running_trials", "Of all sweeps", labels=["node"])
+        for node in read_json(self._prefix.etc / "members.json") or []:
+            gauge.add_metric([node], running[node])
+        yield gauge
