@@ -9,7 +9,7 @@ from typing import Literal
 from mltasks.errors import InputError
 from mltasks.plan import Value
 
-_USUAL = ("val_accuracy", "val_acc", "accuracy", "score", "val_loss", "loss")
+_USUAL = ("val_accuracy", "val_acc", "accuracy", "score", "val_loss", "loss", "throughput")
 _LOWER_IS_BETTER = re.compile(
     r"loss|error|(?<![a-z])(err|r?mse|mae|mape|nll|perplexity|seconds|time|latency|cost)(?![a-z])"
 )

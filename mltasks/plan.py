@@ -15,6 +15,7 @@ class Needs:
     gpus: float = 0
     memory: int = 0  # Bytes.
     node: str | None = None
+    alone: bool = False  # The whole cluster, for a Ray program with tasks of its own.
 
 
 @dataclass(frozen=True, slots=True)

@@ -85,6 +85,10 @@ class Pool:
         """Those that are alive, ready for trials or not."""
         return [node.machine for node in self._nodes.values()]
 
+    @property
+    def is_readying_nodes(self) -> bool:
+        return any(not (node.brief or node.retry_at) for node in self._nodes.values())
+
     def start(self, assignment: Assignment) -> None:
         attempt = assignment.attempt
         node = self._nodes[attempt.node]

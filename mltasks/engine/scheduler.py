@@ -60,6 +60,7 @@ class Scheduler:
         survey_at = time.monotonic()
         self._open_steps()
         while not (ending := self._ending()):
+            self._dispatcher.expects_nodes = self._pool.is_readying_nodes
             for assignment in self._dispatcher.assign(time.time()):
                 self._pool.start(assignment)
                 self._unwritten.append(assignment.attempt)
@@ -126,7 +127,8 @@ class Scheduler:
                 others = [known for known in self._launch.machines if known.name != machine.name]
                 self._launch = replace(self._launch, machines=[*others, machine])
                 self._unwritten.append(self._launch)
-                if machine.gpus and not any(trial.needs.gpus for trial in self._job.plan.trials):
+                needs = (trial.needs for trial in self._job.plan.trials)
+                if machine.gpus and not any(each.gpus or each.alone for each in needs):
                     self._tell("No row has `gpus`, so the trials do not use the nodes' GPUs.")
             case Left(node, message):
                 self._dispatcher.remove_node(node)

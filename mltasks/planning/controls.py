@@ -14,7 +14,7 @@ from mltasks.tables.text import key_of, quoted
 
 SEED = kinds.count("seed", least=0, most=2**32 - 1)
 NOTE_MARK = "note:"
-NAMES = ("cpus", "gpus", "memory", "node", "repeats")
+NAMES = ("cpus", "gpus", "memory", "node", "alone", "repeats")
 
 _NOTES = re.compile(r"(note|comment|remark|description|observation)s?")
 _MEMORY_HEADER = re.compile(r"memory(?:([kmgt])i?b)?")
@@ -29,6 +29,7 @@ _CONTROLS = {
         lambda value: value >= 0 and (value < 1 or value == int(value)),
     ),
     "node": kinds.text("node"),
+    "alone": kinds.switch("alone"),
     "repeats": kinds.count("repeats"),
 }
 

@@ -72,11 +72,12 @@ def _phases(run: Run, names: set[str]) -> dict[str, float]:
         slots = {m.name: m.slots for m in stint.machines if m.name in names}
         first: dict[str, float] = {}
         for attempt in stint.attempts:
-            if attempt.node in names:
-                first.setdefault(attempt.node, attempt.started)
-                wasted = attempt.ending in ("failed", "lost")
-                phases["wasted" if wasted else "training"] += length(attempt)
-                phases["idle"] -= length(attempt)
+            held = slots if attempt.trial in run.alone else {attempt.node: 1}
+            phase = "wasted" if attempt.ending in ("failed", "lost") else "training"
+            for name in held.keys() & names:
+                first.setdefault(name, attempt.started)
+                phases[phase] += held[name] * length(attempt)
+                phases["idle"] -= held[name] * length(attempt)
         for name, count in slots.items():
             # A node that got no trial was as ready for one as the first that did.
             ready = first.get(name, stint.attempts[0].started)

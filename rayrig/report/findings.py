@@ -26,17 +26,10 @@ Rule = Callable[[Run, Nodes], Iterator[Finding]]
 
 
 def find(run: Run, nodes: Nodes) -> list[Finding]:
-    rules: list[Rule] = [
-        _baseline_wins,
-        _silent_nodes,
-        _swapping,
-        _other_work,
-        _too_many_threads,
-        _idle_nodes,
-        _slow_nodes,
-        _straggler,
-        _room_for_slots,
-    ]
+    rules: list[Rule] = [_baseline_wins, _silent_nodes, _swapping]
+    if not run.alone:  # The others judge the use of slots, which such trials do not keep to.
+        rules += [_other_work, _too_many_threads, _idle_nodes, _slow_nodes]
+        rules += [_straggler, _room_for_slots]
     return [finding for rule in rules for finding in rule(run, nodes)]
 
 

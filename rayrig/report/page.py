@@ -15,6 +15,7 @@ from rayrig.report import wording
 TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 
 _STATIC = files("rayrig.report") / "static"
+_FILTERS = "count duration figure listed moment percent setting size spread volume"
 
 
 def write_page(
@@ -28,9 +29,7 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for name in ("count", "duration", "figure", "listed", "moment", "percent", "setting", "size"):
-        environment.filters[name] = getattr(wording, name)
-    environment.filters["volume"] = wording.volume
+    environment.filters |= {name: getattr(wording, name) for name in _FILTERS.split()}
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     sources = [(_STATIC / f"{name}.js").read_text("utf-8") for name in ("text", "charts", *scripts)]
     page = environment.get_template(template).render(

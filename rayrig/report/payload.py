@@ -34,6 +34,7 @@ def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
             "rows": entry.rows,
             "status": entry.status,
             "rank": entry.rank,
+            "alone": entry.trial.needs.alone,
             "params": [_exact(entry.trial.params.get(name)) for name in run.varied],
             "metrics": [_rounded(entry.metrics.get(name)) for name in metrics],
             "curve": read_curve(files / "curve.csv", numbers, goal),

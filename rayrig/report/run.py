@@ -80,6 +80,11 @@ class Run:
         return by_node
 
     @cached_property
+    def alone(self) -> set[str]:
+        """The trials that hold every slot of every node while they run."""
+        return {entry.trial.id for entry in self.entries if entry.trial.needs.alone}
+
+    @cached_property
     def varied(self) -> list[str]:
         """The parameters in which trials differ."""
         every = [entry.trial.params for entry in self.entries]

@@ -13,9 +13,19 @@ from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 from rayrig.report.payload import trials_payload
 from rayrig.report.provenance import hashes, kinds_of_machine
 from rayrig.report.run import Run
+from rayrig.report.system import HEADINGS, settings_of
 from rayrig.report.winner import find_winner
 
-_SCRIPTS = (*TIMELINE_SCRIPTS, "data", "curves", "details", "leaderboard", "effects", "sweep")
+_SCRIPTS = (
+    *TIMELINE_SCRIPTS,
+    "data",
+    "curves",
+    "details",
+    "leaderboard",
+    "effects",
+    "system",
+    "sweep",
+)
 
 
 def write_report(folder: Path, record: Record) -> None:
@@ -23,10 +33,12 @@ def write_report(folder: Path, record: Record) -> None:
     run = Run.of(record)
     nodes = view_nodes(folder, run)
     winner = find_winner(run)
+    settings = settings_of(record)
     data = {
         "goal": run.goal,
         "podium": winner.bars if winner else [],
         "effects": effects(run),
+        "settings": settings,
         "stints": [(stint.requested, stint.scheduling, stint.ended) for stint in run.stints],
         "nodes": [
             {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
@@ -45,6 +57,8 @@ def write_report(folder: Path, record: Record) -> None:
         plan=record.plan,
         statuses=Counter(entry.status for entry in run.entries),
         winner=winner,
+        settings=settings,
+        headings=HEADINGS,
         findings=find(run, nodes),
         untraced=[node.name for node in workers if not node.lines],
         phases=PHASES,

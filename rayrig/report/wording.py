@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from mltasks.plan import Value
+from mltasks.results.spread import Spread
 
 
 def duration(seconds: float) -> str:
@@ -36,6 +37,15 @@ def figure(value: Value) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 or value.is_integer() else f"{value:#.4g}"
     return setting(value)
+
+
+def spread(values: Spread | None) -> str:
+    """`12.3 ± 0.4`: a mean to three significant digits, and the deviation to the same place."""
+    if values is None:
+        return "-"
+    places = max(0, 2 - int(f"{values.mean:.2e}".partition("e")[2]))
+    parts = (values.mean, values.deviation)
+    return " ± ".join(f"{part:,.{places}f}" for part in parts if part is not None)
 
 
 def setting(value: Value) -> str:

@@ -12,7 +12,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from rayrig.errors import InputError
 
-_OUTPUTS = ("results.csv", "results.xlsx", "report.html")
+_OUTPUTS = ("results.csv", "results.xlsx", "summary.csv", "report.html")
 
 
 @contextmanager

@@ -46,6 +46,7 @@ class Dispatcher:
         self._held: dict[str, tuple[str, float]] = {}
         self.running: dict[str, Assignment] = {}
         self.notices: list[str] = []
+        self.expects_nodes = False  # Whether some are still being readied.
 
     @property
     def finished(self) -> bool:
@@ -80,9 +81,11 @@ class Dispatcher:
         """Fill every free slot: the longest trial to the fastest of the emptiest nodes."""
         if not self.backlog or (self._rules.order == "waves" and self.running):
             return
+        if self.expects_nodes and self._rules.nodes:  # A timed run starts on all of them at once.
+            return
         turns = [self._turn(node) for node in self._open]
         heapq.heapify(turns)
-        while turns and self.backlog:
+        while turns and self.backlog and not self._is_taken_whole():
             node = heapq.heappop(turns)[-1]
             if assignment := self._assign_to(node, now):
                 yield assignment
@@ -133,6 +136,9 @@ class Dispatcher:
         machines = [capacity.machine for capacity in self._nodes.values()]
         return self.backlog.seconds_left(attempts, machines, now)
 
+    def _is_taken_whole(self) -> bool:
+        return len(self.running) == 1 and next(iter(self.running.values())).trial.needs.alone
+
     def _turn(self, node: str) -> tuple[float, float, str]:
         capacity = self._nodes[node]
         return -capacity.free_slots / capacity.machine.slots, self.backlog.slowness(node), node
@@ -142,6 +148,8 @@ class Dispatcher:
         resting = self._health.is_resting(node, now)
 
         def fits(needs: Needs) -> bool:
+            if needs.alone and (self.running or self.expects_nodes):
+                return False
             return capacity.fits(needs) and not (resting and self._fits_a_sound_node(needs))
 
         def allowed(trial: Trial) -> bool:
@@ -160,7 +168,8 @@ class Dispatcher:
         if not capacity.free_slots:
             self._open.remove(node)
         number = self._numbers[trial.id] = self._numbers.get(trial.id, 0) + 1
-        attempt = Attempt(trial.id, number, node, seat.slot, seat.cpus, started=now)
+        cpus = sum(n.machine.cpus for n in self._nodes.values()) if trial.needs.alone else seat.cpus
+        attempt = Attempt(trial.id, number, node, seat.slot, cpus, started=now)
         self.running[trial.id] = Assignment(trial, attempt, seat)
         return self.running[trial.id]
 

@@ -32,6 +32,10 @@ class Site:
     inbox: Any  # The head's Inbox actor.
 
     @property
+    def job(self) -> str:
+        return self.root.parent.name
+
+    @property
     def files(self) -> Path:
         """The plan's files: every trial's working folder."""
         return self.root / "files"

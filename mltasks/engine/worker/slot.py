@@ -18,6 +18,7 @@ from mltasks.engine.worker.runner.accounting import adopt_orphans
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.engine.worker.site import Site
 from mltasks.engine.worker.watch import Watch
+from mltasks.engine.worker.whole import Gauges, driver_variables
 from mltasks.placeholders import fill
 from mltasks.plan import Step, Trainer, Trial, Value
 from mltasks.record import Attempt, Usage
@@ -95,6 +96,7 @@ class Slot:
         self._checkpoint_stamp = 0
         if attempt.number > 1:
             self._site.fetch_checkpoint(attempt)
+        gauges = Gauges(self._site.job) if assignment.trial.needs.alone else None
         runner = self._runner_for(assignment)
         watch = Watch(
             runner,
@@ -115,7 +117,11 @@ class Slot:
             metrics=outcome.get("metrics", {}),
             usage=_usage(outcome, watch, runner),
         )
-        self._keep_or_retire(runner, outcome)
+        if gauges:
+            attempt = gauges.complete(attempt)
+            self._retire_runner()  # Ray ends a program's tasks and actors with its driver.
+        else:
+            self._keep_or_retire(runner, outcome)
         return self._explain(attempt, outcome) if attempt.error else attempt
 
     def _order(
@@ -144,6 +150,8 @@ class Slot:
     def _runner_for(self, assignment: Assignment) -> RunnerProcess:
         runner, brief = self._runner, self._brief
         trainer, variables = brief.trainer_of(assignment.trial), seat_variables(assignment.seat)
+        if assignment.trial.needs.alone:
+            variables |= driver_variables(self._site.job)
         if runner is None or not runner.serves(trainer, variables):
             self._retire_runner()
             # In a flow, a Python that was made for the built-in trainer lacks the user's packages.

@@ -43,7 +43,10 @@ function drawLanes(nodes, attempts, shade, describe) {
   for (const node of nodes) {
     stack.height += HEIGHTS.title;
     const panels = addPanels(stack, node, nodes.length > 1 ? 1 : 2);
-    const own = attempts.filter((attempt) => attempt.node === node.name);
+    const wide = { slot: (node.slots - 1) / 2, slots: node.slots };
+    const own = attempts
+      .filter((attempt) => (attempt.trial.alone ? node.slots : attempt.node === node.name))
+      .map((attempt) => (attempt.trial.alone ? { ...attempt, ...wide } : attempt));
     traces.push(...barTraces(own, panels.slots, shade, describe), ...lineTraces(node, panels));
     const place = { xref: "paper", x: 0, yref: `${Object.values(panels)[0]} domain`, y: 1 };
     const label = { xanchor: "left", yanchor: "bottom", showarrow: false };

@@ -46,7 +46,7 @@ function barTraces(attempts, yaxis, shade, describe) {
       y: bars.map((bar) => bar.slot),
       base: bars.map((bar) => clock(bar.started)),
       x: bars.map((bar) => 1000 * bar.seconds),
-      width: 0.86,
+      width: bars.map((bar) => (bar.slots ?? 1) - 0.14),
       marker: {
         color: ending === "done" ? bars.map(shade) : color,
         pattern,

@@ -59,6 +59,7 @@ document.addEventListener("click", (event) =>
 document.addEventListener("keydown", (event) => event.key === "Escape" && closeDetails());
 
 if (data.podium.length) showPodium();
+showSystem();
 showLeaderboard(showCurves);
 await new Promise((resume) => setTimeout(resume)); // Lets the browser show the top of a large page meanwhile.
 showEffects();

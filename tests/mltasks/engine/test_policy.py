@@ -231,3 +231,26 @@ def test_a_family_of_bad_rows_does_not_keep_sound_nodes_idle():
         return fail(attempt) if trial.params["kind"] == "bad" else takes(1, attempt)
 
     assert simulate(job_of(trials), machines_of(3, 2), behave).makespan < 1.2 * 120 / 6
+
+
+def test_a_trial_that_runs_alone_overlaps_no_other():
+    trials = sleeping(*range(1, 13))
+    trials[::4] = [replace(trial, needs=Needs(alone=True)) for trial in trials[::4]]
+    attempts = latest(simulate(job_of(trials), machines_of(2, 2), sleep))
+    assert len(attempts) == 12
+    for whole in (attempts[trial.id] for trial in trials[::4]):
+        others = (attempt for attempt in attempts.values() if attempt is not whole)
+        assert all(a.finished <= whole.started or whole.finished <= a.started for a in others)
+
+
+@pytest.mark.parametrize(("alone", "nodes", "cpus"), [(True, None, 4), (False, 2, 1)])
+def test_work_for_all_nodes_waits_until_every_one_is_ready(alone, nodes, cpus):
+    job = job_of(sleeping(1, needs=Needs(alone=alone)), Rules(nodes=nodes))
+    dispatcher = Dispatcher(job, {}, now=0)
+    first, second = machines_of(2, 2)
+    dispatcher.add_node(first)
+    dispatcher.expects_nodes = True
+    assert not list(dispatcher.assign(0))
+    dispatcher.add_node(second)
+    dispatcher.expects_nodes = False
+    assert [each.attempt.cpus for each in dispatcher.assign(1)] == [cpus]
