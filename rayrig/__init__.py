@@ -5,6 +5,7 @@ from rayrig.cluster import down, status, up
 from rayrig.errors import InputError, RayrigError
 from rayrig.flows.api import flow
 from rayrig.prediction import predict
+from rayrig.scaling.api import scale
 from rayrig.sweeps.api import results, sweep
 from rayrig.tracing.api import record, traces
 
@@ -16,6 +17,7 @@ __all__ = [
     "predict",
     "record",
     "results",
+    "scale",
     "status",
     "sweep",
     "traces",

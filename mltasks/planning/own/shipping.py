@@ -58,7 +58,8 @@ def may_ship(path: Path) -> bool:
     if not os.access(path, os.R_OK):
         return False
     if path.is_dir():
-        return not is_environment(path) and not os.path.lexists(SweepFolder(path).journal)
+        ours = (SweepFolder(path).journal, SweepFolder(path).private)  # A study has the latter.
+        return not is_environment(path) and not any(map(os.path.lexists, ours))
     return path.is_file() and not _is_secret(path)
 
 

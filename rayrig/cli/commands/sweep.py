@@ -108,10 +108,14 @@ def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
 @app.command()
 def report(folder: options.RunFolder, as_json: options.Json = False) -> None:
     """Rebuild a run folder's results and report from its journal."""
-    from rayrig.cli.sweep_display import summarise
+    from rayrig.cli import study_display, sweep_display
+    from rayrig.scaling import outputs, study
     from rayrig.sweeps import following
 
-    summarise(following.report(folder), as_json=as_json)
+    if study.is_study(folder):
+        study_display.summarise(folder.resolve(), outputs.write_outputs(folder), as_json=as_json)
+    else:
+        sweep_display.summarise(following.report(folder), as_json=as_json)
 
 
 def bring_up(inventory: Path, *, ask_sudo_password: bool) -> "Cluster":

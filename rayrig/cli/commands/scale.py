@@ -1,0 +1,71 @@
+"""`rayrig scale`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from rayrig.cli import options, plan_options
+from rayrig.cli.commands.cluster import AskSudoPassword
+from rayrig.cli.commands.sweep import bring_up
+
+app = typer.Typer()
+
+
+@app.command()
+def scale(
+    grid: plan_options.Grid,
+    workers: Annotated[
+        str, Option(metavar="1,2,4", help="The sizes: nodes with -i, and slots without.")
+    ],
+    inventory: options.OptionalInventory = None,
+    weak: Annotated[
+        bool, Option("--weak", help="Run the grid once for each worker, not once in all.")
+    ] = False,
+    repeats: Annotated[int, Option(metavar="N", help="Runs at each size.")] = 3,
+    order: Annotated[
+        str, Option(metavar="longest,waves", help="The scheduling policy, or two to compare.")
+    ] = "longest",
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The study's folder.  [default: runs/GRID-scaling]")
+    ] = None,
+    trainer: plan_options.TrainerOption = None,
+    command: plan_options.Command = None,
+    sheet: plan_options.Sheet = None,
+    rows: plan_options.Rows = None,
+    sample: plan_options.Sample = None,
+    slots: plan_options.Slots = None,
+    metric: plan_options.Metric = None,
+    timeout: plan_options.Timeout = None,
+    ask_sudo_password: AskSudoPassword = False,
+    as_json: options.Json = False,
+) -> None:
+    """Time a sheet at several sizes, and report speed-up and where the time goes."""
+    from mltasks.planning import PlanOptions
+    from rayrig.cli.study_display import summarise
+    from rayrig.cli.sweep_display import live_progress
+    from rayrig.scaling.request import StudyRequest
+    from rayrig.scaling.running import carry_out
+    from rayrig.sweeps.request import Request
+
+    sweep = Request(
+        grid=grid,
+        inventory=inventory,
+        out=out,
+        planning=PlanOptions(
+            trainer=trainer, command=command, sheet=sheet, rows=rows, sample=sample
+        ),
+        slots=slots,
+        metric=metric,
+        timeout=timeout,
+    )
+    request = StudyRequest(sweep, workers, order, repeats, weak)
+    with live_progress() as show:
+        folder, results = carry_out(
+            request, partial(bring_up, ask_sudo_password=ask_sudo_password), show
+        )
+    summarise(folder, results, as_json=as_json)
+    if not results.is_complete:
+        raise typer.Exit(1)

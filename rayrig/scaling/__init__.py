@@ -1,0 +1,1 @@
+"""Scaling studies: the same sweep, run afresh at several sizes and timed."""

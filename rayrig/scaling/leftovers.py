@@ -1,0 +1,29 @@
+"""A sweep outlives its launcher, so a study that was cut off may have left one running."""
+
+import logging
+from pathlib import Path
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+from mltasks.engine.keeper import wait_until_gone
+from rayrig.errors import RayrigError, public_errors
+from rayrig.sweeps import following
+
+_log = logging.getLogger(__name__)
+
+
+def end_leftovers(study: Path) -> None:
+    """One that has finished by itself is fetched, and counts."""
+    for folder in map(SweepFolder, study.glob("runs/*/")):
+        if not folder.journal.exists():
+            continue
+        try:
+            with public_errors():
+                with Journal(folder) as journal:
+                    running = journal.pulse().ending is None
+                if running:
+                    following.stop(folder.root)
+        except RayrigError as error:
+            _log.warning("The run in %s is given up: %s", folder.root.name, error)
+        if folder.scheduler_lock.exists():
+            wait_until_gone(folder)

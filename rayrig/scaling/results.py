@@ -1,0 +1,148 @@
+"""A study's finished runs, as speed-up and efficiency."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+from mltasks.engine.job import Order
+from mltasks.engine.journal import read_record
+from mltasks.errors import InputError
+from mltasks.goal import Goal
+from mltasks.plan import Value
+from mltasks.record import Record
+from mltasks.results.spread import Spread
+from rayrig.scaling.sharing import shared_cores
+from rayrig.scaling.study import Point, Study
+from rayrig.scaling.timing import PHASES, Phase, Timing, timing_of
+
+COLUMNS = (
+    *("workers", "repeat", "seconds", "speedup", "efficiency", "order", "trials"),
+    *("total_seconds", "total_speedup", *(f"{phase}_seconds" for phase in PHASES)),
+    *("cpu_efficiency", "best", "run"),
+)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    point: Point
+    timing: Timing
+    trials: int
+    goal: Goal | None
+    best: float | None  # Of the goal's metric.
+
+    @classmethod
+    def read(cls, folder: Path, study: Study, point: Point) -> "Measurement | None":
+        """None if the run is missing, damaged, unfinished or was disturbed."""
+        try:
+            record = read_record(folder / study.run_folder(point))
+        except InputError:
+            return None
+        timing, nodes = timing_of(record), point.workers if study.on_nodes else 1
+        if timing is None or len(timing.machines) != nodes:
+            return None
+        return cls(point, timing, len(record.attempts), record.goal, _best(record))
+
+
+@dataclass(frozen=True)
+class Size:
+    """The repeats of one size under one policy."""
+
+    workers: int
+    order: Order
+    runs: Sequence[Measurement]
+    seconds: Spread
+    total_seconds: Spread
+    speedup: Spread | None  # None, as is the efficiency, until the smallest size has been run.
+    efficiency: Spread | None
+
+    @property
+    def typical(self) -> Measurement:
+        """The run of median length."""
+        return sorted(self.runs, key=lambda run: run.timing.seconds)[(len(self.runs) - 1) // 2]
+
+    def share(self, phase: Phase) -> float:
+        """Of the slots' time."""
+        spent = statistics.fmean(run.timing.per_slot(phase) for run in self.runs)
+        return spent / self.total_seconds.mean
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    runs: Sequence[Measurement]  # In the order of the study's points.
+
+    @classmethod
+    def read(cls, folder: Path, study: Study) -> "Results":
+        found = (Measurement.read(folder, study, point) for point in study.points)
+        return cls(study, [run for run in found if run])
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.runs) == len(self.study.points)
+
+    def ideal(self, workers: int) -> float:
+        return workers / self.study.workers[0]
+
+    def speedup(self, run: Measurement) -> float | None:
+        """In a weak study, which gives more workers more work, it is the gain in throughput."""
+        return self._gain(run, lambda timing: timing.seconds)
+
+    def total_speedup(self, run: Measurement) -> float | None:
+        return self._gain(run, lambda timing: timing.total_seconds)
+
+    def efficiency(self, run: Measurement) -> float | None:
+        speedup = self.speedup(run)
+        return speedup and speedup / self.ideal(run.point.workers)
+
+    @cached_property
+    def sizes(self) -> list[Size]:
+        groups = groupby(self.runs, key=lambda run: (run.point.workers, run.point.order))
+        return [self._size(workers, order, list(runs)) for (workers, order), runs in groups]
+
+    @property
+    def warning(self) -> str | None:
+        largest_first = sorted(self.runs, key=lambda run: -run.point.workers)
+        return next(filter(None, (shared_cores(r.timing.machines) for r in largest_first)), None)
+
+    def rows(self) -> list[dict[str, Value]]:
+        """One for each run, with the COLUMNS of scaling.csv."""
+        return [dict(zip(COLUMNS, map(_rounded, self._row(r)), strict=True)) for r in self.runs]
+
+    def _gain(self, run: Measurement, clock: Callable[[Timing], float]) -> float | None:
+        """All policies are held against the first, so that their curves can be compared."""
+        first = (self.study.workers[0], self.study.orders[0])
+        times = [clock(r.timing) for r in self.runs if (r.point.workers, r.point.order) == first]
+        work = self.ideal(run.point.workers) if self.study.weak else 1
+        return work * statistics.fmean(times) / clock(run.timing) if times else None
+
+    def _size(self, workers: int, order: Order, runs: Sequence[Measurement]) -> Size:
+        seconds = Spread.of(run.timing.seconds for run in runs)
+        total = Spread.of(run.timing.total_seconds for run in runs)
+        assert seconds
+        assert total
+        speedup, efficiency = (Spread.of(map(of, runs)) for of in (self.speedup, self.efficiency))
+        return Size(workers, order, runs, seconds, total, speedup, efficiency)
+
+    def _row(self, run: Measurement) -> list[Value]:
+        point, timing = run.point, run.timing
+        return [
+            *(point.workers, point.repeat, timing.seconds, self.speedup(run), self.efficiency(run)),
+            *(point.order, run.trials, timing.total_seconds, self.total_speedup(run)),
+            *(*map(timing.per_slot, PHASES), timing.cpu_efficiency),
+            *(run.best, self.study.run_folder(point).as_posix()),
+        ]
+
+
+def _best(record: Record) -> float | None:
+    if record.goal is None:
+        return None
+    scores = (record.goal.score(attempt.metrics) for attempt in record.attempts)
+    best = max((score for score in scores if score is not None), default=None)
+    return best and (best if record.goal.direction == "max" else -best)
+
+
+def _rounded(value: Value) -> Value:
+    return float(f"{value:.6g}") if isinstance(value, float) else value
