@@ -1,4 +1,4 @@
-"""A node's two monitors as one series with a value for each second, and its gaps."""
+"""A node's monitors as one series with a value for each second, and its gaps."""
 
 import itertools
 import math
@@ -15,18 +15,19 @@ Stretch = tuple[float, float]  # From and to, in Unix seconds.
 # Shorter silences are a monitor starting, rotating its log or being late.
 SHORTEST_GAP_SECONDS = 5
 _LONG_SILENCE_SECONDS = 3600
-_SOURCES: tuple[Table, Table] = ("netdata", "atop")
+_SOURCES: tuple[Table, ...] = ("netdata", "atop", "ray")
 
 
 def read_series(folder: Path, stretches: Sequence[Stretch]) -> pd.DataFrame:
     """The measures of each second, indexed by the Unix time at which that second begins.
 
-    Netdata samples more often, so it comes first, and atop fills in. Seconds that neither
-    covers are NaN.
+    Netdata samples more often, so it comes first, and atop or else Ray's own metrics fill in.
+    Seconds that none covers are NaN.
     """
     grid = np.unique(np.concatenate([np.empty(0), *map(seconds_of, stretches)]))
-    netdata, atop = (_spread(read_table(folder, table), grid) for table in _SOURCES)
-    values = np.where(np.isnan(netdata), atop, netdata)
+    values, *others = (_spread(read_table(folder, table), grid) for table in _SOURCES)
+    for other in others:
+        values = np.where(np.isnan(values), other, values)
     return pd.DataFrame(values, index=grid.astype(np.int64), columns=list(MEASURES))
 
 

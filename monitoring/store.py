@@ -21,6 +21,7 @@ class Progress:
     skew: int = 0  # Seconds by which the node's clock was ahead of the common one.
     atop_offsets: Mapping[str, int] = field(default_factory=dict)  # In each log on the node.
     netdata_until: int = 0  # On the common clock.
+    ray_until: float = 0
     sizes: Mapping[str, int] = field(default_factory=dict)  # Of the files here.
 
 

@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from monitoring.errors import MonitorError
 
-Table = Literal["atop", "netdata", "processes"]
+Table = Literal["atop", "netdata", "processes", "ray"]
 
 MB = 2**20
 
@@ -46,7 +46,12 @@ _PROCESSES = pa.schema(
         ("written_bytes", pa.int64()),
     ]
 )
-SCHEMAS: Mapping[Table, pa.Schema] = {"atop": _SYSTEM, "netdata": _SYSTEM, "processes": _PROCESSES}
+SCHEMAS: Mapping[Table, pa.Schema] = {
+    "atop": _SYSTEM,
+    "netdata": _SYSTEM,
+    "processes": _PROCESSES,
+    "ray": _SYSTEM,
+}
 
 # Traffic on these stays in the machine, or is counted again on the card that carries it.
 _VIRTUAL_INTERFACE = re.compile(

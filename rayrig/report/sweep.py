@@ -61,6 +61,7 @@ def write_report(folder: Path, record: Record) -> None:
         headings=HEADINGS,
         findings=find(run, nodes),
         untraced=[node.name for node in workers if not node.lines],
+        traced_by_ray=sorted(table.parent.name for table in folder.glob("traces/*/ray.csv")),
         phases=PHASES,
         overall=efficiency(run),
         efficiencies=[efficiency(run, node) for node in workers],

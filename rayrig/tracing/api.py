@@ -29,7 +29,7 @@ def record(inventory: str | Path | None = None, *, out: str | Path | None = None
 
 @public_errors()
 def traces(
-    folder: str | Path, table: Literal["netdata", "atop", "processes"] = "netdata"
+    folder: str | Path, table: Literal["netdata", "atop", "processes", "ray"] = "netdata"
 ) -> DataFrame:
     """One table of a sweep's or a recording's traces, of all nodes, with a `node` column first."""
     import pandas as pd

@@ -1,0 +1,1 @@
+"""Ray's own node metrics, for where neither atop nor Netdata can run."""
