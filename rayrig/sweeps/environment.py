@@ -11,26 +11,24 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
-import playbooks
+from provision.node_lock import NODE_LOCK
 from rayrig.errors import RayrigError
 
 _log = logging.getLogger(__name__)
-
-_NODE_LOCK = Path(playbooks.__file__).parent / "roles/environment/files/requirements.lock"
 
 
 def python_with_tensorflow() -> str | None:
     """None if this Python will do; else one that has the very packages that nodes get."""
     if all(importlib.util.find_spec(name) for name in ("tensorflow", "keras", "gensim")):
         return None
-    name = hashlib.sha256(_NODE_LOCK.read_bytes() + sys.version.encode()).hexdigest()[:16]
+    name = hashlib.sha256(NODE_LOCK.read_bytes() + sys.version.encode()).hexdigest()[:16]
     environment = user_cache_path("rayrig", ensure_exists=True) / f"trainer-{name}"
     python, ready = environment / "bin" / "python", environment / "ready"
     with FileLock(environment.with_suffix(".lock")):
         if not (ready.exists() and python.exists()):
             _log.info("Installing TensorFlow into %s. This happens once.", environment)
             _uv("venv", "--clear", "--python", sys.executable, environment)
-            _uv("pip", "install", "--compile-bytecode", "--python", python, "-r", _NODE_LOCK)
+            _uv("pip", "install", "--compile-bytecode", "--python", python, "-r", NODE_LOCK)
             ready.touch()
     return str(python)
 
