@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 import msgspec
@@ -42,11 +42,14 @@ _Frame = _Begin | _File | _Rows
 
 def send(folder: SweepFolder, after: int, stream: IO[bytes], *, follow: bool) -> None:
     """Write the rows after a given one: those there are now, or all until the keeper has gone."""
-    for frame in _frames(folder, after, follow):
-        data = msgspec.msgpack.encode(frame)
-        stream.write(len(data).to_bytes(_LENGTH_BYTES) + data)
-        if isinstance(frame, _Rows):
-            stream.flush()
+    _write(_frames(folder, after, follow), stream)
+
+
+def relay(folder: SweepFolder, batches: Iterable[list[Row]], stream: IO[bytes]) -> None:
+    """As `send`, for rows that are read from something other than the folder's journal."""
+    for rows in batches:
+        _write(_rows_with_files(folder, rows) if rows else [_Rows([], last=False)], stream)
+    _write([_Rows([], last=True)], stream)
 
 
 def receive(
@@ -74,6 +77,14 @@ def receive(
                 if last:
                     return True
     return False
+
+
+def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
+    for frame in frames:
+        data = msgspec.msgpack.encode(frame)
+        stream.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+        if isinstance(frame, _Rows):
+            stream.flush()
 
 
 def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:

@@ -41,6 +41,7 @@ class Job:
     inventory: str | None = None  # The node list there. None: embedded Ray.
     again: Mapping[str, int] = field(default_factory=dict)  # Attempts to redo, by number.
     skipped: tuple[str, ...] = ()  # The steps that had finished before this launch.
+    elastic: bool = False  # Ray's own autoscaler may add nodes, of kinds that it does not tell.
 
     def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
         """Whether a trial's latest attempt settles it."""

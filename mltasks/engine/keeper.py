@@ -51,6 +51,14 @@ def spawn(folder: SweepFolder, keeper: Sequence[str]) -> None:
             )
 
 
+def attend(folder: SweepFolder) -> subprocess.Popen[bytes]:
+    """Start the folder's only keeper as a child, for a caller that a batch system looks after."""
+    command = [sys.executable, "-P", "-m", "mltasks.engine", "keep", str(folder.root)]
+    with folder.scheduler_lock.open("a+") as lock, folder.scheduler_log.open("a") as log:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return subprocess.Popen(command, stdin=lock, stdout=log, stderr=log, cwd=folder.private)
+
+
 @functools.cache
 def inherited_lock() -> int:
     """Move the lock off standard input, where Ray or a monitor would inherit and outlive it."""

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from ray._private.state import state as ray_state
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from mltasks.engine.demand import Demand
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
@@ -19,6 +20,7 @@ from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.worker.greeting import Greeting, greet
 from mltasks.engine.worker.site import Site
 from mltasks.engine.worker.slot import Brief, Slot
+from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 
 _RETRY_SECONDS = 10
@@ -76,6 +78,7 @@ class Pool:
         self._head = ray.get_runtime_context().get_node_id()
         self._inbox = _pin(_Inbox, self._head).remote(folder.root, job.rules.goal)
         self._inbox_watch = self._inbox.__ray_ready__.remote()
+        self._demand = Demand()
         self._nodes: dict[str, _Node] = {}
         self._calls: dict[Any, Callable[[Any], Iterator[Event]]] = {}
         self._running: dict[str, tuple[Any, _Node, Attempt]] = {}
@@ -121,7 +124,9 @@ class Pool:
         self._check_inbox()
         draining = ray_state.get_draining_nodes()
         listed = ray.nodes()  # type: ignore[no-untyped-call]
-        alive = {found["NodeID"]: found for found in listed if found["Alive"]}
+        # A node without CPUs, as a head on Kubernetes, is meant to run no work.
+        usable = (found for found in listed if found["Alive"] and found["Resources"].get("CPU"))
+        alive = {found["NodeID"]: found for found in usable}
         for node in list(self._nodes.values()):
             if node.id not in alive:
                 yield from self._drop(node)
@@ -139,6 +144,10 @@ class Pool:
             if machine.name not in self._nodes:
                 self._nodes[machine.name] = _Node(node_id, machine)
                 self._greet(self._nodes[machine.name])
+
+    def ask_for(self, waiting: Iterable[Needs]) -> None:
+        """Have Ray's own autoscaler add nodes for these."""
+        self._demand.update(waiting, {self._head, *(node.id for node in self._nodes.values())})
 
     def close(self) -> None:
         """End the slots, and delete the job's files from the nodes that answer."""

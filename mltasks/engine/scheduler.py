@@ -86,7 +86,7 @@ class Scheduler:
                 self._unwritten.append(self._job)
 
     def _refusal(self) -> Pulse | None:
-        if self._resumed:  # Some nodes may not be back yet.
+        if self._resumed or self._job.elastic:  # Some nodes may not be there yet.
             return None
         machines, wanted = self._pool.machines, self._job.rules.nodes or 0
         problems = misfits(self._job.missing(self._journal.latest()), machines)
@@ -112,6 +112,8 @@ class Scheduler:
     def _survey(self) -> None:
         for event in self._pool.survey():
             self._handle(event)
+        if self._job.elastic:
+            self._pool.ask_for(self._dispatcher.backlog.waiting_needs())
 
     def _handle(self, event: Event) -> None:
         match event:

@@ -28,6 +28,9 @@ _INI_LINE = re.compile(
 
 def read_inventory(path: Path) -> Inventory:
     """Read a node list of any kind, or the folder of an export. Connects to nothing."""
+    from provision.places import refuse_place  # It builds on this package.
+
+    refuse_place(path)
     file = _list_in(path) if path.is_dir() else path
     try:
         return assemble(_listing(read_text(file), file), file)

@@ -14,6 +14,10 @@ rm -rf work
 mkdir -p image work root
 mount --bind "$image" image
 mount -t overlay -o lowerdir=image,upperdir=disk,workdir=work,volatile disk root
+if [ -d ../shared ]; then
+    mkdir -p root/shared
+    mount --bind ../shared root/shared
+fi
 cd root
 
 mount -t proc proc proc

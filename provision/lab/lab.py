@@ -112,6 +112,9 @@ class Lab:
     def _start(self, options: LabOptions, image: Path) -> None:
         layout = self.hub.start(options)
         (self._state / "lab.json").write_bytes(msgspec.json.encode(_Record(layout, str(image))))
+        if options.shared:
+            (self._state / "shared").mkdir()
+            (self._state / "shared").chmod(0o1777)
         public_key = key_pair(self.key).with_suffix(".pub")
         settings = package_settings()
         for each in layout.machines:

@@ -33,3 +33,4 @@ class LabOptions:
     lan: bool = False  # Nodes have a second interface, which the controller cannot reach.
     ipv6: bool = False  # The controller logs in over IPv6 alone.
     delay_ms: int = 0  # The round trip between the controller and the lab.
+    shared: bool = False  # Nodes have one /shared in common, as over NFS.

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-INVENTORY = typer.Option("--inventory", "-i", metavar="INV", help="The node list, of any kind.")
+INVENTORY = typer.Option(
+    "--inventory", "-i", metavar="INV", help="A node list, a Slurm file or a Ray's address."
+)
 
 Inventory = Annotated[Path, INVENTORY]
 OptionalInventory = Annotated[Path | None, INVENTORY]

@@ -12,10 +12,10 @@ from mltasks.engine.entries import Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from rayrig.sweeps.afar import Revivals
 from rayrig.sweeps.environment import python_with_tensorflow
 from rayrig.sweeps.lock import is_followed
 from rayrig.sweeps.outputs import write_outputs
-from rayrig.sweeps.place import Revivals
 from rayrig.tracing import local_monitors
 
 _POLL_SECONDS = 0.1

@@ -19,6 +19,7 @@ from mltasks.record import Attempt, Record
 from rayrig.background import every
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.flows.tally import StepTally
+from rayrig.sweeps.afar import end
 from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed
 from rayrig.sweeps.outputs import results_refresher, write_outputs
 from rayrig.sweeps.place import JobGoneError, Place, place_of
@@ -135,8 +136,7 @@ def report(path: Path) -> Outcome:
 
 def give_up(journal: Journal) -> None:
     """End a job whose scheduler cannot be reached."""
-    journal.abandon_running("its cluster was out of reach", time.time())
-    journal.write(Pulse(ending="stopped"))
+    end(journal, Pulse(ending="stopped"), reason="its cluster was out of reach")
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Where a sweep runs. The launcher treats every place alike."""
 
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -8,29 +7,23 @@ from typing import TYPE_CHECKING, Protocol
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from provision.places import address_in, read_place
+from provision.ray_jobs.address import RayAddress
 from rayrig.cluster import open_cluster
 from rayrig.errors import RayrigError
 
 if TYPE_CHECKING:
     from provision.cluster import Cluster
 
-_FRUITLESS_REVIVALS = 5
-
 
 class JobGoneError(RayrigError):
     """The place answers, but no longer holds the job."""
 
-
-class Revivals:
-    """Stops a launcher from reviving, for ever, a job that dies before it can say why."""
-
-    def __init__(self) -> None:
-        self._at: Counter[int] = Counter()
-
-    def note(self, journal: Journal, log: str) -> None:
-        self._at[seq := journal.last_seq()] += 1
-        if self._at[seq] > _FRUITLESS_REVIVALS:
-            raise RayrigError(f"The scheduler keeps dying as it starts. Its log is {log}.")
+    def __init__(self, place: str, folder: SweepFolder) -> None:
+        super().__init__(
+            f"{place} no longer holds the sweep of {folder.root}. "
+            "Run `rayrig sweep` again with the same --out: it does only what is missing."
+        )
 
 
 class Place(Protocol):
@@ -59,16 +52,32 @@ class Place(Protocol):
 def open_place(
     inventory: str | Path | None,
     folder: SweepFolder,
-    cluster_of: Callable[[Path], "Cluster"] = open_cluster,
+    cluster_of: Callable[[Path], "Cluster"] | None = None,
 ) -> Place:
-    """The place that `-i` names. Pass `ensure_up` to have a list of nodes brought up first."""
+    """The place that `-i` names.
+
+    Give `cluster_of`, such as `ensure_up`, to have a place of any kind checked and made ready for
+    a new job. Without it, nothing is connected to yet.
+    """
     if inventory is None:
         from rayrig.sweeps.embedded import Embedded
 
         return Embedded(folder)
+    if destination := read_place(inventory):
+        from rayrig.sweeps.batch import Batch
+        from rayrig.sweeps.guest import Guest
+
+        place = (
+            Guest(folder, destination)
+            if isinstance(destination, RayAddress)
+            else Batch(folder, destination)
+        )
+        if cluster_of:
+            place.prepare()
+        return place
     from rayrig.sweeps.head import Head
 
-    return Head(folder, cluster_of(Path(inventory)))
+    return Head(folder, (cluster_of or open_cluster)(Path(inventory)))
 
 
 def place_of(job: Job, folder: SweepFolder) -> Place:
@@ -78,4 +87,6 @@ def place_of(job: Job, folder: SweepFolder) -> Place:
 
 def lasting_name(inventory: str | Path | None) -> str | None:
     """`-i` as a job keeps it, so that it names the same place from any working folder."""
-    return None if inventory is None else str(Path(inventory).absolute())
+    if inventory is None:
+        return None
+    return address_in(inventory) or str(Path(inventory).absolute())

@@ -11,6 +11,7 @@ from provision.inventory import read_inventory
 from provision.lab.lab import Lab
 from provision.lab.options import LabOptions
 from tests.command_line import rayrig
+from tests.lab.slurm import set_up_slurm
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +60,11 @@ def up_lab(shared_lab):
 @pytest.fixture
 def cluster(up_lab):
     return Cluster(read_inventory(up_lab.inventory))
+
+
+@pytest.fixture(scope="session")
+def slurm_lab(running_lab):
+    """A Slurm cluster whose user has no sudo, once it is set up."""
+    with running_lab(nodes=3, lan=True, shared=True) as lab:
+        set_up_slurm(lab)
+        yield lab

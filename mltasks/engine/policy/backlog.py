@@ -52,6 +52,11 @@ class Backlog:
     def is_waiting(self, trial: str) -> bool:
         return trial in self._index and bool(self._queue.waiting[self._index[trial]])
 
+    def waiting_needs(self) -> list[Needs]:
+        """Of each trial that waits. What a search has yet to propose counts as its first trial."""
+        queued = [self._trials[index].needs for index in self._queue.waiting.nonzero()[0]]
+        return queued + [trial.needs for trial in self._trials[:1]] * self._unproposed
+
     def take(self, fits: Callable[[Needs], bool], allowed: Callable[[Trial], bool]) -> Trial | None:
         while (index := self._queue.pop(fits, lambda i: allowed(self._trials[i]))) is None:
             # Propose as late as possible, when the most results are in.

@@ -91,6 +91,8 @@ def _who(trials: list[Trial]) -> str:
 
 
 def _why_not(needs: Needs, machines: Sequence[Machine]) -> str:
+    if not machines:
+        return "the cluster has no node with a CPU. Add a worker."
     named = [machine for machine in machines if needs.node in (None, machine.name)]
     if not named:
         names = ", ".join(sorted(machine.name for machine in machines))

@@ -16,9 +16,15 @@ def check(
 ) -> None:
     """Look for what would stop `up`, on all nodes at once. Changes nothing."""
     from provision.check import check_cluster
+    from provision.places import read_place
     from rayrig.cli import node_tables
     from rayrig.cluster import open_cluster
 
+    if destination := read_place(inventory):
+        from rayrig.cli import place_views
+
+        place_views.check(destination, as_json=json)
+        return
     cluster = open_cluster(inventory, sudo_password(ask_sudo_password))
     nodes = cluster.inventory
     for notice in nodes.notices:

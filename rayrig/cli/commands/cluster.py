@@ -70,9 +70,15 @@ def status(
     """Show the nodes, their services and load, and the running sweeps."""
     from rich.live import Live
 
+    from provision.places import read_place
     from rayrig import cluster
     from rayrig.cli import cluster_views as views
 
+    if destination := read_place(inventory):
+        from rayrig.cli import place_views
+
+        place_views.status(destination, as_json=json, watch=watch)
+        return
     nodes = cluster.status(inventory)
     if json:
         output.print_json(views.status_document(nodes))

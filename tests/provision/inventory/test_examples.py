@@ -31,7 +31,9 @@ SAVED_AS = {
 
 
 def test_every_example_is_covered():
-    assert {path.name for path in EXAMPLES.iterdir()} == {name.split("/")[0] for name in HEADS}
+    assert {path.name for path in EXAMPLES.iterdir()} - {"ray.yml", "slurm.yml"} == {
+        name.split("/")[0] for name in HEADS
+    }
 
 
 @pytest.mark.parametrize("name", HEADS)

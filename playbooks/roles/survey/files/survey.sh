@@ -4,9 +4,12 @@ source intact.sh
 fail() { echo "$*" >&2; exit 1; }
 truth() { if "$@" >/dev/null 2>&1; then echo true; else echo false; fi; }
 
+for_all_nodes=${for_all_nodes:-false}  # On a Slurm login node, which may be one of several.
+
 machine=$(uname -m)
 [[ $machine =~ ^(x86_64|aarch64)$ ]] || fail "It is a $machine machine. Ray needs x86_64 or aarch64."
-command -v apt-get >/dev/null || fail "It has no apt. rayrig sets up Debian and Ubuntu."
+$for_all_nodes || command -v apt-get >/dev/null ||
+    fail "It has no apt. rayrig sets up Debian and Ubuntu."
 
 if ! $may_sudo; then sudo=unwanted
 elif ((EUID == 0)) || $has_password || refusal=$(LC_ALL=C sudo -n true 2>&1); then sudo=works
@@ -27,7 +30,7 @@ prefix=${prefix%/}
     fail "Cannot install in \"$prefix\". Set rayrig_prefix to an absolute path without spaces or signs."
 if [[ -f $prefix/.rayrig ]]; then
     read -r user_of_prefix _ <"$prefix/.rayrig" || true
-    [[ -z $chosen || ${user_of_prefix:-$(uname -n)} == "$(uname -n)" ]] ||
+    $for_all_nodes || [[ -z $chosen || ${user_of_prefix:-$(uname -n)} == "$(uname -n)" ]] ||
         fail "$prefix is shared with $user_of_prefix. End rayrig_prefix with {{ inventory_hostname }}."
 elif [[ -e $prefix && -n $(ls -A "$prefix" 2>&1) ]]; then  # Also if it cannot be read.
     fail "$prefix holds other files, which a purge would delete. Set rayrig_prefix to a new folder."

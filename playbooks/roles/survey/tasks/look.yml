@@ -26,6 +26,7 @@
           may_sudo: "{{ own.rayrig_sudo | default(rayrig_sudo) | bool }}"
           has_password: "{{ survey_password is not skipped }}"
           packages: "{{ rayrig_apt_packages | default([]) }}"
+          for_all_nodes: "{{ survey_for_all_nodes | default(false) }}"
           will_change: "{{ not ansible_check_mode and host == inventory_hostname }}"
       register: survey_result
 

@@ -1,0 +1,1 @@
+"""A Ray that someone else runs, reached through its Jobs API alone."""

@@ -1,0 +1,110 @@
+"""Short commands on a Ray's head, each of them a job, with their input and output."""
+
+import io
+import secrets
+import shlex
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO
+
+from provision.errors import NodeError
+from provision.ray_jobs.api import JobsApi, Submission
+from provision.ssh.failures import last_lines
+
+PART_BYTES = 64 << 20
+
+_POLL_SECONDS = 0.2
+# A job's output goes to a file in Ray's log folder, the only one that the API serves.
+_FIND_LOGS = 'logs=$(dirname "$(readlink /proc/$$/fd/1)")\n'
+
+Environment = Mapping[str, object]  # Ray's `runtime_env`.
+
+
+def entrypoint(script: str, *arguments: str) -> str:
+    """A command that runs a shell script with `$logs` set."""
+    return shlex.join(["exec", "sh", "-ec", _FIND_LOGS + script, "sh", *arguments])
+
+
+def run(api: JobsApi, script: str, *arguments: str, environment: Environment | None = None) -> str:
+    """Run a script to its end, and return the job's log. Raises NodeError if it fails."""
+    with _submitted(api, "rayrig-errand", entrypoint(script, *arguments), environment) as name:
+        while not (job := _state(api, name)).has_ended:
+            time.sleep(_POLL_SECONDS)
+        if job.status != "SUCCEEDED":
+            raise _failure(api, job)
+        return api.output(name)
+
+
+def unpack(api: JobsApi, archive: IO[bytes], folder: str) -> None:
+    """Make a new folder on the head from a tar file of any size, in parts that Ray accepts."""
+    part, script = archive.read(PART_BYTES), 'mkdir -p "${1%/*}"; mkdir -m 700 "$1"\n'
+    while part:
+        package, part = api.upload("part", part), archive.read(PART_BYTES)
+        script += 'cat part >>"$1/.tar"\n' + ("" if part else 'cd "$1"; tar -xmf .tar; rm .tar')
+        run(api, script, folder, environment={"working_dir": package})
+        script = ""
+
+
+@contextmanager
+def streaming(
+    api: JobsApi, name: str, script: str, arguments: Sequence[str], environment: Environment
+) -> Iterator[IO[bytes]]:
+    """What a script writes, as it does so. It replaces an earlier stream of the same name.
+
+    The stream has no end of its own, so the reader must know where to stop.
+    """
+    folder, file = f"{name}.stream", f"{name}.stream/{secrets.token_hex(6)}"
+    redirect = f'rm -rf "$logs/{folder}"; mkdir -m 700 "$logs/{folder}"; exec >"$logs/{file}"\n'
+    for earlier in api.running():
+        if earlier.startswith(f"{name}-"):
+            api.stop(earlier)
+    with _submitted(api, name, entrypoint(redirect + script, *arguments), environment) as writer:
+        while True:
+            job = _state(api, writer)
+            if job.status in ("FAILED", "STOPPED"):
+                raise _failure(api, job)
+            if job.driver_node_id and api.has_log(job.driver_node_id, file):
+                break
+            time.sleep(_POLL_SECONDS)
+        with api.log_stream(job.driver_node_id, file) as chunks:
+            yield io.BufferedReader(_Chunks(chunks))
+
+
+@contextmanager
+def _submitted(
+    api: JobsApi, kind: str, command: str, environment: Environment | None
+) -> Iterator[str]:
+    """Gives the job's name. It stays on Ray's list: deleted at once, it would return as FAILED."""
+    name = f"{kind}-{secrets.token_hex(6)}"
+    api.submit(name, command, environment or {})
+    try:
+        yield name
+    except BaseException:
+        with suppress(NodeError):
+            api.stop(name)
+        raise
+
+
+def _state(api: JobsApi, name: str) -> Submission:
+    if (job := api.find(name)) is None:
+        raise NodeError(f"The Ray at {api.address.url} has lost a job. Was its head restarted?")
+    return job
+
+
+def _failure(api: JobsApi, job: Submission) -> NodeError:
+    return NodeError(f"A job on {api.address.url} failed:\n{last_lines(job.message or '', 8)}")
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._rest = chunks, memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        count = min(len(buffer), len(self._rest))
+        buffer[:count], self._rest = self._rest[:count], self._rest[count:]
+        return count

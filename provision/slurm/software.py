@@ -1,0 +1,35 @@
+"""rayrig's environment on a cluster's shared disk, for a controller that is not on it."""
+
+from pathlib import PurePosixPath
+
+from provision.cluster import Cluster
+from provision.converge.outcome import Outcome, Progress
+from provision.converge.playbook import run_playbook
+from provision.errors import NodeError
+from provision.node import Inventory, Node
+from provision.slurm.login_node import LoginNode
+
+
+def prefix_on(login: LoginNode) -> PurePosixPath:
+    """CUDA has its own, so that CPU and GPU jobs do not replace each other's."""
+    return login.folder / ("software-cuda" if login.cluster.asks_for_gpus else "software")
+
+
+def install(login: LoginNode, progress: Progress) -> None:
+    """Raises NodeError."""
+    cluster = login.cluster
+    assert cluster.login
+    settings = {
+        "rayrig_prefix": str(prefix_on(login)),
+        "rayrig_sudo": False,
+        "rayrig_cuda": cluster.asks_for_gpus,
+        "rayrig_pip_packages": list(cluster.pip_packages),
+    }
+    node = Node(login.name, "head", cluster.login, variables=settings)
+    variables = {"login_needs_atop": cluster.atop and not login.program("atop")}
+    outcome = Outcome((node.name,))
+    nodes = Cluster(Inventory(cluster.path, (node,)))
+    run_playbook("login.yml", nodes, [node.name], variables, outcome, progress)
+    for failure in outcome.failures.values():
+        advice = "\nTo go without, set `atop: false`." if "the monitors" in failure else ""
+        raise NodeError(failure + advice)

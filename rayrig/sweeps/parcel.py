@@ -1,0 +1,37 @@
+"""A job as it travels to a place: the start of its folder there, as one tar stream."""
+
+import io
+import tarfile
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO
+
+import mltasks
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from mltasks.engine.steps.resuming import inherited
+
+
+def pack(
+    folder: SweepFolder, job: Job, journal: Journal, scripts: Mapping[str, str], stream: IO[bytes]
+) -> None:
+    """Write the journal, the plan's files, the engine under `code/`, and the place's scripts."""
+    there, package = SweepFolder(Path()), Path(mltasks.__file__).parent
+    with (
+        tempfile.TemporaryDirectory(dir=folder.private) as scratch,
+        tarfile.open(fileobj=stream, mode="w|", dereference=True) as archive,
+    ):
+        archive.add(scratch, str(there.private), recursive=False)
+        journal.copy_to(copy := Path(scratch, "journal"))
+        archive.add(copy, str(there.journal))
+        archive.add(folder.bundle(job.bundle), str(there.bundle(job.bundle)))
+        for trial in inherited(job, journal.latest()):
+            archive.add(folder.trial(trial), str(there.trial(trial)))
+        for file in package.rglob("*.py"):
+            archive.add(file, f"code/mltasks/{file.relative_to(package)}")
+        for name, text in scripts.items():
+            member, content = tarfile.TarInfo(name), text.encode()
+            member.size, member.mode = len(content), 0o755
+            archive.addfile(member, io.BytesIO(content))
