@@ -43,7 +43,8 @@ def seconds_of(*argv: str | Path, env: dict[str, str] | None = None) -> tuple[fl
 
 def controller_megabytes(lab: Lab) -> float:
     """What has crossed the controller's link, both ways."""
-    counters = psutil.net_io_counters(pernic=True)[lab.layout.interface]
+    # The next lab may reuse the name, and psutil would take its new counters for wrapped ones.
+    counters = psutil.net_io_counters(pernic=True, nowrap=False)[lab.layout.interface]
     return (counters.bytes_sent + counters.bytes_recv) / 1e6
 
 
