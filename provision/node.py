@@ -7,6 +7,8 @@ from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Literal
 
+from provision.cloud.spec import CloudSpec
+
 Role = Literal["head", "worker"]
 
 
@@ -44,6 +46,7 @@ class Inventory:
     kind: str = "node list"  # What the file was read as, in words.
     expires: datetime | None = None  # The end of the reservation.
     notices: tuple[str, ...] = ()  # What was left out or guessed.
+    cloud: CloudSpec | None = None  # Set if rayrig rents the machines itself.
 
     @property
     def head(self) -> Node:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +13,11 @@ from provision.converge.outcome import Outcome, Progress, silent
 from rayrig.errors import RayrigError, public_errors
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from provision.cluster import Cluster
     from provision.converge.health import Health
+    from provision.node import Inventory
 
 PathLike = str | os.PathLike[str]
 
@@ -31,13 +35,16 @@ def up(
 ) -> Outcome:
     """Turn the listed nodes into a verified Ray cluster, or repair it.
 
-    One dead worker does not stop the others, so look at the outcome's `failures`.
+    For a cloud file, the machines are created first. One dead worker does not stop the others, so
+    look at the outcome's `failures`.
     """
     from provision.converge.up import bring_up
 
-    cluster = open_cluster(inventory, sudo_password)
-    cluster.ssh.accepts_changed_keys = accept_new_host_keys
-    return bring_up(cluster, progress, dry_run=dry_run)
+    def converge(cluster: Cluster) -> Outcome:
+        cluster.ssh.accepts_changed_keys = accept_new_host_keys
+        return bring_up(cluster, progress, dry_run=dry_run)
+
+    return _with_machines(_read(inventory, sudo_password), converge, progress, dry_run=dry_run)
 
 
 @public_errors()
@@ -50,15 +57,15 @@ def ensure_up(
     """A working cluster, brought up only if it needs to be. A failed worker is a notice."""
     from provision.converge.up import bring_up
 
-    cluster = open_cluster(inventory, sudo_password)
-    outcome = bring_up(cluster, progress, thorough=False)
+    listed = _read(inventory, sudo_password)
+    outcome = _with_machines(listed, partial(bring_up, progress=progress, thorough=False), progress)
     for message in outcome.notices:
         _log.warning(message)
-    if failure := outcome.failures.get(cluster.inventory.head.name):
+    if failure := outcome.failures.get(listed.head.name):
         raise RayrigError(failure)
-    for message in outcome.failures.values():
+    for message in dict.fromkeys(outcome.failures.values()):
         _log.warning(message)
-    return cluster
+    return _cluster_of(listed)
 
 
 @public_errors()
@@ -77,20 +84,55 @@ def down(
     sudo_password: str | None = None,
     progress: Progress = silent,
 ) -> Outcome:
-    """Stop rayrig's services and sweeps. With `purge`, also remove all that `up` added."""
+    """Stop rayrig's services and sweeps. With `purge`, also remove all that `up` added.
+
+    For a cloud file, the machines are deleted instead, with their key pair and firewall.
+    """
+    listed = _read(inventory, sudo_password)
+    if listed.cloud:
+        from provision.cloud.fleet import Fleet
+        from provision.cloud.resizing import dissolve
+
+        return dissolve(Fleet(listed))
     from provision.converge.down import take_down
 
-    return take_down(open_cluster(inventory, sudo_password), progress, purge=purge)
+    return take_down(_cluster_of(listed), progress, purge=purge)
 
 
 def open_cluster(path: PathLike, sudo_password: str | None = None) -> Cluster:
-    from provision.cluster import Cluster
+    """For a cloud file, of the machines that its provider lists now."""
+    return _cluster_of(_read(path, sudo_password))
+
+
+def _read(path: PathLike, sudo_password: str | None) -> Inventory:
     from provision.converge.hosts import PASSWORD
     from provision.inventory import read_inventory
 
     inventory = read_inventory(Path(path))
-    if sudo_password is not None:
-        given = {PASSWORD: sudo_password}
-        nodes = (replace(node, variables={**node.variables, **given}) for node in inventory.nodes)
-        inventory = replace(inventory, nodes=tuple(nodes))
-    return Cluster(inventory)
+    if sudo_password is None:
+        return inventory
+    given = {PASSWORD: sudo_password}
+    nodes = (replace(node, variables={**node.variables, **given}) for node in inventory.nodes)
+    return replace(inventory, nodes=tuple(nodes))
+
+
+def _cluster_of(listed: Inventory) -> Cluster:
+    from provision.cloud.fleet import Fleet
+    from provision.cluster import Cluster
+
+    return Fleet(listed).cluster() if listed.cloud else Cluster(listed)
+
+
+def _with_machines(
+    listed: Inventory,
+    converge: Callable[[Cluster], Outcome],
+    progress: Progress,
+    *,
+    dry_run: bool = False,
+) -> Outcome:
+    from provision.cloud.fleet import Fleet
+    from provision.cloud.resizing import resize
+
+    if listed.cloud:
+        return resize(Fleet(listed), converge, progress, dry_run=dry_run)
+    return converge(_cluster_of(listed))

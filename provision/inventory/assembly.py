@@ -45,7 +45,7 @@ def assemble(listing: Listing, path: Path) -> Inventory:
             " unless you have renewed it since."
         )
     told = tuple(f"{path}: {notice}" for notice in dict.fromkeys(notices))
-    return Inventory(path, tuple(nodes), listing.kind, listing.expires, told)
+    return Inventory(path, tuple(nodes), listing.kind, listing.expires, told, listing.cloud)
 
 
 def _variables(entry: Entry, around: Surroundings) -> NodeVariables:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from provision.cloud.spec import CloudSpec
 from provision.errors import InputError
 from provision.node import Login
 
@@ -30,6 +31,7 @@ class Listing:
     entries: list[Entry]
     expires: datetime | None = None
     notices: tuple[str, ...] = ()
+    cloud: CloudSpec | None = None
 
 
 class ListError(Exception):

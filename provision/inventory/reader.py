@@ -6,6 +6,7 @@ from pathlib import Path
 
 from provision.errors import InputError
 from provision.inventory.assembly import assemble
+from provision.inventory.cloud_file import read_cloud_file
 from provision.inventory.listing import ListError, Listing
 from provision.inventory.plain import read_plain
 from provision.inventory.ray_up import read_ray_up
@@ -67,6 +68,8 @@ def _yaml_listing(text: str, path: Path) -> Listing:
     if not isinstance(document, dict):
         raise ListError("this YAML has neither Ansible's groups nor a `ray up` provider.")
     provider = document.get("provider")
+    if isinstance(provider, str):
+        return read_cloud_file(document, text, path)
     if isinstance(provider, dict) and not provider.keys() & {"hosts", "children", "vars"}:
         return read_ray_up(document, path.resolve().parent)
     from provision.inventory import ansible

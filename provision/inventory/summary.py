@@ -14,7 +14,7 @@ from provision.ssh.failures import describe
 class NodeSummary:
     name: str
     role: Role
-    host: str
+    host: str | None  # None in a cloud file, whose machines get theirs as they are made.
     port: int
     user: str | None
     jump: str | None
@@ -29,7 +29,7 @@ def summarize(inventory: Inventory) -> list[NodeSummary]:
             NodeSummary(
                 name=node.name,
                 role=node.role,
-                host=login.host,
+                host=None if inventory.cloud else login.host,
                 port=login.port or 22,
                 user=login.user,
                 jump=_chain(login.jump) if login.jump else None,

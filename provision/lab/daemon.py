@@ -39,6 +39,11 @@ class Daemon:
         same_process = same_boot and current[_START_TIME] == _fields(recorded)[_START_TIME]
         return int(pid) if same_process and current[0] != "Z" else None
 
+    @property
+    def started(self) -> float | None:
+        """When, in Unix seconds. None unless it runs."""
+        return self._record.stat().st_mtime if self.pid else None
+
     def start(self, argv: Sequence[str | Path], *, namespaces: Sequence[str] = ()) -> None:
         """Start it in new namespaces, and wait until it says that it is ready on descriptor 3."""
         log = self.folder / f"{self.name}.log"

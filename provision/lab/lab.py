@@ -88,6 +88,10 @@ class Lab:
         """The id that a node's process 1 has on this machine. None while the node is off."""
         return machine.first_process(self._state / name)
 
+    def booted(self, name: str) -> float | None:
+        """When a node was switched on, in Unix seconds. None while it is off."""
+        return machine.booted(self._state / name)
+
     def metadata_packets(self) -> int:
         """How many packets the nodes have sent to cloud metadata addresses. None got there."""
         return self.hub.counted_packets("metadata")

@@ -49,3 +49,7 @@ def cut_power(folder: Path, hub: Hub) -> None:
 
 def first_process(folder: Path) -> int | None:
     return Daemon(folder, folder.name).pid
+
+
+def booted(folder: Path) -> float | None:
+    return Daemon(folder, folder.name).started

@@ -12,8 +12,8 @@ from monitoring.errors import MonitorError
 from monitoring.local import find_program
 from provision.cluster import Cluster
 from provision.errors import NodeError
-from provision.inventory import read_inventory
 from rayrig.background import every
+from rayrig.cluster import open_cluster
 from rayrig.errors import InputError, RayrigError
 from rayrig.tracing.local import COLLECT_SECONDS, local_monitors
 from rayrig.tracing.nodes import collect_traces, head_clock_offset
@@ -89,7 +89,7 @@ def _trace_nodes(folder: Path, cluster: Cluster) -> Iterator[None]:
 
 def _cluster(inventory: Path) -> Cluster:
     """A cluster on whose head `up` has put the monitors."""
-    cluster = Cluster(read_inventory(inventory))
+    cluster = open_cluster(inventory)
     head = cluster.connect(cluster.inventory.head)
     if not head.run(head.in_prefix('if [ -x "$prefix/bin/atop" ]; then echo yes; fi')):
         raise NodeError(f"{head.node.name} has no monitors. Run `rayrig up -i {inventory}` first.")

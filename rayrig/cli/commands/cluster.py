@@ -100,7 +100,8 @@ def down(
     ] = False,
     ask_sudo_password: AskSudoPassword = False,
 ) -> None:
-    """Stop rayrig's services and sweeps on the nodes."""
+    """Stop rayrig's services and sweeps on the nodes, or delete a cloud file's machines."""
+    from provision.inventory import read_inventory
     from rayrig import cluster
     from rayrig.cli import cluster_views as views
     from rayrig.cli.node_progress import node_progress
@@ -110,6 +111,10 @@ def down(
         outcome = cluster.down(inventory, purge=purge, sudo_password=password, progress=progress)
     views.print_problems(outcome)
     total = len(outcome.nodes)
+    if read_inventory(inventory).cloud:
+        views.print_changes(outcome)
+        output.stdout.print(f"Released {views.count(total, 'machine')}.")
+        return
     output.stdout.print(
         f"{'Purged' if purge else 'Stopped'} {total - len(outcome.failures)} of "
         f"{views.count(total, 'node')}."

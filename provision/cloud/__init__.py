@@ -1,0 +1,1 @@
+"""Machines that rayrig rents itself, and gives back."""

@@ -1,0 +1,1 @@
+"""OpenStack: Nova, Neutron and Glance."""

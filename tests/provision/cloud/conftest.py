@@ -1,0 +1,44 @@
+import pytest
+
+from provision.cloud import fleet, resizing, retrying
+from provision.converge.outcome import Outcome, silent
+from provision.inventory import read_inventory
+from tests.clouds.ec2 import running_ec2
+from tests.clouds.openstack import running_openstack
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setattr(retrying, "_BACK_OFF", lambda _: 0)
+    monkeypatch.setattr(fleet, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr("provision.cloud.booting.POLL_SECONDS", 0.01)
+
+
+@pytest.fixture
+def ec2(monkeypatch, tmp_path):
+    with running_ec2(monkeypatch, tmp_path) as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def openstack(monkeypatch, tmp_path):
+    with running_openstack(monkeypatch, tmp_path) as cloud:
+        yield cloud
+
+
+@pytest.fixture(params=["ec2", "openstack"])
+def cloud(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def rent(monkeypatch):
+    """`up` as far as the machines. Nothing stands behind these, so none is logged in to."""
+    monkeypatch.setattr(resizing, "await_logins", lambda *_: None)
+
+    def rent(path, **options):
+        machines = fleet.Fleet(read_inventory(path))
+        return resizing.resize(machines, lambda _: Outcome(()), silent, **options)
+
+    return rent
