@@ -68,6 +68,15 @@ class Step:
 
 
 @dataclass(frozen=True)
+class StoredFile:
+    """An object in S3, as it was when the plan was made."""
+
+    address: str
+    version: str  # Its ETag.
+    size: int
+
+
+@dataclass(frozen=True)
 class Plan:
     """A grid, or a flow, that has been read and checked."""
 
@@ -77,3 +86,4 @@ class Plan:
     files: Mapping[str, str] = field(default_factory=dict)  # To ship: name there, path here.
     notices: Sequence[str] = ()  # Worth telling the user, but no reason to stop.
     steps: Sequence[Step] = ()  # A flow's, each after those it needs. Their trainers are used.
+    stored: Mapping[str, StoredFile] = field(default_factory=dict)  # For nodes to fetch, by name.

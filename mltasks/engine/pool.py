@@ -20,6 +20,7 @@ from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.worker.greeting import Greeting, greet
 from mltasks.engine.worker.site import Site
 from mltasks.engine.worker.slot import Brief, Slot
+from mltasks.engine.worker.stored import downloads_of
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 
@@ -169,7 +170,7 @@ class Pool:
     def _greet(self, node: _Node) -> None:
         node.retry_at = None
         call = node.pin(_greet).remote(
-            self._job.id, self._job.bundle, node.machine.name, self._inbox
+            self._job.id, self._job.bundle, node.machine.name, self._inbox, downloads_of(self._job)
         )
         self._calls[call] = partial(self._greeted, node)
 

@@ -96,7 +96,8 @@ def _joined(path: Path, entries: Sequence[Entry], plans: Sequence[Plan]) -> Plan
     trainer = min((plan.trainer for plan in plans), key=lambda each: each.kind != "builtin")
     notices = tuple(dict.fromkeys(notice for plan in plans for notice in plan.notices))
     source = Source(str(path.absolute()), None, 0)
-    return Plan(source, trainer, trials, files, notices, tuple(steps.values()))
+    stored = {name: file for plan in plans for name, file in plan.stored.items()}
+    return Plan(source, trainer, trials, files, notices, tuple(steps.values()), stored)
 
 
 def _add_files(files: dict[str, str], more: Mapping[str, str], path: Path, entry: Entry) -> None:

@@ -18,6 +18,7 @@ from mltasks.planning.own.function import read_function
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.scheme import OwnScheme
 from mltasks.planning.own.shipping import may_ship
+from mltasks.planning.scheme import WorkError
 from mltasks.results.outcomes import combination_of
 from mltasks.tables.text import quoted
 
@@ -37,7 +38,10 @@ def plan_step(entry: Entry, flow: Path) -> Plan:
     scheme = OwnScheme(program, flow, [root], findings)
     trials = []
     for part, file in _parts(entry, flow):
-        work = scheme.work({**entry.params, **({"file": file} if file else {})}, seed=0)
+        try:
+            work = scheme.work({**entry.params, **({"file": file} if file else {})}, seed=0)
+        except WorkError as error:
+            raise InputError(*error.faults.values()) from None
         name = name_of([entry.work, work.identity, None if part else entry.foreach])
         trials.append(Trial(name, entry.line, work.params, needs=entry.needs, part=part))
     trainer = scheme.trainer
@@ -45,7 +49,8 @@ def plan_step(entry: Entry, flow: Path) -> Plan:
         pairs = zip(program.trainer.target, trainer.target, strict=True)
         moved = {old: new for old, new in pairs if ".." in old and old != new}
         trainer = Trainer("script", (with_paths_moved(entry.work, moved),))
-    return Plan(Source(str(flow), None, 0), trainer, trials, scheme.files(), findings.notices)
+    source = Source(str(flow), None, 0)
+    return Plan(source, trainer, trials, scheme.files(), findings.notices, stored=scheme.stored())
 
 
 def _plan_sweep(entry: Entry, grid: Path, root: Path) -> Plan:

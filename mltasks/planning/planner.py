@@ -21,6 +21,7 @@ from mltasks.planning.own.function import read_function
 from mltasks.planning.own.scheme import OwnScheme
 from mltasks.planning.requests import Request, read_requests
 from mltasks.planning.scheme import Scheme, WorkError
+from mltasks.storage.copies import local_grid
 from mltasks.tables.sheet import Sheet
 from mltasks.tables.text import numbered
 
@@ -29,7 +30,7 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
     """Raises InputError with all the grid's problems."""
     if options.sample is not None and options.sample < 1:
         raise InputError(f"--sample must be 1 or more, not {options.sample}.")
-    findings = Findings()
+    findings, path = Findings(), local_grid(path)
     folders = folders_of(path)
     scheme = _scheme(path, folders, options, findings)
 
@@ -55,7 +56,7 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
         str(path.absolute()), grid.sheet.name, first, tuple(later), tuple(map(str, folders))
     )
     files = scheme.files()
-    return Plan(source, scheme.trainer, trials, files, findings.notices)
+    return Plan(source, scheme.trainer, trials, files, findings.notices, stored=scheme.stored())
 
 
 def _scheme(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mltasks.grid.cells import Parameter
-from mltasks.plan import Trainer, Value
+from mltasks.plan import StoredFile, Trainer, Value
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,3 +50,6 @@ class Scheme(Protocol):
 
     def files(self) -> Mapping[str, str]:
         """What to ship for the work so far: the name there, and the path here."""
+
+    def stored(self) -> Mapping[str, StoredFile]:
+        """What the nodes are to fetch from S3 for that work, by its name there."""

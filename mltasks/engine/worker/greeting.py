@@ -4,6 +4,7 @@ import contextlib
 import os
 import platform
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 import ray
 
 from mltasks.engine.worker.site import Site
+from mltasks.engine.worker.stored import Download, fetch_stored
 from mltasks.record import Attempt
 
 _PACKAGES = ("ray", "tensorflow", "tensorflow-cpu", "keras", "gensim", "numpy")
@@ -27,13 +29,14 @@ class Greeting:
     clock: float
 
 
-def greet(job: str, bundle: str, node: str, inbox: Any) -> Greeting:
+def greet(job: str, bundle: str, node: str, inbox: Any, stored: Sequence[Download]) -> Greeting:
     # The node's name keeps apart nodes whose prefix is on one shared disk.
     site = Site(Path(os.environ["RAYRIG_PREFIX"], "sweeps", "work", job, node), inbox)
     software = _software()
     ray.get(inbox.__ray_ready__.remote())  # The head's own start is no part of the transfer.
     began = time.time()
     site.set_up(bundle)
+    fetch_stored(stored, site.files)
     transfer = (began, time.time())
     return Greeting(site, software, list(site.receipts()), transfer, _booted(), time.time())
 

@@ -11,6 +11,9 @@ from mltasks.antenna.dataset import Dataset
 from mltasks.errors import InputError
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import loosely
+from mltasks.storage.address import address_of
+from mltasks.storage.copies import local_data, origin_of
+from mltasks.storage.finder import Finder
 from mltasks.tables.book import missing_file_hint
 from mltasks.tables.text import quoted
 from mltasks.traces import TraceOptions, TraceReader
@@ -28,6 +31,7 @@ class Datasets:
     def __init__(self, folders: Sequence[Path], findings: Findings) -> None:
         self._folders = folders
         self._findings = findings
+        self._in_s3 = Finder(folders)
         self._readers: dict[Path, TraceReader] = {}
         self._prepared: dict[tuple[str, TraceOptions], Prepared | InputError] = {}
 
@@ -55,6 +59,11 @@ class Datasets:
         relative = Path(name.replace("\\", "/"))
         if relative.parts[:1] == ("~",):
             relative = relative.expanduser()
+        beside = (
+            self._in_s3.beside_grid(str(place)) for place in (relative, _SUBFOLDER / relative)
+        )
+        if address := address_of(name) or next(filter(None, beside), None):
+            return local_data(str(address))
         for folder in self._folders:
             for place in (relative, _SUBFOLDER / relative):
                 if (path := loosely(folder, place)) and path.is_file():
@@ -63,7 +72,8 @@ class Datasets:
         hint = missing_file_hint(folder / relative) or missing_file_hint(
             folder / _SUBFOLDER / relative
         )
-        where = "" if relative.is_absolute() else f" in {folder} or its {_SUBFOLDER} folder"
+        shown = origin_of(folder) or folder
+        where = "" if relative.is_absolute() else f" in {shown} or its {_SUBFOLDER} folder"
         raise InputError(f"there is no trace {quoted(name)}{where}.{hint}")
 
     def _read(self, path: Path, options: TraceOptions) -> Prepared:

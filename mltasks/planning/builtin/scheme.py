@@ -9,7 +9,7 @@ from mltasks.antenna.settings import Settings
 from mltasks.errors import InputError
 from mltasks.grid.cells import Parameter
 from mltasks.identity import file_digest, name_of
-from mltasks.plan import Trainer, Value
+from mltasks.plan import StoredFile, Trainer, Value
 from mltasks.planning import controls
 from mltasks.planning.builtin import parameters
 from mltasks.planning.builtin.cost import cost_of
@@ -99,6 +99,9 @@ class BuiltinScheme:
 
     def files(self) -> Mapping[str, str]:
         return self._datasets.files()
+
+    def stored(self) -> Mapping[str, StoredFile]:
+        return {}  # A trace is checked and prepared here, and is far smaller for it.
 
     def _prepare(self, params: Mapping[str, Value]) -> Prepared:
         if params["dataset"] is None:

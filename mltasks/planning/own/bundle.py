@@ -9,13 +9,15 @@ from pathlib import Path
 
 from mltasks.identity import file_digest, name_of
 from mltasks.placeholders import column_for, fill, placeholders
-from mltasks.plan import Trainer, Value
+from mltasks.plan import StoredFile, Trainer, Value
 from mltasks.planning.findings import Findings
 from mltasks.planning.own.dependencies import Dependencies
-from mltasks.planning.own.paths import find_named, is_file
+from mltasks.planning.own.paths import IN_S3, find_named, is_file
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.references import References, of_command
 from mltasks.planning.own.shipping import files_under
+from mltasks.storage.address import Address, address_of
+from mltasks.storage.finder import Finder
 from mltasks.tables.text import listing, quoted
 
 # These find their sources themselves, by rules that planning cannot follow.
@@ -40,6 +42,8 @@ class Bundle:
         self._grid = grid.resolve()
         self._folders = [root, *folders]
         self._findings = findings
+        self._in_s3 = Finder(folders)
+        self.stored: dict[str, StoredFile] = {}
         self._file_digest = cache(file_digest)
         self._pattern_digest = cache(self._digest_matches)
         # The files that a cell names. They are shipped even if .gitignore lists them.
@@ -90,6 +94,10 @@ class Bundle:
             # A place on the node. Under another header it may as well be where trials write.
             found_here = about_data and text.isprintable() and is_file(Path(text))
             return Named(text, self._file_digest(Path(text))) if found_here else None
+        if about_data and not any(placeholders(text)) and (address := address_of(text)):
+            return self._store(address, IN_S3 + address.path)
+        if (address := self._in_s3.beside_grid(text)) and not (self._root / text).exists():
+            return self._store(address, text)
         found = find_named(text, self._folders)
         if found is None:
             if about_data and _DATA_FILE.fullmatch(text):
@@ -102,6 +110,14 @@ class Bundle:
         self._files |= files
         further = self._dependencies.reach(files.keys() & self._dependencies.names).files
         return Named(there, self._digest({*files, *further}))
+
+    def _store(self, address: Address, there: str) -> Named:
+        files = {
+            posixpath.normpath(there + path.removeprefix(address.path)): file
+            for path, file in self._in_s3.files_at(address).items()
+        }
+        self.stored |= files
+        return Named(there, name_of({name: file.version for name, file in files.items()}))
 
     def _digest_matches(self, text: str) -> str:
         named = self.named("", text)

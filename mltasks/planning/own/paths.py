@@ -11,11 +11,14 @@ from mltasks.planning.own.shipping import files_under, may_ship, may_ship_from
 # Trials run in a copy of the shipped files, so what lies above them has to move inside.
 _PARENT = "_parent_"
 _PARENTS = re.compile(rf"^({_PARENT}/)+")
+IN_S3 = "_s3_/"  # Where a node keeps what it has fetched from buckets.
 _LONGEST = 255
 
 
 def as_typed(text: str) -> str:
     """A path as the grid had it, before it was moved inside."""
+    if text.startswith(IN_S3):
+        return text.replace(IN_S3, "s3://", 1)
     return _PARENTS.sub(lambda match: match[0].replace(_PARENT, ".."), text)
 
 

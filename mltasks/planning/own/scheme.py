@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from mltasks.errors import InputError
 from mltasks.grid import kinds
 from mltasks.grid.cells import Parameter
 from mltasks.grid.selection import LABELS
-from mltasks.plan import Value
+from mltasks.plan import StoredFile, Value
 from mltasks.planning import controls
 from mltasks.planning.findings import Findings
 from mltasks.planning.own.blanks import Blanks
-from mltasks.planning.own.bundle import Bundle
+from mltasks.planning.own.bundle import Bundle, Named
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.values import inferred
 from mltasks.planning.scheme import Work, WorkError
@@ -78,10 +79,19 @@ class OwnScheme:
             if name in self._labels or controls.is_seed(name):
                 continue
             decisive[name] = value
-            if isinstance(value, str) and (named := self._bundle.named(name, value)):
+            if isinstance(value, str) and (named := self._named(name, value)):
                 params[name] = named.text
                 decisive[name] = [value, named.digest]
         return Work(params, identity=[decisive, self._bundle.digests_for(params)])
 
     def files(self) -> Mapping[str, str]:
         return self._bundle.files()
+
+    def stored(self) -> Mapping[str, StoredFile]:
+        return self._bundle.stored
+
+    def _named(self, header: str, text: str) -> Named | None:
+        try:
+            return self._bundle.named(header, text)
+        except InputError as error:
+            raise WorkError({header: str(error)}) from None

@@ -30,11 +30,12 @@ def data(
     json: Json = False,
 ) -> None:
     """Show how a trace is read, and its baselines."""
+    from mltasks.storage.copies import local_data
     from mltasks.traces import TraceOptions, read_trace
     from mltasks.traces.summary import summarise
 
     options = TraceOptions(tuple(cell or ()), user, tuple(time or ()), changes_only=changes_only)
-    read = read_trace(trace, options)
+    read = read_trace(local_data(trace), options)
     for notice in read.notices:
         output.notice(notice)
     summary = summarise(read)

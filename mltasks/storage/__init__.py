@@ -1,0 +1,1 @@
+"""Files in S3 buckets, on any endpoint."""
