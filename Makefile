@@ -24,6 +24,7 @@ test: install ## Run the tests; those on lab nodes need root
 
 test-long: install ## Run the tests that are too slow for every change
 	@tests/install-system-packages qemu-system-x86
+	@tests/install-seaweedfs
 	$(BIN)/pytest -m long $(ARGS)
 
 lint: install ## Check style, types, imports and playbooks

@@ -81,7 +81,7 @@ def _phases(run: Run, names: set[str]) -> dict[str, float]:
         for name, count in slots.items():
             # A node that got no trial was as ready for one as the first that did.
             ready = first.get(name, stint.attempts[0].started)
-            phases["setup"] += count * (stint.scheduling - stint.requested)
-            phases["startup"] += count * (ready - stint.scheduling)
-            phases["idle"] += count * (stint.ended - ready)
+            phases["setup"] += count * run.held(name, stint.requested, stint.scheduling)
+            phases["startup"] += count * run.held(name, stint.scheduling, ready)
+            phases["idle"] += count * run.held(name, ready, stint.ended)
     return {phase: max(seconds, 0) for phase, seconds in phases.items()}

@@ -8,6 +8,7 @@ from functools import cached_property
 from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
+from provision.cloud.leases import Lease
 from rayrig.report.wording import natural_order
 
 
@@ -57,10 +58,17 @@ class Run:
     goal: Goal | None
     entries: Sequence[Entry]  # Best first, then the unranked in the sheet's order.
     stints: Sequence[Stint]
+    leases: Sequence[Lease] = ()  # Empty, unless rayrig rented the machines.
 
     @classmethod
-    def of(cls, record: Record) -> "Run":
-        return cls(record.plan.source, record.goal, _entries(record), _stints(record))
+    def of(cls, record: Record, leases: Sequence[Lease] = ()) -> "Run":
+        return cls(record.plan.source, record.goal, _entries(record), _stints(record), leases)
+
+    def held(self, node: str, start: float, end: float) -> float:
+        """For how much of a span the sweep had a node: all of it, unless the node was rented."""
+        leases = [lease for lease in self.leases if lease.node == node]
+        overlaps = (min(end, lease.until) - max(start, lease.since) for lease in leases)
+        return sum(max(0, overlap) for overlap in overlaps) if leases else end - start
 
     @cached_property
     def ranked(self) -> list[Entry]:

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path, PurePath
 
 from mltasks.record import Record
+from provision.cloud.leases import read_leases
 from rayrig.report.effects import effects
 from rayrig.report.efficiency import PHASES, efficiency
 from rayrig.report.failures import failures
@@ -12,27 +13,20 @@ from rayrig.report.nodes import view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 from rayrig.report.payload import trials_payload
 from rayrig.report.provenance import hashes, kinds_of_machine
+from rayrig.report.rental import rental_of
 from rayrig.report.run import Run
 from rayrig.report.system import HEADINGS, settings_of
 from rayrig.report.winner import find_winner
 
-_SCRIPTS = (
-    *TIMELINE_SCRIPTS,
-    "data",
-    "curves",
-    "details",
-    "leaderboard",
-    "effects",
-    "system",
-    "sweep",
-)
+_PARTS = ("data", "curves", "details", "leaderboard", "effects", "system", "rental")
+_SCRIPTS = (*TIMELINE_SCRIPTS, *_PARTS, "sweep")
 
 
 def write_report(folder: Path, record: Record) -> None:
     """Write `folder/report.html` from the record, `trials/` and `traces/`."""
-    run = Run.of(record)
+    run = Run.of(record, read_leases(folder))
     nodes = view_nodes(folder, run)
-    winner = find_winner(run)
+    winner, rental = find_winner(run), rental_of(run)
     settings = settings_of(record)
     data = {
         "goal": run.goal,
@@ -44,6 +38,7 @@ def write_report(folder: Path, record: Record) -> None:
             {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
             for n in nodes
         ],
+        "rented": rental.steps if rental else [],
         **trials_payload(folder, run),
     }
     workers = [node for node in nodes if node.machine.slots]
@@ -65,6 +60,7 @@ def write_report(folder: Path, record: Record) -> None:
         phases=PHASES,
         overall=efficiency(run),
         efficiencies=[efficiency(run, node) for node in workers],
+        rental=rental,
         failures=failures(run),
         hardware=kinds_of_machine(run.machines),
         hashes=hashes(folder, run),

@@ -37,6 +37,7 @@ def sweep(
     order: Literal["longest", "waves"] = "longest",
     asha: bool = False,
     search: int | None = None,
+    down: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
     """Train every row of a grid and return the results, as `rayrig sweep` does.
@@ -64,6 +65,7 @@ def sweep(
         order=order,
         asha=asha,
         search=search,
+        down=down,
     )
     outcome = carry_out(request, ensure_up, on_progress or (lambda _: None))
     if outcome.interrupted:
@@ -76,5 +78,7 @@ def results(folder: str | Path) -> DataFrame:
     """The results that a run folder holds now, with the columns of its results.csv."""
     from mltasks.engine.journal import read_record
     from mltasks.results import results_table
+    from rayrig.sweeps.mirroring import journal_of
 
-    return results_table(read_record(Path(folder)))
+    with journal_of(Path(folder)) as here:
+        return results_table(read_record(here))

@@ -75,9 +75,11 @@ def open_place(
         if cluster_of:
             place.prepare()
         return place
+    from rayrig.sweeps.cloud import CloudHead
     from rayrig.sweeps.head import Head
 
-    return Head(folder, (cluster_of or open_cluster)(Path(inventory)))
+    cluster = (cluster_of or open_cluster)(Path(inventory))
+    return (CloudHead if cluster.inventory.cloud else Head)(folder, cluster)
 
 
 def place_of(job: Job, folder: SweepFolder) -> Place:

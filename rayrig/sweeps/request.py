@@ -5,6 +5,7 @@ import os
 import secrets
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -17,10 +18,15 @@ from mltasks.engine.journal import Journal
 from mltasks.goal import Goal
 from mltasks.plan import Plan
 from mltasks.planning import PlanOptions, make_plan
+from mltasks.storage.address import address_of
+from mltasks.storage.finder import links_to
 from rayrig.errors import InputError
 from rayrig.sweeps.following import OnProgress, Outcome
 from rayrig.sweeps.launching import launch
+from rayrig.sweeps.mirror import Mirror
+from rayrig.sweeps.mirroring import is_run_folder, mirrored, run_folder
 from rayrig.sweeps.place import lasting_name, open_place
+from rayrig.sweeps.releasing import check_down, down_afterwards
 from rayrig.times import parse_deadline, parse_timeout
 
 if TYPE_CHECKING:
@@ -50,18 +56,32 @@ class Request:
     asha: bool = False
     search: int | None = None
     detach: bool = False
+    down: bool = False
 
 
 def carry_out(
     request: Request, bring_up: Callable[[Path], "Cluster"], on_progress: OnProgress
 ) -> Outcome:
-    is_run_folder = SweepFolder(request.grid).journal.is_file()
-    job = _resumed_job(request) if is_run_folder else planned_job(request)
-    folder = SweepFolder(Path(job.home))
-    ready_place = cache(partial(open_place, request.inventory, folder, bring_up))
-    return launch(
-        job, ready_place, on_progress, retry_failed=request.retry_failed, detach=request.detach
-    )
+    if request.down:
+        check_down(request.inventory, detach=request.detach)
+    with ExitStack() as stack:
+        job = _job_in_its_folder(request, stack)
+        folder = SweepFolder(Path(job.home))
+        ready_place = cache(partial(open_place, request.inventory, folder, bring_up))
+        stack.enter_context(down_afterwards(request.inventory if request.down else None, folder))
+        return launch(
+            job, ready_place, on_progress, retry_failed=request.retry_failed, detach=request.detach
+        )
+
+
+def _job_in_its_folder(request: Request, stack: ExitStack) -> Job:
+    """A run folder in S3 is kept up to date for as long as the stack is open."""
+    if is_run_folder(request.grid):
+        return _resumed_job(replace(request, grid=stack.enter_context(run_folder(request.grid))))
+    mirror = Mirror.of(request.out) if request.out else None
+    job = planned_job(replace(request, out=mirror.folder.root) if mirror else request)
+    stack.enter_context(mirrored(mirror))
+    return job
 
 
 def planned_job(request: Request) -> Job:
@@ -105,9 +125,8 @@ def _resumed_job(request: Request) -> Job:
 
 def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
     name, nodes = secrets.token_hex(6), lasting_name(inventory)
-    return Job(
-        name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes
-    )
+    home, links = str(out.resolve()), links_to(plan.stored)
+    return Job(name, time.time(), plan, rules, bundle=name, home=home, inventory=nodes, links=links)
 
 
 def rules_of(request: Request) -> Rules:
@@ -143,6 +162,8 @@ def _stop_time(end: datetime, now: datetime) -> float:
 
 def _check_folder(out: Path) -> None:
     """Better now than after the minutes that a cluster takes to come up."""
+    if address := address_of(out):
+        raise InputError(f"Only `rayrig sweep` writes to {address}. Give a folder here as --out.")
     nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         why = "cannot be written to" if nearest.is_dir() else "is a file"

@@ -49,6 +49,9 @@ def sweep(
         int | None, Option(metavar="N", help="Run only N trials, chosen one by one by Optuna.")
     ] = None,
     detach: Annotated[bool, Option("--detach", help="Start the sweep and leave.")] = False,
+    down: Annotated[
+        bool, Option("--down", help="Take the cluster down once the results are home.")
+    ] = False,
     ask_sudo_password: AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
@@ -77,6 +80,7 @@ def sweep(
         asha=asha,
         search=search,
         detach=detach,
+        down=down,
     )
     with live_progress() as show:
         outcome = carry_out(request, partial(bring_up, ask_sudo_password=ask_sudo_password), show)
@@ -89,9 +93,10 @@ def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
     """Follow a running sweep to its end, fetching what is new."""
     from rayrig.cli.sweep_display import live_progress, summarise
     from rayrig.sweeps import following
+    from rayrig.sweeps.mirroring import run_folder
 
-    with live_progress() as show:
-        outcome = following.attach(folder, show)
+    with run_folder(folder) as here, live_progress() as show:
+        outcome = following.attach(here, show)
     summarise(outcome, as_json=as_json)
     exit_as(outcome)
 
@@ -101,8 +106,11 @@ def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
     """End a running sweep, and keep what has finished."""
     from rayrig.cli.sweep_display import summarise
     from rayrig.sweeps import following
+    from rayrig.sweeps.mirroring import run_folder
 
-    summarise(following.stop(folder), as_json=as_json)
+    with run_folder(folder) as here:
+        outcome = following.stop(here)
+    summarise(outcome, as_json=as_json)
 
 
 @app.command()
@@ -111,11 +119,14 @@ def report(folder: options.RunFolder, as_json: options.Json = False) -> None:
     from rayrig.cli import study_display, sweep_display
     from rayrig.scaling import outputs, study
     from rayrig.sweeps import following
+    from rayrig.sweeps.mirroring import run_folder
 
     if study.is_study(folder):
         study_display.summarise(folder.resolve(), outputs.write_outputs(folder), as_json=as_json)
-    else:
-        sweep_display.summarise(following.report(folder), as_json=as_json)
+        return
+    with run_folder(folder) as here:
+        outcome = following.report(here)
+    sweep_display.summarise(outcome, as_json=as_json)
 
 
 def bring_up(inventory: Path, *, ask_sudo_password: bool) -> "Cluster":

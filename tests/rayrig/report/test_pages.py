@@ -1,10 +1,12 @@
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
 
+from provision.cloud.leases import FILE, Lease
 from rayrig.report import Comparison, write_comparison, write_recording, write_report
 from tests.browser import chromium, opened, plotted
-from tests.rayrig.report.records import attempt, busy, launch, record, trace
+from tests.rayrig.report.records import T0, attempt, busy, launch, record, trace
 
 BASELINES = {"repeat_last": 0.35, "markov": 0.31, "markov_online": 0.4}
 MARKUP = '</script><img src=x onerror=alert(1)><a href="//x">{{ 7*7 }}</a>%{x}<!--'
@@ -155,3 +157,22 @@ def test_runs_are_compared_by_one_goal(browser, tmp_path):
     with opened(browser, tmp_path / "page.html") as page:
         (long, _), _ = plotted(page, "#progress")
         assert (long["x"], long["y"]) == ([50, 100, 100], [5, 9, 9])
+
+
+def test_rented_machines_are_counted_over_time_and_idle_only_while_held(browser, tmp_path):
+    spans = [("a", False, 0, 7200), ("b", True, 1800, 3600), ("b", True, 5400, 6300)]
+    leases = [
+        Lease("job", f"i-{since}", node, "c5.large", spot, T0 + since, T0 + until)
+        for node, spot, since, until in spans
+    ]
+    (tmp_path / FILE).write_bytes(msgspec.json.encode(leases))
+    attempts = [attempt(row, node, 0, *span) for row, (node, _, *span) in enumerate(spans, 2)]
+    write_report(tmp_path, record(attempts, launch(slots=1)))
+    with opened(browser, tmp_path / "report.html") as page:
+        (line,), _ = plotted(page, "#rental figure")
+        assert (line["x"], line["y"]) == ([0, 30, 60, 90, 105, 120], [1, 2, 1, 2, 1, 0])
+        text = " ".join(page.inner_text("#rental").split())
+        assert "2.750 node-hours, on up to 2 nodes" in text
+        assert "would have taken 4." in text
+        assert "c5.large Spot 2 0.7500" in text
+        assert "Training 100%" in " ".join(page.inner_text("#efficiency").split())
