@@ -1,0 +1,1 @@
+"""The image workload under rayrig, Dask distributed and a multiprocessing pool."""
