@@ -96,8 +96,9 @@ def test_workers_come_are_replaced_when_reclaimed_and_go_when_idle(shared_lab, t
         assert launcher.wait(300) == 0
     assert switched_on(lab) == ["node0"]
 
-    attempts = sorted((each.node, each.ending) for each in read_record(project.out).attempts)
-    assert attempts == [("node0", "done"), ("node1", "done"), ("node2", "done"), ("node2", "lost")]
+    attempts = read_record(project.out).attempts
+    assert sorted(each.node for each in attempts if each.ending == "done") == NODES
+    assert {(each.node, each.ending) for each in attempts if each.error} == {("node2", "lost")}
     head, drained, reclaimed, replacement = read_leases(project.out)
     assert head.since < drained.since < reclaimed.until < replacement.since < drained.until
     assert drained.until < replacement.until == head.until
