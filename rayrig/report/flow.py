@@ -67,6 +67,7 @@ def _attempts(run: Run, steps: Sequence[Standing]) -> Iterator[dict[str, Any]]:
             "slot": attempt.slot,
             "started": round(attempt.started, 3),
             "seconds": round(length(attempt), 3),
+            "startup": round(attempt.startup_seconds, 3),
             "ending": attempt.ending or "running",
         }
 

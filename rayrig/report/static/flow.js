@@ -22,7 +22,18 @@ function showSpans() {
     text: undefined,
     width: 0.7,
   }));
-  draw(find("#spans"), "steps", bars, {
+  const startups = {
+    type: "bar",
+    orientation: "h",
+    y: attempts.map(({ step }) => step),
+    base: attempts.map(({ started, startup }) => clock(started - startup)),
+    x: attempts.map(({ startup }) => 1000 * startup),
+    width: 0.7,
+    marker: { color: RULE },
+    hovertext: attempts.map(({ startup }) => `start-up, ${duration(startup)}`),
+    hoverinfo: "text",
+  };
+  draw(find("#spans"), "steps", [startups, ...bars], {
     height: 76 + 24 * data.steps.length,
     barmode: "overlay",
     xaxis: timeAxis(),

@@ -37,6 +37,7 @@ function barTraces(attempts, yaxis, shade, describe) {
   return Object.entries(ENDINGS).flatMap(([ending, { name, color, pattern }]) => {
     const bars = attempts.filter((attempt) => attempt.ending === ending);
     if (!bars.length) return [];
+    const fills = bars.map((bar) => (ending === "done" ? shade(bar) : color));
     return {
       type: "bar",
       orientation: "h",
@@ -48,10 +49,10 @@ function barTraces(attempts, yaxis, shade, describe) {
       x: bars.map((bar) => 1000 * bar.seconds),
       width: bars.map((bar) => (bar.slots ?? 1) - 0.14),
       marker: {
-        color: ending === "done" ? bars.map(shade) : color,
+        color: ending === "done" ? fills : color,
         pattern,
         line: {
-          color: bars.map((bar) => (isSliver(bar) ? color : "#fff")),
+          color: bars.map((bar, index) => (isSliver(bar) ? fills[index] : "#fff")),
           width: bars.length > 300 ? 0 : 0.8,
         },
       },

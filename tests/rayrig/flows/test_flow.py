@@ -112,8 +112,8 @@ def test_report_shows_steps_failures_and_pictures(project):
         assert "it needs broken" in page.inner_text("#steps tr:has(td.blocked)")
         assert "<b>no luck</b>" in page.inner_text("#failures pre")
         assert page.locator("#pictures img").evaluate("image => image.naturalWidth") == 9
-        bars, _ = plotted(page, "#spans")
-        assert sum(len(trace["x"]) for trace in bars) == 12
+        (startups, *bars), _ = plotted(page, "#spans")
+        assert sum(len(trace["x"]) for trace in bars) == len(startups["x"]) == 12
         assert (project.out / page.get_attribute("#steps a", "href")).is_file()
 
 
