@@ -1,13 +1,16 @@
 """Flows on real nodes, which share no disk."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from tests.command_line import rayrig
+from mltasks.engine.journal import read_record
+from tests.command_line import rayrig, rayrig_json
 from tests.examples.weather import check_forecast
 from tests.flowing import FlowProject, read_steps
+from tests.lab.nodes import wait_until
 
 pytestmark = pytest.mark.long
 
@@ -39,6 +42,31 @@ def test_outputs_reach_every_node_also_from_an_earlier_launch(up_lab, tmp_path):
     project.write("texts/a.txt", "one two and more")  # The head has kept nothing of the other.
     project.run("-i", up_lab.inventory)
     assert (project.output("total/total"), project.output("last/seen")) == ("5", "15")
+
+
+def test_flow_outlives_a_power_cut_of_the_head(up_lab, tmp_path):
+    flow = """\
+    steps:
+      - {name: split, run: "for n in 1 2 3; do echo $n > $n.txt; done"}
+      - {name: each, needs: split, foreach: "{split}/*.txt", run: "cat {file} {file} > twice"}
+      - {name: slow, needs: each, run: "until [ -e /var/tmp/go ]; do sleep 0.2; done"}
+      - {name: join, needs: [each, slow], run: "cat {each}/*/twice > all"}
+    """
+    project = FlowProject(tmp_path, flow)
+    project.run("-i", up_lab.inventory, "--detach")
+    try:
+        wait_until(lambda: rayrig_json("report", project.out)["steps"][2]["status"] == "running")
+        up_lab.kill("node0")
+        up_lab.boot("node0")
+    finally:
+        rayrig("exec", "-i", up_lab.inventory, "--", "touch", "/var/tmp/go")
+
+    rayrig("attach", project.out)
+
+    rayrig("exec", "-i", up_lab.inventory, "--", "rm", "/var/tmp/go")
+    assert project.output("join/all").split() == list("112233")
+    attempts = Counter(attempt.trial for attempt in read_record(project.out).attempts)
+    assert sorted(attempts.values())[:-1] == [1] * 5  # All but the slow one ran once.
 
 
 def test_weather_runs_by_its_documented_command(up_lab, tmp_path):

@@ -5,15 +5,18 @@ import os
 import shutil
 from pathlib import Path
 
-_COPIED_BYTES = 1 << 20
+_COPIED_BYTES = 4 << 20  # For each attempt, where a file counts as at least the next figure.
+_LEAST_BYTES = 16 << 10
 
 
 def set_desk(desk: Path, files: Path) -> None:
     """Make a folder that looks like the plan's files."""
     desk.mkdir()
-    for entry in files.iterdir():
-        # A small file may be left from a run by hand, and about to be written again.
-        if entry.is_file() and entry.stat().st_size <= _COPIED_BYTES:
+    copied = 0
+    for size, entry in sorted((entry.stat().st_size, entry) for entry in files.iterdir()):
+        # Small files are copied: one may be left from a run by hand, and be written again.
+        copied += max(size, _LEAST_BYTES)
+        if copied <= _COPIED_BYTES and entry.is_file():
             shutil.copy2(entry, desk)
         else:
             (desk / entry.name).symlink_to(entry)
