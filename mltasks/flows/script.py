@@ -1,13 +1,15 @@
-"""A step's `run`: checking its placeholders, and finding the words that may name files."""
+"""A step's `run`: checking its placeholders, and following the files that it names."""
 
 import contextlib
 import re
 import shlex
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from mltasks.errors import InputError
 from mltasks.flows.entry import Entry
-from mltasks.planning.own.references import of_script, words_in
+from mltasks.planning.own.paths import is_file
+from mltasks.planning.own.references import SCRIPT_SUFFIXES, of_script, words_in
 from mltasks.scripts import names_in
 from mltasks.tables.text import nearest
 
@@ -41,6 +43,16 @@ def words_of(entry: Entry) -> tuple[str, ...]:
     with contextlib.suppress(ValueError):  # A here-document may hold a lone quote.
         words.update(filter(_is_one_name, shlex.split(rest, comments=True)))
     return ("bash", *sorted(words))
+
+
+def with_scripts_relative(script: str, root: Path) -> str:
+    """Code in the flow's folder travels and is watched, even if it is named by its full path."""
+
+    def relative(match: re.Match[str]) -> str:
+        is_code = Path(match[1]).suffix.lower() in SCRIPT_SUFFIXES and is_file(root / match[1])
+        return f"./{match[1]}" if is_code else match[0]
+
+    return re.sub(rf"(?<![\w./-]){re.escape(str(root))}/([\w./-]+)", relative, script)
 
 
 def with_paths_moved(script: str, moved: Mapping[str, str]) -> str:

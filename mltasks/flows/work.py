@@ -9,7 +9,7 @@ from pathlib import Path
 from mltasks.engine.steps.foreach import matches, part_names
 from mltasks.errors import InputError
 from mltasks.flows.entry import Entry
-from mltasks.flows.script import with_paths_moved, words_of
+from mltasks.flows.script import with_paths_moved, with_scripts_relative, words_of
 from mltasks.identity import name_of
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.planning import PlanOptions, make_plan
@@ -34,6 +34,7 @@ def plan_step(entry: Entry, flow: Path) -> Plan:
     if entry.kind == "function":
         program = read_function(entry.work, [], root)
     else:
+        entry = replace(entry, work=with_scripts_relative(entry.work, root))
         program = Program(Trainer("command", words_of(entry)), root, entries=())
     scheme = OwnScheme(program, flow, [root], findings)
     trials = []

@@ -91,6 +91,14 @@ def test_file_named_through_a_parameter_is_watched(project):
     assert keys[0] == keys[1] != keys[2]
 
 
+def test_own_script_is_watched_though_named_by_its_full_path(project):
+    project.write("flow.yml", f"steps:\n- name: a\n  run: python '{project.code}/report.py' /etc/x")
+    (before,) = plan_flow(project.file, {}).steps
+    assert before.trainer.target == ("python './report.py' /etc/x",)
+    project.write("style.py", "# new")
+    assert plan_flow(project.file, {}).steps[0].key != before.key
+
+
 def test_steps_that_do_the_same_each_run(project):
     project.write("flow.yml", "steps: [{name: a, run: sleep 1}, {name: b, run: sleep 1}]")
     assert len({trial.id for trial in plan_flow(project.file, {}).trials}) == 2
