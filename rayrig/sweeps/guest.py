@@ -116,11 +116,10 @@ class Guest:
 
     def _mirror(self, action: str, job: Job, journal: Journal, on_rows: OnRows) -> None:
         name, host = _name(job), self._submission(job)
+        action = "fetch" if host.has_ended else action  # Then there is no keeper to wait for.
         arguments = [self._home(job), name, action, str(journal.last_seq())]
-        if host.has_ended:  # Then there is no keeper to wait for.
-            arguments[2] = "fetch"
-        pip = (host.runtime_env or {}).get("pip") or {}
-        environment = _with_pip(pip["packages"] if isinstance(pip, dict) and pip else list(pip))
+        pip = (host.runtime_env or {}).get("pip", [])
+        environment = _with_pip(pip["packages"] if isinstance(pip, dict) else pip)
         with errands.streaming(self._api, f"{name}-feed", _FEED, arguments, environment) as stream:
             if not feed.receive(stream, self._folder, journal, on_rows):
                 raise NodeError(f"Lost touch with the Ray at {self._address.url}.")
