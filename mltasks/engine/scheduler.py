@@ -67,6 +67,8 @@ class Scheduler:
             self._commit()  # The disk's wait overlaps the trials just started.
             for event in self._pool.wait(_POLL_SECONDS):
                 self._handle(event)
+                if isinstance(event, Attempt) and event.ending == "lost":
+                    survey_at = 0  # Or a dead node would get the retries, and use them up.
             if time.monotonic() > survey_at:
                 self._survey()
                 self._unwritten.append(Pulse(self._dispatcher.seconds_left(time.time())))

@@ -38,6 +38,8 @@ def test_report_shows_the_gap_and_the_retry_after_a_node_is_killed(up_lab, tmp_p
         wait_until(has_netdata_samples)
         up_lab.kill("node2")
         killed = time.time()
+        # With the others still busy, only the dead node has a free slot for the retry.
+        wait_until(lambda: "pending" in [result["status"] for result in project.results()])
         for node in ("node0", "node1"):
             ssh(up_lab, node, f"touch {mark}.open; rm -f {mark}")
         assert launcher.wait(300) == 0
