@@ -8,7 +8,7 @@ from provision.node import Node, Role
 
 GB = 10**9
 SYSTEMS = ("debian-12", "ubuntu-20.04", "ubuntu-22.04", "ubuntu-24.04")
-DISK_TO_INSTALL, DISK_WITH_CUDA, DISK_TO_RUN = 5 * GB, 15 * GB, 1 * GB
+DISK_TO_INSTALL, DISK_WITH_CUDA, DISK_TO_RUN = 5 * GB, 19 * GB, 1 * GB
 LEAST_MEMORY = 2 * GB
 LEAST_SHARED_MEMORY = GB // 4
 LEAST_OPEN_FILES = 8192

@@ -58,7 +58,7 @@ def test_gpus_are_listed_and_need_room_for_cuda(start_lab):
     lab = start_lab(nodes=1)
     stand_in(lab, "node0", "nvidia-smi", "echo Tesla T4; echo Tesla T4")
     stand_in(lab, "node0", "df", "echo 9000000000")
-    assert "15 GB are needed" in findings(lab, status=1)["node0", "disk"]
+    assert "19 GB are needed" in findings(lab, status=1)["node0", "disk"]
     set_variables(lab, "group_vars/all.yml", "rayrig_cuda: 'false'")
     assert rayrig_json("check", "-i", lab.inventory)["nodes"][0]["gpus"] == ["Tesla T4"] * 2
 

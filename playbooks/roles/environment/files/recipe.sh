@@ -1,5 +1,5 @@
 # Build the Python environment in $root: Python and tools from conda-forge, the rest from wheels.
-need_room "$($cuda && echo 14000 || echo 4000)"
+need_room "$($cuda && echo 18000 || echo 4700)"  # While it is packed, the pack exists twice.
 
 step Installing conda packages
 install -m 755 micromamba "$scratch"
