@@ -1,6 +1,8 @@
 """The systemd path, and real reboots, on a QEMU guest.
 
-The guest is emulated and Ray allows its start 30 s, so this needs an otherwise idle machine.
+This has yet to pass. The guest is emulated, and a raylet gives up if its dashboard agent has not
+written `dashboard_agent_listen_port_*` within 15 s, which no setting changes. It needs an idle and
+fast machine, or a guest whose clock runs slow.
 """
 
 import shutil
