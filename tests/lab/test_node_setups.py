@@ -41,6 +41,7 @@ def test_a_purge_removes_all_that_an_interrupted_up_added_and_nothing_else(up_la
     ssh(up_lab, "node2", "crontab -r && pkill -fx 'sleep 3000'")
 
 
+@pytest.mark.long
 def test_a_sudo_password_installs_system_packages_through_the_controller(start_lab, tmp_path):
     lab = start_lab(nodes=1, sudo=Sudo.PASSWORD, offline=True)
     secret = {"ansible_become_password": PASSWORD}

@@ -93,6 +93,7 @@ def gated_project(tmp_path, *rows):
     return Project(tmp_path, GATED, rows), gate
 
 
+@pytest.mark.long
 def test_a_sweep_goes_on_without_its_launcher_and_resumes_from_its_folder_alone(up_lab, tmp_path):
     project, gate = gated_project(tmp_path, *[{"gated": 0}] * 2, *[{"gated": 1}] * 3)
 

@@ -36,6 +36,7 @@ def test_a_second_up_changes_nothing_and_needs_no_playbook(up_lab):
     assert list(document["seconds"]) == ["Look at the nodes", "Run a task on every node"]
 
 
+@pytest.mark.long
 def test_drift_is_listed_then_repaired_without_touching_the_rest(up_lab):
     head = ray_processes(up_lab, "node0")
     library = "/opt/rayrig/env/lib/python3.11/site-packages/keras/__init__.py"

@@ -58,6 +58,7 @@ def test_each_size_does_all_the_work_afresh_and_only_once(tmp_path):
     assert ((project.out / "scaling.csv").read_text(), starts(tmp_path)) == (table, 10)
 
 
+@pytest.mark.long
 def test_the_smallest_study_gives_a_table_and_a_report(tmp_path):
     project = project_of(tmp_path, "1..3", pause=0)
     rayrig(*arguments(project, "--workers", 2, "--repeats", 1))

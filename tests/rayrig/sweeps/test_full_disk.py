@@ -36,6 +36,7 @@ SCRIPT = """
 
 
 @pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="mounting needs root")
+@pytest.mark.long
 def test_results_wait_while_the_schedulers_disk_is_full(tmp_path, monkeypatch):
     monkeypatch.setenv("TEST_FOLDER", str(tmp_path))
     project = Project(tmp_path, TRAINER, [{"x": x} for x in range(4)], "--slots", 1)
