@@ -16,7 +16,7 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from . import health, security
+from . import health, monitors, security
 from .prefix import Prefix, read_json, write_whole
 
 RAY_METRICS_PORT = 6385
@@ -32,7 +32,7 @@ def relay(prefix: Prefix, address: str, port: str) -> None:
     sweeps.register(_Sweeps(prefix))
     sources: dict[str, Callable[[], bytes]] = {
         "/ray": lambda: _get(RAY_METRICS_PORT, "/metrics", Authorization=f"Bearer {token}"),
-        "/netdata": lambda: _get(_netdata_port(prefix), NETDATA_METRICS),
+        "/netdata": lambda: _get(monitors.netdata_port(prefix), NETDATA_METRICS),
         "/sweeps": lambda: generate_latest(sweeps),
     }
 
@@ -62,10 +62,6 @@ def relay(prefix: Prefix, address: str, port: str) -> None:
         address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
 
     Server((address, int(port)), Handler).serve_forever()
-
-
-def _netdata_port(prefix: Prefix) -> int:
-    return int((read_json(prefix.services / "netdata.json") or {}).get("port", 0))
 
 
 def _get(port: int, path: str, **headers: str) -> bytes:

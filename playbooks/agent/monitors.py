@@ -42,11 +42,15 @@ def atop_has_sample(prefix: Prefix) -> bool:
     return found
 
 
+def netdata_port(prefix: Prefix) -> int:
+    return int((read_json(prefix.services / "netdata.json") or {}).get("port", 0))
+
+
 def netdata_has_sample(prefix: Prefix) -> bool:
-    port = (read_json(prefix.services / "netdata.json") or {}).get("port", 0)
     # Not urllib, which takes longer to import than all the rest of a look at the node.
     try:
-        with socket.create_connection(("127.0.0.1", int(port)), timeout=10) as connection:
+        address = ("127.0.0.1", netdata_port(prefix))
+        with socket.create_connection(address, timeout=10) as connection:
             connection.sendall(b"GET /api/v1/data?chart=system.cpu&after=-5 HTTP/1.0\r\n\r\n")
             answer = connection.makefile("rb").read()
         rows = json.loads(answer.partition(b"\r\n\r\n")[2])["data"]
