@@ -23,15 +23,23 @@ class Shell(Protocol):
         """A port on this machine's loopback that leads to `port` on the other's."""
 
 
+def finish(
+    process: subprocess.Popen[bytes], name: str, stdin: bytes, timeout: float | None
+) -> tuple[bytes, bytes]:
+    """Its output and errors. However this ends, the process does not outlive it."""
+    with process:
+        try:
+            return process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            raise NodeError(f"{name} took more than {timeout:g} s.") from None
+        finally:
+            process.kill()
+
+
 class LocalShell:
     def run(self, argv: Argv, *, stdin: bytes = b"", timeout: float | None = None) -> bytes:
-        with self.popen(argv) as process:
-            try:
-                stdout, stderr = process.communicate(stdin, timeout)
-            except subprocess.TimeoutExpired:
-                raise NodeError(f"{argv[0]} took more than {timeout:g} s.") from None
-            finally:
-                process.kill()
+        process = self.popen(argv)
+        stdout, stderr = finish(process, str(argv[0]), stdin, timeout)
         if process.returncode:
             complaint = last_lines(stderr.decode(errors="replace"))
             raise NodeError(f"{argv[0]} ended with status {process.returncode}: {complaint}")

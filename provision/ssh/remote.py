@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from provision.errors import NodeError, UnreachableError
 from provision.node import Login, Node
+from provision.shell import finish
 from provision.ssh import agent, failures
 from provision.ssh.config import SshConfig
 
@@ -65,13 +66,8 @@ class Remote:
     def run(self, argv: Argv, *, stdin: bytes = b"", timeout: float | None = None) -> bytes:
         """Run a command to its end and return its output. Raises NodeError if it fails."""
         name = PurePosixPath(argv[0]).name
-        with self.popen(argv) as process:
-            try:
-                stdout, stderr = process.communicate(stdin, timeout)
-            except subprocess.TimeoutExpired:
-                raise NodeError(f"{self.node.name}: {name} took more than {timeout:g} s.") from None
-            finally:
-                process.kill()
+        process = self.popen(argv)
+        stdout, stderr = finish(process, f"{self.node.name}: {name}", stdin, timeout)
         complaint = stderr.decode(errors="replace")
         if process.returncode == _SSH_FAILED:
             raise UnreachableError(
