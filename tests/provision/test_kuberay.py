@@ -1,7 +1,10 @@
 """The RayCluster manifest, against what reads it, and the image's recipe."""
 
+import os
+from pathlib import Path
 from typing import Any, Literal
 
+import jsonschema
 import kubernetes_validate
 import msgspec
 import pytest
@@ -58,6 +61,30 @@ def test_the_manifest_has_kuberays_fields_and_pods_that_kubernetes_schema_accept
         kubernetes_validate.validate(pod | {"template": group.template}, "1.33", strict=True)
     images = [group.template["spec"]["containers"][0]["image"] for group in groups]
     assert images == ["example.org/node:1", "example.org/node:1", "example.org/node:1-gpu"]
+
+
+def closed(schema):
+    """As `kubectl apply` reads a schema: a field that it does not list is an error."""
+    if "items" in schema:
+        return schema | {"items": closed(schema["items"])}
+    if "properties" in schema:
+        fields = {name: closed(field) for name, field in schema["properties"].items()}
+        return schema | {"properties": fields, "additionalProperties": False}
+    return schema
+
+
+@pytest.mark.skipif(
+    "KUBERAY_CRD" not in os.environ, reason="KUBERAY_CRD names no copy of ray.io_rayclusters.yaml"
+)
+def test_the_manifest_passes_kuberays_own_schema():
+    versions = yaml.safe_load(Path(os.environ["KUBERAY_CRD"]).read_text())["spec"]["versions"]
+    (schema,) = (each["schema"]["openAPIV3Schema"] for each in versions if each["name"] == "v1")
+    validator = jsonschema.Draft4Validator(closed(schema))
+    document = yaml.safe_load(manifest(Wishes()))
+
+    validator.validate(document)
+    document["spec"]["rayVersoin"] = "2"
+    assert not validator.is_valid(document)
 
 
 def test_rays_autoscaler_reads_the_groups_that_were_asked_for():
