@@ -19,19 +19,18 @@ from prometheus_client.registry import Collector
 from . import health, monitors, security
 from .prefix import Prefix, read_json, write_whole
 
-RAY_METRICS_PORT = 6385
 NETDATA_METRICS = "/api/v1/allmetrics?format=prometheus&timestamps=no&filter=system.*%20gpu.*"
 ANSWER_SECONDS = 10
 
 
-def relay(prefix: Prefix, address: str, port: str) -> None:
+def relay(prefix: Prefix, address: str, port: str, ray_port: str) -> None:
     token = (prefix.root / security.TOKEN).read_text().strip()
     password = hmac.new(token.encode(), b"metrics", "sha256").hexdigest()
     write_whole(prefix.run / "metrics.token", password, 0o600)
     sweeps = CollectorRegistry()
     sweeps.register(_Sweeps(prefix))
     sources: dict[str, Callable[[], bytes]] = {
-        "/ray": lambda: _get(RAY_METRICS_PORT, "/metrics", Authorization=f"Bearer {token}"),
+        "/ray": lambda: _get(int(ray_port), "/metrics", Authorization=f"Bearer {token}"),
         "/netdata": lambda: _get(monitors.netdata_port(prefix), NETDATA_METRICS),
         "/sweeps": lambda: generate_latest(sweeps),
     }

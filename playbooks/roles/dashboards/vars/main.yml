@@ -22,6 +22,7 @@ dashboards_services:
       - relay
       - "{{ rayrig_addresses[inventory_hostname] }}"
       - "{{ dashboards_relay_port }}"
+      - "{{ ray_metrics_port }}"
     reads: [env, etc/token, lib/rayrig_node/metrics.py]
   prometheus:
     command:

@@ -5,13 +5,14 @@ ray_head: "{{ '[%s]' % ray_head_address if ':' in ray_head_address else ray_head
 ray_tls: "{{ ray_head_address | is_public_address if rayrig_tls == 'auto' else rayrig_tls | bool }}"
 
 # Pinned for firewalls, and since Ray's own range for workers covers Netdata's port.
+ray_metrics_port: 6385
 ray_ports:
   - --node-manager-port=6380
   - --object-manager-port=6381
   - --runtime-env-agent-port=6382
   - --dashboard-agent-grpc-port=6383
   - --dashboard-agent-listen-port=6384
-  - --metrics-export-port=6385
+  - --metrics-export-port={{ ray_metrics_port }}
   - --min-worker-port=20000
   - --max-worker-port=20999
 ray_head_options:
