@@ -17,11 +17,11 @@ import psutil
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated.autoscaler_pb2 import DrainNodeReason  # type: ignore[attr-defined]
 from ray.exceptions import RayError
-from ray.scripts.scripts import start as ray_start
 
 from . import ray_driver, ray_view, security, services
 from .prefix import AgentError, Prefix, read_json, write_whole
 from .ray_driver import NODE_LABEL
+from .ray_start import start_ray
 
 CHECK_SECONDS = 2
 ANSWER_SECONDS = 20
@@ -50,8 +50,7 @@ def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
         f"--temp-dir={prefix.ray_temp}",
         f"--object-store-memory={_object_store_bytes()}",
     ]
-    os.environ["RAY_START_HOOK"] = f"{__name__}.{without_client_server.__name__}"
-    ray_start.main([*own, *options], standalone_mode=False)
+    start_ray(*own, *options)
     children = [_Child(process) for process in psutil.Process().children()]
     gcs = GcsClient(address=os.environ["RAY_ADDRESS"])
     if is_head:
@@ -73,12 +72,6 @@ def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
         except RayError as error:
             if not _is_passing(error):
                 raise AgentError(f"The head no longer knows this node: {error}") from None
-
-
-def without_client_server(parameters: Any, _is_head: bool) -> None:
-    """Drivers run on the head, so nothing needs this door. `ray start` has no flag to shut it."""
-    del os.environ["RAY_START_HOOK"]
-    parameters.ray_client_server_port = None
 
 
 class _Child:

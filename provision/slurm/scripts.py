@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from provision.converge.settings import PLAYBOOKS
 from provision.slurm.cluster import SlurmCluster
 
 # Many sites put Slurm on the PATH only in a login shell. A site's or a user's own defaults for
@@ -12,6 +13,7 @@ FIND_SLURM = """command -v sbatch >/dev/null || . /etc/profile >/dev/null 2>&1 <
 unset ${!SQUEUE_@} ${!SCANCEL_@} ${!SINFO_@} SLURM_TIME_FORMAT"""
 
 _INSIDE = Path(__file__).with_name("inside")
+_RAY_START = PLAYBOOKS / "agent/ray_start.py"
 
 
 def sbatch_options(cluster: SlurmCluster) -> list[str]:
@@ -27,6 +29,7 @@ def job_files(
     A job runs `inside/__main__.py` with these arguments on each of its nodes.
     """
     code = {f"code/rayrig_slurm/{file.name}": file.read_text() for file in _INSIDE.glob("*.py")}
+    code["code/playbooks/agent/ray_start.py"] = _RAY_START.read_text()
     task = shlex.join([*python, "-P", "-m", "rayrig_slurm", *arguments])
     return code | {
         "submit": _submit(cluster, name),

@@ -10,7 +10,8 @@ from tests.lab.nodes import ssh, wait_until
 PACKAGES = "systemd-sysv udev linux-image-cloud-amd64"
 NETWORK = "[Match]\nName=eth0\n[Network]\nAddress={address}\nGateway={gateway}\n"
 # Not KVM, which inside some virtual machines opens but boots no stock kernel.
-EMULATION = ("-accel", "tcg", "-smp", "2", "-cpu", "max", "-m", "4G")
+# The processor has no AVX, which is slow to emulate.
+EMULATION = ("-accel", "tcg", "-smp", "2", "-cpu", "Nehalem", "-m", "4G")
 
 
 class Guest:

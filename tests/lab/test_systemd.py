@@ -1,9 +1,4 @@
-"""The systemd path, and real reboots, on a QEMU guest.
-
-This has yet to pass. The guest is emulated, and a raylet gives up if its dashboard agent has not
-written `dashboard_agent_listen_port_*` within 15 s, which no setting changes. It needs an idle and
-fast machine, or a guest whose clock runs slow.
-"""
+"""The systemd path, and real reboots, on a QEMU guest."""
 
 import shutil
 

@@ -1,1 +1,1 @@
-"""What runs on each node of a job. It travels alone, so it imports nothing else of rayrig."""
+"""What runs on each node of a job. It travels with `ray_start`, and no more of rayrig."""

@@ -2,16 +2,18 @@
 
 import math
 import os
+import random
 import re
 import socket
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 LOOPBACK = "127.0.0.1"
 
 _MIB = 2**20
+_PORTS = range(20_000, 32_768)  # Below those that Linux hands out while Ray is still starting.
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,15 @@ def address_towards(host: str) -> str:
         return str(probe.getsockname()[0])
 
 
-def free_port(address: str) -> int:
+def free_ports(address: str) -> Iterator[int]:
+    """Each once, in an order that another job on this node is unlikely to share."""
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    with socket.create_server(("", 0), family=family) as probe:
-        return int(probe.getsockname()[1])
+    for port in random.sample(_PORTS, len(_PORTS)):
+        try:
+            socket.create_server(("", port), family=family).close()
+        except OSError:
+            continue
+        yield port
 
 
 def _ask(*argv: str) -> str:

@@ -3,13 +3,20 @@
 import os
 import shutil
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from .allocation import LOOPBACK, Share, free_port
+from .allocation import LOOPBACK, Share, free_ports
 
 _STORE_SHARE, _SMALLEST_STORE, _LARGEST_STORE = 0.1, 80 << 20, 2 << 30
 _JOIN_SECONDS = 180
+# Were these left to the agents to pick, the raylet would wait only 15 s to hear of them.
+_AGENT_PORTS = (
+    "dashboard-agent-listen",
+    "dashboard-agent-grpc",
+    "metrics-export",
+    "runtime-env-agent",
+)
 
 
 def set_environment(scratch: Path, token: Path, address: str) -> None:
@@ -31,22 +38,24 @@ def set_environment(scratch: Path, token: Path, address: str) -> None:
         RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",
         RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES="1",  # Slots must see which are the job's.
         RAY_TMPDIR=str(scratch),
+        RAY_agent_register_timeout_ms=str(1000 * _JOIN_SECONDS),  # A shared disk may be slow.
+        RAY_worker_register_timeout_seconds=str(_JOIN_SECONDS),
     )
 
 
 def start_head(address: str, scratch: Path, *, dashboard: bool) -> int:
     """Returns its port."""
-    port = free_port(address)
+    ports = free_ports(address)
+    port = next(ports)
     options = ["--head", f"--port={port}", f"--include-dashboard={dashboard}"]
-    options += [f"--dashboard-host={LOOPBACK}", f"--dashboard-port={free_port(LOOPBACK)}"]
-    os.environ["RAY_START_HOOK"] = f"{__name__}.{without_client_server.__name__}"
-    _start(address, scratch, *options, "--disable-usage-stats")
+    options += [f"--dashboard-host={LOOPBACK}", f"--dashboard-port={next(ports)}"]
+    _start(address, scratch, ports, *options, "--disable-usage-stats")
     os.environ["RAY_ADDRESS"] = endpoint(address, port)
     return port
 
 
 def start_worker(address: str, scratch: Path, head: str) -> None:
-    _start(address, scratch, f"--address={head}")
+    _start(address, scratch, free_ports(address), f"--address={head}")
 
 
 def wait_for_nodes(count: int) -> None:
@@ -62,14 +71,8 @@ def endpoint(address: str, port: int) -> str:
     return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"
 
 
-def without_client_server(parameters: Any, _is_head: bool) -> None:
-    """Its fixed port may be another job's. `ray start` has no flag to leave it out."""
-    del os.environ["RAY_START_HOOK"]
-    parameters.ray_client_server_port = None
-
-
-def _start(address: str, scratch: Path, *options: str) -> None:
-    from ray.scripts.scripts import start
+def _start(address: str, scratch: Path, ports: Iterator[int], *options: str) -> None:
+    from playbooks.agent.ray_start import start_ray
 
     share = Share.of(os.environ)
     store = min(_STORE_SHARE * (share.memory or 1e12), 0.5 * shutil.disk_usage("/dev/shm").free)
@@ -82,7 +85,8 @@ def _start(address: str, scratch: Path, *options: str) -> None:
         f"--num-gpus={share.gpus}",
         f"--object-store-memory={store}",
         *([f"--memory={max(0, share.memory - store)}"] if share.memory else []),
+        *(f"--{name}-port={next(ports)}" for name in _AGENT_PORTS),
         # With 0, the system picks a free one, as it does for the ports that are not named.
-        *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
+        *("--min-worker-port=0", "--max-worker-port=0"),
     ]
-    start.main([*own, *options], standalone_mode=False)
+    start_ray(*own, *options)
