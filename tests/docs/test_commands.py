@@ -1,0 +1,73 @@
+"""The docs' commands that need no nodes. tests/lab/test_manual.py has the others."""
+
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from tests.clouds.accounts import use_dummy_account
+from tests.clouds.seaweed import running_seaweed
+from tests.docs.pages import commands
+from tests.docs.reader import Reader
+from tests.outside_ray import outside_ray
+
+
+def test_kuberay_writes_a_manifest_and_its_images_recipe(tmp_path):
+    Reader(tmp_path).follow("docs/reference/places.md#kubernetes")
+
+    documents = yaml.safe_load_all((tmp_path / "cluster.yaml").read_text())
+    assert "RayCluster" in [document["kind"] for document in documents]
+    assert (tmp_path / "image/Dockerfile").exists()
+
+
+@pytest.mark.long
+def test_pip_installs_the_command_and_tensorflow(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / ".venv"], check=True)
+    reader = Reader(tmp_path, programs=tmp_path / ".venv/bin")
+    reader.clone()
+
+    reader.follow("docs/manual.md#manual")
+
+    assert "sweep" in reader.type(".venv/bin/rayrig --help")
+    assert list(tmp_path.glob(".venv/lib/*/site-packages/tensorflow"))
+
+
+@pytest.mark.long
+def test_make_sets_up_a_fresh_clone_for_the_demo_and_the_tests(tmp_path, monkeypatch):
+    monkeypatch.setenv("MAKEFLAGS", "ARGS=tests/docs/test_pages.py")  # Not this whole suite again.
+    reader = Reader(tmp_path)
+    reader.clone()
+
+    printed = reader.follow("README.md#rayrig")
+
+    assert reader.statuses("runs/demo") == ["done"] * 6
+    assert (tmp_path / "runs/demo/report.html").exists()
+    assert " passed in " in printed
+
+
+@pytest.mark.long
+def test_the_manuals_sweep_runs_on_a_running_ray(tmp_path, monkeypatch):
+    _, _, on_a_ray, _ = commands("docs/manual.md#use-other-machines")
+    reader = Reader(tmp_path)
+    reader.save_files("docs/manual.md#train-your-own-code")
+    with outside_ray() as ray:
+        monkeypatch.setenv("RAY_AUTH_TOKEN", ray.token)
+        assert "http://127.0.0.1:8265" in on_a_ray
+        reader.type(on_a_ray.replace("http://127.0.0.1:8265", ray.url))
+    assert reader.statuses("runs/ray") == ["done"] * 6
+
+
+@pytest.mark.long
+def test_the_manuals_sweep_keeps_its_run_folder_in_a_bucket(
+    tmp_path, tmp_path_factory, monkeypatch
+):
+    _, _, _, to_a_bucket = commands("docs/manual.md#use-other-machines")
+    reader = Reader(tmp_path)
+    reader.save_files("docs/manual.md#train-your-own-code")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+    with running_seaweed(tmp_path_factory.mktemp("seaweed")) as s3:
+        use_dummy_account(monkeypatch, tmp_path, s3.endpoint)
+        reader.type(to_a_bucket)
+        assert s3.keys("rates") >= {"report.html", "results.csv"}
+        assert s3.get("rates/results.csv").count(b",done,") == 6
