@@ -1,4 +1,4 @@
-"""The two public traces that models are measured on. docs/models.md says where they come from."""
+"""The two public traces that models are measured on. docs/benchmarks.md gives their sources."""
 
 import argparse
 import sys
@@ -19,5 +19,5 @@ def trace_params(folder: Path, name: str) -> dict[str, str]:
     """The cells of a grid's row that make it read this trace."""
     path = (folder / f"{name}.csv").resolve()
     if not path.is_file():
-        sys.exit(f"{path} does not exist. Get it as docs/models.md says, and give --traces DIR.")
+        sys.exit(f"{path} does not exist. See docs/benchmarks.md, and give --traces DIR.")
     return {"dataset": str(path), **COLUMNS[name]}

@@ -1,23 +1,27 @@
 """Flows on real nodes, which share no disk."""
 
-import re
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from mltasks.engine.journal import read_record
 from tests.command_line import rayrig, rayrig_json
+from tests.docs.reader import Reader
 from tests.examples.weather import check_forecast
 from tests.flowing import FlowProject, read_steps
 from tests.lab.nodes import wait_until
 
 pytestmark = pytest.mark.long
 
-ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/flows.md").read_text()
-# Each row has a node of its own, so every output has to cross the network.
-PINNED = """
+# Each row of the sweep has a node of its own, so every output has to cross the network.
+PINNED = """\
+steps:
+  - name: count
+    foreach: texts/*.txt
+    run: wc -w < {file} > {out}/words
+  - name: total
+    needs: count
+    run: cat {count}/*/words | awk '{n += $1} END {print n}' > {out}/total
   - {name: spread, needs: total, sweep: nodes.csv, trainer: "spread.py:spread"}
   - {name: last, needs: spread, run: "cp {spread}/seen {out}"}
 """
@@ -30,10 +34,9 @@ def spread(params, trial):
 
 
 def test_outputs_reach_every_node_also_from_an_earlier_launch(up_lab, tmp_path):
-    flow = re.search(r"```yaml\n(.*?)\n```", MANUAL, re.DOTALL)[1] + PINNED
     files = {"nodes.csv": "n,node\n1,node0\n2,node1\n3,node2\n", "spread.py": SPREAD}
     texts = {"texts/a.txt": "one two", "texts/b c.txt": "three"}
-    project = FlowProject(tmp_path, flow, **files, **texts)
+    project = FlowProject(tmp_path, PINNED, **files, **texts)
 
     project.run("-i", up_lab.inventory)
     assert (project.output("total/total"), project.output("last/seen")) == ("3", "9")
@@ -70,11 +73,10 @@ def test_flow_outlives_a_power_cut_of_the_head(up_lab, tmp_path):
 
 
 def test_weather_runs_by_its_documented_command(up_lab, tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    (tmp_path / "lab").symlink_to(up_lab.inventory.parent)
-    command = re.search(r"^rayrig (flow examples/weather.*)", MANUAL, re.MULTILINE)[1]
+    reader = Reader(tmp_path, up_lab)
+    reader.clone("examples/weather")
 
-    rayrig(*command.split(), cwd=tmp_path)
+    reader.follow("docs/reference/studies.md#gridded-weather")
 
     out = tmp_path / "runs/weather"
     errors = check_forecast(out, out / "steps/fields/synthetic.nc", "temperature", factor=2)

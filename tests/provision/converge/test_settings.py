@@ -58,5 +58,5 @@ def test_ansible_gets_no_template_and_no_readable_password(inventory):
 
 
 def test_the_manual_lists_every_setting():
-    manual = (PLAYBOOKS.parent / "docs/cluster.md").read_text()
+    manual = (PLAYBOOKS.parent / "docs/reference/cluster.md").read_text()
     assert defaults().keys() - set(re.findall(r"rayrig_\w+", manual)) == set()
