@@ -49,6 +49,10 @@ class SweepFolder:
         return self.handover / f".{step}.tar"
 
     @property
+    def links(self) -> Path:
+        return self.private / "links.json"
+
+    @property
     def stop_request(self) -> Path:
         return self.private / "stop"
 

@@ -42,7 +42,6 @@ class Job:
     again: Mapping[str, int] = field(default_factory=dict)  # Attempts to redo, by number.
     skipped: tuple[str, ...] = ()  # The steps that had finished before this launch.
     elastic: bool = False  # Ray's own autoscaler may add nodes, of kinds that it does not tell.
-    links: Mapping[str, str] = field(default_factory=dict)  # To each of the plan's stored files.
 
     def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
         """Whether a trial's latest attempt settles it."""

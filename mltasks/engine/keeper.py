@@ -15,6 +15,7 @@ from typing import IO
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.links import drop_links
 from mltasks.record import Attempt
 
 NO_CLUSTER = os.EX_TEMPFAIL  # The scheduler's exit status when Ray does not answer.
@@ -87,6 +88,7 @@ def keep(folder: SweepFolder, *scheduler_arguments: str) -> None:
                 time.sleep(1)
     for scratch in (folder.incoming, folder.handover):
         shutil.rmtree(scratch, ignore_errors=True)
+    drop_links(folder)
 
 
 def _try_lock(file: IO[str], mode: int) -> bool:

@@ -76,6 +76,7 @@ class Pool:
     def __init__(self, job: Job, folder: SweepFolder, wanted: Callable[[str], bool]) -> None:
         """`wanted` tells whether a trial still lacks its result."""
         self._job, self._wanted = job, wanted
+        self._downloads = downloads_of(job.plan, folder)
         self._head = ray.get_runtime_context().get_node_id()
         self._inbox = _pin(_Inbox, self._head).remote(folder.root, job.rules.goal)
         self._inbox_watch = self._inbox.__ray_ready__.remote()
@@ -170,7 +171,7 @@ class Pool:
     def _greet(self, node: _Node) -> None:
         node.retry_at = None
         call = node.pin(_greet).remote(
-            self._job.id, self._job.bundle, node.machine.name, self._inbox, downloads_of(self._job)
+            self._job.id, self._job.bundle, node.machine.name, self._inbox, self._downloads
         )
         self._calls[call] = partial(self._greeted, node)
 

@@ -71,6 +71,7 @@ def _local_view(shared: SweepFolder, root: Path) -> SweepFolder:
         lasting.mkdir(parents=True, exist_ok=True)
         (root / lasting.relative_to(shared.root)).symlink_to(lasting)
     folder.scheduler_log.symlink_to(shared.scheduler_log)
+    folder.links.symlink_to(shared.links)
     return folder
 
 

@@ -1,7 +1,7 @@
 """Starting a job in a run folder, which may already hold earlier work."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,9 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import wait_until_gone
+from mltasks.engine.links import drop_links, save_links
 from mltasks.engine.steps.resuming import resumed
+from mltasks.storage.finder import links_to
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.sweeps.following import (
     OnProgress,
@@ -38,11 +40,11 @@ def launch(
     ready_place: Callable[[], Place],
     on_progress: OnProgress,
     *,
-    retry_failed: bool,
-    detach: bool,
+    retry_failed: bool = False,
+    detach: bool = False,
 ) -> Outcome:
     """Run what the job's folder still lacks. `ready_place` is called only if there is any."""
-    folder = SweepFolder(Path(job.home))
+    folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
     with ExitStack() as stack:
         move_inputs_in = stack.enter_context(packed_inputs(folder, job))
         if not folder.journal.exists():
@@ -68,21 +70,28 @@ def launch(
             place = ready_place() if job.wanted(latest) else None
             job = place.adapt(job) if place else job
             move_inputs_in()
-            _start(job, place, folder, journal)
+            _start(job, links, place, folder, journal)
             detach = detach or place is None
         if detach:
             return standing(folder, journal)
         return see_through(ready_place(), job, folder, journal, on_progress)
 
 
-def _start(job: Job, place: Place | None, folder: SweepFolder, journal: Journal) -> None:
+def _start(
+    job: Job, links: Mapping[str, str], place: Place | None, folder: SweepFolder, journal: Journal
+) -> None:
     folder.stop_request.unlink(missing_ok=True)
     journal.write(job, Pulse() if place else Pulse(ending="complete"))
     drop_earlier_inputs(folder, job)
-    if place:
-        place.start(job, journal)
-    else:
+    if place is None:
         _log.info("Every trial already has its result.")
+        return
+    save_links(folder, links)
+    try:
+        place.start(job, journal)
+    finally:
+        if job.inventory:  # They have gone to where the scheduler is.
+            drop_links(folder)
 
 
 def _is_under_way(

@@ -17,7 +17,7 @@ from mltasks.engine.steps.resuming import inherited
 def pack(
     folder: SweepFolder, job: Job, journal: Journal, scripts: Mapping[str, str], stream: IO[bytes]
 ) -> None:
-    """Write the journal, the plan's files, the engine under `code/`, and the place's scripts."""
+    """Write the journal, the plan's files and links, the engine under `code/`, and scripts."""
     there, package = SweepFolder(Path()), Path(mltasks.__file__).parent
     with (
         tempfile.TemporaryDirectory(dir=folder.private) as scratch,
@@ -27,6 +27,8 @@ def pack(
         journal.copy_to(copy := Path(scratch, "journal"))
         archive.add(copy, str(there.journal))
         archive.add(folder.bundle(job.bundle), str(there.bundle(job.bundle)))
+        if job.plan.stored:
+            archive.add(folder.links, str(there.links))
         for trial in inherited(job, journal.latest()):
             archive.add(folder.trial(trial), str(there.trial(trial)))
         for file in package.rglob("*.py"):

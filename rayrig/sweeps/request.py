@@ -19,7 +19,6 @@ from mltasks.goal import Goal
 from mltasks.plan import Plan
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.storage.address import address_of
-from mltasks.storage.finder import links_to
 from rayrig.errors import InputError
 from rayrig.sweeps.following import OnProgress, Outcome
 from rayrig.sweeps.launching import launch
@@ -125,8 +124,9 @@ def _resumed_job(request: Request) -> Job:
 
 def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
     name, nodes = secrets.token_hex(6), lasting_name(inventory)
-    home, links = str(out.resolve()), links_to(plan.stored)
-    return Job(name, time.time(), plan, rules, bundle=name, home=home, inventory=nodes, links=links)
+    return Job(
+        name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes
+    )
 
 
 def rules_of(request: Request) -> Rules:

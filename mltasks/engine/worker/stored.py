@@ -12,8 +12,9 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
-from mltasks.engine.job import Job
-from mltasks.plan import StoredFile
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.links import read_links
+from mltasks.plan import Plan, StoredFile
 
 _AT_ONCE = 8
 _SILENCE_SECONDS = 30
@@ -26,8 +27,9 @@ class Download:
     link: str = field(repr=False)
 
 
-def downloads_of(job: Job) -> list[Download]:
-    return [Download(name, file, job.links[name]) for name, file in job.plan.stored.items()]
+def downloads_of(plan: Plan, folder: SweepFolder) -> list[Download]:
+    links = read_links(folder) if plan.stored else {}
+    return [Download(name, file, links[name]) for name, file in plan.stored.items()]
 
 
 def fetch_stored(downloads: Sequence[Download], folder: Path) -> None:

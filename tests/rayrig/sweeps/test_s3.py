@@ -12,11 +12,14 @@ import pytest
 
 import rayrig as api
 from mltasks.engine.entries import Notice
+from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.links import save_links
 from mltasks.engine.worker.stored import downloads_of, fetch_stored
 from mltasks.errors import InputError
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
+from mltasks.storage.finder import links_to
 from rayrig.sweeps.mirror import Mirror
 from rayrig.sweeps.request import Request, planned_job
 from tests.clouds.accounts import AWS_SECRET, use_dummy_account
@@ -49,6 +52,12 @@ def job_of(project):
     return planned_job(Request(project.grid, out=project.out, planning=options))
 
 
+def downloads_for(job, root):
+    (folder := SweepFolder(root)).private.mkdir(exist_ok=True)
+    save_links(folder, links_to(job.plan.stored))
+    return downloads_of(job.plan, folder)
+
+
 def test_a_grid_and_traces_in_a_bucket_give_the_same_trials_as_on_disk(s3, tmp_path):
     api.write_synthetic_trace(trace := tmp_path / "trace.csv")
     (grid := tmp_path / "grid.csv").write_text("dataset,units\ntrace.csv,8\ntrace.csv,16\n")
@@ -68,23 +77,24 @@ def test_nodes_fetch_the_very_files_that_were_planned_with_no_credentials(s3, tm
     job = job_of(project)
     (trial,) = job.plan.trials
     assert trial.params["output"] == "s3://stays/text"
-    assert AWS_SECRET not in repr(job)
+    downloads = downloads_for(job, tmp_path)
+    assert not any(AWS_SECRET in download.link for download in downloads)
 
-    fetch_stored(downloads_of(job), tmp_path / "node")
+    fetch_stored(downloads, tmp_path / "node")
     pets = tmp_path / "node" / trial.params["data"]
     assert {file.read_text() for file in pets.rglob("*.txt")} == {"cats/1 + 1.txt", "dogs/2.txt"}
 
     s3.put("pets/dogs/2.txt", "another dog")
     assert job_of(project).plan.trials[0].id != trial.id
     with pytest.raises(ValueError, match=r"dogs/2\.txt .* has changed"):
-        fetch_stored(downloads_of(job), tmp_path / "late node")
+        fetch_stored(downloads, tmp_path / "late node")
 
 
 def test_a_cell_may_name_a_file_beside_a_grid_in_a_bucket(s3, tmp_path):
     project = Project(tmp_path, READER, [{"data": "x"}])
     s3.put("beside/sets/a.txt", "four")
     project.grid = Path(s3.put("beside/grid.csv", "data,kind\nsets/a.txt,plain\n"))
-    fetch_stored(downloads_of(job_of(project)), tmp_path / "node")
+    fetch_stored(downloads_for(job_of(project), tmp_path), tmp_path / "node")
     assert (tmp_path / "node/sets/a.txt").read_text() == "four"
 
 
@@ -201,6 +211,9 @@ def test_an_outage_loses_nothing_and_the_bucket_alone_resumes_the_sweep(s3, tmp_
     for row, gate in zip(results, gates, strict=True):
         assert s3.get(f"outage/trials/{row['trial']}/model.txt").decode() == gate.name
     assert {"report.html", "results.xlsx"} <= s3.keys("outage")
+    kept = [s3.get(f"outage/{key}") for key in s3.keys("outage")]
+    kept += [file.read_bytes() for file in (tmp_path / "home").rglob("*") if file.is_file()]
+    assert not any(b"X-Amz-Signature=" in content for content in kept)
 
 
 def test_a_flows_step_takes_data_from_a_bucket_too(s3, tmp_path):

@@ -1,0 +1,26 @@
+"""Signed links to a plan's S3 files.
+
+Whoever holds one can read its object, so they stay out of the journal, which is kept and shared.
+They lie in a private file beside the scheduler for as long as its job runs.
+"""
+
+import json
+from collections.abc import Mapping
+
+from mltasks.engine.folder import SweepFolder
+
+
+def save_links(folder: SweepFolder, links: Mapping[str, str]) -> None:
+    drop_links(folder)
+    if links:
+        folder.links.touch(0o600)
+        folder.links.write_text(json.dumps(links))
+
+
+def read_links(folder: SweepFolder) -> dict[str, str]:
+    """By the names of the plan's stored files."""
+    return dict(json.loads(folder.links.read_text()))
+
+
+def drop_links(folder: SweepFolder) -> None:
+    folder.links.unlink(missing_ok=True)
