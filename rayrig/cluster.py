@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,20 +13,18 @@ from provision.converge.outcome import Outcome, Progress, silent
 from rayrig.errors import RayrigError, public_errors
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from provision.cluster import Cluster
     from provision.converge.health import Health
     from provision.node import Inventory
 
-PathLike = str | os.PathLike[str]
+BringUp = Callable[[Path], "Cluster"]  # Such as `ensure_up`.
 
 _log = logging.getLogger(__name__)
 
 
 @public_errors()
 def up(
-    inventory: PathLike,
+    inventory: str | Path,
     *,
     dry_run: bool = False,
     sudo_password: str | None = None,
@@ -49,7 +47,7 @@ def up(
 
 @public_errors()
 def ensure_up(
-    inventory: PathLike,
+    inventory: str | Path,
     *,
     sudo_password: str | None = None,
     progress: Progress = silent,
@@ -69,7 +67,7 @@ def ensure_up(
 
 
 @public_errors()
-def status(inventory: PathLike) -> list[Health]:
+def status(inventory: str | Path) -> list[Health]:
     """Each node's services, load and faults, and the running sweeps. Changes nothing."""
     from provision.converge.health import look
 
@@ -78,7 +76,7 @@ def status(inventory: PathLike) -> list[Health]:
 
 @public_errors()
 def down(
-    inventory: PathLike,
+    inventory: str | Path,
     *,
     purge: bool = False,
     sudo_password: str | None = None,
@@ -99,12 +97,20 @@ def down(
     return take_down(_cluster_of(listed), progress, purge=purge)
 
 
-def open_cluster(path: PathLike, sudo_password: str | None = None) -> Cluster:
+def is_yet_to_be_rented(path: Path) -> bool:
+    """Whether this is a cloud file that has no head."""
+    from provision.cloud.fleet import Fleet
+
+    listed = _read(path, None)
+    return listed.cloud is not None and listed.head.name not in Fleet(listed).census()[0]
+
+
+def open_cluster(path: str | Path, sudo_password: str | None = None) -> Cluster:
     """For a cloud file, of the machines that its provider lists now."""
     return _cluster_of(_read(path, sudo_password))
 
 
-def _read(path: PathLike, sudo_password: str | None) -> Inventory:
+def _read(path: str | Path, sudo_password: str | None) -> Inventory:
     from provision.converge.hosts import PASSWORD
     from provision.inventory import read_inventory
 

@@ -1,6 +1,7 @@
 """Files of any size as a series of small pieces, and back. A file appears whole or not at all."""
 
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -73,6 +74,13 @@ def store(root: Path, piece: Piece, writer: str = "") -> None:
         if piece.executable:
             partial.chmod(partial.stat().st_mode | stat.S_IXUSR)
         partial.replace(target)
+
+
+def link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Not every disk has hard links.
+        shutil.copy(source, target)
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""The options that say how to read and run a grid, shared by `plan`, `sweep` and `scale`."""
+"""The options that say how to read a grid, shared by `plan`, `sweep` and `scale`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -30,15 +30,4 @@ Rows = Annotated[
 Sample = Annotated[
     int | None,
     typer.Option("--sample", metavar="N", help="Draw N combinations, the same ones each time."),
-]
-Slots = Annotated[
-    int | None,
-    typer.Option("--slots", metavar="N", help="Trials at once on each node.  [default: its cores]"),
-]
-Metric = Annotated[
-    str | None, typer.Option("--metric", metavar="NAME[:max|:min]", help="What ranks the trials.")
-]
-Timeout = Annotated[
-    str | None,
-    typer.Option("--timeout", metavar="TIME", help="Fail a trial that runs longer: 90s, 10m, 2h."),
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,11 +10,13 @@ from rayrig.cluster import ensure_up
 from rayrig.errors import public_errors
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
+    from datetime import datetime
 
     from pandas import DataFrame
 
     from mltasks.plan import Value
+    from rayrig.sweeps.progress import Progress
 
 
 @public_errors()
@@ -26,26 +28,24 @@ def flow(
     params: Mapping[str, Value | Path] | None = None,
     slots: int | None = None,
     timeout: str | float | None = None,
+    deadline: str | datetime | None = None,
+    retries: int = 3,
+    down: bool = False,
+    sudo_password: str | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
     """Run a flow's unfinished steps and return the rows of steps.csv, as `rayrig flow` does.
 
     `params` maps "STEP.NAME" to a value, like --set. A failed step is a row with status `failed`,
     not an exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
     """
-    import pandas as pd
-
-    from rayrig.flows.request import carry_out
-    from rayrig.flows.table import read_steps, row_of
+    from rayrig.flows.running import run_flow
+    from rayrig.flows.table import steps_table
     from rayrig.sweeps.request import Request
 
-    request = Request(
-        grid=Path(file),
-        inventory=None if inventory is None else Path(inventory),
-        out=None if out is None else Path(out),
-        slots=slots,
-        timeout=timeout,
-    )
-    outcome = carry_out(request, params or {}, ensure_up, lambda _: None)
+    request = Request.of(locals(), grid=file)
+    bring_up = partial(ensure_up, sudo_password=sudo_password)
+    outcome = run_flow(request, params or {}, bring_up, on_progress or (lambda _: None))
     if outcome.interrupted:
         raise KeyboardInterrupt
-    return pd.DataFrame([asdict(row_of(standing)) for standing in read_steps(outcome.folder)])
+    return steps_table(outcome.folder)

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 import shutil
 import tarfile
 from collections.abc import Sequence
@@ -15,22 +14,9 @@ from mltasks.engine.steps.handover import lay_out
 from mltasks.engine.steps.standing import Standing
 from mltasks.plan import Plan, Source
 from mltasks.record import Launch, Record
-from rayrig.errors import InputError
 from rayrig.flows.table import StepRow, read_steps, row_of
 
 _log = logging.getLogger(__name__)
-
-
-def refuse_to_overwrite(folder: SweepFolder) -> None:
-    if folder.journal.exists() and (folder.root / "steps.csv").exists():
-        return
-    for path in filter(
-        os.path.lexists, (folder.root / name for name in ("steps.csv", "steps", "sweeps"))
-    ):
-        raise InputError(
-            f"{path} would be overwritten, and {folder.root} is not a flow's run folder. "
-            "Choose another folder with --out."
-        )
 
 
 def write_table(folder: SweepFolder, steps: Sequence[Standing]) -> list[str]:

@@ -1,13 +1,17 @@
 """steps.csv: how each step stands, and what it took."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.steps.standing import Standing, StepStatus, standings
 from mltasks.record import Attempt
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,12 @@ class StepRow:
 def read_steps(folder: Path) -> list[Standing]:
     with Journal(SweepFolder(folder)) as journal:
         return list(standings(journal.job(), journal.latest()).values())
+
+
+def steps_table(folder: Path) -> "DataFrame":
+    from pandas import DataFrame
+
+    return DataFrame([asdict(row_of(standing)) for standing in read_steps(folder)])
 
 
 def row_of(standing: Standing) -> StepRow:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,11 @@ from rayrig.cluster import ensure_up
 from rayrig.errors import public_errors
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from pandas import DataFrame
+
+    from rayrig.sweeps.progress import Progress
 
 
 @public_errors()
@@ -32,31 +35,22 @@ def scale(
     slots: int | None = None,
     metric: str | None = None,
     timeout: str | float | None = None,
+    down: bool = False,
+    sudo_password: str | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
     """Time a grid at several sizes and return the rows of scaling.csv, as `rayrig scale` does.
 
-    Raises InputError before anything starts, or RayrigError if a trial or the cluster fails.
+    `on_progress` follows one run after another. Raises InputError before anything starts, or
+    RayrigError if a trial or the cluster fails.
     """
     from pandas import DataFrame
 
-    from mltasks.planning import PlanOptions
     from rayrig.scaling.request import StudyRequest
-    from rayrig.scaling.running import carry_out
-    from rayrig.sweeps.request import Request
+    from rayrig.scaling.running import run_study
 
-    sweep = Request(
-        grid=Path(grid),
-        inventory=None if inventory is None else Path(inventory),
-        out=None if out is None else Path(out),
-        planning=PlanOptions(
-            trainer=trainer, command=command, sheet=sheet, rows=rows, sample=sample
-        ),
-        slots=slots,
-        metric=metric,
-        timeout=timeout,
-    )
-    request = StudyRequest(sweep, workers, order, repeats, weak)
-    _, results = carry_out(request, ensure_up, lambda _: None)
+    bring_up = partial(ensure_up, sudo_password=sudo_password)
+    _, results = run_study(StudyRequest.of(locals()), bring_up, on_progress or (lambda _: None))
     if not results.is_complete:
         raise KeyboardInterrupt
     return DataFrame(results.rows())

@@ -3,10 +3,10 @@
 import logging
 from pathlib import Path
 
-from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import wait_until_gone
 from rayrig.errors import RayrigError, public_errors
+from rayrig.scaling.study import runs_in
 from rayrig.sweeps import following
 
 _log = logging.getLogger(__name__)
@@ -14,9 +14,7 @@ _log = logging.getLogger(__name__)
 
 def end_leftovers(study: Path) -> None:
     """One that has finished by itself is fetched, and counts."""
-    for folder in map(SweepFolder, study.glob("runs/*/")):
-        if not folder.journal.exists():
-            continue
+    for folder in runs_in(study):
         try:
             with public_errors():
                 with Journal(folder) as journal:

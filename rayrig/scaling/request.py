@@ -1,18 +1,20 @@
 """From what the user asked for to a checked study, and the job that each of its runs varies."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast, get_args
+from typing import Any, Self, cast, get_args
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order
 from mltasks.identity import name_of
 from mltasks.planning.expansion import MOST_TRIALS
+from mltasks.storage.address import address_of
 from rayrig.errors import InputError
 from rayrig.scaling.study import Study, is_study
-from rayrig.sweeps.request import Request, planned_job
+from rayrig.sweeps.jobs import new_job
+from rayrig.sweeps.request import Request
 
 _MOST_SLOTS = 1024  # Each is two processes, so more on one machine is a slip of the finger.
 
@@ -27,6 +29,13 @@ class StudyRequest:
     repeats: int
     weak: bool
 
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        """As `Request.of`."""
+        sweep = dict(arguments)
+        own = [sweep.pop(name) for name in ("workers", "order", "repeats", "weak")]
+        return cls(Request.of(sweep), *own)
+
 
 def planned_study(request: StudyRequest) -> tuple[Study, Job]:
     """The job's home is the study's folder."""
@@ -38,10 +47,10 @@ def planned_study(request: StudyRequest) -> tuple[Study, Job]:
     if sweep.inventory is None and workers[-1] > _MOST_SLOTS:
         raise InputError(f"--workers has {workers[-1]}, but {_MOST_SLOTS} slots are the most.")
     out = sweep.out or Path("runs", f"{sweep.grid.stem}-scaling")
-    if out.parts[:1] == ("s3:",):
-        raise InputError("A study's --out must be a folder on this machine, not an s3:// address.")
+    if address := address_of(out):
+        raise InputError(f"A study cannot be kept in {address}. Give a folder here as --out.")
     _refuse_to_overwrite(out)
-    job = planned_job(replace(sweep, out=out))
+    job = new_job(replace(sweep, out=out))
     _check_trials(job, copies=workers[-1] if request.weak else 1)
     trials = [(trial.id, repr(trial.needs)) for trial in job.plan.trials]
     study = Study(

@@ -1,17 +1,19 @@
 """Running what a study's folder still lacks, one sweep after another."""
 
 import logging
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
+from mltasks.engine.transfer import link_or_copy
+from provision.cluster import Cluster
+from provision.inventory import read_inventory
+from rayrig.cluster import BringUp
 from rayrig.errors import InputError, RayrigError
 from rayrig.report.wording import duration
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
@@ -20,40 +22,39 @@ from rayrig.scaling.outputs import write_outputs
 from rayrig.scaling.request import StudyRequest, planned_study
 from rayrig.scaling.results import Measurement, Results
 from rayrig.scaling.sharing import shared_cores
-from rayrig.scaling.study import Point, Study
+from rayrig.scaling.study import Point, Study, runs_in
 from rayrig.sweeps import progress
 from rayrig.sweeps.following import OnProgress, Outcome, home_disk
 from rayrig.sweeps.launching import launch
 from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import Place, open_place
-
-if TYPE_CHECKING:
-    from provision.cluster import Cluster
+from rayrig.sweeps.releasing import down_afterwards
 
 _log = logging.getLogger(__name__)
 
 _GOES = 3  # At one point, before faults end the study.
 
 
-def carry_out(
-    request: StudyRequest, bring_up: Callable[[Path], "Cluster"], on_progress: OnProgress
+def run_study(
+    request: StudyRequest, bring_up: BringUp, on_progress: OnProgress
 ) -> tuple[Path, Results]:
     """The study's folder and results. After Ctrl-C they lack some of its points."""
     study, job = planned_study(request)
     folder = SweepFolder(Path(job.home))
-    cluster_of = cache(partial(_cluster_of_size, study.workers[-1], bring_up))
-    place_for = partial(open_place, request.sweep.inventory, cluster_of=cluster_of)
-    if not folder.root.exists():
-        place_for(folder)  # A place that cannot be had leaves no folder behind.
-    with exclusively(folder), home_disk(folder), _each_notice_once():
-        study.save(folder.root)
-        end_leftovers(folder.root)
-        runs = _Runs(study, folder.root, place_for, on_progress)
-        try:
-            with suppress(KeyboardInterrupt):
-                runs.fill_in(job)
-        finally:
-            results = write_outputs(folder.root)
+    big_enough = cache(partial(_cluster_of_size, study.workers[-1], bring_up))
+    place_for = partial(open_place, request.sweep.inventory, bring_up=big_enough)
+    runs = _Runs(study, folder.root, place_for, on_progress)
+    with down_afterwards(request.sweep, partial(runs_in, folder.root)):
+        if not folder.root.exists():
+            place_for(folder)  # A place that cannot be had leaves no folder behind.
+        with exclusively(folder), home_disk(folder), _each_notice_once():
+            study.save(folder.root)
+            end_leftovers(folder.root)
+            try:
+                with suppress(KeyboardInterrupt):
+                    runs.fill_in(job)
+            finally:
+                results = write_outputs(folder.root)
     return folder.root, results
 
 
@@ -99,9 +100,9 @@ class _Runs:
         shutil.rmtree(folder.root, ignore_errors=True)
         if inputs_of:  # All runs have the same code, though its source is edited meanwhile.
             inputs = SweepFolder(inputs_of).bundle(job.bundle).parent
-            shutil.copytree(inputs, folder.bundle(job.bundle).parent, copy_function=_link)
+            shutil.copytree(inputs, folder.bundle(job.bundle).parent, copy_function=link_or_copy)
         place = cache(partial(self.place_for, folder))
-        outcome = launch(job, place, self.on_progress, retry_failed=False, detach=False)
+        outcome = launch(job, place, self.on_progress)
         if outcome.progress.failed:
             raise RayrigError(
                 f"Trials failed, so the study cannot time them. Their logs are in {folder.root}"
@@ -112,19 +113,18 @@ class _Runs:
         return outcome
 
 
-def _cluster_of_size(nodes: int, bring_up: Callable[[Path], "Cluster"], path: Path) -> "Cluster":
-    from provision.inventory import read_inventory
-
-    if (listed := len(read_inventory(path).nodes)) < nodes:
-        raise InputError(f"--workers asks for {nodes} nodes, but {path} lists only {listed}.")
+def _cluster_of_size(nodes: int, bring_up: BringUp, path: Path) -> Cluster:
+    listed = read_inventory(path)
+    if listed.cloud and (rented := 1 + listed.cloud.least) < nodes:
+        raise InputError(
+            f"--workers asks for {nodes} nodes, but {path} starts only {rented}, and a study does "
+            f"not autoscale. Give it `count: {nodes}`."
+        )
+    if len(listed.nodes) < nodes:
+        raise InputError(
+            f"--workers asks for {nodes} nodes, but {path} lists only {len(listed.nodes)}."
+        )
     return bring_up(path)
-
-
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # Not every file system has links.
-        shutil.copyfile(source, target)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Order
 from rayrig.errors import InputError
 from rayrig.report.wording import count
@@ -74,3 +75,9 @@ class Study:
 
 def is_study(folder: Path) -> bool:
     return (folder / _FILE).is_file()
+
+
+def runs_in(study: Path) -> list[SweepFolder]:
+    """Those that were started, the warm-up and runs of other work included."""
+    folders = map(SweepFolder, study.glob("runs/*/"))
+    return [folder for folder in folders if folder.journal.exists()]

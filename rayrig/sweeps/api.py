@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -38,6 +39,7 @@ def sweep(
     asha: bool = False,
     search: int | None = None,
     down: bool = False,
+    sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
     """Train every row of a grid and return the results, as `rayrig sweep` does.
@@ -45,29 +47,12 @@ def sweep(
     The arguments are that command's options. A failed trial is a row with status `failed`, not an
     exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
     """
-    from mltasks.planning import PlanOptions
     from mltasks.results import results_table
-    from rayrig.sweeps.request import Request, carry_out
+    from rayrig.sweeps.request import Request
+    from rayrig.sweeps.running import run_sweep
 
-    request = Request(
-        grid=Path(grid),
-        inventory=None if inventory is None else Path(inventory),
-        out=None if out is None else Path(out),
-        planning=PlanOptions(
-            trainer=trainer, command=command, sheet=sheet, rows=rows, sample=sample
-        ),
-        slots=slots,
-        metric=metric,
-        timeout=timeout,
-        deadline=deadline,
-        retries=retries,
-        retry_failed=retry_failed,
-        order=order,
-        asha=asha,
-        search=search,
-        down=down,
-    )
-    outcome = carry_out(request, ensure_up, on_progress or (lambda _: None))
+    bring_up = partial(ensure_up, sudo_password=sudo_password)
+    outcome = run_sweep(Request.of(locals()), bring_up, on_progress or (lambda _: None))
     if outcome.interrupted:
         raise KeyboardInterrupt
     return results_table(outcome.record)

@@ -35,6 +35,10 @@ _WRITE_SECONDS_PER_TRIAL = 0.01  # Keeps the first rewrite of a huge table from 
 OnProgress = Callable[[Progress], None]
 
 
+class RefusedError(InputError):
+    """The cluster is up, and the job asks for more than it has."""
+
+
 @dataclass(frozen=True)
 class Outcome:
     """How a sweep stands when the launcher leaves it."""
@@ -73,7 +77,7 @@ def see_through(
     pulse = journal.pulse()
     if pulse.ending == "refused":
         place.release(job)
-        raise InputError(_in_grid(job, pulse.problem or ""))
+        raise RefusedError(_in_grid(job, pulse.problem or ""))
     wind_up(place, job, journal)
     record = write_outputs(folder)
     if pulse.problem:

@@ -13,6 +13,7 @@ from mltasks.engine.job import Job
 from rayrig.errors import InputError
 
 _OUTPUTS = ("results.csv", "results.xlsx", "summary.csv", "report.html")
+_FLOW_OUTPUTS = ("steps.csv", "steps", "sweeps")
 
 
 @contextmanager
@@ -26,6 +27,8 @@ def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[Callable[[], None]]
         yield lambda: None
         return
     _refuse_to_overwrite(folder, grid)
+    if job.plan.steps:
+        _refuse_to_overwrite_steps(folder)
     with tempfile.TemporaryDirectory(prefix="rayrig-") as scratch:
         try:
             shutil.copyfile(grid, Path(scratch, grid.name))
@@ -66,3 +69,13 @@ def _refuse_to_overwrite(folder: SweepFolder, grid: Path) -> None:
                 f"{output} would be overwritten, and {folder.root} is not a run folder. "
                 "Choose another folder with --out."
             )
+
+
+def _refuse_to_overwrite_steps(folder: SweepFolder) -> None:
+    if folder.journal.exists() and (folder.root / "steps.csv").exists():
+        return
+    for output in filter(os.path.lexists, (folder.root / name for name in _FLOW_OUTPUTS)):
+        raise InputError(
+            f"{output} would be overwritten, and {folder.root} is not a flow's run folder. "
+            "Choose another folder with --out."
+        )

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.places import address_in, read_place
 from provision.ray_jobs.address import RayAddress
-from rayrig.cluster import open_cluster
+from rayrig.cluster import BringUp, open_cluster
 from rayrig.errors import RayrigError
-
-if TYPE_CHECKING:
-    from provision.cluster import Cluster
 
 
 class JobGoneError(RayrigError):
@@ -22,7 +19,7 @@ class JobGoneError(RayrigError):
     def __init__(self, place: str, folder: SweepFolder) -> None:
         super().__init__(
             f"{place} no longer holds the sweep of {folder.root}. "
-            "Run `rayrig sweep` again with the same --out: it does only what is missing."
+            "Start it again with the same --out: it does only what is missing."
         )
 
 
@@ -52,12 +49,12 @@ class Place(Protocol):
 def open_place(
     inventory: str | Path | None,
     folder: SweepFolder,
-    cluster_of: Callable[[Path], "Cluster"] | None = None,
+    bring_up: BringUp | None = None,
 ) -> Place:
     """The place that `-i` names.
 
-    Give `cluster_of`, such as `ensure_up`, to have a place of any kind checked and made ready for
-    a new job. Without it, nothing is connected to yet.
+    Give `bring_up` to have a place of any kind checked and made ready for a new job. Without it,
+    nothing is connected to yet.
     """
     if inventory is None:
         from rayrig.sweeps.embedded import Embedded
@@ -72,13 +69,13 @@ def open_place(
             if isinstance(destination, RayAddress)
             else Batch(folder, destination)
         )
-        if cluster_of:
+        if bring_up:
             place.prepare()
         return place
     from rayrig.sweeps.cloud import CloudHead
     from rayrig.sweeps.head import Head
 
-    cluster = (cluster_of or open_cluster)(Path(inventory))
+    cluster = (bring_up or open_cluster)(Path(inventory))
     return (CloudHead if cluster.inventory.cloud else Head)(folder, cluster)
 
 

@@ -1,64 +1,68 @@
-"""`sweep --down`: the cluster is given up once nothing of the sweep is left on it."""
+"""`--down`: the cluster is given up once nothing of the work is left on it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from provision.inventory import read_inventory
 from rayrig import cluster
-from rayrig.errors import InputError, RayrigError
+from rayrig.errors import InputError, RayrigError, public_errors
+from rayrig.sweeps.following import RefusedError
+from rayrig.sweeps.request import Request
 
 _log = logging.getLogger(__name__)
 
-
-def check_down(inventory: Path | None, *, detach: bool) -> None:
-    if inventory is None:
-        raise InputError("--down releases the cluster that -i names. Add -i, or leave it out.")
-    if detach:
-        raise InputError("--down waits for the results, and --detach does not. Give one of them.")
-    read_inventory(inventory)  # Only what `up` starts can be taken down.
+Runs = Callable[[], Iterable[SweepFolder]]
 
 
 @contextmanager
-def down_afterwards(inventory: Path | None, folder: SweepFolder) -> Iterator[None]:
-    """After an error too, unless the sweep may still be running or nothing was started."""
-    if inventory is None:
+def down_afterwards(request: Request, runs: Runs) -> Iterator[None]:
+    """After a failure too, even one of bringing the cluster up. Bad input leaves it alone."""
+    inventory = request.inventory
+    if not (request.down and inventory):
         yield
         return
+    is_rented_for_this = cluster.is_yet_to_be_rented(inventory)
     try:
-        yield
-    except InputError:
-        if _ending(folder) == "refused":
-            _take_down(inventory)
+        with public_errors():
+            yield
+    except BaseException as error:
+        if isinstance(error, RefusedError) or not isinstance(error, InputError):
+            try:
+                _take_down(inventory, runs, even_if_silent=is_rented_for_this)
+            except RayrigError as failure:
+                _log.warning("%s", failure)
         raise
-    except BaseException:
-        if _ending(folder):
-            _take_down(inventory)
-        else:
-            _log.warning("The cluster is left as it is. To end it: rayrig down -i %s", inventory)
-        raise
-    _take_down(inventory)
+    _take_down(inventory, runs, even_if_silent=True)
 
 
-def _ending(folder: SweepFolder) -> str | None:
-    if not folder.journal.exists():
-        return None
-    with Journal(folder) as journal:
-        return journal.pulse().ending
+def _take_down(inventory: Path, runs: Runs, *, even_if_silent: bool) -> None:
+    if reason := _reason_to_stay(inventory, runs, even_if_silent):
+        _log.warning("The cluster stays up: %s. To end it: rayrig down -i %s", reason, inventory)
+    elif failures := cluster.down(inventory).failures.values():
+        raise RayrigError("\n".join(["The cluster could not be taken down.", *failures]))
+    else:
+        _log.info("The cluster is down.")
 
 
-def _take_down(inventory: Path) -> None:
+def _reason_to_stay(inventory: Path, runs: Runs, even_if_silent: bool) -> str | None:
+    if any(map(_is_unfinished, runs())):
+        return "it may hold results that are not home"
     try:
-        sweeps = [sweep for node in cluster.status(inventory) for sweep in node.sweeps]
+        nodes = cluster.status(inventory)
     except InputError:  # A cloud file with no head may still have a firewall.
-        sweeps = []
-    if sweeps:
-        _log.warning("The cluster stays up for the sweep of %s.", sweeps[0].folder)
-        return
-    outcome = cluster.down(inventory)
-    if outcome.failures:
-        raise RayrigError("\n".join(["The results are home.", *outcome.failures.values()]))
-    _log.info("The cluster is down.")
+        return None
+    for sweep in (sweep for node in nodes for sweep in node.sweeps):
+        return f"it runs the sweep of {sweep.folder}"
+    if not even_if_silent and any(node.unreachable for node in nodes if node.role == "head"):
+        return "its head does not answer, and may be running other sweeps"
+    return None
+
+
+def _is_unfinished(folder: SweepFolder) -> bool:
+    if not folder.journal.exists():
+        return False
+    with public_errors(), Journal(folder) as journal:
+        return journal.last_seq() > 0 and journal.pulse().ending is None

@@ -1,12 +1,12 @@
 """A finished step's outputs as one folder: what later steps see, and the user too."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.steps.standing import Standing
+from mltasks.engine.transfer import link_or_copy
 from mltasks.plan import Trial
 
 
@@ -37,13 +37,6 @@ def _link_outputs(source: Path, target: Path) -> None:
             source,
             target,
             ignore=lambda parent, _: ["log.txt"] if Path(parent) == source else [],
-            copy_function=_link,
+            copy_function=link_or_copy,
             dirs_exist_ok=True,
         )
-
-
-def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # Not every disk has hard links.
-        shutil.copy(source, target)

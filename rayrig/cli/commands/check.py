@@ -3,7 +3,6 @@
 import typer
 
 from rayrig.cli import options, output
-from rayrig.cli.commands.cluster import AskSudoPassword, sudo_password
 
 app = typer.Typer()
 
@@ -11,7 +10,7 @@ app = typer.Typer()
 @app.command()
 def check(
     inventory: options.Inventory,
-    ask_sudo_password: AskSudoPassword = False,
+    ask_sudo_password: options.AskSudoPassword = False,
     json: options.Json = False,
 ) -> None:
     """Look for what would stop `up`, on all nodes at once. Changes nothing."""
@@ -25,7 +24,7 @@ def check(
 
         place_views.check(destination, as_json=json)
         return
-    cluster = open_cluster(inventory, sudo_password(ask_sudo_password))
+    cluster = open_cluster(inventory, options.sudo_password(ask_sudo_password))
     nodes = cluster.inventory
     for notice in nodes.notices:
         output.notice(notice)

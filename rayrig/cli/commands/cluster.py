@@ -11,20 +11,12 @@ app = typer.Typer()
 
 WATCH_SECONDS = 3
 
-AskSudoPassword = Annotated[
-    bool, typer.Option("--ask-sudo-password", "-K", help="Ask for the nodes' sudo password.")
-]
-
-
-def sudo_password(ask: bool) -> str | None:
-    return typer.prompt("Sudo password on the nodes", hide_input=True, err=True) if ask else None
-
 
 @app.command()
 def up(
     inventory: options.Inventory,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would change.")] = False,
-    ask_sudo_password: AskSudoPassword = False,
+    ask_sudo_password: options.AskSudoPassword = False,
     accept_new_host_keys: Annotated[
         bool,
         typer.Option("--accept-new-host-keys", help="Accept changed keys, as after re-imaging."),
@@ -36,7 +28,7 @@ def up(
     from rayrig.cli import cluster_views as views
     from rayrig.cli.node_progress import node_progress
 
-    password, start = sudo_password(ask_sudo_password), time.monotonic()
+    password, start = options.sudo_password(ask_sudo_password), time.monotonic()
     with node_progress() as progress:
         outcome = cluster.up(
             inventory,
@@ -98,7 +90,7 @@ def down(
         bool,
         typer.Option("--purge", help="Also remove all that `up` added, sweeps' files included."),
     ] = False,
-    ask_sudo_password: AskSudoPassword = False,
+    ask_sudo_password: options.AskSudoPassword = False,
 ) -> None:
     """Stop rayrig's services and sweeps on the nodes, or delete a cloud file's machines."""
     from provision.inventory import read_inventory
@@ -106,7 +98,7 @@ def down(
     from rayrig.cli import cluster_views as views
     from rayrig.cli.node_progress import node_progress
 
-    password = sudo_password(ask_sudo_password)
+    password = options.sudo_password(ask_sudo_password)
     with node_progress() as progress:
         outcome = cluster.down(inventory, purge=purge, sudo_password=password, progress=progress)
     views.print_problems(outcome)

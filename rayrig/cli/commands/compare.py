@@ -18,7 +18,9 @@ def compare(
     ],
     metric: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="NAME, NAME:max or NAME:min. Default: the first run's."),
+        typer.Option(
+            metavar="NAME[:max|:min]", help="What ranks the trials.  [default: the first run's]"
+        ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The page.")] = Path("comparison.html"),
 ) -> None:

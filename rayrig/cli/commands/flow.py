@@ -1,15 +1,12 @@
-"""`flow`."""
+"""`rayrig flow`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from rayrig.cli import options, plan_options
-from rayrig.cli.commands.cluster import AskSudoPassword
-from rayrig.cli.commands.sweep import bring_up, exit_as
+from rayrig.cli import options, run_options
 
 app = typer.Typer()
 
@@ -27,10 +24,13 @@ def flow(
             "--set", metavar="STEP.NAME=VALUE", help="Another value for one of a step's params."
         ),
     ] = None,
-    slots: plan_options.Slots = None,
-    timeout: plan_options.Timeout = None,
-    detach: Annotated[bool, Option("--detach", help="Start the flow and leave.")] = False,
-    ask_sudo_password: AskSudoPassword = False,
+    slots: run_options.Slots = None,
+    timeout: run_options.Timeout = None,
+    deadline: run_options.Deadline = None,
+    retries: run_options.Retries = 3,
+    detach: run_options.Detach = False,
+    down: run_options.Down = False,
+    ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
     """Run steps that need each other's outputs, on this machine or on a cluster.
@@ -38,13 +38,13 @@ def flow(
     A step that has finished is skipped until its code or its inputs change.
     """
     from mltasks.flows.settings import parse_settings
+    from rayrig.cli.launching import bring_up_on_screen, exit_as
     from rayrig.cli.sweep_display import live_progress, summarise
-    from rayrig.flows.request import carry_out
+    from rayrig.flows.running import run_flow
     from rayrig.sweeps.request import Request
 
-    request = Request(file, inventory, out, slots=slots, timeout=timeout, detach=detach)
-    ready = partial(bring_up, ask_sudo_password=ask_sudo_password)
+    request, params = Request.of(locals(), grid=file), parse_settings(settings or [])
     with live_progress() as show:
-        outcome = carry_out(request, parse_settings(settings or []), ready, show)
+        outcome = run_flow(request, params, bring_up_on_screen(ask_sudo_password), show)
     summarise(outcome, as_json=as_json)
     exit_as(outcome)

@@ -1,15 +1,12 @@
 """`rayrig scale`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from rayrig.cli import options, plan_options
-from rayrig.cli.commands.cluster import AskSudoPassword
-from rayrig.cli.commands.sweep import bring_up
+from rayrig.cli import options, plan_options, run_options
 
 app = typer.Typer()
 
@@ -36,36 +33,23 @@ def scale(
     sheet: plan_options.Sheet = None,
     rows: plan_options.Rows = None,
     sample: plan_options.Sample = None,
-    slots: plan_options.Slots = None,
-    metric: plan_options.Metric = None,
-    timeout: plan_options.Timeout = None,
-    ask_sudo_password: AskSudoPassword = False,
+    slots: run_options.Slots = None,
+    metric: run_options.Metric = None,
+    timeout: run_options.Timeout = None,
+    down: run_options.Down = False,
+    ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
     """Time a sheet at several sizes, and report speed-up and where the time goes."""
-    from mltasks.planning import PlanOptions
+    from rayrig.cli.launching import bring_up_on_screen
     from rayrig.cli.study_display import summarise
     from rayrig.cli.sweep_display import live_progress
     from rayrig.scaling.request import StudyRequest
-    from rayrig.scaling.running import carry_out
-    from rayrig.sweeps.request import Request
+    from rayrig.scaling.running import run_study
 
-    sweep = Request(
-        grid=grid,
-        inventory=inventory,
-        out=out,
-        planning=PlanOptions(
-            trainer=trainer, command=command, sheet=sheet, rows=rows, sample=sample
-        ),
-        slots=slots,
-        metric=metric,
-        timeout=timeout,
-    )
-    request = StudyRequest(sweep, workers, order, repeats, weak)
+    request = StudyRequest.of(locals())
     with live_progress() as show:
-        folder, results = carry_out(
-            request, partial(bring_up, ask_sudo_password=ask_sudo_password), show
-        )
+        folder, results = run_study(request, bring_up_on_screen(ask_sudo_password), show)
     summarise(folder, results, as_json=as_json)
     if not results.is_complete:
         raise typer.Exit(1)

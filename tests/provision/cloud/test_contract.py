@@ -4,7 +4,7 @@ import pytest
 
 import rayrig
 from provision.errors import InputError, NodeError
-from rayrig.cluster import open_cluster
+from rayrig.cluster import is_yet_to_be_rented, open_cluster
 
 
 def steps(outcome):
@@ -25,7 +25,9 @@ def test_a_dry_run_creates_nothing_and_lists_what_up_then_does(cloud, rent):
 
 def test_a_second_up_changes_nothing_and_down_leaves_nothing(cloud, rent):
     path = cloud.file(count=3)
+    assert is_yet_to_be_rented(path)
     rent(path)
+    assert not is_yet_to_be_rented(path)
     assert rent(path).changes == []
     assert names(path) == ["node0", "node1", "node2"]
     assert len(rayrig.down(path).changes) == 5

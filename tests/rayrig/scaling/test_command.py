@@ -112,6 +112,9 @@ def test_a_failing_row_ends_the_study_at_the_warm_up(tmp_path):
         ({}, {"order": "longest,best"}, "Choose longest or waves"),
         ({}, {"slots": 2}, "--slots needs -i"),
         ({}, {"inventory": "nodes.txt"}, "lists only 1"),
+        ({}, {"inventory": "cloud.yml"}, "starts only 1, .* `count: 2`"),
+        ({}, {"down": True}, "Add -i"),
+        ({}, {"out": "s3://lab/study"}, "cannot be kept in s3://lab/study"),
         ({}, {"out": "."}, "holds report.html"),
         ({"node": "node1"}, {}, "row 2: it names a node"),
         ({"alone": "yes"}, {}, "row 2: it runs alone"),
@@ -121,6 +124,7 @@ def test_bad_input_starts_nothing(tmp_path, monkeypatch, columns, options, messa
     project = project_of(tmp_path, **columns)
     monkeypatch.chdir(project.code)
     project.write("nodes.txt", "me@127.0.0.1:9\n")
+    project.write("cloud.yml", "provider: lab\nlab: lab\nmax: 4\n")
     project.write("report.html", "mine")
     usual = {"workers": "1,2", "trainer": "train.py:train", "out": project.out}
     with pytest.raises(api.InputError, match=message):

@@ -20,11 +20,13 @@ from mltasks.errors import InputError
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.storage.finder import links_to
+from rayrig.sweeps.jobs import new_job
 from rayrig.sweeps.mirror import Mirror
-from rayrig.sweeps.request import Request, planned_job
+from rayrig.sweeps.request import Request
 from tests.clouds.accounts import AWS_SECRET, use_dummy_account
 from tests.clouds.seaweed import BUCKET, running_seaweed
 from tests.command_line import RAYRIG, rayrig
+from tests.flowing import FlowProject
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project
 
@@ -48,8 +50,7 @@ def s3(server, monkeypatch, tmp_path):
 
 
 def job_of(project):
-    options = PlanOptions(trainer=f"{project.code}/train.py:train")
-    return planned_job(Request(project.grid, out=project.out, planning=options))
+    return new_job(Request(project.grid, out=project.out, trainer=f"{project.code}/train.py:train"))
 
 
 def downloads_for(job, root):
@@ -226,3 +227,21 @@ def test_a_flows_step_takes_data_from_a_bucket_too(s3, tmp_path):
     s3.put("step.txt", "now it does")
     plan = plan_flow(flow, {})
     assert list(plan.stored) == [trial.params["data"] for trial in plan.trials]
+
+
+def test_a_flow_keeps_its_run_in_a_bucket_and_goes_on_from_there(s3, tmp_path):
+    flow = """\
+    steps:
+      - {name: a, params: {data: "s3://research/flow-data.txt"}, run: "cp {data} {out}/copy"}
+      - {name: b, needs: a, params: {word: one}, run: "echo $(cat {a}/copy) {word} > {out}/line"}
+    """
+    s3.put("flow-data.txt", "take")
+    project = FlowProject(tmp_path, flow)
+    project.out = f"s3://{BUCKET}/flow"
+    project.run()
+    assert s3.get("flow/steps/b/line") == b"take one\n"
+
+    shutil.rmtree(tmp_path / "home")
+    steps = api.flow(project.file, out=project.out, params={"b.word": "two"})
+    assert list(steps["status"]) == ["skipped", "done"]
+    assert s3.get("flow/steps/b/line") == b"take two\n"

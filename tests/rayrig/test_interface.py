@@ -1,0 +1,41 @@
+"""The command line and the Python API agree, with each other and from command to command."""
+
+import inspect
+from collections import defaultdict
+from dataclasses import fields
+
+import pytest
+import typer
+
+import rayrig
+from rayrig.cli import build_app
+from rayrig.sweeps.request import Request
+
+COMMANDS = typer.main.get_command(build_app()).commands
+ON_SCREEN_ONLY = {"ask_sudo_password", "as_json", "detach", "settings"}
+IN_PYTHON_ONLY = {"sudo_password", "on_progress", "params"}
+
+
+@pytest.mark.parametrize(
+    ("name", "own"),
+    [("sweep", set()), ("flow", {"file"}), ("scale", {"workers", "weak", "repeats"})],
+)
+def test_a_function_has_its_commands_options_and_each_reaches_the_request(name, own):
+    options = {each.name: each for each in COMMANDS[name].params if each.name not in ON_SCREEN_ONLY}
+    arguments = inspect.signature(getattr(rayrig, name)).parameters
+    assert arguments.keys() - IN_PYTHON_ONLY == options.keys()
+    assert options.keys() - {field.name for field in fields(Request)} == own
+    for option in (each for each in options.values() if not each.required):
+        assert arguments[option.name].default == option.default, option.name
+
+
+def test_a_flag_has_one_form_in_all_commands():
+    forms = defaultdict(set)
+    for command in COMMANDS.values():
+        for option in command.params:
+            forms[option.opts[0]].add((*option.opts, option.metavar))
+    # `compare` writes a file, and `scale` takes a list of orders.
+    assert {flag for flag in forms if len(forms[flag]) > 1 and flag[0] == "-"} == {
+        "--out",
+        "--order",
+    }
