@@ -48,10 +48,6 @@ def print_changes(outcome: Outcome) -> None:
         output.stdout.print(f"{', '.join(sorted(names))}: {step}", soft_wrap=True)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def status_document(nodes: Sequence[Health]) -> dict[str, object]:
     hidden = {"digest", "in_ray", "sweeps"}
     return {

@@ -8,9 +8,9 @@ from rich.table import Table
 from rich.text import Text
 
 from mltasks.engine.steps.standing import Standing
+from rayrig import wording
 from rayrig.cli import output
 from rayrig.flows.table import StepRow, read_steps, row_of
-from rayrig.report import wording
 from rayrig.sweeps.following import Outcome
 
 _STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}

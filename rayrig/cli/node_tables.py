@@ -9,6 +9,7 @@ from rich.table import Table
 
 from provision.node import Inventory, Node
 from rayrig.cli.output import stdout
+from rayrig.wording import count
 
 if TYPE_CHECKING:
     from provision.check import Preflight
@@ -17,7 +18,7 @@ GB = 10**9
 
 
 def print_nodes(inventory: Inventory, rows: Sequence[Mapping[str, object]]) -> None:
-    title = f"{inventory.path}: {inventory.kind}, {_count(len(rows), 'node')}"
+    title = f"{inventory.path}: {inventory.kind}, {count(len(rows), 'node')}"
     if inventory.expires:
         title += f", reserved until {inventory.expires.astimezone():%Y-%m-%d %H:%M %Z}"
     stdout.print(title, soft_wrap=True)
@@ -36,7 +37,7 @@ def print_preflight(inventory: Inventory, preflight: "Preflight") -> None:
         who = "" if message.startswith(names[0]) else f"{', '.join(names)}: "
         stdout.print(who + message, soft_wrap=True)
     if preflight.passed:
-        stdout.print(f"{_count(len(inventory.nodes), 'node')} ready for `rayrig up`.")
+        stdout.print(f"{count(len(inventory.nodes), 'node')} ready for `rayrig up`.")
 
 
 def preflight_document(inventory: Inventory, preflight: "Preflight") -> dict[str, object]:
@@ -81,7 +82,3 @@ def _print_table(rows: Sequence[Mapping[str, object]]) -> None:
         table.add_row(*(str(row.get(key) or "") for key in columns))
     table.width = stdout.measure(table, options=stdout.options.update_width(10_000)).maximum
     stdout.print(table, crop=False)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

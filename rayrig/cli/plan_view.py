@@ -11,8 +11,8 @@ from mltasks.grid.cells import spelled
 from mltasks.placeholders import fill
 from mltasks.plan import Plan, Trial, Value
 from mltasks.planning.controls import is_seed
-from mltasks.tables.text import counted
 from rayrig.cli import output
+from rayrig.wording import count
 
 _MOST_ROWS = 40
 _WIDEST = 32
@@ -63,10 +63,10 @@ def _totals(plan: Plan) -> str:
     source = Path(plan.source.path).name
     if plan.source.sheet is not None:
         source += f", sheet {plan.source.sheet}"
-    trials = counted(len({trial.id for trial in plan.trials}), "trial")
-    rows = counted(len({trial.row for trial in plan.trials}), "row")
+    trials = count(len({trial.id for trial in plan.trials}), "trial")
+    rows = count(len({trial.row for trial in plan.trials}), "row")
     size = decimal(sum(Path(path).stat().st_size for path in plan.files.values()))
-    return f"{trials} from {rows} of {source}; {counted(len(plan.files), 'file')} ({size}) to ship."
+    return f"{trials} from {rows} of {source}; {count(len(plan.files), 'file')} ({size}) to ship."
 
 
 def _differ(one: Value, other: Value) -> bool:

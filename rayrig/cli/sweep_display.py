@@ -16,6 +16,7 @@ from rayrig.cli import output
 from rayrig.cli.flow_display import summarise_flow
 from rayrig.sweeps.following import OnProgress, Outcome
 from rayrig.sweeps.progress import Best, Progress
+from rayrig.wording import count
 
 _LINE_SECONDS = 2
 
@@ -54,7 +55,7 @@ def summarise(outcome: Outcome, *, as_json: bool) -> None:
     if as_json:
         output.print_json({"folder": str(outcome.folder), **asdict(replace(progress, best=best))})
         return
-    lines = [f"{progress.total} trials: {_counts(progress)}."]
+    lines = [f"{count(progress.total, 'trial')}: {_counts(progress)}."]
     if best:
         lines.append(f"Best: {_best(best)}{remark}.")
     folder = output.short(outcome.folder)
@@ -112,7 +113,7 @@ def _counts(progress: Progress) -> str:
         "pending": progress.pending,
         "stopped early": progress.stopped,
     }
-    counts = [f"{count} {name}" for name, count in others.items() if count]
+    counts = [f"{number} {name}" for name, number in others.items() if number]
     return ", ".join([f"{progress.done} done", *counts, f"{progress.failed} failed"])
 
 

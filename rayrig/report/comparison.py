@@ -11,7 +11,7 @@ from rayrig.report.efficiency import efficiency
 from rayrig.report.page import write_page
 from rayrig.report.run import Run
 from rayrig.report.winner import find_winner
-from rayrig.report.wording import duration, figure, percent, setting
+from rayrig.wording import duration, figure, percent, setting
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mltasks.plan import Value
 from rayrig.report.run import Run
-from rayrig.report.wording import setting
+from rayrig.wording import setting
 
 _MOST_LEVELS, _RANGES, _MOST_PARAMETERS = 10, 5, 12
 

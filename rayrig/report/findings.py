@@ -8,7 +8,7 @@ from rayrig.report.efficiency import efficiency, length
 from rayrig.report.nodes import NodeView
 from rayrig.report.run import Run, end_of
 from rayrig.report.winner import find_winner
-from rayrig.report.wording import count, duration, figure, listed, percent, size
+from rayrig.wording import count, duration, figure, listed, percent, size
 
 # Less time than this is too little to judge by, and too little to be worth saving.
 ENOUGH_SECONDS = 20

@@ -10,7 +10,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from rayrig.report import wording
+from rayrig import wording
 
 TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from monitoring.series import coverage, gaps, read_series
 from rayrig.report.loads import summarise, thin
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
-from rayrig.report.wording import natural_order
+from rayrig.wording import natural_order
 
 
 def write_recording(folder: Path) -> None:

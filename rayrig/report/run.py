@@ -9,7 +9,7 @@ from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
 from provision.cloud.leases import Lease
-from rayrig.report.wording import natural_order
+from rayrig.wording import natural_order
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,6 @@ from provision.cluster import Cluster
 from provision.inventory import read_inventory
 from rayrig.cluster import BringUp
 from rayrig.errors import InputError, RayrigError
-from rayrig.report.wording import duration
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
 from rayrig.scaling.leftovers import end_leftovers
 from rayrig.scaling.outputs import write_outputs
@@ -29,6 +28,7 @@ from rayrig.sweeps.launching import launch
 from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import Place, open_place
 from rayrig.sweeps.releasing import down_afterwards
+from rayrig.wording import duration
 
 _log = logging.getLogger(__name__)
 

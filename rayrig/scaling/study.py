@@ -10,7 +10,7 @@ import msgspec
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Order
 from rayrig.errors import InputError
-from rayrig.report.wording import count
+from rayrig.wording import count
 
 _FILE = "study.json"
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import options, output
+from rayrig.wording import count
 
 app = typer.Typer()
 
@@ -38,7 +39,7 @@ def up(
             progress=progress,
         )
     views.print_problems(outcome)
-    changes, total = views.count(len(outcome.changes), "change"), len(outcome.nodes)
+    changes, total = count(len(outcome.changes), "change"), len(outcome.nodes)
     if json:
         output.print_json(views.outcome_document(outcome))
     elif dry_run:
@@ -47,7 +48,7 @@ def up(
     else:
         views.print_changes(outcome)
         output.stdout.print(
-            f"{total - len(outcome.failures)} of {views.count(total, 'node')} up, "
+            f"{total - len(outcome.failures)} of {count(total, 'node')} up, "
             f"with {changes}, in {time.monotonic() - start:.0f} s."
         )
     raise typer.Exit(1 if outcome.failures else 0)
@@ -105,10 +106,10 @@ def down(
     total = len(outcome.nodes)
     if read_inventory(inventory).cloud:
         views.print_changes(outcome)
-        output.stdout.print(f"Released {views.count(total, 'machine')}.")
+        output.stdout.print(f"Released {count(total, 'machine')}.")
         return
     output.stdout.print(
         f"{'Purged' if purge else 'Stopped'} {total - len(outcome.failures)} of "
-        f"{views.count(total, 'node')}."
+        f"{count(total, 'node')}."
     )
     raise typer.Exit(1 if outcome.failures else 0)

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from mltasks.plan import Value
-from mltasks.results.spread import Spread
+
+if TYPE_CHECKING:
+    from mltasks.results.spread import Spread
 
 
 def duration(seconds: float) -> str:
@@ -39,7 +42,7 @@ def figure(value: Value) -> str:
     return setting(value)
 
 
-def spread(values: Spread | None) -> str:
+def spread(values: "Spread | None") -> str:
     """`12.3 ± 0.4`: a mean to three significant digits, and the deviation to the same place."""
     if values is None:
         return "-"
