@@ -1,16 +1,29 @@
-"""Bare machines and a spreadsheet in; trained models, results and resource traces out."""
+"""Bare machines and a spreadsheet in; trained models, results and resource traces out.
+
+These names are the whole public interface. Expected errors are RayrigError or its InputError, and
+notices go to the `rayrig` logger.
+"""
 
 from mltasks.antenna.synthetic import write_trace as write_synthetic_trace
+from provision.converge.health import Health
+from provision.converge.outcome import NodeStep, Outcome
 from rayrig.cluster import down, status, up
 from rayrig.errors import InputError, RayrigError
 from rayrig.flows.api import flow
-from rayrig.prediction import predict
+from rayrig.prediction import Prediction, predict
 from rayrig.scaling.api import scale
-from rayrig.sweeps.api import results, sweep
+from rayrig.sweeps.api import sweep
+from rayrig.sweeps.progress import Progress
+from rayrig.tables import results
 from rayrig.tracing.api import record, traces
 
 __all__ = [
+    "Health",
     "InputError",
+    "NodeStep",
+    "Outcome",
+    "Prediction",
+    "Progress",
     "RayrigError",
     "down",
     "flow",

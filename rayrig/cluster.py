@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from provision.converge.outcome import Outcome, Progress, silent
+from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
 from rayrig.errors import RayrigError, public_errors
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def up(
     dry_run: bool = False,
     sudo_password: str | None = None,
     accept_new_host_keys: bool = False,
-    progress: Progress = silent,
+    on_progress: Callable[[NodeStep], None] | None = None,
 ) -> Outcome:
     """Turn the listed nodes into a verified Ray cluster, or repair it.
 
@@ -37,6 +37,8 @@ def up(
     look at the outcome's `failures`.
     """
     from provision.converge.up import bring_up
+
+    progress = on_progress or silent
 
     def converge(cluster: Cluster) -> Outcome:
         cluster.ssh.accepts_changed_keys = accept_new_host_keys
@@ -50,12 +52,12 @@ def ensure_up(
     inventory: str | Path,
     *,
     sudo_password: str | None = None,
-    progress: Progress = silent,
+    on_progress: Callable[[NodeStep], None] | None = None,
 ) -> Cluster:
     """A working cluster, brought up only if it needs to be. A failed worker is a notice."""
     from provision.converge.up import bring_up
 
-    listed = _read(inventory, sudo_password)
+    listed, progress = _read(inventory, sudo_password), on_progress or silent
     outcome = _with_machines(listed, partial(bring_up, progress=progress, thorough=False), progress)
     for message in outcome.notices:
         _log.warning(message)
@@ -80,7 +82,7 @@ def down(
     *,
     purge: bool = False,
     sudo_password: str | None = None,
-    progress: Progress = silent,
+    on_progress: Callable[[NodeStep], None] | None = None,
 ) -> Outcome:
     """Stop rayrig's services and sweeps. With `purge`, also remove all that `up` added.
 
@@ -94,7 +96,7 @@ def down(
         return dissolve(Fleet(listed))
     from provision.converge.down import take_down
 
-    return take_down(_cluster_of(listed), progress, purge=purge)
+    return take_down(_cluster_of(listed), on_progress or silent, purge=purge)
 
 
 def is_yet_to_be_rented(path: Path) -> bool:
@@ -132,7 +134,7 @@ def _cluster_of(listed: Inventory) -> Cluster:
 def _with_machines(
     listed: Inventory,
     converge: Callable[[Cluster], Outcome],
-    progress: Progress,
+    progress: OnStep,
     *,
     dry_run: bool = False,
 ) -> Outcome:

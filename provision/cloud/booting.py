@@ -7,7 +7,7 @@ from provision.cloud.fleet import POLL_SECONDS, Fleet
 from provision.cloud.provider import CloudError, Machine
 from provision.cloud.spec import HEAD
 from provision.cluster import Remote
-from provision.converge.outcome import Outcome, Progress, Step
+from provision.converge.outcome import NodeStep, OnStep, Outcome
 from provision.errors import NodeError
 
 CREATE, START, BOOT = "Create the machine", "Wait for the machine", "Wait for SSH"
@@ -15,11 +15,11 @@ CREATE, START, BOOT = "Create the machine", "Wait for the machine", "Wait for SS
 _SETTLED = "! command -v cloud-init || cloud-init status --wait || true"
 
 
-def order(fleet: Fleet, names: list[str], outcome: Outcome, progress: Progress) -> dict[str, str]:
+def order(fleet: Fleet, names: list[str], outcome: Outcome, progress: OnStep) -> dict[str, str]:
     """Gives the ids of the machines that were granted, by name. It stops at the first refusal."""
     ids = {}
     for index, name in enumerate(names):
-        progress(Step(name, CREATE))
+        progress(NodeStep(name, CREATE))
         try:
             ids[name] = fleet.provider.create(name, spot=fleet.spec.spot and name != HEAD)
         except CloudError as error:
@@ -29,9 +29,7 @@ def order(fleet: Fleet, names: list[str], outcome: Outcome, progress: Progress) 
     return ids
 
 
-def await_running(
-    fleet: Fleet, ids: Mapping[str, str], outcome: Outcome, progress: Progress
-) -> None:
+def await_running(fleet: Fleet, ids: Mapping[str, str], outcome: Outcome, progress: OnStep) -> None:
     """Until the provider says that each runs, or never will."""
     waiting = dict(ids)
     for _ in _rounds(fleet, waiting, START, progress):
@@ -44,9 +42,7 @@ def await_running(
     outcome.fail({name: f"{name} is still starting.{_late(fleet)}" for name in waiting}, progress)
 
 
-def await_logins(
-    fleet: Fleet, names: Collection[str], outcome: Outcome, progress: Progress
-) -> None:
+def await_logins(fleet: Fleet, names: Collection[str], outcome: Outcome, progress: OnStep) -> None:
     """A refusal is waited out too: sshd may start before the key is in place."""
 
     def log_in(remote: Remote) -> None:
@@ -62,13 +58,11 @@ def await_logins(
     outcome.fail({name: why + _late(fleet) for name, why in waiting.items()}, progress)
 
 
-def _rounds(
-    fleet: Fleet, waiting: Collection[str], title: str, progress: Progress
-) -> Iterator[None]:
+def _rounds(fleet: Fleet, waiting: Collection[str], title: str, progress: OnStep) -> Iterator[None]:
     """Goes on while there is time and someone is waited for."""
     deadline = time.monotonic() + fleet.spec.boot_seconds
     for name in waiting:
-        progress(Step(name, title))
+        progress(NodeStep(name, title))
     while waiting:
         yield
         if not waiting or time.monotonic() > deadline or fleet.interrupted.wait(POLL_SECONDS):

@@ -10,7 +10,7 @@ from provision.cloud.provider import CloudError, Machine
 from provision.cloud.spec import HEAD
 from provision.cluster import Cluster
 from provision.converge.health import look
-from provision.converge.outcome import Change, Outcome, Progress, Step
+from provision.converge.outcome import Change, NodeStep, OnStep, Outcome
 from provision.converge.settings import settings_of
 
 DELETE, DRAIN, RENT = "Delete the machine", "Finish its trials", "Get the machines"
@@ -21,7 +21,7 @@ Converge = Callable[[Cluster], Outcome]
 def resize(
     fleet: Fleet,
     converge: Converge,
-    progress: Progress,
+    progress: OnStep,
     *,
     workers: int = 0,
     without: Collection[str] = (),
@@ -94,7 +94,7 @@ def dissolve(fleet: Fleet) -> Outcome:
 
 
 def _rent(
-    fleet: Fleet, had: Mapping[str, Machine], new: list[str], outcome: Outcome, progress: Progress
+    fleet: Fleet, had: Mapping[str, Machine], new: list[str], outcome: Outcome, progress: OnStep
 ) -> dict[str, Machine]:
     """Gives the machines that answer, or that have run for too long to be waited for."""
     ids = order(fleet, new, outcome, progress)
@@ -113,18 +113,18 @@ def _rent(
 
 
 def _await_drained(
-    fleet: Fleet, staying: Mapping[str, Machine], leaving: list[Machine], progress: Progress
+    fleet: Fleet, staying: Mapping[str, Machine], leaving: list[Machine], progress: OnStep
 ) -> bool:
     """Off the list, a node leaves Ray once its trials have ended. False if interrupted."""
     head = _head_of(fleet.cluster(staying))
     names = {machine.name for machine in leaving} - staying.keys()
     for name in names:
-        progress(Step(name, DRAIN))
+        progress(NodeStep(name, DRAIN))
     while names and names & set(look(head)[0].in_ray):
         if fleet.interrupted.wait(POLL_SECONDS):
             return False
     for name in names:
-        progress(Step(name, "Released", "done"))
+        progress(NodeStep(name, "Released", "done"))
     return True
 
 

@@ -1,14 +1,14 @@
 """Stopping a cluster, and removing it."""
 
 from provision.cluster import Cluster
-from provision.converge.outcome import Outcome, Progress, Step
+from provision.converge.outcome import NodeStep, OnStep, Outcome
 from provision.converge.playbook import run_playbook
 from provision.converge.settings import settings_of
 from provision.errors import NodeError
 from provision.ssh.roll_call import check_answers
 
 
-def take_down(cluster: Cluster, progress: Progress, *, purge: bool = False) -> Outcome:
+def take_down(cluster: Cluster, progress: OnStep, *, purge: bool = False) -> Outcome:
     settings_of(cluster.inventory)  # Wrong ones are refused before any login.
     outcome = Outcome(tuple(node.name for node in cluster.inventory.nodes))
     answers = cluster.on_each(check_answers)
@@ -16,5 +16,5 @@ def take_down(cluster: Cluster, progress: Progress, *, purge: bool = False) -> O
     if names := [name for name in outcome.nodes if name not in outcome.failures]:
         run_playbook("down.yml", cluster, names, {"rayrig_purge": purge}, outcome, progress)
     for name in (name for name in names if name not in outcome.failures):
-        progress(Step(name, "Removed" if purge else "Stopped", "done"))
+        progress(NodeStep(name, "Removed" if purge else "Stopped", "done"))
     return outcome

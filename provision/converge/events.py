@@ -4,7 +4,7 @@ import re
 import time
 from typing import Any
 
-from provision.converge.outcome import WAITING, Change, Outcome, Progress, Step
+from provision.converge.outcome import WAITING, Change, NodeStep, OnStep, Outcome
 from provision.errors import NodeError
 from provision.node import Inventory
 from provision.ssh.failures import explain, last_lines
@@ -15,7 +15,7 @@ _PREAMBLE = re.compile(r"^Task failed: (.*plugin '[\w.]+' failed: )?")
 
 
 class EventReader:
-    def __init__(self, inventory: Inventory, outcome: Outcome, progress: Progress) -> None:
+    def __init__(self, inventory: Inventory, outcome: Outcome, progress: OnStep) -> None:
         self._logins = {node.name: node.login for node in inventory.nodes}
         self._outcome, self._progress = outcome, progress
         self._notices: dict[str, list[str]] = {}
@@ -32,14 +32,14 @@ class EventReader:
                 self._begin("Plan")
             case "runner_on_start":
                 self._begin(step)
-                self._progress(Step(node, step))
+                self._progress(NodeStep(node, step))
             case "runner_on_ok" | "runner_on_skipped":
                 if result.get("changed"):
                     details = tuple(result.get("details", ()))
                     self._outcome.changes.append(Change(node, step, details))
                 if result and data["task_action"].endswith("debug"):
                     self._notices.setdefault(result["msg"], []).append(node)
-                self._progress(Step(node, WAITING))
+                self._progress(NodeStep(node, WAITING))
             case "runner_on_failed" | "runner_on_unreachable":
                 message = f'{node}, at "{step}": {self._cause(node, result)}'
                 self._outcome.fail({node: message}, self._progress)

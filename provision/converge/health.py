@@ -33,6 +33,8 @@ class RunningSweep:
 
 @dataclass(frozen=True)
 class Health:
+    """How a node stands. The head's also lists the running sweeps."""
+
     name: str
     role: str
     unreachable: str | None = None  # Why SSH failed.

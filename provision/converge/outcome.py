@@ -8,7 +8,7 @@ WAITING = "Waiting"  # For the other nodes to finish a step.
 
 
 @dataclass(frozen=True)
-class Step:
+class NodeStep:
     """A node has begun a step, or has come to its end."""
 
     node: str
@@ -16,11 +16,11 @@ class Step:
     state: Literal["working", "done", "failed"] = "working"
 
 
-Progress = Callable[[Step], None]
+OnStep = Callable[[NodeStep], None]
 
 
-def silent(step: Step) -> None:
-    """Progress for those who want none."""
+def silent(step: NodeStep) -> None:
+    """For those who want no progress."""
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,18 @@ class Change:
 
 @dataclass
 class Outcome:
+    """What `up` or `down` did, or in a dry run would do. All went well if `failures` is empty."""
+
     nodes: tuple[str, ...]
     changes: list[Change] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # Each names node, step and cause.
     notices: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # By step, in the order they began.
 
-    def fail(self, failures: Mapping[str, str], progress: Progress) -> None:
+    def fail(self, failures: Mapping[str, str], progress: OnStep) -> None:
         for node, message in failures.items():
             self.failures.setdefault(node, message)
-            progress(Step(node, "Failed", "failed"))
+            progress(NodeStep(node, "Failed", "failed"))
 
     def spend(self, step: str, seconds: float) -> None:
         self.seconds[step] = self.seconds.get(step, 0) + seconds

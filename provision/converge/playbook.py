@@ -12,7 +12,7 @@ from pathlib import Path
 from provision.cluster import MAX_PARALLEL, Cluster
 from provision.converge.events import EventReader
 from provision.converge.hosts import PASSWORD, ansible_inventory
-from provision.converge.outcome import Outcome, Progress
+from provision.converge.outcome import OnStep, Outcome
 from provision.converge.settings import PLAYBOOKS, settings_of
 
 # This Python's own Ansible, which need not be on PATH. The runner has it ignore hang-ups, so that
@@ -35,7 +35,7 @@ def run_playbook(
     nodes: Collection[str],
     variables: Mapping[str, object],
     outcome: Outcome,
-    progress: Progress,
+    progress: OnStep,
     *,
     check: bool = False,
 ) -> None:

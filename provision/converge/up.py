@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from provision.cluster import Cluster
 from provision.converge.health import Health, look
-from provision.converge.outcome import Change, Outcome, Progress, Step
+from provision.converge.outcome import Change, NodeStep, OnStep, Outcome
 from provision.converge.playbook import run_playbook
 from provision.converge.settings import digest_of, settings_of
 from provision.errors import NodeError
@@ -19,7 +19,7 @@ _ALWAYS_APPLIED = ("rayrig_upgrade", "rayrig_nat")
 
 
 def bring_up(
-    cluster: Cluster, progress: Progress, *, dry_run: bool = False, thorough: bool = True
+    cluster: Cluster, progress: OnStep, *, dry_run: bool = False, thorough: bool = True
 ) -> Outcome:
     """Where every node is found as it should be, Ansible is not started at all.
 
@@ -55,7 +55,7 @@ def bring_up(
                 {name: "The workers cannot form a cluster, for want of the head."}, progress
             )
         else:
-            progress(Step(name, "Ready", "done"))
+            progress(NodeStep(name, "Ready", "done"))
     return outcome
 
 
@@ -67,7 +67,7 @@ def _asks_for_more(settings: Mapping[str, Mapping[str, object]]) -> bool:
     return any(own.get(name) for own in settings.values() for name in _ALWAYS_APPLIED)
 
 
-def _run_tasks(cluster: Cluster, names: list[str], outcome: Outcome, progress: Progress) -> bool:
+def _run_tasks(cluster: Cluster, names: list[str], outcome: Outcome, progress: OnStep) -> bool:
     """Whether each node runs one. If not, the playbook gets its turn, and says what is wrong."""
     head = cluster.connect(cluster.inventory.head)
     request = json.dumps({"nodes": names, "seconds": PROBE_SECONDS}).encode()
@@ -81,10 +81,10 @@ def _run_tasks(cluster: Cluster, names: list[str], outcome: Outcome, progress: P
 
 
 @contextmanager
-def _step(title: str, outcome: Outcome, progress: Progress) -> Iterator[None]:
+def _step(title: str, outcome: Outcome, progress: OnStep) -> Iterator[None]:
     for name in outcome.nodes:
         if name not in outcome.failures:
-            progress(Step(name, title))
+            progress(NodeStep(name, title))
     start = time.monotonic()
     yield
     outcome.spend(title, time.monotonic() - start)

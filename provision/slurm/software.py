@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from provision.cluster import Cluster
-from provision.converge.outcome import Outcome, Progress
+from provision.converge.outcome import OnStep, Outcome
 from provision.converge.playbook import run_playbook
 from provision.errors import NodeError
 from provision.node import Inventory, Node
@@ -15,7 +15,7 @@ def prefix_on(login: LoginNode) -> PurePosixPath:
     return login.folder / ("software-cuda" if login.cluster.asks_for_gpus else "software")
 
 
-def install(login: LoginNode, progress: Progress) -> None:
+def install(login: LoginNode, progress: OnStep) -> None:
     """Raises NodeError."""
     cluster = login.cluster
     assert cluster.login

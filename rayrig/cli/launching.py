@@ -15,7 +15,7 @@ def bring_up_on_screen(ask_sudo_password: bool) -> BringUp:
     def bring_up(inventory: Path) -> Cluster:
         password = sudo_password(ask_sudo_password)
         with node_progress() as progress:
-            return ensure_up(inventory, sudo_password=password, progress=progress)
+            return ensure_up(inventory, sudo_password=password, on_progress=progress)
 
     return bring_up
 

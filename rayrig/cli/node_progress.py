@@ -10,7 +10,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from provision.converge.outcome import WAITING, Progress, Step
+from provision.converge.outcome import WAITING, NodeStep, OnStep
 from rayrig.cli import output
 
 SLOW_SECONDS = 2
@@ -19,14 +19,14 @@ _MARKS = {"done": Text("✓", "green"), "failed": Text("✗", "red")}
 
 class _Board:
     def __init__(self) -> None:
-        self.steps: dict[str, tuple[Step, float]] = {}
+        self.steps: dict[str, tuple[NodeStep, float]] = {}
         self._spinner = Spinner("dots")
-        self._logged: set[tuple[Step, float]] = set()
+        self._logged: set[tuple[NodeStep, float]] = set()
 
-    def update(self, step: Step) -> None:
+    def update(self, step: NodeStep) -> None:
         self.steps[step.node] = (step, time.monotonic())
 
-    def slow(self) -> Iterator[tuple[Step, float]]:
+    def slow(self) -> Iterator[tuple[NodeStep, float]]:
         for step, since in list(self.steps.values()):
             is_busy = step.state == "working" and step.title != WAITING
             if is_busy and time.monotonic() - since >= SLOW_SECONDS:
@@ -52,13 +52,13 @@ class _Board:
 
 
 @contextmanager
-def node_progress() -> Iterator[Progress]:
+def node_progress() -> Iterator[OnStep]:
     board = _Board()
     if output.stderr.is_terminal:
         # Until a login has ended, SSH may be asking for a passphrase on this terminal.
         live = Live(board, console=output.stderr, transient=True)
 
-        def update(step: Step) -> None:
+        def update(step: NodeStep) -> None:
             if step.node in board.steps:
                 live.start()
             board.update(step)

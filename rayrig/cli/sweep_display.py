@@ -14,8 +14,8 @@ from mltasks.record import Record
 from mltasks.results.outcomes import outcomes_of
 from rayrig.cli import output
 from rayrig.cli.flow_display import summarise_flow
-from rayrig.sweeps.following import OnProgress, Outcome
-from rayrig.sweeps.progress import Best, Progress
+from rayrig.sweeps.following import Outcome
+from rayrig.sweeps.progress import Best, OnProgress, Progress
 from rayrig.wording import count
 
 _LINE_SECONDS = 2

@@ -1,4 +1,4 @@
-"""Flows from Python. Notices go to the `rayrig` logger."""
+"""Flows from Python."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from pandas import DataFrame
 
-    from mltasks.plan import Value
     from rayrig.sweeps.progress import Progress
 
 
@@ -25,7 +24,7 @@ def flow(
     inventory: str | Path | None = None,
     *,
     out: str | Path | None = None,
-    params: Mapping[str, Value | Path] | None = None,
+    params: Mapping[str, str | float | bool | Path] | None = None,
     slots: int | None = None,
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,

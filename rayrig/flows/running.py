@@ -6,7 +6,8 @@ from pathlib import Path
 from mltasks.flows import plan_flow
 from mltasks.plan import Value
 from rayrig.cluster import BringUp
-from rayrig.sweeps.following import OnProgress, Outcome
+from rayrig.sweeps.following import Outcome
+from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.request import Request
 from rayrig.sweeps.running import plan_and_run
 

@@ -1,4 +1,4 @@
-"""Scaling studies from Python. Notices go to the `rayrig` logger."""
+"""Scaling studies from Python."""
 
 from __future__ import annotations
 

@@ -22,11 +22,12 @@ from rayrig.scaling.request import StudyRequest, planned_study
 from rayrig.scaling.results import Measurement, Results
 from rayrig.scaling.sharing import shared_cores
 from rayrig.scaling.study import Point, Study, runs_in
-from rayrig.sweeps import progress
-from rayrig.sweeps.following import OnProgress, Outcome, home_disk
+from rayrig.sweeps import tally
+from rayrig.sweeps.following import Outcome, home_disk
 from rayrig.sweeps.launching import launch
 from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import Place, open_place
+from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.releasing import down_afterwards
 from rayrig.wording import duration
 
@@ -137,7 +138,7 @@ def _each_notice_once() -> Iterator[None]:
         said.add(record.getMessage())
         return new
 
-    logger = logging.getLogger(progress.__name__)
+    logger = logging.getLogger(tally.__name__)
     logger.addFilter(is_new)
     try:
         yield

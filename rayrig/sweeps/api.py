@@ -1,4 +1,4 @@
-"""Sweeps from Python. Notices go to the `rayrig` logger."""
+"""Sweeps from Python."""
 
 from __future__ import annotations
 
@@ -56,14 +56,3 @@ def sweep(
     if outcome.interrupted:
         raise KeyboardInterrupt
     return results_table(outcome.record)
-
-
-@public_errors()
-def results(folder: str | Path) -> DataFrame:
-    """The results that a run folder holds now, with the columns of its results.csv."""
-    from mltasks.engine.journal import read_record
-    from mltasks.results import results_table
-    from rayrig.sweeps.mirroring import journal_of
-
-    with journal_of(Path(folder)) as here:
-        return results_table(read_record(here))

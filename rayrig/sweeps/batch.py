@@ -16,7 +16,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from monitoring.clock import Span, clock_offset
 from monitoring.ray.fetch import SAMPLER
-from provision.converge.outcome import Step
+from provision.converge.outcome import NodeStep
 from provision.errors import NodeError
 from provision.slurm import software
 from provision.slurm.cluster import SlurmCluster
@@ -139,7 +139,7 @@ class Batch:
     def _latest(self, job: Job) -> Queued | None:
         return next((q for q in reversed(self._login.queue()) if q.name == _name(job)), None)
 
-    def _tell_of_building(self, step: Step) -> None:
+    def _tell_of_building(self, step: NodeStep) -> None:
         if step.title.startswith("Build"):
             self._tell(f"Installing rayrig's software on {step.node}. This happens once.")
 

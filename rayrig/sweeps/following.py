@@ -4,7 +4,7 @@ import errno
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -23,7 +23,8 @@ from rayrig.sweeps.afar import end
 from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed
 from rayrig.sweeps.outputs import results_refresher, write_outputs
 from rayrig.sweeps.place import JobGoneError, Place, place_of
-from rayrig.sweeps.progress import Progress, Tally
+from rayrig.sweeps.progress import OnProgress, Progress
+from rayrig.sweeps.tally import Tally
 
 _log = logging.getLogger(__name__)
 
@@ -31,8 +32,6 @@ _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 _TRACE_SECONDS = 30
 _RESULTS_SECONDS = 2
 _WRITE_SECONDS_PER_TRIAL = 0.01  # Keeps the first rewrite of a huge table from coming too soon.
-
-OnProgress = Callable[[Progress], None]
 
 
 class RefusedError(InputError):

@@ -16,7 +16,6 @@ from mltasks.engine.steps.resuming import resumed
 from mltasks.storage.finder import links_to
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.sweeps.following import (
-    OnProgress,
     Outcome,
     give_up,
     home_disk,
@@ -27,6 +26,7 @@ from rayrig.sweeps.following import (
 from rayrig.sweeps.inputs import drop_earlier_inputs, packed_inputs
 from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import JobGoneError, Place, place_of
+from rayrig.sweeps.progress import OnProgress
 
 _log = logging.getLogger(__name__)
 

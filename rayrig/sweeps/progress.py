@@ -1,18 +1,7 @@
-"""How far a sweep has come, kept up to date from the journal's new rows."""
+"""How far a sweep or a flow has come."""
 
-import logging
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-
-from mltasks.engine.entries import Notice, Pulse, from_row
-from mltasks.engine.job import Job
-from mltasks.engine.journal import Journal
-from mltasks.goal import Goal
-from mltasks.record import Attempt, Status, status_of
-
-_log = logging.getLogger(__name__)
-
-_TOLD_OF_A_KIND = 10  # The rest are in the results.
 
 
 @dataclass(frozen=True)
@@ -27,7 +16,7 @@ class Best:
 
 @dataclass(frozen=True)
 class Progress:
-    """Counts of distinct trials. Identical rows count once."""
+    """Counts of a flow's steps, or of distinct trials: identical rows count once."""
 
     done: int
     failed: int
@@ -46,75 +35,4 @@ class Progress:
         return self.finished + self.running + self.pending
 
 
-class Tally:
-    """Also logs each failure and notice that is new since it was made."""
-
-    def __init__(self, job: Job, journal: Journal) -> None:
-        self._job, self._journal = job, journal
-        self._rows = {trial.id: trial.row for trial in reversed(job.plan.trials)}
-        self._status: dict[str, Status] = {}
-        self._counts: Counter[Status] = Counter()
-        self._goal = job.rules.goal
-        self._best: Best | None = None
-        self._best_score = float("-inf")
-        self._pulse = Pulse()
-        self._seq, self._old = 0, journal.last_seq()
-        self._told: Counter[str] = Counter()
-
-    def update(self) -> Progress:
-        for row in self._journal.rows_after(self._seq):
-            assert row.seq is not None
-            self._seq, new = row.seq, row.seq > self._old
-            match None if row.kind == "job" else from_row(row):
-                case Attempt() as attempt if attempt.trial in self._rows:
-                    self._count(attempt, new)
-                case Notice(_, message) if new:
-                    _log.warning("%s", message)
-                case Pulse() as pulse:
-                    self._pulse = pulse
-        done, failed, stopped, running = (
-            self._counts[status] for status in ("done", "failed", "stopped", "running")
-        )
-        total = min(len(self._rows), self._job.rules.search or len(self._rows))
-        pending = max(0, total - done - failed - stopped - running)
-        return Progress(
-            done, failed, stopped, running, pending, self._best, self._pulse.seconds_left
-        )
-
-    def _count(self, attempt: Attempt, new: bool) -> None:
-        status = status_of(attempt)
-        if status == "failed" and not self._job.is_result(attempt):
-            status = "pending"
-        self._counts[self._status.get(attempt.trial, "pending")] -= 1
-        self._counts[status] += 1
-        self._status[attempt.trial] = status
-        row = self._rows[attempt.trial]
-        if status == "done":
-            self._rank(attempt, row)
-            if new and (lack := self._lack(attempt)):
-                self._warn(f"Row {row} cannot be ranked: {lack}", kind=lack)
-        elif status == "failed" and new:
-            self._warn(f"Row {row} failed on {attempt.node}: {attempt.error}", kind="failure")
-
-    def _lack(self, attempt: Attempt) -> str | None:
-        if not attempt.metrics and self._job.plan.trainer.kind == "command":
-            return 'it printed no JSON object, such as {"loss": 0.4}.'
-        if self._goal and self._goal.metric not in attempt.metrics:
-            given = ", ".join(attempt.metrics) or "no metrics"
-            return f'it gave {given}, and not "{self._goal.metric}". See --metric.'
-        return None
-
-    def _warn(self, message: str, kind: str) -> None:
-        self._told[kind] += 1
-        if self._told[kind] <= _TOLD_OF_A_KIND:
-            _log.warning("%s", message)
-
-    def _rank(self, attempt: Attempt, row: int) -> None:
-        self._goal = goal = self._goal or Goal.guess(attempt.metrics)
-        score = goal.score(attempt.metrics) if goal else None
-        if goal is None or score is None:
-            return
-        earlier_row = self._best is not None and row < self._best.row
-        if score > self._best_score or (score == self._best_score and earlier_row):
-            value = score if goal.direction == "max" else -score
-            self._best, self._best_score = Best(attempt.trial, row, goal.metric, value), score
+OnProgress = Callable[[Progress], None]

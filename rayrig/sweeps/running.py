@@ -7,12 +7,13 @@ from pathlib import Path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from rayrig.cluster import BringUp
-from rayrig.sweeps.following import OnProgress, Outcome
+from rayrig.sweeps.following import Outcome
 from rayrig.sweeps.jobs import Planner, new_job, plan_grid, resumed_job
 from rayrig.sweeps.launching import launch
 from rayrig.sweeps.mirror import Mirror
 from rayrig.sweeps.mirroring import is_run_folder, mirrored, run_folder
 from rayrig.sweeps.place import open_place
+from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.releasing import down_afterwards
 from rayrig.sweeps.request import Request
 

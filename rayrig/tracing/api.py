@@ -1,4 +1,4 @@
-"""Traces of any work, from Python. Notices go to the `rayrig` logger."""
+"""Traces of any work, from Python."""
 
 from __future__ import annotations
 

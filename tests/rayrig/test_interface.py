@@ -1,6 +1,7 @@
 """The command line and the Python API agree, with each other and from command to command."""
 
 import inspect
+import re
 from collections import defaultdict
 from dataclasses import fields
 
@@ -10,6 +11,7 @@ import typer
 import rayrig
 from rayrig.cli import build_app
 from rayrig.sweeps.request import Request
+from tests.rayrig.scaling.studies import write_study
 
 COMMANDS = typer.main.get_command(build_app()).commands
 ON_SCREEN_ONLY = {"ask_sudo_password", "as_json", "detach", "settings"}
@@ -39,3 +41,24 @@ def test_a_flag_has_one_form_in_all_commands():
         "--out",
         "--order",
     }
+
+
+def test_every_type_of_ours_in_a_public_signature_is_public():
+    functions = filter(inspect.isfunction, (getattr(rayrig, name) for name in rayrig.__all__))
+    hints = " ".join(str(hint) for each in functions for hint in each.__annotations__.values())
+    foreign = {
+        "Callable",
+        "DataFrame",
+        "Iterator",
+        "Literal",
+        "Mapping",
+        "None",
+        "Path",
+        "Sequence",
+    }
+    assert set(re.findall(r"\b[A-Z]\w+", hints)) - foreign <= set(rayrig.__all__)
+
+
+def test_results_of_a_study_are_its_runs(tmp_path):
+    write_study(tmp_path, {(1, "longest"): [8], (2, "longest"): [5]})
+    assert rayrig.results(tmp_path)[["workers", "speedup"]].values.tolist() == [[1, 1], [2, 1.6]]

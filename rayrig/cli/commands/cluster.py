@@ -36,7 +36,7 @@ def up(
             dry_run=dry_run,
             sudo_password=password,
             accept_new_host_keys=accept_new_host_keys,
-            progress=progress,
+            on_progress=progress,
         )
     views.print_problems(outcome)
     changes, total = count(len(outcome.changes), "change"), len(outcome.nodes)
@@ -101,7 +101,7 @@ def down(
 
     password = options.sudo_password(ask_sudo_password)
     with node_progress() as progress:
-        outcome = cluster.down(inventory, purge=purge, sudo_password=password, progress=progress)
+        outcome = cluster.down(inventory, purge=purge, sudo_password=password, on_progress=progress)
     views.print_problems(outcome)
     total = len(outcome.nodes)
     if read_inventory(inventory).cloud:

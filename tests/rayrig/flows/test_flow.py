@@ -104,6 +104,8 @@ def test_table_has_each_steps_resources(project):
     assert float(steps["use"]["cpu_seconds"]) > 0 < float(steps["use"]["seconds"])
     assert [steps[name]["trials"] for name in ("upper", "tune")] == ["3", "3"]
     assert [steps[name]["workers"] for name in ("use", "late")] == ["1", "0"]
+    table = api.results(project.out)
+    assert (list(table), list(table["step"])) == (list(steps["use"]), list(steps))
 
 
 @pytest.mark.long

@@ -9,7 +9,7 @@ from mltasks.engine.journal import Journal
 from mltasks.goal import Goal
 from mltasks.plan import Trainer, Trial
 from mltasks.record import Attempt
-from rayrig.sweeps.progress import Tally
+from rayrig.sweeps.tally import Tally
 
 
 @pytest.mark.parametrize(
