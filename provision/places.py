@@ -47,7 +47,7 @@ def refuse_place(given: str | Path) -> None:
         kind = "a running Ray" if isinstance(destination, RayAddress) else "a Slurm cluster"
         raise InputError(
             f"{address_in(given) or given} is {kind}, whose nodes rayrig does not manage. "
-            "Use it with `sweep`, `check` or `status`."
+            "Use it with `sweep`, `flow`, `scale`, `check` or `status`."
         )
 
 

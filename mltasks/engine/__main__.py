@@ -50,15 +50,19 @@ def status(folder: SweepFolder) -> None:
         with Journal(folder) as journal:
             job, latest = journal.job(), journal.latest()
         done = len({trial.id for trial in job.plan.trials}) - len(job.missing(latest))
-        rows = {trial.id: trial.row for trial in reversed(job.plan.trials)}
-        attempts = [attempt for attempt in latest.values() if attempt.trial in rows]
+        gridless = {step.name for step in job.plan.steps if step.grid is None}
+        names = {
+            trial.id: {"step": trial.step, "row": None if trial.step in gridless else trial.row}
+            for trial in reversed(job.plan.trials)
+        }
+        attempts = [attempt for attempt in latest.values() if attempt.trial in names]
         summary = {
             "folder": job.home,
             "done": done,
             "total": done + job.wanted(latest),
             "failed": sum(each.ending == "failed" and job.is_result(each) for each in attempts),
             "running": [
-                {"row": rows[each.trial], "node": each.node, "seconds": time.time() - each.started}
+                {**names[each.trial], "node": each.node, "seconds": time.time() - each.started}
                 for each in attempts
                 if each.ending is None
             ],

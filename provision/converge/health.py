@@ -17,9 +17,10 @@ _LOOK = 'agent=$prefix/bin/rayrig-node; if [ -e "$agent" ]; then "$agent" look -
 
 @dataclass(frozen=True)
 class RunningTrial:
-    row: int
+    row: int | None  # In its grid. A flow's step has one only if it is a sweep.
     node: str
     seconds: float  # Since it started.
+    step: str | None = None
 
 
 @dataclass(frozen=True)

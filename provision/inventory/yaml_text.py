@@ -46,7 +46,8 @@ def load_yaml(text: str) -> object:
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a password.
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise ListError(f"invalid YAML: {error.problem}. Check indents and quotes.", line) from None
+        fix = "Indent with spaces, and check the quotes."
+        raise ListError(f"invalid YAML: {error.problem}. {fix}", line) from None
     except (yaml.YAMLError, ValueError, RecursionError):
         raise ListError("invalid YAML: it has a character or a value that YAML forbids.") from None
     if len(documents) > 1:

@@ -2,27 +2,51 @@
 
 import importlib
 import logging
-import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
 from rayrig.cli import commands, output
 from rayrig.errors import RayrigError, public_errors
 
+# The order of `--help`: running work first, then what it runs on.
+_MODULES = (
+    *("init", "plan", "sweep", "flow", "scale", "run_folder", "compare", "export"),
+    *("data", "predict", "nodes", "check", "cluster", "access", "record", "lab", "kuberay"),
+)
+
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Turn bare machines into a Ray cluster, and train every row of a spreadsheet on it.",
+        callback=_common_options,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-        app.add_typer(importlib.import_module(module.name).app)
+    for name in _MODULES:
+        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").app)
     return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        output.stdout.print(f"rayrig {version('rayrig')}")
+        raise typer.Exit
+
+
+def _common_options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from provision.converge.health import Health
+from provision.converge.health import Health, RunningTrial
 from provision.converge.outcome import Outcome
 from rayrig.cli import output
 
@@ -15,17 +15,18 @@ MOST_DETAILS = 4
 _GIB = 1 << 30
 
 
-def outcome_document(outcome: Outcome) -> dict[str, object]:
+def up_document(outcome: Outcome) -> dict[str, object]:
+    nodes = [
+        {"name": name, "alive": name not in outcome.failures, "error": outcome.failures.get(name)}
+        for name in outcome.nodes
+    ]
+    return down_document(outcome) | {"nodes": nodes}
+
+
+def down_document(outcome: Outcome) -> dict[str, object]:
     return {
         "changed": len(outcome.changes),
-        "nodes": [
-            {
-                "name": name,
-                "alive": name not in outcome.failures,
-                "error": outcome.failures.get(name),
-            }
-            for name in outcome.nodes
-        ],
+        "nodes": [{"name": name, "error": outcome.failures.get(name)} for name in outcome.nodes],
         "changes": [asdict(change) for change in outcome.changes],
         "seconds": {step: round(seconds, 3) for step, seconds in outcome.seconds.items()},
     }
@@ -57,7 +58,7 @@ def status_document(nodes: Sequence[Health]) -> dict[str, object]:
 
 
 def status_view(nodes: Sequence[Health]) -> Group:
-    headers = ("Node", "Role", "State", "Services", "Load", "Memory", "Running rows")
+    headers = ("Node", "Role", "State", "Services", "Load", "Memory", "Running")
     table = Table(*headers, box=None, pad_edge=False)
     sweeps = [sweep for node in nodes for sweep in node.sweeps]
     trials = [trial for sweep in sweeps for trial in sweep.running]
@@ -74,7 +75,7 @@ def status_view(nodes: Sequence[Health]) -> Group:
             f"{(node.memory_used or 0) / _GIB:.1f}/{(node.memory_total or 0) / _GIB:.0f} GiB"
             if measured
             else "",
-            _some([f"{t.row} ({t.seconds:.0f} s)" for t in trials if t.node == node.name]),
+            _some([_trial(trial) for trial in trials if trial.node == node.name]),
         )
         if node.unreachable:
             notes.append(Text(node.unreachable, "red"))
@@ -85,6 +86,11 @@ def status_view(nodes: Sequence[Health]) -> Group:
         for each in sweeps
     ]
     return Group(table, *notes, *(lines or [Text("No sweep is running.", "dim")]))
+
+
+def _trial(trial: RunningTrial) -> str:
+    name = " ".join(filter(None, [trial.step, f"row {trial.row}" if trial.row else None]))
+    return f"{name} ({trial.seconds:.0f} s)"
 
 
 def _state(node: Health) -> Text:

@@ -5,14 +5,19 @@ from typing import Annotated
 
 import typer
 
-INVENTORY = typer.Option(
-    "--inventory", "-i", metavar="INV", help="A node list, a Slurm file or a Ray's address."
+_NODES = typer.Option("--inventory", "-i", metavar="INV", help="A node list, or a cloud file.")
+_PLACE = typer.Option(
+    "--inventory",
+    "-i",
+    metavar="INV",
+    help="A node list, a cloud or Slurm file, or a Ray's address.",
 )
-
-Inventory = Annotated[Path, INVENTORY]
-OptionalInventory = Annotated[Path | None, INVENTORY]
+Nodes = Annotated[Path, _NODES]
+OptionalNodes = Annotated[Path | None, _NODES]
+Place = Annotated[Path, _PLACE]
+OptionalPlace = Annotated[Path | None, _PLACE]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's run folder.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out of an earlier run.")]
 AskSudoPassword = Annotated[
     bool, typer.Option("--ask-sudo-password", "-K", help="Ask for the nodes' sudo password.")
 ]

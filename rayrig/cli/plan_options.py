@@ -8,7 +8,7 @@ import typer
 Grid = Annotated[
     Path, typer.Argument(metavar="GRID", help="The sheet: xlsx, xlsm, xls, ods, csv or tsv.")
 ]
-TrainerOption = Annotated[
+Trainer = Annotated[
     str | None,
     typer.Option("--trainer", metavar="FILE.py:FUNC", help="Your own function to train with."),
 ]

@@ -4,6 +4,7 @@ import inspect
 import re
 from collections import defaultdict
 from dataclasses import fields
+from importlib.metadata import version
 
 import pytest
 import typer
@@ -11,6 +12,7 @@ import typer
 import rayrig
 from rayrig.cli import build_app
 from rayrig.sweeps.request import Request
+from tests import command_line
 from tests.rayrig.scaling.studies import write_study
 
 COMMANDS = typer.main.get_command(build_app()).commands
@@ -62,3 +64,13 @@ def test_every_type_of_ours_in_a_public_signature_is_public():
 def test_results_of_a_study_are_its_runs(tmp_path):
     write_study(tmp_path, {(1, "longest"): [8], (2, "longest"): [5]})
     assert rayrig.results(tmp_path)[["workers", "speedup"]].values.tolist() == [[1, 1], [2, 1.6]]
+
+
+@pytest.mark.parametrize("command", ["attach", "stop"])
+def test_a_study_is_told_from_its_runs(tmp_path, command):
+    write_study(tmp_path, {(1, "longest"): [8]})
+    assert "is a scaling study" in command_line.rayrig(command, tmp_path, status=2).stderr
+
+
+def test_version_is_the_distributions():
+    assert command_line.rayrig("--version").stdout == f"rayrig {version('rayrig')}\n"

@@ -1,1 +1,1 @@
-"""Each module here adds its commands through a Typer named `app`, and imports heavy code late."""
+"""Each module, listed in `rayrig.cli`, has a Typer named `app` and imports heavy code late."""

@@ -17,13 +17,16 @@ KEEP_ALIVE_SECONDS = 2
 
 @app.command("exec", context_settings={"allow_interspersed_args": False})
 def execute(
-    inventory: options.Inventory,
+    inventory: options.Nodes,
     command: Annotated[
         list[str],
         typer.Argument(metavar="-- CMD...", help="A command and its arguments, or one shell line."),
     ],
 ) -> None:
-    """Run a command on all nodes at once, in rayrig's environment where there is one."""
+    """Run a command on all nodes at once.
+
+    It gets rayrig's environment on the nodes that have one.
+    """
     from provision.broadcast import broadcast
     from rayrig.cluster import open_cluster
 
@@ -44,16 +47,20 @@ def execute(
 
 @app.command("open")
 def open_(
-    inventory: options.Inventory,
+    inventory: options.Nodes,
     page: Annotated[
         Literal["dashboard", "netdata", "jupyter", "grafana", "prometheus"],
         typer.Argument(metavar="PAGE"),
     ],
     node: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose Netdata to open; else the head's.")
+        str | None,
+        typer.Option(metavar="NAME", help="Whose Netdata to open.  [default: the head's]"),
     ] = None,
 ) -> None:
-    """Tunnel to a PAGE: dashboard (Ray's), netdata, jupyter, grafana or prometheus."""
+    """Tunnel to one of the cluster's web pages.
+
+    PAGE is dashboard (Ray's), netdata, jupyter, grafana or prometheus.
+    """
     from provision.pages import Page, open_page
     from rayrig.cluster import open_cluster
     from rayrig.errors import RayrigError

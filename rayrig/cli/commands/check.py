@@ -9,9 +9,9 @@ app = typer.Typer()
 
 @app.command()
 def check(
-    inventory: options.Inventory,
+    inventory: options.Place,
     ask_sudo_password: options.AskSudoPassword = False,
-    json: options.Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Look for what would stop `up`, on all nodes at once. Changes nothing."""
     from provision.check import check_cluster
@@ -22,14 +22,14 @@ def check(
     if destination := read_place(inventory):
         from rayrig.cli import place_views
 
-        place_views.check(destination, as_json=json)
+        place_views.check(destination, as_json=as_json)
         return
     cluster = open_cluster(inventory, options.sudo_password(ask_sudo_password))
     nodes = cluster.inventory
     for notice in nodes.notices:
         output.notice(notice)
     preflight = check_cluster(cluster)
-    if json:
+    if as_json:
         output.print_json(node_tables.preflight_document(nodes, preflight))
     else:
         node_tables.print_preflight(nodes, preflight)

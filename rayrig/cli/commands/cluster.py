@@ -15,16 +15,16 @@ WATCH_SECONDS = 3
 
 @app.command()
 def up(
-    inventory: options.Inventory,
+    inventory: options.Nodes,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would change.")] = False,
     ask_sudo_password: options.AskSudoPassword = False,
     accept_new_host_keys: Annotated[
         bool,
         typer.Option("--accept-new-host-keys", help="Accept changed keys, as after re-imaging."),
     ] = False,
-    json: options.Json = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Turn the nodes into a verified Ray cluster with monitors, or repair it."""
+    """Turn the nodes into a verified Ray cluster, or repair it."""
     from rayrig import cluster
     from rayrig.cli import cluster_views as views
     from rayrig.cli.node_progress import node_progress
@@ -40,8 +40,8 @@ def up(
         )
     views.print_problems(outcome)
     changes, total = count(len(outcome.changes), "change"), len(outcome.nodes)
-    if json:
-        output.print_json(views.outcome_document(outcome))
+    if as_json:
+        output.print_json(views.up_document(outcome))
     elif dry_run:
         views.print_changes(outcome)
         output.stdout.print(f"`up` would make {changes}.")
@@ -56,11 +56,11 @@ def up(
 
 @app.command()
 def status(
-    inventory: options.Inventory,
+    inventory: options.Place,
     watch: Annotated[bool, typer.Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
-    json: options.Json = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Show the nodes, their services and load, and the running sweeps."""
+    """Show the nodes' services and load, and the running sweeps."""
     from rich.live import Live
 
     from provision.places import read_place
@@ -70,10 +70,10 @@ def status(
     if destination := read_place(inventory):
         from rayrig.cli import place_views
 
-        place_views.status(destination, as_json=json, watch=watch)
+        place_views.status(destination, as_json=as_json, watch=watch)
         return
     nodes = cluster.status(inventory)
-    if json:
+    if as_json:
         output.print_json(views.status_document(nodes))
     elif watch:
         with Live(views.status_view(nodes), console=output.stdout, auto_refresh=False) as live:
@@ -86,14 +86,18 @@ def status(
 
 @app.command()
 def down(
-    inventory: options.Inventory,
+    inventory: options.Nodes,
     purge: Annotated[
         bool,
         typer.Option("--purge", help="Also remove all that `up` added, sweeps' files included."),
     ] = False,
     ask_sudo_password: options.AskSudoPassword = False,
+    as_json: options.Json = False,
 ) -> None:
-    """Stop rayrig's services and sweeps on the nodes, or delete a cloud file's machines."""
+    """Stop the cluster, or release its machines.
+
+    This ends rayrig's services and sweeps on the nodes. A cloud file's machines are deleted.
+    """
     from provision.inventory import read_inventory
     from rayrig import cluster
     from rayrig.cli import cluster_views as views
@@ -104,12 +108,14 @@ def down(
         outcome = cluster.down(inventory, purge=purge, sudo_password=password, on_progress=progress)
     views.print_problems(outcome)
     total = len(outcome.nodes)
-    if read_inventory(inventory).cloud:
+    if as_json:
+        output.print_json(views.down_document(outcome))
+    elif read_inventory(inventory).cloud:
         views.print_changes(outcome)
         output.stdout.print(f"Released {count(total, 'machine')}.")
-        return
-    output.stdout.print(
-        f"{'Purged' if purge else 'Stopped'} {total - len(outcome.failures)} of "
-        f"{count(total, 'node')}."
-    )
+    else:
+        output.stdout.print(
+            f"{'Purged' if purge else 'Stopped'} {total - len(outcome.failures)} of "
+            f"{count(total, 'node')}."
+        )
     raise typer.Exit(1 if outcome.failures else 0)

@@ -27,7 +27,7 @@ def data(
     changes_only: Annotated[
         bool, typer.Option("--changes-only", help="Collapse repeats of a cell.")
     ] = False,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Show how a trace is read, and its baselines."""
     from mltasks.storage.copies import local_data
@@ -39,7 +39,7 @@ def data(
     for notice in read.notices:
         output.notice(notice)
     summary = summarise(read)
-    if json:
+    if as_json:
         output.print_json(asdict(summary))
         return
     lines = {

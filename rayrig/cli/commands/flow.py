@@ -14,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def flow(
     file: Annotated[Path, typer.Argument(metavar="FLOW.yml", help="The list of steps.")],
-    inventory: options.OptionalInventory = None,
+    inventory: options.OptionalPlace = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder.  [default: runs/FLOW]")
     ] = None,
@@ -33,7 +33,7 @@ def flow(
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
-    """Run steps that need each other's outputs, on this machine or on a cluster.
+    """Run steps that need each other's outputs, here or on a cluster.
 
     A step that has finished is skipped until its code or its inputs change.
     """

@@ -34,7 +34,7 @@ def kuberay(
         Path | None, Option(metavar="DIR", help="Also write the images' Dockerfile and lock here.")
     ] = None,
 ) -> None:
-    """Print a RayCluster manifest for KubeRay, with CPU and GPU workers that autoscale."""
+    """Print a RayCluster manifest for KubeRay. Its CPU and GPU workers autoscale."""
     from provision.kuberay import Wishes, manifest, write_recipe
 
     text = manifest(

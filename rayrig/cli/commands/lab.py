@@ -15,7 +15,9 @@ lab = typer.Typer(no_args_is_help=True)
 app.add_typer(lab, name="lab", help="Rehearse on bare nodes made on this machine. Needs root.")
 
 Folder = Annotated[Path, typer.Option("--dir", metavar="DIR", help="The lab's folder.")]
-NodeName = Annotated[str | None, typer.Argument(metavar="[NODE]", help="Default: every node.")]
+NodeName = Annotated[
+    str | None, typer.Argument(metavar="[NODE]", help="Only this one.  [default: all]")
+]
 
 
 @lab.command()

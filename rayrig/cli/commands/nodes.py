@@ -10,7 +10,7 @@ app = typer.Typer()
 
 
 @app.command()
-def nodes(inventory: options.Inventory, json: options.Json = False) -> None:
+def nodes(inventory: options.Nodes, as_json: options.Json = False) -> None:
     """Show how a node list was read. Connects to nothing."""
     from provision.inventory import read_inventory
     from provision.inventory.summary import summarize
@@ -20,7 +20,7 @@ def nodes(inventory: options.Inventory, json: options.Json = False) -> None:
     rows = [asdict(summary) for summary in summarize(listed)]
     for notice in listed.notices:
         output.notice(notice)
-    if json:
+    if as_json:
         output.print_json({"nodes": rows})
     else:
         node_tables.print_nodes(listed, rows)

@@ -4,7 +4,7 @@ import typer
 
 from rayrig.cli import output
 from rayrig.cli.options import Json
-from rayrig.cli.plan_options import Command, Grid, Rows, Sample, Sheet, TrainerOption
+from rayrig.cli.plan_options import Command, Grid, Rows, Sample, Sheet, Trainer
 
 app = typer.Typer()
 
@@ -12,12 +12,12 @@ app = typer.Typer()
 @app.command()
 def plan(
     grid: Grid,
-    trainer: TrainerOption = None,
+    trainer: Trainer = None,
     command: Command = None,
     sheet: Sheet = None,
     rows: Rows = None,
     sample: Sample = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
     """Show how a grid is read, and train nothing."""
     from mltasks.planning import PlanOptions, make_plan
@@ -26,7 +26,7 @@ def plan(
     planned = make_plan(grid, PlanOptions(trainer, command, sheet, rows, sample))
     for notice in planned.notices:
         output.notice(notice)
-    if json:
+    if as_json:
         trials = [
             {"trial": trial.id, "row": trial.row, "seed": trial.seed, "params": trial.params}
             for trial in planned.trials

@@ -35,16 +35,16 @@ def predict(
     time: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="The time's column, likewise.")
     ] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
-    """Name each user's next cells, and score the model on the trace's validation part."""
+    """Name each user's next cells. Also score the model on the trace's validation part."""
     from rayrig import prediction
 
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     result = prediction.predict(model, trace, top=top, cell=cell, user=user, time=time)
     for notice in result.notices:
         output.notice(notice)
-    if json:
+    if as_json:
         guesses = result.next_cells.to_dict("records")
         output.print_json({"model": str(result.model), **result.metrics, "next_cells": guesses})
         return

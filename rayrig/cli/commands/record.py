@@ -10,20 +10,20 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import output
-from rayrig.cli.options import OptionalInventory
+from rayrig.cli.options import OptionalNodes
 from rayrig.errors import InputError, RayrigError
 
 app = typer.Typer()
 
 Out = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="A new folder. Default: traces-<date>-<time>.")
+    Path | None, typer.Option(metavar="DIR", help="A new folder.  [default: traces-DATE-TIME]")
 ]
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
 def record(
     command: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="Runs here.")],
-    inventory: OptionalInventory = None,
+    inventory: OptionalNodes = None,
     out: Out = None,
 ) -> None:
     """Trace the nodes, or this machine, while a command runs."""
@@ -44,12 +44,14 @@ def traces(
     logs: Annotated[
         list[Path] | None, typer.Argument(metavar="[LOG]...", help="Raw atop logs to convert.")
     ] = None,
-    inventory: OptionalInventory = None,
+    inventory: OptionalNodes = None,
     since: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="2h (ago), 14:30 or a date. Default with -i: 1h."),
+        typer.Option(metavar="WHEN", help="2h (ago), 14:30 or a date.  [default with -i: 1h]"),
     ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="Likewise.  [default: now]")
+    ] = None,
     out: Out = None,
 ) -> None:
     """Fetch a past span from the nodes, or convert atop logs."""

@@ -1,20 +1,24 @@
 """`rayrig attach`, `stop` and `report`, which work on a run folder."""
 
+from pathlib import Path
+
 import typer
 
 from rayrig.cli import options
+from rayrig.errors import InputError
 
 app = typer.Typer()
 
 
 @app.command()
 def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
-    """Follow a running sweep to its end, fetching what is new."""
+    """Follow a running sweep or flow to its end."""
     from rayrig.cli.launching import exit_as
     from rayrig.cli.sweep_display import live_progress, summarise
     from rayrig.sweeps import following
     from rayrig.sweeps.mirroring import run_folder
 
+    _refuse_study(folder)
     with run_folder(folder) as here, live_progress() as show:
         outcome = following.attach(here, show)
     summarise(outcome, as_json=as_json)
@@ -23,11 +27,12 @@ def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
 
 @app.command()
 def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
-    """End a running sweep, and keep what has finished."""
+    """End a running sweep or flow, and keep what has finished."""
     from rayrig.cli.sweep_display import summarise
     from rayrig.sweeps import following
     from rayrig.sweeps.mirroring import run_folder
 
+    _refuse_study(folder)
     with run_folder(folder) as here:
         outcome = following.stop(here)
     summarise(outcome, as_json=as_json)
@@ -47,3 +52,13 @@ def report(folder: options.RunFolder, as_json: options.Json = False) -> None:
     with run_folder(folder) as here:
         outcome = following.report(here)
     sweep_display.summarise(outcome, as_json=as_json)
+
+
+def _refuse_study(folder: Path) -> None:
+    from rayrig.scaling.study import is_study
+
+    if is_study(folder):
+        raise InputError(
+            f"{folder} is a scaling study, which `rayrig scale` leads: Ctrl-C there ends it, and "
+            f"running it again resumes it. For one of its runs, name a folder in {folder}/runs."
+        )

@@ -17,7 +17,7 @@ def scale(
     workers: Annotated[
         str, Option(metavar="1,2,4", help="The sizes: nodes with -i, and slots without.")
     ],
-    inventory: options.OptionalInventory = None,
+    inventory: options.OptionalPlace = None,
     weak: Annotated[
         bool, Option("--weak", help="Run the grid once for each worker, not once in all.")
     ] = False,
@@ -28,7 +28,7 @@ def scale(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The study's folder.  [default: runs/GRID-scaling]")
     ] = None,
-    trainer: plan_options.TrainerOption = None,
+    trainer: plan_options.Trainer = None,
     command: plan_options.Command = None,
     sheet: plan_options.Sheet = None,
     rows: plan_options.Rows = None,
@@ -40,7 +40,7 @@ def scale(
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
-    """Time a sheet at several sizes, and report speed-up and where the time goes."""
+    """Time a grid on more and more workers, and report the speed-up."""
     from rayrig.cli.launching import bring_up_on_screen
     from rayrig.cli.study_display import summarise
     from rayrig.cli.sweep_display import live_progress

@@ -14,11 +14,11 @@ app = typer.Typer()
 @app.command()
 def sweep(
     grid: plan_options.Grid,
-    inventory: options.OptionalInventory = None,
+    inventory: options.OptionalPlace = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder.  [default: runs/GRID]")
     ] = None,
-    trainer: plan_options.TrainerOption = None,
+    trainer: plan_options.Trainer = None,
     command: plan_options.Command = None,
     sheet: plan_options.Sheet = None,
     rows: plan_options.Rows = None,
@@ -32,7 +32,7 @@ def sweep(
         bool, Option("--retry-failed", help="Run the failed trials again.")
     ] = False,
     order: Annotated[
-        Literal["longest", "waves"], Option(help="Longest first, or in the sheet's order in waves.")
+        Literal["longest", "waves"], Option(help="Longest first, or in the grid's order in waves.")
     ] = "longest",
     asha: Annotated[bool, Option("--asha", help="Stop poor trials early.")] = False,
     search: Annotated[
@@ -43,7 +43,7 @@ def sweep(
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train every row of a sheet, on this machine or on a cluster.
+    """Train every row of a grid, here or on a cluster.
 
     GRID may also be a run folder, to resume it with the files that it has kept.
     """

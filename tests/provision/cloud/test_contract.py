@@ -5,6 +5,7 @@ import pytest
 import rayrig
 from provision.errors import InputError, NodeError
 from rayrig.cluster import is_yet_to_be_rented, open_cluster
+from tests.command_line import rayrig_json
 
 
 def steps(outcome):
@@ -95,3 +96,10 @@ def test_a_new_ssh_range_replaces_the_old_one(cloud, rent):
     assert "SSH from 192.0.2.0/24" in step
     assert rent(path).changes == []
     assert len(rent(cloud.file(count=1), dry_run=True).changes) == 1
+
+
+def test_down_lists_what_it_deleted_as_json(cloud, rent):
+    rent(path := cloud.file(count=1))
+    document = rayrig_json("down", "-i", path)
+    assert document["nodes"] == [{"name": "node0", "error": None}]
+    assert (document["changed"], cloud.resources()) == (3, [])
