@@ -51,10 +51,13 @@ def predict(
     from mltasks.antenna.finding import find_model
     from mltasks.antenna.saved import ModelCard
     from mltasks.antenna.settings import Settings
+    from mltasks.storage.address import refuse_address
+    from mltasks.storage.copies import local_data
     from mltasks.traces import TraceOptions, read_trace
 
     if top < 1:
         raise InputError(f"--top is {top}. Ask for at least one cell.")
+    refuse_address(model, "the model")
     model_file = find_model(Path(model))
     card = ModelCard.read(model_file)
     trained = TraceOptions.from_params(card.params)
@@ -64,7 +67,7 @@ def predict(
         user=user or trained.user,
         time=_columns(time) or trained.time,
     )
-    read = read_trace(Path(trace), options)
+    read = read_trace(local_data(trace), options)
     dataset, n_steps = read.dataset, Settings.from_params(card.params).n_steps
     if dataset.positions.max() + 1 < n_steps:
         raise InputError(

@@ -44,3 +44,9 @@ def address_of(text: str | os.PathLike[str]) -> Address | None:
 def is_file_name(key: str) -> bool:
     """Whether a key stays inside a folder when it is taken as a path there."""
     return key.isprintable() and not {"", ".", ".."} & set(key.split("/"))
+
+
+def refuse_address(path: str | os.PathLike[str], what: str) -> None:
+    """Or it would be taken for a folder here that is named `s3:`."""
+    if address := address_of(path):
+        raise InputError(f"{address}: {what} cannot be in S3. Name one on this machine.")

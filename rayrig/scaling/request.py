@@ -10,7 +10,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order
 from mltasks.identity import name_of
 from mltasks.planning.expansion import MOST_TRIALS
-from mltasks.storage.address import address_of
+from mltasks.storage.address import refuse_address
 from rayrig.errors import InputError
 from rayrig.scaling.study import Study, is_study
 from rayrig.sweeps.jobs import new_job
@@ -47,8 +47,7 @@ def planned_study(request: StudyRequest) -> tuple[Study, Job]:
     if sweep.inventory is None and workers[-1] > _MOST_SLOTS:
         raise InputError(f"--workers has {workers[-1]}, but {_MOST_SLOTS} slots are the most.")
     out = sweep.out or Path("runs", f"{sweep.grid.stem}-scaling")
-    if address := address_of(out):
-        raise InputError(f"A study cannot be kept in {address}. Give a folder here as --out.")
+    refuse_address(out, "a study's folder")
     _refuse_to_overwrite(out)
     job = new_job(replace(sweep, out=out))
     _check_trials(job, copies=workers[-1] if request.weak else 1)

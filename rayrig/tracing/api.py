@@ -34,8 +34,10 @@ def traces(
     """One table of a sweep's or a recording's traces, of all nodes, with a `node` column first."""
     import pandas as pd
 
+    from mltasks.storage.address import refuse_address
     from monitoring.tables import SCHEMAS, read_table
 
+    refuse_address(folder, "the folder to read traces from")
     if table not in SCHEMAS:
         raise InputError(f'There is no table "{table}". Choose from {", ".join(SCHEMAS)}.')
     nodes = {node.name: read_table(node, table) for node in sorted(Path(folder).glob("traces/*/"))}

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+from mltasks.storage.address import refuse_address
 from monitoring.clock import Span
 from monitoring.errors import MonitorError
 from monitoring.local import find_program
@@ -98,6 +99,7 @@ def _cluster(inventory: Path) -> Cluster:
 
 def _new_folder(out: Path | None) -> Path:
     folder = out or Path(f"traces-{datetime.now().astimezone():%Y%m%d-%H%M%S}")
+    refuse_address(folder, "a recording's folder")
     if (folder / "report.html").exists() or any(folder.glob("traces/*/*.csv")):
         raise InputError(f"{folder} already holds traces. Name a new folder with --out.")
     return folder.absolute()  # The work may change the working folder.

@@ -74,3 +74,16 @@ def test_a_study_is_told_from_its_runs(tmp_path, command):
 
 def test_version_is_the_distributions():
     assert command_line.rayrig("--version").stdout == f"rayrig {version('rayrig')}\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["record", "--out", "s3://lab/run", "--", "true"],
+        ["export", "s3://lab/run", "tensorboard"],
+        ["predict", "s3://lab/run", "trace.csv"],
+    ],
+)
+def test_an_s3_address_is_never_taken_for_a_folder_here(tmp_path, arguments):
+    assert "cannot be in S3" in command_line.rayrig(*arguments, status=2, cwd=tmp_path).stderr
+    assert list(tmp_path.iterdir()) == []

@@ -30,8 +30,12 @@ def compare(
     from mltasks.engine.journal import read_record
     from mltasks.goal import Goal
     from rayrig.report import Comparison, write_comparison
+    from rayrig.sweeps.mirroring import journal_of
 
-    records = {str(folder): read_record(folder) for folder in folders}
+    records = {}
+    for folder in folders:
+        with journal_of(folder) as here:
+            records[str(folder)] = read_record(here)
     if len(records) < 2:
         raise InputError("Name at least two run folders to compare.")
     if len({folder.resolve().name for folder in folders}) == len(records):

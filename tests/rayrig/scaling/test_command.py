@@ -114,7 +114,7 @@ def test_a_failing_row_ends_the_study_at_the_warm_up(tmp_path):
         ({}, {"inventory": "nodes.txt"}, "lists only 1"),
         ({}, {"inventory": "cloud.yml"}, "starts only 1, .* `count: 2`"),
         ({}, {"down": True}, "Add -i"),
-        ({}, {"out": "s3://lab/study"}, "cannot be kept in s3://lab/study"),
+        ({}, {"out": "s3://lab/study"}, "s3://lab/study: .* cannot be in S3"),
         ({}, {"out": "."}, "holds report.html"),
         ({"node": "node1"}, {}, "row 2: it names a node"),
         ({"alone": "yes"}, {}, "row 2: it runs alone"),

@@ -212,6 +212,9 @@ def test_an_outage_loses_nothing_and_the_bucket_alone_resumes_the_sweep(s3, tmp_
     for row, gate in zip(results, gates, strict=True):
         assert s3.get(f"outage/trials/{row['trial']}/model.txt").decode() == gate.name
     assert {"report.html", "results.xlsx"} <= s3.keys("outage")
+    (copy,) = (tmp_path / "home/rayrig/runs").glob("outage-*/")
+    compared = rayrig("compare", out, copy, "--metric", "size", cwd=tmp_path).stdout
+    assert "Trials" in compared
     kept = [s3.get(f"outage/{key}") for key in s3.keys("outage")]
     kept += [file.read_bytes() for file in (tmp_path / "home").rglob("*") if file.is_file()]
     assert not any(b"X-Amz-Signature=" in content for content in kept)
