@@ -6,6 +6,7 @@ from mltasks.antenna.saved import MODEL_FILE
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
 from mltasks.errors import InputError
+from mltasks.results.outcomes import outcomes_of
 
 
 def find_model(path: Path) -> Path:
@@ -22,14 +23,8 @@ def find_model(path: Path) -> Path:
 
 
 def _best_trial(folder: Path) -> str:
-    record = read_record(folder)
-    latest = record.latest()
-    scores = {
-        trial.id: score
-        for trial in record.plan.trials
-        if (attempt := latest.get(trial.id)) and attempt.ending == "done" and record.goal
-        if (score := record.goal.score(attempt.metrics)) is not None
-    }
-    if not scores:
+    """As in the results, repeats are ranked by their mean. Of those, it is the best seed."""
+    first = [each for each in outcomes_of(read_record(folder)) if each.ranking == 1]
+    if not first:
         raise InputError(f"{folder} has no finished trial yet. Wait for one, or sweep again.")
-    return max(scores, key=scores.__getitem__)
+    return max(first, key=lambda each: each.score or 0).trial.id
