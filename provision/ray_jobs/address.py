@@ -11,6 +11,7 @@ from provision.errors import InputError
 from provision.inventory.endpoint import checked_host, is_address
 from provision.inventory.listing import ListError
 from provision.inventory.section import Section
+from provision.inventory.ssh_arguments import local_path
 from provision.inventory.text import read_text
 
 _EXAMPLE = "such as http://127.0.0.1:8265"
@@ -56,7 +57,7 @@ def read_ray(section: Section) -> RayAddress:
     beside = section.path.resolve().parent
     return RayAddress(
         url,
-        token_file=section.value("token_file", lambda name: beside / Path(name).expanduser()),
+        token_file=section.value("token_file", lambda name: local_path(name, beside)),
         folder=section.text("folder", r"/[^\n:]*", "a path that starts with /") or "/tmp",
         pip_packages=section.lines("pip_packages"),
     )

@@ -53,24 +53,21 @@ class JobsApi:
         )
 
     def ray_version(self) -> str:
-        try:
-            with self._open("GET", "/api/version") as response:
-                return str(msgspec.json.decode(response.read())["ray_version"])
-        except (msgspec.DecodeError, KeyError, TypeError):
-            raise NodeError(f"{self.address.url} answers, but not as Ray does.") from None
+        with self._as_ray(), self._open("GET", "/api/version") as response:
+            return str(msgspec.json.decode(response.read())["ray_version"])
 
     def nodes(self) -> dict[str, bool]:
         """Whether each is alive, by name."""
-        answer = msgspec.json.decode(self._ask("GET", "/nodes", params={"view": "summary"}) or b"")
-        raylets = sorted(
-            (n["raylet"]["state"] == "ALIVE", n["raylet"]["nodeName"])
-            for n in answer["data"]["summary"]
-        )
-        return {name: alive for alive, name in raylets}
+        answer = self._ask("GET", "/nodes", params={"view": "summary"})
+        with self._as_ray():
+            listed = msgspec.json.decode(answer or b"")["data"]["summary"]
+            raylets = [(n["raylet"]["state"] == "ALIVE", n["raylet"]["nodeName"]) for n in listed]
+        return {name: alive for alive, name in sorted(raylets)}
 
     def running(self) -> list[str]:
         """The names of the submitted jobs that have not ended."""
-        jobs = msgspec.json.decode(self._ask("GET", "/api/jobs/") or b"", type=list[Submission])
+        with self._as_ray():
+            jobs = msgspec.json.decode(self._ask("GET", "/api/jobs/") or b"", type=list[Submission])
         return [job.submission_id for job in jobs if job.submission_id and not job.has_ended]
 
     def upload(self, name: str, content: bytes) -> str:
@@ -88,18 +85,21 @@ class JobsApi:
     def find(self, name: str) -> Submission | None:
         if (answer := self._ask("GET", f"/api/jobs/{name}", optional=True)) is None:
             return None
-        return msgspec.json.decode(answer, type=Submission)
+        with self._as_ray():
+            return msgspec.json.decode(answer, type=Submission)
 
     def stop(self, name: str) -> None:
         self._ask("POST", f"/api/jobs/{name}/stop", optional=True)
 
     def output(self, name: str) -> str:
         answer = self._ask("GET", f"/api/jobs/{name}/logs", optional=True)
-        return str(msgspec.json.decode(answer)["logs"]) if answer else ""
+        with self._as_ray():
+            return str(msgspec.json.decode(answer)["logs"]) if answer else ""
 
     def has_log(self, node: str, file: str) -> bool:
         answer = self._ask("GET", "/api/v0/logs", params={"node_id": node, "glob": file})
-        return any(msgspec.json.decode(answer or b"")["data"]["result"].values())
+        with self._as_ray():
+            return any(msgspec.json.decode(answer or b"")["data"]["result"].values())
 
     def log_tail(self, node: str, file: str, lines: int | None) -> bytes:
         """The last lines of a file in a node's log folder, or all of it."""
@@ -140,6 +140,14 @@ class JobsApi:
             f"The Ray at {self.address.url} refuses the token in {self._token_source}. "
             "Ask whoever runs that cluster for its token."
         )
+
+    @contextmanager
+    def _as_ray(self) -> Iterator[None]:
+        """The address may lead to another server, or to a proxy's sign-in page."""
+        try:
+            yield
+        except (msgspec.DecodeError, KeyError, TypeError):
+            raise NodeError(f"{self.address.url} answers, but not as Ray does.") from None
 
     def _log_in(self) -> None:
         token, self._token_source = self.address.token()

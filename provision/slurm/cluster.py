@@ -1,6 +1,7 @@
 """A Slurm cluster's file: how to reach it, and what each job asks for."""
 
 import re
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -89,7 +90,13 @@ def _requests(section: Section) -> list[str]:
 
 
 def _further_options(section: Section) -> list[str]:
-    words = [word for line in section.lines("options") for word in split_words(line)]
+    lines = (line.removeprefix("#SBATCH") for line in section.lines("options"))
+    try:
+        words = [word for line in lines for word in shlex.split(line)]
+    except ValueError:
+        raise section.error("options", "options: a quote is never closed. Close it.") from None
+    if words and not words[0].startswith("-"):  # sbatch would take it for the script.
+        raise section.error("options", f'"{words[0]}" is no option. Write it as --NAME=VALUE.')
     for word in filter(_OURS.match, words):
         raise section.error("options", f"rayrig cannot work with {word}. Leave it out.")
     return words

@@ -2,11 +2,14 @@
 
 import math
 import socket
+import threading
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
 
-from provision.errors import InputError
+from provision.errors import InputError, NodeError
 from provision.inventory import read_inventory
 from provision.places import read_place
 from provision.ray_jobs.address import RayAddress
@@ -89,6 +92,7 @@ def test_an_address_survives_being_a_path(given):
         ("gpus: a100:2", "--gres=gpu:a100:2"),
         ("gpus: 0", ""),
         ("options: --exclusive -C skylake", "--exclusive -C skylake"),
+        ("options: |\n    #SBATCH --exclusive\n    #SBATCH -C skylake", "--exclusive -C skylake"),
         ("", ""),
     ],
 )
@@ -106,6 +110,9 @@ def test_values_are_read_as_typed(setting, options, written):
         ("slurm:\n  partition: a; b", "without spaces"),
         ("slurm:\n  nodes: [1, 2]", "one value is expected"),
         ("slurm:\n  options: [--job-name=mine]", "cannot work with --job-name=mine"),
+        ("slurm:\n  options: [constraint=a]", 'line 2: "constraint=a" is no option'),
+        ("slurm:\n  options: --comment='a", "line 2: options: a quote is never closed"),
+        ("ray:\n  address: http://head\n  token_file: ~no-one/token", "find the home folder"),
         ("slurm:\n  pip_packages: [torch]", "Install these there"),
         ("slurm:\n  login: -oProxyCommand=x", "neither a host name"),
         ("slurm:\nnodes: 2", 'line 2: "nodes" stands beside "slurm"'),
@@ -134,6 +141,23 @@ def test_an_address_where_nothing_listens_is_bad_input():
         address = RayAddress(f"http://127.0.0.1:{unused.getsockname()[1]}")
         with pytest.raises(InputError, match=r"does not answer.*port-forward"):
             examine(JobsApi(address))
+
+
+class SignInPage(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b"<html>Sign in</html>")
+
+
+def test_a_server_that_is_not_ray_is_told_from_one():
+    with HTTPServer(("127.0.0.1", 0), SignInPage) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        api = JobsApi(RayAddress(f"http://127.0.0.1:{server.server_port}"))
+        for ask in (api.ray_version, api.nodes, api.running, partial(api.find, "job")):
+            with pytest.raises(NodeError, match="not as Ray does"):
+                ask()
+        server.shutdown()
 
 
 def test_only_missing_packages_are_installed_and_other_versions_are_told():
