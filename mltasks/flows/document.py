@@ -61,7 +61,7 @@ def fields_of(node: yaml.Node, expected: str) -> dict[str, yaml.Node]:
     merged: dict[str, yaml.Node] = {}
     own: dict[str, yaml.Node] = {}
     for key, value in node.value:
-        if key.tag == _MERGE and value is not node:
+        if key.tag == _MERGE:
             for other in items_of(value):
                 merged = fields_of(other, expected) | merged
         elif (name := text_of(key, "a key")) in own:
@@ -81,6 +81,8 @@ def items_of(node: yaml.Node) -> list[yaml.Node]:
 def text_of(node: yaml.Node, what: str) -> str:
     if not isinstance(node, yaml.ScalarNode):
         raise FlowError(line_of(node), f"{what} must be one value. Put quotes around it.")
+    if "\0" in node.value:
+        raise FlowError(line_of(node), f"YAML makes a null byte of \\0 in {what}. Write \\\\0.")
     return "" if is_empty(node) else str(node.value).strip()
 
 

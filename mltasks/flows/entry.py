@@ -74,7 +74,7 @@ def value_of(name: str, text: str) -> Value:
 
 
 def _kind(fields: Mapping[str, yaml.Node], line: int) -> str:
-    kinds = [kind for kind in _KINDS if kind in fields and fields[kind].value]
+    kinds = [kind for kind in _KINDS if kind in fields and _is_filled(fields[kind])]
     if len(kinds) != 1:
         found = " and ".join(kinds) or "nothing to do"
         raise FlowError(line, f"the step has {found}. Give it one of run, function or sweep.")
@@ -86,6 +86,10 @@ def _kind(fields: Mapping[str, yaml.Node], line: int) -> str:
     if kinds != ["sweep"] and "foreach" in fields and not fields["foreach"].value:
         raise FlowError(line_of(fields["foreach"]), "foreach names no file. Write data/*.csv.")
     return kinds[0]
+
+
+def _is_filled(node: yaml.Node) -> bool:
+    return bool(node.value.strip() if isinstance(node, yaml.ScalarNode) else node.value)
 
 
 def _name(text: str, line: int) -> str:

@@ -30,6 +30,8 @@ def plan_flow(path: Path, settings: Mapping[str, Value | Path]) -> Plan:
         entries = in_order(_read_entries(path))
     except FlowError as error:
         raise _refusal(path, [error]) from None
+    except RecursionError:
+        raise InputError(f"{path}: a mapping merges itself in. Remove its `<<`.") from None
     entries = with_settings(entries, settings, path.parent.resolve())
     plans, errors = [], []
     for entry in entries:

@@ -15,6 +15,7 @@ from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.planning.findings import Findings
 from mltasks.planning.own.function import read_function
+from mltasks.planning.own.paths import is_file
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.scheme import OwnScheme
 from mltasks.planning.own.shipping import may_ship
@@ -87,7 +88,7 @@ def _parts(entry: Entry, flow: Path) -> list[tuple[str | None, str | None]]:
 
 def _files(pattern: str, flow: Path) -> Iterator[str]:
     root = flow.parent.resolve()
-    names = [pattern] if (root / pattern[:255]).is_file() else matches(pattern, root)
+    names = [pattern] if is_file(root / pattern) else matches(pattern, root)
     found = [name for name in names if name != flow.name and _is_meant(name, pattern, root)]
     if not found:
         fix = f"Write {pattern.rstrip('/')}/*." if matches(f"{pattern}/*", root) else "Correct it."

@@ -150,6 +150,9 @@ def test_flow_reads_the_same_however_it_was_saved(project, save):
         ("{name: ../a, run: x}", "cannot be a name"),
         ("{name: out, run: x}", "{out} is taken"),
         ("{name: a}", "has nothing to do"),
+        ("{name: a, run: ' '}", "has nothing to do"),
+        (r'{name: a, run: "tr x \0"}', r"null byte of \0 in run. Write \\0."),
+        (f"{{name: a, run: x, foreach: {'é' * 200}}}", "foreach: no file"),
         ("{name: a, run: x, sweep: grid.csv}", "has run and sweep"),
         ("{name: a, run: [x, y]}", "run must be one value"),
         ("{name: a, run: x, metric: loss}", "metric does not go with run"),
@@ -192,3 +195,9 @@ def test_the_problems_of_all_steps_come_at_once(project):
     with pytest.raises(InputError) as refusal:
         plan_flow(project.file, {})
     assert len(refusal.value.problems) == 2
+
+
+def test_step_that_merges_itself_in_is_refused(project):
+    project.write("flow.yml", "steps: [&a {<<: [*a], name: a, run: x}]")
+    with pytest.raises(InputError, match="merges itself in"):
+        plan_flow(project.file, {})
