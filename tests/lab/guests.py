@@ -8,6 +8,8 @@ from provision.lab.layout import MTU, hardware_address
 from tests.lab.nodes import ssh, wait_until
 
 PACKAGES = "systemd-sysv udev linux-image-cloud-amd64"
+# While the node still shares this machine's kernel, installing udev must not start it.
+START_NOTHING = "sudo tee /usr/sbin/policy-rc.d && sudo chmod +x /usr/sbin/policy-rc.d"
 NETWORK = "[Match]\nName=eth0\n[Network]\nAddress={address}\nGateway={gateway}\n"
 # Not KVM, which inside some virtual machines opens but boots no stock kernel.
 # The processor has no AVX, which is slow to emulate.
@@ -27,6 +29,7 @@ class Guest:
             address=self.machine.control, gateway=self.lab.layout.hub.control.ip
         )
         apt = "sudo DEBIAN_FRONTEND=noninteractive apt-get -qy --no-install-recommends"
+        ssh(self.lab, self.name, START_NOTHING, stdin="#!/bin/sh\nexit 101\n")
         ssh(self.lab, self.name, f"{apt} update && {apt} install {PACKAGES}")
         ssh(self.lab, self.name, "sudo tee /etc/systemd/network/lab.network", stdin=network)
         ssh(self.lab, self.name, "sudo systemctl enable systemd-networkd ssh")
