@@ -7,6 +7,7 @@ from pathlib import Path
 
 from provision.errors import InputError
 from provision.inventory.listing import ListError
+from provision.inventory.mistaken import ANSIBLE_KEYS
 from provision.inventory.section import Section
 from provision.inventory.text import read_text
 from provision.inventory.yaml_text import load_yaml
@@ -19,7 +20,6 @@ Destination = RayAddress | SlurmCluster
 _ADDRESS = re.compile(r"(https?|ray):/+(.*)", re.IGNORECASE | re.DOTALL)
 _HEADING = re.compile(r"""^\{?\s*["']?(slurm|ray)["']?\s*:(\s|$)""", re.MULTILINE)
 _READERS: dict[str, Callable[[Section], Destination]] = {"ray": read_ray, "slurm": read_slurm}
-_ANSIBLE_KEYS = {"hosts", "children", "vars"}
 
 
 def address_in(given: str | Path) -> str | None:
@@ -56,7 +56,7 @@ def _place_in(text: str, path: Path) -> Destination | None:
     if not isinstance(document, dict) or not document.keys() & _READERS:
         return None
     groups = (each for each in document.values() if isinstance(each, dict))
-    if any(group.keys() & _ANSIBLE_KEYS for group in groups):
+    if any(group.keys() & ANSIBLE_KEYS for group in groups):
         return None  # An Ansible group may have such a name too.
     section = Section.only_one_in(text, path)
     return _READERS[section.name](section)

@@ -38,6 +38,8 @@ def read_ini(text: str, path: Path) -> Listing:
     line = bisect_left(range(len(lines)), True, key=lambda count: complaint(count) == message)
     if "pass" in lines[line - 1].lower():  # Ansible's message would quote the password.
         message = "expected `host key=value ...`. Quote values that hold spaces."
+    elif re.fullmatch(r"\s*\[[^]]*", lines[line - 1]):
+        message = "the bracket is never closed. Write a group's name as [workers]."
     raise ListError(message, line)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from provision.cloud.spec import HEAD, CloudSpec
 from provision.inventory.endpoint import checked_user
 from provision.inventory.listing import Entry, ListError, Listing
+from provision.inventory.mistaken import SLURM_FORM
 from provision.node import Login
 
 MOST_MACHINES = 1000
@@ -24,18 +25,21 @@ _PROVIDERS = {
 _ALIASES = {"aws": "ec2", "instance_type": "size", "flavor": "size", "ami": "image"}
 _ALIASES |= {"subnet": "network", "nodes": "count", "min_workers": "min", "max_workers": "max"}
 _LEAST = {"count": 1, "min": 0, "max": 0, "disk": 1, "idle_seconds": 0, "boot_seconds": 1}
+_UNITS = {"disk": "GB", "idle_seconds": "seconds", "boot_seconds": "seconds"}
 
 
 def read_cloud_file(document: Mapping[Any, Any], text: str, path: Path) -> Listing:
     """Lists every node that there may be, each at a host that cannot exist."""
     provider = document["provider"].lower()
     if provider not in _PROVIDERS:
-        problem = f'provider is "{provider}". {_hint(provider, list(_PROVIDERS))}'
-        raise ListError(problem, _line_of("provider", text))
+        fix = SLURM_FORM if provider == "slurm" else _hint(provider, list(_PROVIDERS))
+        raise ListError(f'provider is "{provider}". {fix}', _line_of("provider", text))
     own, needed = _PROVIDERS[provider]
     values: dict[str, Any] = {}
     for key, value in document.items():
         try:
+            if str(key).startswith(("rayrig_", "ansible_")):
+                raise ValueError("is a setting of the nodes. Indent it below `vars:`.")
             if key not in (*_COMMON, *own):
                 raise ValueError(f"means nothing for {provider}. {_hint(key, [*_COMMON, *own])}")
             if value is not None:
@@ -65,7 +69,8 @@ def _checked(key: str, value: object) -> object:
     text = str(value).strip()
     if key in _LEAST:
         if not text.isdecimal() or int(text) < _LEAST[key]:
-            raise ValueError(f'is "{text}". Write a whole number of {_LEAST[key]} or more.')
+            unit = f", in {_UNITS[key]} and without the unit" if key in _UNITS else ""
+            raise ValueError(f'is "{text}". Write a whole number of {_LEAST[key]} or more{unit}.')
         return int(text)
     if key in ("spot", "vars"):
         if not isinstance(value, bool if key == "spot" else dict):

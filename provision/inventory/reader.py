@@ -8,6 +8,7 @@ from provision.errors import InputError
 from provision.inventory.assembly import assemble
 from provision.inventory.cloud_file import read_cloud_file
 from provision.inventory.listing import ListError, Listing
+from provision.inventory.mistaken import ANSIBLE_KEYS, advice_for
 from provision.inventory.plain import read_plain
 from provision.inventory.ray_up import read_ray_up
 from provision.inventory.rspec import read_rspec
@@ -17,6 +18,7 @@ from provision.inventory.yaml_text import load_yaml
 from provision.node import Inventory
 
 _USUAL_NAMES = ("ansible-hosts", "inventory.yml", "inventory.yaml", "inventory.ini", "hosts")
+_HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")
 _YAML_START = re.compile(r"""---|%YAML|\{|["']?[\w.-]+["']?\s*:(\s|$)""")
 _INI_LINE = re.compile(
     r"""\[[^]:]+(:[a-z]+)?\]\s*([#;].*)?$       # A section,
@@ -32,6 +34,8 @@ def read_inventory(path: Path) -> Inventory:
     from provision.places import refuse_place  # It builds on this package.
 
     refuse_place(path)
+    if _HOST_AND_PORT.fullmatch(str(path)) and not path.exists():
+        raise InputError(f"{path}: no such file. For a running Ray, write http://{path}.")
     file = _list_in(path) if path.is_dir() else path
     try:
         return assemble(_listing(read_text(file), file), file)
@@ -70,8 +74,10 @@ def _yaml_listing(text: str, path: Path) -> Listing:
     provider = document.get("provider")
     if isinstance(provider, str):
         return read_cloud_file(document, text, path)
-    if isinstance(provider, dict) and not provider.keys() & {"hosts", "children", "vars"}:
+    if isinstance(provider, dict) and not provider.keys() & ANSIBLE_KEYS:
         return read_ray_up(document, path.resolve().parent)
+    if advice := advice_for(document):
+        raise ListError(f"it lists no nodes. {advice}")
     from provision.inventory import ansible
 
     return ansible.read_yaml(text, document, path)

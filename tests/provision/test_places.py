@@ -128,6 +128,28 @@ def test_a_mistake_is_named_with_its_file_and_fix(text, message, written):
     assert message in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("partition: batch\nnodes: 2", "starts with `slurm:`"),
+        ("Slurm:\n  nodes: 2", "starts with `slurm:`"),
+        ("provider: slurm\nnodes: 2", "starts with `slurm:`"),
+        ("address: http://head:8265", "starts with `ray:`"),
+        ("region: eu-west-1\ncount: 2\nvars:\n  rayrig_cuda: true", "`provider: ec2`"),
+        ("ec2:\n  region: eu-west-1", "`provider: ec2`"),
+        ("steps:\n  - name: a\n    run: ls", "`rayrig flow`"),
+    ],
+)
+def test_a_file_without_its_heading_is_not_blamed_on_ansible(text, advice, written):
+    with pytest.raises(InputError, match=advice):
+        read_inventory(written(text))
+
+
+def test_an_address_without_its_scheme_is_told_to_add_one():
+    with pytest.raises(InputError, match="write http://head:8265"):
+        read_inventory(Path("head:8265"))
+
+
 @pytest.mark.parametrize("given", ["https://me:hunter2@ray", "https://ray/?token=hunter2"])
 def test_a_secret_in_an_address_is_refused_and_not_repeated(given):
     with pytest.raises(InputError, match="RAY_AUTH_TOKEN") as raised:

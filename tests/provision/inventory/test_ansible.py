@@ -141,6 +141,7 @@ def test_a_misspelt_login_variable_gets_a_notice(read, name):
         ("a rayrig_address=lan", 'nodes: node a: rayrig_address is "lan"'),
         ("[w]\npc[1:999999999]", "nodes, line 2: this range makes 999,999,999 hosts"),
         ("[w]\na\npc[3:1]", "nodes, line 3: the range 3:1 runs backwards"),
+        ("[head]\na\n[workers\nb", "nodes, line 3: the bracket is never closed"),
         ("[w]\n", "nodes: it lists no nodes"),
     ],
 )

@@ -23,6 +23,8 @@ EC2 = "provider: ec2\nregion: eu-west-1\nimage: ami-1\nsize: c7i.large\n"
         (EC2 + "count: 2\nname: ../x\n", "letters, digits and dashes"),
         (EC2 + "count: 2\nsecret_key: hunter2\n", "line 6: secret_key means nothing"),
         ("provider: openstack\nspot: true\n", "spot means nothing for openstack"),
+        (EC2 + "count: 2\ndisk: 60GB\n", "in GB and without the unit"),
+        (EC2 + "count: 2\nrayrig_cuda: true\n", "Indent it below `vars:`"),
     ],
 )
 def test_a_wrong_file_is_refused_with_place_and_fix(write, text, message):
