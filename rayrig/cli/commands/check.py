@@ -17,12 +17,21 @@ def check(
     from provision.check import check_cluster
     from provision.places import read_place
     from rayrig.cli import node_tables
-    from rayrig.cluster import open_cluster
+    from rayrig.cluster import is_yet_to_be_rented, open_cluster, up
 
     if destination := read_place(inventory):
         from rayrig.cli import place_views
 
         place_views.check(destination, as_json=as_json)
+        return
+    if is_yet_to_be_rented(inventory):
+        up(inventory, dry_run=True)  # Raises InputError where a real one would.
+        if as_json:
+            output.print_json({"passed": True, "nodes": [], "findings": []})
+        else:
+            output.stdout.print(
+                f"{inventory} is ready for `rayrig up`, which creates its machines.", soft_wrap=True
+            )
         return
     cluster = open_cluster(inventory, options.sudo_password(ask_sudo_password))
     nodes = cluster.inventory

@@ -5,6 +5,7 @@ import pytest
 import rayrig
 from provision.errors import InputError, NodeError
 from rayrig.cluster import is_yet_to_be_rented, open_cluster
+from tests import command_line
 from tests.command_line import rayrig_json
 
 
@@ -72,6 +73,13 @@ def test_all_that_is_wrong_is_told_before_anything_is_created(cloud):
     for line, word in zip(lines, ("ami-0badbad", "m1.larg", "subnet-0badbad"), strict=True):
         assert line.startswith(str(path))
         assert f'"{word}"' in line
+    assert cloud.resources() == []
+
+
+def test_check_judges_a_file_before_its_machines_exist(cloud):
+    assert rayrig_json("check", "-i", cloud.file(count=2))["passed"]
+    wrong = command_line.rayrig("check", "-i", cloud.file(count=2, size="m1.larg"), status=2)
+    assert '"m1.larg"' in wrong.stderr
     assert cloud.resources() == []
 
 
