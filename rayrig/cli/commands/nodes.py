@@ -12,6 +12,8 @@ app = typer.Typer()
 @app.command()
 def nodes(inventory: options.Nodes, as_json: options.Json = False) -> None:
     """Show how a node list was read. Connects to nothing."""
+    from provision.converge.settings import settings_of
+    from provision.errors import InputError
     from provision.inventory import read_inventory
     from provision.inventory.summary import summarize
     from rayrig.cli import node_tables
@@ -20,6 +22,10 @@ def nodes(inventory: options.Nodes, as_json: options.Json = False) -> None:
     rows = [asdict(summary) for summary in summarize(listed)]
     for notice in listed.notices:
         output.notice(notice)
+    try:
+        settings_of(listed)
+    except InputError as error:  # `up` will refuse these, but the nodes can still be shown.
+        output.notice(str(error))
     if as_json:
         output.print_json({"nodes": rows})
     else:

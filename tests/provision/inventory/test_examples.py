@@ -111,3 +111,9 @@ def test_the_wrong_file_is_refused_with_status_2(tmp_path, content, cause):
     message = rayrig("nodes", "-i", path, status=2).stderr
     assert message.startswith(str(path))
     assert cause in message
+
+
+def test_nodes_warns_of_a_setting_that_up_would_refuse(write):
+    result = rayrig("nodes", "-i", write("nodes", "pc1 rayrig_pip_package=xgboost"))
+    assert "Did you mean rayrig_pip_packages?" in result.stderr
+    assert "pc1" in result.stdout
