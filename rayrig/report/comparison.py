@@ -83,7 +83,10 @@ def _progress(run: Run) -> list[tuple[float, float]]:
         return sum(max(0, min(time, stint.ended) - stint.requested) for stint in run.stints)
 
     steps: list[tuple[float, float]] = []
-    for entry in run.ranked:  # Each worse trial counts only if it came before all better ones.
+    highest_wins = bool(run.goal and run.goal.direction == "max")
+    best_first = sorted(run.ranked, key=run.result, reverse=highest_wins)  # Repeats rank together.
+    best_first.sort(key=lambda entry: entry.status != "done")
+    for entry in best_first:  # Each worse trial counts only if it came before all better ones.
         when = elapsed(entry.attempts[-1].finished or 0)
         if not steps or when < steps[-1][0]:
             steps.append((when, run.result(entry)))

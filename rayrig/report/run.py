@@ -8,6 +8,8 @@ from functools import cached_property
 from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
+from mltasks.results.outcomes import outcomes_of
+from mltasks.results.spread import Spread
 from provision.cloud.leases import Lease
 from rayrig.wording import natural_order
 
@@ -20,6 +22,7 @@ class Entry:
     rows: Sequence[int]
     attempts: Sequence[Attempt]
     rank: int | None = None  # From 1. None without a score.
+    spread: Spread | None = None  # Of the goal's metric, where its combination has several seeds.
 
     @property
     def latest(self) -> Attempt | None:
@@ -125,17 +128,23 @@ def _entries(record: Record) -> list[Entry]:
         attempts[attempt.trial].append(attempt)
     for trial in record.plan.trials:
         twins[trial.id].append(trial)
+    spreads = {each.trial.id: each.spread for each in outcomes_of(record) if each.spread}
+    sign = -1 if record.goal and record.goal.direction == "min" else 1
     scored, others = [], []
     for id_, trials in twins.items():
-        entry = Entry(trials[0], [trial.row for trial in trials], attempts[id_])
+        entry = Entry(
+            trials[0], [trial.row for trial in trials], attempts[id_], spread=spreads.get(id_)
+        )
         finished = entry.status in ("done", "stopped")
         score = record.goal.score(entry.metrics) if record.goal and finished else None
         if score is None:
             others.append(entry)
         else:
-            scored.append((score, entry))
-    # A trial that was stopped early ranks below every one that ran to its end.
-    scored.sort(key=lambda pair: (pair[1].status != "done", -pair[0]))
+            mean = sign * entry.spread.mean if entry.spread else score
+            scored.append(((entry.status == "done", mean, score), entry))
+    # A trial that was stopped early ranks below every one that ran to its end. As in the results,
+    # repeats go by their mean, so that a lucky seed does not win.
+    scored.sort(key=lambda pair: pair[0], reverse=True)
     return [replace(entry, rank=rank) for rank, (_, entry) in enumerate(scored, 1)] + others
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mltasks.results.outcomes import combination_of
 from rayrig.report.run import Entry, Run
 
 # The built-in trainer scores these on the windows that give its `val_accuracy`.
@@ -20,7 +21,8 @@ class Bar:
 @dataclass(frozen=True)
 class Winner:
     entry: Entry
-    value: float
+    value: float  # For repeats, their mean.
+    among: int  # The ranked trials, of which repeats count once.
     baselines: Sequence[Bar]  # Best first.
     bars: Sequence[Bar]  # The leading trials, then the baselines.
 
@@ -41,8 +43,10 @@ def find_winner(run: Run) -> Winner | None:
         and isinstance(value := best.metrics.get(name), int | float)
     ]
     baselines.sort(key=lambda bar: -bar.value)
-    leaders = [
-        Bar(entry.label, run.result(entry), entry.trial.id)
-        for entry in run.ranked[: _BARS - len(baselines)]
-    ]
-    return Winner(best, run.result(best), baselines, leaders + baselines)
+    rivals: dict[object, Bar] = {}
+    for entry in run.ranked:
+        key = combination_of(entry.trial) if entry.spread else entry.trial.id
+        result = entry.spread.mean if entry.spread else run.result(entry)
+        rivals.setdefault(key, Bar(entry.label, result, entry.trial.id))
+    leaders = list(rivals.values())[: _BARS - len(baselines)]
+    return Winner(best, leaders[0].value, len(rivals), baselines, leaders + baselines)

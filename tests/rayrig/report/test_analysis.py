@@ -10,6 +10,7 @@ from rayrig.report.efficiency import efficiency
 from rayrig.report.failures import failures
 from rayrig.report.nodes import view_nodes
 from rayrig.report.run import Run
+from rayrig.report.winner import find_winner
 from tests.rayrig.report.records import T0, attempt, launch, record, trace
 
 
@@ -21,6 +22,15 @@ def scored(scores, params=None, **options):
 def test_only_finite_numbers_are_ranked_and_in_the_goals_direction():
     run = Run.of(scored([math.nan, 3, "high", 0, math.inf, -1.5], goal="score:min"))
     assert [run.result(entry) for entry in run.ranked] == [-1.5, 0, 3]
+
+
+@pytest.mark.parametrize(("goal", "sign"), [("score:max", 1), ("score:min", -1)])
+def test_the_winner_has_the_best_mean_and_not_the_luckiest_seed(goal, sign):
+    run = scored([sign * score for score in (9, 1, 6, 8)], goal=goal)
+    trials = [Trial(f"t{number}", number // 2, {"seed": number % 2}) for number in range(4)]
+    winner = find_winner(Run.of(replace(run, plan=replace(run.plan, trials=trials))))
+    assert (winner.entry.trial.id, winner.value, winner.among) == ("t3", sign * 7, 2)
+    assert [bar.value for bar in winner.bars] == [sign * 7, sign * 5]
 
 
 def test_rows_that_ask_for_the_same_work_are_one_entry():
