@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -123,7 +123,9 @@ class Results:
         total = Spread.of(run.timing.total_seconds for run in runs)
         assert seconds
         assert total
-        speedup, efficiency = (Spread.of(map(of, runs)) for of in (self.speedup, self.efficiency))
+        speedup, efficiency = (
+            _of_ratios([*map(of, runs)]) for of in (self.speedup, self.efficiency)
+        )
         return Size(workers, order, runs, seconds, total, speedup, efficiency)
 
     def _row(self, run: Measurement) -> list[Value]:
@@ -134,6 +136,13 @@ class Results:
             *(*map(timing.per_slot, PHASES), timing.cpu_efficiency),
             *(run.best, self.study.run_folder(point).as_posix()),
         ]
+
+
+def _of_ratios(ratios: Sequence[float | None]) -> Spread | None:
+    """Their harmonic mean is the ratio of the mean times. The plain one grows with the noise."""
+    known = [ratio for ratio in ratios if ratio is not None]
+    spread = Spread.of(known)
+    return spread and replace(spread, mean=statistics.harmonic_mean(known))
 
 
 def _best(record: Record) -> float | None:

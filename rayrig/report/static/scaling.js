@@ -4,6 +4,8 @@ const PHASE_COLORS = { startup: PALE, transfer: WARN, compute: ACCENT, idle: RUL
 const LANE_HEIGHT = 20;
 
 const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+// Of speed-ups, this is the speed-up of the mean time.
+const harmonicMean = (values) => 1 / mean(values.map((value) => 1 / value));
 
 function deviation(values) {
   const middle = mean(values);
@@ -11,14 +13,14 @@ function deviation(values) {
   return values.length > 1 ? Math.sqrt((mean(squares) * values.length) / (values.length - 1)) : 0;
 }
 
-function curves(key, totalKey) {
+function curves(key, totalKey, middle) {
   return data.orders.flatMap((order, index) => {
     const sizes = data.sizes.filter((size) => size.order === order && size[key].length);
     const color = SERIES[index];
     const means = {
       name: data.orders.length > 1 ? order : "Measured",
       x: sizes.map((size) => size.workers),
-      y: sizes.map((size) => mean(size[key])),
+      y: sizes.map((size) => middle(size[key])),
       error_y: { array: sizes.map((size) => deviation(size[key])), color, thickness: 1.2 },
       mode: "lines",
       line: { color },
@@ -35,7 +37,7 @@ function curves(key, totalKey) {
     const totals = {
       name: data.orders.length > 1 ? `${order}, with start-up` : "With start-up",
       x: means.x,
-      y: sizes.map((size) => mean(size[totalKey])),
+      y: sizes.map((size) => middle(size[totalKey])),
       mode: "lines",
       line: { color, dash: "dot", width: 1.5 },
       hovertemplate: means.hovertemplate,
@@ -116,8 +118,8 @@ if (data.sizes.length) {
   const baseline = first.speedups.length ? mean(first.seconds) : null;
   const gain = data.weak ? "gain in throughput" : "speed-up";
   const idealTime = (times) => baseline && baseline / (data.weak ? 1 : times);
-  drawCurves("speedup", ["speedups", "totalSpeedups"], gain, (times) => times);
-  drawCurves("time", ["seconds", "totalSeconds"], "seconds", idealTime);
+  drawCurves("speedup", ["speedups", "totalSpeedups", harmonicMean], gain, (times) => times);
+  drawCurves("time", ["seconds", "totalSeconds", mean], "seconds", idealTime);
   const longest = Math.max(...data.sizes.flatMap((size) => size.totalSeconds));
   data.sizes.forEach((size, index) => drawWorkers(size, longest, index));
 }

@@ -26,6 +26,13 @@ def test_strong_speedup_is_against_the_mean_of_the_smallest_size(tmp_path):
     assert table["total_speedup"][2] == pytest.approx(101 / 26, rel=1e-5)
 
 
+def test_noise_does_not_raise_the_speedup_of_a_size(tmp_path):
+    write_study(tmp_path, {(1, "longest"): [50, 150], (4, "longest"): [25, 75]})
+    sizes = write_outputs(tmp_path).sizes
+    assert [size.speedup.mean for size in sizes] == pytest.approx([1, 2])
+    assert [size.efficiency.mean for size in sizes] == pytest.approx([1, 0.5])
+
+
 def test_weak_speedup_is_the_gain_in_throughput(tmp_path):
     table = table_of(tmp_path, {(2, "longest"): [10], (4, "longest"): [12.5]}, weak=True)
     assert table[["speedup", "efficiency"]].values.tolist() == [[1, 1], [1.6, 0.8]]
@@ -93,8 +100,17 @@ def test_the_page_holds_policies_against_the_ideal(tmp_path):
     with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
         lines = {trace.get("name"): trace for trace in plotted(page, "#speedup")[0]}
         assert lines["Ideal"]["y"] == lines["Ideal"]["x"]
-        assert (lines["longest"]["y"], lines["waves"]["y"]) == ([1, 1.75], [1, 1.2])
+        assert lines["longest"]["y"] == pytest.approx([1, 60 / 35])
+        assert lines["waves"]["y"] == pytest.approx([1, 1.2])
         assert lines["longest"]["error_y"]["array"] == pytest.approx([0, 0.5 / 2**0.5])
         bars = {bar["name"]: bar["x"] for bar in plotted(page, "#workers figure:last-child")[0]}
         assert bars == {"Start-up": [], "Data transfer": [1, 1], "Compute": [50, 50], "Idle": []}
         assert "a and b share cores" in page.inner_text("#findings")
+
+
+def test_the_links_to_the_runs_are_not_cut_off_the_page(tmp_path):
+    seconds = {(size, order): [60, 70, 80] for size in (1, 2) for order in ("longest", "waves")}
+    write_study(tmp_path, seconds)
+    write_outputs(tmp_path)
+    with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
+        assert page.locator("#sizes .scroll").evaluate("it => it.scrollWidth <= it.clientWidth")
