@@ -30,8 +30,12 @@ def make_plan(path: Path, options: PlanOptions) -> Plan:
     """Raises InputError with all the grid's problems."""
     if options.sample is not None and options.sample < 1:
         raise InputError(f"--sample must be 1 or more, not {options.sample}.")
-    findings, path = Findings(), local_grid(path)
-    folders = folders_of(path)
+    with local_grid(path) as grid:
+        return _plan(grid, options)
+
+
+def _plan(path: Path, options: PlanOptions) -> Plan:
+    findings, folders = Findings(), folders_of(path)
     scheme = _scheme(path, folders, options, findings)
 
     @cache

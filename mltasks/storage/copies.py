@@ -1,6 +1,8 @@
 """Copies, in the user's cache, of the S3 objects that this machine itself must read."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -11,14 +13,23 @@ from mltasks.storage.address import Address, address_of
 from mltasks.storage.bucket import Bucket
 
 
-def local_grid(path: Path) -> Path:
-    """A fresh copy of a grid in S3, in a folder that tells where it came from. Else the path."""
+@contextmanager
+def local_grid(path: Path) -> Iterator[Path]:
+    """A fresh copy of a grid in S3, in a folder that tells where it came from. Else the path.
+
+    Mistakes that are found in the copy are told by the address.
+    """
     if (address := address_of(path)) is None:
-        return path
+        yield path
+        return
     bucket, copy = Bucket(address.bucket), address.under(_grids())
     _the_object(bucket, address)
     bucket.download(address, copy)
-    return copy
+    try:
+        yield copy
+    except InputError as error:
+        problems = (problem.replace(str(copy), str(address)) for problem in error.problems)
+        raise type(error)(*problems) from None
 
 
 def origin_of(folder: Path) -> Address | None:

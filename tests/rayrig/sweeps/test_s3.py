@@ -99,12 +99,20 @@ def test_a_cell_may_name_a_file_beside_a_grid_in_a_bucket(s3, tmp_path):
     assert (tmp_path / "node/sets/a.txt").read_text() == "four"
 
 
+def test_a_mistake_in_a_grid_in_a_bucket_is_told_by_its_address(s3, tmp_path):
+    project = Project(tmp_path, READER, [{"data": "x"}])
+    grid = s3.put("wrong/grid.csv", "cpus,kind\nmany,plain\n")
+    with pytest.raises(api.InputError, match=f"^{grid}, cell A2"):
+        api.sweep(grid, out=project.out, trainer=f"{project.code}/train.py:train")
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"out": "s3://no-bucket/run"}, r"s3://no-bucket on http://127.* no such bucket"),
         ({"out": f"s3://{BUCKET}"}, "holds other files"),
         ({"out": f"s3://{BUCKET}/../run"}, "not a usable S3 address"),
+        ({"out": Path("s3://")}, "not a usable S3 address"),
         ({"grid": f"s3://{BUCKET}/none.csv"}, "none.csv on .* does not exist"),
         ({"data": f"s3://{BUCKET}/none.txt"}, "grid.csv, .*none.txt on .* does not exist"),
         ({"AWS_SECRET_ACCESS_KEY": "hunter2"}, "access is refused"),
