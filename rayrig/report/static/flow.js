@@ -1,6 +1,6 @@
 // The report of a flow: when each step ran, and in which slots.
 
-ENDINGS.done.name = "Done";
+ENDINGS.done.name = "Done (in its step's colour)";
 const STEP_COLOURS = SERIES.filter((colour) => colour !== BAD);
 
 const attempts = data.attempts.map((attempt) => ({

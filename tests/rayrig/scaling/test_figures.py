@@ -106,6 +106,7 @@ def test_the_page_holds_policies_against_the_ideal(tmp_path):
         bars = {bar["name"]: bar["x"] for bar in plotted(page, "#workers figure:last-child")[0]}
         assert bars == {"Start-up": [], "Data transfer": [1, 1], "Compute": [50, 50], "Idle": []}
         assert "a and b share cores" in page.inner_text("#findings")
+        assert "with the policy longest" in page.inner_text("#result")
 
 
 def test_the_links_to_the_runs_are_not_cut_off_the_page(tmp_path):
