@@ -14,6 +14,8 @@ NETWORK = "[Match]\nName=eth0\n[Network]\nAddress={address}\nGateway={gateway}\n
 # Not KVM, which inside some virtual machines opens but boots no stock kernel.
 # The processor has no AVX, which is slow to emulate.
 EMULATION = ("-accel", "tcg", "-smp", "2", "-cpu", "Nehalem", "-m", "4G")
+# With random addresses, QEMU would translate Python and its libraries anew for each process.
+KERNEL = "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off norandmaps"
 
 
 class Guest:
@@ -53,8 +55,7 @@ class Guest:
                 *("nsenter", f"--net={self.lab.hub.namespace}", "qemu-system-x86_64"),
                 *EMULATION,
                 *("-nodefaults", "-display", "none", "-serial", "file:console.log"),
-                *("-kernel", "vmlinuz", "-initrd", "initrd.img"),
-                *("-append", "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off"),
+                *("-kernel", "vmlinuz", "-initrd", "initrd.img", "-append", KERNEL),
                 *("-drive", "file=disk,format=raw,if=virtio,cache=unsafe"),
                 *("-netdev", "tap,id=lab,script=./plug,downscript=no"),
                 *(

@@ -19,6 +19,7 @@ VARIABLES = f"""
 ansible_ssh_extra_args: -o ConnectTimeout=120
 rayrig_start_seconds: {PATIENCE}
 rayrig_jupyter: false
+rayrig_atop_interval: 60
 """
 RUNNING = "sudo systemctl --plain --no-legend --state running list-units 'rayrig@*' | cut -d' ' -f1"
 JOINED = "find /opt/rayrig/run/ray.joined -newer /run/systemd/system"
