@@ -1,5 +1,6 @@
 """The systemd path, and real reboots, on a QEMU guest."""
 
+import json
 import shutil
 
 import pytest
@@ -15,11 +16,25 @@ pytestmark = [
 ]
 
 PATIENCE = 1200
-VARIABLES = f"""
-ansible_ssh_extra_args: -o ConnectTimeout=120
-rayrig_start_seconds: {PATIENCE}
-rayrig_jupyter: false
-rayrig_atop_interval: 60
+# Idle, Ray's dashboard, helpers and timers would take all of an emulated processor.
+LEAN = ["--num-cpus=0", "--include-log-monitor=false"]
+VARIABLES = {
+    "ansible_ssh_extra_args": "-o ConnectTimeout=120",
+    "rayrig_start_seconds": PATIENCE,
+    "rayrig_jupyter": False,
+    "rayrig_atop_interval": 60,
+    "rayrig_ray_options": LEAN,
+}
+HEAD_VARIABLES = {"rayrig_ray_options": [*LEAN, "--include-dashboard=false", "--no-monitor"]}
+MANAGER_SETTINGS = "/etc/systemd/system.conf.d"
+SLOW_TIMERS = """
+[Manager]
+DefaultEnvironment=RAY_enable_metrics_collection=0 RAY_event_stats=0 RAY_memory_monitor_refresh_ms=0
+DefaultEnvironment=RAY_raylet_report_resources_period_milliseconds=2000
+DefaultEnvironment=RAY_raylet_check_gc_period_milliseconds=5000
+DefaultEnvironment=RAY_object_manager_timer_freq_ms=2000 RAY_local_fs_monitor_interval_ms=5000
+DefaultEnvironment=RAY_kill_idle_workers_interval_ms=5000 RAY_task_events_report_interval_ms=0
+DefaultEnvironment=RAY_gcs_pull_resource_loads_period_milliseconds=5000
 """
 RUNNING = "sudo systemctl --plain --no-legend --state running list-units 'rayrig@*' | cut -d' ' -f1"
 JOINED = "find /opt/rayrig/run/ray.joined -newer /run/systemd/system"
@@ -32,12 +47,18 @@ print(*ray.get(tasks, timeout=600))'"""
 
 def prepare(lab):
     """Install at full speed, since the guest is emulated, then leave only the software."""
-    (lab.folder / "group_vars").mkdir(exist_ok=True)
-    (lab.folder / "group_vars/all.yml").write_text(VARIABLES)
+    for file, values in {
+        "group_vars/all.yml": VARIABLES,
+        "host_vars/node0.yml": HEAD_VARIABLES,
+    }.items():
+        (lab.folder / file).parent.mkdir(exist_ok=True)
+        (lab.folder / file).write_text(json.dumps(values))
     rayrig("up", "-i", lab.inventory)
     rayrig("down", "-i", lab.inventory)
     for node in lab.layout.nodes:
         ssh(lab, node.name, "rm /opt/rayrig/etc/supervisord.conf")
+        ssh(lab, node.name, f"sudo mkdir -p {MANAGER_SETTINGS}")
+        ssh(lab, node.name, f"sudo tee {MANAGER_SETTINGS}/timers.conf", stdin=SLOW_TIMERS)
 
 
 def assert_cluster_returns(lab, guest):
