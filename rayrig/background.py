@@ -13,12 +13,12 @@ _BUSY_SHARE = 0.03  # Of the time, at most: trials may share the cores.
 
 
 @contextmanager
-def every(seconds: float, chore: Callable[[], None]) -> Iterator[None]:
+def every(seconds: float, chore: Callable[[], None], *, at_once: bool = False) -> Iterator[None]:
     """Repeat a chore in the background. Errors are passed over: do it once more afterwards."""
     over = threading.Event()
 
     def repeat() -> None:
-        pause = seconds
+        pause = 0 if at_once else seconds
         while not over.wait(pause):
             started = _cpu_seconds()
             try:

@@ -35,7 +35,8 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
             collect(traces, monitors, span)
 
         try:
-            with every(COLLECT_SECONDS, gather):
+            # The first round loads pandas, which is best done before trials fill the cores.
+            with every(COLLECT_SECONDS, gather, at_once=True):
                 yield notices
         finally:
             from monitoring.collect import collect, seal

@@ -41,6 +41,15 @@ def seat_variables(seat: Seat) -> dict[str, str]:
     }
 
 
+def _descendants(parent: psutil.Process) -> list[psutil.Process]:
+    """psutil reads every process of the machine for this, so first ask Linux if there are any."""
+    with contextlib.suppress(OSError):
+        threads = Path(f"/proc/{parent.pid}/task").iterdir()
+        if not any((thread / "children").read_bytes() for thread in threads):
+            return []
+    return parent.children(recursive=True)
+
+
 class RunnerProcess:
     def __init__(
         self, python: str | None, trainer: Trainer, files: Path, variables: Mapping[str, str]
@@ -94,7 +103,7 @@ class RunnerProcess:
         with contextlib.suppress(psutil.Error):
             parent = psutil.Process(self._process.pid)
             memory = parent.memory_info().rss
-            for child in parent.children(recursive=True):
+            for child in _descendants(parent):
                 with contextlib.suppress(psutil.Error):
                     # Pages that a forked child shares with its parent must count once.
                     memory += child.memory_full_info().uss
