@@ -1,6 +1,7 @@
 """The image analysis of examples/images, on every core of this machine."""
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -28,7 +29,7 @@ def run(contender: str, grid: pd.DataFrame, workers: int) -> dict[str, float]:
         started = time.monotonic()
         subprocess.run(command, cwd=folder, env=os.environ | _ONE_THREAD, check=True)
         whole = time.monotonic() - started
-        spans = pd.read_json(Path(folder, "spans.json"), convert_dates=False)
+        spans = pd.DataFrame(json.loads(Path(folder, "spans.json").read_text()))
     right = (spans["count_error"] <= 1).sum()
     assert right == len(grid), f"{contender} counted {right} of {len(grid)} images to within one"
     working = spans["ended"].max() - spans["began"].min()
