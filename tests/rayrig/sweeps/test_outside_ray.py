@@ -53,7 +53,9 @@ def environment_with(folder, *requirements):
     """The programs of a new environment, such as a stranger's image has."""
     uv = Path(sys.executable).with_name("uv")
     subprocess.run([uv, "venv", "-q", "--seed", "-p", sys.executable, folder], check=True)
-    subprocess.run([uv, "pip", "install", "-q", "-p", folder, *requirements], check=True)
+    # Without bytecode, an older Ray's dashboard misses its fixed time to start.
+    install = [uv, "pip", "install", "-q", "--compile-bytecode", "-p", folder]
+    subprocess.run([*install, *requirements], check=True)
     return folder / "bin"
 
 
