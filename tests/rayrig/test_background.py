@@ -1,0 +1,12 @@
+"""Chores that repeat in the background."""
+
+import threading
+
+from rayrig.background import every
+
+
+def test_a_chore_waits_for_its_turn_unless_it_is_wanted_at_once():
+    later, now = threading.Event(), threading.Event()
+    with every(3600, later.set), every(3600, now.set, at_once=True):
+        assert now.wait(60)
+    assert not later.is_set()
