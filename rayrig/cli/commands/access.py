@@ -69,8 +69,8 @@ def open_(
         output.stdout.print(opened.url, soft_wrap=True)
         if opened.token:
             output.stdout.print(f"Token: {opened.token}", soft_wrap=True)
-        output.stderr.print("Open that address in a browser. Ctrl-C closes the tunnel.")
         with suppress(KeyboardInterrupt):
+            output.stderr.print("Open that address in a browser. Ctrl-C closes the tunnel.")
             while opened.is_open():
                 time.sleep(KEEP_ALIVE_SECONDS)
             raise RayrigError("The connection to the node was lost.")
