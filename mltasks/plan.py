@@ -87,3 +87,4 @@ class Plan:
     notices: Sequence[str] = ()  # Worth telling the user, but no reason to stop.
     steps: Sequence[Step] = ()  # A flow's, each after those it needs. Their trainers are used.
     stored: Mapping[str, StoredFile] = field(default_factory=dict)  # For nodes to fetch, by name.
+    version: str | None = None  # Names the content of the files that trials depend on.

@@ -40,6 +40,11 @@ class Attempt:
     startup_seconds: float = 0  # Before `started`: making a process, and importing the trainer.
     transfer_seconds: float = 0  # After `finished`: sending its files to the head.
     moved_bytes: int = 0  # In a flow: the inputs that were fetched for it, and the files it sent.
+    version: str | None = None  # Of the plan whose files it ran with.
+    packages: str | None = None  # Names what was installed: see `Machine.packages`.
+    notices: Sequence[str] = ()  # Worth telling the user, but no reason to fail.
+    left: Sequence[str] = ()  # The files of its working folder that did not come back.
+    rungs: Mapping[int, Mapping[str, Value]] = field(default_factory=dict)  # What ASHA judged.
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,7 @@ class Machine:
     software: Mapping[str, str] = field(default_factory=dict)  # Processor, system and versions.
     transfer: tuple[float, float] | None = None  # From and until when it fetched the plan's files.
     booted: int | None = None  # Its kernel's start in Unix nanoseconds, which containers share.
+    packages: Mapping[str, str] = field(default_factory=dict)  # The trials' own, with versions.
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ class Rules:
     order: Order = "longest"
     asha: bool = False
     search: int | None = None  # Let Optuna pick this many of the plan's trials.
+    keep: tuple[str, ...] = ()  # Patterns of files that come back whatever their size.
+    reuse_process: bool = False  # A slot's trials of a function share one process.
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,16 @@ Retries = Annotated[
     int,
     typer.Option("--retries", metavar="N", help="How often to rerun a trial that loses its node."),
 ]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--keep", metavar="GLOB", help="Bring these files of each trial back, whatever their size."
+    ),
+]
+ReuseProcess = Annotated[
+    bool,
+    typer.Option("--reuse-process", help="Let a slot's trials share a process, and its state."),
+]
 Detach = Annotated[bool, typer.Option("--detach", help="Start the work and leave.")]
 Down = Annotated[
     bool, typer.Option("--down", help="Take the cluster down once the results are home.")

@@ -10,7 +10,7 @@ from rayrig.cluster import ensure_up
 from rayrig.errors import public_errors
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Mapping, Sequence
     from datetime import datetime
 
     from pandas import DataFrame
@@ -29,6 +29,8 @@ def flow(
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,
     retries: int = 3,
+    keep: str | Sequence[str] | None = None,
+    reuse_process: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,

@@ -8,6 +8,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.steps.standing import Standing, standings
 from mltasks.record import Attempt
+from rayrig.sweeps.afar import Warnings
 from rayrig.sweeps.progress import Progress
 
 _log = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ class StepTally:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._seq = journal.last_seq()
+        self._warnings = Warnings()
         self._job, self._latest = journal.job(), journal.latest()
         self._steps = standings(self._job, self._latest)
 
@@ -29,6 +31,7 @@ class StepTally:
             match from_row(row):
                 case Attempt() as attempt:
                     self._latest[attempt.trial], changed = attempt, True
+                    self._pass_on(attempt)
                 case Job() as job:
                     self._job, changed = job, True
                 case Notice(_, message):
@@ -48,6 +51,11 @@ class StepTally:
             best=None,
             seconds_left=None,
         )
+
+    def _pass_on(self, attempt: Attempt) -> None:
+        for notice in attempt.notices:
+            steps = (trial.step for trial in self._job.plan.trials if trial.id == attempt.trial)
+            self._warnings.give(f"Step {step}: {notice}" for step in steps)
 
 
 def _tell(standing: Standing) -> None:

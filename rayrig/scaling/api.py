@@ -35,6 +35,8 @@ def scale(
     slots: int | None = None,
     metric: str | None = None,
     timeout: str | float | None = None,
+    keep: str | Sequence[str] | None = None,
+    reuse_process: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,

@@ -10,7 +10,7 @@ from rayrig.cluster import ensure_up
 from rayrig.errors import public_errors
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from datetime import datetime
 
     from pandas import DataFrame
@@ -38,6 +38,8 @@ def sweep(
     order: Literal["longest", "waves"] = "longest",
     asha: bool = False,
     search: int | None = None,
+    keep: str | Sequence[str] | None = None,
+    reuse_process: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,

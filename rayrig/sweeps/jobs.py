@@ -56,6 +56,8 @@ def resumed_job(request: Request, folder: SweepFolder) -> Job:
         timeout=given.timeout or kept.timeout,
         asha=given.asha or kept.asha,
         search=given.search or kept.search,
+        keep=given.keep or kept.keep,
+        reuse_process=given.reuse_process or kept.reuse_process,
     )
     return replace(_job(earlier.plan, rules, folder.root, request.inventory), bundle=earlier.bundle)
 

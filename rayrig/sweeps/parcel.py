@@ -27,7 +27,7 @@ def pack(
         journal.copy_to(copy := Path(scratch, "journal"))
         archive.add(copy, str(there.journal))
         archive.add(folder.bundle(job.bundle), str(there.bundle(job.bundle)))
-        if job.plan.stored:
+        if folder.links.exists():
             archive.add(folder.links, str(there.links))
         for trial in inherited(job, journal.latest()):
             archive.add(folder.trial(trial), str(there.trial(trial)))

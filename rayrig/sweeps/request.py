@@ -1,6 +1,6 @@
 """What the user has asked of `sweep`, `flow` or `scale`, on the command line or from Python."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
@@ -39,6 +39,8 @@ class Request:
     order: Order = Rules.order
     asha: bool = False
     search: int | None = None
+    keep: str | Sequence[str] | None = None
+    reuse_process: bool = False
     detach: bool = False
     down: bool = False
 
@@ -79,6 +81,8 @@ class Request:
             order=self.order,
             asha=self.asha,
             search=self.search,
+            keep=(self.keep,) if isinstance(self.keep, str) else tuple(self.keep or ()),
+            reuse_process=self.reuse_process,
         )
 
     def _check_down(self) -> None:

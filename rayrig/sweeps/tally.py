@@ -58,6 +58,8 @@ class Tally:
         self._counts[status] += 1
         self._status[attempt.trial] = status
         row = self._rows[attempt.trial]
+        for notice in attempt.notices if new else ():
+            self._warn(f"Row {row}: {notice}", kind="notice")
         if status == "done":
             self._rank(attempt, row)
             if new and (lack := self._lack(attempt)):

@@ -35,7 +35,7 @@ class Dispatcher:
         losses: Mapping[str, int] | None = None,
     ) -> None:
         """`losses` counts the attempts that this job lost before its scheduler was restarted."""
-        self._rules = job.rules
+        self._rules, self._version = job.rules, job.plan.version
         self.backlog = Backlog(job, latest, now)
         self._health = Health()
         self._nodes: dict[str, Capacity] = {}
@@ -169,7 +169,7 @@ class Dispatcher:
             self._open.remove(node)
         number = self._numbers[trial.id] = self._numbers.get(trial.id, 0) + 1
         cpus = sum(n.machine.cpus for n in self._nodes.values()) if trial.needs.alone else seat.cpus
-        attempt = Attempt(trial.id, number, node, seat.slot, cpus, started=now)
+        attempt = Attempt(trial.id, number, node, seat.slot, cpus, now, version=self._version)
         self.running[trial.id] = Assignment(trial, attempt, seat)
         return self.running[trial.id]
 

@@ -28,6 +28,8 @@ def flow(
     timeout: run_options.Timeout = None,
     deadline: run_options.Deadline = None,
     retries: run_options.Retries = 3,
+    keep: run_options.Keep = None,
+    reuse_process: run_options.ReuseProcess = False,
     detach: run_options.Detach = False,
     down: run_options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,

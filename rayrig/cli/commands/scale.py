@@ -36,6 +36,8 @@ def scale(
     slots: run_options.Slots = None,
     metric: run_options.Metric = None,
     timeout: run_options.Timeout = None,
+    keep: run_options.Keep = None,
+    reuse_process: run_options.ReuseProcess = False,
     down: run_options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,

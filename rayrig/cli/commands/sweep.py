@@ -38,6 +38,8 @@ def sweep(
     search: Annotated[
         int | None, Option(metavar="N", help="Run only N trials, chosen one by one by Optuna.")
     ] = None,
+    keep: run_options.Keep = None,
+    reuse_process: run_options.ReuseProcess = False,
     detach: run_options.Detach = False,
     down: run_options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
