@@ -1,0 +1,2 @@
+def error(value, target):
+    return abs(value - target)
