@@ -13,10 +13,18 @@ def differences(old, new, place=""):
     return lines + [line for key, *pair in parts for line in differences(*pair, f"{place}/{key}")]
 
 
-def shape(document):
-    """The keys of a JSON document and the kinds of their values, to compare with `differences`."""
-    if isinstance(document, dict):
-        return {key: shape(value) for key, value in document.items() if value is not None}
-    if isinstance(document, list):
-        return [shape(value) for value in document[:1]]
-    return "number" if type(document) in (int, float) else type(document).__name__
+def lost_keys(old, new, place=""):
+    """The keys of a JSON document that `new` lacks, whatever their values."""
+    if isinstance(old, list) and isinstance(new, list):
+        return [key for pair in zip(old, new, strict=False) for key in lost_keys(*pair, place)]
+    if not isinstance(old, dict | list):
+        return []
+    if type(old) is not type(new):
+        return [f"{place}/*"]
+    return [
+        lost
+        for key, value in old.items()
+        for lost in (
+            lost_keys(value, new[key], f"{place}/{key}") if key in new else [f"{place}/{key}"]
+        )
+    ]

@@ -2,6 +2,7 @@
 
 Its rayrig runs every project in projects/. What it writes and prints is stored in a folder that is
 named for its commit, and the tests beside this file take up every such folder.
+Name some projects after CHECKOUT to make only those.
 """
 
 import os
@@ -12,7 +13,7 @@ import tarfile
 from pathlib import Path
 
 from tests.lab.nodes import wait_until
-from tests.released.stored import COMMANDS, HERE, MADE_IN, Stored
+from tests.released.stored import COMMANDS, HERE, MADE_IN, NODE_LISTS, Stored
 from tests.sweeping import read_results
 
 # `report` rebuilds the first two, and the others describe the machine.
@@ -26,7 +27,7 @@ class Release:
             ["git", "rev-parse", "--short=7", "HEAD"], cwd=checkout, text=True
         ).strip()
 
-    def rayrig(self, stored, *arguments, status=0, **variables):
+    def rayrig(self, stored, *arguments, status=0, keep_as=None, **variables):
         """Run a command in the project, and keep what it prints."""
         result = subprocess.run(
             [self.checkout / ".venv/bin/rayrig", *map(str, arguments), "--json"],
@@ -37,7 +38,7 @@ class Release:
         )
         if result.returncode != status:
             sys.exit(f"{stored.name}: rayrig {arguments[0]} ended with {result.returncode}.")
-        (stored.folder / "printed" / f"{arguments[0]}.json").write_bytes(result.stdout)
+        (stored.folder / "printed" / f"{keep_as or arguments[0]}.json").write_bytes(result.stdout)
 
 
 def write(release, stored):
@@ -57,6 +58,13 @@ def write(release, stored):
         release.rayrig(stored, "plan", *COMMANDS[stored.name][1:])
 
 
+def write_node_lists(release, stored):
+    shutil.copytree(release.checkout / "inventories", stored.project)
+    (stored.folder / "printed").mkdir()
+    for path in NODE_LISTS:
+        release.rayrig(stored, "nodes", "-i", path, keep_as=Path(path).name)
+
+
 def is_half_done(release, stored):
     release.rayrig(stored, "report", stored.run)
     return [row["status"] for row in read_results(stored.run)].count("done") == 3
@@ -73,14 +81,20 @@ def pack(release, stored, target):
         archive.add(stored.folder, stored.name)
 
 
+def write_interface(release, target):
+    python = release.checkout / ".venv/bin/python"
+    target.write_bytes(subprocess.check_output([python, "-P", HERE / "interface.py"]))
+
+
 def main(checkout, *names):
     release = Release(Path(checkout))
     (HERE / release.commit).mkdir(exist_ok=True)
+    write_interface(release, HERE / release.commit / "interface.json")
     MADE_IN.mkdir()
     try:
-        for name in names or COMMANDS:
+        for name in names or [*COMMANDS, "node-lists"]:
             stored = Stored(name, MADE_IN / name)
-            write(release, stored)
+            (write if name in COMMANDS else write_node_lists)(release, stored)
             pack(release, stored, HERE / release.commit / f"{name}.tar.gz")
     finally:
         shutil.rmtree(MADE_IN)

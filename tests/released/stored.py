@@ -20,6 +20,11 @@ COMMANDS = {
     "study": ["scale", "grid.csv", "--trainer", "train.py:train", "--workers=1,2", "--repeats=1"],
     "stopped": ["sweep", "grid.csv", "--trainer", "train.py:train"],
 }
+# In the release's inventories/.
+NODE_LISTS = [
+    *("ansible.ini", "ansible.yml", "jfed-export", "manifest.rspec", "plain.txt", "ray-up.yaml"),
+    *("cloud/ec2.yml", "cloud/lab.yml", "cloud/openstack.yml"),
+]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import csv
 import json
 import shutil
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
@@ -12,8 +13,8 @@ from typer.testing import CliRunner
 import rayrig as api
 from rayrig.cli import build_app
 from tests.command_line import rayrig
-from tests.released.differences import differences
-from tests.released.stored import COMMANDS, RELEASES, Stored
+from tests.released.differences import differences, lost_keys
+from tests.released.stored import COMMANDS, NODE_LISTS, RELEASES, Stored
 from tests.sweeping import read_results
 
 FINISHED = [name for name in COMMANDS if name != "stopped"]
@@ -160,3 +161,37 @@ def test_python_reads_the_stored_table(unpack, name, table):
     old, new = read_table(stored.run / table), api.results(stored.run)
     assert set(old[0]) <= set(new.columns)
     assert new["seconds"].tolist() == pytest.approx([float(row["seconds"]) for row in old])
+
+
+@pytest.mark.parametrize("name", ["function", "flow", "study"])
+def test_the_command_that_made_a_folder_prints_the_same_keys(unpack, name):
+    stored = unpack(name)
+    document = printed(stored.project, *stored.command, status=stored.status)
+    assert lost_keys(stored.printed(stored.command[0]), document) == []
+
+
+def test_plan_and_data_read_the_stored_projects_as_they_did(unpack):
+    stored = unpack("function")
+    old, new = stored.printed("plan"), printed(stored.project, "plan", *COMMANDS["function"][1:])
+    assert lost_keys(old, new) == []
+    for trial in old["trials"]:
+        del trial["trial"]  # Without a run folder, an id stands for nothing that is stored.
+    assert differences(old, new) == []
+
+    stored = unpack("builtin")
+    assert differences(stored.printed("data"), printed(stored.project, "data", "trace.csv")) == []
+
+
+def test_stored_traces_are_read_whole(unpack):
+    run = unpack("function").run
+    for source in ("netdata", "atop"):
+        old, new = read_table(run / f"traces/local/{source}.csv"), api.traces(run, source)
+        assert set(old[0]) <= set(new.columns)
+        assert new["seconds"].tolist() == [float(row["seconds"]) for row in old]
+
+
+@pytest.mark.parametrize("path", NODE_LISTS)
+def test_a_released_node_list_names_the_same_nodes(unpack, path):
+    stored = unpack("node-lists")
+    document = printed(stored.project, "nodes", "-i", path)
+    assert differences(stored.printed(Path(path).name), document) == []
