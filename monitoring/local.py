@@ -5,7 +5,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
@@ -49,11 +48,9 @@ def find_program(name: str) -> str | None:
 
 
 @contextmanager
-def running_monitors() -> Iterator[Monitors]:
-    """Run those monitors that are installed. They keep their data in a temporary folder."""
+def running_monitors(folder: Path) -> Iterator[Monitors]:
+    """Run those monitors that are installed. They keep their data in this empty folder."""
     with ExitStack() as stack:
-        scratch = tempfile.TemporaryDirectory(prefix="rayrig-monitors-", ignore_cleanup_errors=True)
-        folder = Path(stack.enter_context(scratch))
         atop = find_program("atop")
         netdata = find_program("netdata") if sys.platform == "linux" else None
         yield Monitors(

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mltasks.scratch import scratch_folder
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
 from rayrig.errors import RayrigError, public_errors
 
@@ -42,7 +43,8 @@ def up(
 
     def converge(cluster: Cluster) -> Outcome:
         cluster.ssh.accepts_changed_keys = accept_new_host_keys
-        return bring_up(cluster, progress, dry_run=dry_run)
+        with scratch_folder() as scratch:
+            return bring_up(cluster, progress, dry_run=dry_run, scratch=scratch)
 
     return _with_machines(_read(inventory, sudo_password), converge, progress, dry_run=dry_run)
 
@@ -58,7 +60,9 @@ def ensure_up(
     from provision.converge.up import bring_up
 
     listed, progress = _read(inventory, sudo_password), on_progress or silent
-    outcome = _with_machines(listed, partial(bring_up, progress=progress, thorough=False), progress)
+    with scratch_folder() as scratch:
+        converge = partial(bring_up, progress=progress, thorough=False, scratch=scratch)
+        outcome = _with_machines(listed, converge, progress)
     for message in outcome.notices:
         _log.warning(message)
     if failure := outcome.failures.get(listed.head.name):
@@ -96,7 +100,8 @@ def down(
         return dissolve(Fleet(listed))
     from provision.converge.down import take_down
 
-    return take_down(_cluster_of(listed), on_progress or silent, purge=purge)
+    with scratch_folder() as scratch:
+        return take_down(_cluster_of(listed), on_progress or silent, purge=purge, scratch=scratch)
 
 
 def is_yet_to_be_rented(path: Path) -> bool:

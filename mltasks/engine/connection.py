@@ -4,13 +4,13 @@ import logging
 import os
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import mltasks
 from mltasks.engine.folder import SweepFolder
+from mltasks.scratch import scratch_folder
 
 EMBEDDED_NODE = "local"
 
@@ -32,24 +32,23 @@ def cluster_ray() -> Iterator[None]:
 def embedded_ray(folder: SweepFolder) -> Iterator[None]:
     """A Ray on loopback that has a token and calls nobody. Ray must not have been imported."""
     # Not in the run folder: Ray's sockets need a short path on a local disk.
-    home = Path(tempfile.mkdtemp(prefix="rayrig-", dir="/tmp"))
-    os.environ.update(private_environment(home), RAYRIG_PREFIX=str(folder.private))
-    import ray
+    with scratch_folder(Path("/tmp")) as home:
+        os.environ.update(private_environment(home), RAYRIG_PREFIX=str(folder.private))
+        import ray
 
-    try:
-        with ray.init(
-            address="local",
-            include_dashboard=False,
-            log_to_driver=False,
-            logging_level=logging.WARNING,
-            object_store_memory=_OBJECT_STORE_BYTES,
-            _node_name=EMBEDDED_NODE,
-            _temp_dir=str(home),
-        ):
-            yield
-    finally:
-        shutil.rmtree(home, ignore_errors=True)
-        shutil.rmtree(folder.private / "sweeps", ignore_errors=True)
+        try:
+            with ray.init(
+                address="local",
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.WARNING,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                _node_name=EMBEDDED_NODE,
+                _temp_dir=str(home),
+            ):
+                yield
+        finally:
+            shutil.rmtree(folder.private / "sweeps", ignore_errors=True)
 
 
 def private_environment(home: Path) -> dict[str, str]:

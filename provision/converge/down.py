@@ -1,5 +1,7 @@
 """Stopping a cluster, and removing it."""
 
+from pathlib import Path
+
 from provision.cluster import Cluster
 from provision.converge.outcome import NodeStep, OnStep, Outcome
 from provision.converge.playbook import run_playbook
@@ -8,13 +10,16 @@ from provision.errors import NodeError
 from provision.ssh.roll_call import check_answers
 
 
-def take_down(cluster: Cluster, progress: OnStep, *, purge: bool = False) -> Outcome:
+def take_down(
+    cluster: Cluster, progress: OnStep, *, purge: bool = False, scratch: Path | None = None
+) -> Outcome:
     settings_of(cluster.inventory)  # Wrong ones are refused before any login.
     outcome = Outcome(tuple(node.name for node in cluster.inventory.nodes))
     answers = cluster.on_each(check_answers)
     outcome.fail({n: str(a) for n, a in answers.items() if isinstance(a, NodeError)}, progress)
     if names := [name for name in outcome.nodes if name not in outcome.failures]:
-        run_playbook("down.yml", cluster, names, {"rayrig_purge": purge}, outcome, progress)
+        variables = {"rayrig_purge": purge}
+        run_playbook("down.yml", cluster, names, variables, outcome, progress, scratch=scratch)
     for name in (name for name in names if name not in outcome.failures):
         progress(NodeStep(name, "Removed" if purge else "Stopped", "done"))
     return outcome

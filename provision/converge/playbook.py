@@ -38,13 +38,20 @@ def run_playbook(
     progress: OnStep,
     *,
     check: bool = False,
+    scratch: Path | None = None,
 ) -> None:
-    """Adds to the outcome. Raises NodeError only if Ansible itself fails."""
+    """Adds to the outcome. Raises NodeError only if Ansible itself fails.
+
+    The temporary files, Ansible's too, are made in `scratch` if it is given.
+    """
     import ansible_runner
 
     events = EventReader(cluster.inventory, outcome, progress)
     vault_password, abandoned = secrets.token_hex(16), threading.Event()
-    with tempfile.TemporaryDirectory(prefix="rayrig-") as temp, ThreadPoolExecutor() as pool:
+    with (
+        tempfile.TemporaryDirectory(prefix="rayrig-", dir=scratch) as temp,
+        ThreadPoolExecutor() as pool,
+    ):
         hosts, limit, config = (Path(temp, n) for n in ("hosts.json", "limit", "ansible.cfg"))
         inventory = ansible_inventory(cluster, settings_of(cluster.inventory), vault_password)
         hosts.write_text(json.dumps(inventory))
@@ -62,7 +69,7 @@ def run_playbook(
         runner = ansible_runner.interface.init_runner(
             private_data_dir=temp,
             playbook=name,
-            envvars=_ENVIRONMENT | {"ANSIBLE_CONFIG": str(config)},
+            envvars=_ENVIRONMENT | {"ANSIBLE_CONFIG": str(config), "ANSIBLE_LOCAL_TEMP": temp},
             passwords={r"^Vault password:": vault_password},
             suppress_env_files=True,
             quiet=True,

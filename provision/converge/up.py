@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from provision.cluster import Cluster
 from provision.converge.health import Health, look
@@ -19,7 +20,12 @@ _ALWAYS_APPLIED = ("rayrig_upgrade", "rayrig_nat")
 
 
 def bring_up(
-    cluster: Cluster, progress: OnStep, *, dry_run: bool = False, thorough: bool = True
+    cluster: Cluster,
+    progress: OnStep,
+    *,
+    dry_run: bool = False,
+    thorough: bool = True,
+    scratch: Path | None = None,
 ) -> Outcome:
     """Where every node is found as it should be, Ansible is not started at all.
 
@@ -42,7 +48,16 @@ def bring_up(
             settled = not _asks_for_more(settings) and _run_tasks(cluster, names, outcome, progress)
         if not settled:
             variables = {"verify_digest": digest}
-            run_playbook("site.yml", cluster, names, variables, outcome, progress, check=dry_run)
+            run_playbook(
+                "site.yml",
+                cluster,
+                names,
+                variables,
+                outcome,
+                progress,
+                check=dry_run,
+                scratch=scratch,
+            )
             outcome.changes += [
                 Change(head, "Drain a node that left the list", (name,))
                 for node in answering

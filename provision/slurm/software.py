@@ -1,6 +1,6 @@
 """rayrig's environment on a cluster's shared disk, for a controller that is not on it."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from provision.cluster import Cluster
 from provision.converge.outcome import OnStep, Outcome
@@ -15,7 +15,7 @@ def prefix_on(login: LoginNode) -> PurePosixPath:
     return login.folder / ("software-cuda" if login.cluster.asks_for_gpus else "software")
 
 
-def install(login: LoginNode, progress: OnStep) -> None:
+def install(login: LoginNode, progress: OnStep, scratch: Path | None = None) -> None:
     """Raises NodeError."""
     cluster = login.cluster
     assert cluster.login
@@ -29,7 +29,7 @@ def install(login: LoginNode, progress: OnStep) -> None:
     variables = {"login_needs_atop": cluster.atop and not login.program("atop")}
     outcome = Outcome((node.name,))
     nodes = Cluster(Inventory(cluster.path, (node,)))
-    run_playbook("login.yml", nodes, [node.name], variables, outcome, progress)
+    run_playbook("login.yml", nodes, [node.name], variables, outcome, progress, scratch=scratch)
     for failure in outcome.failures.values():
         advice = "\nTo go without, set `atop: false`." if "the monitors" in failure else ""
         raise NodeError(failure + advice)

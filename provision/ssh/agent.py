@@ -4,12 +4,13 @@ import atexit
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable
 from pathlib import Path
 
 _NO_AGENT = 2  # The exit status of ssh-add when it finds no agent.
+# Standard input closes even if rayrig is killed. The agent removes its socket as it ends.
+_WHILE_PARENT_LIVES = 'echo "$SSH_AUTH_SOCK"; read -r _; kill "$SSH_AGENT_PID"'
 
 _lock = threading.Lock()
 _unlocked: dict[Path, bool] = {}
@@ -37,13 +38,14 @@ def _ensure_agent() -> None:
     """Where the user runs no agent, start one that ends with this process."""
     if subprocess.run(["ssh-add", "-l"], capture_output=True).returncode != _NO_AGENT:
         return
-    folder = tempfile.TemporaryDirectory(prefix="rayrig-agent-", dir="/tmp")
-    socket = f"{folder.name}/socket"
+    pipe = subprocess.PIPE
     agent = subprocess.Popen(
-        ["ssh-agent", "-D", "-a", socket], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ["ssh-agent", "sh", "-c", _WHILE_PARENT_LIVES],
+        stdin=pipe,
+        stdout=pipe,
+        env=os.environ | {"TMPDIR": "/tmp"},  # A socket needs a short path.
+        start_new_session=True,  # Ctrl-C must leave the keys for stopping the sweep.
     )
-    atexit.register(folder.cleanup)
-    atexit.register(agent.terminate)
+    atexit.register(agent.communicate, b"\n")
     assert agent.stdout
-    agent.stdout.readline()  # It speaks once it listens.
-    os.environ["SSH_AUTH_SOCK"] = socket
+    os.environ["SSH_AUTH_SOCK"] = os.fsdecode(agent.stdout.readline().strip())

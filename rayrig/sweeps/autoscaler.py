@@ -13,6 +13,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.policy.scaling import Decision, Demand, Scaling, demand_of, is_timed
 from mltasks.record import Launch
+from mltasks.scratch import scratch_folder
 from provision.cloud.fleet import Fleet
 from provision.cloud.resizing import resize
 from provision.cloud.spec import HEAD
@@ -88,15 +89,16 @@ class Autoscaler:
             _log.info("Adding %s.", ", ".join(new))
         else:
             _log.info("Releasing %s, which had nothing to do.", ", ".join(decision.drain))
-        outcome = resize(
-            fleet,
-            partial(bring_up, progress=silent, thorough=False),
-            silent,
-            workers=count,
-            without=decision.drain,
-            from_nothing=False,
-            on_drained=self._save_traces,
-        )
+        with scratch_folder() as scratch:
+            outcome = resize(
+                fleet,
+                partial(bring_up, progress=silent, thorough=False, scratch=scratch),
+                silent,
+                workers=count,
+                without=decision.drain,
+                from_nothing=False,
+                on_drained=self._save_traces,
+            )
         if fleet.interrupted.is_set():
             return
         failed = (machine for machine in fleet.census()[0].values() if machine.name in new)

@@ -14,6 +14,7 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.scratch import scratch_folder
 from monitoring.clock import Span, clock_offset
 from monitoring.ray.fetch import SAMPLER
 from provision.converge.outcome import NodeStep
@@ -57,7 +58,8 @@ class Batch:
     def prepare(self) -> None:
         self._login.check()
         if self._cluster.login:
-            software.install(self._login, self._tell_of_building)
+            with scratch_folder() as scratch:
+                software.install(self._login, self._tell_of_building, scratch)
 
     def adapt(self, job: Job) -> Job:
         if self._cluster.login:

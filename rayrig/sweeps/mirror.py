@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 import shutil
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.errors import InputError
+from mltasks.scratch import scratch_folder
 from mltasks.storage.address import Address, address_of, is_file_name
 from mltasks.storage.bucket import Bucket
 from rayrig.sweeps.following import give_up
@@ -77,13 +77,13 @@ class Mirror:
 
     def push(self, *, traces: bool = True) -> None:
         """The journal is copied first and sent last, so it names no result that is not there."""
-        with self._lock(), tempfile.TemporaryDirectory(prefix="rayrig-") as scratch:
+        with self._lock(), scratch_folder() as scratch:
             state = _read_state(self.folder.root)
             if state is None or not self.folder.journal.exists():
                 return
             with Journal(self.folder) as journal:
                 seq = journal.last_seq()
-                journal.copy_to(snapshot := Path(scratch, JOURNAL))
+                journal.copy_to(snapshot := scratch / JOURNAL)
             if self._owner() != state.owner:
                 raise InputError(
                     f"{self.address} was deleted, or another machine has taken the run on. "

@@ -1,7 +1,6 @@
 """Keeping the bucket up to date while a command works on a run folder in S3."""
 
 import logging
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import mltasks.errors
 from mltasks.engine.folder import SweepFolder
+from mltasks.scratch import scratch_folder
 from mltasks.storage.address import address_of
 from mltasks.storage.bucket import Bucket, OutageError
 from rayrig.background import every
@@ -33,9 +33,9 @@ def journal_of(path: Path) -> Iterator[Path]:
     if (address := address_of(path)) is None:
         yield path
         return
-    with tempfile.TemporaryDirectory(prefix="rayrig-") as scratch:
-        Bucket(address.bucket).download(address / JOURNAL, Path(scratch, JOURNAL))
-        yield Path(scratch)
+    with scratch_folder() as scratch:
+        Bucket(address.bucket).download(address / JOURNAL, scratch / JOURNAL)
+        yield scratch
 
 
 @contextmanager

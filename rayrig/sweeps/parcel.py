@@ -2,7 +2,6 @@
 
 import io
 import tarfile
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
@@ -12,6 +11,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.steps.resuming import inherited
+from mltasks.scratch import scratch_folder
 
 
 def pack(
@@ -20,11 +20,11 @@ def pack(
     """Write the journal, the plan's files and links, the engine under `code/`, and scripts."""
     there, package = SweepFolder(Path()), Path(mltasks.__file__).parent
     with (
-        tempfile.TemporaryDirectory(dir=folder.private) as scratch,
+        scratch_folder(folder.private) as scratch,
         tarfile.open(fileobj=stream, mode="w|", dereference=True) as archive,
     ):
         archive.add(scratch, str(there.private), recursive=False)
-        journal.copy_to(copy := Path(scratch, "journal"))
+        journal.copy_to(copy := scratch / "journal")
         archive.add(copy, str(there.journal))
         archive.add(folder.bundle(job.bundle), str(there.bundle(job.bundle)))
         if folder.links.exists():

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from mltasks.scratch import scratch_folder
 from monitoring.clock import Span
 from monitoring.host import Monitors
 from monitoring.local import running_monitors
@@ -23,7 +24,7 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
     Yields notices: at once about missing monitors, and after the block about failed ones too.
     """
     span, traces = Span(time.time()), folder / "traces" / node
-    with running_monitors() as monitors:
+    with scratch_folder() as scratch, running_monitors(scratch) as monitors:
         notices = _missing(monitors)
         if not monitors.atop and not monitors.netdata_port:
             yield notices

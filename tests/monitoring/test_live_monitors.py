@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from mltasks.scratch import scratch_folder
 from monitoring import local
 from monitoring.clock import Span
 from monitoring.collect import collect
@@ -56,7 +57,7 @@ def recorded(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(folder), prepend=os.pathsep)
         patch.setattr(local, "ATOP_SECONDS", 1)
-        with local.running_monitors() as monitors:
+        with scratch_folder() as scratch, local.running_monitors(scratch) as monitors:
             wait_until(lambda: netdata_reaches(span.since + 3))
             command = [sys.executable, "-c", LOAD, folder / "written"]
             with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as load:
