@@ -5,9 +5,9 @@ notices go to the `rayrig` logger.
 """
 
 from mltasks.antenna.synthetic import write_trace as write_synthetic_trace
-from provision.converge.health import Health
+from provision.converge.health import Health, UnfetchedSweep
 from provision.converge.outcome import NodeStep, Outcome
-from rayrig.cluster import down, status, up
+from rayrig.cluster import down, fetch, status, up
 from rayrig.errors import InputError, RayrigError
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
@@ -25,7 +25,9 @@ __all__ = [
     "Prediction",
     "Progress",
     "RayrigError",
+    "UnfetchedSweep",
     "down",
+    "fetch",
     "flow",
     "predict",
     "record",

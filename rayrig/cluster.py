@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING
 from mltasks.scratch import scratch_folder
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
 from rayrig.errors import RayrigError, public_errors
+from rayrig.opening import cluster_of, open_cluster, read_list
 
 if TYPE_CHECKING:
     from provision.cluster import Cluster
@@ -46,7 +48,7 @@ def up(
         with scratch_folder() as scratch:
             return bring_up(cluster, progress, dry_run=dry_run, scratch=scratch)
 
-    return _with_machines(_read(inventory, sudo_password), converge, progress, dry_run=dry_run)
+    return _with_machines(read_list(inventory, sudo_password), converge, progress, dry_run=dry_run)
 
 
 @public_errors()
@@ -59,7 +61,7 @@ def ensure_up(
     """A working cluster, brought up only if it needs to be. A failed worker is a notice."""
     from provision.converge.up import bring_up
 
-    listed, progress = _read(inventory, sudo_password), on_progress or silent
+    listed, progress = read_list(inventory, sudo_password), on_progress or silent
     with scratch_folder() as scratch:
         converge = partial(bring_up, progress=progress, thorough=False, scratch=scratch)
         outcome = _with_machines(listed, converge, progress)
@@ -69,15 +71,36 @@ def ensure_up(
         raise RayrigError(failure)
     for message in dict.fromkeys(outcome.failures.values()):
         _log.warning(message)
-    return _cluster_of(listed)
+    return cluster_of(listed)
 
 
 @public_errors()
 def status(inventory: str | Path) -> list[Health]:
-    """Each node's services, load and faults, and the running sweeps. Changes nothing."""
-    from provision.converge.health import look
+    """Each node's services, load and faults, and the head's sweeps. Changes nothing.
 
-    return look(open_cluster(inventory), ask_sweeps=True)
+    The head's entry lists the running sweeps, and those with results that are not fetched.
+    """
+    from provision.converge.health import look
+    from rayrig.sweeps.unfetched import unfetched_on_head
+
+    cluster = open_cluster(inventory)
+    return [
+        replace(node, unfetched=tuple(unfetched_on_head(cluster)))
+        if node.role == "head" and not node.unreachable
+        else node
+        for node in look(cluster, ask_sweeps=True)
+    ]
+
+
+@public_errors()
+def fetch(inventory: str | Path) -> list[Path]:
+    """Bring home the results that the head still holds, and give the folders that got some.
+
+    A sweep whose run folder is gone, or holds another by now, gets a new folder.
+    """
+    from rayrig.sweeps.fetching import fetch_all
+
+    return fetch_all(open_cluster(inventory))
 
 
 @public_errors()
@@ -85,55 +108,64 @@ def down(
     inventory: str | Path,
     *,
     purge: bool = False,
+    fetch: bool = True,
     sudo_password: str | None = None,
     on_progress: Callable[[NodeStep], None] | None = None,
 ) -> Outcome:
     """Stop rayrig's services and sweeps. With `purge`, also remove all that `up` added.
 
     For a cloud file, the machines are deleted instead, with their key pair and firewall.
+    Before a purge or a deletion, the head's results are fetched unless `fetch` is off. If that
+    fails, RayrigError is raised and nothing is destroyed.
     """
-    listed = _read(inventory, sudo_password)
+    listed = read_list(inventory, sudo_password)
+    fetched = _fetch_before_destroying(listed) if fetch and (purge or listed.cloud) else []
     if listed.cloud:
         from provision.cloud.fleet import Fleet
         from provision.cloud.resizing import dissolve
 
-        return dissolve(Fleet(listed))
+        return replace(dissolve(Fleet(listed)), fetched=fetched)
     from provision.converge.down import take_down
 
     with scratch_folder() as scratch:
-        return take_down(_cluster_of(listed), on_progress or silent, purge=purge, scratch=scratch)
+        outcome = take_down(cluster_of(listed), on_progress or silent, purge=purge, scratch=scratch)
+    return replace(outcome, fetched=fetched)
 
 
 def is_yet_to_be_rented(path: Path) -> bool:
     """Whether this is a cloud file that has no head."""
     from provision.cloud.fleet import Fleet
 
-    listed = _read(path, None)
+    listed = read_list(path, None)
     return listed.cloud is not None and listed.head.name not in Fleet(listed).census()[0]
 
 
-def open_cluster(path: str | Path, sudo_password: str | None = None) -> Cluster:
-    """For a cloud file, of the machines that its provider lists now."""
-    return _cluster_of(_read(path, sudo_password))
+def _fetch_before_destroying(listed: Inventory) -> list[Path]:
+    """A head that does not answer is passed over, or its machines could never be released."""
+    from provision.converge.settings import settings_of
+    from provision.errors import InputError, NodeError
+    from provision.ssh.roll_call import check_answers
+    from rayrig.sweeps.fetching import stop_and_fetch_all
 
-
-def _read(path: str | Path, sudo_password: str | None) -> Inventory:
-    from provision.converge.hosts import PASSWORD
-    from provision.inventory import read_inventory
-
-    inventory = read_inventory(Path(path))
-    if sudo_password is None:
-        return inventory
-    given = {PASSWORD: sudo_password}
-    nodes = (replace(node, variables={**node.variables, **given}) for node in inventory.nodes)
-    return replace(inventory, nodes=tuple(nodes))
-
-
-def _cluster_of(listed: Inventory) -> Cluster:
-    from provision.cloud.fleet import Fleet
-    from provision.cluster import Cluster
-
-    return Fleet(listed).cluster() if listed.cloud else Cluster(listed)
+    if not listed.cloud:
+        settings_of(listed)  # Wrong ones are refused before any login.
+    try:
+        cluster = cluster_of(listed)
+    except InputError:  # A cloud file that has no head.
+        return []
+    try:
+        check_answers(cluster.connect(cluster.inventory.head))
+    except NodeError as error:
+        _log.warning("%s\nAny results that it holds cannot be fetched.", error)
+        return []
+    try:
+        return stop_and_fetch_all(cluster)
+    except RayrigError as error:
+        purge = [] if listed.cloud else ["--purge"]
+        command = shlex.join(["rayrig", "down", "-i", str(listed.path), *purge, "--no-fetch"])
+        raise RayrigError(
+            f"{error}\nNothing was destroyed. To go on and lose what is not fetched: {command}"
+        ) from None
 
 
 def _with_machines(
@@ -148,4 +180,4 @@ def _with_machines(
 
     if listed.cloud:
         return resize(Fleet(listed), converge, progress, dry_run=dry_run)
-    return converge(_cluster_of(listed))
+    return converge(cluster_of(listed))

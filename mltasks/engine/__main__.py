@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from mltasks.engine import connection, feed, keeper
@@ -13,14 +14,15 @@ from mltasks.engine.journal import Journal
 def schedule(folder: SweepFolder, where: str = "cluster") -> None:
     keeper.inherited_lock()
     ray = connection.embedded_ray(folder) if where == "embedded" else connection.cluster_ray()
-    try:
-        with ray, Journal(folder) as journal:
-            from mltasks.engine.scheduler import Scheduler
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(ray)
+        except ConnectionError as error:
+            sys.stderr.write(f"Ray does not answer: {error}\n")
+            sys.exit(1 if where == "embedded" else keeper.NO_CLUSTER)
+        from mltasks.engine.scheduler import Scheduler
 
-            Scheduler(folder, journal).run()
-    except ConnectionError as error:
-        sys.stderr.write(f"Ray does not answer: {error}\n")
-        sys.exit(1 if where == "embedded" else keeper.NO_CLUSTER)
+        Scheduler(folder, stack.enter_context(Journal(folder))).run()
 
 
 def start(folder: SweepFolder) -> None:
@@ -36,7 +38,9 @@ def follow(folder: SweepFolder, after: str) -> None:
     feed.send(folder, int(after), sys.stdout.buffer, follow=True)
 
 
-def fetch(folder: SweepFolder, after: str) -> None:
+def fetch(folder: SweepFolder, after: str, extra: str = "") -> None:
+    if extra == feed.CHECKPOINTS:
+        feed.send_checkpoints(folder, sys.stdout.buffer)
     feed.send(folder, int(after), sys.stdout.buffer, follow=False)
 
 

@@ -1,18 +1,22 @@
-"""Mirrors the head's journal and trial files into the run folder, over any byte stream."""
+"""Mirrors the head's journal, trial files and checkpoints into the run folder, over any stream."""
 
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import IO
 
 import msgspec
 
-from mltasks.engine.entries import Row, from_row
+from mltasks.engine.disk import Disk
+from mltasks.engine.entries import Pulse, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import is_kept
-from mltasks.engine.transfer import Piece, folder_pieces, store, sync_folder
+from mltasks.engine.transfer import Piece, file_pieces, folder_pieces, store, sync_folder
 from mltasks.record import Attempt
+
+CHECKPOINTS = "checkpoints"  # After the row's number, this asks a `fetch` for them.
 
 _ROWS_AT_ONCE = 500
 _BYTES_AT_ONCE = 1 << 20
@@ -30,14 +34,19 @@ class _File(msgspec.Struct, tag=True):
     piece: Piece
 
 
+class _Checkpoint(msgspec.Struct, tag=True):
+    piece: Piece
+
+
 class _Rows(msgspec.Struct, tag=True):
     """Sent after the files that they speak of, and sent empty as a heartbeat."""
 
     rows: list[Row]
     last: bool
+    is_disk_full: bool = False  # The sender's. Only a heartbeat tells.
 
 
-_Frame = _Begin | _File | _Rows
+_Frame = _Begin | _File | _Checkpoint | _Rows
 
 
 def send(folder: SweepFolder, after: int, stream: IO[bytes], *, follow: bool) -> None:
@@ -47,29 +56,45 @@ def send(folder: SweepFolder, after: int, stream: IO[bytes], *, follow: bool) ->
 
 def relay(folder: SweepFolder, batches: Iterable[list[Row]], stream: IO[bytes]) -> None:
     """As `send`, for rows that are read from something other than the folder's journal."""
+    disk = Disk(folder.private)
     for rows in batches:
-        _write(_rows_with_files(folder, rows) if rows else [_Rows([], last=False)], stream)
-    _write([_Rows([], last=True)], stream)
+        _write([_Rows([], False, disk.is_full())], stream)
+        _write(_rows_with_files(folder, rows), stream)
+    _write([_Rows([], True, disk.is_full())], stream)
+
+
+def send_checkpoints(folder: SweepFolder, stream: IO[bytes]) -> None:
+    """They go by themselves before a job's last row. This is for a job that died without one."""
+    _write(_checkpoints(folder), stream)
 
 
 def receive(
-    stream: IO[bytes], folder: SweepFolder, journal: Journal, on_rows: Callable[[], None]
+    stream: IO[bytes],
+    folder: SweepFolder,
+    journal: Journal,
+    on_rows: Callable[[], None],
+    on_disk: Callable[[bool], None] = lambda _: None,
 ) -> bool:
-    """Store what `send` wrote. False if the stream broke off; what had come whole is kept."""
-    decoder = msgspec.msgpack.Decoder(_Frame)
+    """Store what `send` wrote. False if the stream broke off; what had come whole is kept.
+
+    `on_disk` is told again and again whether the sender's disk is full.
+    """
     touched = set()
-    while len(header := stream.read(_LENGTH_BYTES)) == _LENGTH_BYTES:
-        length = int.from_bytes(header)
-        if len(data := stream.read(length)) < length:
-            break
-        match decoder.decode(data):
+    for frame in _read(stream):
+        match frame:
             case _Begin(trial) if trial.isalnum():
                 shutil.rmtree(folder.trial(trial), ignore_errors=True)
+                folder.checkpoint(trial).unlink(missing_ok=True)
+            case _Checkpoint(piece):
+                store(folder.checkpoints, piece)
+                touched.add(folder.checkpoints)
             case _File(piece):
                 store(folder.root / "trials", piece)
                 if piece.data:
                     touched.add((folder.root / "trials" / piece.path).parent)
-            case _Rows(rows, last):
+            case _Rows(rows, last, is_disk_full):
+                if not rows:
+                    on_disk(is_disk_full)
                 while touched:
                     sync_folder(touched.pop())
                 journal.write_rows(rows)
@@ -77,6 +102,15 @@ def receive(
                 if last:
                     return True
     return False
+
+
+def _read(stream: IO[bytes]) -> Iterator[_Frame]:
+    decoder = msgspec.msgpack.Decoder(_Frame)
+    while len(header := stream.read(_LENGTH_BYTES)) == _LENGTH_BYTES:
+        length = int.from_bytes(header)
+        if len(data := stream.read(length)) < length:
+            return
+        yield decoder.decode(data)
 
 
 def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
@@ -88,14 +122,16 @@ def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
 
 
 def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
+    disk = Disk(folder.private)
     with Journal(folder) as journal:
         while True:
             more_to_come = follow and is_kept(folder)  # Asked first, so that no row is missed.
             rows = journal.rows_after(after, _ROWS_AT_ONCE)
             yield from _rows_with_files(folder, rows)
             caught_up = len(rows) < _ROWS_AT_ONCE
-            yield _Rows([], last=caught_up and not more_to_come)
-            if caught_up and not more_to_come:
+            last = caught_up and not more_to_come
+            yield _Rows([], last, disk.is_full())
+            if last:
                 return
             after = (rows[-1].seq or after) if rows else after
             if caught_up:
@@ -113,7 +149,15 @@ def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:
             for piece in folder_pieces(folder.trial(entry.trial), entry.trial):
                 size += len(piece.data)
                 yield _File(piece)
+        elif isinstance(entry, Pulse) and entry.ending:
+            yield from _checkpoints(folder)
         unsent.append(row)
         if size >= _BYTES_AT_ONCE or row is rows[-1]:
             yield _Rows(unsent, last=False)
             unsent, size = [], 0
+
+
+def _checkpoints(folder: SweepFolder) -> Iterator[_Frame]:
+    for file in folder.checkpoints.glob("[!.]*"):  # Those with a dot are still being written.
+        with suppress(FileNotFoundError):
+            yield from map(_Checkpoint, file_pieces(file, file.name))

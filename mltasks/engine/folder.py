@@ -28,7 +28,7 @@ class SweepFolder:
 
     @property
     def private(self) -> Path:
-        """Working files. Deleting them between launches loses no result."""
+        """Working files. Deleting them between launches loses the checkpoints, but no result."""
         return self.root / ".rayrig"
 
     @property
@@ -36,8 +36,13 @@ class SweepFolder:
         """Files of attempts that the scheduler has not accepted yet."""
         return self.private / "incoming"
 
+    @property
+    def checkpoints(self) -> Path:
+        """A file for each unfinished trial that has saved one."""
+        return self.private / "checkpoints"
+
     def checkpoint(self, trial: str) -> Path:
-        return self.private / "checkpoints" / trial
+        return self.checkpoints / trial
 
     @property
     def handover(self) -> Path:

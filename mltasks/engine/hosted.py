@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from mltasks.engine import feed, keeper
+from mltasks.engine.__main__ import fetch
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 
@@ -25,10 +26,6 @@ def follow(folder: SweepFolder, after: str) -> None:
         while not (keeper.is_kept(folder) or journal.pulse().ending or time.monotonic() > deadline):
             time.sleep(0.1)
     feed.send(folder, int(after), sys.stdout.buffer, follow=True)
-
-
-def fetch(folder: SweepFolder, after: str) -> None:
-    feed.send(folder, int(after), sys.stdout.buffer, follow=False)
 
 
 if __name__ == "__main__":

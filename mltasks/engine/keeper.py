@@ -72,20 +72,22 @@ def inherited_lock() -> int:
 def keep(folder: SweepFolder, *scheduler_arguments: str) -> None:
     """Run the scheduler again and again, until the journal says how the job ended."""
     command = [sys.executable, "-P", "-m", "mltasks.engine", "schedule", str(folder.root)]
-    crashes, connected_at = 0, time.monotonic()
+    crashes, silent_seconds = 0, 0.0
     while not _has_ended(folder):
         if folder.stop_request.exists():
             _end(folder, Pulse(ending="stopped"))
-        elif crashes >= _CRASHES or time.monotonic() > connected_at + _CLUSTER_SECONDS:
+        elif crashes >= _CRASHES or silent_seconds > _CLUSTER_SECONDS:
             _end(folder, Pulse(ending="broken", problem=_post_mortem(folder)))
         else:
-            results = _count_results(folder)
+            results, began = _count_results(folder), time.monotonic()
             status = subprocess.call([*command, *scheduler_arguments], stdin=inherited_lock())
-            if status not in (0, NO_CLUSTER):
-                connected_at = time.monotonic()
-                crashes = crashes + 1 if _count_results(folder) == results else 0
             if status:
                 time.sleep(1)
+            if status == NO_CLUSTER:
+                silent_seconds += time.monotonic() - began
+            elif status:
+                silent_seconds = 0
+                crashes = crashes + 1 if _count_results(folder) == results else 0
     for scratch in (folder.incoming, folder.handover):
         shutil.rmtree(scratch, ignore_errors=True)
     drop_links(folder)

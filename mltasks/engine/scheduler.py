@@ -1,5 +1,7 @@
 """The `ray.wait` loop: fill every free slot, record what has happened, wait for more."""
 
+import errno
+import os
 import shutil
 import sqlite3
 import time
@@ -23,6 +25,8 @@ _POLL_SECONDS = 0.2
 _SURVEY_SECONDS = 1
 _HOLD_SECONDS = 45  # For a node to come back with a result, after the head was restarted.
 _PATIENCE_SECONDS = 600  # With work waiting and no node that can take it.
+_REPEAT_SECONDS = 60  # Between two notices of one node's full disk.
+_FULL_DISK = ("the disk is full", os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 class Scheduler:
@@ -31,7 +35,7 @@ class Scheduler:
     def __init__(self, folder: SweepFolder, journal: Journal) -> None:
         self._folder, self._journal = folder, journal
         self._job = job = journal.job()
-        now = self._active_at = time.time()
+        now = time.time()
         self._resumed = any(launch.requested == job.requested for launch in journal.all(Launch))
         self._launch = Launch(job.requested, scheduling=now)
         ours = (attempt for attempt in journal.all(Attempt) if attempt.started >= job.requested)
@@ -43,6 +47,8 @@ class Scheduler:
         self._pool = Pool(job, folder, self._dispatcher.wants)
         self._unwritten: list[Entry] = []
         self._told: set[str] = set()
+        self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
+        self._idle_seconds, self._looked_at = 0.0, time.monotonic()
         for orphan in orphans:
             self._dispatcher.hold(orphan, until=now + _HOLD_SECONDS)
             self._accept(orphan)
@@ -98,18 +104,25 @@ class Scheduler:
 
     def _ending(self) -> Pulse | None:
         now, stop_at = time.time(), self._job.rules.stop_at
-        if self._dispatcher.running:
-            self._active_at = now
+        self._count_idle_time()
         if self._dispatcher.finished:
             return Pulse(ending="complete")
         if self._folder.stop_request.exists() or not self._folder.journal.exists():
             return Pulse(ending="stopped")
         if stop_at is not None and now >= stop_at:
             return Pulse(ending="deadline")
-        if now > self._active_at + _PATIENCE_SECONDS:
+        if self._idle_seconds > _PATIENCE_SECONDS:
             problem = "No node that can run the remaining trials is alive. See `rayrig status`."
             return Pulse(ending="broken", problem=problem)
         return None
+
+    def _count_idle_time(self) -> None:
+        """Sending files to a node does not count, nor does a long wait for room on the disk."""
+        before, self._looked_at = self._looked_at, time.monotonic()
+        if self._dispatcher.running:
+            self._idle_seconds = 0
+        elif not self._pool.is_readying_nodes:
+            self._idle_seconds += min(self._looked_at - before, _SURVEY_SECONDS)
 
     def _survey(self) -> None:
         for event in self._pool.survey():
@@ -137,8 +150,11 @@ class Scheduler:
             case Left(node, message):
                 self._dispatcher.remove_node(node)
                 self._tell(message)
+                self._tell_of_full_disk(node, message)
 
     def _accept(self, attempt: Attempt) -> None:
+        if attempt.ending == "lost":
+            self._tell_of_full_disk(attempt.node, attempt.error or "")
         attempt = self._dispatcher.finish(attempt, time.time())
         while self._dispatcher.notices:
             self._tell(self._dispatcher.notices.pop())
@@ -170,6 +186,18 @@ class Scheduler:
         if message not in self._told:
             self._told.add(message)
             self._unwritten.append(Notice(time.time(), message))
+
+    def _tell_of_full_disk(self, node: str, error: str) -> None:
+        """Not only once, since a launcher that attaches later shows only new notices."""
+        now = time.time()
+        is_due = now > self._full_at.get(node, 0) + _REPEAT_SECONDS
+        if is_due and any(sign in error for sign in _FULL_DISK):
+            self._full_at[node] = now
+            message = (
+                f"Work on {node} was cut short because its disk is full. Make room there: a trial "
+                "is tried again only as often as --retries allows."
+            )
+            self._unwritten.append(Notice(now, message))
 
     def _commit(self) -> None:
         self._when_there_is_room(lambda: self._journal.write(*self._unwritten))

@@ -56,7 +56,9 @@ def follow(shared: SweepFolder, after: str) -> None:
     feed.relay(shared, _news(shared, int(after), _FOLLOW_SECONDS), sys.stdout.buffer)
 
 
-def fetch(shared: SweepFolder, after: str) -> None:
+def fetch(shared: SweepFolder, after: str, extra: str = "") -> None:
+    if extra == feed.CHECKPOINTS:
+        feed.send_checkpoints(shared, sys.stdout.buffer)
     feed.relay(shared, _news(shared, int(after), 0), sys.stdout.buffer)
 
 

@@ -1,6 +1,7 @@
 """A look at every node at once, by the agent that `up` left there."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,7 +13,8 @@ from provision.errors import NodeError, UnreachableError
 from provision.ssh.roll_call import check_answers
 
 LOOK_SECONDS = 120
-_LOOK = 'agent=$prefix/bin/rayrig-node; if [ -e "$agent" ]; then "$agent" look -; fi'
+_LOOK = """agent=$prefix/bin/rayrig-node
+if [ -e "$agent" ]; then stat -fc '%a %S' "$prefix/sweeps"; "$agent" look -; fi"""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,19 @@ class RunningSweep:
 
 
 @dataclass(frozen=True)
+class UnfetchedSweep:
+    """A sweep with results that only the head has."""
+
+    folder: str  # Its run folder, where it was started.
+    results: int  # How many, the failed trials included.
+    held_in: str  # Its folder on the head.
+    into: str | None  # Its run folder, or a new one if that no longer holds the sweep.
+    command: str | None  # Which fetches them. Slurm and a running Ray need the run folder.
+
+
+@dataclass(frozen=True)
 class Health:
-    """How a node stands. The head's also lists the running sweeps."""
+    """How a node stands. The head's also lists its sweeps."""
 
     name: str
     role: str
@@ -49,6 +62,8 @@ class Health:
     sweeps: tuple[RunningSweep, ...] = ()
     in_ray: tuple[str, ...] = ()  # On the head: the nodes that Ray counts as alive.
     digest: str | None = None  # Of the settings that it was last brought up with.
+    unfetched: tuple[UnfetchedSweep, ...] = ()
+    disk_free: int | None = None  # In bytes, where it keeps sweeps.
 
 
 def look(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:
@@ -74,6 +89,8 @@ def _look_at(remote: Remote, ask_sweeps: bool) -> Health:
             remote.in_prefix(_LOOK), stdin=json.dumps(questions).encode(), timeout=LOOK_SECONDS
         )
         report = json.loads(answer.splitlines()[-1]) if answer else {"faults": ["not set up"]}
+        if room := re.match(rb"(\d+) (\d+)\n", answer):
+            report["disk_free"] = int(room[1]) * int(room[2])
     except UnreachableError as error:
         return Health(node.name, node.role, unreachable=str(error))
     except (NodeError, ValueError):

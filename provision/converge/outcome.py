@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 WAITING = "Waiting"  # For the other nodes to finish a step.
@@ -39,6 +40,7 @@ class Outcome:
     failures: dict[str, str] = field(default_factory=dict)  # Each names node, step and cause.
     notices: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # By step, in the order they began.
+    fetched: list[Path] = field(default_factory=list)  # Run folders that `down` brought results to.
 
     def fail(self, failures: Mapping[str, str], progress: OnStep) -> None:
         for node, message in failures.items():

@@ -1,5 +1,6 @@
 """rayrig's environment on a cluster's shared disk, for a controller that is not on it."""
 
+import sys
 from pathlib import Path, PurePosixPath
 
 from provision.cluster import Cluster
@@ -13,6 +14,12 @@ from provision.slurm.login_node import LoginNode
 def prefix_on(login: LoginNode) -> PurePosixPath:
     """CUDA has its own, so that CPU and GPU jobs do not replace each other's."""
     return login.folder / ("software-cuda" if login.cluster.asks_for_gpus else "software")
+
+
+def python_on(login: LoginNode) -> list[str]:
+    if login.cluster.login is None:
+        return [sys.executable]
+    return [f"{prefix_on(login)}/bin/in-env", "python"]
 
 
 def install(login: LoginNode, progress: OnStep, scratch: Path | None = None) -> None:

@@ -7,12 +7,14 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
-from provision.converge.health import Health, RunningTrial
+from provision.converge.health import Health, RunningTrial, UnfetchedSweep
 from provision.converge.outcome import Outcome
 from rayrig.cli import output
+from rayrig.wording import count
 
 MOST_DETAILS = 4
 _GIB = 1 << 30
+_FULL_DISK_BYTES = 1 << 20
 
 
 def up_document(outcome: Outcome) -> dict[str, object]:
@@ -50,10 +52,11 @@ def print_changes(outcome: Outcome) -> None:
 
 
 def status_document(nodes: Sequence[Health]) -> dict[str, object]:
-    hidden = {"digest", "in_ray", "sweeps"}
+    hidden = {"digest", "in_ray", "sweeps", "unfetched"}
     return {
         "nodes": [{k: v for k, v in asdict(node).items() if k not in hidden} for node in nodes],
         "sweeps": [asdict(sweep) for node in nodes for sweep in node.sweeps],
+        "unfetched": [asdict(sweep) for node in nodes for sweep in node.unfetched],
     }
 
 
@@ -81,11 +84,29 @@ def status_view(nodes: Sequence[Health]) -> Group:
             notes.append(Text(node.unreachable, "red"))
         elif node.faults:
             notes.append(Text(f"{node.name}: {_some(node.faults)}. Run `rayrig up`.", "yellow"))
+        if node.disk_free is not None and node.disk_free < _FULL_DISK_BYTES:
+            notes.append(Text(f"The disk of {node.name} is full. Make room there.", "red"))
     lines = [
         Text(f"Sweep {each.folder}: {each.done} of {each.total} done, {each.failed} of them failed")
         for each in sweeps
     ]
-    return Group(table, *notes, *(lines or [Text("No sweep is running.", "dim")]))
+    waiting = [unfetched_view(sweep) for node in nodes for sweep in node.unfetched]
+    return Group(table, *notes, *(lines or [Text("No sweep is running.", "dim")]), *waiting)
+
+
+def unfetched_view(sweep: UnfetchedSweep) -> Text:
+    lines = [f"Not fetched: {count(sweep.results, 'result')} of {sweep.folder}"]
+    if sweep.into != sweep.folder:
+        lines.append(
+            "  That folder no longer holds it. If it was moved, run `rayrig report` on it."
+        )
+        lines.append(
+            f"  Else they go to {sweep.into}" if sweep.into else f"  They lie in {sweep.held_in}"
+        )
+    if sweep.command:
+        lines.append(f"  To fetch them: {sweep.command}")
+    # Not wrapped, so that the command can be copied.
+    return Text("\n".join(lines), "yellow", overflow="ignore", no_wrap=True)
 
 
 def _trial(trial: RunningTrial) -> str:

@@ -12,6 +12,8 @@ from provision.ray_jobs.fitness import examine
 from provision.slurm.cluster import SlurmCluster
 from provision.slurm.login_node import LoginNode
 from rayrig.cli import output
+from rayrig.cli.cluster_views import unfetched_view
+from rayrig.sweeps.unfetched import unfetched_at
 
 _WATCH_SECONDS = 10
 
@@ -35,7 +37,9 @@ def check(destination: Destination, *, as_json: bool) -> None:
 
 def status(destination: Destination, *, as_json: bool, watch: bool) -> None:
     if as_json or not watch:
-        _show(_status(destination), as_json=as_json)
+        (document, text), waiting = _status(destination), unfetched_at(destination)
+        text = "\n".join([text, *(unfetched_view(sweep).plain for sweep in waiting)])
+        _show((document | {"unfetched": list(map(asdict, waiting))}, text), as_json=as_json)
         return
     with Live(console=output.stdout, auto_refresh=False) as live:
         while True:

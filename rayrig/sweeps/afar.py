@@ -11,6 +11,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.errors import NodeError
 from rayrig.errors import RayrigError
+from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 
 _log = logging.getLogger(__name__)
 
@@ -59,23 +60,27 @@ def end(journal: Journal, last: Pulse, reason: str) -> None:
 
 def follow_patiently(journal: Journal, turn: Callable[[OnRows], None], on_news: OnRows) -> None:
     """Take turns at mirroring until the job has ended, and sit out a place's silences."""
-    heard_at, warned = time.monotonic(), False
+    # Counted from the first error, not from the last row: one large file may take a long time.
+    give_up_at: float | None = None
 
     def on_rows() -> None:
-        nonlocal heard_at, warned
-        heard_at, warned = time.monotonic(), False
+        nonlocal give_up_at
+        if give_up_at is not None:
+            unmark_unconfirmed(journal)
+        give_up_at = None
         on_news()
 
     while journal.pulse().ending is None:
         try:
             turn(on_rows)
         except NodeError as error:
-            if time.monotonic() > heard_at + _PATIENCE_SECONDS:
+            if give_up_at is None:
+                give_up_at = time.monotonic() + _PATIENCE_SECONDS
+                _log.warning("%s Trying again.", error)
+                mark_unconfirmed(journal)
+            elif time.monotonic() > give_up_at:
                 raise RayrigError(
                     f"{error}\nThe sweep may still be running. Follow it again with `rayrig "
                     "attach`, or run the rest elsewhere with the same --out and another -i."
                 ) from None
-            if not warned:
-                _log.warning("%s Trying again.", error)
-            warned = True
             time.sleep(1)

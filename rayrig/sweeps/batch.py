@@ -2,7 +2,6 @@
 
 import logging
 import shlex
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import PurePosixPath
 
+from mltasks.engine import feed
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
@@ -26,6 +26,7 @@ from provision.slurm.scripts import job_files
 from provision.ssh.failures import last_lines
 from rayrig.sweeps.afar import OnRows, Revivals, Warnings, end, follow_patiently, on_clock
 from rayrig.sweeps.environment import python_with_tensorflow
+from rayrig.sweeps.full_disk import DiskWarning
 from rayrig.sweeps.outpost import Outpost
 from rayrig.sweeps.place import JobGoneError
 from rayrig.tracing.shared_disk import SharedDiskTraces
@@ -45,7 +46,7 @@ case $1 in
 submit | cancel) exec "./$1" ;;
 is-cancelled) [ ! -e cancelled ] || echo yes ;;
 log) cat .rayrig/scheduler.log $(ls -tr slurm-*.log) 2>/dev/null || true ;;
-*) PYTHONPATH=$PWD/code exec {python} -P -m mltasks.engine.shifts "$1" . "$2" ;;
+*) PYTHONPATH=$PWD/code exec {python} -P -m mltasks.engine.shifts "$1" . "$2" $3 ;;
 esac
 """
 
@@ -54,6 +55,7 @@ class Batch:
     def __init__(self, folder: SweepFolder, cluster: SlurmCluster) -> None:
         self._folder, self._cluster, self._login = folder, cluster, LoginNode(cluster)
         self._warnings, self._last_told = Warnings(), ""
+        self._disk = DiskWarning(self._login.name)
 
     def prepare(self) -> None:
         self._login.check()
@@ -91,6 +93,9 @@ class Batch:
         if journal.pulse().ending is None:
             self._look(job)
 
+    def is_running(self, job: Job) -> bool:
+        return _is_on(self._latest(job))
+
     def stop(self, job: Job) -> None:
         self._outpost(job).control("cancel")
 
@@ -115,7 +120,7 @@ class Batch:
         elif _is_on(queued):
             outpost.mirror("follow", journal, on_rows)
             return
-        outpost.mirror("fetch", journal, on_rows)
+        outpost.mirror("fetch", journal, on_rows, feed.CHECKPOINTS)
         if journal.pulse().ending:
             return
         if wish or queued is None or queued.state == "CANCELLED":
@@ -152,9 +157,7 @@ class Batch:
 
     @cached_property
     def _python(self) -> list[str]:
-        if self._cluster.login is None:
-            return [sys.executable]
-        return [f"{software.prefix_on(self._login)}/bin/in-env", "python"]
+        return software.python_on(self._login)
 
     @cached_property
     def _atop(self) -> str | None:
@@ -170,7 +173,8 @@ class Batch:
         return self._login.folder / "sweeps" / job.id
 
     def _outpost(self, job: Job) -> Outpost:
-        return Outpost(self._login.name, self._login.shell, self._home(job), self._folder)
+        login = self._login
+        return Outpost(login.name, login.shell, self._home(job), self._folder, self._disk)
 
 
 def _name(job: Job) -> str:

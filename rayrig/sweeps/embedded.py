@@ -45,6 +45,9 @@ class Embedded:
     def fetch(self, job: Job, journal: Journal) -> None:
         pass
 
+    def is_running(self, job: Job) -> bool:
+        return keeper.is_kept(self._folder)
+
     def stop(self, job: Job) -> None:
         self._folder.stop_request.touch()
 

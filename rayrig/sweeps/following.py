@@ -2,11 +2,12 @@
 
 import errno
 import logging
+import shlex
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -20,13 +21,17 @@ from rayrig.background import every
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.flows.tally import StepTally
 from rayrig.sweeps.afar import end
+from rayrig.sweeps.full_disk import RunFolderDisk
 from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed
 from rayrig.sweeps.outputs import results_refresher, write_outputs
 from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import OnProgress, Progress
 from rayrig.sweeps.tally import Tally
+from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 
 _log = logging.getLogger(__name__)
+
+LOST = "lost"  # As an outcome's ending: the job has not ended, and is not known to be running.
 
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 _TRACE_SECONDS = 30
@@ -54,9 +59,16 @@ def see_through(
     place: Place, job: Job, folder: SweepFolder, journal: Journal, on_progress: OnProgress
 ) -> Outcome:
     """Follow a job to its end. Ctrl-C stops it; the outputs are written however it ends."""
+    disk = RunFolderDisk(folder)
+    disk.when_there_is_room(partial(unmark_unconfirmed, journal))
     tally, interrupted = _tally(job, journal), False
     pause = max(_RESULTS_SECONDS, _WRITE_SECONDS_PER_TRIAL * len(job.plan.trials))
-    follow = partial(place.follow, job, journal, lambda: on_progress(tally.update()))
+
+    def on_news() -> None:
+        disk.look()
+        on_progress(tally.update())
+
+    follow = partial(disk.when_there_is_room, partial(place.follow, job, journal, on_news))
     try:
         with (
             public_errors(),
@@ -71,6 +83,7 @@ def see_through(
                 place.stop(job)
                 follow()
     except RayrigError:
+        mark_unconfirmed(journal)
         write_outputs(folder)
         raise
     pulse = journal.pulse()
@@ -122,19 +135,65 @@ def report(path: Path) -> Outcome:
     """Rebuild the outputs, with what is new on the head if that can be had."""
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal, home_disk(folder):
-        job = journal.job()
-        if journal.pulse().ending is None:
-            try:
-                with suppress(FolderBusyError), public_errors(), exclusively(folder, wait=0):
-                    place = place_of(job, folder)
-                    place.fetch(job, journal)
-                    if journal.pulse().ending:
-                        wind_up(place, job, journal)
-                    else:
-                        place.collect_traces(job, None)
-            except RayrigError as error:
-                _log.warning("%s\nThe outputs show what had been fetched before.", error)
-        return standing(folder, journal)
+        problem = catch_up(folder, journal)
+        outcome = standing(folder, journal)
+    if problem is None or outcome.ending:
+        return outcome
+    counts = outcome.progress  # Another launcher may not have noticed yet.
+    progress = replace(
+        counts, running=0, pending=counts.pending + counts.running, seconds_left=None
+    )
+    return replace(outcome, progress=progress, ending=LOST, problem=problem)
+
+
+def catch_up(folder: SweepFolder, journal: Journal) -> str | None:
+    """Fetch once, unless another launcher does. Gives why an unended job is not seen to run."""
+    if journal.pulse().ending:
+        return None
+    try:
+        with exclusively(folder, wait=0):
+            if problem := _fetch_once(folder, journal):
+                mark_unconfirmed(journal)
+            return problem
+    except FolderBusyError:
+        return _probe(folder, journal.job())
+
+
+def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
+    job = journal.job()
+    try:
+        with public_errors():
+            place = place_of(job, folder)
+            is_running = place.is_running(job)  # Asked first: it may end during the fetch.
+            place.fetch(job, journal)
+            if journal.pulse().ending:
+                wind_up(place, job, journal)
+                return None
+            place.collect_traces(job, None)
+    except RayrigError as error:
+        return _out_of_reach(error)
+    if is_running:
+        unmark_unconfirmed(journal)
+        return None
+    again = f"`rayrig attach {shlex.quote(str(folder.root))}`"
+    if job.inventory:
+        again += " (after `rayrig up`, if the cluster is down)"
+    return f"The scheduler has gone before the work was done. Go on with {again}."
+
+
+def _probe(folder: SweepFolder, job: Job) -> str | None:
+    """The launcher that holds the folder starts the job, or revives it, if it can reach it."""
+    try:
+        with public_errors(), suppress(JobGoneError):
+            place_of(job, folder).is_running(job)
+    except RayrigError as error:
+        return _out_of_reach(error)
+    return None
+
+
+def _out_of_reach(error: RayrigError) -> str:
+    later = "" if isinstance(error, JobGoneError) else " Try again when the cluster answers."
+    return f"{error}\nThe outputs show what had been fetched before.{later}"
 
 
 def give_up(journal: Journal) -> None:

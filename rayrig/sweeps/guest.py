@@ -22,6 +22,7 @@ from provision.ray_jobs.fitness import Findings, examine
 from provision.ssh.failures import last_lines
 from rayrig.errors import InputError
 from rayrig.sweeps.afar import OnRows, Warnings, end, follow_patiently, on_clock
+from rayrig.sweeps.full_disk import DiskWarning
 from rayrig.sweeps.parcel import pack
 from rayrig.sweeps.place import JobGoneError
 
@@ -37,7 +38,7 @@ _HOST = f"""{_ENTER}python -P sampler.py "$logs/$2.samples" &
 trap "kill $! || true" EXIT
 python -P -m mltasks.engine.hosted host "$PWD"
 """
-_FEED = f'{_ENTER}exec python -P -m mltasks.engine.hosted "$3" "$PWD" "$4"'
+_FEED = f'{_ENTER}exec python -P -m mltasks.engine.hosted "$3" "$PWD" "$4" $5'
 _STOP = 'touch "$1/.rayrig/stop"'
 _REMOVE = 'rm -rf "$1" "$logs/$2.samples" "$logs/$2-feed.stream"'
 
@@ -46,6 +47,7 @@ class Guest:
     def __init__(self, folder: SweepFolder, address: RayAddress) -> None:
         self._folder, self._address, self._api = folder, address, JobsApi(address)
         self._samples, self._warnings = RaySamples(folder.root / "traces"), Warnings()
+        self._disk = DiskWarning(f"the head at {address.url}")
 
     def prepare(self) -> None:
         _log.info("Ray %s answers at %s.", self._findings.version("ray"), self._address.url)
@@ -78,6 +80,9 @@ class Guest:
 
     def fetch(self, job: Job, journal: Journal) -> None:
         self._mirror("fetch", job, journal, lambda: None)
+
+    def is_running(self, job: Job) -> bool:
+        return not self._submission(job).has_ended
 
     def stop(self, job: Job) -> None:
         self._submission(job)
@@ -118,10 +123,12 @@ class Guest:
         name, host = _name(job), self._submission(job)
         action = "fetch" if host.has_ended else action  # Then there is no keeper to wait for.
         arguments = [self._home(job), name, action, str(journal.last_seq())]
+        if host.has_ended and host.status != "SUCCEEDED":
+            arguments.append(feed.CHECKPOINTS)
         pip = (host.runtime_env or {}).get("pip", [])
         environment = _with_pip(pip["packages"] if isinstance(pip, dict) else pip)
         with errands.streaming(self._api, f"{name}-feed", _FEED, arguments, environment) as stream:
-            if not feed.receive(stream, self._folder, journal, on_rows):
+            if not feed.receive(stream, self._folder, journal, on_rows, self._disk.update):
                 raise NodeError(f"Lost touch with the Ray at {self._address.url}.")
         if host.has_ended and journal.pulse().ending is None:
             end(journal, _ending(name, host), reason="its Ray job ended")

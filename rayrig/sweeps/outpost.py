@@ -1,5 +1,6 @@
 """A job's folder on another machine, worked through the `control` script in it."""
 
+import tarfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from mltasks.engine.journal import Journal
 from provision.errors import NodeError
 from provision.shell import Shell
 from rayrig.errors import RayrigError
+from rayrig.sweeps.full_disk import DiskWarning
 from rayrig.sweeps.parcel import pack
 from rayrig.sweeps.place import JobGoneError
 
@@ -25,6 +27,7 @@ class Outpost:
     shell: Shell
     home: PurePosixPath
     folder: SweepFolder  # The run folder, here.
+    disk: DiskWarning  # Of that machine.
 
     def send(
         self, job: Job, journal: Journal, scripts: Mapping[str, str], unpack: Sequence[str]
@@ -44,18 +47,32 @@ class Outpost:
         self._check(process.returncode, errors)
         return output.decode(errors="replace")
 
-    def mirror(self, action: str, journal: Journal, on_rows: Callable[[], None]) -> None:
+    def mirror(
+        self, action: str, journal: Journal, on_rows: Callable[[], None], *extra: str
+    ) -> None:
         """Store the feed that an action writes, from the journal's last row on."""
-        with self.shell.popen(self._command([action, str(journal.last_seq())])) as process:
+        with self.shell.popen(self._command([action, str(journal.last_seq()), *extra])) as process:
             assert process.stdout is not None
             try:
-                whole = feed.receive(process.stdout, self.folder, journal, on_rows)
+                whole = feed.receive(
+                    process.stdout, self.folder, journal, on_rows, self.disk.update
+                )
             except BaseException:
                 process.kill()
                 raise
             _, errors = process.communicate()
         if not whole:
             self._check(process.returncode or 1, errors)
+
+    def fetch_inputs(self) -> None:
+        """For a run folder that is made anew."""
+        inputs = self.folder.bundle("any").parent
+        with self.shell.popen(["tar", "-cf", "-", "-C", str(self.home), inputs.name]) as process:
+            with suppress(tarfile.ReadError), tarfile.open(None, "r|", process.stdout) as archive:
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
+                archive.extractall(self.folder.root)
+            _, errors = process.communicate()
+        self._check(process.returncode, errors)
 
     def _command(self, arguments: Sequence[str]) -> list[str]:
         return ["sh", "-c", _CONTROL, "sh", str(self.home), *arguments]

@@ -17,8 +17,9 @@ from mltasks.scratch import scratch_folder
 def pack(
     folder: SweepFolder, job: Job, journal: Journal, scripts: Mapping[str, str], stream: IO[bytes]
 ) -> None:
-    """Write the journal, the plan's files and links, the engine under `code/`, and scripts."""
+    """Write the journal, the inputs, links and checkpoints, the engine under `code/`, scripts."""
     there, package = SweepFolder(Path()), Path(mltasks.__file__).parent
+    latest = journal.latest()
     with (
         scratch_folder(folder.private) as scratch,
         tarfile.open(fileobj=stream, mode="w|", dereference=True) as archive,
@@ -27,9 +28,11 @@ def pack(
         journal.copy_to(copy := scratch / "journal")
         archive.add(copy, str(there.journal))
         archive.add(folder.bundle(job.bundle), str(there.bundle(job.bundle)))
-        if folder.links.exists():
-            archive.add(folder.links, str(there.links))
-        for trial in inherited(job, journal.latest()):
+        grid = folder.bundle(job.bundle).with_name(Path(job.plan.source.path).name)
+        checkpoints = (folder.checkpoint(trial.id) for trial in job.missing(latest))
+        for file in filter(Path.is_file, (grid, folder.links, *checkpoints)):
+            archive.add(file, str(file.relative_to(folder.root)))
+        for trial in inherited(job, latest):
             archive.add(folder.trial(trial), str(there.trial(trial)))
         for file in package.rglob("*.py"):
             archive.add(file, f"code/mltasks/{file.relative_to(package)}")

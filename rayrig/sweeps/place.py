@@ -7,10 +7,11 @@ from typing import Protocol
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from provision.cluster import Cluster
 from provision.places import address_in, read_place
 from provision.ray_jobs.address import RayAddress
-from rayrig.cluster import BringUp, open_cluster
 from rayrig.errors import RayrigError
+from rayrig.opening import open_cluster
 
 
 class JobGoneError(RayrigError):
@@ -36,6 +37,9 @@ class Place(Protocol):
     def fetch(self, job: Job, journal: Journal) -> None:
         """Bring the run folder up to date once."""
 
+    def is_running(self, job: Job) -> bool:
+        """Whether something is at work on the job, or queued to be. Starts nothing."""
+
     def stop(self, job: Job) -> None:
         """Ask the job to end, without waiting."""
 
@@ -49,7 +53,7 @@ class Place(Protocol):
 def open_place(
     inventory: str | Path | None,
     folder: SweepFolder,
-    bring_up: BringUp | None = None,
+    bring_up: Callable[[Path], Cluster] | None = None,
 ) -> Place:
     """The place that `-i` names.
 

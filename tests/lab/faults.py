@@ -68,8 +68,12 @@ def fill_a_disk(lab, rng):
         sleep 3
         umount -l attempts
     """
-    # Root on a node may not mount, so this enters the node's own namespaces from outside.
-    spaces = f"/proc/{first_process(lab.folder / '.lab' / rng.choice(NODES))}/ns"
+    return in_mounts_of(lab, rng.choice(NODES), script)
+
+
+def in_mounts_of(lab, node, script):
+    """Root on a node may not mount, so this enters the node's own namespaces from outside."""
+    spaces = f"/proc/{first_process(lab.folder / '.lab' / node)}/ns"
     enter = ["nsenter", f"--mount={spaces}/mnt", f"--pid={spaces}/pid_for_children"]
     return subprocess.run([*enter, "sh", "-c", script], check=False).returncode == 0
 

@@ -151,14 +151,19 @@ def test_stop_cancels_a_job_that_waits(slurm_lab, tmp_path):
 
 def test_stop_cancels_a_job_that_runs_and_keeps_its_results(slurm_lab, tmp_path):
     project = Project(tmp_path, OUTLASTS_ITS_JOB, rows(2))
-    project.sweep("-i", slurm_file(slurm_lab, tmp_path), "--detach")
-    wait_until(lambda: rayrig_json("report", project.out)["done"] == 1, pause=5)
+    project.sweep("-i", place := slurm_file(slurm_lab, tmp_path), "--detach")
+    (sweep,) = wait_until(lambda: rayrig_json("status", "-i", place)["unfetched"], pause=5)
+    assert rayrig_json(*sweep["command"].split()[1:])["done"] == 1
 
     rayrig("stop", project.out)
 
     assert jobs(slurm_lab)[column(project, "job")[0]] == "CANCELLED"
     assert column(project, "status") == ["done", "pending"]
     assert leftovers(slurm_lab) == ""
+    (checkpoint,) = project.out.glob(".rayrig/checkpoints/*")
+    assert checkpoint.read_text() == column(project, "job")[0]
+
+    project.sweep("-i", place)  # Without its checkpoint, it never ends.
 
 
 def test_a_job_that_fails_is_explained_by_its_log(slurm_lab, tmp_path):

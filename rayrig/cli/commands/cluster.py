@@ -1,4 +1,4 @@
-"""`rayrig up`, `status` and `down`."""
+"""`rayrig up`, `status`, `fetch` and `down`."""
 
 import time
 from typing import Annotated
@@ -60,7 +60,7 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show the nodes' services and load, and the running sweeps."""
+    """Show the nodes' services and load, the running sweeps, and results not yet fetched."""
     from rich.live import Live
 
     from provision.places import read_place
@@ -81,7 +81,23 @@ def status(
                 time.sleep(WATCH_SECONDS)
                 live.update(views.status_view(cluster.status(inventory)), refresh=True)
     else:
-        output.stdout.print(views.status_view(nodes))
+        output.stdout.print(views.status_view(nodes), crop=False)
+
+
+@app.command()
+def fetch(inventory: options.Nodes, as_json: options.Json = False) -> None:
+    """Bring home the results that the head still holds.
+
+    A sweep whose run folder is gone, or holds another sweep by now, gets a new folder.
+    """
+    from rayrig import cluster
+
+    folders = cluster.fetch(inventory)
+    if as_json:
+        output.print_json({"fetched": list(map(str, folders))})
+    else:
+        lines = [f"Results: {output.short(folder)}" for folder in folders]
+        output.stdout.print("\n".join(lines) or "There is nothing to fetch.", soft_wrap=True)
 
 
 @app.command()
@@ -91,12 +107,16 @@ def down(
         bool,
         typer.Option("--purge", help="Also remove all that `up` added, sweeps' files included."),
     ] = False,
+    no_fetch: Annotated[
+        bool, typer.Option("--no-fetch", help="Give up the results that only the head has.")
+    ] = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
     """Stop the cluster, or release its machines.
 
     This ends rayrig's services and sweeps on the nodes. A cloud file's machines are deleted.
+    Before that, or a purge, the head's results are fetched.
     """
     from provision.inventory import read_inventory
     from rayrig import cluster
@@ -105,11 +125,14 @@ def down(
 
     password = options.sudo_password(ask_sudo_password)
     with node_progress() as progress:
-        outcome = cluster.down(inventory, purge=purge, sudo_password=password, on_progress=progress)
+        outcome = cluster.down(
+            inventory, purge=purge, fetch=not no_fetch, sudo_password=password, on_progress=progress
+        )
     views.print_problems(outcome)
     total = len(outcome.nodes)
     if as_json:
-        output.print_json(views.down_document(outcome))
+        fetched = list(map(str, outcome.fetched))
+        output.print_json(views.down_document(outcome) | {"fetched": fetched})
     elif read_inventory(inventory).cloud:
         views.print_changes(outcome)
         output.stdout.print(f"Released {count(total, 'machine')}.")

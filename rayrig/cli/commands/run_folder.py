@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from rayrig.cli import options
+from rayrig.cli import options, run_options
 from rayrig.errors import InputError
 
 app = typer.Typer()
@@ -39,19 +39,32 @@ def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
 
 
 @app.command()
-def report(folder: options.RunFolder, as_json: options.Json = False) -> None:
-    """Rebuild a run folder's results and report from its journal."""
+def report(
+    folder: options.RunFolder, metric: run_options.Metric = None, as_json: options.Json = False
+) -> None:
+    """Rebuild a run folder's results and report from its journal.
+
+    With --metric, a finished sweep is ranked by that metric from now on. Nothing is run.
+    """
     from rayrig.cli import study_display, sweep_display
     from rayrig.scaling import outputs, study
     from rayrig.sweeps import following
     from rayrig.sweeps.mirroring import run_folder
+    from rayrig.sweeps.reranking import rerank
 
     if study.is_study(folder):
+        if metric is not None:
+            raise InputError(
+                f"{folder} is a scaling study, which times its runs and ranks no trials. Leave "
+                f"--metric out, or name one of its runs: a folder in {folder}/runs."
+            )
         study_display.summarise(folder.resolve(), outputs.write_outputs(folder), as_json=as_json)
         return
     with run_folder(folder) as here:
-        outcome = following.report(here)
+        outcome = following.report(here) if metric is None else rerank(here, metric)
     sweep_display.summarise(outcome, as_json=as_json)
+    if outcome.ending in (following.LOST, "broken"):
+        raise typer.Exit(1)
 
 
 def _refuse_study(folder: Path) -> None:

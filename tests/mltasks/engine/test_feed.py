@@ -1,11 +1,13 @@
 import errno
 import io
+import itertools
 import math
 
 import pytest
 
 from benchmarks.engine.simulation import job_of
 from mltasks.engine import feed, inbox, transfer
+from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from mltasks.plan import Trial
@@ -54,6 +56,24 @@ def test_a_stream_cut_anywhere_never_records_a_trial_without_its_files(folders):
             assert (home.root / model).read_bytes() == (head.root / model).read_bytes()
     assert whole
     assert counts == {0, 3, 4, 5}
+
+
+def test_a_job_never_ends_here_without_its_checkpoints(folders):
+    head, home = folders
+    for folder, trial in ((head, "unfinished"), (home, "t0")):
+        folder.checkpoints.mkdir()
+        folder.checkpoint(trial).write_bytes(b"c" * 200)
+    mirror(head, home)
+    assert list(home.checkpoints.iterdir()) == [], "that of a finished trial goes"
+
+    with Journal(head) as journal:
+        journal.write(Pulse(ending="stopped"))
+    with Journal(home) as journal:
+        for cut in itertools.count(step=37):
+            mirror(head, home, cut)
+            if journal.pulse().ending:
+                break
+    assert home.checkpoint("unfinished").read_bytes() == b"c" * 200
 
 
 def test_nan_survives_the_journal(folders):

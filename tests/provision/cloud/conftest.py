@@ -2,6 +2,7 @@ import pytest
 
 from provision.cloud import fleet, resizing, retrying
 from provision.converge.outcome import Outcome, silent
+from provision.errors import UnreachableError
 from provision.inventory import read_inventory
 from tests.clouds.ec2 import running_ec2
 from tests.clouds.openstack import running_openstack
@@ -35,7 +36,12 @@ def cloud(request):
 @pytest.fixture
 def rent(monkeypatch):
     """`up` as far as the machines. Nothing stands behind these, so none is logged in to."""
+
+    def refuse(remote):
+        raise UnreachableError(f"{remote.node.name} does not answer.")
+
     monkeypatch.setattr(resizing, "await_logins", lambda *_: None)
+    monkeypatch.setattr("provision.ssh.roll_call.check_answers", refuse)
 
     def rent(path, **options):
         machines = fleet.Fleet(read_inventory(path))

@@ -4,7 +4,8 @@ import pytest
 
 import rayrig
 from provision.errors import InputError, NodeError
-from rayrig.cluster import is_yet_to_be_rented, open_cluster
+from rayrig.cluster import is_yet_to_be_rented
+from rayrig.opening import open_cluster
 from tests import command_line
 from tests.command_line import rayrig_json
 
@@ -108,6 +109,6 @@ def test_a_new_ssh_range_replaces_the_old_one(cloud, rent):
 
 def test_down_lists_what_it_deleted_as_json(cloud, rent):
     rent(path := cloud.file(count=1))
-    document = rayrig_json("down", "-i", path)
+    document = rayrig_json("down", "-i", path, "--no-fetch")
     assert document["nodes"] == [{"name": "node0", "error": None}]
     assert (document["changed"], cloud.resources()) == (3, [])

@@ -28,9 +28,11 @@ SCRIPT = """
     cat /dev/zero >run/filler || true
     touch filled
     until [ -e ledger ]; do sleep 0.1; done
+    {rayrig} attach run 2>told &
+    timeout 60 sh -c 'until grep -q "is full" told; do sleep 0.1; done'
     sleep 4
     rm run/filler
-    {rayrig} attach run
+    wait $!
     cp run/results.csv .
 """
 
@@ -47,4 +49,5 @@ def test_results_wait_while_the_schedulers_disk_is_full(tmp_path, monkeypatch):
     private_mounts = ["unshare", "--mount", "--propagation", "private"]
     subprocess.run([*private_mounts, "sh", "-c", script], cwd=tmp_path, check=True)
     assert [result["status"] for result in read_results(tmp_path)] == ["done"] * 4
+    assert "has room again" in (tmp_path / "told").read_text()
     assert sorted((tmp_path / "ledger").read_text().split()) == ["0", "1", "2", "3"]

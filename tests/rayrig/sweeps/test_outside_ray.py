@@ -26,9 +26,15 @@ GATED = """
 import pathlib, time
 
 def train(params, trial):
+    resumed = trial.checkpoint.exists()
+    trial.checkpoint.touch()
+    pathlib.Path({gate!r} + str(params["x"])).touch()
+    while not all(pathlib.Path({gate!r} + x).exists() for x in "23"):
+        time.sleep(0.1)
+    time.sleep(1)  # In which the others' checkpoints reach the head.
     while params["x"] > 1 and not pathlib.Path({gate!r}).exists():
         time.sleep(0.1)
-    return {{"score": params["x"]}}
+    return {{"score": params["x"], "resumed": int(resumed)}}
 """
 ROWS = [{"x": 1}, {"x": 2}, {"x": 3}]
 
@@ -103,8 +109,10 @@ def test_a_detached_sweep_is_listed_stopped_and_resumed(ray, tmp_path):
     gate = tmp_path / "gate"
     project = Project(tmp_path, GATED.format(gate=str(gate)), ROWS, "-i", ray.url, "--slots", 3)
     project.sweep("--detach")
-    wait_until(lambda: rayrig_json("report", project.out)["done"] == 1)
-    assert len(rayrig_json("status", "-i", ray.url)["jobs"]) == 1
+    (sweep,) = wait_until(lambda: rayrig_json("status", "-i", ray.url)["unfetched"])
+    assert rayrig_json(*sweep["command"].split()[1:])["done"] == sweep["results"] == 1
+    status = rayrig_json("status", "-i", ray.url)
+    assert (len(status["jobs"]), status["unfetched"]) == (1, [])
 
     rayrig("stop", project.out)
     first = project.results()[0]
@@ -114,6 +122,7 @@ def test_a_detached_sweep_is_listed_stopped_and_resumed(ray, tmp_path):
     gate.touch()
     project.sweep()
     assert column(project, "status") == ["done"] * 3
+    assert column(project, "resumed") == ["0", "1", "1"]
     assert project.results()[0]["finished"] == first["finished"]
 
 
@@ -128,6 +137,7 @@ def test_a_job_that_rays_owner_stops_gives_what_had_finished(ray, tmp_path):
         subprocess.run([*stop, "--address", ray.url], check=True, capture_output=True)
         assert launcher.wait(120) == 1
     assert column(project, "status") == ["done", "pending", "pending"]
+    assert len(list(project.out.glob(".rayrig/checkpoints/*"))) == 2
 
 
 @pytest.mark.long

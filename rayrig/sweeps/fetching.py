@@ -1,0 +1,140 @@
+"""Bringing home all that a head holds, whatever has become of the run folders."""
+
+import logging
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from mltasks.engine import feed
+from mltasks.engine.entries import Pulse
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal, read_record
+from provision.cluster import Cluster
+from rayrig.errors import RayrigError, public_errors
+from rayrig.sweeps.afar import end
+from rayrig.sweeps.cloud import CloudHead
+from rayrig.sweeps.following import home_disk, wind_up
+from rayrig.sweeps.head import Head
+from rayrig.sweeps.lock import FolderBusyError, exclusively
+from rayrig.sweeps.mirror import Mirror
+from rayrig.sweeps.mirroring import mirrored
+from rayrig.sweeps.outputs import write_outputs
+from rayrig.sweeps.place import JobGoneError
+from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
+from rayrig.sweeps.unfetched import HeldSweep, held_sweeps, target_of
+from rayrig.wording import count
+
+_log = logging.getLogger(__name__)
+
+_STOP_SECONDS = 120  # For a sweep to stop, and again for its own launcher to finish.
+
+
+@public_errors()
+def fetch_all(cluster: Cluster) -> list[Path]:
+    """Gives the folders that got results. Running sweeps go on."""
+    return _fetch_each(cluster, held_sweeps(cluster), is_last=False)
+
+
+@public_errors()
+def stop_and_fetch_all(cluster: Cluster) -> list[Path]:
+    """As `fetch_all`, for a head that is to be destroyed. If the fetch fails, nothing stops."""
+    if not (sweeps := held_sweeps(cluster)):
+        return []
+    folders = _fetch_each(cluster, sweeps, is_last=False)
+    for sweep in (sweep for sweep in sweeps if sweep.is_running and not sweep.has_ended):
+        _log.warning("Stopping the sweep of %s.", sweep.home)
+        with suppress(JobGoneError):
+            Head(SweepFolder(Path(sweep.home)), cluster).outpost(sweep.id).control("stop")
+    deadline = time.monotonic() + _STOP_SECONDS
+    while running := [sweep for sweep in held_sweeps(cluster) if sweep.is_running]:
+        if time.monotonic() > deadline:
+            raise RayrigError(f"The sweep of {running[0].home} does not stop. Is the disk full?")
+        time.sleep(0.5)
+    return list(dict.fromkeys(folders + _fetch_each(cluster, held_sweeps(cluster), is_last=True)))
+
+
+def _fetch_each(cluster: Cluster, sweeps: Iterable[HeldSweep], *, is_last: bool) -> list[Path]:
+    """One that fails does not keep the others from coming home."""
+    folders: list[Path] = []
+    problems = []
+    for sweep in sweeps:
+        try:
+            with public_errors():
+                folders += filter(None, [_fetch(cluster, sweep, is_last)])
+        except RayrigError as error:
+            problems.append(f"The sweep of {sweep.home or sweep.path} cannot be fetched. {error}")
+    if problems:
+        raise RayrigError("\n".join(problems))
+    return folders
+
+
+def _fetch(cluster: Cluster, sweep: HeldSweep, is_last: bool) -> Path | None:
+    if sweep.error:
+        raise RayrigError(f"Its journal on {cluster.inventory.head.name}: {sweep.error}.")
+    found = target_of(sweep)
+    if not (found.missing or found.is_waiting):
+        return None
+    folder = found.folder
+    try:
+        with (
+            mirrored(Mirror.of(folder.root)),
+            exclusively(folder, wait=_STOP_SECONDS if is_last else 0),
+            home_disk(folder),
+        ):
+            # The folder's own launcher may have done it meanwhile.
+            if (found := target_of(sweep)).folder != folder:
+                return None
+            _fill(folder, cluster, sweep, is_last)
+    except FolderBusyError:
+        if is_last:
+            raise
+        _log.info("Another rayrig is fetching into %s.", folder.root)
+        return None
+    if not found.missing:
+        return None
+    _log.warning("Fetched %s into %s.", count(found.missing, "result"), folder.root)
+    if folder.root != Path(sweep.home):
+        _explain_new(folder, sweep)
+    return folder.root
+
+
+def _explain_new(folder: SweepFolder, sweep: HeldSweep) -> None:
+    _log.warning("That is a new folder, since %s no longer holds the sweep.", sweep.home)
+    results = (each for each in read_record(folder.root).latest().values() if each.ending == "done")
+    if bare := sum(not folder.trial(result.trial).exists() for result in results):
+        _log.warning(
+            "It has the metrics of %s from earlier launches, but the head never had their files.",
+            count(bare, "trial"),
+        )
+
+
+def _fill(folder: SweepFolder, cluster: Cluster, sweep: HeldSweep, is_last: bool) -> None:
+    head = (CloudHead if cluster.inventory.cloud else Head)(folder, cluster)
+    outpost = head.outpost(sweep.id)
+    if not folder.journal.exists():
+        outpost.fetch_inputs()
+    with Journal(folder, create=True) as journal:
+        extra = [feed.CHECKPOINTS] if is_last and not sweep.has_ended else []
+        outpost.mirror("fetch", journal, lambda: None, *extra)
+        job = journal.job()
+        _find_grid(folder, job)
+        if is_last and journal.pulse().ending is None:
+            end(journal, Pulse(ending="stopped"), "its cluster was taken down")
+        if journal.pulse().ending:
+            wind_up(head, job, journal)
+        else:
+            (unmark_unconfirmed if sweep.is_running else mark_unconfirmed)(journal)
+            head.collect_traces(job, None)
+    write_outputs(folder)
+
+
+def _find_grid(folder: SweepFolder, job: Job) -> None:
+    """An older rayrig did not send the grid to the head. The original does, if it is unchanged."""
+    original = Path(job.plan.source.path)
+    copy = folder.bundle(job.bundle).with_name(original.name)
+    with suppress(OSError):
+        if not copy.exists() and original.stat().st_ctime < job.requested:
+            shutil.copyfile(original, copy)

@@ -1,0 +1,55 @@
+"""Ranking a finished sweep by another metric. The journal keeps it, so every output follows."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal, read_record
+from mltasks.engine.keeper import wait_until_gone
+from mltasks.goal import Goal
+from rayrig.errors import InputError
+from rayrig.sweeps.following import Outcome, catch_up, home_disk, standing
+from rayrig.sweeps.lock import exclusively
+
+_log = logging.getLogger(__name__)
+
+
+def rerank(path: Path, metric: str) -> Outcome:
+    goal, folder = Goal.parse(metric), SweepFolder(path.resolve())
+    with Journal(folder) as journal, home_disk(folder):
+        if journal.job().plan.steps:
+            raise InputError(
+                f"{path} holds a flow, whose later steps were given the best trial of each sweep. "
+                "Set `metric` on the step in the flow's file, and run the flow again."
+            )
+        problem = catch_up(folder, journal)
+        if journal.pulse().ending is None:
+            raise InputError(
+                (f"{problem}\n" if problem else "")
+                + f"The sweep in {path} has not ended, so its metric cannot change. Wait for it "
+                "with `rayrig attach`, or end it with `rayrig stop`."
+            )
+        with exclusively(folder):
+            wait_until_gone(folder)
+            _check_given(goal, folder)
+            job = journal.job()
+            if (job.rules.asha or job.rules.search) and goal != read_record(folder.root).goal:
+                _log.warning("--asha or --search chose which trials ran by the earlier metric.")
+            journal.write(replace(job, rules=replace(job.rules, goal=goal)))
+            return standing(folder, journal)
+
+
+def _check_given(goal: Goal, folder: SweepFolder) -> None:
+    results = [each for each in read_record(folder.root).latest().values() if each.ending == "done"]
+    rankable = dict.fromkeys(
+        name
+        for result in results
+        for name in result.metrics
+        if replace(goal, metric=name).score(result.metrics) is not None
+    )
+    if goal.metric not in rankable:
+        others = f"Choose from: {', '.join(rankable)}." if rankable else "None gave any number."
+        raise InputError(
+            f'No finished trial in {folder.root} gave a number for "{goal.metric}". {others}'
+        )
