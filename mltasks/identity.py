@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from pathlib import Path
 
 _ENCODER = json.JSONEncoder(sort_keys=True)
 # 60 bits: the chance that two of a million trials share a name is below one in a million.
@@ -14,8 +13,3 @@ def name_of(content: object) -> str:
     """In base 32, since a spreadsheet takes some hexadecimal for a number."""
     digest = hashlib.sha256(_ENCODER.encode(content).encode()).digest()
     return base64.b32encode(digest[:10]).decode()[:_LETTERS].lower()
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

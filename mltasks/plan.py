@@ -22,7 +22,7 @@ class Needs:
 class Trial:
     """One training run. Rows that ask for the same work give trials with the same `id`."""
 
-    id: str  # A hash of the parameters, seed, data and trainer's code.
+    id: str  # A hash of its parameters, seed and files, or the id of a result that still holds.
     row: int  # As the spreadsheet program shows it.
     params: Mapping[str, Value]
     seed: int = 0
@@ -32,6 +32,8 @@ class Trial:
     notes: Mapping[str, Value] = field(default_factory=dict)  # Carried to the results.
     step: str | None = None  # In a flow, the step that it belongs to,
     part: str | None = None  # and for which of that step's files, or of its sweep's combinations.
+    # The files and folders that its row, command or step names.
+    reads: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,9 @@ class Step:
     foreach: str | None = None  # A pattern of files. Those of another step start with {its name}/.
     grid: Source | None = None  # If it is a sweep,
     metric: str | None = None  # and what ranks that.
+    labels: tuple[str, ...] = field(default=(), compare=False)  # As those of a plan.
+    # The ids, by file, for a `foreach` over another step's files that has been unfolded before.
+    ids: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,18 @@ class StoredFile:
     address: str
     version: str  # Its ETag.
     size: int
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The files that results depend on. A folder's name stands for all that is in it."""
+
+    digests: Mapping[str, str] = field(default_factory=dict)  # By their names on the nodes.
+    named: tuple[str, ...] = ()  # These count only for the trials that name them,
+    shared: tuple[str, ...] = ()  # but for those of them that another file spells out.
+    extra: tuple[str, ...] = ()  # Those that are only here because they are named.
+    once_named: tuple[str, ...] = ()  # By rows that the run folder has had, and no longer has.
+    ignored: tuple[str, ...] = ()  # Grids, node lists and rayrig's own outputs.
 
 
 @dataclass(frozen=True)
@@ -88,3 +105,6 @@ class Plan:
     steps: Sequence[Step] = ()  # A flow's, each after those it needs. Their trainers are used.
     stored: Mapping[str, StoredFile] = field(default_factory=dict)  # For nodes to fetch, by name.
     version: str | None = None  # Names the content of the files that trials depend on.
+    manifest: Manifest | None = None  # None in a run folder of release 0.1.0.
+    labels: tuple[str, ...] = ()  # The parameters that only tell rows apart.
+    private: Mapping[str, str] = field(default_factory=dict)  # As `files`, but never archived.

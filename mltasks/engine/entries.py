@@ -1,12 +1,15 @@
 """The kinds of thing that a journal holds, and their stored form."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import msgspec
 
 from mltasks.engine.job import Job
+from mltasks.identity import name_of
+from mltasks.plan import Plan
 from mltasks.record import Attempt, Launch
 
 
@@ -28,7 +31,23 @@ class Notice:
     message: str
 
 
-Entry = Job | Launch | Attempt | Pulse | Notice
+@dataclass(frozen=True)
+class Past:
+    """A plan that another has replaced, and the attempts that held for its files."""
+
+    plan: Plan
+    numbers: Mapping[str, int]  # Of each trial's latest attempt, at that time.
+    released: bool = False  # Whether release 0.1.0 made it.
+
+    @property
+    def name(self) -> str:
+        """The same for plans that differ only in their rows."""
+        plan = self.plan
+        parts = [plan.manifest, plan.trainer, [step.key for step in plan.steps], self.released]
+        return name_of(msgspec.to_builtins(parts))
+
+
+Entry = Job | Launch | Attempt | Pulse | Notice | Past
 
 KINDS: dict[str, type[Entry]] = {
     "job": Job,
@@ -36,6 +55,7 @@ KINDS: dict[str, type[Entry]] = {
     "attempt": Attempt,
     "pulse": Pulse,
     "notice": Notice,
+    "past": Past,
 }
 KIND_OF: dict[type, str] = {cls: kind for kind, cls in KINDS.items()}
 
@@ -68,5 +88,7 @@ def _key(entry: Entry) -> str:
             return repr(entry.scheduling)
         case Notice():
             return f"{entry.time!r} {entry.message}"
+        case Past():
+            return entry.name
         case Job() | Pulse():
             return "current"

@@ -1,13 +1,24 @@
-"""Signed links to a plan's S3 files.
+"""Links to a plan's S3 files, which are signed, and to its private files, which hold the content.
 
-Whoever holds one can read its object, so they stay out of the journal, which is kept and shared.
+Whoever holds one can read its file, so they stay out of the journal, which is kept and shared.
 They lie in a private file beside the scheduler for as long as its job runs.
 """
 
+import base64
 import json
 from collections.abc import Mapping
 
 from mltasks.engine.folder import SweepFolder
+
+_CONTENT = "data:;base64,"
+
+
+def link_holding(content: bytes) -> str:
+    return _CONTENT + base64.b64encode(content).decode()
+
+
+def content_of(link: str) -> bytes:
+    return base64.b64decode(link.removeprefix(_CONTENT))
 
 
 def save_links(folder: SweepFolder, links: Mapping[str, str]) -> None:
@@ -18,7 +29,7 @@ def save_links(folder: SweepFolder, links: Mapping[str, str]) -> None:
 
 
 def read_links(folder: SweepFolder) -> dict[str, str]:
-    """By the names of the plan's stored files."""
+    """By the names of the plan's stored and private files."""
     return dict(json.loads(folder.links.read_text()))
 
 

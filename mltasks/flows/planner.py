@@ -19,6 +19,7 @@ from mltasks.goal import Goal
 from mltasks.identity import name_of
 from mltasks.plan import Plan, Source, Step, Trial, Value
 from mltasks.tables.text import quoted
+from mltasks.versions.manifest import Inputs, step_key, with_inputs
 
 _EXPECTED = "a flow is a list under `steps:`, each with a name and one of run, function or sweep."
 _LABELS = ("name", "description")  # For the file's readers.
@@ -33,15 +34,15 @@ def plan_flow(path: Path, settings: Mapping[str, Value | Path]) -> Plan:
     except RecursionError:
         raise InputError(f"{path}: a mapping merges itself in. Remove its `<<`.") from None
     entries = with_settings(entries, settings, path.parent.resolve())
-    plans, errors = [], []
+    drafts, errors = [], []
     for entry in entries:
         try:
-            plans.append(_checked_plan(entry, entries, path))
+            drafts.append(_checked_plan(entry, entries, path))
         except InputError as error:
             errors += [_in_step(entry, problem) for problem in error.problems]
     if errors:
         raise _refusal(path, errors)
-    return _joined(path, entries, plans)
+    return _joined(path, entries, drafts)
 
 
 def _read_entries(path: Path) -> list[Entry]:
@@ -66,7 +67,7 @@ def _read_entries(path: Path) -> list[Entry]:
     return entries
 
 
-def _checked_plan(entry: Entry, entries: Sequence[Entry], path: Path) -> Plan:
+def _checked_plan(entry: Entry, entries: Sequence[Entry], path: Path) -> tuple[Plan, Inputs]:
     for name in entry.params.keys() & entry.after:
         raise InputError(f"{{{name}}} is both a parameter and a step that it needs. Rename one.")
     if entry.kind == "run":
@@ -76,37 +77,58 @@ def _checked_plan(entry: Entry, entries: Sequence[Entry], path: Path) -> Plan:
     return plan_step(entry, path)
 
 
-def _joined(path: Path, entries: Sequence[Entry], plans: Sequence[Plan]) -> Plan:
-    steps: dict[str, Step] = {}
-    trials: list[Trial] = []
-    files: dict[str, str] = {}
+def _joined(path: Path, entries: Sequence[Entry], drafts: Sequence[tuple[Plan, Inputs]]) -> Plan:
+    plans = [plan for plan, _ in drafts]
+    steps, trials = [], []
     for entry, plan in zip(entries, plans, strict=True):
-        before = name_of({name: steps[name].key for name in entry.after})
-        own = [
-            replace(trial, id=name_of([entry.name, trial.id, before]), step=entry.name)
-            for trial in plan.trials
-        ]
         metric, grid = entry.options.get("metric"), plan.source if entry.kind == "sweep" else None
-        key = name_of([sorted({trial.id for trial in own}), metric])
         foreach = ", ".join(entry.foreach) or None
-        steps[entry.name] = Step(entry.name, key, plan.trainer, entry.after, foreach, grid, metric)
-        trials += own
-        _add_files(files, plan.files, path, entry)
-        if grid:
-            files[grid_in_bundle(entry.name)] = grid.path
+        steps.append(
+            Step(entry.name, "", plan.trainer, entry.after, foreach, grid, metric, plan.labels)
+        )
+        trials += [replace(trial, step=entry.name) for trial in plan.trials]
     # A place gets the built-in trainer's libraries ready if the plan's trainer is that one.
     trainer = min((plan.trainer for plan in plans), key=lambda each: each.kind != "builtin")
     notices = tuple(dict.fromkeys(notice for plan in plans for notice in plan.notices))
-    source = Source(str(path.absolute()), None, 0)
-    stored = {name: file for plan in plans for name, file in plan.stored.items()}
-    return Plan(source, trainer, trials, files, notices, tuple(steps.values()), stored)
+    flow = Plan(Source(str(path.absolute()), None, 0), trainer, trials, {}, notices, tuple(steps))
+    flow = with_inputs(flow, _all_inputs(path, entries, [inputs for _, inputs in drafts]))
+    grids = {grid_in_bundle(step.name): step.grid.path for step in steps if step.grid}
+    return _chained(replace(flow, files={**flow.files, **grids}))
 
 
-def _add_files(files: dict[str, str], more: Mapping[str, str], path: Path, entry: Entry) -> None:
-    for name, source in more.items():
-        if not Path(first := files.setdefault(name, source)).samefile(source):
-            clash = f"{source} and {first} would both be shipped as {name}. Rename one."
-            raise _refusal(path, [_in_step(entry, clash)])
+def _chained(flow: Plan) -> Plan:
+    """Each trial is also named by its step, and by the trials of the steps before that."""
+    keys: dict[str, str] = {}
+    trials: list[Trial] = []
+    for step in flow.steps:
+        before = name_of({name: keys[name] for name in step.after})
+        own = [
+            replace(trial, id=name_of([step.name, trial.id, before]))
+            for trial in flow.trials
+            if trial.step == step.name
+        ]
+        keys[step.name] = step_key(step, own)
+        trials += own
+    steps = tuple(replace(step, key=keys[step.name]) for step in flow.steps)
+    return replace(flow, trials=trials, steps=steps)
+
+
+def _all_inputs(path: Path, entries: Sequence[Entry], inputs: Sequence[Inputs]) -> Inputs:
+    files: dict[str, Path] = {}
+    for entry, own in zip(entries, inputs, strict=True):
+        for name, source in own.files.items():
+            if (first := files.setdefault(name, source)) != source and not first.samefile(source):
+                clash = f"{source} and {first} would both be shipped as {name}. Rename one."
+                raise _refusal(path, [_in_step(entry, clash)])
+    return Inputs(
+        files,
+        stored={name: file for each in inputs for name, file in each.stored.items()},
+        on_nodes={name: file for each in inputs for name, file in each.on_nodes.items()},
+        named=frozenset(name for each in inputs for name in each.named),
+        project=frozenset(name for each in inputs for name in each.project),
+        ignored=frozenset([path.name, *(name for each in inputs for name in each.ignored)]),
+        builtin={name: digest for each in inputs for name, digest in each.builtin.items()},
+    )
 
 
 def _in_step(entry: Entry, problem: str) -> FlowError:

@@ -9,7 +9,7 @@ from pathlib import Path
 from mltasks.errors import InputError
 from mltasks.flows.entry import Entry
 from mltasks.planning.own.paths import is_file
-from mltasks.planning.own.references import SCRIPT_SUFFIXES, of_script, words_in
+from mltasks.planning.own.words import SCRIPT_SUFFIXES, script_words, words_in
 from mltasks.scripts import names_in
 from mltasks.tables.text import nearest
 
@@ -39,7 +39,7 @@ def words_of(entry: Entry) -> tuple[str, ...]:
     built = [re.sub("[\"']", "", word) for word in _BUILT_NAME.findall(entry.work)]
     words = {word for word in built if elsewhere.isdisjoint(names_in(word))}
     rest = _BUILT_NAME.sub("-", entry.work)
-    words |= of_script(rest).texts
+    words |= script_words(rest)
     with contextlib.suppress(ValueError):  # A here-document may hold a lone quote.
         words.update(filter(_is_one_name, shlex.split(rest, comments=True)))
     return ("bash", *sorted(words))

@@ -12,22 +12,24 @@ from mltasks.flows.entry import Entry
 from mltasks.flows.script import with_paths_moved, with_scripts_relative, words_of
 from mltasks.identity import name_of
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
-from mltasks.planning import PlanOptions, make_plan
+from mltasks.planning import PlanOptions
 from mltasks.planning.findings import Findings
 from mltasks.planning.own.function import read_function
 from mltasks.planning.own.paths import is_file
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.scheme import OwnScheme
 from mltasks.planning.own.shipping import may_ship
+from mltasks.planning.planner import draft_plan
 from mltasks.planning.scheme import WorkError
 from mltasks.results.outcomes import combination_of
 from mltasks.tables.text import quoted
+from mltasks.versions.manifest import Inputs
 
 _OF_A_STEP = re.compile(r"\{([^{}]+)\}/.+")
 
 
-def plan_step(entry: Entry, flow: Path) -> Plan:
-    """Its trials are named by their own code and files alone."""
+def plan_step(entry: Entry, flow: Path) -> tuple[Plan, Inputs]:
+    """Its trials are named by the step's definition alone."""
     root = flow.parent.resolve()
     if entry.kind == "sweep":
         return _plan_sweep(entry, flow.parent / entry.work, root)
@@ -45,25 +47,27 @@ def plan_step(entry: Entry, flow: Path) -> Plan:
         except WorkError as error:
             raise InputError(*error.faults.values()) from None
         name = name_of([entry.work, work.identity, None if part else entry.foreach])
-        trials.append(Trial(name, entry.line, work.params, needs=entry.needs, part=part))
+        trials.append(
+            Trial(name, entry.line, work.params, needs=entry.needs, part=part, reads=work.reads)
+        )
     trainer = scheme.trainer
     if entry.kind == "run":
         pairs = zip(program.trainer.target, trainer.target, strict=True)
         moved = {old: new for old, new in pairs if ".." in old and old != new}
         trainer = Trainer("script", (with_paths_moved(entry.work, moved),))
     source = Source(str(flow), None, 0)
-    return Plan(source, trainer, trials, scheme.files(), findings.notices, stored=scheme.stored())
+    return Plan(source, trainer, trials, notices=findings.notices), scheme.inputs()
 
 
-def _plan_sweep(entry: Entry, grid: Path, root: Path) -> Plan:
+def _plan_sweep(entry: Entry, grid: Path, root: Path) -> tuple[Plan, Inputs]:
     trainer, command, sheet = map(entry.options.get, ("trainer", "command", "sheet"))
     given = ("out", *entry.after)
-    plan = make_plan(grid, PlanOptions(trainer, command, sheet, root=root, given=given))
+    plan, inputs = draft_plan(grid, PlanOptions(trainer, command, sheet, root=root, given=given))
     trials = [
         replace(each, needs=_or(each.needs, entry.needs), part=name_of(combination_of(each)))
         for each in plan.trials
     ]
-    return replace(plan, trials=trials)
+    return replace(plan, trials=trials), inputs
 
 
 def _or(row: Needs, step: Needs) -> Needs:

@@ -1,7 +1,7 @@
 """The columns that speak to rayrig and not to the trainer: resources, repeats and notes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -37,6 +37,15 @@ _CONTROLS = {
 @lru_cache(maxsize=1024)
 def is_seed(name: str) -> bool:
     return key_of(name) == "seed"
+
+
+def decisive(params: Mapping[str, Value], seed: int, labels: Collection[str]) -> dict[str, Value]:
+    """Those of a trial's parameters that make it other work, given its seed."""
+    return {
+        name: value
+        for name, value in params.items()
+        if name not in labels and not (value == seed and is_seed(name))
+    }
 
 
 def is_marked_as_note(header: str) -> bool:

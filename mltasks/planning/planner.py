@@ -8,6 +8,7 @@ from mltasks.errors import InputError
 from mltasks.grid.header import Vocabulary
 from mltasks.grid.selection import select_rows
 from mltasks.grid.sheets import read_grid
+from mltasks.grid.tables import Grid
 from mltasks.identity import name_of
 from mltasks.plan import Plan, Source, Trial
 from mltasks.planning import controls
@@ -24,17 +25,25 @@ from mltasks.planning.scheme import Scheme, WorkError
 from mltasks.storage.copies import local_grid
 from mltasks.tables.sheet import Sheet
 from mltasks.tables.text import numbered
+from mltasks.versions.manifest import Inputs, with_inputs
+
+_MOST_LEFT_OUT = 1000  # Of a cell's values. A longer list is a range of numbers.
 
 
 def make_plan(path: Path, options: PlanOptions) -> Plan:
     """Raises InputError with all the grid's problems."""
+    return with_inputs(*draft_plan(path, options))
+
+
+def draft_plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
+    """A plan that lacks its files, whose trials are not yet named by them."""
     if options.sample is not None and options.sample < 1:
         raise InputError(f"--sample must be 1 or more, not {options.sample}.")
     with local_grid(path) as grid:
         return _plan(grid, options)
 
 
-def _plan(path: Path, options: PlanOptions) -> Plan:
+def _plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
     findings, folders = Findings(), folders_of(path)
     scheme = _scheme(path, folders, options, findings)
 
@@ -54,13 +63,26 @@ def _plan(path: Path, options: PlanOptions) -> Plan:
     if not trials:
         raise InputError(f"{grid.sheet.place()}: no row has a parameter filled in.")
     _report_twins(trials, grid.sheet, findings)
+    notices = findings.notices
+    _leave_out(grid, set() if options.sample else selected, scheme)
 
     first, *later = (table.header_row + 1 for table in grid.tables)
     source = Source(
         str(path.absolute()), grid.sheet.name, first, tuple(later), tuple(map(str, folders))
     )
-    files = scheme.files()
-    return Plan(source, scheme.trainer, trials, files, findings.notices, stored=scheme.stored())
+    plan = Plan(source, scheme.trainer, trials, notices=notices, labels=scheme.labels)
+    return plan, scheme.inputs()
+
+
+def _leave_out(grid: Grid, whole_rows: set[int], scheme: Scheme) -> None:
+    """Show the scheme each value of the other rows, whose problems do not matter now."""
+    others = {row for table in grid.tables for row in table.rows} - whole_rows
+    for request in read_requests(grid, others, scheme, Findings()):
+        first = request.combination(0)
+        scheme.leave_out(first)
+        for name, choices in request.choices.items():
+            for index in range(1, min(len(choices), _MOST_LEFT_OUT)):
+                scheme.leave_out({**first, name: choices[index]})
 
 
 def _scheme(
@@ -108,6 +130,7 @@ def _trials(
                     cost=work.cost,
                     data=work.data,
                     notes=request.notes,
+                    reads=work.reads,
                 )
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mltasks.grid.cells import Parameter
-from mltasks.plan import StoredFile, Trainer, Value
+from mltasks.plan import Trainer, Value
+from mltasks.versions.manifest import Inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,9 +14,10 @@ class Work:
     """One combination of values, checked."""
 
     params: Mapping[str, Value]
-    identity: object  # All that the outcome depends on but the seed, in a form that JSON can hold.
+    identity: object  # What the outcome depends on, but for the seed and the project, as JSON.
     cost: float = 1
     data: str | None = None
+    reads: tuple[str, ...] = ()
 
 
 class WorkError(Exception):
@@ -29,6 +31,10 @@ class WorkError(Exception):
 class Scheme(Protocol):
     @property
     def trainer(self) -> Trainer: ...
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The parameters that the outcome does not depend on."""
 
     def knows(self, header: str) -> bool:
         """Whether a row with this text in it is likely a header."""
@@ -48,8 +54,8 @@ class Scheme(Protocol):
     def work(self, values: Mapping[str, Value], seed: int) -> Work:
         """May raise WorkError."""
 
-    def files(self) -> Mapping[str, str]:
-        """What to ship for the work so far: the name there, and the path here."""
+    def leave_out(self, values: Mapping[str, Value]) -> None:
+        """Take note of values that the grid has, and that do not run this time."""
 
-    def stored(self) -> Mapping[str, StoredFile]:
-        """What the nodes are to fetch from S3 for that work, by its name there."""
+    def inputs(self) -> Inputs:
+        """The files for the work so far."""

@@ -65,8 +65,9 @@ def _totals(plan: Plan) -> str:
         source += f", sheet {plan.source.sheet}"
     trials = count(len({trial.id for trial in plan.trials}), "trial")
     rows = count(len({trial.row for trial in plan.trials}), "row")
-    size = decimal(sum(Path(path).stat().st_size for path in plan.files.values()))
-    return f"{trials} from {rows} of {source}; {count(len(plan.files), 'file')} ({size}) to ship."
+    files = [*plan.files.values(), *plan.private.values()]
+    size = decimal(sum(Path(path).stat().st_size for path in files))
+    return f"{trials} from {rows} of {source}; {count(len(files), 'file')} ({size}) to ship."
 
 
 def _differ(one: Value, other: Value) -> bool:

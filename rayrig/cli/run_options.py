@@ -33,6 +33,9 @@ ReuseProcess = Annotated[
     bool,
     typer.Option("--reuse-process", help="Let a slot's trials share a process, and its state."),
 ]
+KeepResults = Annotated[
+    bool, typer.Option("--keep-results", help="Keep finished trials, though files have changed.")
+]
 Detach = Annotated[bool, typer.Option("--detach", help="Start the work and leave.")]
 Down = Annotated[
     bool, typer.Option("--down", help="Take the cluster down once the results are home.")

@@ -31,6 +31,7 @@ def flow(
     retries: int = 3,
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,
+    keep_results: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,

@@ -37,6 +37,7 @@ def scale(
     timeout: str | float | None = None,
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,
+    keep_results: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,

@@ -9,7 +9,7 @@ from mltasks.engine.job import Job
 from mltasks.identity import name_of
 from mltasks.plan import Trial
 from mltasks.record import Machine
-from rayrig.scaling.study import Point, Study
+from rayrig.scaling.study import WARM_UP, Point, Study
 
 
 def warm_up_job(study: Study, job: Job) -> Job:
@@ -18,7 +18,7 @@ def warm_up_job(study: Study, job: Job) -> Job:
     whole = timed_job(study, job, largest)
     distinct = list({trial.id: trial for trial in whole.plan.trials}.values())
     plan = replace(whole.plan, trials=distinct[: largest.workers])
-    return replace(whole, plan=plan, home=str(Path(job.home, "runs", "warm-up")))
+    return replace(whole, plan=plan, home=str(Path(job.home, "runs", WARM_UP)))
 
 
 def timed_job(study: Study, job: Job, point: Point) -> Job:

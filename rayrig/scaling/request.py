@@ -12,6 +12,7 @@ from mltasks.identity import name_of
 from mltasks.planning.expansion import MOST_TRIALS
 from mltasks.storage.address import refuse_address
 from rayrig.errors import InputError
+from rayrig.scaling.history import with_earlier_ids
 from rayrig.scaling.study import Study, is_study
 from rayrig.sweeps.jobs import new_job
 from rayrig.sweeps.request import Request
@@ -51,6 +52,7 @@ def planned_study(request: StudyRequest) -> tuple[Study, Job]:
     _refuse_to_overwrite(out)
     job = new_job(replace(sweep, out=out))
     _check_trials(job, copies=workers[-1] if request.weak else 1)
+    job = with_earlier_ids(job, sweep.reruns)
     trials = [(trial.id, repr(trial.needs)) for trial in job.plan.trials]
     study = Study(
         grid=sweep.grid.name,

@@ -15,6 +15,7 @@ from provision.cluster import Cluster
 from provision.inventory import read_inventory
 from rayrig.cluster import BringUp
 from rayrig.errors import InputError, RayrigError
+from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
 from rayrig.scaling.leftovers import end_leftovers
 from rayrig.scaling.outputs import write_outputs
@@ -50,6 +51,7 @@ def run_study(
             place_for(folder)  # A place that cannot be had leaves no folder behind.
         with exclusively(folder), home_disk(folder), _each_notice_once():
             study.save(folder.root)
+            remember(job)
             end_leftovers(folder.root)
             try:
                 with suppress(KeyboardInterrupt):

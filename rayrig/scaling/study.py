@@ -12,6 +12,7 @@ from mltasks.engine.job import Order
 from rayrig.errors import InputError
 from rayrig.wording import count
 
+WARM_UP = "warm-up"
 _FILE = "study.json"
 
 

@@ -40,6 +40,7 @@ def sweep(
     search: int | None = None,
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,
+    keep_results: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,

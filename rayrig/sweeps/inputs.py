@@ -1,39 +1,43 @@
 """The run folder's own copy of what a job needs, so that it can be resumed with nothing else."""
 
+import io
+import logging
 import os
 import shutil
 import tarfile
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
+from mltasks.engine.links import link_holding
+from mltasks.plan import Plan
+from mltasks.scratch import scratch_folder
+from mltasks.versions.digests import digest_of, is_env_file
 from rayrig.errors import InputError
 
-_OUTPUTS = ("results.csv", "results.xlsx", "summary.csv", "report.html")
+_log = logging.getLogger(__name__)
+
+_OUTPUTS = ("results.csv", "results.xlsx", "summary.csv", "superseded.csv", "report.html")
 _FLOW_OUTPUTS = ("steps.csv", "steps", "sweeps")
 
 
 @contextmanager
-def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[Callable[[], None]]:
+def packed_inputs(folder: SweepFolder, plan: Plan) -> Iterator[Callable[[str], None]]:
     """Copy the grid and the plan's files now, before they can be edited to differ from the plan.
 
-    Gives a function that moves the copies into the run folder.
+    Gives a function that moves the copies into the run folder, given the archive's name.
     """
-    grid, bundle = Path(job.plan.source.path), folder.bundle(job.bundle)
-    if bundle.exists():  # The job is being resumed from this folder.
-        yield lambda: None
-        return
+    grid = Path(plan.source.path)
     _refuse_to_overwrite(folder, grid)
-    if job.plan.steps:
+    if plan.steps:
         _refuse_to_overwrite_steps(folder)
-    with tempfile.TemporaryDirectory(prefix="rayrig-") as scratch:
+    with scratch_folder() as scratch:
         try:
-            shutil.copyfile(grid, Path(scratch, grid.name))
-            with tarfile.open(Path(scratch, bundle.name), "w", dereference=True) as archive:
-                for name, path in job.plan.files.items():
+            shutil.copyfile(grid, scratch / "grid")
+            with tarfile.open(scratch / "files", "w", dereference=True) as archive:
+                for name, path in plan.files.items():
                     archive.add(path, name)
         except OSError as error:
             raise InputError(
@@ -41,20 +45,64 @@ def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[Callable[[], None]]
                 "If that disk is full, set TMPDIR to another."
             ) from None
 
-        def move_in() -> None:
+        def move_in(name: str) -> None:
+            bundle = folder.bundle(name)
             bundle.parent.mkdir(exist_ok=True)
-            for name in (bundle.name, grid.name):
-                with Path(shutil.move(Path(scratch, name), bundle.with_name(name))).open() as file:
-                    os.fsync(file.fileno())
+            shutil.move(scratch / "files", _draft(folder))
+            _put_in_place(_draft(folder), bundle)
+            shutil.move(scratch / "grid", _draft(folder))
+            _put_in_place(_draft(folder), bundle.with_name(grid.name))
 
         yield move_in
 
 
-def drop_earlier_inputs(folder: SweepFolder, job: Job) -> None:
+def private_links(plan: Plan) -> dict[str, str]:
+    """The run folder has no copy of these files, so they are read from the project each time."""
+    links = {}
+    for name, path in plan.private.items():
+        try:
+            content = Path(path).read_bytes()
+        except OSError as error:
+            raise InputError(
+                f"{path} cannot be read: {error.strerror}. Trials get this file, and the run "
+                "folder has no copy, since it may hold secrets. Put it back, or name the grid "
+                "instead, with this folder as --out."
+            ) from None
+        planned = plan.manifest.digests.get(name) if plan.manifest else None
+        if planned not in (None, digest_of(name, io.BytesIO(content))):
+            _log.warning("%s has changed. The remaining trials get it as it is now.", path)
+        links[name] = link_holding(content)
+    return links
+
+
+def copy_released_inputs(folder: SweepFolder, job: Job, version: str) -> None:
+    """Give an archive of release 0.1.0 the name of its version, and leave its secrets out."""
+    with suppress(FileNotFoundError, tarfile.TarError):
+        with (
+            tarfile.open(folder.bundle(job.bundle)) as old,
+            tarfile.open(_draft(folder), "w") as new,
+        ):
+            for member in old:
+                if not is_env_file(member.name):
+                    new.addfile(member, old.extractfile(member))
+        _put_in_place(_draft(folder), folder.bundle(version))
+
+
+def drop_inputs(folder: SweepFolder, *, but: Collection[str]) -> None:
     pattern = folder.bundle("*")
-    for bundle in pattern.parent.glob(pattern.name):
-        if bundle != folder.bundle(job.bundle):
-            bundle.unlink()
+    for bundle in set(pattern.parent.glob(pattern.name)).difference(map(folder.bundle, but)):
+        bundle.unlink()
+
+
+def _draft(folder: SweepFolder) -> Path:
+    return folder.private / "input"
+
+
+def _put_in_place(draft: Path, target: Path) -> None:
+    """An archive of the same version may be there, which a full disk must not tear."""
+    with draft.open() as file:
+        os.fsync(file.fileno())
+    shutil.move(draft, target)
 
 
 def _refuse_to_overwrite(folder: SweepFolder, grid: Path) -> None:

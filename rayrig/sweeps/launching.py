@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from mltasks.engine.entries import Pulse
@@ -23,12 +24,15 @@ from rayrig.sweeps.following import (
     standing,
     wind_up,
 )
-from rayrig.sweeps.inputs import drop_earlier_inputs, packed_inputs
+from rayrig.sweeps.inputs import drop_inputs, packed_inputs, private_links
 from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import OnProgress
+from rayrig.sweeps.reruns import History, Reruns
 
 _log = logging.getLogger(__name__)
+
+_RUN_AGAIN = Reruns()
 
 
 class StillRunningError(InputError):
@@ -42,11 +46,14 @@ def launch(
     *,
     retry_failed: bool = False,
     detach: bool = False,
+    reruns: Reruns = _RUN_AGAIN,
 ) -> Outcome:
     """Run what the job's folder still lacks. `ready_place` is called only if there is any."""
     folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
+    private = cache(partial(private_links, job.plan))
+    is_new = not folder.bundle(job.bundle).exists()  # Or it is resumed with the folder's files.
     with ExitStack() as stack:
-        move_inputs_in = stack.enter_context(packed_inputs(folder, job))
+        move_in = stack.enter_context(packed_inputs(folder, job.plan)) if is_new else None
         if not folder.journal.exists():
             ready_place()  # A place that cannot be had leaves no run folder behind.
         stack.enter_context(exclusively(folder))
@@ -54,22 +61,32 @@ def launch(
         journal = stack.enter_context(Journal(folder, create=True))
 
         earlier = next(journal.all(Job), None) if journal.pulse().ending is None else None
+        proposed, history = job, History(job, folder, journal) if is_new else None
+        vouch = history.consult(reruns) if history else False
+        job = history.job() if history else job
         if earlier and not retry_failed and _is_under_way(job, earlier, ready_place, journal):
             _log.info("This sweep was already started.")
             job = earlier
         else:
             if earlier:
+                private()  # Nothing is stopped for the sake of a job that cannot start.
                 _close(earlier, job, ready_place, folder, journal)
+                history = history and History(proposed, folder, journal)  # With what was fetched.
             wait_until_gone(folder)
-            latest = journal.latest()
+            job, latest = history.job(vouch=vouch) if history else job, journal.latest()
             if retry_failed:
                 failed = (attempt for attempt in latest.values() if attempt.ending == "failed")
                 job = replace(job, again={attempt.trial: attempt.number for attempt in failed})
             if job.plan.steps:
                 job = resumed(job, latest, folder)
-            place = ready_place() if job.wanted(latest) else None
-            job = place.adapt(job) if place else job
-            move_inputs_in()
+            place = None
+            if job.wanted(latest):
+                links, place = links | private(), ready_place()
+                job = place.adapt(job)
+            if history and move_in:
+                history.keep_released_inputs()
+                move_in(job.bundle)
+            _record(job, history, folder, journal, is_complete=place is None)
             _start(job, links, place, folder, journal)
             detach = detach or place is None
         if detach:
@@ -77,12 +94,19 @@ def launch(
         return see_through(ready_place(), job, folder, journal, on_progress)
 
 
+def _record(
+    job: Job, history: History | None, folder: SweepFolder, journal: Journal, *, is_complete: bool
+) -> None:
+    folder.stop_request.unlink(missing_ok=True)
+    pulse = Pulse(ending="complete") if is_complete else Pulse()
+    journal.write(*(history.entries() if history else ()), job, pulse)
+    if history:
+        drop_inputs(folder, but={job.bundle, *history.versions_in_use(job.plan)})
+
+
 def _start(
     job: Job, links: Mapping[str, str], place: Place | None, folder: SweepFolder, journal: Journal
 ) -> None:
-    folder.stop_request.unlink(missing_ok=True)
-    journal.write(job, Pulse() if place else Pulse(ending="complete"))
-    drop_earlier_inputs(folder, job)
     if place is None:
         _log.info("Every trial already has its result.")
         return

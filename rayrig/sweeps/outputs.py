@@ -14,9 +14,12 @@ _log = logging.getLogger(__name__)
 
 def write_outputs(folder: SweepFolder) -> Record:
     from mltasks.results import write_results
+    from mltasks.results.superseded import write_superseded
     from rayrig.report import write_report
 
     record = read_record(folder.root)
+    for notice in write_superseded(folder.root, record.plan):
+        _log.warning("%s", notice)
     if record.plan.steps:
         write_flow_outputs(folder, record)
         return record

@@ -11,6 +11,7 @@ from mltasks.goal import Goal
 from mltasks.planning import PlanOptions
 from provision.inventory import read_inventory
 from rayrig.errors import InputError
+from rayrig.sweeps.reruns import Ask, Reruns
 from rayrig.times import parse_deadline, parse_timeout
 
 # Trials stop this long before a deadline, which leaves time to fetch them and write the report.
@@ -41,6 +42,8 @@ class Request:
     search: int | None = None
     keep: str | Sequence[str] | None = None
     reuse_process: bool = False
+    keep_results: bool = False
+    ask: Ask | None = None  # What to do about outdated results. It has no option.
     detach: bool = False
     down: bool = False
 
@@ -66,6 +69,10 @@ class Request:
     @property
     def planning(self) -> PlanOptions:
         return PlanOptions(self.trainer, self.command, self.sheet, self.rows, self.sample)
+
+    @property
+    def reruns(self) -> Reruns:
+        return Reruns(self.keep_results, self.ask)
 
     def rules(self) -> Rules:
         """A deadline such as 2h counts from this call."""

@@ -39,5 +39,10 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
     ready_place = cache(partial(open_place, request.inventory, folder, bring_up))
     with down_afterwards(request, lambda: [folder]):
         return launch(
-            job, ready_place, on_progress, retry_failed=request.retry_failed, detach=request.detach
+            job,
+            ready_place,
+            on_progress,
+            retry_failed=request.retry_failed,
+            detach=request.detach,
+            reruns=request.reruns,
         )

@@ -11,6 +11,7 @@ from mltasks.engine.folder import INPUTS, SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.steps.standing import Standing
 from mltasks.identity import name_of
+from mltasks.plan import Trial
 
 
 def matches(pattern: str, folder: Path) -> list[str]:
@@ -37,6 +38,10 @@ def is_folded(standing: Standing) -> bool:
     return standing.step.foreach is not None and any(t.part is None for t in standing.trials)
 
 
+def unfolded_id(stand_in: Trial, file: str) -> str:
+    return name_of([stand_in.id, file])
+
+
 def unfold(job: Job, standing: Standing, folder: SweepFolder) -> Job:
     """The job with that trial replaced. The outputs that it waited for must be handed over."""
     (stand_in,), pattern = standing.trials, standing.step.foreach
@@ -46,7 +51,7 @@ def unfold(job: Job, standing: Standing, folder: SweepFolder) -> Job:
     trials = [
         replace(
             stand_in,
-            id=name_of([stand_in.id, file]),
+            id=standing.step.ids.get(file) or unfolded_id(stand_in, file),
             params={**stand_in.params, "file": file},
             part=part,
         )

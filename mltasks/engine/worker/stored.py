@@ -1,4 +1,4 @@
-"""A node reads the plan's S3 files straight from their bucket, through signed links."""
+"""A node gets the files that are not in the plan's archive: those in S3, and private ones."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from urllib.request import urlopen
 
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.links import read_links
+from mltasks.engine.links import content_of, read_links
 from mltasks.plan import Plan, StoredFile
 
 _AT_ONCE = 8
@@ -23,13 +23,14 @@ _SILENCE_SECONDS = 30
 @dataclass(frozen=True)
 class Download:
     name: str
-    file: StoredFile
+    file: StoredFile | None  # None for a private file.
     link: str = field(repr=False)
 
 
 def downloads_of(plan: Plan, folder: SweepFolder) -> list[Download]:
-    links = read_links(folder) if plan.stored else {}
-    return [Download(name, file, links[name]) for name, file in plan.stored.items()]
+    links = read_links(folder) if plan.stored or plan.private else {}
+    names = (*plan.stored, *plan.private)
+    return [Download(name, plan.stored.get(name), links[name]) for name in names]
 
 
 def fetch_stored(downloads: Sequence[Download], folder: Path) -> None:
@@ -43,6 +44,14 @@ def _fetch(folder: Path, download: Download) -> None:
     target, file = folder / download.name, download.file
     target.parent.mkdir(parents=True, exist_ok=True)
     unfinished = target.with_name(f".{target.name[:200]}.incomplete")
+    if file is None:
+        unfinished.touch(0o600)
+        with unfinished.open("wb") as copy:
+            copy.write(content_of(download.link))
+            copy.flush()
+            os.fsync(copy.fileno())
+        unfinished.replace(target)
+        return
     where = f"{file.address} on {urlsplit(download.link).netloc}"
     try:
         with (

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import mltasks.antenna
 from mltasks.antenna.evaluation import Split
 from mltasks.antenna.settings import Settings
 from mltasks.errors import InputError
 from mltasks.grid.cells import Parameter
-from mltasks.identity import file_digest, name_of
-from mltasks.plan import StoredFile, Trainer, Value
+from mltasks.plan import Trainer, Value
 from mltasks.planning import controls
 from mltasks.planning.builtin import parameters
 from mltasks.planning.builtin.cost import cost_of
@@ -17,7 +15,12 @@ from mltasks.planning.builtin.datasets import Datasets, Prepared
 from mltasks.planning.findings import Findings
 from mltasks.planning.scheme import Work, WorkError
 from mltasks.traces import TraceOptions
+from mltasks.versions.manifest import BUILTIN_TRAINER, Inputs
 
+# Raise this when the same settings, data and seed give other numbers: finished trials then rerun.
+NUMBERS_VERSION = 1
+
+_FIRST_IN_IDS = "4kzoarrob7vb"  # Release 0.1.0 had this digest of the source in its trials' ids.
 _DEFAULTS: Mapping[str, Value] = {
     **dict.fromkeys(parameters.NAMES),
     "days": "all",
@@ -30,14 +33,14 @@ _COLUMN_NAMES = ("cell", "user", "time")
 
 class BuiltinScheme:
     trainer = Trainer("builtin")
+    labels = ("name",)
 
     def __init__(self, folders: Sequence[Path], findings: Findings) -> None:
         self._findings = findings
         self._datasets = Datasets(folders, findings)
         self._windows: dict[tuple[str, int, float], tuple[int, int, int]] = {}
         self._reported: set[str] = set()
-        sources = Path(mltasks.antenna.__file__).parent.rglob("*.py")
-        self._code = name_of(sorted(map(file_digest, sources)))
+        self._code = _FIRST_IN_IDS if NUMBERS_VERSION == 1 else NUMBERS_VERSION
 
     def knows(self, header: str) -> bool:
         parameter = parameters.parameter_named(header)
@@ -97,11 +100,14 @@ class BuiltinScheme:
             data=prepared.name,
         )
 
-    def files(self) -> Mapping[str, str]:
-        return self._datasets.files()
+    def leave_out(self, values: Mapping[str, Value]) -> None:
+        pass
 
-    def stored(self) -> Mapping[str, StoredFile]:
-        return {}  # A trace is checked and prepared here, and is far smaller for it.
+    def inputs(self) -> Inputs:
+        """Even a trace in S3 is checked and prepared here, and is far smaller for it."""
+        files = {name: Path(path) for name, path in self._datasets.files().items()}
+        digests = {name: path.stem for name, path in files.items()}
+        return Inputs(files, builtin={**digests, BUILTIN_TRAINER: str(NUMBERS_VERSION)})
 
     def _prepare(self, params: Mapping[str, Value]) -> Prepared:
         if params["dataset"] is None:

@@ -1,37 +1,38 @@
-"""The files that travel with the user's program, and digests of those that trials depend on."""
+"""The files that travel with the user's program, and those of them that cells and commands name."""
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
-from mltasks.identity import file_digest, name_of
 from mltasks.placeholders import column_for, fill, placeholders
 from mltasks.plan import StoredFile, Trainer, Value
 from mltasks.planning.findings import Findings
-from mltasks.planning.own.dependencies import Dependencies
-from mltasks.planning.own.paths import IN_S3, find_named, is_file
+from mltasks.planning.own.asked import asked_by
+from mltasks.planning.own.paths import IN_S3, find_named, is_file, locks_above
 from mltasks.planning.own.program import Program
-from mltasks.planning.own.references import References, of_command
 from mltasks.planning.own.shipping import files_under
 from mltasks.storage.address import Address, address_of
 from mltasks.storage.finder import Finder
 from mltasks.tables.text import listing, quoted
+from mltasks.versions.manifest import Inputs
+from mltasks.versions.paths import with_folders
 
-# These find their sources themselves, by rules that planning cannot follow.
-_BUILD_TOOLS = {"make", "cargo", "go", "npm", "mvn", "gradle", "dotnet", "cmake", "just", "sbt"}
 _DATA_HEADER = re.compile(r"(?i)data|input|corpus")
 _DATA_FILE = re.compile(r"(?i)[^/:][^:]*\.(csv|tsv|json|jsonl|parquet|np[yz]|xlsx|h5|ya?ml|gz)")
 
 
 @dataclass(frozen=True)
 class Named:
-    """What a cell's text turned out to name."""
+    """A file or a folder that a cell's text turned out to name."""
 
     text: str  # As trials get it.
-    digest: str
+
+    @cached_property
+    def path(self) -> str:
+        return posixpath.normpath(self.text)
 
 
 class Bundle:
@@ -43,41 +44,55 @@ class Bundle:
         self._folders = [root, *folders]
         self._findings = findings
         self._in_s3 = Finder(folders)
-        self.stored: dict[str, StoredFile] = {}
-        self._file_digest = cache(file_digest)
-        self._pattern_digest = cache(self._digest_matches)
+        self._stored: dict[str, StoredFile] = {}
+        self._on_nodes: dict[str, Path] = {}
+        self._named_by_others: set[str] = set()
         # The files that a cell names. They are shipped even if .gitignore lists them.
         self.named = cache(self._find)
 
         entries = [posixpath.normpath(entry) for entry in program.entries]
         found = {path.relative_to(root).as_posix(): path for path in files_under(root)}
         self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
-        self._dependencies = Dependencies(dict(self._files))
+        self._in_project = {path for name in self._files for path in with_folders(name)}
+        self.asked = asked_by(entries, self._files)
+        self._files |= locks_above(root, folders)
 
         self.trainer = program.trainer
-        self._in_arguments: list[str] = []
-        in_command = []
+        self._in_program = set(entries)
+        self._templates: list[str] = []
         if program.trainer.kind == "command":
             self.trainer = Trainer("command", tuple(map(self._argument, program.trainer.target)))
-            in_command.append(of_command(self.trainer.target))
-            if not _BUILD_TOOLS.isdisjoint(self.trainer.target):
-                entries += self._dependencies.names
-        reach = self._dependencies.reach(entries, in_command)
-        self.references = reach.references
-        self._templates = sorted({text for found in reach.references for text in found.templates})
-        self._common = name_of([self.trainer.target, self._digest(reach.files), self._in_arguments])
+            self._templates = list(_templates_in(self.trainer.target))
         self._report_left_behind()
 
-    def digests_for(self, params: Mapping[str, Value]) -> list[str]:
-        """Of the code, and of the files whose names it builds from these parameters."""
-        digests = [self._common]
-        for template in self._templates:
-            unknown = {name: "*" for name in placeholders(template) if not column_for(name, params)}
-            digests.append(self._pattern_digest(*fill([template], {**params, **unknown})))
-        return digests
+    def reads(self, params: Mapping[str, Value]) -> Set[str]:
+        """What the command names, also with these parameters filled in."""
+        if not (self._templates or self.asked.templates):
+            return self._in_program
+        texts = list(_filled(self._templates, params))
+        # A name that the code builds from a cell is shipped too, if it would be left behind.
+        built = _filled(self.asked.templates, params)
+        texts += (text for text in built if posixpath.normpath(text) not in self._in_project)
+        found = (named for text in texts if (named := self.named("", text)) and named.text == text)
+        return self._in_program | {named.path for named in found}
 
-    def files(self) -> dict[str, str]:
-        return {name: str(path) for name, path in self._files.items()}
+    def leave_out(self, params: Mapping[str, Value]) -> None:
+        """The project's files that a row names stay that row's own when it is not run."""
+        cells = (value for value in params.values() if isinstance(value, str))
+        for text in (*cells, *_filled(self._templates, params)):
+            if (path := posixpath.normpath(text.replace("\\", "/"))) in self._in_project:
+                self._named_by_others.add(path)
+
+    def inputs(self) -> Inputs:
+        own_grid = self._grid.relative_to(self._root) if self._root in self._grid.parents else None
+        return Inputs(
+            self._files,
+            self._stored,
+            self._on_nodes,
+            named=frozenset(self._named_by_others),
+            project=frozenset(self._in_project),
+            ignored=frozenset([own_grid.as_posix()] if own_grid else []),
+        )
 
     def _argument(self, word: str) -> str:
         """A command's word names a file as a cell does, also after the = of an option."""
@@ -85,15 +100,17 @@ class Bundle:
         named = self.named(option, text) if re.search(r"[./]", text) else None
         if named is None:
             return word
-        self._in_arguments.append(named.digest)
+        self._in_program.add(named.path)
         return option + equals + named.text
 
     def _find(self, header: str, text: str) -> Named | None:
         about_data = _DATA_HEADER.search(header)
         if text.startswith("/"):
             # A place on the node. Under another header it may as well be where trials write.
-            found_here = about_data and text.isprintable() and is_file(Path(text))
-            return Named(text, self._file_digest(Path(text))) if found_here else None
+            if not (about_data and text.isprintable() and is_file(Path(text))):
+                return None
+            self._on_nodes[Named(text).path] = Path(text)
+            return Named(text)
         if about_data and not any(placeholders(text)) and (address := address_of(text)):
             return self._store(address, IN_S3 + address.path)
         if (address := self._in_s3.beside_grid(text)) and not (self._root / text).exists():
@@ -108,25 +125,14 @@ class Bundle:
             self._findings.notice(f"{quoted(text)} is empty or private, so it is not shipped.")
             return None
         self._files |= files
-        further = self._dependencies.reach(files.keys() & self._dependencies.names).files
-        return Named(there, self._digest({*files, *further}))
+        return Named(there)
 
     def _store(self, address: Address, there: str) -> Named:
-        files = {
+        self._stored |= {
             posixpath.normpath(there + path.removeprefix(address.path)): file
             for path, file in self._in_s3.files_at(address).items()
         }
-        self.stored |= files
-        return Named(there, name_of({name: file.version for name, file in files.items()}))
-
-    def _digest_matches(self, text: str) -> str:
-        named = self.named("", text)
-        if named and named.text == text:
-            return named.digest
-        return self._digest(self._dependencies.reach((), [References(texts={text})]).files)
-
-    def _digest(self, names: Iterable[str]) -> str:
-        return name_of({name: self._file_digest(self._files[name]) for name in names})
+        return Named(there)
 
     def _without_grid(self, files: Mapping[str, Path]) -> dict[str, Path]:
         return {
@@ -136,11 +142,9 @@ class Bundle:
         }
 
     def _report_left_behind(self) -> None:
-        wanted = {text for found in self.references for text in found.texts}
-        wanted |= {f"{m.split('.')[0]}.py" for found in self.references for m in found.modules}
         absent = sorted(
             name
-            for name in wanted
+            for name in self.asked.names
             if re.fullmatch(r"\w[\w./-]*", name)
             and posixpath.normpath(name) not in self._files
             and is_file(self._root / name)
@@ -150,3 +154,17 @@ class Bundle:
                 f"{self._root}: the code names {listing(absent)}, which will not be shipped. "
                 "If trials need it, take it out of .gitignore."
             )
+
+
+def _templates_in(command: Sequence[str]) -> Iterator[str]:
+    """The paths that it builds from parameters, such as data/{set}.csv."""
+    for word in command:
+        path = word.rpartition("=")[2]
+        if any(placeholders(word)) and " " not in word and re.search(r"[./]", path):
+            yield path
+
+
+def _filled(templates: Iterable[str], params: Mapping[str, Value]) -> Iterator[str]:
+    for template in templates:
+        if all(column_for(name, params) for name in placeholders(template)):
+            yield from fill([template], params)

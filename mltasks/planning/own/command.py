@@ -11,8 +11,8 @@ from mltasks.placeholders import placeholders
 from mltasks.plan import Trainer
 from mltasks.planning.own.paths import is_file
 from mltasks.planning.own.program import Program
-from mltasks.planning.own.references import SCRIPT_SUFFIXES, words_in
 from mltasks.planning.own.shipping import is_environment
+from mltasks.planning.own.words import SCRIPT_SUFFIXES, words_in
 from mltasks.tables.book import missing_file_hint
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from mltasks.planning.own.shipping import files_under, may_ship, may_ship_from
+from mltasks.planning.own.shipping import LOCK_FILES, files_under, may_ship, may_ship_from
 
 # Trials run in a copy of the shipped files, so what lies above them has to move inside.
 _PARENT = "_parent_"
@@ -25,6 +25,17 @@ def as_typed(text: str) -> str:
 def is_file(path: Path) -> bool:
     """Any text may end up here, even one that is too long for the system to look up."""
     return os.access(path, os.R_OK) and path.is_file()
+
+
+def locks_above(root: Path, folders: Sequence[Path]) -> dict[str, Path]:
+    """The nearest lock files, where the code has a folder inside the repository or the grid's."""
+    tops = [up for up in (root, *root.parents) if up in folders or os.path.lexists(up / ".git")]
+    for steps, folder in enumerate((root, *root.parents)):
+        if not tops or not folder.is_relative_to(tops[-1]) or folder == Path.home():
+            break
+        if locks := [folder / name for name in sorted(LOCK_FILES) if is_file(folder / name)]:
+            return {f"{_PARENT}/" * steps + lock.name: lock for lock in locks}
+    return {}
 
 
 def find_named(text: str, folders: Sequence[Path]) -> tuple[str, dict[str, Path]] | None:

@@ -1,4 +1,4 @@
-"""Checking a row for the user's function or command, and finding what it depends on."""
+"""Checking a row for the user's function or command, and finding the files that it names."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -8,15 +8,17 @@ from mltasks.errors import InputError
 from mltasks.grid import kinds
 from mltasks.grid.cells import Parameter
 from mltasks.grid.selection import LABELS
-from mltasks.plan import StoredFile, Value
+from mltasks.plan import Value
 from mltasks.planning import controls
 from mltasks.planning.findings import Findings
+from mltasks.planning.own.asked import Asked
 from mltasks.planning.own.blanks import Blanks
 from mltasks.planning.own.bundle import Bundle, Named
 from mltasks.planning.own.program import Program
 from mltasks.planning.own.values import inferred
 from mltasks.planning.scheme import Work, WorkError
 from mltasks.tables.text import key_of
+from mltasks.versions.manifest import Inputs
 
 
 class OwnScheme:
@@ -27,12 +29,16 @@ class OwnScheme:
         self._blanks = Blanks(program)
         self._bundle = Bundle(program, grid, folders, findings)
         self.trainer = self._bundle.trainer
-        sources = self._bundle.references if self.trainer.kind == "function" else []
-        self._asked_for = set(program.placeholders).union(*(source.keys for source in sources))
+        asked = self._bundle.asked if self.trainer.kind == "function" else Asked()
+        self._asked_for = {*program.placeholders, *asked.keys}
         self._spellings = {key_of(name): name for name in sorted(self._asked_for) if key_of(name)}
-        self._arguments = {name for source in sources for name in source.arguments}
+        self._arguments = asked.arguments
         self._own_arguments = set(map(key_of, program.arguments))
         self._labels: set[str] = set()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted(self._labels))
 
     def knows(self, header: str) -> bool:
         return key_of(header) in self._spellings or key_of(header) in (*LABELS, "seed")
@@ -74,21 +80,21 @@ class OwnScheme:
         params = dict(values)
         if self._blanks.wants_seed and not any(map(controls.is_seed, params)):
             params["seed"] = seed
-        decisive: dict[str, object] = {}
+        reads: set[str] = set()
         for name, value in values.items():
-            if name in self._labels or controls.is_seed(name):
-                continue
-            decisive[name] = value
-            if isinstance(value, str) and (named := self._named(name, value)):
+            is_text = isinstance(value, str) and name not in self._labels
+            if is_text and (named := self._named(name, str(value))):
                 params[name] = named.text
-                decisive[name] = [value, named.digest]
-        return Work(params, identity=[decisive, self._bundle.digests_for(params)])
+                reads.add(named.path)
+        reads |= self._bundle.reads(params)
+        identity = [self.trainer.target, controls.decisive(params, seed, self._labels)]
+        return Work(params, identity, reads=tuple(sorted(reads)))
 
-    def files(self) -> Mapping[str, str]:
-        return self._bundle.files()
+    def leave_out(self, values: Mapping[str, Value]) -> None:
+        self._bundle.leave_out({k: v for k, v in values.items() if k not in self._labels})
 
-    def stored(self) -> Mapping[str, StoredFile]:
-        return self._bundle.stored
+    def inputs(self) -> Inputs:
+        return self._bundle.inputs()
 
     def _named(self, header: str, text: str) -> Named | None:
         try:

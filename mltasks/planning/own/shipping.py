@@ -16,6 +16,9 @@ MOST_BYTES = 4 * 2**30
 
 _NEVER = {".git", ".hg", ".svn", ".ssh", ".gnupg", ".aws", ".netrc", "__pycache__", ".DS_Store"}
 _NEVER |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+LOCK_FILES = {"uv.lock", "poetry.lock", "pdm.lock", "pixi.lock", "Pipfile.lock", "pylock.toml"}
+LOCK_FILES |= {"conda-lock.yml", "requirements.lock", "renv.lock", "Manifest.toml", "Cargo.lock"}
+LOCK_FILES |= {"package-lock.json", "yarn.lock", "pnpm-lock.yaml", "go.sum", "flake.lock"}
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _SPREADSHEET_LOCKS = ("~$", ".~lock.")
 _KEY_SUFFIXES = {".p12", ".pfx", ".ppk"}
@@ -88,7 +91,8 @@ def _walk(folder: Path, ignores: Sequence[_Ignores], above: frozenset[Path]) -> 
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir()
         private = path.name.startswith(".") and real == Path.home()  # Histories, tokens, caches.
-        if private or _ignored(path, ignores, is_folder) or not may_ship(path):
+        is_ignored = path.name not in LOCK_FILES and _ignored(path, ignores, is_folder)
+        if private or is_ignored or not may_ship(path):
             continue
         if is_folder:
             yield from _walk(path, ignores, above | {real})

@@ -30,6 +30,7 @@ def flow(
     retries: run_options.Retries = 3,
     keep: run_options.Keep = None,
     reuse_process: run_options.ReuseProcess = False,
+    keep_results: run_options.KeepResults = False,
     detach: run_options.Detach = False,
     down: run_options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
@@ -40,12 +41,14 @@ def flow(
     A step that has finished is skipped until its code or its inputs change.
     """
     from mltasks.flows.settings import parse_settings
+    from rayrig.cli.asking import ask_on_terminal
     from rayrig.cli.launching import bring_up_on_screen, exit_as
     from rayrig.cli.sweep_display import live_progress, summarise
     from rayrig.flows.running import run_flow
     from rayrig.sweeps.request import Request
 
-    request, params = Request.of(locals(), grid=file), parse_settings(settings or [])
+    request = Request.of(locals(), grid=file, ask=ask_on_terminal())
+    params = parse_settings(settings or [])
     with live_progress() as show:
         outcome = run_flow(request, params, bring_up_on_screen(ask_sudo_password), show)
     summarise(outcome, as_json=as_json)

@@ -38,18 +38,20 @@ def scale(
     timeout: run_options.Timeout = None,
     keep: run_options.Keep = None,
     reuse_process: run_options.ReuseProcess = False,
+    keep_results: run_options.KeepResults = False,
     down: run_options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
     """Time a grid on more and more workers, and report the speed-up."""
+    from rayrig.cli.asking import ask_on_terminal
     from rayrig.cli.launching import bring_up_on_screen
     from rayrig.cli.study_display import summarise
     from rayrig.cli.sweep_display import live_progress
     from rayrig.scaling.request import StudyRequest
     from rayrig.scaling.running import run_study
 
-    request = StudyRequest.of(locals())
+    request = StudyRequest.of({**locals(), "ask": ask_on_terminal()})
     with live_progress() as show:
         folder, results = run_study(request, bring_up_on_screen(ask_sudo_password), show)
     summarise(folder, results, as_json=as_json)

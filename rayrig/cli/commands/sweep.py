@@ -40,6 +40,7 @@ def sweep(
     ] = None,
     keep: run_options.Keep = None,
     reuse_process: run_options.ReuseProcess = False,
+    keep_results: run_options.KeepResults = False,
     detach: run_options.Detach = False,
     down: run_options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
@@ -49,12 +50,13 @@ def sweep(
 
     GRID may also be a run folder, to resume it with the files that it has kept.
     """
+    from rayrig.cli.asking import ask_on_terminal
     from rayrig.cli.launching import bring_up_on_screen, exit_as
     from rayrig.cli.sweep_display import live_progress, summarise
     from rayrig.sweeps.request import Request
     from rayrig.sweeps.running import run_sweep
 
-    request = Request.of(locals())
+    request = Request.of(locals(), ask=ask_on_terminal())
     with live_progress() as show:
         outcome = run_sweep(request, bring_up_on_screen(ask_sudo_password), show)
     summarise(outcome, as_json=as_json)

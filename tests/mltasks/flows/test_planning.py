@@ -26,10 +26,10 @@ FILES = {
     "texts/a.txt": "a",
     "texts/b.txt": "b",
     "../common.txt": "",
-    "words": "from running the command by hand",
     "model": "",
     ".gitignore": "data/",
 }
+EVERY_TRIAL = ["prepare", "train", "train", "count", "count", "report"]
 
 
 @pytest.fixture
@@ -59,7 +59,9 @@ def test_named_files_travel_though_ignored_or_above_the_folder(project):
 @pytest.mark.parametrize(
     ("file", "old", "new", "rerun"),
     [
-        ("style.py", "", "# new", ["report"]),
+        ("style.py", "", "# new", []),
+        ("style.py", "", "new = 1", EVERY_TRIAL),
+        ("report.py", "style", "os", ["report"]),
         ("my notes.md", "", "new", ["report"]),
         ("data/table.csv", "1", "2", ["prepare", "train", "train", "report"]),
         ("code/prepare.py", "pass", "return", ["prepare", "train", "train", "report"]),
@@ -71,8 +73,7 @@ def test_named_files_travel_though_ignored_or_above_the_folder(project):
         ("flow.yml", "memory: 1GB", "metric: loss:max", ["report"]),
         ("flow.yml", "1GB", "3GB", []),
         ("flow.yml", "steps:", "# A remark.\nsteps:", []),
-        ("words", "hand", "foot", []),
-        ("model", "", "not the one that is meant", []),
+        ("model", "", "any step may read this", EVERY_TRIAL),
     ],
 )
 def test_a_change_renames_only_the_trials_that_depend_on_it(project, file, old, new, rerun):
@@ -84,6 +85,7 @@ def test_a_change_renames_only_the_trials_that_depend_on_it(project, file, old, 
 
 def test_file_named_through_a_parameter_is_watched(project):
     project.write("flow.yml", "steps: [{name: a, params: {n: b}, run: 'cat texts/{n}.txt'}]")
+    project.write(".gitignore", "texts/")
     keys = [plan_flow(project.file, {}).steps[0].key]
     for name in ("a", "b"):
         project.write(f"texts/{name}.txt", "new")
@@ -95,8 +97,13 @@ def test_own_script_is_watched_though_named_by_its_full_path(project):
     project.write("flow.yml", f"steps:\n- name: a\n  run: python '{project.code}/report.py' /etc/x")
     (before,) = plan_flow(project.file, {}).steps
     assert before.trainer.target == ("python './report.py' /etc/x",)
-    project.write("style.py", "# new")
+    project.write("report.py", "new = 1")
     assert plan_flow(project.file, {}).steps[0].key != before.key
+
+
+def test_a_steps_seed_is_part_of_its_work(project):
+    project.write("flow.yml", "steps: [{name: a, params: {seed: 1}, run: 'echo {seed}'}]")
+    assert len({plan_flow(project.file, {"a.seed": seed}).trials[0].id for seed in (1, 2)}) == 2
 
 
 def test_steps_that_do_the_same_each_run(project):

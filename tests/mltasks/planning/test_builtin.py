@@ -205,3 +205,7 @@ def test_a_header_is_known_in_any_case_and_spacing(name, data):
     gap = data.draw(st.sampled_from(["", " ", "-", "\n", "\u00a0", " _ "]))
     letters = [data.draw(st.sampled_from([letter, letter.upper()])) for letter in name]
     assert parameter_named(f" {''.join(letters).replace('_', gap)} ").name == name
+
+
+def test_a_trial_has_the_id_that_the_release_gave_it(grid):
+    assert ids_of(grid("dataset,model\ntrace.csv,gru\n")) == ["gbct2r6cwzgi"]

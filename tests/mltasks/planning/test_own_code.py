@@ -42,59 +42,46 @@ def sources(project, grid):
         ("package/sibling.py", [False, False]),
         ("tables/fixed.txt", [False, False]),
         ("b.txt", [True, False]),
-        ("unused.py", [True, True]),
+        ("unused.py", [False, False]),
         ("README.md", [True, True]),
     ],
 )
 def test_an_edit_renames_just_the_trials_that_depend_on_it(project, sources, edited, kept):
     before = ids_of(sources, **OWN)
-    write(project / edited, (project / edited).read_text() + "# edited\n")
+    write(project / edited, (project / edited).read_text() + "edited = 1\n")
     after = ids_of(sources, **OWN)
     assert [old == new for old, new in zip(before, after, strict=True)] == kept
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        'importlib.import_module(f"parts.{name}")',
-        'open(f"parts/{name}.py")',
-        'Path(__file__).parent / "parts"',
-        'glob.glob("parts/*")',
-        'open(folder + "/" + name + ".py")',
-        'sys.path.append("x"); import one',
-    ],
-)
-def test_a_file_that_is_found_at_run_time_counts_too(project, grid, code):
-    write(project / "train.py", f"def train(params):\n    {code}\n")
-    path = grid("x\n1\n")
-    names = {ids_of(path, **OWN)[0] for text in "ab" if write(project / "parts/one.py", text)}
-    assert len(names) == 2
+def test_an_ignored_file_whose_name_the_code_builds_from_a_cell_is_shipped(project, grid):
+    write(project / "train.py", """def train(p): open(f"data/{p['set']}.csv")""")
+    write(project / ".gitignore", "data")
+    for name in "ab":
+        write(project / f"data/{name}.csv", "1")
+    assert [name for name in plan_of(grid("set\na\n"), **OWN).files if "/" in name] == [
+        "data/a.csv"
+    ]
 
 
 @pytest.mark.parametrize(
-    "code",
+    ("code", "name"),
     [
-        'open(os.path.join(params["to"], "logs", f"{os.getpid()}.txt"), "a")',
-        'log = Path(params["to"]) / "logs/1.txt"; log.read_text(); log.write_text("")',
-        'with (home / "1.txt").open(mode="w"): pass',
-        'numpy.savetxt("1.txt", [])',
+        ("from parts import one", "lr"),
+        ('sys.path.append("parts"); import one', "lr"),
+        ('importlib.import_module(f"parts.{name}")', "lr"),
+        ('runpy.run_path("parts/one.py")', "lr"),
+        ("import os", "LR"),
     ],
 )
-def test_a_file_that_the_code_writes_does_not_count(project, grid, code):
+def test_only_modules_that_the_function_reaches_spell_its_parameters(project, grid, code, name):
     write(project / "train.py", f"def train(params):\n    {code}\n")
-    path = grid(f"to\n{project}\n")
-    before = ids_of(path, **OWN)
-    write(project / "logs/1.txt", "written by a trial")
-    assert ids_of(path, **OWN) == before
+    write(project / "parts/one.py", 'def rate(params):\n    return params["lr"]\n')
+    assert params_of(grid("LR\n1\n"), **OWN) == [{name: 1}]
 
 
-@pytest.mark.parametrize("name", ["""HERE / f"{p['set']}.csv\"""", '"data/" + p["set"] + ".csv"'])
-def test_a_file_name_that_is_built_from_a_cell_counts_only_for_its_trials(project, grid, name):
-    write(project / "train.py", f"def train(p): open({name})")
-    path = grid("set\na\nb\n")
-    write(project / "data/a.csv", "1")
-    before, after = (ids_of(path, **OWN) for text in "12" if write(project / "data/b.csv", text))
-    assert [old == new for old, new in zip(before, after, strict=True)] == [True, False]
+def test_leaving_rows_out_renames_no_trial(sources):
+    assert ids_of(sources, rows="2", **OWN) == ids_of(sources, **OWN)[:1]
+    assert set(ids_of(sources, sample=1, **OWN)) < set(ids_of(sources, **OWN))
 
 
 def test_a_file_that_a_configuration_names_counts_too(project, grid):
@@ -123,16 +110,6 @@ def test_files_that_a_command_names_count_for_the_trials_that_use_them(project, 
     write(project / "data/b.csv", "2")
     after = ids_of(path, command=command)
     assert [old.id == new for old, new in zip(before.trials, after, strict=True)] == [True, False]
-
-
-def test_a_script_in_another_language_depends_on_the_files_it_names(project, grid):
-    write(project / "run.sh", '. "$(dirname "$0")/lib.sh"\n')
-    path = grid("x\n1\n")
-    names = []
-    for edited in ("lib.sh", "other.sh", "lib.sh"):
-        write(project / edited, f"echo {len(names)}")
-        names += ids_of(path, command="sh run.sh {x}")
-    assert names[0] == names[1] != names[2]
 
 
 def test_position_label_notes_and_resources_do_not_rename_a_trial(grid):

@@ -1,0 +1,1 @@
+"""Which files a result depends on, and whether it still holds after they have changed."""

@@ -1,0 +1,87 @@
+"""The shipped files that no result depends on, unless a row names them."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from mltasks.engine.folder import SweepFolder
+
+_MARKDOWN = (".md", ".markdown")
+_NOT_INPUT = re.compile(r"\.gitignore|nohup\.out|\..+\.sw[a-p]|.+~|\.#.+|#.+#")
+_OF_A_LAB = ("inventory.yml", "manifest.rspec", "ssh_config", "known_hosts", "id_ed25519.pub")
+_OF_A_RUN = {"input", "trials", "traces", "steps", "sweeps", "tensorboard", "report.html"}
+_OF_A_RUN |= {"results.csv", "results.xlsx", "summary.csv", "steps.csv", "superseded.csv"}
+_OF_A_RUN |= {"journal.sqlite", "journal.sqlite-wal", "journal.sqlite-shm"}
+_OF_A_STUDY = ("study.json", "versions.msgpack", "scaling.csv")
+_RECORDING = re.compile(r"(.*/)?traces-\d{8}-\d{6}(?=/)|(.*/)?traces(?=/[^/]+/\.progress\.json)")
+_PAGE = re.compile(
+    rb"<!doctype html>.{0,400}content=\"default-src 'none'; script-src 'unsafe-", re.S
+)
+_PRINTED = re.compile(
+    rb"(?m)^(\S+ \w+: )?\d+ done, (\d+ [a-z ]+, )*\d+ failed"
+    rb'|^\{\n  "folder": .*\n  "done": |^\{\n  "trials": \[\n    \{\n      "trial": '
+    rb"|^\S+ trials? from \S+ rows? of .* to ship\.$"
+)
+_PRINTED_TO = ("", ".log", ".out", ".err", ".txt", ".json")
+_READ_BYTES = 16_384
+
+
+def is_markdown(name: str) -> bool:
+    return name.lower().endswith(_MARKDOWN)
+
+
+def is_never_input(name: str) -> bool:
+    """Git's list, which shows in what is shipped, and what nohup and editors leave."""
+    return _NOT_INPUT.fullmatch(name.rpartition("/")[2]) is not None
+
+
+def outputs_among(files: Mapping[str, Path]) -> Iterator[str]:
+    """The files and folders that rayrig has written. Run folders are not shipped at all."""
+    streams = set(_output_files())
+    for name, path in files.items():
+        folder = name.removesuffix(path.name)
+        is_log = _identity(path.stat()) in streams or _holds(path, _PRINTED, _PRINTED_TO)
+        if is_log or (path.name in _OF_A_LAB and (path.parent / ".lab").is_dir()):
+            yield name
+        elif path == SweepFolder(path.parent).journal:  # With --out, the project may be one.
+            yield from (folder + each for each in _OF_A_RUN)
+        elif path.name == "study.json" and (path.parent / "runs").is_dir():
+            yield from (folder + each for each in _OF_A_STUDY)
+        elif _holds(path, _PAGE, (".html", ".htm")):
+            yield from [name, f"{folder}traces"] if path.name == "report.html" else [name]
+        elif recording := _RECORDING.match(name):
+            yield recording[0]
+
+
+def _holds(path: Path, pattern: re.Pattern[bytes], suffixes: tuple[str, ...]) -> bool:
+    if path.suffix.lower() not in suffixes:
+        return False
+    with path.open("rb") as file:
+        return pattern.search(file.read(_READ_BYTES)) is not None
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
+
+
+def _output_files() -> Iterator[tuple[int, int]]:
+    """Where this process's output goes, straight or through tee."""
+    for descriptor in (1, 2):
+        with suppress(OSError):
+            status = os.fstat(descriptor)
+            if stat.S_ISREG(status.st_mode):
+                yield _identity(status)
+            elif stat.S_ISFIFO(status.st_mode):
+                yield from _files_of_tee()
+
+
+def _files_of_tee() -> Iterator[tuple[int, int]]:
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if os.getpgid(process.pid) == os.getpgrp() and process.name() == "tee":
+                yield from (_identity(Path(file.path).stat()) for file in process.open_files())

@@ -1,0 +1,146 @@
+"""Giving a plan its files, the manifest of those that count, and trials named by both."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from mltasks.errors import InputError
+from mltasks.identity import name_of
+from mltasks.plan import Manifest, Plan, Step, StoredFile, Trainer, Trial
+from mltasks.versions.digests import digest_of, is_env_file
+from mltasks.versions.ignored import is_markdown, is_never_input, outputs_among
+from mltasks.versions.mentions import Mentions
+from mltasks.versions.paths import is_under, with_folders
+
+BUILTIN_TRAINER = "the built-in trainer"  # In a manifest, with the version of its numbers.
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What planning has found for a grid or a flow, by the names that trials use."""
+
+    files: Mapping[str, Path] = field(default_factory=dict)  # To ship.
+    stored: Mapping[str, StoredFile] = field(default_factory=dict)
+    on_nodes: Mapping[str, Path] = field(default_factory=dict)  # Data at an absolute path.
+    named: frozenset[str] = frozenset()  # By rows that do not run this time.
+    project: frozenset[str] = frozenset()  # The paths that are shipped though nothing names them.
+    ignored: frozenset[str] = frozenset()  # Grids and flows.
+    builtin: Mapping[str, str] = field(default_factory=dict)  # Digests for its trials alone.
+
+
+def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
+    """The trials come with ids of their parameters, and leave with ids of their files too."""
+    named = inputs.named.union(*{trial.reads for trial in plan.trials})
+    try:
+        manifest = _manifest(inputs, named)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename} cannot be read: {error.strerror}. If trials do not need it, list "
+            "it in .gitignore."
+        ) from None
+    mentions, digest_for = Mentions(named), _digester(manifest)
+    trainers = trainers_of(plan)
+
+    @cache
+    def reads_of(step: str | None, reads: tuple[str, ...]) -> tuple[str, ...]:
+        """A step's script may also reach another step's file by a pattern, or as a module."""
+        return tuple(sorted({*reads, *in_commands[step]}))
+
+    in_commands = {
+        step: mentions.in_command(trainer.target) if trainer.kind != "function" else set()
+        for step, trainer in trainers.items()
+    }
+    trials = []
+    for trial in plan.trials:
+        if trainers[trial.step].kind != "builtin":
+            reads = reads_of(trial.step, trial.reads)
+            trial = replace(trial, id=name_of([trial.id, digest_for(reads)]), reads=reads)
+        trials.append(trial)
+    paths = {name: str(path) for name, path in inputs.files.items()}
+    return replace(
+        with_manifest(plan, manifest),
+        trials=trials,
+        files={name: path for name, path in paths.items() if not is_env_file(name)},
+        private={name: path for name, path in paths.items() if is_env_file(name)},
+        stored=inputs.stored,
+    )
+
+
+def with_manifest(plan: Plan, manifest: Manifest) -> Plan:
+    return replace(plan, manifest=manifest, version=name_of(manifest.digests))
+
+
+def step_key(step: Step, trials: Iterable[Trial]) -> str:
+    return name_of([sorted({trial.id for trial in trials}), step.metric])
+
+
+def trainers_of(plan: Plan) -> dict[str | None, Trainer]:
+    """By a trial's `step`."""
+    return {step.name: step.trainer for step in plan.steps} or {None: plan.trainer}
+
+
+def ignoring(manifest: Manifest, paths: Set[str]) -> Manifest:
+    ignored, named = paths | set(manifest.ignored), set(manifest.named)
+    digests = {k: v for k, v in manifest.digests.items() if _counts(k, named, ignored)}
+    return replace(manifest, digests=digests, ignored=tuple(sorted(ignored)))
+
+
+def names_of(path: str | None, *plans: Plan) -> set[str]:
+    """The names under which the plans ship a file of this machine, or those in a folder."""
+    if path is None:
+        return set()
+    real, files = Path(path).resolve(), (item for plan in plans for item in plan.files.items())
+    alike = ((name, file) for name, file in files if real.name in file or Path(path).name in file)
+    return {name for name, file in alike if Path(file).resolve().is_relative_to(real)}
+
+
+def _counts(name: str, named: Set[str], ignored: Set[str]) -> bool:
+    """A row may name an output, and an output may lie in a folder that a row names."""
+    nearest = next((path for path in with_folders(name) if path in named or path in ignored), None)
+    return nearest is None or nearest in named
+
+
+def _manifest(inputs: Inputs, named: Set[str]) -> Manifest:
+    ignored = inputs.ignored.union(outputs_among(inputs.files))
+    files = {
+        name: path
+        for name, path in inputs.files.items()
+        if _counts(name, named, ignored) and (name in named or not is_never_input(name))
+    }
+    prose = {name for name in files if is_markdown(name) and not is_under(name, named)}
+    # A project's description names its README, and no trial reads that.
+    prompts = {name for name in prose if not Path(name).name.lower().startswith("readme")}
+    mentions, spelled = Mentions(named | prompts), set[str]()
+    for name in files.keys() - prose - inputs.builtin.keys():
+        spelled |= mentions.in_file(files[name]).difference(with_folders(name))
+    for name in prose - spelled:
+        del files[name]
+
+    digests = {name: file.version for name, file in inputs.stored.items()}
+    for name, path in {**files, **inputs.on_nodes}.items():
+        with path.open("rb") as file:
+            digests[name] = digest_of(name, file)
+    return Manifest(
+        digests=digests | dict(inputs.builtin),
+        named=tuple(sorted({*named, *inputs.builtin})),
+        shared=tuple(sorted(spelled & named)),
+        extra=tuple(sorted(named - inputs.project)),
+        ignored=tuple(sorted(ignored)),
+    )
+
+
+def _digester(manifest: Manifest) -> Callable[[tuple[str, ...]], str]:
+    """For what a trial names, a digest of all the files that count for it."""
+    named, shared = set(manifest.named), set(manifest.shared)
+    common: dict[str, str] = {}
+    own: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, digest in manifest.digests.items():
+        owners = named.intersection(with_folders(name))
+        if not owners or owners & shared:
+            common[name] = digest
+        for path in owners:
+            own[path][name] = digest
+    of_all, of_path = name_of(common), {path: name_of(own[path]) for path in named}
+    return cache(lambda reads: name_of([of_all, [of_path[path] for path in reads]]))

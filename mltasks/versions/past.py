@@ -1,0 +1,66 @@
+"""What a run folder remembers of its earlier plans."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import replace
+
+from mltasks.engine.entries import Past
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.plan import Plan
+from mltasks.record import Attempt
+from mltasks.versions.changes import remembering
+from mltasks.versions.history import FINISHED
+from mltasks.versions.manifest import ignoring, names_of, with_manifest
+from mltasks.versions.released import with_manifest_from_archive
+
+
+def past_of(job: Job, folder: SweepFolder, latest: Mapping[str, Attempt], new: Plan) -> Past:
+    """The folder's job, for which all of its trials' attempts hold. `new` is to replace it."""
+    plan, released = job.plan, job.plan.manifest is None
+    if released:
+        plan = with_manifest_from_archive(job, folder.bundle(job.bundle), new)
+    plan = replace(plan, files={}, notices=(), stored={}, private={})
+    return Past(plan, numbers_of(plan, latest), released)
+
+
+def numbers_of(plan: Plan, latest: Mapping[str, Attempt]) -> dict[str, int]:
+    return {trial.id: latest[trial.id].number for trial in plan.trials if trial.id in latest}
+
+
+def to_store(past: Past, stored: Iterable[Past]) -> Past:
+    """Joined with the entry that it replaces, and without a sweep's trials that never started."""
+    name = past.name
+    same = next((each for each in stored if each.name == name), past)
+    numbers = {**same.numbers, **past.numbers}
+    own = {trial.id for trial in past.plan.trials}
+    trials = [*past.plan.trials, *(trial for trial in same.plan.trials if trial.id not in own)]
+    trials = [trial for trial in trials if trial.step or trial.id in numbers]
+    return replace(past, plan=replace(past.plan, trials=trials), numbers=numbers)
+
+
+def in_light_of(job: Job, pasts: Sequence[Past]) -> Plan:
+    """The job's plan, without its node list and without what did not count before."""
+    plan, last = job.plan, pasts[0].plan.manifest if pasts else None
+    if plan.manifest is None:
+        return plan
+    ignored = {*names_of(job.inventory, plan), *(last.ignored if last else ())}
+    manifest = ignoring(plan.manifest, ignored)
+    plan = with_manifest(plan, manifest)
+    return replace(plan, manifest=remembering(manifest, last)) if last else plan
+
+
+def version_of(attempt: Attempt, pasts: Iterable[Past]) -> str | None:
+    """Release 0.1.0 recorded none, so its attempts count under the files of its last launch."""
+    released = (each for each in pasts if each.released and attempt.trial in each.numbers)
+    return attempt.version or next((each.plan.version for each in released), None)
+
+
+def versions_in_use(plan: Plan, pasts: Sequence[Past], latest: Mapping[str, Attempt]) -> Set[str]:
+    """Those that a finished trial ran with, or a failed one that the plan still has."""
+    planned = {trial.id for trial in plan.trials}
+    results = (
+        attempt
+        for attempt in latest.values()
+        if attempt.ending in FINISHED or (attempt.ending == "failed" and attempt.trial in planned)
+    )
+    return set(filter(None, (version_of(attempt, pasts) for attempt in results)))

@@ -1,0 +1,76 @@
+"""Run folders of release 0.1.0, whose plans have no manifest. Their archives give one."""
+
+import posixpath
+import tarfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mltasks.engine.folder import grid_in_bundle
+from mltasks.engine.job import Job
+from mltasks.plan import Manifest, Plan, Trial
+from mltasks.planning.own.shipping import LOCK_FILES
+from mltasks.versions.digests import digest_of
+from mltasks.versions.ignored import is_markdown, is_never_input
+from mltasks.versions.manifest import BUILTIN_TRAINER, ignoring, names_of, with_manifest
+from mltasks.versions.paths import with_folders
+
+
+def with_manifest_from_archive(job: Job, archive: Path, new: Plan) -> Plan:
+    """Where that release recorded nothing of a file, the file is taken to be as `new` has it."""
+    plan, now = job.plan, new.manifest or Manifest()
+    digests = {
+        name: digest
+        for name, digest in _archived(archive)
+        if name in now.digests or not _is_known_not_to_count(name, new)
+    }
+    digests |= {name: file.version for name, file in plan.stored.items()}
+    digests |= {name: now.digests[name] for name in _unrecorded(job, digests, now)}
+    builtin = {trial.data: Path(trial.data).stem for trial in plan.trials if trial.data}
+    if builtin:
+        digests |= {**builtin, BUILTIN_TRAINER: "1"}
+
+    # A path that is no longer shipped may have gone with the row that named it.
+    gone = _paths(digests) - _paths(now.digests)
+    trials = [
+        replace(trial, reads=tuple(gone.intersection(_cells(trial)))) for trial in plan.trials
+    ]
+    named = {*builtin, *(path for trial in trials for path in trial.reads)}
+    named |= _paths(digests).intersection(now.named)
+    grids = [plan.source, *(step.grid for step in plan.steps if step.grid)]
+    own = [job.inventory, *(grid.path for grid in grids)]
+    ignored = {*now.ignored, *(name for path in own for name in names_of(path, plan, new))}
+    manifest = ignoring(Manifest(digests, tuple(sorted(named))), ignored)
+    return with_manifest(replace(plan, trials=trials), manifest)
+
+
+def _archived(archive: Path) -> Iterator[tuple[str, str]]:
+    """Without its archive, every file of a project shows as added."""
+    with suppress(OSError, tarfile.TarError), tarfile.open(archive) as opened:
+        for member in opened:
+            if file := opened.extractfile(member):
+                yield member.name, digest_of(member.name, file)
+
+
+def _is_known_not_to_count(name: str, new: Plan) -> bool:
+    is_grid = name.startswith(grid_in_bundle(""))
+    return is_grid or name in new.files or is_markdown(name) or is_never_input(name)
+
+
+def _unrecorded(job: Job, digests: Mapping[str, str], now: Manifest) -> Iterator[str]:
+    """Lock files that it did not ship, and data at an absolute path that is older than the job."""
+    for name in now.digests.keys() - digests.keys():
+        if name.startswith("/"):
+            if Path(name).stat().st_mtime < job.requested:
+                yield name
+        elif posixpath.basename(name) in LOCK_FILES:
+            yield name
+
+
+def _paths(digests: Mapping[str, str]) -> set[str]:
+    return {path for name in digests for path in with_folders(name)}
+
+
+def _cells(trial: Trial) -> Iterator[str]:
+    return (posixpath.normpath(each) for each in trial.params.values() if isinstance(each, str))

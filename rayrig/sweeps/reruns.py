@@ -1,0 +1,119 @@
+"""Before finished work is redone: say which files are the cause, and let the user keep it."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from mltasks.engine.entries import Past
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from mltasks.plan import Plan
+from mltasks.planning.own.paths import as_typed
+from mltasks.record import Attempt
+from mltasks.versions.changes import Change
+from mltasks.versions.history import Comparison, compare
+from mltasks.versions.past import in_light_of, past_of, to_store, versions_in_use
+from rayrig.errors import InputError
+from rayrig.sweeps.inputs import copy_released_inputs
+from rayrig.wording import count, listed
+
+_log = logging.getLogger(__name__)
+
+_MOST_FILES = 8
+
+Answer = Literal["run", "keep", "cancel"]
+Ask = Callable[[], Answer]
+
+
+@dataclass(frozen=True)
+class Reruns:
+    """What to do about results that changed files have outdated."""
+
+    keep_results: bool = False
+    ask: Ask | None = None  # None: say so, and run them again.
+
+    def vouches(self, outdated: str, changes: Iterable[Change]) -> bool:
+        """Tell the user of the outdated work, and give whether it is to be kept."""
+        cause = f"{_sentence(changes)}. That outdates {outdated}"
+        if self.keep_results:
+            _log.warning("%s, which --keep-results keeps.", cause)
+            return True
+        if self.ask is None:
+            _log.warning("%s, which will run again. --keep-results would keep the results.", cause)
+            return False
+        _log.warning("%s.", cause)
+        if (answer := self.ask()) == "cancel":
+            raise InputError("Cancelled. Nothing was started or stopped.")
+        return answer == "keep"
+
+
+class History:
+    """A run folder's plans and results, as a new job finds them."""
+
+    def __init__(self, job: Job, folder: SweepFolder, journal: Journal) -> None:
+        self._job, self._folder = job, folder
+        self._latest: Mapping[str, Attempt] = journal.latest()
+        self._stored = list(journal.all(Past))[::-1]
+        self._last_job = last = next(journal.all(Job), None)
+        self._last = [past_of(last, folder, self._latest, job.plan)] if last else []
+        self._pasts = [*self._last, *self._stored]
+        self._plan = in_light_of(job, self._pasts)
+        self._is_away = bool(last and last.inventory and journal.pulse().ending is None)
+        self._comparison = compare(self._plan, self._pasts, self._latest)
+
+    def job(self, *, vouch: bool = False) -> Job:
+        """The new job, whose trials have the ids of the results that they keep."""
+        found = self._comparison
+        if vouch:
+            found = compare(self._plan, self._pasts, self._latest, vouch=True)
+        return with_plan(self._job, found.plan)
+
+    def entries(self) -> Sequence[Past]:
+        """To be written along with the new job, which takes the last one's place."""
+        return [to_store(past, self._stored) for past in self._last]
+
+    def versions_in_use(self, plan: Plan) -> Set[str]:
+        return versions_in_use(plan, self._pasts, self._latest)
+
+    def keep_released_inputs(self) -> None:
+        for past in self._last:
+            if past.released and self._last_job and past.plan.version:
+                copy_released_inputs(self._folder, self._last_job, past.plan.version)
+
+    def consult(self, reruns: Reruns) -> bool:
+        """Say what has changed, and give whether the user vouches for the old results."""
+        found = self._comparison
+        if found.elsewhere:
+            _log.warning(
+                "%s. That is taken to affect only the rows or steps that name it, so the results "
+                "of %s stay. If those read it too, run them in another folder with --out.",
+                _sentence(found.elsewhere),
+                count(len(found.kept), "other trial"),
+            )
+        outdated = _outdated(found, is_away=self._is_away)
+        return reruns.vouches(outdated, found.changes) if outdated else reruns.keep_results
+
+
+def with_plan(job: Job, plan: Plan) -> Job:
+    """An archive has the name of its version, so that a result leads to its files."""
+    return replace(job, plan=plan, bundle=plan.version or job.bundle)
+
+
+def _outdated(found: Comparison, *, is_away: bool) -> str:
+    parts = [count(len(found.stale), "finished trial")] if found.stale else []
+    if is_away and found.unfinished:
+        parts.append(f"up to {count(len(found.unfinished), 'trial')} that the cluster has finished")
+    return " and ".join(parts)
+
+
+def _sentence(changes: Iterable[Change]) -> str:
+    """Such as `Changed: a.py and b.py; added: c.csv`."""
+    ordered = sorted(changes)
+    groups = (
+        (how, [as_typed(change.name) for change in ordered if change.how == how])
+        for how in ("changed", "added", "removed")
+    )
+    text = "; ".join(f"{how}: {listed(names, _MOST_FILES)}" for how, names in groups if names)
+    return text[:1].upper() + text[1:]

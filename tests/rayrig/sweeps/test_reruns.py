@@ -1,0 +1,457 @@
+"""What runs again after an edit. Launches are real, and their place ends each trial at once."""
+
+import csv
+import logging
+import os
+import tarfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from mltasks.engine.entries import Pulse
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.steps.gate import Gate
+from mltasks.engine.worker.stored import downloads_of, fetch_stored
+from mltasks.flows import plan_flow
+from mltasks.planning.builtin import scheme
+from mltasks.record import Attempt
+from mltasks.results.superseded import write_superseded
+from rayrig.errors import InputError
+from rayrig.scaling.history import remember
+from rayrig.scaling.jobs import timed_job
+from rayrig.scaling.request import StudyRequest, planned_study
+from rayrig.sweeps import launching
+from rayrig.sweeps.jobs import new_job, plan_grid, resumed_job
+from rayrig.sweeps.request import Request
+from tests.released.stored import Stored
+from tests.sheets import write, write_small_trace
+
+TRAINER = "def train(params):\n    return {'loss': open(params['data']).read()}\n"
+BOTH = ["data/a.csv", "data/b.csv"]
+FLOW = """\
+steps:
+  - {name: split, run: python split.py}
+  - {name: each, needs: split, foreach: "{split}/*.txt", run: "python each.py {file}"}
+  - {name: join, needs: each, run: python join.py}
+  - {name: apart, foreach: data/*.csv, run: "wc {file}"}
+"""
+
+
+class Place:
+    def __init__(self, folder):
+        self.folder, self.ran, self.failing, self.most = folder, [], (), None
+        self.is_touched = False
+
+    def ready(self):
+        self.is_touched = True
+        return self
+
+    def adapt(self, job):
+        return job
+
+    def start(self, job, journal):
+        self.downloads = downloads_of(job.plan, self.folder)
+        gate = Gate(self.folder, job, journal.latest())
+        while trials := (gate.advance() if job.plan.steps else job).missing(journal.latest()):
+            if len(self.ran) == self.most:
+                break
+            trial, last = trials[0], journal.latest().get(trials[0].id)
+            self.ran.append(name := trial.step or trial.params.get("data") or trial.row)
+            for file in ("x.txt", "y.txt"):
+                write(self.folder.trial(trial.id) / file, "")
+            ending = "failed" if name in self.failing else "done"
+            attempt = Attempt(trial.id, last.number + 1 if last else 1, "n", 0, 1, 0, 1, ending)
+            attempt = replace(attempt, metrics={"loss": len(self.ran)}, version=job.plan.version)
+            gate.note(attempt)
+            journal.write(attempt)
+        journal.write(gate.job, Pulse(ending="stopped"))
+
+
+class Project:
+    def __init__(self, root, caplog):
+        self.root, self.folder, self._caplog = root, SweepFolder(root / "runs" / "grid"), caplog
+
+    def write(self, name, text):
+        return write(self.root / name, text)
+
+    def launch(self, job, request, **behaviour):
+        """Gives what ran."""
+        self.place = place = Place(SweepFolder(Path(job.home)))
+        vars(place).update(behaviour)
+        options = {"retry_failed": request.retry_failed, "reruns": request.reruns}
+        self._caplog.clear()
+        self.job = launching.launch(job, place.ready, print, detach=True, **options)
+        self.said = "\n".join(self._caplog.messages)
+        return place.ran
+
+    def sweep(self, grid="grid.csv", *, failing=(), most=None, planner=plan_grid, **options):
+        options = {"trainer": "train.py:train", "out": self.folder.root, **options}
+        request = Request(self.root / grid, **options)
+        return self.launch(new_job(request, planner), request, failing=failing, most=most)
+
+    def flow(self, **options):
+        return self.sweep("flow.yml", planner=lambda r: plan_flow(r.grid, {}), **options)
+
+    def resume(self):
+        request = Request(self.folder.root)
+        return self.launch(resumed_job(request, self.folder), request)
+
+    def superseded(self):
+        write_superseded(self.folder.root, self.job.plan)
+        path = self.folder.root / "superseded.csv"
+        return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+    def archives(self):
+        return sorted(self.folder.root.glob("input/*.tar"))
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch, caplog):
+    project = Project(tmp_path / "project", caplog)
+    project.write("train.py", TRAINER)
+    project.write("grid.csv", "data\ndata/a.csv\ndata/b.csv\n")
+    for name in (*BOTH, "data/c.csv", "conf/model/small.yaml", "README.md"):
+        project.write(name, "1")
+    caplog.set_level(logging.WARNING)
+    monkeypatch.chdir(project.root)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(logging.getLogger("rayrig"), "propagate", True)
+    monkeypatch.setattr(launching, "standing", lambda folder, journal: journal.job())
+    return project
+
+
+@pytest.fixture
+def flow(project):
+    project.write("flow.yml", FLOW)
+    (project.root / "grid.csv").unlink()
+    for name in ("split", "each", "join"):
+        project.write(f"{name}.py", "x = 1")
+    assert len(project.flow()) == 7
+    return project
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("train.py", TRAINER + "x = 1", "Changed: train.py"),
+        ("conf/model/small.yaml", "2", "Changed: conf/model/small.yaml"),
+        ("data/c.csv", "2", "Changed: data/c.csv"),
+        ("data/c.csv", None, "Removed: data/c.csv"),
+        ("data/d.csv", "1", "Added: data/d.csv"),
+        ("uv.lock", "2", "Changed: uv.lock"),
+    ],
+)
+def test_any_shipped_file_reruns_every_trial_and_is_named(project, name, text, cause):
+    project.write(".gitignore", "*.lock")
+    project.write("uv.lock", "1")
+    project.sweep()
+    project.write(name, text) if text else (project.root / name).unlink()
+    assert project.sweep() == BOTH
+    assert project.said.startswith(f"{cause}. That outdates 2 finished trials")
+
+
+def test_the_lock_file_of_the_repository_counts_for_code_in_a_subfolder(project):
+    project.write("src/fit.py", TRAINER)
+    for text in "12":
+        project.write("uv.lock", text)
+        assert project.sweep(trainer="src/fit.py:train") == BOTH
+    assert "Changed: ../uv.lock" in project.said
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.py": '"""Trains."""\n# On data.\n' + TRAINER},
+        {"README.md": "2", "docs/new.md": "2", ".gitignore": "runs/", ".train.py.swp": ""},
+        {"grid.csv": "notes,data\nx,data/b.csv\ny,data/a.csv\n"},
+        {"nohup.out": "x", "old.log": "2 trials: 2 done, 0 failed.\n"},
+        {"lab/.lab/.gitignore": "*", "lab/inventory.yml": "x", "lab/ssh_config": "x"},
+        {"traces-20260101-120000/traces/n/cpu.csv": "1", "other/journal.sqlite": ""},
+    ],
+)
+def test_what_no_trial_reads_reruns_nothing(project, files):
+    project.sweep()
+    for name, text in files.items():
+        project.write(name, text)
+    assert (project.sweep(), project.said, project.place.is_touched) == ([], "", False)
+    assert len(project.archives()) == 1
+
+
+def test_a_page_that_rayrig_wrote_reruns_nothing(project):
+    from rayrig import report
+
+    project.sweep()
+    page = (Path(report.__file__).parent / "templates/base.html").read_text()
+    for name in ("comparison.html", "recorded/report.html"):
+        project.write(name, page)
+    project.write("recorded/traces/n/cpu.csv", "1")
+    assert project.sweep() == []
+
+
+def test_the_file_that_output_went_to_never_counts(project):
+    kept = os.dup(1)
+    with project.write("first.log", "").open("w") as log:
+        os.dup2(log.fileno(), 1)
+        try:
+            project.sweep()
+        finally:
+            os.dup2(kept, 1)
+            os.close(kept)
+    for text in "12":
+        project.write("first.log", text)
+        assert project.sweep() == []
+
+
+def test_a_sweep_resumes_on_another_cluster_and_from_another_grid(project):
+    assert project.sweep(inventory=project.write("one.yml", "a"), most=1) == BOTH[:1]
+    project.write("one.yml", "edited")
+    assert project.sweep(inventory=project.write("two.yml", "b")) == BOTH[1:]
+    project.write("copy.csv", "data\ndata/a.csv\n")
+    assert project.sweep("copy.csv") == []
+
+
+def test_a_file_that_one_row_names_reruns_that_row_and_the_rest_is_told(project):
+    project.sweep()
+    project.write("data/b.csv", "2")
+    assert project.sweep() == ["data/b.csv"]
+    assert "the results of 1 other trial stay" in project.said
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("train.py", TRAINER + "DEFAULT = HERE / 'b.csv'"),
+        ("train.py", TRAINER + "ALL = os.listdir('data')"),
+        ("train.py", TRAINER + "ALL = glob('data/*.csv')"),
+        ("conf/model/small.yaml", "vocabulary: ${root}/b.csv"),
+        ("prepare.sh", "sort data/b.csv"),
+    ],
+)
+def test_a_rows_file_counts_for_all_if_another_file_spells_it_out(project, name, text):
+    project.write(name, text)
+    project.sweep()
+    project.write("data/b.csv", "2")
+    assert project.sweep() == BOTH
+
+
+def test_markdown_counts_if_a_row_or_the_code_names_it(project):
+    project.write("train.py", TRAINER + "PROMPT = 'prompt.md'")
+    project.write("grid.csv", "data\ndata/a.csv\nREADME.md\n")
+    project.write("prompt.md", "1")
+    project.sweep()
+    project.write("README.md", "2")
+    assert project.sweep() == ["README.md"]
+    project.write("prompt.md", "2")
+    assert len(project.sweep()) == 2
+
+
+@pytest.mark.parametrize("ignored", ["", "data/"])
+@pytest.mark.parametrize("default", ["", "DEFAULT = 'data/a.csv'"])
+def test_rows_come_and_go_without_rerunning_others(project, ignored, default):
+    project.write(".gitignore", ignored)
+    project.write("train.py", TRAINER + default)
+    assert project.sweep(rows="3") == BOTH[1:]
+    assert project.sweep() == BOTH[:1]
+    project.write("data/new.csv", "1")
+    project.write("grid.csv", "data\ndata/new.csv\ndata/c.csv\ndata/b.csv\n")
+    assert project.sweep() == ["data/new.csv", "data/c.csv"]
+    project.write("grid.csv", "data\ndata/a.csv\ndata/b.csv\n")
+    assert (project.sweep(), project.said) == ([], "")
+
+
+def test_a_file_for_all_is_seen_to_change_while_its_row_is_left_out(project):
+    project.write(".gitignore", "data/")
+    project.write("train.py", TRAINER + "DEFAULT = 'data/a.csv'")
+    project.sweep()
+    project.sweep(rows="3")
+    project.write("data/a.csv", "2")
+    assert project.sweep() == BOTH
+
+
+def test_a_rows_file_that_is_deleted_reruns_the_row(project):
+    project.sweep()
+    (project.root / "data/b.csv").unlink()
+    assert project.sweep() == ["data/b.csv"]
+
+
+def test_kept_results_stay_kept_and_failures_run_again(project):
+    project.sweep(failing=["data/b.csv"])
+    first = project.job.plan.version
+    project.write("train.py", TRAINER + "x = 1")
+    assert project.sweep(keep_results=True) == ["data/b.csv"]
+    assert "1 finished trial, which --keep-results keeps" in project.said
+    assert (project.sweep(), project.said, project.superseded()) == ([], "", [])
+    assert project.archives() == sorted(map(project.folder.bundle, [first, project.job.bundle]))
+    project.write("train.py", TRAINER + "x = 2")
+    assert project.sweep() == BOTH
+
+
+def test_superseded_results_lead_to_their_files_and_return_when_the_edit_is_undone(project):
+    project.sweep()
+    project.write("data/c.csv", "2")
+    project.sweep()
+    old = project.superseded()
+    assert [(row["data"], row["loss"]) for row in old] == [(BOTH[0], "1"), (BOTH[1], "2")]
+    with tarfile.open(project.folder.bundle(old[0]["version"])) as archive:
+        assert archive.extractfile("data/c.csv").read() == b"1"
+    project.write("data/c.csv", "1")
+    assert (project.sweep(), project.said) == ([], "")
+    assert [trial.id for trial in project.job.plan.trials] == [row["trial"] for row in old]
+    assert all(project.folder.trial(row["trial"]).is_dir() for row in project.superseded())
+
+
+def test_an_archive_that_no_result_ran_with_is_dropped(project):
+    for number in range(3):
+        project.write("train.py", f"{TRAINER}x = {number}")
+        assert (project.sweep(failing=BOTH), project.said) == (BOTH, "")
+    assert len(project.archives()) == 1
+
+
+@pytest.mark.parametrize(("answer", "ran"), [("run", BOTH), ("keep", [])])
+def test_the_answer_decides(project, answer, ran):
+    project.sweep()
+    project.write("data/c.csv", "2")
+    assert project.sweep(ask=lambda: answer) == ran
+
+
+def test_cancelling_touches_nothing(project):
+    project.sweep()
+    before = project.archives()
+    project.write("data/c.csv", "2")
+    with pytest.raises(InputError, match="Cancelled"):
+        project.sweep(ask=lambda: "cancel")
+    assert (project.place.is_touched, project.archives()) == (False, before)
+
+
+def test_the_builtin_trainer_counts_by_its_dataset_and_its_stated_version(project, monkeypatch):
+    project.write("grid.csv", "dataset\none.csv\ntwo.csv\n")
+    for name, rows in (("one.csv", 40), ("two.csv", 50)):
+        write_small_trace(project.root / name, rows)
+    assert project.sweep(trainer=None) == [2, 3]
+    write_small_trace(project.root / "two.csv", 60)
+    assert project.sweep(trainer=None) == [3]
+    assert project.said.startswith("Changed: two.csv. That outdates 1 finished trial,")
+    monkeypatch.setattr(scheme, "NUMBERS_VERSION", scheme.NUMBERS_VERSION + 1)
+    assert project.sweep(trainer=None, keep_results=True) == []
+    assert project.said.startswith("Changed: the built-in trainer. That outdates 2")
+    assert project.sweep(trainer=None) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "ran"),
+    [
+        ("join.py", ["join"]),
+        ("each.py", ["each", "each", "join"]),
+        ("split.py", ["split", "each", "each", "join"]),
+        ("data/b.csv", ["apart"]),
+    ],
+)
+def test_a_steps_file_reruns_it_and_those_after_it_until_it_is_undone(flow, name, ran):
+    old = (flow.root / name).read_text()
+    flow.write(name, "x = 2")
+    assert flow.flow() == ran
+    assert f"Changed: {name}. That outdates {len(ran)} finished" in flow.said
+    assert sorted(row["step"] for row in flow.superseded()) == sorted(ran)
+    flow.write(name, old)
+    assert flow.flow() == []
+
+
+@pytest.mark.parametrize("name", ["split.py", "each.py", "train.py"])
+def test_a_flows_results_can_be_kept(flow, name):
+    flow.write(name, "x = 2")
+    assert (flow.flow(keep_results=True), flow.flow(), flow.said) == ([], [], "")
+    flow.write("join.py", "x = 2")
+    assert flow.flow() == ["join"]
+
+
+def test_a_new_file_of_a_foreach_runs_alone_unless_other_code_lists_its_folder(flow):
+    flow.write("data/d.csv", "1")
+    assert flow.flow() == ["apart"]
+    flow.write("join.py", "os.listdir('data')")
+    flow.flow()
+    flow.write("data/e.csv", "1")
+    assert "join" in flow.flow()
+
+
+def test_a_script_that_another_step_imports_counts_for_that_step(flow):
+    flow.write("split.py", "import join")
+    flow.flow()
+    flow.write("join.py", "x = 2")
+    assert "split" in flow.flow()
+
+
+def test_a_trial_that_was_retried_with_other_files_does_not_return_with_the_old_ones(flow):
+    flow.write("each.py", "x = 2")
+    flow.flow(failing=["each"])
+    flow.write("each.py", "x = 3")
+    assert flow.flow(keep_results=True) == ["each", "each", "join"]
+    flow.write("each.py", "x = 2")
+    assert flow.flow() == ["each", "each", "join"]
+
+
+def test_a_half_finished_foreach_goes_on(flow):
+    flow.write("split.py", "x = 2")
+    assert flow.flow(most=2) == ["split", "each"]
+    assert flow.flow() == ["each", "join"]
+    assert flow.flow() == []
+
+
+def test_a_study_keeps_its_runs_as_a_sweep_keeps_its_trials(project):
+    def work(**options):
+        sweep = Request(project.root / "grid.csv", trainer="train.py:train", **options)
+        study, job = planned_study(StudyRequest(sweep, "2", "longest", 1, weak=True))
+        project.launch(timed_job(study, job, study.points[0]), sweep)
+        study.save(Path(job.home))
+        remember(job)
+        return study.work
+
+    first = work()
+    project.write("data/c.csv", "2")
+    assert work(keep_results=True) == work() == first
+    project.write("data/c.csv", "3")
+    assert work() != first
+
+
+def holding(folder, secret):
+    return [path for path in folder.rglob("*") if path.is_file() and secret in path.read_bytes()]
+
+
+def test_an_env_file_reaches_the_nodes_and_is_never_stored(project, tmp_path):
+    env = project.write(".env", "TOKEN=not-a-real-one")
+    project.write(".env.example", "TOKEN=")
+    project.sweep(inventory=Path("nodes.yml"), most=1)
+    fetch_stored(project.place.downloads, tmp_path / "node")
+    assert (tmp_path / "node/.env").read_text() == env.read_text()
+    assert holding(project.folder.root, b"not-a-real-one") == []
+    assert not project.folder.links.exists()
+    assert holding(project.folder.root, b"TOKEN=") == project.archives()
+
+    env.unlink()
+    with pytest.raises(InputError, match=r"\.env cannot be read.*has no copy"):
+        project.resume()
+    assert not project.place.is_touched
+    env.write_text("TOKEN=another")
+    assert project.resume() == BOTH[1:]
+    assert ".env has changed" in project.said
+
+
+def test_results_of_the_release_are_superseded_with_their_files_but_not_its_secrets(
+    project, tmp_path
+):
+    stored = Stored.unpack("d6d0da9", "stopped", tmp_path)
+    project.root, project.folder = stored.project, SweepFolder(stored.run)
+    with tarfile.open(*project.archives(), "a") as archive:
+        archive.add(project.write(".env", "TOKEN=not-a-real-one"), ".env")
+        archive.add(project.write("run.log", ""), "run.log")
+    project.write("run.log", "1 done, 3 running, 0 failed\n")
+    project.write(".gitignore", "uv.lock")
+    project.write("uv.lock", "1")
+    os.chdir(project.root)
+    assert (len(project.sweep()), project.said) == (1, "")
+    project.write("uv.lock", "2")
+    assert len(project.sweep()) == 4
+    assert {project.folder.bundle(row["version"]).exists() for row in project.superseded()} == {
+        True
+    }
+    assert holding(stored.run, b"not-a-real-one") == []
