@@ -1,35 +1,33 @@
-"""Which metric ranks the trials, and which way."""
+"""Which metric ranks the combinations, and which way."""
 
-import math
-import re
+import shlex
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
 
+from mltasks.direction import Direction, direction_of
 from mltasks.errors import InputError
 from mltasks.plan import Value
 
 _USUAL = ("val_accuracy", "val_acc", "accuracy", "score", "val_loss", "loss", "throughput")
-_LOWER_IS_BETTER = re.compile(
-    r"loss|error|(?<![a-z])(err|r?mse|mae|mape|nll|perplexity|seconds|time|latency|cost)(?![a-z])"
-)
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A metric and its direction."""
+    """A metric and its direction. The journal stores this type, so a new field needs a default."""
 
     metric: str
-    direction: Literal["max", "min"]
+    direction: Direction
+    stated: bool = field(default=False, compare=False)  # The user wrote `:max` or `:min`.
 
     @classmethod
     def parse(cls, text: str) -> "Goal":
-        """Read `NAME`, `NAME:max` or `NAME:min`. A bare name is minimised if it names a loss."""
+        """Read `NAME`, `NAME:max` or `NAME:min`. A bare name gives its own direction."""
         name, colon, direction = text.strip().rpartition(":")
         if not colon and direction:
             return cls._named(direction)
         if name and direction.lower() in ("max", "min"):
-            return cls(name, "max" if direction.lower() == "max" else "min")
+            return cls(name, "max" if direction.lower() == "max" else "min", stated=True)
         raise InputError(f'--metric "{text}" is not understood. Write NAME, NAME:max or NAME:min.')
 
     @classmethod
@@ -42,11 +40,41 @@ class Goal:
 
     @classmethod
     def _named(cls, metric: str) -> "Goal":
-        return cls(metric, "min" if _LOWER_IS_BETTER.search(metric.lower()) else "max")
+        return cls(metric, direction_of(metric)[0])
+
+    def __str__(self) -> str:
+        """As `--metric` takes it."""
+        return f"{self.metric}:{self.direction}"
+
+    @property
+    def is_assumed(self) -> bool:
+        """Whether the direction comes neither from the user nor from the name."""
+        return not self.stated and direction_of(self.metric) != (self.direction, True)
+
+    @property
+    def way(self) -> str:
+        """The direction in words, which stand beside every best."""
+        word = "higher" if self.direction == "max" else "lower"
+        return f"{word} is {'assumed to be ' if self.is_assumed else ''}better"
+
+    def warning(self, *, in_flow: bool = False) -> str | None:
+        """What to tell the user if the direction is assumed."""
+        if not self.is_assumed:
+            return None
+        option = "the step's metric:" if in_flow else "--metric"
+        lowest, highest = (shlex.quote(f"{self.metric}:{way}") for way in ("min", "max"))
+        return (
+            f'No direction was given for "{self.metric}", so {self.way}. If that is wrong, the '
+            f"best is the worst. Say which way with {option} {lowest} or {highest}."
+        )
+
+    def value(self, metrics: Mapping[str, Value]) -> float | None:
+        """None where the metric is missing, text, NaN or infinite."""
+        value = metrics.get(self.metric)
+        is_finite = isinstance(value, int | float) and abs(value) <= sys.float_info.max
+        return float(value or 0) if is_finite else None
 
     def score(self, metrics: Mapping[str, Value]) -> float | None:
-        """Higher is better. None where the metric is missing, text, NaN or infinite."""
-        value = metrics.get(self.metric)
-        if not isinstance(value, int | float) or not math.isfinite(value):
-            return None
-        return value if self.direction == "max" else -value
+        """The value, with its sign turned so that higher is better."""
+        value = self.value(metrics)
+        return value if value is None or self.direction == "max" else -value

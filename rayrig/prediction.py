@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rayrig.errors import InputError, public_errors
+from rayrig.sweeps.progress import Best
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -31,6 +32,7 @@ class Prediction:
     windows: DataFrame = field(repr=False)
     metrics: Mapping[str, Value]  # As in a sweep's results. Empty if no window validates.
     notices: Sequence[str]
+    best: Best | None = None  # For a run folder, the combination that the model is of.
 
 
 @public_errors()
@@ -42,11 +44,13 @@ def predict(
     cell: str | Sequence[str] | None = None,
     user: str | None = None,
     time: str | Sequence[str] | None = None,
+    metric: str | None = None,
 ) -> Prediction:
     """Apply a trained model to a trace, as `rayrig predict` does.
 
-    `model` is a model.keras, a trial's folder, or a run folder for its best trial. The trace is
-    read as the one that the model was trained on, except for the columns that are named here.
+    `model` is a model.keras, a trial's folder, or a run folder for its best trial, by `metric`
+    if that is given. The trace is read as the one that the model was trained on, except for the
+    columns that are named here.
     """
     from mltasks.antenna.finding import find_model
     from mltasks.antenna.saved import ModelCard
@@ -58,8 +62,8 @@ def predict(
     if top < 1:
         raise InputError(f"--top is {top}. Ask for at least one cell.")
     refuse_address(model, "the model")
-    model_file = find_model(Path(model))
-    card = ModelCard.read(model_file)
+    found = find_model(Path(model), metric)
+    card = ModelCard.read(found.file)
     trained = TraceOptions.from_params(card.params)
     options = replace(
         trained,
@@ -85,13 +89,16 @@ def predict(
 
     from mltasks.antenna.predictor import forecast
 
-    result = forecast(model_file, card, dataset, top)
+    result = forecast(found.file, card, dataset, top)
     next_cells = _table(dataset, result.upcoming).drop(columns=["position", "actual"])
     notices = list(read.notices)
     if short := len(dataset.user_names) - next_cells["user"].nunique():
         notices.append(f"{read.place}: users left out for having under {n_steps} rows: {short}.")
     windows = _table(dataset, result.validation)
-    return Prediction(model_file, next_cells, windows, result.metrics, notices)
+    if found.goal and (warning := found.goal.warning()):
+        notices.append(warning)
+    best = Best.of(found.best, found.goal) if found.best and found.goal else None
+    return Prediction(found.file, next_cells, windows, result.metrics, notices, best)
 
 
 def _columns(names: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -2,29 +2,54 @@
 
 from __future__ import annotations
 
+import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rayrig.errors import public_errors
+from rayrig.errors import InputError, public_errors
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+_log = logging.getLogger(__name__)
+
 
 @public_errors()
-def results(folder: str | Path) -> DataFrame:
-    """The table that `sweep`, `flow` or `scale` returns, as its folder holds it now."""
+def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
+    """The table that `sweep`, `flow` or `scale` returns, as its folder holds it now.
+
+    `metric` ranks a sweep's table anew, as `NAME`, `NAME:max` or `NAME:min`. The folder stays as
+    it is.
+    """
     from pandas import DataFrame
 
     from mltasks.engine.journal import read_record
     from mltasks.results import results_table
+    from mltasks.results.outcomes import goal_among
     from rayrig.flows.table import steps_table
     from rayrig.scaling.results import COLUMNS, Results
     from rayrig.scaling.study import Study, is_study
     from rayrig.sweeps.mirroring import journal_of
 
     if is_study(path := Path(folder)):
+        if metric is not None:
+            raise InputError(
+                f"{folder} is a scaling study, and metric= ranks a sweep. "
+                f"Name one of the folders in {folder}/runs."
+            )
         return DataFrame(Results.read(path, Study.load(path)).rows(), columns=list(COLUMNS))
     with journal_of(path) as here:
         record = read_record(here)
-        return steps_table(here) if record.plan.steps else results_table(record)
+        if record.plan.steps and metric is None:
+            return steps_table(here)
+    if record.plan.steps:
+        raise InputError(
+            f"{folder} is a flow, whose later steps rest on each sweep's best. "
+            "To rank by another metric, change the step's `metric` and run the flow again."
+        )
+    if metric is not None:
+        record = replace(record, goal=goal_among([record], metric))
+    if record.goal and (warning := record.goal.warning()):
+        _log.warning("%s", warning)
+    return results_table(record)

@@ -1,18 +1,43 @@
 """Which saved model a path means."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mltasks.antenna.saved import MODEL_FILE
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
 from mltasks.errors import InputError
-from mltasks.results.outcomes import outcomes_of
+from mltasks.goal import Goal
+from mltasks.ranking import Ranked
+from mltasks.results.outcomes import goal_among, ranking_of
 
 
-def find_model(path: Path) -> Path:
+@dataclass(frozen=True)
+class Found:
+    file: Path
+    goal: Goal | None = None  # For a run folder, what ranked its combinations,
+    best: Ranked | None = None  # and the one that the model is of.
+
+
+def find_model(path: Path, metric: str | None = None) -> Found:
     """The model file at this path, in this trial's folder, or of this run folder's best trial."""
-    if SweepFolder(path).journal.is_file():
-        path = SweepFolder(path).trial(_best_trial(path))
+    if not SweepFolder(path).journal.is_file():
+        found = Found(_model_file(path))
+        if metric is not None:
+            raise InputError(
+                f"--metric chooses among the trials of a run folder, and {path} is one model. "
+                "Name the run folder, or leave --metric out."
+            )
+        return found
+    record = read_record(path)
+    if metric is not None:
+        record = replace(record, goal=goal_among([record], metric))
+    if not (ranking := ranking_of(record)):
+        raise InputError(f"{path} has no finished trial yet. Wait for one, or sweep again.")
+    return Found(_model_file(SweepFolder(path).trial(ranking[0].best.id)), record.goal, ranking[0])
+
+
+def _model_file(path: Path) -> Path:
     file = path / MODEL_FILE if path.is_dir() else path
     if not (file.is_file() and file.suffix == ".keras"):
         raise InputError(
@@ -20,11 +45,3 @@ def find_model(path: Path) -> Path:
             f"folder of a sweep with the built-in trainer, a trial's folder, or its {MODEL_FILE}."
         )
     return file
-
-
-def _best_trial(folder: Path) -> str:
-    """As in the results, repeats are ranked by their mean. Of those, it is the best seed."""
-    first = [each for each in outcomes_of(read_record(folder)) if each.ranking == 1]
-    if not first:
-        raise InputError(f"{folder} has no finished trial yet. Wait for one, or sweep again.")
-    return max(first, key=lambda each: each.score or 0).trial.id

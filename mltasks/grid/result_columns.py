@@ -7,6 +7,7 @@ from mltasks.record import Usage
 
 LEADING = ("trial", "row", "status", "node", "started", "finished", "seconds", "attempts", "error")
 # Metrics have names of the trainer's choosing, so they stand between two columns that do not.
+# So do `version` and the other columns whose names a grid may also use.
 RANKING = "ranking"
 USAGE = tuple(field.name for field in fields(Usage))
 # Follows the name of a grid's column that would otherwise be taken for one of those above.

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from mltasks.planning.controls import is_seed
 from mltasks.record import Status
 from mltasks.results.columns import Column, Columns
-from mltasks.results.outcomes import Outcome
+from mltasks.results.outcomes import Outcome, choice_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +35,8 @@ def columns_beside(columns: Columns, rows: Mapping[int, RowSummary]) -> list[Col
         *columns.metrics,
         Column("error", lambda outcome: rows[outcome.trial.row].error),
         *(columns.leading[name] for name in ("trial", "node", "seconds")),
+        columns.ranked_by,
+        *columns.provenance,
         *columns.usage,
     ]
 
@@ -46,14 +47,8 @@ def _summary(outcomes: Sequence[Outcome]) -> RowSummary:
     if len(outcomes) == 1:
         return RowSummary(outcomes[0], outcomes[0].status, error, None)
 
-    shown = min(
-        outcomes, key=lambda o: (o.ranking is None, o.ranking, -(o.score or 0), o.attempt is None)
-    )
+    shown = min(outcomes, key=lambda outcome: (outcome.position, outcome.attempt is None))
     counts = Counter(outcome.status for outcome in outcomes)
     status = ", ".join(f"{counts[name]:,} {name}" for name in get_args(Status) if counts[name])
-    choice = ", ".join(
-        f"{name}={value}"
-        for name, value in shown.trial.params.items()
-        if not is_seed(name) and any(o.trial.params.get(name) != value for o in outcomes)
-    )
+    choice = choice_of(shown.trial, [outcome.trial for outcome in outcomes])
     return RowSummary(shown, status, error, choice if shown.ranking else None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 
+from mltasks.goal import Goal
 from mltasks.grid.result_columns import INPUT_MARK, LEADING, RANKING, USAGE
 from mltasks.plan import Value
 from mltasks.planning.controls import is_seed
@@ -13,6 +14,7 @@ from mltasks.record import Record
 from mltasks.results.outcomes import Outcome
 
 _METRIC_MARK = " (metric)"
+_OWN_MARK = " (rayrig)"
 # The built-in trainer's plain words on how a model did against the baselines.
 _VERDICT = "verdict"
 
@@ -31,23 +33,36 @@ class Columns:
     inputs: list[Column]
     ranking: Column
     metrics: list[Column]  # The one that ranks comes first.
+    ranked_by: Column
+    provenance: list[Column]  # What each trial ran with.
     usage: list[Column]
 
     @property
     def all(self) -> list[Column]:
-        return [*self.leading.values(), *self.inputs, self.ranking, *self.metrics, *self.usage]
+        results = [self.ranking, *self.metrics, self.ranked_by, *self.provenance, *self.usage]
+        return [*self.leading.values(), *self.inputs, *results]
 
 
 def columns_of(record: Record, outcomes: Sequence[Outcome]) -> Columns:
     taken = {*LEADING, RANKING, *USAGE}
     inputs = _named_apart(_inputs(outcomes), taken, INPUT_MARK)
+    metrics = _named_apart(_metrics(record, outcomes), taken, _METRIC_MARK)
+    incomplete, ranked_by, *provenance = _named_apart(_yielding(record), taken, _OWN_MARK)
+    if any(outcome.spread for outcome in outcomes):
+        metrics.insert(4, incomplete)  # After the metric, and its mean, spread and seeds.
     return Columns(
         leading={name: Column(name, _LEADING[name], name == "seconds") for name in LEADING},
         inputs=inputs,
         ranking=Column(RANKING, lambda outcome: outcome.ranking),
-        metrics=_named_apart(_metrics(record, outcomes), taken, _METRIC_MARK),
+        metrics=metrics,
+        ranked_by=ranked_by,
+        provenance=provenance,
         usage=[Column(name, partial(_usage, name), measured=True) for name in USAGE],
     )
+
+
+def goal_cell(goal: Goal | None) -> str | None:
+    return f"{goal}{' (direction assumed)' if goal.is_assumed else ''}" if goal else None
 
 
 def timestamp(seconds: float | None) -> str | None:
@@ -104,6 +119,17 @@ def _metrics(record: Record, outcomes: Sequence[Outcome]) -> list[Column]:
             Column("seeds", lambda o: o.spread.count if o.spread else None),
         ]
     return columns
+
+
+def _yielding(record: Record) -> list[Column]:
+    """The columns that leave their names to the user's own, who may well have a `version`."""
+    goal = goal_cell(record.goal)
+    return [
+        Column("incomplete", lambda outcome: outcome.incomplete),
+        Column("ranked_by", lambda outcome: goal if outcome.ranking else None),
+        Column("version", lambda outcome: outcome.attempt.version if outcome.attempt else None),
+        Column("packages", lambda outcome: outcome.attempt.packages if outcome.attempt else None),
+    ]
 
 
 def _filled(rows: Iterable[Mapping[str, Value]]) -> list[str]:

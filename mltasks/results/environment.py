@@ -1,13 +1,18 @@
 """Where and with what a sweep ran, for whoever has to repeat it."""
 
 import shlex
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 
+from mltasks.identity import name_of
 from mltasks.plan import Trainer, Value
 from mltasks.record import Record
-from mltasks.results.columns import timestamp
+from mltasks.results.columns import goal_cell, timestamp
 from mltasks.results.xlsx.cells import Line
+
+_Packages = tuple[tuple[str, str], ...]  # Names and versions.
 
 
 def environment_rows(record: Record) -> Iterator[Line]:
@@ -17,7 +22,8 @@ def environment_rows(record: Record) -> Iterator[Line]:
         "grid": plan.source.path,
         "sheet": plan.source.sheet,
         "trainer": _described(plan.trainer),
-        "ranked by": f"{goal.metric}:{goal.direction}" if goal else None,
+        "ranked by": goal_cell(goal),
+        "version": plan.version,
         "rayrig": version("rayrig"),
     }
     for number, launch in enumerate(record.launches, 1):
@@ -34,6 +40,33 @@ def environment_rows(record: Record) -> Iterator[Line]:
             **machine.software,
         }
         yield from (Line([machine.name, name, value]) for name, value in facts.items())
+
+    for name, (nodes, packages) in _package_sets(record).items():
+        yield Line([name, "installed on", ", ".join(nodes)])
+        yield from (Line([name, package, number]) for package, number in packages)
+
+
+def _package_sets(record: Record) -> dict[str, tuple[list[str], _Packages]]:
+    """Each distinct set with its nodes, under the name that its trials have in the results."""
+    launches = sorted(record.launches, key=lambda launch: launch.scheduling)
+    starts = [launch.scheduling for launch in launches]
+    names = {
+        (max(0, bisect_right(starts, attempt.started) - 1), attempt.node): attempt.packages
+        for attempt in record.attempts
+        if attempt.packages
+    }
+    nodes: dict[_Packages, set[str]] = defaultdict(set)
+    named: dict[_Packages, str] = {}
+    for number, launch in enumerate(launches):
+        for machine in (machine for machine in launch.machines if machine.packages):
+            packages = tuple(sorted(machine.packages.items()))
+            nodes[packages].add(machine.name)
+            if name := names.get((number, machine.name)):
+                named.setdefault(packages, name)
+    return {
+        f"packages {named.get(packages) or name_of(dict(packages))}": (sorted(on), packages)
+        for packages, on in nodes.items()
+    }
 
 
 def _described(trainer: Trainer) -> str:

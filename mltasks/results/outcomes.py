@@ -1,12 +1,15 @@
 """Each trial with its latest attempt, its repeats and its place in the ranking."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
+from mltasks.errors import InputError
 from mltasks.goal import Goal
 from mltasks.plan import Trial, Value
 from mltasks.planning.controls import is_seed
+from mltasks.ranking import Ranked, Ranking
 from mltasks.record import Attempt, Record, Status, status_of
 from mltasks.results.spread import Spread
 
@@ -16,9 +19,11 @@ class Outcome:
     trial: Trial
     attempt: Attempt | None
     attempts: int
-    score: float | None  # Higher is better. None unless the trial is done and has a finite metric.
-    spread: Spread | None = None  # Of the ranking metric, where the row has several seeds.
-    ranking: int | None = None  # From 1. Equals share a place, as do the seeds of a combination.
+    combination: Ranked | None = None  # None until one of its repeats has a value.
+    # These three are only for a trial that is done, with a finite number for the goal's metric.
+    ranking: int | None = None  # Its combination's.
+    spread: Spread | None = None  # Of that metric, where its combination has several seeds.
+    position: float = math.inf  # Among all trials: by combination, and within it the best first.
 
     @property
     def status(self) -> Status:
@@ -28,44 +33,58 @@ class Outcome:
     def metrics(self) -> Mapping[str, Value]:
         return self.attempt.metrics if self.attempt else {}
 
+    @property
+    def incomplete(self) -> str | None:
+        return self.combination.incomplete if self.combination else None
+
+
+def ranking_of(record: Record) -> list[Ranked]:
+    """Best first."""
+    return list(Ranking(record.plan.trials, record.goal, record.attempts)) if record.goal else []
+
 
 def outcomes_of(record: Record) -> list[Outcome]:
-    """In the plan's order. Repeats are ranked by their mean, so that a lucky seed does not win."""
+    """In the plan's order."""
     latest = record.latest()
     attempts = Counter(attempt.trial for attempt in record.attempts)
-    outcomes = []
-    groups: dict[object, list[int]] = defaultdict(list)
-    for index, trial in enumerate(record.plan.trials):
-        attempt = latest.get(trial.id)
-        outcomes.append(Outcome(trial, attempt, attempts[trial.id], _score(record.goal, attempt)))
-        groups[combination_of(trial)].append(index)
-
-    sign = -1 if record.goal and record.goal.direction == "min" else 1
-    scored = [
-        (spread, members)
-        for members in groups.values()
-        if (spread := _spread([outcomes[index] for index in members], sign))
+    combinations: dict[str, Ranked] = {}
+    places: dict[str, tuple[int, Spread | None, int]] = {}
+    for ranked in ranking_of(record):
+        combinations |= {trial.id: ranked for trial in ranked.trials}
+        spread = Spread.of(ranked.values) if len(ranked.trials) > 1 else None
+        for trial in ranked.trials[: len(ranked.values)]:
+            places[trial.id] = (ranked.rank, spread, len(places))
+    return [
+        Outcome(t, latest.get(t.id), attempts[t.id], combinations.get(t.id), *places.get(t.id, ()))
+        for t in record.plan.trials
     ]
-    scored.sort(key=lambda group: -sign * group[0].mean)
-    places: dict[float, int] = {}
-    for place, (spread, members) in enumerate(scored, 1):
-        ranking = places.setdefault(spread.mean, place)
-        for index in members:
-            if outcomes[index].score is not None:
-                shown = spread if len(members) > 1 else None
-                outcomes[index] = replace(outcomes[index], spread=shown, ranking=ranking)
-    return outcomes
+
+
+def goal_among(records: Iterable[Record], metric: str) -> Goal:
+    """The goal that `--metric` names, to rank finished trials by. One of them must have it."""
+    goal = Goal.parse(metric)
+    done = [a.metrics for each in records for a in each.latest().values() if a.ending == "done"]
+    if any(goal.value(metrics) is not None for metrics in done):
+        return goal
+    names = [
+        name
+        for name in dict.fromkeys(name for metrics in done for name in metrics)
+        if any(Goal(name, "max").value(metrics) is not None for metrics in done)
+    ]
+    fix = f"Choose one of: {', '.join(names)}." if names else "None has a number to rank by."
+    raise InputError(f'--metric "{metric}": no finished trial has such a number. {fix}')
 
 
 def combination_of(trial: Trial) -> tuple[int, str]:
-    """The same for a row's trials that differ only in their seed."""
+    """The same for a row's trials that differ only in their seed. The ranking also joins rows."""
     values = [(name, value) for name, value in trial.params.items() if not is_seed(name)]
     return trial.row, repr(values)
 
 
-def _score(goal: Goal | None, attempt: Attempt | None) -> float | None:
-    return goal.score(attempt.metrics) if goal and attempt and attempt.ending == "done" else None
-
-
-def _spread(outcomes: Sequence[Outcome], sign: int) -> Spread | None:
-    return Spread.of(sign * outcome.score for outcome in outcomes if outcome.score is not None)
+def choice_of(trial: Trial, of_row: Sequence[Trial]) -> str:
+    """The values that a trial took from its row's cells with several."""
+    return ", ".join(
+        f"{name}={value}"
+        for name, value in trial.params.items()
+        if not is_seed(name) and any(other.params.get(name) != value for other in of_row)
+    )

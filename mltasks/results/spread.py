@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from mltasks.ranking import mean_of
+
 
 @dataclass(frozen=True, slots=True)
 class Spread:
@@ -18,7 +20,7 @@ class Spread:
         if not values:
             return None
         count = len(values)
-        mean = math.fsum(value / count for value in values)
+        mean = mean_of(values)
         if count == 1:
             return cls(1, mean, None)
         return cls(count, mean, math.dist(values, [mean] * count) / math.sqrt(count - 1))

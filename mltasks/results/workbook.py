@@ -9,7 +9,7 @@ from mltasks.results.beside import columns_beside, summarise_rows
 from mltasks.results.columns import Column, Columns
 from mltasks.results.environment import environment_rows
 from mltasks.results.original import open_original
-from mltasks.results.outcomes import Outcome, combination_of
+from mltasks.results.outcomes import Outcome
 from mltasks.results.trials import readable_again
 from mltasks.results.xlsx.cells import Line, Tone
 from mltasks.results.xlsx.filters import filtered
@@ -64,18 +64,9 @@ def _tone(outcome: Outcome) -> Tone:
 
 def _leaderboard(columns: Columns, outcomes: Sequence[Outcome]) -> Iterator[Line]:
     """The best combinations, each by its best seed, with the parameters that tell them apart."""
-    ranked = sorted(
-        (outcome for outcome in outcomes if outcome.ranking),
-        key=lambda outcome: (outcome.ranking, -(outcome.score or 0)),
-    )
-    leaders: dict[object, Outcome] = {}
-    for outcome in ranked:
-        if len(leaders) == _LEADERS:
-            break
-        leaders.setdefault(combination_of(outcome.trial), outcome)
-    varying = [
-        column for column in columns.inputs if len(set(map(column.value, leaders.values()))) > 1
-    ]
+    bests = (o for o in outcomes if o.combination and o.trial is o.combination.best)
+    leaders = sorted(bests, key=lambda outcome: outcome.position)[:_LEADERS]
+    varying = [column for column in columns.inputs if len(set(map(column.value, leaders))) > 1]
     where = [columns.leading[name] for name in ("row", "trial")]
     shown = [columns.ranking, *where, *varying, *columns.metrics, columns.leading["seconds"]]
-    return _lines(shown, leaders.values())
+    return _lines([*shown, columns.ranked_by], leaders)

@@ -11,7 +11,9 @@ from mltasks.engine.steps.standing import Standing
 from rayrig import wording
 from rayrig.cli import output
 from rayrig.flows.table import StepRow, read_steps, row_of
+from rayrig.sweeps.best import best_in_words, ranking_warnings
 from rayrig.sweeps.following import Outcome
+from rayrig.sweeps.progress import Best
 
 _STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}
 
@@ -21,11 +23,21 @@ def summarise_flow(outcome: Outcome, *, as_json: bool) -> None:
     rows, folder = list(map(row_of, steps)), output.short(outcome.folder)
     for advice in _advice(outcome, steps, folder):
         output.notice(advice)
+    bests, lines = {}, []
+    for standing in steps:
+        name, ranking, trials = standing.step.name, standing.ranking, standing.trials
+        if ranking and (goal := standing.goal):
+            for warning in ranking_warnings(ranking, goal, trials):
+                output.notice(f"Step {name}: {warning}")
+            bests[name] = asdict(Best.of(ranking[0], goal))
+            lines.append(f"Best of {name}: {best_in_words(ranking[0], goal, trials)}.")
     if as_json:
-        output.print_json({"folder": str(outcome.folder), "steps": list(map(asdict, rows))})
+        document = {"folder": str(outcome.folder), "steps": list(map(asdict, rows)), "best": bests}
+        output.print_json(document)
         return
     output.stdout.print(_table(rows))
-    output.stdout.print(f"Outputs: {folder}/steps\nReport:  {folder}/report.html", soft_wrap=True)
+    lines += [f"Outputs: {folder}/steps", f"Report:  {folder}/report.html"]
+    output.stdout.print("\n".join(lines), soft_wrap=True)
 
 
 def _table(rows: Sequence[StepRow]) -> Table:

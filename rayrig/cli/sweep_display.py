@@ -10,10 +10,12 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
+from mltasks.ranking import Ranked
 from mltasks.record import Record
-from mltasks.results.outcomes import outcomes_of
+from mltasks.results.outcomes import ranking_of
 from rayrig.cli import output
 from rayrig.cli.flow_display import summarise_flow
+from rayrig.sweeps.best import best_in_words, in_words, ranking_warnings
 from rayrig.sweeps.following import Outcome
 from rayrig.sweeps.progress import Best, OnProgress, Progress
 from rayrig.wording import count
@@ -48,32 +50,32 @@ def summarise(outcome: Outcome, *, as_json: bool) -> None:
     if outcome.record.plan.steps:
         summarise_flow(outcome, as_json=as_json)
         return
-    progress = outcome.progress
-    for advice in _advice(outcome):
+    progress, record, goal = outcome.progress, outcome.record, outcome.record.goal
+    ranking = ranking_of(record)
+    warnings = ranking_warnings(ranking, goal, record.plan.trials) if goal else ()
+    for advice in (*_advice(outcome), *warnings):
         output.notice(advice)
-    best, remark = _winner(outcome.record)
     if as_json:
-        output.print_json({"folder": str(outcome.folder), **asdict(replace(progress, best=best))})
+        best = Best.of(ranking[0], goal) if goal and ranking else None
+        incomplete = [asdict(Best.of(each, goal)) for each in ranking if goal and each.incomplete]
+        counts = asdict(replace(progress, best=best))
+        output.print_json({"folder": str(outcome.folder), **counts, "incomplete": incomplete})
         return
     lines = [f"{count(progress.total, 'trial')}: {_counts(progress)}."]
-    if best:
-        lines.append(f"Best: {_best(best)}{remark}.")
+    if goal and ranking:
+        words = best_in_words(ranking[0], goal, record.plan.trials)
+        lines.append(f"Best: {words}{_verdict(record, ranking[0])}.")
     folder = output.short(outcome.folder)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)
 
 
-def _winner(record: Record) -> tuple[Best | None, str]:
-    """The trial that the results rank first, which for repeats is not the luckiest seed."""
-    first = next((each for each in outcomes_of(record) if each.ranking == 1), None)
-    if first is None or record.goal is None:
-        return None, ""
-    value, remark = first.metrics[record.goal.metric], ""
-    if first.spread:
-        value, remark = first.spread.mean, f", the mean of {first.spread.count} seeds"
-    elif record.plan.trainer.kind == "builtin" and "verdict" in first.metrics:
-        remark = f"; it {first.metrics['verdict']}"
-    return Best(first.trial.id, first.trial.row, record.goal.metric, float(value or 0)), remark
+def _verdict(record: Record, best: Ranked) -> str:
+    """The built-in trainer's, which is of one seed and so says nothing of a mean."""
+    if record.plan.trainer.kind != "builtin" or len(best.trials) > 1:
+        return ""
+    verdict = record.latest()[best.best.id].metrics.get("verdict")
+    return f"; it {verdict}" if verdict else ""
 
 
 def _advice(outcome: Outcome) -> Iterator[str]:
@@ -101,7 +103,7 @@ def _advice(outcome: Outcome) -> Iterator[str]:
 def _line(progress: Progress) -> str:
     parts = [_counts(progress)]
     if progress.best:
-        parts.append(f"best trial so far: {_best(progress.best)}")
+        parts.append(f"best so far: {in_words(progress.best)}")
     if progress.seconds_left is not None and progress.finished < progress.total:
         parts.append(f"about {_duration(progress.seconds_left)} left")
     return "; ".join(parts)
@@ -115,10 +117,6 @@ def _counts(progress: Progress) -> str:
     }
     counts = [f"{number} {name}" for name, number in others.items() if number]
     return ", ".join([f"{progress.done} done", *counts, f"{progress.failed} failed"])
-
-
-def _best(best: Best) -> str:
-    return f"{best.metric} {best.value:.4g} in row {best.row}"
 
 
 def _duration(seconds: float) -> str:

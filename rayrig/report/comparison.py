@@ -57,7 +57,12 @@ def _facts(run: Run) -> dict[str, str]:
     facts = {}
     if run.goal and winner:
         facts[f"Best {run.goal.metric}"] = figure(winner.value)
+        facts["Direction"] = run.goal.way
         facts["Best trial"] = winner.entry.label
+        if winner.entry.spread:
+            facts["Its seeds"] = winner.combination.incomplete or str(winner.entry.spread.count)
+        if incomplete := sum(bool(ranked.incomplete) for ranked, _ in run.combinations):
+            facts["Incomplete combinations"] = f"{incomplete:,}"
         if winner.baselines:
             facts["Best baseline"] = figure(winner.baselines[0].value)
     return facts | {
@@ -77,17 +82,17 @@ def _side_by_side(columns: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
 
 
 def _progress(run: Run) -> list[tuple[float, float]]:
-    """The best result so far, by the seconds that the sweep had run, up to its end."""
+    """The best combination's mean so far, by the seconds that the sweep had run, up to its end."""
 
     def elapsed(time: float) -> float:
         return sum(max(0, min(time, stint.ended) - stint.requested) for stint in run.stints)
 
+    ended = {entry.trial.id: entry.attempts[-1].finished or 0 for entry in run.ranked}
     steps: list[tuple[float, float]] = []
-    highest_wins = bool(run.goal and run.goal.direction == "max")
-    best_first = sorted(run.ranked, key=run.result, reverse=highest_wins)  # Repeats rank together.
-    best_first.sort(key=lambda entry: entry.status != "done")
-    for entry in best_first:  # Each worse trial counts only if it came before all better ones.
-        when = elapsed(entry.attempts[-1].finished or 0)
+    for ranked, _ in run.combinations:  # Each counts only if it came before all better ones.
+        if ranked.incomplete and ranked.rank > 1:
+            break  # Its mean may pass the winner's.
+        when = elapsed(max(ended[trial.id] for trial in ranked.trials[: len(ranked.values)]))
         if not steps or when < steps[-1][0]:
-            steps.append((when, run.result(entry)))
+            steps.append((when, ranked.mean))
     return [*reversed(steps), (run.seconds, steps[0][1])] if steps else []

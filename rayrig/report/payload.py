@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mltasks.plan import Value
+from mltasks.ranking import Ranked
 from mltasks.record import Attempt
 from rayrig.report.artifacts import read_curve, read_log_tail
 from rayrig.report.run import Entry, Run
@@ -22,6 +23,7 @@ def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
     failed = [entry for entry in entries if entry.status == "failed"]
     favoured = {entry.trial.id for entry in [*entries[:_FAVOURED], *failed[:_FAVOURED]]}
     goal = run.goal.metric if run.goal else None
+    number_of = {ranked.best.id: number for number, (ranked, _) in enumerate(run.combinations)}
 
     def trial(entry: Entry) -> dict[str, Any]:
         files = folder / "trials" / entry.trial.id
@@ -34,6 +36,7 @@ def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
             "rows": entry.rows,
             "status": entry.status,
             "rank": entry.rank,
+            "combination": number_of.get(entry.combination.best.id) if entry.combination else None,
             "alone": entry.trial.needs.alone,
             "params": [_exact(entry.trial.params.get(name)) for name in run.varied],
             "metrics": [_rounded(entry.metrics.get(name)) for name in metrics],
@@ -49,8 +52,17 @@ def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
         "varied": run.varied,
         "fixed": [(k, _exact(v)) for k, v in shared.items() if k not in [*run.varied, "name"]],
         "metrics": metrics,
+        "combinations": _packed(_combination(ranked) for ranked, _ in run.combinations),
         "trials": _packed(map(trial, entries)),
         "attempts": _packed(_attempt(attempt, index_of[attempt.trial]) for attempt in attempts),
+    }
+
+
+def _combination(ranked: Ranked) -> dict[str, Any]:
+    return {
+        "mean": _rounded(ranked.mean),
+        "seeds": len(ranked.values),
+        "planned": len(ranked.trials),
     }
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
+from mltasks.ranking import Ranked
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
 from mltasks.results.outcomes import outcomes_of
 from mltasks.results.spread import Spread
@@ -21,8 +22,9 @@ class Entry:
     trial: Trial
     rows: Sequence[int]
     attempts: Sequence[Attempt]
-    rank: int | None = None  # From 1. None without a score.
+    rank: int | None = None  # Its combination's. None unless it is done with a finite number.
     spread: Spread | None = None  # Of the goal's metric, where its combination has several seeds.
+    combination: Ranked | None = None  # None until one of its repeats has such a number.
 
     @property
     def latest(self) -> Attempt | None:
@@ -78,6 +80,15 @@ class Run:
         return [entry for entry in self.entries if entry.rank]
 
     @cached_property
+    def combinations(self) -> list[tuple[Ranked, Entry]]:
+        """Those that are ranked, best first, each with its best seed."""
+        return [
+            (entry.combination, entry)
+            for entry in self.ranked
+            if entry.combination and entry.combination.best.id == entry.trial.id
+        ]
+
+    @cached_property
     def machines(self) -> list[Machine]:
         by_name = {machine.name: machine for stint in self.stints for machine in stint.machines}
         return [by_name[name] for name in sorted(by_name, key=natural_order)]
@@ -126,26 +137,19 @@ def _entries(record: Record) -> list[Entry]:
     attempts, twins = defaultdict(list), defaultdict(list)
     for attempt in record.attempts:
         attempts[attempt.trial].append(attempt)
-    for trial in record.plan.trials:
-        twins[trial.id].append(trial)
-    spreads = {each.trial.id: each.spread for each in outcomes_of(record) if each.spread}
-    sign = -1 if record.goal and record.goal.direction == "min" else 1
-    scored, others = [], []
-    for id_, trials in twins.items():
-        entry = Entry(
-            trials[0], [trial.row for trial in trials], attempts[id_], spread=spreads.get(id_)
+    for outcome in sorted(outcomes_of(record), key=lambda outcome: outcome.position):
+        twins[outcome.trial.id].append(outcome)
+    return [
+        Entry(
+            first.trial,
+            [outcome.trial.row for outcome in (first, *others)],
+            attempts[first.trial.id],
+            first.ranking,
+            first.spread,
+            first.combination,
         )
-        finished = entry.status in ("done", "stopped")
-        score = record.goal.score(entry.metrics) if record.goal and finished else None
-        if score is None:
-            others.append(entry)
-        else:
-            mean = sign * entry.spread.mean if entry.spread else score
-            scored.append(((entry.status == "done", mean, score), entry))
-    # A trial that was stopped early ranks below every one that ran to its end. As in the results,
-    # repeats go by their mean, so that a lucky seed does not win.
-    scored.sort(key=lambda pair: pair[0], reverse=True)
-    return [replace(entry, rank=rank) for rank, (_, entry) in enumerate(scored, 1)] + others
+        for first, *others in twins.values()
+    ]
 
 
 def _stints(record: Record) -> list[Stint]:

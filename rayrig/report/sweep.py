@@ -52,6 +52,8 @@ def write_report(folder: Path, record: Record) -> None:
         plan=record.plan,
         statuses=Counter(entry.status for entry in run.entries),
         winner=winner,
+        has_repeats=any(entry.spread for entry in run.ranked),
+        incomplete=sum(bool(ranked.incomplete) for ranked, _ in run.combinations),
         settings=settings,
         headings=HEADINGS,
         findings=find(run, nodes),

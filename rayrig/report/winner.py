@@ -1,9 +1,9 @@
-"""The best trial, and what it has to beat."""
+"""The best combination, and what it has to beat."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mltasks.results.outcomes import combination_of
+from mltasks.ranking import Ranked
 from rayrig.report.run import Entry, Run
 
 # The built-in trainer scores these on the windows that give its `val_accuracy`.
@@ -16,15 +16,20 @@ class Bar:
     label: str
     value: float
     trial: str | None = None  # None for a baseline.
+    incomplete: str | None = None
 
 
 @dataclass(frozen=True)
 class Winner:
-    entry: Entry
-    value: float  # For repeats, their mean.
-    among: int  # The ranked trials, of which repeats count once.
+    entry: Entry  # Its best seed.
+    combination: Ranked
+    among: int  # The ranked combinations.
     baselines: Sequence[Bar]  # Best first.
-    bars: Sequence[Bar]  # The leading trials, then the baselines.
+    bars: Sequence[Bar]  # The leading combinations, then the baselines.
+
+    @property
+    def value(self) -> float:
+        return self.combination.mean
 
     @property
     def lead(self) -> float | None:
@@ -35,7 +40,7 @@ class Winner:
 def find_winner(run: Run) -> Winner | None:
     if not run.goal or not run.ranked:
         return None
-    best = run.ranked[0]
+    combination, best = run.combinations[0]
     baselines = [
         Bar(label, value)
         for name, label in _BASELINES.items()
@@ -43,10 +48,8 @@ def find_winner(run: Run) -> Winner | None:
         and isinstance(value := best.metrics.get(name), int | float)
     ]
     baselines.sort(key=lambda bar: -bar.value)
-    rivals: dict[object, Bar] = {}
-    for entry in run.ranked:
-        key = combination_of(entry.trial) if entry.spread else entry.trial.id
-        result = entry.spread.mean if entry.spread else run.result(entry)
-        rivals.setdefault(key, Bar(entry.label, result, entry.trial.id))
-    leaders = list(rivals.values())[: _BARS - len(baselines)]
-    return Winner(best, leaders[0].value, len(rivals), baselines, leaders + baselines)
+    leaders = [
+        Bar(entry.label, ranked.mean, entry.trial.id, ranked.incomplete)
+        for ranked, entry in run.combinations[: _BARS - len(baselines)]
+    ]
+    return Winner(best, combination, len(run.combinations), baselines, leaders + baselines)

@@ -12,7 +12,8 @@ from mltasks.engine.journal import read_record
 from mltasks.errors import InputError
 from mltasks.goal import Goal
 from mltasks.plan import Value
-from mltasks.record import Record
+from mltasks.results.columns import goal_cell
+from mltasks.results.outcomes import ranking_of
 from mltasks.results.spread import Spread
 from rayrig.scaling.sharing import shared_cores
 from rayrig.scaling.study import Point, Study
@@ -21,7 +22,7 @@ from rayrig.scaling.timing import PHASES, Phase, Timing, timing_of
 COLUMNS = (
     *("workers", "repeat", "seconds", "speedup", "efficiency", "order", "trials"),
     *("total_seconds", "total_speedup", *(f"{phase}_seconds" for phase in PHASES)),
-    *("cpu_efficiency", "best", "run"),
+    *("cpu_efficiency", "best", "run", "ranked_by", "incomplete"),
 )
 
 
@@ -31,7 +32,8 @@ class Measurement:
     timing: Timing
     trials: int
     goal: Goal | None
-    best: float | None  # Of the goal's metric.
+    best: float | None  # The best combination's mean of the goal's metric.
+    incomplete: str | None = None  # As `1 of 3`, if that lacks some seeds.
 
     @classmethod
     def read(cls, folder: Path, study: Study, point: Point) -> "Measurement | None":
@@ -43,7 +45,12 @@ class Measurement:
         timing, nodes = timing_of(record), point.workers if study.on_nodes else 1
         if timing is None or len(timing.machines) != nodes:
             return None
-        return cls(point, timing, len(record.attempts), record.goal, _best(record))
+        best = next(iter(ranking_of(record)), None)
+        if best is None or record.goal is None:
+            return cls(point, timing, len(record.attempts), record.goal, None)
+        counted = type(record.latest()[best.best.id].metrics[record.goal.metric]) is int
+        mean = int(best.mean) if counted and best.mean.is_integer() else best.mean
+        return cls(point, timing, len(record.attempts), record.goal, mean, best.incomplete)
 
 
 @dataclass(frozen=True)
@@ -135,6 +142,7 @@ class Results:
             *(point.order, run.trials, timing.total_seconds, self.total_speedup(run)),
             *(*map(timing.per_slot, PHASES), timing.cpu_efficiency),
             *(run.best, self.study.run_folder(point).as_posix()),
+            *(goal_cell(run.goal), run.incomplete),
         ]
 
 
@@ -143,14 +151,6 @@ def _of_ratios(ratios: Sequence[float | None]) -> Spread | None:
     known = [ratio for ratio in ratios if ratio is not None]
     spread = Spread.of(known)
     return spread and replace(spread, mean=statistics.harmonic_mean(known))
-
-
-def _best(record: Record) -> float | None:
-    if record.goal is None:
-        return None
-    scores = (record.goal.score(attempt.metrics) for attempt in record.attempts)
-    best = max((score for score in scores if score is not None), default=None)
-    return best and (best if record.goal.direction == "max" else -best)
 
 
 def _rounded(value: Value) -> Value:

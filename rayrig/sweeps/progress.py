@@ -3,15 +3,36 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mltasks.direction import Direction
+from mltasks.goal import Goal
+from mltasks.ranking import Ranked
+
 
 @dataclass(frozen=True)
 class Best:
-    """The trial that leads."""
+    """The combination that leads."""
 
-    trial: str
+    trial: str  # Its best seed.
     row: int
     metric: str
-    value: float
+    value: float  # The mean of its seeds.
+    direction: Direction = "max"
+    assumed: bool = False  # The direction comes neither from the user nor from the metric's name.
+    seeds: int = 1  # That gave a number,
+    planned_seeds: int = 1  # of so many.
+
+    @classmethod
+    def of(cls, ranked: Ranked, goal: Goal) -> "Best":
+        return cls(
+            trial=ranked.best.id,
+            row=ranked.best.row,
+            metric=goal.metric,
+            value=ranked.mean,
+            direction=goal.direction,
+            assumed=goal.is_assumed,
+            seeds=len(ranked.values),
+            planned_seeds=len(ranked.trials),
+        )
 
 
 @dataclass(frozen=True)

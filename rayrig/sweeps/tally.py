@@ -7,6 +7,7 @@ from mltasks.engine.entries import Notice, Pulse, from_row
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.goal import Goal
+from mltasks.ranking import Ranking
 from mltasks.record import Attempt, Status, status_of
 from rayrig.sweeps.progress import Best, Progress
 
@@ -24,8 +25,8 @@ class Tally:
         self._status: dict[str, Status] = {}
         self._counts: Counter[Status] = Counter()
         self._goal = job.rules.goal
-        self._best: Best | None = None
-        self._best_score = float("-inf")
+        self._ranking: Ranking | None = None  # Until the goal is known.
+        self._unranked: list[Attempt] = []
         self._pulse = Pulse()
         self._seq, self._old = 0, journal.last_seq()
         self._told: Counter[str] = Counter()
@@ -47,7 +48,7 @@ class Tally:
         total = min(len(self._rows), self._job.rules.search or len(self._rows))
         pending = max(0, total - done - failed - stopped - running)
         return Progress(
-            done, failed, stopped, running, pending, self._best, self._pulse.seconds_left
+            done, failed, stopped, running, pending, self._best(), self._pulse.seconds_left
         )
 
     def _count(self, attempt: Attempt, new: bool) -> None:
@@ -57,11 +58,12 @@ class Tally:
         self._counts[self._status.get(attempt.trial, "pending")] -= 1
         self._counts[status] += 1
         self._status[attempt.trial] = status
+        self._unranked.append(attempt)
         row = self._rows[attempt.trial]
         for notice in attempt.notices if new else ():
             self._warn(f"Row {row}: {notice}", kind="notice")
         if status == "done":
-            self._rank(attempt, row)
+            self._goal = self._goal or Goal.guess(attempt.metrics)
             if new and (lack := self._lack(attempt)):
                 self._warn(f"Row {row} cannot be ranked: {lack}", kind=lack)
         elif status == "failed" and new:
@@ -80,12 +82,14 @@ class Tally:
         if self._told[kind] <= _TOLD_OF_A_KIND:
             _log.warning("%s", message)
 
-    def _rank(self, attempt: Attempt, row: int) -> None:
-        self._goal = goal = self._goal or Goal.guess(attempt.metrics)
-        score = goal.score(attempt.metrics) if goal else None
-        if goal is None or score is None:
-            return
-        earlier_row = self._best is not None and row < self._best.row
-        if score > self._best_score or (score == self._best_score and earlier_row):
-            value = score if goal.direction == "max" else -score
-            self._best, self._best_score = Best(attempt.trial, row, goal.metric, value), score
+    def _best(self) -> Best | None:
+        if self._goal is None:
+            return None
+        if self._ranking is None:
+            self._ranking = Ranking(self._job.plan.trials, self._goal, ())
+            is_followed = self._pulse.ending is None or self._seq > self._old
+            if is_followed and (warning := self._goal.warning()):
+                _log.warning("%s", warning)
+        self._ranking.update(self._unranked)
+        self._unranked.clear()
+        return Best.of(self._ranking.best, self._goal) if self._ranking.best else None

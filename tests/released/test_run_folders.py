@@ -58,6 +58,7 @@ def outputs(run):
     files = filter(lambda path: path.is_file(), [*run.glob("trials/**/*"), *run.glob("steps/**/*")])
     contents = {path: read_table(path) for path in tables(run)}
     contents |= {path: path.read_bytes() for path in files}
+    contents |= {path: json.loads(path.read_text()) for path in run.glob("steps/*/best.json")}
     return {str(path.relative_to(run)): content for path, content in contents.items()}
 
 

@@ -25,10 +25,25 @@ def lay_out(folder: SweepFolder, standing: Standing, target: Path) -> None:
         inner = target / trial.part if standing.step.foreach and trial.part else target
         _link_outputs(folder.trial(trial.id), inner)
         if standing.step.grid:
-            metrics = standing.results[trial.id].metrics
-            best = {"trial": trial.id, "row": trial.row, "params": trial.params, "metrics": metrics}
             (target / "best.json").unlink(missing_ok=True)  # It may be a link to the trial's own.
-            (target / "best.json").write_text(json.dumps(best, indent=2) + "\n")
+            (target / "best.json").write_text(json.dumps(_best(standing), indent=2) + "\n")
+
+
+def _best(standing: Standing) -> dict[str, object]:
+    goal, best = standing.goal, standing.ranking[0]
+    assert goal
+    return {
+        "trial": best.best.id,
+        "row": best.best.row,
+        "params": best.best.params,
+        "metrics": standing.results[best.best.id].metrics,
+        "metric": goal.metric,
+        "value": best.mean,
+        "direction": goal.direction,
+        "assumed": goal.is_assumed,
+        "seeds": len(best.values),
+        "planned_seeds": len(best.trials),
+    }
 
 
 def _link_outputs(source: Path, target: Path) -> None:

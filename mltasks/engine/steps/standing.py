@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
+from functools import cached_property
 from typing import Literal
 
 from mltasks.engine.job import Job
 from mltasks.goal import Goal
 from mltasks.plan import Step, Trial
+from mltasks.ranking import Ranked, Ranking
 from mltasks.record import Attempt
 
 StepStatus = Literal["done", "skipped", "failed", "blocked", "running", "pending"]
@@ -36,24 +37,19 @@ class Standing:
         """What ranks a sweep's trials."""
         if self.step.metric:
             return Goal.parse(self.step.metric)
-        return next(
-            filter(None, (Goal.guess(each.metrics) for each in self.results.values())), None
-        )
+        done = (each for each in self.results.values() if each.ending == "done")
+        return next(filter(None, (Goal.guess(each.metrics) for each in done)), None)
+
+    @cached_property
+    def ranking(self) -> list[Ranked]:
+        """Of a sweep's combinations, best first."""
+        if self.step.grid is None or (goal := self.goal) is None:
+            return []
+        return list(Ranking(self.trials, goal, self.results.values()))
 
     def best(self) -> Trial | None:
-        """The best seed of the combination whose seeds have the best mean."""
-        if self.step.grid is None or (goal := self.goal) is None:
-            return None
-        combinations: dict[str | None, list[tuple[float, Trial]]] = defaultdict(list)
-        for trial in self.trials:
-            result = self.results.get(trial.id)
-            score = goal.score(result.metrics) if result and result.ending == "done" else None
-            if score is not None:
-                combinations[trial.part].append((score, trial))
-        if not combinations:
-            return None
-        seeds = max(combinations.values(), key=lambda seeds: fmean(score for score, _ in seeds))
-        return max(seeds, key=lambda seed: seed[0])[1]
+        """The best seed of the best combination."""
+        return self.ranking[0].best if self.ranking else None
 
 
 def standings(job: Job, latest: Mapping[str, Attempt]) -> dict[str, Standing]:

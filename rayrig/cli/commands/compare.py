@@ -28,7 +28,7 @@ def compare(
     from rich.table import Column, Table
 
     from mltasks.engine.journal import read_record
-    from mltasks.goal import Goal
+    from mltasks.results.outcomes import goal_among
     from rayrig.report import Comparison, write_comparison
     from rayrig.sweeps.mirroring import journal_of
 
@@ -40,9 +40,7 @@ def compare(
         raise InputError("Name at least two run folders to compare.")
     if len({folder.resolve().name for folder in folders}) == len(records):
         records = {Path(path).resolve().name: record for path, record in records.items()}
-    comparison = Comparison.of(records, Goal.parse(metric) if metric else None)
-    if metric and not any(run.ranked for run in comparison.runs.values()):
-        raise InputError(f'--metric "{metric}": no trial of these runs has such a number.')
+    comparison = Comparison.of(records, goal_among(records.values(), metric) if metric else None)
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out} must name an .html file.")
     try:
@@ -56,4 +54,6 @@ def compare(
     for name, row in [*comparison.facts().items(), *comparison.best_parameters().items()]:
         table.add_row(name, *row)
     output.stdout.print(table)
+    if comparison.goal and (warning := comparison.goal.warning()):
+        output.notice(warning)
     output.stderr.print(f"Wrote {out}", soft_wrap=True)

@@ -1,6 +1,7 @@
 """`rayrig predict`: next cells from a trained model."""
 
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -35,18 +36,29 @@ def predict(
     time: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="The time's column, likewise.")
     ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME[:max|:min]",
+            help="What chooses a run folder's best trial.  [default: the run's]",
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Name each user's next cells. Also score the model on the trace's validation part."""
     from rayrig import prediction
+    from rayrig.sweeps.best import in_words
 
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    result = prediction.predict(model, trace, top=top, cell=cell, user=user, time=time)
+    result = prediction.predict(
+        model, trace, top=top, cell=cell, user=user, time=time, metric=metric
+    )
     for notice in result.notices:
         output.notice(notice)
     if as_json:
         guesses = result.next_cells.to_dict("records")
-        output.print_json({"model": str(result.model), **result.metrics, "next_cells": guesses})
+        model_of = {"model": str(result.model), "best": result.best and asdict(result.best)}
+        output.print_json({**model_of, **result.metrics, "next_cells": guesses})
         return
 
     table = Table("User", "Likeliest next cells", box=None, pad_edge=False)
@@ -54,6 +66,7 @@ def predict(
         pairs = zip(rows["cell"], rows["probability"], strict=True)
         table.add_row(Text(str(name)), Text("  ".join(f"{c} ({p:.2f})" for c, p in pairs)))
     output.stdout.print(table, "")
-    for metric, value in {"model": result.model, **result.metrics}.items():
+    best = {"best": in_words(result.best)} if result.best else {}
+    for name, value in {"model": result.model, **best, **result.metrics}.items():
         shown = f"{value:.4f}" if isinstance(value, float) else value
-        output.stdout.print(f"{metric:<20}{'' if shown is None else shown}", soft_wrap=True)
+        output.stdout.print(f"{name:<20}{'' if shown is None else shown}", soft_wrap=True)

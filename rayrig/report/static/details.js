@@ -31,7 +31,9 @@ function showDetails(trial) {
   closeDetails();
   const close = element("button", { class: "close" }, "Close");
   close.onclick = closeDetails;
-  const standing = trial.rank ? `rank ${whole(trial.rank)} of ${whole(ranked.length)}, ` : "";
+  const standing = trial.rank ? `rank ${whole(trial.rank)} of ${whole(combinations.length)}, ` : "";
+  const incomplete = trial.combination?.incomplete;
+  const lack = incomplete ? `. Its combination has a number from only ${incomplete} seeds` : "";
   const twins = trial.rows.length > 1 ? `, asked for by rows ${trial.rows.join(", ")}` : "";
   const history = trial.attempts.map(({ started, ending, seconds, node, slot }) => [
     clock(started).slice(0, 19).replace("T", " "),
@@ -40,7 +42,7 @@ function showDetails(trial) {
   details.append(
     close,
     element("h2", {}, trial.label),
-    element("p", { class: "note" }, `Trial ${trial.id}: ${standing}${trial.status}${twins}`),
+    element("p", { class: "note" }, `Trial ${trial.id}: ${standing}${trial.status}${twins}${lack}`),
     ...passage("Error", trial.error),
     ...curveFigures(trial),
     ...pairs(

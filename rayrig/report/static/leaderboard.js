@@ -18,11 +18,16 @@ function leaderboardColumns() {
     column(name, (trial) => trial.metrics[index], figure, name === goal ? "goal" : undefined),
   );
   const differs = ({ value }) => new Set(trials.map(value).filter((one) => one != null)).size > 1;
+  const repeats = [
+    column("mean", ({ rank, combination }) => rank && combination.mean, figure, "goal"),
+    column("seeds", ({ combination: one }) => one?.incomplete ?? one?.seeds, setting, "seeds"),
+  ];
   const groups = [
     [
       column("rank", (trial) => trial.rank),
       column("row", (trial) => trial.rows[0], setting, "label"),
       column("status", (trial) => trial.status, setting, "status"),
+      ...(combinations.some(({ planned }) => planned > 1) ? repeats : []),
       ...metrics.filter(({ kind }) => kind),
     ],
     data.varied.map((name, index) => column(name, (trial) => trial.params[index])),
@@ -84,6 +89,7 @@ function cellOf(trial, { value, format, kind, isText, isFirst }) {
   const text = format(value(trial));
   const classes = [
     kind === "status" ? trial.status : kind,
+    kind === "seeds" && trial.combination?.incomplete && "incomplete",
     isText && "text",
     isFirst && "first-of-group",
   ];

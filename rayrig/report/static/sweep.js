@@ -2,6 +2,7 @@
 
 function showPodium() {
   const bars = data.podium;
+  const lack = ({ incomplete }) => (incomplete ? ` (${incomplete} seeds)` : "");
   const trace = {
     type: "bar",
     orientation: "h",
@@ -21,7 +22,7 @@ function showPodium() {
     xaxis: axis(goal, { fixedrange: true }),
     yaxis: axis("", {
       tickvals: bars.map((_, index) => index),
-      ticktext: bars.map((bar) => plain(bar.label, 28)),
+      ticktext: bars.map((bar) => plain(bar.label, 28) + lack(bar)),
       ticklabelstandoff: 6,
       autorange: "reversed",
       showgrid: false,
@@ -32,7 +33,7 @@ function showPodium() {
 
 function shade({ trial }) {
   const behind = trial.rank
-    ? (trial.rank - 1) / Math.max(ranked.length - 1, 1)
+    ? (trial.rank - 1) / Math.max(combinations.length - 1, 1)
     : ranked.length
       ? 1
       : 0.3;

@@ -1,10 +1,13 @@
 import csv
 import math
+from dataclasses import replace
 
 import pandas as pd
 import pytest
+from openpyxl import load_workbook
 
-from mltasks.results import results_table, writing
+from mltasks.record import Launch, Machine
+from mltasks.results import results_table, write_results, writing
 from tests.sheets import ids_of, params_of, plan_of, write, write_small_trace
 
 
@@ -22,11 +25,12 @@ def test_the_csv_has_its_fixed_columns_then_parameters_and_metrics(tmp_path, out
         line.partition(",")[2] for line in (out / "results.csv").read_text().splitlines()
     )
     assert header.startswith("row,status,node,started,finished,seconds,attempts,error,x,ranking,")
-    assert header.endswith(",ranking,score,cpu_seconds,peak_memory_mb,read_bytes,written_bytes")
+    assert ",ranking,score,ranked_by,version,packages,cpu_seconds," in header
+    assert header.endswith(",cpu_seconds,peak_memory_mb,read_bytes,written_bytes")
     assert rows == [
-        f"2,done,n0,{times},2.5,1,,1,1,0.5,2.25,100.5,10,20",
-        f"2,failed,n0,{times},2.5,1,ValueError: no,2,,,2.25,100.5,10,20",
-        "2,pending,,,,,0,,3,,,,,,",
+        f"2,done,n0,{times},2.5,1,,1,1,0.5,score:max,,,2.25,100.5,10,20",
+        f"2,failed,n0,{times},2.5,1,ValueError: no,2,,,,,,2.25,100.5,10,20",
+        "2,pending,,,,,0,,3,,,,,,,,,",
     ]
 
 
@@ -84,6 +88,40 @@ def test_built_in_results_find_their_trace_from_the_run_folder(tmp_path, out, fi
     )
     finish(grid, lambda _: {"score": 1, "loss": 2.5, "epochs_run": 3, "verdict": "loses"})
     assert ids_of(out / name) == ids_of(grid)
+
+
+@pytest.mark.parametrize("name", ["results.csv", "results.xlsx"])
+def test_users_own_version_and_packages_keep_their_names(tmp_path, out, finish, trainer, name):
+    grid = write(tmp_path / "code/grid.csv", "version,x\n1,2\n")
+    record, _ = finish(grid, lambda _: {"score": 1, "packages": 7}, trainer=trainer)
+    attempts = [replace(attempt, version="v", packages="p") for attempt in record.attempts]
+    write_results(out, replace(record, attempts=attempts))
+    (row,) = rows_of(out / "results.csv")
+    names = ("version", "packages", "version (rayrig)", "packages (rayrig)")
+    assert [row[name] for name in names] == ["1", "7", "v", "p"]
+    assert params_of(out / name, trainer=trainer) == [{"version": 1, "x": 2}]
+
+
+def test_environment_sheet_lists_each_set_of_packages_once(tmp_path, out, finish, trainer):
+    record, _ = finish(write(tmp_path / "grid.csv", "x\n1..2\n"), trainer=trainer)
+    old, new = ({"numpy": number} for number in ("1.26", "2.0"))
+    launches = [
+        Launch(at, at, [Machine(node, 1, 0, 0, 1, packages=packages) for node in ("n0", "n1")])
+        for at, packages in ((0, old), (10, new), (20, new))
+    ]
+    attempts = [
+        replace(attempt, started=at, packages=name)
+        for attempt, at, name in zip(record.attempts, (5, 25), ("old", "new"), strict=True)
+    ]
+    write_results(out, replace(record, attempts=attempts, launches=launches))
+    rows = load_workbook(out / "results.xlsx")["rayrig environment"].values
+    assert [row for row in rows if row[0].startswith("packages")] == [
+        ("packages old", "installed on", "n0, n1"),
+        ("packages old", "numpy", "1.26"),
+        ("packages new", "installed on", "n0, n1"),
+        ("packages new", "numpy", "2.0"),
+    ]
+    assert [row["packages"] for row in rows_of(out / "results.csv")] == ["old", "new"]
 
 
 def test_a_column_added_to_the_results_is_a_parameter(tmp_path, out, finish, trainer):

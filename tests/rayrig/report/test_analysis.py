@@ -27,7 +27,7 @@ def test_only_finite_numbers_are_ranked_and_in_the_goals_direction():
 @pytest.mark.parametrize(("goal", "sign"), [("score:max", 1), ("score:min", -1)])
 def test_the_winner_has_the_best_mean_and_not_the_luckiest_seed(goal, sign):
     run = scored([sign * score for score in (9, 1, 6, 8)], goal=goal)
-    trials = [Trial(f"t{number}", number // 2, {"seed": number % 2}) for number in range(4)]
+    trials = [Trial(f"t{n}", n // 2, {"x": n // 2}, seed=n % 2) for n in range(4)]
     winner = find_winner(Run.of(replace(run, plan=replace(run.plan, trials=trials))))
     assert (winner.entry.trial.id, winner.value, winner.among) == ("t3", sign * 7, 2)
     assert [bar.value for bar in winner.bars] == [sign * 7, sign * 5]
