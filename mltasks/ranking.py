@@ -6,7 +6,7 @@ Nodes rank a flow's sweeps, so this imports nothing of the planner or of the res
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -50,9 +50,15 @@ class Ranking:
     that failed, or gave no finite number, is a failure.
     """
 
-    def __init__(self, trials: Iterable[Trial], goal: Goal, attempts: Iterable[Attempt]) -> None:
+    def __init__(
+        self,
+        trials: Iterable[Trial],
+        goal: Goal,
+        attempts: Iterable[Attempt],
+        labels: Collection[str] = (),
+    ) -> None:
         self._goal, self._sign = goal, -1 if goal.direction == "max" else 1
-        self._combinations = combinations_of(trials)
+        self._combinations = combinations_of(trials, labels)
         self._number_of = {t.id: n for n, repeats in enumerate(self._combinations) for t in repeats}
         self._values: dict[str, float] = {}
         self._failed: set[str] = set()
@@ -112,7 +118,7 @@ def mean_of(values: Sequence[float]) -> float:
     return float(statistics.mean(values) if len(values) > 1 else values[0])
 
 
-def combinations_of(trials: Iterable[Trial]) -> list[list[Trial]]:
+def combinations_of(trials: Iterable[Trial], labels: Collection[str] = ()) -> list[list[Trial]]:
     """The distinct trials that differ only in their seed, in whichever rows they stand.
 
     Rows that share a trial ask for the same work, however they are labelled or spelled.
@@ -128,7 +134,8 @@ def combinations_of(trials: Iterable[Trial]) -> list[list[Trial]]:
         return number
 
     for trial in trials:
-        work = (repr(sorted(parameters_of(trial).items())), trial.data, trial.needs, trial.step)
+        params = sorted(parameters_of(trial, labels).items())
+        work = (repr(params), trial.data, trial.needs, trial.step)
         # Two trials with one seed are no repeats. A study of weak scaling makes such copies.
         copies[work, trial.seed] += trial.id not in firsts
         copy = max(1, copies[work, trial.seed])
@@ -143,11 +150,9 @@ def combinations_of(trials: Iterable[Trial]) -> list[list[Trial]]:
     return list(combinations.values())
 
 
-def parameters_of(trial: Trial) -> dict[str, Value]:
-    """Those that make its combination."""
-    # To the built-in trainer `name` is a label. The user's own code may choose a model by it.
-    label = "name" if trial.data else None
-    return {k: v for k, v in trial.params.items() if k != label and not _is_seed(k)}
+def parameters_of(trial: Trial, labels: Collection[str] = ()) -> dict[str, Value]:
+    """Those that make its combination. `labels` are its plan's, which only tell rows apart."""
+    return {k: v for k, v in trial.params.items() if k not in labels and not _is_seed(k)}
 
 
 @lru_cache(maxsize=1024)

@@ -40,7 +40,8 @@ class Outcome:
 
 def ranking_of(record: Record) -> list[Ranked]:
     """Best first."""
-    return list(Ranking(record.plan.trials, record.goal, record.attempts)) if record.goal else []
+    plan, goal = record.plan, record.goal
+    return list(Ranking(plan.trials, goal, record.attempts, plan.labels)) if goal else []
 
 
 def outcomes_of(record: Record) -> list[Outcome]:

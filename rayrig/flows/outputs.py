@@ -58,7 +58,7 @@ def _write_sweep(folder: SweepFolder, standing: Standing, grid: Source, flow: Re
     _copy_grid(folder, standing.step.name, home / "input" / Path(grid.path).name)
     own = {trial.id for trial in standing.trials}
     attempts = [attempt for attempt in flow.attempts if attempt.trial in own]
-    plan = Plan(grid, standing.step.trainer, standing.trials)
+    plan = Plan(grid, standing.step.trainer, standing.trials, labels=standing.step.labels)
     record = Record(plan, standing.goal, attempts, flow.launches)
     # The steps before it are not its start-up.
     starts = ((stint.attempts[0].started, stint.machines) for stint in Run.of(record).stints)

@@ -86,7 +86,8 @@ class Tally:
         if self._goal is None:
             return None
         if self._ranking is None:
-            self._ranking = Ranking(self._job.plan.trials, self._goal, ())
+            plan = self._job.plan
+            self._ranking = Ranking(plan.trials, self._goal, (), plan.labels)
             is_followed = self._pulse.ending is None or self._seq > self._old
             if is_followed and (warning := self._goal.warning()):
                 _log.warning("%s", warning)

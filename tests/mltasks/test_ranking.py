@@ -49,21 +49,29 @@ def test_equal_means_share_a_rank_in_the_plans_order_unless_one_is_incomplete():
         ("lr,seed,notes\n1,0,a\n2,0,\n1,1,b\n", [[2, 4], [3]]),
         ("lr,Seed\n1,0..1\n1,1..2\n", [[2, 2, 3]]),
         ("name,lr,repeats\na,1,1\nb,1,2\nc,2,1\n", [[2, 3], [4]]),
-        ("name,seed\nresnet,0\nvgg,1\n", [[2], [3]]),
+        ("name,lr,seed\nfirst,1,0\nsecond,1,1\n", [[2, 3]]),
         ("lr,cpus,seed\n1,1,0\n1,2,1\n", [[2], [3]]),
     ],
 )
 def test_rows_that_differ_only_in_seed_are_one_combination(tmp_path, grid, rows):
     trainer = f"{write(tmp_path / 'train.py', 'def train(params): ...')}:train"
-    trials = plan_of(write(tmp_path / "grid.csv", grid), trainer=trainer).trials
-    assert [[trial.row for trial in each] for each in combinations_of(trials)] == rows
+    plan = plan_of(write(tmp_path / "grid.csv", grid), trainer=trainer)
+    assert [[t.row for t in each] for each in combinations_of(plan.trials, plan.labels)] == rows
+
+
+def test_a_name_that_the_code_reads_is_a_parameter(tmp_path):
+    code = write(tmp_path / "train.py", "def train(params): params['name']")
+    grid = write(tmp_path / "grid.csv", "name,seed\nresnet,0\nvgg,1\n")
+    plan = plan_of(grid, trainer=f"{code}:train")
+    assert len(combinations_of(plan.trials, plan.labels)) == 2
 
 
 def test_a_label_keeps_no_rows_of_the_built_in_trainer_apart(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     write_small_trace(tmp_path / "t.csv")
     grid = write(tmp_path / "grid.csv", "Probe,DS,seed\n1,t.csv,0\n2,t.csv,1\n")
-    assert [len(each) for each in combinations_of(plan_of(grid).trials)] == [2]
+    plan = plan_of(grid)
+    assert [len(each) for each in combinations_of(plan.trials, plan.labels)] == [2]
 
 
 def test_copies_of_a_trial_are_not_its_repeats():

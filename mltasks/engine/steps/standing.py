@@ -45,7 +45,7 @@ class Standing:
         """Of a sweep's combinations, best first."""
         if self.step.grid is None or (goal := self.goal) is None:
             return []
-        return list(Ranking(self.trials, goal, self.results.values()))
+        return list(Ranking(self.trials, goal, self.results.values(), self.step.labels))
 
     def best(self) -> Trial | None:
         """The best seed of the best combination."""

@@ -1,8 +1,11 @@
+import math
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import msgspec
 import pytest
 
+from mltasks.plan import Trial
 from provision.cloud.leases import FILE, Lease
 from rayrig.report import Comparison, write_comparison, write_recording, write_report
 from tests.browser import chromium, opened, plotted
@@ -135,6 +138,18 @@ def test_sweep_with_no_result_and_no_traces_has_a_report(browser, tmp_path, atte
     with opened(browser, tmp_path / "report.html") as page:
         assert text in page.inner_text("header")
         assert "No result to rank" in page.inner_text("#result")
+
+
+def test_a_combination_that_lacks_seeds_ranks_last_and_is_marked(browser, tmp_path):
+    losses = [0.17, math.nan, math.nan, 0.22, 0.23, 0.24]
+    run = record([attempt(n, "a", 0, n, n + 1, loss=v) for n, v in enumerate(losses)], goal="loss")
+    trials = [Trial(f"t{n}", 2, {"opt": "adam" if n > 2 else "lion"}, n % 3) for n in range(6)]
+    write_report(tmp_path, replace(run, plan=replace(run.plan, trials=trials)))
+    with opened(browser, tmp_path / "report.html") as page:
+        assert "0.2300 loss, lower is better" in page.inner_text("#result")
+        assert plotted(page, "#podium")[1]["yaxis"]["ticktext"] == ["Row 2", "Row 2 (1 of 3 seeds)"]
+        assert page.locator("#leaderboard td:first-child").all_inner_texts() == list("1112--")
+        assert page.locator("td.seeds").all_inner_texts() == ["3"] * 3 + ["1 of 3"] * 3
 
 
 def test_many_nodes_are_shown_a_few_at_a_time(browser, tmp_path):
