@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from mltasks.goal import Goal
@@ -44,7 +45,7 @@ class Attempt:
     packages: str | None = None  # Names what was installed: see `Machine.packages`.
     notices: Sequence[str] = ()  # Worth telling the user, but no reason to fail.
     left: Sequence[str] = ()  # The files of its working folder that did not come back.
-    rungs: Mapping[int, Mapping[str, Value]] = field(default_factory=dict)  # What ASHA judged.
+    rungs: Sequence[tuple[int, Mapping[str, Value]]] = ()  # Each that ASHA judged, with its point.
 
 
 @dataclass(frozen=True)
@@ -90,3 +91,9 @@ def status_of(latest: Attempt | None) -> Status:
     if latest is None or latest.ending == "lost":
         return "pending"
     return latest.ending or "running"
+
+
+def is_asked_for(file: str, keep: Sequence[str]) -> bool:
+    """Whether a pattern of `--keep` matches a file, or a folder that it is in, at any depth."""
+    patterns = (each.removeprefix("./").removeprefix("**/").strip("/") for each in keep)
+    return any(fnmatchcase(f"/{file}/", f"*/{each.replace('/**/', '/*')}/*") for each in patterns)

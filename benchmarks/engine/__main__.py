@@ -73,7 +73,7 @@ def empty_rows(count: int) -> list[Row]:
 def cost_per_trial(count: int) -> None:
     runs = {
         name: run(name, empty_rows(count), 2)
-        for name in ("rayrig", "Ray Tune", "bare ray.wait loop")
+        for name in ("rayrig", "rayrig --reuse-process", "Ray Tune", "bare ray.wait loop")
     }
     table(
         (f"{count:,} empty trials, 2 slots", "ms per trial", "Against rayrig", "Whole command, s"),

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import pandas as pd
 
@@ -12,11 +12,11 @@ from benchmarks.engine import workload
 from benchmarks.private_ray import private_ray
 
 
-def with_rayrig(grid: Path, slots: int, order: Literal["longest", "waves"]) -> pd.DataFrame:
+def with_rayrig(grid: Path, slots: int, **options: Any) -> pd.DataFrame:
     import rayrig
 
     trainer = f"{workload.__file__}:train"
-    return rayrig.sweep(grid, trainer=trainer, out=grid.parent / order, slots=slots, order=order)
+    return rayrig.sweep(grid, trainer=trainer, out=grid.parent / "run", slots=slots, **options)
 
 
 def with_tune(grid: Path, slots: int) -> pd.DataFrame:
@@ -48,7 +48,8 @@ def with_bare_loop(grid: Path, slots: int) -> pd.DataFrame:
 
 
 CONTENDERS: dict[str, Callable[[Path, int], pd.DataFrame]] = {
-    "rayrig": partial(with_rayrig, order="longest"),
+    "rayrig": with_rayrig,
+    "rayrig --reuse-process": partial(with_rayrig, reuse_process=True),
     "rayrig in waves": partial(with_rayrig, order="waves"),
     "Ray Tune": with_tune,
     "bare ray.wait loop": with_bare_loop,

@@ -1,7 +1,7 @@
 """The Ray actor on the head that slots call on, so the scheduler's loop never waits for a file."""
 
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
@@ -10,12 +10,13 @@ from mltasks.engine.transfer import Piece, file_pieces, store
 from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.goal import Goal
 from mltasks.plan import Value
+from mltasks.record import Attempt
 
 
 class Inbox:
-    def __init__(self, root: Path, goal: Goal | None) -> None:
+    def __init__(self, root: Path, goal: Goal | None, finished: Iterable[Attempt] = ()) -> None:
         self._root = root
-        self._halving = Halving(goal)
+        self._halving = Halving(goal, finished)
 
     def write(self, pieces: list[Piece], writer: str) -> int:
         """How many were stored. If not all, the disk is full, and the rest must be sent again."""

@@ -1,6 +1,5 @@
 """The cluster as the scheduler sees it: nodes come and go, and attempts end. Ray stays in here."""
 
-import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -16,11 +15,14 @@ from mltasks.engine.demand import Demand
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.worker.greeting import Greeting, greet
+from mltasks.engine.worker.outputs import fetch_left
 from mltasks.engine.worker.site import Site
 from mltasks.engine.worker.slot import Brief, Slot
 from mltasks.engine.worker.stored import downloads_of
+from mltasks.identity import name_of
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 
@@ -33,7 +35,8 @@ _Inbox: Any = ray.remote(**_OPTIONS)(Inbox)
 _Slot: Any = ray.remote(**_OPTIONS)(Slot)
 _greet: Any = ray.remote(**_OPTIONS, max_retries=0)(greet)
 _deliver: Any = ray.remote(**_OPTIONS, max_retries=0)(Site.deliver)
-_remove: Any = ray.remote(**_OPTIONS, max_retries=0)(shutil.rmtree)
+_fetch_left: Any = ray.remote(**_OPTIONS, max_retries=0)(fetch_left)
+_remove: Any = ray.remote(**_OPTIONS, max_retries=0)(Site.remove)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Left:
 
 @dataclass(frozen=True)
 class Salvaged:
-    """A result that a node kept while the head was out of reach."""
+    """A result that a node kept: while the head was out of reach, or for the files it left."""
 
     attempt: Attempt
 
@@ -78,7 +81,10 @@ class Pool:
         self._job, self._wanted = job, wanted
         self._downloads = downloads_of(job.plan, folder)
         self._head = ray.get_runtime_context().get_node_id()
-        self._inbox = _pin(_Inbox, self._head).remote(folder.root, job.rules.goal)
+        earlier = _earlier_attempts(job, folder) if job.rules.asha or job.rules.keep else []
+        self._lacking_files = [each for each in earlier if each.left and not job.is_result(each)]
+        judged = [each for each in earlier if each.rungs and job.is_result(each)]
+        self._inbox = _pin(_Inbox, self._head).remote(folder.root, job.rules.goal, judged)
         self._inbox_watch = self._inbox.__ray_ready__.remote()
         self._demand = Demand()
         self._nodes: dict[str, _Node] = {}
@@ -158,7 +164,7 @@ class Pool:
             for slot in list(node.slots):
                 self._close_slot(node, slot)
             if node.brief:
-                removals.append(node.pin(_remove).remote(node.brief.site.root.parent, True))
+                removals.append(node.pin(_remove).remote(node.brief.site))
         if removals:
             ray.wait(removals, num_returns=len(removals), timeout=_TIDY_SECONDS)
 
@@ -170,12 +176,11 @@ class Pool:
 
     def _greet(self, node: _Node) -> None:
         node.retry_at = None
-        call = node.pin(_greet).remote(
-            self._job.id, self._job.bundle, node.machine.name, self._inbox, self._downloads
-        )
-        self._calls[call] = partial(self._greeted, node)
+        job, machine = self._job, node.machine
+        site = Site(job.id, machine.name, self._inbox, job.bundle, self._downloads, machine.slots)
+        self._calls[node.pin(_greet).remote(site, job.python)] = partial(self._greeted, node, site)
 
-    def _greeted(self, node: _Node, call: Any) -> Iterator[Event]:
+    def _greeted(self, node: _Node, site: Site, call: Any) -> Iterator[Event]:
         name, job = node.machine.name, self._job
         try:
             greeting: Greeting = ray.get(call)
@@ -188,29 +193,35 @@ class Pool:
         node.machine = replace(
             node.machine,
             software=greeting.software,
+            packages=greeting.packages,
             transfer=(began + node.lag, ended + node.lag),
             booted=greeting.booted,
         )
         steps = {step.name: step for step in job.plan.steps}
-        node.brief = Brief(
-            greeting.site, job.plan.trainer, job.rules, job.python, node.machine.slots, steps
-        )
+        packages = name_of(greeting.packages)
+        node.brief = Brief(site, job.plan.trainer, job.rules, job.python, packages, steps)
         for attempt in greeting.receipts:
             if attempt.ending != "failed" and self._wanted(attempt.trial):
                 node.receipts += 1
-                call = node.pin(_deliver).remote(greeting.site, attempt)
+                call = node.pin(_deliver).remote(site, attempt)
+                on_time = _on_head_clock(attempt, node.lag, earliest=0)
+                self._calls[call] = partial(self._salvaged, node, on_time)
+        for attempt in self._lacking_files:
+            if attempt.node == name and self._wanted(attempt.trial):
+                node.receipts += 1
+                call = node.pin(_fetch_left).remote(site, attempt, job.rules.keep)
                 self._calls[call] = partial(self._salvaged, node, attempt)
         yield from self._join_if_ready(node)
 
     def _salvaged(self, node: _Node, attempt: Attempt, call: Any) -> Iterator[Event]:
         node.receipts -= 1
         try:
-            ray.get(call)
+            attempt = ray.get(call) or attempt  # With more files, it has fewer left.
         except RayError:
             pass  # Then the trial runs again, like any that was lost.
         else:
             if self._wanted(attempt.trial):
-                yield Salvaged(_on_head_clock(attempt, node.lag, earliest=0))
+                yield Salvaged(attempt)
         yield from self._join_if_ready(node)
 
     def _join_if_ready(self, node: _Node) -> Iterator[Event]:
@@ -250,6 +261,12 @@ class Pool:
     def _close_slot(node: _Node, slot: int) -> None:
         if actor := node.slots.pop(slot, None):
             ray.kill(actor)
+
+
+def _earlier_attempts(job: Job, folder: SweepFolder) -> list[Attempt]:
+    planned = {trial.id for trial in job.plan.trials}
+    with Journal(folder) as journal:
+        return [attempt for trial, attempt in journal.latest().items() if trial in planned]
 
 
 def _pin(remote: Any, node_id: str) -> Any:

@@ -22,7 +22,7 @@ class Assignment:
 
 def _numbers(job: Job, latest: Mapping[str, Attempt]) -> dict[str, int]:
     """The last attempt's number, for each trial that may get another."""
-    others = (a for a in latest.values() if a.ending != "done" or a.trial in job.again)
+    others = (a for a in latest.values() if a.ending != "done" or not job.is_result(a))
     return {attempt.trial: attempt.number for attempt in others}
 
 

@@ -3,10 +3,11 @@
 import bisect
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from mltasks.goal import Goal
 from mltasks.plan import Value
+from mltasks.record import Attempt
 
 _FACTOR = 3  # Rungs are at epochs 1, 3, 9..., and the best third passes each.
 
@@ -20,9 +21,13 @@ def rung_of(epoch: float) -> int:
 
 
 class Halving:
-    def __init__(self, goal: Goal | None) -> None:
+    def __init__(self, goal: Goal | None, finished: Iterable[Attempt] = ()) -> None:
+        """`finished` has the results from before a resume, which later trials must still beat."""
         self._goal = goal
         self._scores: dict[int, list[float]] = defaultdict(list)  # At each rung, ascending.
+        for attempt in finished:
+            for rung, metrics in attempt.rungs:
+                self.passes(rung, metrics)
 
     def passes(self, rung: int, metrics: Mapping[str, Value]) -> bool:
         """Whether a trial that has just reached a rung may go on."""

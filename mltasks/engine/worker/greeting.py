@@ -1,44 +1,51 @@
 """The Ray task that readies a node for a job."""
 
 import contextlib
-import os
+import json
 import platform
+import subprocess
+import sys
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import ray
 
 from mltasks.engine.worker.site import Site
-from mltasks.engine.worker.stored import Download, fetch_stored
 from mltasks.record import Attempt
 
 _PACKAGES = ("ray", "tensorflow", "tensorflow-cpu", "keras", "gensim", "numpy")
+# Where a name is installed twice, the first on the path is the one that gets imported.
+_LIST_PACKAGES = """
+import importlib.metadata, json
+found = [each.metadata for each in importlib.metadata.distributions()][::-1]
+print(json.dumps({each["Name"]: each["Version"] for each in found if each and each["Name"]}))
+"""
 
 
 @dataclass(frozen=True)
 class Greeting:
-    site: Site
     software: dict[str, str]
+    packages: dict[str, str]
     receipts: list[Attempt]  # Results that may have ended while the head was out of reach.
     transfer: tuple[float, float]
     booted: int | None
     clock: float
 
 
-def greet(job: str, bundle: str, node: str, inbox: Any, stored: Sequence[Download]) -> Greeting:
-    # The node's name keeps apart nodes whose prefix is on one shared disk.
-    site = Site(Path(os.environ["RAYRIG_PREFIX"], "sweeps", "work", job, node), inbox)
-    software = _software()
-    ray.get(inbox.__ray_ready__.remote())  # The head's own start is no part of the transfer.
-    began = time.time()
-    site.set_up(bundle)
-    fetch_stored(stored, site.files)
-    transfer = (began, time.time())
-    return Greeting(site, software, list(site.receipts()), transfer, _booted(), time.time())
+def greet(site: Site, python: str | None) -> Greeting:
+    """`python` is the trials' interpreter, if it is not this one."""
+    command = [python or sys.executable, "-P", "-c", _LIST_PACKAGES]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as lister:
+        software = _software()
+        ray.get(site.inbox.__ray_ready__.remote())  # The head's start is no part of the transfer.
+        began = time.time()
+        site.set_up()
+        transfer = (began, time.time())
+        printed = lister.communicate()[0].splitlines()
+    packages = dict(sorted(json.loads(printed[-1]).items())) if printed else {}
+    return Greeting(software, packages, list(site.receipts()), transfer, _booted(), time.time())
 
 
 def _booted() -> int | None:

@@ -2,11 +2,13 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import psutil
@@ -15,7 +17,13 @@ from mltasks.engine.policy.capacity import Seat
 from mltasks.engine.worker import runner
 from mltasks.engine.worker.runner.channel import Channel
 from mltasks.plan import Trainer
+from mltasks.scratch import scratch_folder
 
+# A socket's path holds about 100 bytes, and libraries make sockets some way down in TMPDIR.
+_LONGEST_TEMP = 30
+# Should the slot be killed, this shell's input closes. Arguments: the runner's group and TMPDIR.
+# It waits in a subshell, since Ray kills the children of a worker that it ends.
+_GUARD = '(read _; kill -9 -"$1"; rm -rf "$2" "$2".*); exit'
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -52,8 +60,18 @@ def _descendants(parent: psutil.Process) -> list[psutil.Process]:
 
 class RunnerProcess:
     def __init__(
-        self, python: str | None, trainer: Trainer, files: Path, variables: Mapping[str, str]
+        self,
+        python: str | None,
+        trainer: Trainer,
+        workdir: Path,
+        variables: Mapping[str, str],
+        *,
+        fresh: bool,
     ) -> None:
+        """With `fresh`, each trial gets a process of its own from the runner."""
+        self._cleanup = contextlib.ExitStack()
+        is_short = len(tempfile.gettempdir()) <= _LONGEST_TEMP
+        self._temp = self._cleanup.enter_context(scratch_folder(None if is_short else Path("/tmp")))
         self._purpose = (trainer, variables)
         self.trials = 0
         python = python or sys.executable
@@ -62,7 +80,9 @@ class RunnerProcess:
             **variables,
             "HOME": os.environ.get("RAYRIG_HOME", str(Path.home())),
             "PATH": os.pathsep.join([*os.get_exec_path(), str(Path(python).parent)]),
+            "PWD": str(workdir),
             "PYTHONUNBUFFERED": "1",
+            "TMPDIR": str(self._temp),
         }
         ours, theirs = socket.socketpair()
         with theirs:
@@ -73,24 +93,32 @@ class RunnerProcess:
                     Path(runner.__file__).with_name("__main__.py"),
                     str(theirs.fileno()),
                 ],
-                cwd=files,
+                cwd=workdir,
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 process_group=0,
             )
-        # Should the slot be killed, this shell's input closes and it ends the runner's group.
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", "read _; kill -9 0"],
+            ["/bin/sh", "-c", _GUARD, "sh", str(self._process.pid), self._temp],
             stdin=subprocess.PIPE,
-            process_group=self._process.pid,
+            process_group=0,
         )
         self.channel = Channel(ours)
-        self.channel.send(kind=trainer.kind, target=trainer.target)
+        self.channel.send(kind=trainer.kind, target=trainer.target, fresh=fresh)
 
     def serves(self, trainer: Trainer, variables: Mapping[str, str]) -> bool:
         """Whether it is alive, and was started for the same."""
         return self._purpose == (trainer, variables) and self.exit_status() is None
+
+    @contextlib.contextmanager
+    def temporary_folder(self) -> Iterator[str]:
+        """One for the next trial alone."""
+        (folder := self._temp / str(self.trials)).mkdir(parents=True, exist_ok=True)
+        try:
+            yield str(folder)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def exit_status(self, wait: float = 0) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -99,16 +127,17 @@ class RunnerProcess:
 
     def measure(self) -> tuple[int, float]:
         """The bytes that the runner and its live descendants hold, and the latter's CPU time."""
-        memory, cpu = 0, 0.0
+        shared, private, cpu = 0, 0, 0.0
         with contextlib.suppress(psutil.Error):
             parent = psutil.Process(self._process.pid)
-            memory = parent.memory_info().rss
+            shared = parent.memory_info().rss
             for child in _descendants(parent):
                 with contextlib.suppress(psutil.Error):
                     # Pages that a forked child shares with its parent must count once.
-                    memory += child.memory_full_info().uss
+                    memory = child.memory_full_info()
+                    shared, private = max(shared, memory.rss - memory.uss), private + memory.uss
                     cpu += sum(child.cpu_times()[:4])
-        return memory, cpu
+        return shared + private, cpu
 
     def end(self) -> None:
         # The slot adopts orphans, so its descendants include those that left the group.
@@ -122,3 +151,4 @@ class RunnerProcess:
         self._guard.communicate()
         psutil.wait_procs(descendants, timeout=5)
         self.channel.close()
+        self._cleanup.close()

@@ -6,16 +6,21 @@ import os
 import shutil
 import tarfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
+import psutil
 import ray
 
 from mltasks.engine.entries import Row, from_row, to_row
 from mltasks.engine.folder import INPUTS, SweepFolder
 from mltasks.engine.transfer import Piece, batches, file_pieces, folder_pieces, size_of, store
+from mltasks.engine.worker.listing import Listing, listing_of
+from mltasks.engine.worker.stored import Download, fetch_stored
 from mltasks.record import Attempt
 
 _HEAD = SweepFolder(Path())
@@ -28,16 +33,26 @@ def attempt_name(attempt: Attempt) -> str:
 
 @dataclass(frozen=True)
 class Site:
-    root: Path
+    job: str
+    node: str
     inbox: Any  # The head's Inbox actor.
+    bundle: str  # Names the plan's files there.
+    downloads: Sequence[Download]
+    slots: int
+
+    @cached_property
+    def root(self) -> Path:
+        """On the node that asks. Its name keeps apart nodes whose prefix is on one shared disk."""
+        return Path(os.environ["RAYRIG_PREFIX"], "sweeps", "work", self.job, self.node)
 
     @property
-    def job(self) -> str:
-        return self.root.parent.name
+    def left_behind(self) -> Path:
+        """Files of finished trials that did not come back. It outlasts the job."""
+        return Path(os.environ["RAYRIG_PREFIX"], "left")
 
     @property
     def files(self) -> Path:
-        """The plan's files: every trial's working folder."""
+        """The plan's files, from which working folders are made."""
         return self.root / "files"
 
     @property
@@ -47,34 +62,55 @@ class Site:
     def output(self, attempt: Attempt) -> Path:
         return self.root / "attempts" / attempt_name(attempt)
 
-    def desk(self, attempt: Attempt) -> Path:
-        return self.root / "attempts" / f"{attempt_name(attempt)}.desk"
-
-    def outputs_of(self, step: str) -> Path:
-        return self.files / INPUTS / step
-
     def checkpoint(self, attempt: Attempt) -> Path:
         return self.root / "attempts" / f"{attempt_name(attempt)}.checkpoint"
 
     def _receipt(self, attempt: Attempt) -> Path:
         return self.root / "attempts" / f"{attempt_name(attempt)}.json"
 
-    def set_up(self, bundle_name: str) -> None:
+    def _listing(self, step: str | None) -> Path:
+        return self.root / "listings" / (f"step-{step}" if step else "project")
+
+    def set_up(self) -> None:
         """Fetch the plan's files, unless this node has them."""
         for folder in (self.cache, self.root / "attempts"):
             folder.mkdir(parents=True, exist_ok=True)
-        if not self.files.exists():
-            self._unpack(_HEAD.bundle(bundle_name), self.files)
+        if not self.has_files():
+            self._unpack(None, self.files)
+            fetch_stored(self.downloads, self.files)
+            self._list(None)
+
+    def has_files(self) -> bool:
+        return self._listing(None).exists()
 
     def fetch_outputs(self, step: str) -> int:
         """Fetch a finished step's outputs, unless this node has them. Gives the bytes moved."""
-        with (self.root / f"{step}.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # Another slot may be at it.
-            if self.outputs_of(step).exists():
+        with self._lock(step):
+            if self._listing(step).exists():
                 return 0
             ray.get(self.inbox.pack.remote(step))
-            self._unpack(_HEAD.parcel(step), self.outputs_of(step))
-        return size_of(self.outputs_of(step))
+            self._unpack(step, self.files)
+            self._list(step)
+        return size_of(self.files / _prefix(step))
+
+    def listing(self, step: str | None) -> Listing:
+        """Of a step's outputs, or else of the plan's files."""
+        return msgspec.msgpack.decode(self._listing(step).read_bytes(), type=Listing)
+
+    def fetch_again(self, name: str, step: str | None) -> Path:
+        """A sound copy of a file that a trial has written to. No working folder links to it."""
+        spare = self.root / "spare" / self._listing(step).name
+        with self._lock(step):
+            self._unpack(step, spare)
+            fetch_stored([each for each in self.downloads if each.name == name], spare)
+        return spare / name
+
+    def new_workdir(self) -> Path:
+        """A path for this process's own. Those of slots that have died are removed."""
+        for earlier in self.root.glob("slots/*"):
+            if not psutil.pid_exists(int(earlier.name)):
+                shutil.rmtree(earlier, ignore_errors=True)
+        return self.root / "slots" / str(os.getpid())
 
     def make_room_for(self, attempt: Attempt) -> None:
         if self.output(attempt).exists():  # A scheduler died before it had noted this number.
@@ -96,6 +132,9 @@ class Site:
         if attempt.ending != "lost":
             with contextlib.suppress(OSError):
                 self._receipt(attempt).write_text(to_row(attempt).body)
+        self.send_output(attempt)
+
+    def send_output(self, attempt: Attempt) -> None:
         output = self.output(attempt)
         if _holds_anything(output):
             name = str(_HEAD.incoming / attempt_name(attempt))
@@ -112,8 +151,22 @@ class Site:
     def forget(self, attempt: Attempt) -> None:
         self._receipt(attempt).unlink(missing_ok=True)
         self.checkpoint(attempt).unlink(missing_ok=True)
-        for folder in (self.output(attempt), self.desk(attempt)):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(self.output(attempt), ignore_errors=True)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.root.parent, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def _lock(self, step: str | None) -> Iterator[None]:
+        """Another slot may be fetching the same files."""
+        with (self.root / f"{self._listing(step).name}.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _list(self, step: str | None) -> None:
+        listing = listing_of(self.files / _prefix(step), _prefix(step), self.slots)
+        path = self._listing(step)
+        store(path.parent, Piece(path.name, 0, msgspec.msgpack.encode(listing), True), path.name)
 
     def _upload(self, attempt: Attempt, pieces: Iterable[Piece]) -> None:
         for batch in batches(pieces):
@@ -121,8 +174,11 @@ class Site:
             while batch := batch[ray.get(self.inbox.write.remote(batch, attempt_name(attempt))) :]:
                 time.sleep(1)
 
-    def _unpack(self, name: Path, target: Path) -> None:
+    def _unpack(self, step: str | None, files: Path) -> None:
         """Turn an archive on the head into a folder here, which appears whole or not at all."""
+        if (target := files / _prefix(step)).exists():
+            return
+        name = _HEAD.parcel(step) if step else _HEAD.bundle(self.bundle)
         packed, unpacked = self.root / name.name, self.root / f"{name.name}.unpacking"
         self._download(name, packed)
         shutil.rmtree(unpacked, ignore_errors=True)
@@ -134,7 +190,7 @@ class Site:
         for file in filter(Path.is_file, unpacked.rglob("*")):
             with file.open("rb") as opened:
                 os.fsync(opened.fileno())
-        target.parent.mkdir(exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         unpacked.rename(target)
 
     def _download(self, name: Path, target: Path) -> None:
@@ -144,6 +200,11 @@ class Site:
             if piece.last:
                 return
             offset += len(piece.data)
+
+
+def _prefix(step: str | None) -> str:
+    """Where a step's outputs lie among the plan's files."""
+    return f"{INPUTS}/{step}/" if step else ""
 
 
 def _holds_anything(folder: Path) -> bool:

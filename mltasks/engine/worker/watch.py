@@ -29,47 +29,63 @@ class Watch:
         slots: int,
         passes: Callable[[int, Message], bool],
         save_checkpoint: Callable[[], None],
+        keep_import: Callable[[], None],
+        is_disturbed: Callable[[], bool],
     ) -> None:
         self._runner = runner
         self._timeout, self._memory, self._slots = timeout, memory, slots
         self._passes, self._save_checkpoint = passes, save_checkpoint
         self._importing = runner.trials == 0
-        self._rung = 0
+        self._keep_import, self._is_disturbed = keep_import, is_disturbed
         self._clock = time.monotonic()
         self.started = time.time()
+        self.finished: float | None = None  # When the trainer returned.
+        self.obstacle: str | None = None  # Why the import cannot serve another trial.
+        self.rungs: dict[int, Message] = {}  # The points that ASHA has judged.
         self.peak_memory = 0
 
     def outcome(self) -> Message:
         """Wait for the runner's answer. `untidy` in it means that the runner cannot be reused."""
+        answer: Message = {}
         look_at = time.monotonic() + _LOOK_SECONDS
-        while True:
+        while "usage" not in answer:
             try:
                 with contextlib.suppress(TimeoutError):
-                    message = self._runner.channel.receive(_LOOK_SECONDS)
-                    if "ending" in message:
-                        return message
-                    self._answer(message)
+                    answer |= self._handle(self._runner.channel.receive(_LOOK_SECONDS))
             except ConnectionError:
-                return _crash(self._runner.exit_status(wait=5))
-            if (now := time.monotonic()) >= look_at:
+                return _unless(answer, _crash(self._runner.exit_status(wait=5)))
+            if "usage" not in answer and (now := time.monotonic()) >= look_at:
                 if failure := self._breach():
-                    return failure
+                    return _unless(answer, failure)
                 self._save_checkpoint()
                 # Looking gets rarer if it is dear, so it never takes more than 2% of the time.
                 look_at = now + max(_LOOK_SECONDS, min(5, 50 * (time.monotonic() - now)))
+        return answer if "ending" in answer else answer | _crash(answer["status"])
 
-    def _answer(self, message: Message) -> None:
-        if "warm" in message:
+    def _handle(self, message: Message) -> Message:
+        """Reply if the runner waits for that. Gives what the message adds to its answer."""
+        if "imported" in message:
+            self.obstacle = message["obstacle"]
+            if not self.obstacle:
+                self._keep_import()
             self._importing, self._clock, self.started = False, time.monotonic(), time.time()
-            return
-        point = dict(message["point"])
-        rung, last_rung = rung_of(point.pop("epoch")), self._rung
-        self._rung = max(rung, last_rung)
-        self._runner.channel.send(stop=rung > last_rung and not self._passes(rung, point))
+            self._runner.channel.send()
+        elif "point" in message:
+            point = dict(message["point"])
+            rung = rung_of(point.pop("epoch"))
+            if is_new := rung > max(self.rungs, default=0):
+                self.rungs[rung] = point
+            self._runner.channel.send(stop=is_new and not self._passes(rung, point))
+        else:
+            self.finished = self.finished or time.time()
+            return message
+        return {}
 
     def _breach(self) -> Message | None:
         if (status := self._runner.exit_status()) is not None:  # A child holds the channel open.
             return _crash(status)
+        if self._is_disturbed():
+            return _failure("a file that it shares with other trials was written to")
         grace = _IMPORT_SECONDS if self._importing else 0
         if self._timeout and time.monotonic() - self._clock > self._timeout + grace:
             return _failure(
@@ -92,8 +108,13 @@ class Watch:
         return None
 
 
+def _unless(answer: Message, failure: Message) -> Message:
+    """A trainer that has returned keeps its result, whatever happens as its process ends."""
+    return answer | {"untidy": True} if "ending" in answer else failure
+
+
 def _crash(status: int | None) -> Message:
-    """Lost rather than failed: the cause may lie outside, or in an earlier trial of the process."""
+    """Lost rather than failed: the cause may lie outside the trial."""
     how = "closed its connection to rayrig" if status is None else describe_exit(status)
     hint = ", perhaps for lack of memory" if status == -9 else ""
     return _failure(f"the trial's process {how}{hint}") | {"ending": "lost", "quote_log": True}

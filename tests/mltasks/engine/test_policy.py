@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.engine.simulation import job_of, machines_of, simulate, takes
+from mltasks.engine.entries import from_row, to_row
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.capacity import Capacity, misfits
 from mltasks.engine.policy.dispatcher import Dispatcher
@@ -254,3 +255,9 @@ def test_work_for_all_nodes_waits_until_every_one_is_ready(alone, nodes, cpus):
     dispatcher.add_node(second)
     dispatcher.expects_nodes = False
     assert [each.attempt.cpus for each in dispatcher.assign(1)] == [cpus]
+
+
+def test_halving_goes_on_from_the_rungs_of_finished_trials():
+    earlier = Attempt("t", 1, "n", 0, 1, 0, rungs=[(1, {"loss": 1}), (2, {"loss": 0.5})])
+    halving = Halving(Goal("loss", "min"), [from_row(to_row(earlier))])
+    assert [halving.passes(1, {"loss": 2}), halving.passes(2, {"loss": 0.1})] == [False, True]

@@ -27,7 +27,7 @@ TRAINER = """
                 time.sleep(0.05)
         if params["x"] == "flaky" and not (shared / "go").exists():
             raise RuntimeError("not yet")
-        return {"score": 1, "resumed": resumed}
+        return {"score": 1, "resumed": resumed, "importer": os.getppid()}
 """
 
 
@@ -125,7 +125,7 @@ def test_a_free_slot_is_refilled_while_a_long_trial_runs(make_project):
         assert launcher.wait(120) == 0
     long, *short = project.results()
     assert max(moment(result, "finished") for result in short) < moment(long, "finished")
-    assert len({pid for _, pid in ledger(project)}) == 2, "each slot keeps one warm process"
+    assert len({each["importer"] for each in project.results()}) == 2, "one import for each slot"
 
     with closing(sqlite3.connect(project.out / "journal.sqlite")) as journal:
         journal.execute("PRAGMA user_version = 99")

@@ -24,7 +24,10 @@ class Channel:
                 raise ConnectionResetError
             self._buffer += data
         line, _, self._buffer = self._buffer.partition(b"\n")
-        message: Message = json.loads(line)
+        try:
+            message: Message = json.loads(line)
+        except ValueError:  # A trial's process died while it was sending.
+            raise ConnectionResetError from None
         return message
 
     def close(self) -> None:

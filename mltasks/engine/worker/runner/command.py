@@ -1,6 +1,6 @@
 """A program as a trainer. No shell is involved, so a cell's text is always one argument."""
 
-import json
+import contextlib
 import os
 import select
 import signal
@@ -8,9 +8,7 @@ import subprocess
 from collections.abc import Iterator
 
 from .context import TrialContext
-from .metrics import last_json_object
-
-_KEPT_BYTES = 1 << 18  # The end of the output, in which the metrics are looked for.
+from .printed import Printed
 
 
 class CommandError(Exception):
@@ -33,21 +31,24 @@ def run_command(argv: list[str], trial: TrialContext) -> dict[str, object] | Non
         process = subprocess.Popen(argv, stdout=subprocess.PIPE, bufsize=0, env=environment)
     except OSError as error:
         raise CommandError(f"cannot run {argv[0]}: {error.strerror}") from None
-    tail = line = b""
+    printed = Printed()
     with process:
         try:
             for chunk in _output(process):
                 os.write(1, chunk)
-                tail = (tail + chunk)[-_KEPT_BYTES:]
-                *lines, line = (line[-_KEPT_BYTES:] + chunk).split(b"\n")
-                for whole in lines:
-                    _report_epoch(whole, trial)
+                for point in printed.add(chunk):
+                    with contextlib.suppress(TypeError):  # Its epoch is no number.
+                        trial.report(**point)
         except BaseException:
             process.kill()
             raise
     if process.returncode:
         raise CommandError(f"{argv[0]} {describe_exit(process.returncode)}")
-    return last_json_object(tail.decode(errors="replace"))
+    try:
+        return printed.last_object()
+    except ValueError as error:
+        trial.notices[f"the last JSON that it printed gave no metrics, since {error}."] = None
+        return None
 
 
 def _output(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
@@ -60,13 +61,3 @@ def _output(process: subprocess.Popen[bytes]) -> Iterator[bytes]:
             yield chunk
     if select.select([process.stdout], [], [], 0)[0]:
         yield process.stdout.read(1 << 20)
-
-
-def _report_epoch(line: bytes, trial: TrialContext) -> None:
-    if line.startswith(b"{") and b'"epoch"' in line:
-        try:
-            point = json.loads(line)
-        except ValueError:
-            return
-        if isinstance(point.get("epoch"), int | float):
-            trial.report(**point)

@@ -1,6 +1,7 @@
 """The `trial` argument of a trainer."""
 
 import csv
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,14 +23,17 @@ class TrialContext:
     checkpoint: Path  # A file written here is in place when a retry starts, on any node.
     _judge: Channel | None
     inputs: dict[str, Path] = field(default_factory=dict)  # In a flow: each needed step's outputs.
+    notices: dict[str, None] = field(default_factory=dict)  # For the user, each once.
     _columns: dict[str, None] = field(default_factory=dict)
     _curve: list[Metrics] = field(default_factory=list)
 
-    def report(self, epoch: float, **metrics: object) -> None:
+    def report(self, epoch: float | None = None, /, **metrics: object) -> None:
         """Add a point to the trial's curve. With early stopping on, this may end the trial."""
-        point = plain_metrics({"epoch": epoch, **metrics})
-        if not isinstance(point["epoch"], int | float):
-            raise TypeError(f"trial.report needs the epoch's number first, not {epoch!r}")
+        named = metrics.pop("epoch", None)
+        point = plain_metrics({"epoch": named if epoch is None else epoch, **metrics}, self.notices)
+        number = point.get("epoch")
+        if not (isinstance(number, int | float) and math.isfinite(number)):
+            raise TypeError(f"trial.report needs the epoch's number first, not {number!r}")
         self._write(point)
         if self._judge:
             self._judge.send(point=point)

@@ -1,18 +1,26 @@
 """Whatever a trainer calls its metrics, as plain named values."""
 
-import json
+import math
 import numbers
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-Metrics = dict[str, str | int | float | bool | None]
+Value = str | int | float | bool | None
+Metrics = dict[str, Value]
 
 _LONGEST_TEXT = 10_000
-_OBJECT_START = re.compile(r'\{\s*"')
+_DEEPEST = 20  # A dict may hold itself.
+# Codes such as 007, and long runs of digits, would lose something as numbers.
+_INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
+_DECIMAL = re.compile(
+    r"[-+]?(((0|[1-9][0-9]*)?\.[0-9]+)(e[-+]?[0-9]+)?|[1-9]e[-+][0-9]+|nan|inf(inity)?)", re.I
+)
+_NEARLY_A_NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)? ?%|[-+]?[0-9]+,[0-9]+")
 
 
-def plain_metrics(returned: object) -> Metrics:
+def plain_metrics(returned: object, notices: dict[str, None]) -> Metrics:
+    """Adds to `notices` what the user should know of a value."""
     if returned is None:
         return {}
     if not isinstance(returned, Mapping):
@@ -20,35 +28,43 @@ def plain_metrics(returned: object) -> Metrics:
             f"the trainer returned a {type(returned).__name__}. "
             'Return a dict of metrics, such as {"accuracy": 0.9}.'
         )
-    return {_text(name): _scalar(value) for name, value in _flatten(returned, "")}
-
-
-def last_json_object(text: str) -> dict[str, object] | None:
-    """The last one that is not inside another. It may span lines, or share one with other text."""
-    decoder = json.JSONDecoder()
-    found, position = None, 0
-    while start := _OBJECT_START.search(text, position):
+    metrics: Metrics = {}
+    for name, value in _flatten(returned, "", _DEEPEST):
         try:
-            found, position = decoder.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            position = start.end()
-    return found
-
-
-def _flatten(mapping: Mapping[object, object], prefix: str) -> Iterator[tuple[str, object]]:
-    for name, value in mapping.items():
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
+            metrics[name] = plain = _scalar(value)
+        except OverflowError:
+            metrics[name] = math.inf if value > 0 else -math.inf
+            notices[f'the metric "{name}" is too large for a number, and stands as infinite.'] = (
+                None
+            )
+        except Exception as error:  # One odd value must not cost the trial its other metrics.
+            metrics[name] = None
+            notices[f'the metric "{name}" cannot be read ({type(error).__name__}).'] = None
         else:
-            yield f"{prefix}{name}", value
+            if isinstance(plain, str) and _NEARLY_A_NUMBER.fullmatch(plain.strip()):
+                advice = "so it cannot rank trials. Give a number such as 0.93."
+                notices[f'the metric "{name}" is text, {advice}'] = None
+    return metrics
 
 
-def _scalar(value: Any) -> str | int | float | bool | None:
+def _flatten(
+    mapping: Mapping[object, object], prefix: str, depth: int
+) -> Iterator[tuple[str, Any]]:
+    for name, value in mapping.items():
+        if isinstance(value, Mapping) and value is not mapping and depth:
+            yield from _flatten(value, f"{prefix}{name}.", depth - 1)
+        else:
+            yield _text(f"{prefix}{name}"), value
+
+
+def _scalar(value: Any) -> Value:
     if hasattr(value, "numpy") and not hasattr(value, "tolist"):  # TensorFlow and Keras.
         value = value.numpy()
     if hasattr(value, "tolist"):  # NumPy, PyTorch and JAX.
         value = value.tolist()
-    while isinstance(value, list) and len(value) == 1:
+    for _ in range(_DEEPEST):
+        if not (isinstance(value, list) and len(value) == 1):
+            break
         value = value[0]
     if value is None or isinstance(value, bool):
         return value
@@ -56,7 +72,10 @@ def _scalar(value: Any) -> str | int | float | bool | None:
         return int(value)
     if isinstance(value, numbers.Number) and not isinstance(value, complex):
         return float(value)  # type: ignore[arg-type]
-    return _text(value)
+    text = _text(value)
+    if isinstance(value, str) and _INTEGER.fullmatch(text.strip()):
+        return int(text)
+    return float(text) if isinstance(value, str) and _DECIMAL.fullmatch(text.strip()) else text
 
 
 def _text(value: object) -> str:

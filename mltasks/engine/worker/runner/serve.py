@@ -1,18 +1,21 @@
-"""The runner's loop: take a trial, run it with its output in its log, answer."""
+"""The runner's loop: take a trial, run it with its output in its log, answer.
+
+The answer may come in parts. The last one has `usage`, and `untidy` if the runner is spent.
+"""
 
 import contextlib
-import functools
 import os
 import socket
 import sys
 import traceback
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from . import accounting
 from .channel import Channel, Message
 from .command import CommandError, run_command
 from .context import StopTrial, TrialContext
+from .forking import Forker, exit_cleanly
 from .loading import Train, load_builtin, load_function
 from .metrics import plain_metrics
 
@@ -22,31 +25,58 @@ def serve(descriptor: int) -> None:
     channel = Channel(socket.socket(fileno=descriptor))
     accounting.adopt_orphans()
     accounting.volunteer_for_oom_killer()
-    load = _loader(Path.cwd(), **channel.receive())
-    pid = os.getpid()
     with contextlib.suppress(ConnectionError):
-        while True:
-            order = channel.receive()
-            os.chdir(order["cwd"])
-            outcome = _attempt(load, order, channel)
-            if os.getpid() != pid:  # The trainer forked, and this copy ran off its end.
-                os._exit(0)
-            channel.send(**outcome)
+        _serve(channel, **channel.receive())
 
 
-def _loader(files: Path, kind: str, target: list[str]) -> Callable[[], Train]:
-    """Imports once if that works; otherwise each trial gets the error in its own log."""
+def _serve(channel: Channel, kind: str, target: list[str], fresh: bool) -> None:
+    """With `fresh`, no trial sees what another has done to the process."""
+    order, meter = channel.receive(), accounting.Meter()
+    try:
+        _log_to(order["log"])
+        forker = Forker()
+        with forker.importing():
+            train = _load(kind, target)
+    except BaseException as error:
+        channel.send(**_failure(error), untidy=True, usage=meter.read())
+        return
+    obstacle = forker.obstacle() if fresh else None
+    channel.send(imported=True, obstacle=obstacle)
+    channel.receive()  # The slot has noted which files the import wrote.
+    if obstacle:
+        meter = accounting.Meter()
+        _answer(train, order, channel)
+        exit_cleanly()
+        channel.send(untidy=True, usage=meter.read())
+        channel.receive()  # The slot measures and ends all that the trial left.
+    folder = Path.cwd()
+    while True:
+        meter = accounting.Meter()
+        if fresh:
+            status, peak = forker.run(partial(_answer, train, order, channel))
+            answer = {"status": status, "usage": meter.read() | {"peak": peak}}
+            channel.send(**answer, untidy=accounting.has_live_children())
+        else:
+            os.chdir(folder)
+            outcome = _attempt(train, order, channel)
+            channel.send(**outcome, untidy=accounting.has_live_children(), usage=meter.read())
+        order = channel.receive()
 
-    @functools.cache
-    def load() -> Train:
-        if kind in ("command", "script"):
-            return lambda params, trial: run_command(params["argv"], trial)
-        return load_builtin() if kind == "builtin" else load_function(files / target[0], target[1])
 
-    return load
+def _load(kind: str, target: list[str]) -> Train:
+    if kind in ("command", "script"):
+        return lambda params, trial: run_command(params["argv"], trial)
+    if kind == "builtin":
+        return load_builtin()
+    sys.argv[:] = target[:1]
+    return load_function(Path.cwd() / target[0], target[1])
 
 
-def _attempt(load: Callable[[], Train], order: Message, channel: Channel) -> Message:
+def _answer(train: Train, order: Message, channel: Channel) -> None:
+    channel.send(**_attempt(train, order, channel))
+
+
+def _attempt(train: Train, order: Message, channel: Channel) -> Message:
     trial = TrialContext(
         dir=Path(order["dir"]),
         seed=order["seed"],
@@ -57,15 +87,13 @@ def _attempt(load: Callable[[], Train], order: Message, channel: Channel) -> Mes
         inputs={step: Path(folder) for step, folder in order["inputs"].items()},
         _judge=channel if order["judged"] else None,
     )
-    meter = accounting.Meter()
     outcome: Message = {"ending": "done", "error": None, "metrics": {}}
+    pid = os.getpid()
     try:
         _log_to(order["log"])
-        train = load()
-        if order["cold"]:  # Importing is start-up, not part of this trial's time or usage.
-            meter = accounting.Meter()
-            channel.send(warm=True)
-        outcome["metrics"] = plain_metrics(train(order["params"], trial))
+        if order["temp"]:
+            _use_temporary_folder(order["temp"])
+        outcome["metrics"] = plain_metrics(train(order["params"], trial), trial.notices)
     except StopTrial:
         outcome.update(ending="stopped", metrics=trial.last_report)
     except BaseException as error:
@@ -73,7 +101,9 @@ def _attempt(load: Callable[[], Train], order: Message, channel: Channel) -> Mes
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError):
             stream.flush()
-    return outcome | {"untidy": accounting.has_live_children(), "usage": meter.read()}
+    if os.getpid() != pid:  # The trainer forked, and this copy ran off its end.
+        os._exit(0)
+    return outcome | {"notices": list(trial.notices)}
 
 
 def _log_to(path: str) -> None:
@@ -84,14 +114,22 @@ def _log_to(path: str) -> None:
     os.close(log)
 
 
+def _use_temporary_folder(path: str) -> None:
+    os.environ["TMPDIR"] = path
+    if tempfile := sys.modules.get("tempfile"):
+        vars(tempfile)["tempdir"] = None  # It remembers the first folder that it found.
+
+
 def _failure(error: BaseException) -> Message:
     if isinstance(error, CommandError):
         return {"ending": "failed", "error": str(error), "quote_log": True}
+    summary = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+    summary = summary[:500].encode(errors="backslashreplace").decode()
+    if isinstance(error, SystemExit) and isinstance(error.code, int):
+        return {"ending": "failed", "error": summary, "quote_log": True}  # As argparse ends.
     with contextlib.suppress(OSError, ValueError):
         report = traceback.TracebackException.from_exception(error)
         ours = str(Path(__file__).parent)
         report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
         os.write(2, "".join(report.format()).encode(errors="backslashreplace"))
-    summary = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
-    summary = summary[:500].encode(errors="backslashreplace").decode()
     return {"ending": "lost" if accounting.is_disk_full(error) else "failed", "error": summary}

@@ -1,0 +1,72 @@
+"""The JSON objects in what a program prints. Each is read whole or not at all."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_SCAN_BYTES = 1 << 20
+_START = re.compile(r'(?:\[\s*)?\{\s*"')
+_UNINDENTED_LINE = re.compile(r"(?<=[\r\n])[^\s\]}]")
+# Python refuses integers of thousands of digits, and with them the whole object.
+_DECODER = json.JSONDecoder(parse_int=lambda text: int(text) if len(text) < 400 else float(text))
+
+
+class Printed:
+    """Takes a program's output as it comes, and keeps only what may yet belong to an object."""
+
+    def __init__(self) -> None:
+        self._line = bytearray()  # Not ended yet.
+        self._unscanned = bytearray()
+        self._scan_at = _SCAN_BYTES
+        self._last: dict[str, Any] | ValueError | None = None
+
+    def add(self, chunk: bytes) -> Iterator[dict[str, Any]]:
+        """Yields the points of the curve: lines that are an object with an epoch."""
+        cut = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+        self._line += chunk[:cut]
+        if cut:
+            yield from filter(None, map(_point, self._line.splitlines()))
+            self._unscanned += self._line
+            self._line.clear()
+        self._line += chunk[cut:]
+        if len(self._unscanned) > self._scan_at:
+            self._unscanned = bytearray(self._scan(self._unscanned).encode())
+            self._scan_at = max(_SCAN_BYTES, 2 * len(self._unscanned))
+
+    def last_object(self) -> dict[str, Any] | None:
+        """It may span lines, or share one with other text. Raises ValueError if it is faulty."""
+        self._scan(self._unscanned + self._line)
+        if isinstance(self._last, ValueError):
+            raise self._last
+        return self._last
+
+    def _scan(self, output: bytearray) -> str:
+        """Returns the end of the text, if more output may complete an object there."""
+        text, position = output.decode(errors="replace"), 0
+        while start := _START.search(text, position):
+            try:
+                found, position = _DECODER.raw_decode(text, start.start())
+            except (json.JSONDecodeError, RecursionError) as error:
+                fault = getattr(error, "pos", start.end())
+                self._last = ValueError(f"it is not JSON at {text[fault : fault + 20]!r}")
+                # The objects inside a faulty one are not metrics.
+                if not (following := _UNINDENTED_LINE.search(text, fault)):
+                    return text[start.start() :]
+                position = following.start()
+            else:
+                objects = found if isinstance(found, list) else [found]
+                several = ValueError(f"it is a list of {len(objects)}, not one object")
+                self._last = objects[0] if len(objects) == 1 else several
+        opening = re.search(r"(?:\[\s*)?[{\[]\s*\Z", text[max(position, len(text) - 100) :])
+        return opening[0] if opening else ""
+
+
+def _point(line: bytearray) -> dict[str, Any] | None:
+    if not (line.startswith(b"{") and b'"epoch"' in line):
+        return None
+    try:
+        point: dict[str, Any] = _DECODER.decode(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return point if "epoch" in point else None

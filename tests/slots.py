@@ -1,0 +1,110 @@
+"""A node's real slots, each in a process of its own, with a folder in the head's place."""
+
+import itertools
+import multiprocessing
+import os
+import shutil
+import tarfile
+import textwrap
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Queue
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Rules
+from mltasks.engine.policy.capacity import Seat
+from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.transfer import store
+from mltasks.engine.worker.site import Site, attempt_name
+from mltasks.engine.worker.slot import Brief, Slot
+from mltasks.plan import Needs, Trainer, Trial
+from mltasks.record import Attempt
+
+FUNCTION = Trainer("function", ("train.py", "train"))
+
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["mltasks.engine.worker.slot"])
+_slot = None
+
+
+@dataclass(frozen=True)
+class _SiteWithoutRay(Site):
+    """Its inbox is the head's folder."""
+
+    def _upload(self, attempt, pieces):
+        for piece in pieces:
+            store(self.inbox, piece, attempt_name(attempt))
+
+    def _download(self, name, target):
+        if (self.inbox / name).exists():
+            shutil.copy(self.inbox / name, target)
+
+
+class Node:
+    """Ships files, which are text or bytes by name, and runs trials of them."""
+
+    def __init__(self, folder, files, *, slots=1, trainer=FUNCTION, **rules):
+        self._head, self._prefix = SweepFolder(folder / "head"), folder / "node"
+        project, bundle = folder / "project", self._head.bundle("b")
+        for name, content in files.items():
+            (project / name).parent.mkdir(parents=True, exist_ok=True)
+            text = isinstance(content, str)
+            (project / name).write_bytes(textwrap.dedent(content).encode() if text else content)
+        bundle.parent.mkdir(parents=True)
+        with tarfile.open(bundle, "w") as archive:
+            archive.add(project, ".")
+        self.site = _SiteWithoutRay("job", "node", self._head.root, "b", (), slots)
+        brief = Brief(self.site, trainer, Rules(**rules), None, "packages")
+        self._processes = [
+            ProcessPoolExecutor(1, _PROCESSES, _start, (self._prefix, brief)) for _ in range(slots)
+        ]
+        self.call(self.site.set_up)
+        self._numbers = itertools.count()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.shutdown()
+
+    def call(self, function, *arguments):
+        return self._processes[0].submit(function, *arguments).result()
+
+    def run(self, *rows, needs=None):
+        """The attempts in the rows' order. Each row takes the next slot that is free."""
+        free = Queue()
+        for process in self._processes:
+            free.put(process)
+
+        def run_one(trial):
+            attempt = Attempt(trial.id, 1, "node", 0, 1, started=0)
+            process = free.get()
+            try:
+                work = Assignment(trial, attempt, Seat(0, 1, (), trial.needs))
+                return process.submit(_run, work).result()
+            finally:
+                free.put(process)
+
+        trials = [
+            Trial(f"t{next(self._numbers)}", 2, params, needs=needs or Needs()) for params in rows
+        ]
+        with ThreadPoolExecutor(len(self._processes)) as threads:
+            return list(threads.map(run_one, trials))
+
+    def files_of(self, attempt):
+        """What has reached the head, by name."""
+        folder = self._head.incoming / attempt_name(attempt)
+        files = filter(Path.is_file, folder.rglob("*"))
+        return {str(file.relative_to(folder)): file.read_bytes() for file in files}
+
+
+def _start(prefix, brief):
+    global _slot
+    os.environ["RAYRIG_PREFIX"] = str(prefix)
+    _slot = Slot(brief)
+
+
+def _run(assignment):
+    return _slot.run(assignment)[0]
