@@ -20,17 +20,19 @@ from mltasks.ranking import combinations_of, mean_of, parameters_of
 class Search:
     """Trials are known by their index among the distinct ones that it is given."""
 
-    def __init__(self, trials: Sequence[Trial], goal: Goal | None) -> None:
+    def __init__(
+        self, trials: Sequence[Trial], goal: Goal | None, labels: Sequence[str] = ()
+    ) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._goal = goal
         self._study = optuna.create_study(
             direction="maximize", sampler=optuna.samplers.TPESampler(seed=0)
         )
         index_of = {trial.id: index for index, trial in enumerate(trials)}
-        combinations = combinations_of(trials)
+        combinations = combinations_of(trials, labels)
         self._repeats = [[index_of[trial.id] for trial in each] for each in combinations]
         self._number_of = {index: n for n, each in enumerate(self._repeats) for index in each}
-        candidates = [parameters_of(each[0]) for each in combinations]
+        candidates = [parameters_of(each[0], labels) for each in combinations]
         self._axes: dict[str, BaseDistribution] = {}
         columns = []
         for name in dict.fromkeys(name for params in candidates for name in params):
