@@ -89,9 +89,20 @@ def predict(
 
     from mltasks.antenna.predictor import forecast
 
+    notices = list(read.notices)
+    if dataset.offsets is not None and not card.offsets:
+        dataset = replace(dataset, offsets=None)
+        notices.append(
+            f"{read.place}: the times have offsets, but this model learnt the time of day without "
+            "any, so it is given them in UTC. For local time, train it on a trace with offsets."
+        )
+    elif dataset.offsets is None and card.offsets:
+        notices.append(
+            f"{read.place}: the times have no offset from UTC, but this model learnt the local "
+            "time of day. Unless they are local, write them as 2024-01-31T09:30:00+09:00."
+        )
     result = forecast(found.file, card, dataset, top)
     next_cells = _table(dataset, result.upcoming).drop(columns=["position", "actual"])
-    notices = list(read.notices)
     if short := len(dataset.user_names) - next_cells["user"].nunique():
         notices.append(f"{read.place}: users left out for having under {n_steps} rows: {short}.")
     windows = _table(dataset, result.validation)

@@ -20,6 +20,8 @@ class Dataset:
     times: Integers | None  # Milliseconds since 1970; None if the trace has no times.
     cell_names: tuple[str, ...]
     user_names: tuple[str, ...]
+    # The milliseconds by which each row's own clock is ahead of `times`; None if all are 0.
+    offsets: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -61,7 +63,7 @@ class Dataset:
     def digest(self) -> str:
         """A hash of the content, which is the same however the trace was saved."""
         content = hashlib.sha256(repr((self.cell_names, self.user_names)).encode())
-        for column in (self.cells, self.users, self.times):
+        for column in (self.cells, self.users, self.times, self.offsets):
             if column is not None:
                 content.update(column.astype("<i8").tobytes())
         return content.hexdigest()
@@ -73,6 +75,7 @@ class Dataset:
                 cells=self.cells,
                 users=self.users,
                 times=np.empty(0, np.int64) if self.times is None else self.times,
+                offsets=np.empty(0, np.int64) if self.offsets is None else self.offsets,
                 cell_names=np.array(self.cell_names, dtype=str),
                 user_names=np.array(self.user_names, dtype=str),
             )
@@ -81,10 +84,12 @@ class Dataset:
     def load(cls, path: Path) -> "Dataset":
         with np.load(path) as arrays:
             times = arrays["times"]
+            offsets = arrays.get("offsets", ())  # Older run folders have none.
             return cls(
                 cells=arrays["cells"],
                 users=arrays["users"],
                 times=times if len(times) else None,
                 cell_names=tuple(arrays["cell_names"].tolist()),
                 user_names=tuple(arrays["user_names"].tolist()),
+                offsets=offsets if len(offsets) else None,
             )

@@ -62,7 +62,8 @@ def train(params: Mapping[str, Value], trial: Trial) -> dict[str, Value]:
             if progress.curve:
                 network.set_weights(progress.best_weights)
                 with_activation(network, settings.activation).save(trial.dir / MODEL_FILE)
-                ModelCard(dict(params), encoder.vocabulary).write(trial.dir / MODEL_FILE)
+                card = ModelCard(dict(params), encoder.vocabulary, dataset.offsets is not None)
+                card.write(trial.dir / MODEL_FILE)
 
         metrics = validation_metrics(dataset, split, progress.best_hits)
         _log(f"best epoch {progress.best_epoch}: {metrics['verdict']}")

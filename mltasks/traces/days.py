@@ -22,7 +22,7 @@ def rows_on(days: str, sightings: Sightings) -> Integers:
     """The usable rows on these days.
 
     The trace's own `workday` and `month` columns come before its times, since they know the
-    holidays and the time zone.
+    holidays and the time zone. A time's day is that of its own offset.
     """
     rows = sightings.order
     if days == "all":
@@ -56,4 +56,4 @@ def _dates(days: str, sightings: Sightings, rows: Integers) -> NDArray[np.dateti
             f'{sightings.place}: days "{days}" needs dates, and none were found. '
             'Name the time column, or use "all".'
         )
-    return (sightings.times.values[rows] // DAY).astype(np.int64).astype("datetime64[D]")
+    return (sightings.times.local[rows] // DAY).astype(np.int64).astype("datetime64[D]")

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from mltasks.tables.text import quoted
+from mltasks.antenna.dataset import Integers
+from mltasks.tables.text import counted, numbered, quoted
 from mltasks.traces.columns import Columns
 from mltasks.traces.labels import MISSING, Labels, read_labels
 from mltasks.traces.layout import Layout
+from mltasks.traces.stamps import has_zone
+from mltasks.traces.times import Times
 
 # Six digits at most, for a number that has more: how spreadsheets and %g shorten a long one.
 _ROUNDED = r"^-?[0-9]([.,][0-9]{1,5})?[eE]\+(0?[6-9]|[1-9][0-9])$"
@@ -27,6 +30,25 @@ def rounded_numbers(layout: Layout, columns: Columns, used: Sequence[int]) -> It
                 f"{layout.header[column]} may be read as one. Export the trace again from its "
                 "source, with that column as text."
             )
+
+
+def missing_offsets(
+    layout: Layout, columns: Columns, used: Sequence[int], times: Times, usable: Integers
+) -> Iterator[str]:
+    """A time without an offset is taken as UTC, which is unlikely among others that have one."""
+    ahead = (times.local != times.values)[usable]
+    if not ahead.any():
+        return
+    bare = usable[~ahead]
+    for column in used:
+        bare = bare[~has_zone(columns.texts[column].take(bare))]
+    if len(bare):
+        shown = numbered("row", (columns.rows[bare] + 1).tolist())
+        yield (
+            f"{layout.sheet.place()}: column {layout.names(used)} has offsets, but none in "
+            f"{counted(len(bare), 'row')} ({shown}), where UTC is assumed. If those are local "
+            "times, add their offset, as in 2024-01-31T09:30:00+09:00."
+        )
 
 
 def shared_cell_ids(layout: Layout, columns: Columns, cells: Labels) -> Iterator[str]:

@@ -17,6 +17,8 @@ class TraceOptions:
     time: tuple[str, ...] = ()
     days: str = "all"
     changes_only: bool = False
+    # Only the pointer model sees the time of day, so only its results may depend on offsets.
+    keep_offsets: bool = True
 
     @classmethod
     def from_params(cls, params: Mapping[str, Value]) -> "TraceOptions":
@@ -28,4 +30,5 @@ class TraceOptions:
             time=(time,) if time else (),
             days=str(params.get("days") or "all"),
             changes_only=bool(params.get("changes_only")),
+            keep_offsets=params.get("model") == "pointer",
         )

@@ -12,7 +12,7 @@ from mltasks.errors import InputError
 from mltasks.tables.text import counted, listing, numbered, quoted
 from mltasks.traces.columns import Columns, read_columns
 from mltasks.traces.dates import DateError
-from mltasks.traces.doubts import rounded_numbers, shared_cell_ids
+from mltasks.traces.doubts import missing_offsets, rounded_numbers, shared_cell_ids
 from mltasks.traces.labels import MISSING, Labels, is_missing, read_labels
 from mltasks.traces.layout import Layout
 from mltasks.traces.times import Times, read_times
@@ -74,6 +74,7 @@ def read_sightings(layout: Layout) -> Sightings:
     if not user:
         notices.append(_not_found(layout, "user", "all rows are taken as one phone's"))
     notices += rounded_numbers(layout, columns, layout.cell + user + time)
+    notices += missing_offsets(layout, columns, time, times, usable)
     notices += shared_cell_ids(layout, columns, cells)
     return Sightings(
         place,

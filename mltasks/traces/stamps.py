@@ -22,12 +22,14 @@ _PLAIN_NUMBER = r"^[+-]?[0-9]{1,24}([.,][0-9]*)?([eE][+-]?[0-9]{1,2})?$"
 _GROUPED_NUMBER = r"^[0-9]{1,3}([^0-9:/-][0-9]{3}){1,7}([.,][0-9]+)?$"
 _LOGGER_STYLE = (  # Such as 20240131T093000 and 2024.01.31_09.30.00.
     r"^(?:(\d{4})[-./:]?(\d\d)[-./:]?(\d\d)|(\d+[./]\d+[./]\d{4}))"
-    r"[T _-](\d\d)[.:-]?(\d\d)[.:-]?(\d\d)"
+    r"[T _-](\d\d)(?:[.:-]?(\d\d)[.:]?|-(\d\d)-)(\d\d)"  # But 09:30-05 has an offset.
 )
 _CLOCK = (
     r"(?i)^(?P<before>|.*?[^0-9])(?P<hour>\d\d?):(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?[\s\pZ]*(?:(?P<half>[ap])\.? ?m\b\.?)?"
-    r" *(?:z\b|utc|gmt)? *(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
+    r" *(?P<utc>z\b|utc|gmt)?"
+    r" *(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?"
+    r"(?: ?(?:\[.*\]|\(.*\)|[a-z]{3,5})$)?)?"  # The zone's name may follow its offset.
     r"(?P<after>.*)$"
 )
 
@@ -72,19 +74,20 @@ def clock_of_digits(digits: Floats) -> Floats:
     return _clock(np.floor(minutes / 100), np.fmod(minutes, 100), np.fmod(digits, 100))
 
 
-def read_texts(texts: pa.Array) -> tuple[Floats, Floats]:
-    """Each text's midnight, and the seconds from it in UTC. Either may be missing."""
-    texts = pc.replace_substring_regex(texts, _LOGGER_STYLE, r"\1\2\3\4 \5:\6:\7")
-    found = pc.extract_regex(texts, _CLOCK)
-    part = {field.name: pc.struct_field(found, field.name) for field in found.type}
+def read_texts(texts: pa.Array) -> tuple[Floats, Floats, Floats]:
+    """Each text's midnight, the seconds from it in UTC, and its offset from UTC.
 
+    Either of the first two may be missing. A text without an offset has 0.
+    """
+    texts, part = _parts(texts)
     hour = _floats(part["hour"], np.nan)
     twelve_hours = _matching(part["half"], ".") & (hour <= 12)
     hour = np.where(twelve_hours, hour % 12 + 12 * _matching(part["half"], "[pP]"), hour)
     fraction = _floats(pc.binary_join_element_wise("0.", part["fraction"], ""))
     clock = _clock(hour, _floats(part["minute"]), _floats(part["second"]) + fraction)
     zone = 3600 * _floats(part["zone_hour"]) + 60 * _floats(part["zone_minute"])
-    clock -= np.where(_matching(part["sign"], "-"), -zone, zone)
+    offsets = np.where(_matching(part["sign"], "-"), -zone, zone)
+    clock -= offsets
 
     rest = pc.coalesce(pc.binary_join_element_wise(part["before"], part["after"], " "), texts)
     dates = pc.utf8_trim(rest, "T ,:").dictionary_encode()
@@ -95,7 +98,20 @@ def read_texts(texts: pa.Array) -> tuple[Floats, Floats]:
         error.index = pc.index(dates.indices, distinct.index(error.text)).as_py()
         raise
     days[np.isnan(clock) & ~np.isnan(hour)] = np.nan  # 25:61 is not midnight.
-    return days, clock
+    return days, clock, offsets
+
+
+def has_zone(texts: pa.Array) -> NDArray[np.bool_]:
+    """Which texts give an offset, or say that they are in UTC."""
+    _, part = _parts(texts)
+    return _matching(part["sign"], ".") | _matching(part["utc"], ".")
+
+
+def _parts(texts: pa.Array) -> tuple[pa.Array, dict[str, pa.Array]]:
+    """The texts with colons in their clocks, and the groups of `_CLOCK` in them."""
+    texts = pc.replace_substring_regex(texts, _LOGGER_STYLE, r"\1\2\3\4 \5:\6\7:\8")
+    found = pc.extract_regex(texts, _CLOCK)
+    return texts, {field.name: pc.struct_field(found, field.name) for field in found.type}
 
 
 def _clock(hour: Floats, minute: Floats, second: Floats) -> Floats:

@@ -34,6 +34,12 @@ class Times:
 
     values: Floats
     real: bool  # Whether they are Unix seconds, as opposed to steps or times of day.
+    offsets: Floats | float = 0  # The seconds by which each stamp's own clock is ahead of UTC.
+
+    @property
+    def local(self) -> Floats:
+        """What each stamp's own clock showed."""
+        return self.values + self.offsets
 
 
 def read_times(columns: Sequence[tuple[str, pa.Array]]) -> Times:
@@ -41,36 +47,48 @@ def read_times(columns: Sequence[tuple[str, pa.Array]]) -> Times:
     by_key = {key_of(name): texts for name, texts in columns}
     if by_key.keys() >= {"year", "month", "day"}:
         year, month, day = (read_numbers(by_key.pop(key)) for key in ("year", "month", "day"))
-        start = midnights(np.where(year < 100, year + 2000, year) * 10_000 + month * 100 + day)
+        digits = np.where(year < 100, year + 2000, year) * 10_000 + month * 100 + day
+        start = Times(midnights(digits), real=True)
     else:
         parts = {key: _read_column(texts) for key, texts in by_key.items()}
         dated = next((key for key, part in parts.items() if part.real), None)
         if dated is None:
             return Times(_ranks([part.values for part in parts.values()]), real=False)
-        start = parts[dated].values
+        start = parts[dated]
         del by_key[dated]
-    return Times(start + sum(_time_of_day(*column) for column in by_key.items()), real=True)
+    clocks = [_time_of_day(*column) for column in by_key.items()]
+    return Times(
+        start.values + sum(clock.values for clock in clocks),
+        real=True,
+        offsets=start.offsets + sum(clock.offsets for clock in clocks),
+    )
 
 
 def _read_column(texts: pa.Array) -> Times:
     numbers = read_numbers(texts)
     instants = instants_of_numbers(numbers)
     worded = np.isnan(numbers)
+    offsets: Floats | float = 0
     if worded.any():
-        days, clock = read_texts(pc.if_else(worded, texts, ""))
+        days, clock, offsets = read_texts(pc.if_else(worded, texts, ""))
         instants[worded] = (days + np.nan_to_num(clock))[worded]
         numbers[worded] = clock[worded]
     others = numbers[np.isnan(instants)]
     # A counter may pass through the range of Unix times. It then has many large values outside it.
     if _count(instants) > max(_count(others), 9 * int((others > 1e6).sum())):
-        return Times(instants, real=True)
+        return Times(instants, real=True, offsets=offsets)
     return Times(numbers, real=False)
 
 
-def _time_of_day(key: str, texts: pa.Array) -> Floats:
+def _time_of_day(key: str, texts: pa.Array) -> Times:
     numbers = read_numbers(texts)
     if 2 * _count(numbers) < len(numbers):
-        return read_texts(texts)[1]
+        _, clock, offsets = read_texts(texts)
+        return Times(clock, real=False, offsets=offsets)
+    return Times(_seconds_of_day(key, numbers), real=False)
+
+
+def _seconds_of_day(key: str, numbers: Floats) -> Floats:
     if key in _SECONDS_IN:
         return numbers * _SECONDS_IN[key]
     if np.nanmax(numbers, initial=0) < 1:

@@ -15,6 +15,7 @@ from mltasks.traces.labels import Labels
 from mltasks.traces.layout import find_layouts
 from mltasks.traces.options import TraceOptions
 from mltasks.traces.sightings import Sightings, read_sightings
+from mltasks.traces.stamps import Floats
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,13 @@ class TraceReader:
             rows = rows[moved | (np.diff(sightings.users.codes[rows], prepend=-1) != 0)]
         cells, cell_names = _renumbered(sightings.cells, rows)
         users, user_names = _renumbered(sightings.users, rows)
-        times = None
+        times = offsets = None
         if sightings.times.real:
-            times = np.round(sightings.times.values[rows] * 1000).astype(np.int64)
-        dataset = Dataset(cells, users, times, cell_names, user_names)
+            times = _milliseconds(sightings.times.values[rows])
+            ahead = np.broadcast_to(sightings.times.offsets, len(sightings.times.values))[rows]
+            if options.keep_offsets and ahead.any():
+                offsets = _milliseconds(ahead)
+        dataset = Dataset(cells, users, times, cell_names, user_names, offsets)
         return Trace(dataset, sightings.place, sightings.columns, sightings.notices)
 
     def _parse(self, options: TraceOptions) -> Sightings:
@@ -66,6 +70,10 @@ class TraceReader:
         others = listing(layout.sheet.name for layout in layouts if layout is not longest)
         notice = f"{sightings.place}: read as the longest trace of the file. Left out: {others}."
         return replace(sightings, notices=[notice, *sightings.notices])
+
+
+def _milliseconds(seconds: Floats) -> Integers:
+    return np.round(seconds * 1000).astype(np.int64)
 
 
 def _renumbered(labels: Labels, rows: Integers) -> tuple[Integers, tuple[str, ...]]:

@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 
 from mltasks.antenna.synthetic import write_trace
+from mltasks.traces import TraceOptions, read_trace
 from rayrig import InputError, sweep
 from rayrig.prediction import predict
 from tests.command_line import rayrig, rayrig_json
+from tests.mltasks.antenna.training import POINTER, Trial
 
 GRID = """\
 name,dataset,model,n_steps,units,epochs,lr,changes_only,test_share
@@ -69,6 +71,33 @@ def test_short_trace_with_other_headers_still_gets_next_cells(sequence_model, tr
     assert prediction.next_cells["probability"].sum() == pytest.approx(1)
     assert (prediction.metrics, len(prediction.windows)) == ({}, 0)
     assert "under 2 rows: 1." in prediction.notices[-1]
+
+
+def in_zone(trace, zone, path):
+    rows = pd.read_csv(trace)[["user_id", "time", "cell_id"]]
+    times = pd.to_datetime(rows["time"], unit="s", utc=True).dt.tz_convert(zone)
+    rows.assign(time=times).to_csv(path, index=False)
+    return path
+
+
+def test_a_model_that_learnt_local_time_is_given_local_time(trace, tmp_path):
+    tokyo, params = (
+        in_zone(trace, "Asia/Tokyo", tmp_path / "tokyo.csv"),
+        POINTER | {"days": "workdays"},
+    )
+    metrics = Trial(tmp_path).run(
+        params, read_trace(tokyo, TraceOptions.from_params(params)).dataset
+    )
+    prediction = predict(tmp_path, tokyo)
+    assert prediction.metrics == {name: metrics[name] for name in prediction.metrics} != {}
+    assert prediction.notices == []
+    assert "this model learnt the local time" in predict(tmp_path, trace).notices[-1]
+
+
+def test_a_model_that_learnt_utc_is_given_utc(folder, trace, results, tmp_path):
+    local = predict(folder / "run", in_zone(trace, "Asia/Tokyo", tmp_path / "tokyo.csv"))
+    assert local.windows.equals(predict(folder / "run", trace).windows)
+    assert "is given them in UTC" in local.notices[-1]
 
 
 def test_trace_of_other_cells_is_refused(sequence_model, trace):

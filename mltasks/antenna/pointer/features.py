@@ -80,7 +80,7 @@ def _circumstances(history: History, rows: Integers, n_steps: int) -> Iterator[A
         yield (moves[rows] - moves[rows - span]) / (span + 1)
     yield _scaled(rows - history.arrivals[rows])
     yield _scaled((times[rows] - times[history.arrivals[rows]]) / 1000)
-    angle = 2 * np.pi * (times[rows] % DAY) / DAY
+    angle = 2 * np.pi * (history.clocks[rows] % DAY) / DAY
     yield from (np.sin(angle), np.cos(angle), history.weekdays[rows] >= 5)
 
 

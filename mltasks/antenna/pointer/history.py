@@ -58,13 +58,15 @@ class History:
         self._visible = visible
         rows = np.arange(len(dataset))
         self.times = np.zeros_like(rows) if dataset.times is None else dataset.times
+        # What the phone's own clock showed. Order and gaps go by `times`.
+        self.clocks = self.times if dataset.offsets is None else self.times + dataset.offsets
         # The order in which rows become known. Without times, it is user after user.
         self.turns = np.argsort(np.argsort(self.times, kind="stable"))
         self.moved = (dataset.positions > 0) & (dataset.cells != np.roll(dataset.cells, 1))
         # The row at which the phone reached its present cell, and its last row before that or -1.
         self.arrivals = np.maximum.accumulate(rows * (self.moved | (dataset.positions == 0)))
         self.departures = np.where(self.moved[self.arrivals], self.arrivals - 1, -1)
-        self.weekdays = (self.times // DAY + _EPOCH_WEEKDAY) % 7
+        self.weekdays = (self.clocks // DAY + _EPOCH_WEEKDAY) % 7
         origins = self._before_arrival(dataset.cells)
         self._facts = {
             "user": dataset.users,
@@ -72,9 +74,9 @@ class History:
             "origin": origins,
             "origin's origin": self._before_arrival(origins),
             "stay": np.log2(rows - self.arrivals + 1).astype(np.int64),
-            "day": self.times // DAY,
+            "day": self.clocks // DAY,
             "weekend": self.weekdays >= 5,
-            "watch": self.times % DAY // (4 * HOUR),
+            "watch": self.clocks % DAY // (4 * HOUR),
         }
 
     def count(self, habit: Habit) -> tuple[Tally, Integers]:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,9 +7,10 @@ from hypothesis import strategies as st
 
 from mltasks.antenna.encoding import Encoder
 from mltasks.antenna.networks import build_network
+from mltasks.antenna.pointer.history import HOUR, History
 from mltasks.antenna.pointer.tally import Tally
 from mltasks.antenna.settings import Settings
-from tests.mltasks.antenna.training import dataset_of
+from tests.mltasks.antenna.training import commuters, dataset_of
 
 small = st.integers(0, 3)
 
@@ -39,6 +42,26 @@ def test_candidates_are_the_present_cell_the_users_past_and_where_others_went():
     first, *others = examples.choices[0][examples.choices[0] >= 0].tolist()
     assert (first, sorted(others)) == (1, [2, 3, 7, 8])
     assert examples.choices[0, examples.labels[0]] == 7
+
+
+def test_the_time_of_day_is_that_of_the_phones_own_clock():
+    def inputs(dataset):
+        return [array.tolist() for array in encode(dataset, 200).inputs]
+
+    at_home = commuters()
+    in_utc = replace(at_home, times=at_home.times - 9 * HOUR)
+    in_tokyo = replace(in_utc, offsets=np.full(len(at_home), 9 * HOUR))
+    assert inputs(in_tokyo) == inputs(at_home) != inputs(in_utc)
+
+
+def test_order_and_gaps_ignore_a_clock_that_goes_back():
+    steady = dataset_of([0, 1, 2, 3], times=np.arange(4) * HOUR // 3)
+    turned_back = replace(steady, offsets=np.array([HOUR, HOUR, 0, 0]))
+    assert History(turned_back, np.ones(4, dtype=bool)).turns.tolist() == [0, 1, 2, 3]
+    of_window = [
+        encode(dataset, 3, n_steps=3).inputs[1].tolist() for dataset in (steady, turned_back)
+    ]
+    assert of_window[0] == of_window[1]
 
 
 @pytest.mark.parametrize(

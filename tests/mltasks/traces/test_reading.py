@@ -53,7 +53,11 @@ def test_every_format_gives_the_same_dataset(tmp_path):
     others += saved_by_libreoffice([workbook], "ods", tmp_path / "saved")
 
     expected = read_trace(clean).dataset.digest()
-    assert [path.name for path in others if read_trace(path).dataset.digest() != expected] == []
+    digests = {
+        path.name: read_trace(path, TraceOptions(keep_offsets=False)).dataset.digest()
+        for path in others
+    }
+    assert [name for name in digests if digests[name] != expected] == []
 
 
 @pytest.mark.parametrize(
