@@ -25,7 +25,11 @@ def describe():
             name: function(each) for name, each in public.items() if inspect.isfunction(each)
         },
         "classes": {name: class_(each) for name, each in public.items() if inspect.isclass(each)},
-        "trial": {"members": members(TrialContext), "report": function(TrialContext.report)},
+        # `report` takes any keyword, so its signature does not show that `epoch=` still works.
+        "trial": {
+            "members": members(TrialContext),
+            "report": function(TrialContext.report)["positional"],
+        },
         "commands": command(typer.main.get_command(build_app())),
         "settings": {
             name: "a URL" if "://" in str(value) else value for name, value in defaults().items()
