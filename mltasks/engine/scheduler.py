@@ -25,6 +25,7 @@ _POLL_SECONDS = 0.2
 _SURVEY_SECONDS = 1
 _HOLD_SECONDS = 45  # For a node to come back with a result, after the head was restarted.
 _PATIENCE_SECONDS = 600  # With work waiting and no node that can take it.
+_SENDING_SECONDS = 300  # Between two notices that trials wait for their files.
 _REPEAT_SECONDS = 60  # Between two notices of one node's full disk.
 _FULL_DISK = ("the disk is full", os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
@@ -48,7 +49,8 @@ class Scheduler:
         self._unwritten: list[Entry] = []
         self._told: set[str] = set()
         self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
-        self._idle_seconds, self._looked_at = 0.0, time.monotonic()
+        self._idle_seconds = 0.0
+        self._looked_at = self._sending_since = time.monotonic()
         for orphan in orphans:
             self._dispatcher.hold(orphan, until=now + _HOLD_SECONDS)
             self._accept(orphan)
@@ -120,9 +122,17 @@ class Scheduler:
         """Sending files to a node does not count, nor does a long wait for room on the disk."""
         before, self._looked_at = self._looked_at, time.monotonic()
         if self._dispatcher.running:
-            self._idle_seconds = 0
+            self._idle_seconds, self._sending_since = 0, self._looked_at
         elif not self._pool.is_readying_nodes:
             self._idle_seconds += min(self._looked_at - before, _SURVEY_SECONDS)
+            self._sending_since = self._looked_at
+        elif self._looked_at > self._sending_since + _SENDING_SECONDS:
+            self._sending_since = self._looked_at
+            message = (
+                "Nodes are still receiving the sweep's files, and no trial runs. If those are "
+                "small, check the network between the nodes."
+            )
+            self._unwritten.append(Notice(time.time(), message))
 
     def _survey(self) -> None:
         for event in self._pool.survey():

@@ -6,21 +6,22 @@ import pytest
 
 from benchmarks.engine.simulation import job_of
 from mltasks.engine import scheduler
+from mltasks.engine.entries import Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.plan import Trial
 
 
 @pytest.mark.parametrize(
-    ("is_sending", "seconds"),
+    ("is_sending", "seconds", "notices"),
     [
-        (lambda now: False, 600),
-        (lambda now: now < 3600, 4200),
-        (lambda now: now % 10 == 0, 667),  # A node that fails each time that it is tried.
+        (lambda now: False, 600, 0),
+        (lambda now: now < 3600, 4200, 11),
+        (lambda now: now % 10 == 0, 667, 0),  # A node that fails each time that it is tried.
     ],
 )
 def test_time_spent_sending_files_is_not_time_without_a_node(
-    tmp_path, monkeypatch, is_sending, seconds
+    tmp_path, monkeypatch, is_sending, seconds, notices
 ):
     clock = SimpleNamespace(now=0, time=lambda: clock.now, monotonic=lambda: clock.now)
 
@@ -49,4 +50,5 @@ def test_time_spent_sending_files_is_not_time_without_a_node(
         written = []
         scheduler.Scheduler(folder, journal).run()
     assert "No node" in written[-1].problem
+    assert sum(isinstance(entry, Notice) for entry in written) == notices
     assert clock.now == pytest.approx(seconds, abs=2)
