@@ -1,7 +1,7 @@
 """Finding, for each trial of a new plan, an earlier result that still holds."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -37,9 +37,9 @@ def compare(
     return _Comparer(plan, pasts, latest, vouch).run() if pasts else Comparison(plan)
 
 
-def work_of(trial: Trial, labels: Iterable[str]) -> Hashable:
+def work_of(trial: Trial, labels: Collection[str]) -> Hashable:
     """The same for trials of one trainer that can differ only in their files."""
-    params = decisive(trial.params, trial.seed, tuple(labels))
+    params = decisive(trial.params, trial.seed, labels)
     return trial.seed, repr(sorted(params.items()))
 
 
@@ -48,7 +48,7 @@ class _Earlier:
 
     def __init__(self, past: Past, manifest: Manifest | None, *, is_last: bool) -> None:
         self.past, self.is_last, self._manifest = past, is_last, manifest
-        self.steps = {step.name: step for step in past.plan.steps}
+        self.steps = {step.name: step for step in _steps_of(past.plan)}
 
     @cached_property
     def changes(self) -> Changes:
@@ -56,16 +56,15 @@ class _Earlier:
 
     def trials_of(self, step: Step) -> list[Trial]:
         """Those of the same step, if that had the same trainer."""
-        plan = self.past.plan
-        same = self.steps.get(step.name) if plan.steps else _as_step(plan)
-        if same is None or (same.name, same.trainer) != (step.name, step.trainer):
+        same = self.steps.get(step.name)
+        if same is None or same.trainer != step.trainer:
             return []
         if _waits_for_files(step) and same.foreach != step.foreach:
             return []
-        return [trial for trial in plan.trials if (trial.step or "") == step.name]
+        return [trial for trial in self.past.plan.trials if (trial.step or "") == step.name]
 
     def keys_before(self, step: Step) -> dict[str, str]:
-        return _keys_before(self.steps[step.name], self.steps) if self.steps else {}
+        return _keys_before(self.steps[step.name], self.steps)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +87,7 @@ class _Comparer:
     def run(self) -> Comparison:
         plan, trials = self._plan, []
         proposed = {step.name: step for step in plan.steps}
-        for step in plan.steps or [_as_step(plan)]:
+        for step in _steps_of(plan):
             own = [trial for trial in plan.trials if (trial.step or "") == step.name]
             before = _keys_before(step, self._steps)
             if before != _keys_before(step, proposed):
@@ -105,9 +104,10 @@ class _Comparer:
         for earlier in self._earlier:
             if trials := earlier.trials_of(step):
                 same_inputs = earlier.keys_before(step) == before
+                labels = (*step.labels, *earlier.steps[step.name].labels)
                 for trial in trials:
                     candidate = _Candidate(trial, earlier, same_inputs)
-                    candidates[work_of(trial, step.labels)].append(candidate)
+                    candidates[work_of(trial, labels)].append(candidate)
 
         def id_for(trial: Trial) -> str:
             return self._choose(step, trial, candidates.get(work_of(trial, step.labels), []))
@@ -186,8 +186,9 @@ class _Comparer:
         return attempt.ending if attempt and attempt.ending != "lost" else None
 
 
-def _as_step(sweep: Plan) -> Step:
-    return Step("", "", sweep.trainer, labels=sweep.labels)
+def _steps_of(plan: Plan) -> Sequence[Step]:
+    """A sweep is one step without a name."""
+    return plan.steps or [Step("", "", plan.trainer, labels=plan.labels)]
 
 
 def _keys_before(step: Step, steps: Mapping[str, Step]) -> dict[str, str]:

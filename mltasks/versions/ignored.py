@@ -22,7 +22,8 @@ _PAGE = re.compile(
 )
 _PRINTED = re.compile(
     rb"(?m)^(\S+ \w+: )?\d+ done, (\d+ [a-z ]+, )*\d+ failed"
-    rb'|^\{\n  "folder": .*\n  "done": |^\{\n  "trials": \[\n    \{\n      "trial": '
+    rb'|^\{\n  "folder": .*\n  "done": '
+    rb'|^\{\n  "trials": \[\n    \{\n      "trial": "[a-z2-7]{12}",\n      "row": '
     rb"|^\S+ trials? from \S+ rows? of .* to ship\.$"
 )
 _PRINTED_TO = ("", ".log", ".out", ".err", ".txt", ".json")

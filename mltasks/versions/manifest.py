@@ -92,7 +92,8 @@ def names_of(path: str | None, *plans: Plan) -> set[str]:
     if path is None:
         return set()
     real, files = Path(path).resolve(), (item for plan in plans for item in plan.files.items())
-    alike = ((name, file) for name, file in files if real.name in file or Path(path).name in file)
+    own = {real.name, Path(path).name}  # A folder that holds the whole project is in no name.
+    alike = ((name, file) for name, file in files if not own.isdisjoint(name.split("/")))
     return {name for name, file in alike if Path(file).resolve().is_relative_to(real)}
 
 

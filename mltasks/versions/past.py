@@ -45,8 +45,9 @@ def in_light_of(job: Job, pasts: Sequence[Past]) -> Plan:
         return plan
     ignored = {*names_of(job.inventory, plan), *(last.ignored if last else ())}
     manifest = ignoring(plan.manifest, ignored)
-    plan = with_manifest(plan, manifest)
-    return replace(plan, manifest=remembering(manifest, last)) if last else plan
+    if manifest.digests != plan.manifest.digests:
+        plan = with_manifest(plan, manifest)
+    return replace(plan, manifest=remembering(manifest, last) if last else manifest)
 
 
 def version_of(attempt: Attempt, pasts: Iterable[Past]) -> str | None:

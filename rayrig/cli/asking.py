@@ -30,6 +30,6 @@ def _ask() -> Answer:
             case_sensitive=False,
             show_choices=False,
         )
-    except EOFError:
+    except (EOFError, KeyboardInterrupt):
         return "cancel"
     return _ANSWERS[letter]

@@ -6,11 +6,13 @@ import os
 import tarfile
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
 from mltasks.engine.steps.gate import Gate
 from mltasks.engine.worker.stored import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
@@ -322,6 +324,38 @@ def test_cancelling_touches_nothing(project):
     with pytest.raises(InputError, match="Cancelled"):
         project.sweep(ask=lambda: "cancel")
     assert (project.place.is_touched, project.archives()) == (False, before)
+
+
+def test_results_that_are_still_on_the_cluster_are_told_of_and_can_be_kept(project):
+    project.sweep(inventory=Path("nodes.yml"), most=0)
+    earlier = project.job
+    with Journal(project.folder) as journal:
+        journal.write(Pulse())
+
+    def fetch(job, journal):
+        done = Attempt(job.plan.trials[0].id, 1, "n", 0, 1, 0, 1, "done", version=job.plan.version)
+        journal.write(done, Pulse(ending="stopped"))
+
+    project.write("data/c.csv", "2")
+    request = Request(Path("grid.csv"), Path("nodes.yml"), trainer="train.py", ask=lambda: "keep")
+    others = dict.fromkeys(("stop", "follow", "collect_traces", "release"), Mock())
+    assert project.launch(new_job(request), request, fetch=fetch, **others) == BOTH[1:]
+    assert "outdates up to 2 trials that the cluster has finished" in project.said
+    assert project.folder.bundle(earlier.plan.version).exists()
+
+
+def test_a_kept_result_is_found_without_its_label(project):
+    project.write("grid.csv", "name,data\nfirst,data/a.csv\n")
+    project.sweep()
+    project.write("data/c.csv", "2")
+    project.write("grid.csv", "data\ndata/a.csv\n")
+    assert project.sweep(keep_results=True) == []
+
+
+def test_a_folder_of_node_lists_that_holds_the_project_hides_none_of_it(project):
+    project.sweep(inventory=project.root)
+    project.write("data/c.csv", "2")
+    assert project.sweep(inventory=project.root) == BOTH
 
 
 def test_the_builtin_trainer_counts_by_its_dataset_and_its_stated_version(project, monkeypatch):
