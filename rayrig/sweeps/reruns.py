@@ -13,7 +13,7 @@ from mltasks.plan import Plan
 from mltasks.planning.own.paths import as_typed
 from mltasks.record import Attempt
 from mltasks.versions.changes import Change
-from mltasks.versions.history import Comparison, compare
+from mltasks.versions.history import FINISHED, Comparison, compare
 from mltasks.versions.past import in_light_of, past_of, to_store, versions_in_use
 from rayrig.errors import InputError
 from rayrig.sweeps.inputs import copy_released_inputs
@@ -92,8 +92,23 @@ class History:
                 _sentence(found.elsewhere),
                 count(len(found.kept), "other trial"),
             )
+        if unknown := self._unknown_results():
+            _log.warning(
+                "The folder has %s from before its last launch by release 0.1.0, which did not "
+                "record their parameters. Rows that were left out of that launch run again.",
+                count(unknown, "finished trial"),
+            )
         outdated = _outdated(found, is_away=self._is_away)
         return reruns.vouches(outdated, found.changes) if outdated else reruns.keep_results
+
+    def _unknown_results(self) -> int:
+        """Those that may belong to rows which the new plan has, and the released one lacks."""
+        trials = self._comparison.plan.trials
+        for past in self._last:
+            if past.released and len(trials) > len(past.plan.trials):
+                others = self._latest.keys() - past.numbers.keys() - {each.id for each in trials}
+                return sum(self._latest[trial].ending in FINISHED for trial in others)
+        return 0
 
 
 def with_plan(job: Job, plan: Plan) -> Job:

@@ -77,6 +77,11 @@ class Project:
     def write(self, name, text):
         return write(self.root / name, text)
 
+    def take_from_release(self, name):
+        stored = Stored.unpack("d6d0da9", name, self.root.parent)
+        self.root, self.folder = stored.project, SweepFolder(stored.run)
+        os.chdir(self.root)
+
     def launch(self, job, request, **behaviour):
         """Gives what ran."""
         self.place = place = Place(SweepFolder(Path(job.home)))
@@ -470,22 +475,35 @@ def test_an_env_file_reaches_the_nodes_and_is_never_stored(project, tmp_path):
     assert ".env has changed" in project.said
 
 
-def test_results_of_the_release_are_superseded_with_their_files_but_not_its_secrets(
-    project, tmp_path
-):
-    stored = Stored.unpack("d6d0da9", "stopped", tmp_path)
-    project.root, project.folder = stored.project, SweepFolder(stored.run)
+def test_results_of_the_release_are_superseded_with_their_files_but_not_its_secrets(project):
+    project.take_from_release("stopped")
     with tarfile.open(*project.archives(), "a") as archive:
         archive.add(project.write(".env", "TOKEN=not-a-real-one"), ".env")
         archive.add(project.write("run.log", ""), "run.log")
     project.write("run.log", "1 done, 3 running, 0 failed\n")
     project.write(".gitignore", "uv.lock")
     project.write("uv.lock", "1")
-    os.chdir(project.root)
     assert (len(project.sweep()), project.said) == (1, "")
     project.write("uv.lock", "2")
     assert len(project.sweep()) == 4
     assert {project.folder.bundle(row["version"]).exists() for row in project.superseded()} == {
         True
     }
-    assert holding(stored.run, b"not-a-real-one") == []
+    assert holding(project.folder.root, b"not-a-real-one") == []
+
+
+def test_the_user_is_told_of_results_that_the_release_cannot_account_for(project):
+    project.take_from_release("stopped")
+    with Journal(project.folder) as journal:  # As after a launch that left the others out.
+        job = journal.job()
+        journal.write(replace(job, plan=replace(job.plan, trials=job.plan.trials[:1])))
+    assert project.sweep() == [2, 2, 2]
+    assert project.said.startswith("The folder has 2 finished trials from before")
+
+
+def test_a_flow_of_the_release_can_be_kept_after_an_edit(project):
+    project.take_from_release("flow")
+    project.write("new.txt", "1")
+    assert project.flow(keep_results=True) == []
+    assert project.said.startswith("Added: new.txt.")
+    assert (project.flow(), project.said, project.superseded()) == ([], "", [])
