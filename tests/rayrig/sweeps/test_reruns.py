@@ -16,9 +16,11 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.steps.gate import Gate
 from mltasks.engine.worker.stored import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
+from mltasks.plan import StoredFile
 from mltasks.planning.builtin import scheme
 from mltasks.record import Attempt
 from mltasks.results.superseded import write_superseded
+from mltasks.storage import finder
 from rayrig.errors import InputError
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job
@@ -361,6 +363,20 @@ def test_a_folder_of_node_lists_that_holds_the_project_hides_none_of_it(project)
     project.sweep(inventory=project.root)
     project.write("data/c.csv", "2")
     assert project.sweep(inventory=project.root) == BOTH
+
+
+def test_an_object_in_s3_that_has_changed_reruns_its_row(project, monkeypatch):
+    tags = {"a.csv": "1", "b.csv": "1"}
+
+    def listing(address):
+        return {address.path: StoredFile(str(address), tags[address.key], 1)}
+
+    monkeypatch.setattr(finder, "Bucket", lambda _: Mock(listing=listing, link=str))
+    project.write("grid.csv", "data\ns3://sets/a.csv\ns3://sets/b.csv\n")
+    project.sweep()
+    tags["b.csv"] = "2"
+    assert project.sweep() == ["_s3_/sets/b.csv"]
+    assert "Changed: s3://sets/b.csv. That outdates 1 finished trial" in project.said
 
 
 def test_the_builtin_trainer_counts_by_its_dataset_and_its_stated_version(project, monkeypatch):
