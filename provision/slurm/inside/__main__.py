@@ -87,7 +87,7 @@ def tidy_node() -> Iterator[Path]:
         tempfile.TemporaryDirectory("", "rayrig-", "/tmp", ignore_cleanup_errors=True) as scratch,
         tempfile.TemporaryDirectory("", "rayrig-", ignore_cleanup_errors=True) as files,
     ):
-        os.environ["RAYRIG_PREFIX"] = files
+        os.environ.update(RAYRIG_PREFIX=files, TMPDIR=files)  # Trials that are killed leave theirs.
         try:
             yield Path(scratch)
         finally:
