@@ -12,6 +12,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.errors import InputError
 from mltasks.goal import Goal
+from mltasks.ranking import combinations_of
 from mltasks.record import Attempt, Launch, Record
 
 FORMAT_VERSION = 1
@@ -132,6 +133,10 @@ def read_record(folder: Path) -> Record:
         launches = list(journal.all(Launch))
     if job.rules.search is not None:
         tried = {attempt.trial for attempt in attempts}
+        # Without its untried repeats, a combination that the search cut short would seem complete.
+        for repeats in combinations_of(plan.trials, plan.labels):
+            if any(trial.id in tried for trial in repeats):
+                tried.update(trial.id for trial in repeats)
         plan = replace(plan, trials=[trial for trial in plan.trials if trial.id in tried])
     guesses = (Goal.guess(attempt.metrics) for attempt in attempts if attempt.ending == "done")
     return Record(plan, job.rules.goal or next(filter(None, guesses), None), attempts, launches)

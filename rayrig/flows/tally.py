@@ -61,5 +61,7 @@ class StepTally:
 def _tell(standing: Standing) -> None:
     if standing.status == "done":
         _log.info("Step %s is done.", standing.step.name)
+        if standing.ranking and standing.goal and (warning := standing.goal.warning(in_flow=True)):
+            _log.warning("Step %s: %s", standing.step.name, warning)
     elif standing.status == "failed":
         _log.warning("Step %s failed: %s", standing.step.name, standing.error)

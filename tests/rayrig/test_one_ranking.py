@@ -131,6 +131,19 @@ def test_a_finished_run_is_ranked_by_another_metric_or_that_is_refused(tmp_path)
     assert "Choose one of: loss, aim" in refusal.stderr
 
 
+def test_a_combination_that_a_search_cut_short_is_incomplete(tmp_path):
+    plan = lucky_plan(tmp_path)
+    job = Job("job", 0, plan, Rules(search=4))
+    with Journal(SweepFolder(tmp_path), create=True) as journal:
+        journal.write(job)
+        for trial in (*plan.trials[3:], plan.trials[0]):
+            journal.write(Attempt(trial.id, 1, "n", 0, 1, 0, 1, "done", None, lucky_seed(trial)))
+        assert Tally(job, journal).update().best.trial == plan.trials[3].id
+    table = rayrig.results(tmp_path)
+    assert table.ranking.fillna(0).tolist() == [2, 0, 0, 1, 1, 1]
+    assert table.incomplete[0] == "1 of 3"
+
+
 CELLS = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 2)), min_size=1, max_size=12)
 ENDINGS = st.sampled_from(["done"] * 6 + ["failed", "stopped", "lost", None])
 VALUES = st.sampled_from([-1, 0, 0.5, 1, 1, 2, math.nan, math.inf])

@@ -126,4 +126,4 @@ class Backlog:
 def _new_search(trials: Sequence[Trial], job: Job) -> "Search":
     from mltasks.engine.policy.search import Search  # Optuna takes a second to import.
 
-    return Search(trials, job.rules.goal)
+    return Search(trials, job.rules.goal, job.plan.labels)
