@@ -108,3 +108,4 @@ class Plan:
     manifest: Manifest | None = None  # None in a run folder of release 0.1.0.
     labels: tuple[str, ...] = ()  # The parameters that only tell rows apart.
     private: Mapping[str, str] = field(default_factory=dict)  # As `files`, but never archived.
+    empty_folders: tuple[str, ...] = ()  # Shipped too, since a script may expect to write there.

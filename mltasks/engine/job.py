@@ -6,7 +6,7 @@ from typing import Literal, TypeGuard
 
 from mltasks.goal import Goal
 from mltasks.plan import Plan, Trial
-from mltasks.record import Attempt
+from mltasks.record import Attempt, is_asked_for
 
 Order = Literal["longest", "waves"]
 
@@ -49,7 +49,11 @@ class Job:
         """Whether a trial's latest attempt settles it."""
         if latest is None or latest.ending in (None, "lost"):
             return False
-        return self.again.get(latest.trial) != latest.number
+        return self.again.get(latest.trial) != latest.number and not self.lacks_files(latest)
+
+    def lacks_files(self, attempt: Attempt) -> bool:
+        """Whether it left files on its node that `--keep` now asks for."""
+        return any(is_asked_for(file, self.rules.keep) for file in attempt.left)
 
     def missing(self, latest: Mapping[str, Attempt]) -> list[Trial]:
         """The distinct trials that have no result yet."""

@@ -82,7 +82,9 @@ class Pool:
         self._downloads = downloads_of(job.plan, folder)
         self._head = ray.get_runtime_context().get_node_id()
         earlier = _earlier_attempts(job, folder) if job.rules.asha or job.rules.keep else []
-        self._lacking_files = [each for each in earlier if each.left and not job.is_result(each)]
+        self._lacking_files = [
+            each for each in earlier if job.lacks_files(each) and each.trial not in job.again
+        ]
         judged = [each for each in earlier if each.rungs and job.is_result(each)]
         self._inbox = _pin(_Inbox, self._head).remote(folder.root, job.rules.goal, judged)
         self._inbox_watch = self._inbox.__ray_ready__.remote()

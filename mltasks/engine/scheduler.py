@@ -12,6 +12,7 @@ from dataclasses import replace
 from mltasks.engine.entries import Entry, Notice, Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.packages import package_notice
 from mltasks.engine.policy.capacity import misfits
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.pool import Event, Joined, Left, Pool, Salvaged
@@ -23,7 +24,7 @@ from mltasks.record import Attempt, Launch
 
 _POLL_SECONDS = 0.2
 _SURVEY_SECONDS = 1
-_HOLD_SECONDS = 45  # For a node to come back with a result, after the head was restarted.
+_HOLD_SECONDS = 45  # For a node to join that may hold a result, or the files that it left.
 _PATIENCE_SECONDS = 600  # With work waiting and no node that can take it.
 _SENDING_SECONDS = 300  # Between two notices that trials wait for their files.
 _REPEAT_SECONDS = 60  # Between two notices of one node's full disk.
@@ -37,7 +38,9 @@ class Scheduler:
         self._folder, self._journal = folder, journal
         self._job = job = journal.job()
         now = time.time()
-        self._resumed = any(launch.requested == job.requested for launch in journal.all(Launch))
+        launches = list(journal.all(Launch))
+        self._resumed = any(launch.requested == job.requested for launch in launches)
+        self._earlier_machines = [machine for launch in launches for machine in launch.machines]
         self._launch = Launch(job.requested, scheduling=now)
         ours = (attempt for attempt in journal.all(Attempt) if attempt.started >= job.requested)
         losses = Counter(attempt.trial for attempt in ours if attempt.ending == "lost")
@@ -51,8 +54,9 @@ class Scheduler:
         self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
         self._idle_seconds = 0.0
         self._looked_at = self._sending_since = time.monotonic()
+        for attempt in (*orphans, *filter(job.lacks_files, latest.values())):
+            self._dispatcher.hold(attempt, until=now + _HOLD_SECONDS)
         for orphan in orphans:
-            self._dispatcher.hold(orphan, until=now + _HOLD_SECONDS)
             self._accept(orphan)
 
     def run(self) -> None:
@@ -154,6 +158,8 @@ class Scheduler:
                 others = [known for known in self._launch.machines if known.name != machine.name]
                 self._launch = replace(self._launch, machines=[*others, machine])
                 self._unwritten.append(self._launch)
+                if notice := package_notice(machine, self._earlier_machines):
+                    self._tell(notice)
                 needs = (trial.needs for trial in self._job.plan.trials)
                 if machine.gpus and not any(each.gpus or each.alone for each in needs):
                     self._tell("No row has `gpus`, so the trials do not use the nodes' GPUs.")

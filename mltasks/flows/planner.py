@@ -128,6 +128,7 @@ def _all_inputs(path: Path, entries: Sequence[Entry], inputs: Sequence[Inputs]) 
         project=frozenset(name for each in inputs for name in each.project),
         ignored=frozenset([path.name, *(name for each in inputs for name in each.ignored)]),
         builtin={name: digest for each in inputs for name, digest in each.builtin.items()},
+        empty_folders=frozenset(name for each in inputs for name in each.empty_folders),
     )
 
 

@@ -28,6 +28,7 @@ class Inputs:
     project: frozenset[str] = frozenset()  # The paths that are shipped though nothing names them.
     ignored: frozenset[str] = frozenset()  # Grids and flows.
     builtin: Mapping[str, str] = field(default_factory=dict)  # Digests for its trials alone.
+    empty_folders: frozenset[str] = frozenset()
 
 
 def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
@@ -65,6 +66,7 @@ def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
         files={name: path for name, path in paths.items() if not is_env_file(name)},
         private={name: path for name, path in paths.items() if is_env_file(name)},
         stored=inputs.stored,
+        empty_folders=tuple(sorted(inputs.empty_folders)),
     )
 
 

@@ -39,6 +39,8 @@ def packed_inputs(folder: SweepFolder, plan: Plan) -> Iterator[Callable[[str], N
             with tarfile.open(scratch / "files", "w", dereference=True) as archive:
                 for name, path in plan.files.items():
                     archive.add(path, name)
+                for name in plan.empty_folders:
+                    archive.add(scratch, name, recursive=False)
         except OSError as error:
             raise InputError(
                 f"The sweep's files cannot be packed in {scratch}: {error}. "

@@ -14,6 +14,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import wait_until_gone
 from mltasks.engine.links import drop_links, save_links
 from mltasks.engine.steps.resuming import resumed
+from mltasks.record import Attempt
 from mltasks.storage.finder import links_to
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.sweeps.following import (
@@ -29,6 +30,7 @@ from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.reruns import History, Reruns
+from rayrig.wording import count
 
 _log = logging.getLogger(__name__)
 
@@ -81,6 +83,7 @@ def launch(
                 job = resumed(job, latest, folder)
             place = None
             if job.wanted(latest):
+                _tell_of_left_files(job, latest)
                 links, place = links | private(), ready_place()
                 job = place.adapt(job)
             if history and move_in:
@@ -92,6 +95,16 @@ def launch(
         if detach:
             return standing(folder, journal)
         return see_through(ready_place(), job, folder, journal, on_progress)
+
+
+def _tell_of_left_files(job: Job, latest: Mapping[str, Attempt]) -> None:
+    attempts = (latest[trial.id] for trial in job.missing(latest) if trial.id in latest)
+    if lacking := sum(map(job.lacks_files, attempts)):
+        _log.warning(
+            "--keep asks for files that %s left behind. They are fetched; where a node no longer "
+            "has them, the trial runs again.",
+            count(lacking, "finished trial"),
+        )
 
 
 def _record(

@@ -30,6 +30,7 @@ class Tally:
         self._pulse = Pulse()
         self._seq, self._old = 0, journal.last_seq()
         self._told: Counter[str] = Counter()
+        self._notices: set[str] = set()
 
     def update(self) -> Progress:
         for row in self._journal.rows_after(self._seq):
@@ -61,7 +62,9 @@ class Tally:
         self._unranked.append(attempt)
         row = self._rows[attempt.trial]
         for notice in attempt.notices if new else ():
-            self._warn(f"Row {row}: {notice}", kind="notice")
+            if notice not in self._notices:  # Many trials may have the same.
+                self._notices.add(notice)
+                self._warn(f"Row {row}: {notice}", kind="left" if attempt.left else "notice")
         if status == "done":
             self._goal = self._goal or Goal.guess(attempt.metrics)
             if new and (lack := self._lack(attempt)):

@@ -13,7 +13,7 @@ from mltasks.planning.findings import Findings
 from mltasks.planning.own.asked import asked_by
 from mltasks.planning.own.paths import IN_S3, find_named, is_file, locks_above
 from mltasks.planning.own.program import Program
-from mltasks.planning.own.shipping import files_under
+from mltasks.planning.own.shipping import contents_of
 from mltasks.storage.address import Address, address_of
 from mltasks.storage.finder import Finder
 from mltasks.tables.text import listing, quoted
@@ -51,7 +51,9 @@ class Bundle:
         self.named = cache(self._find)
 
         entries = [posixpath.normpath(entry) for entry in program.entries]
-        found = {path.relative_to(root).as_posix(): path for path in files_under(root)}
+        files, empty = contents_of(root)
+        found = {path.relative_to(root).as_posix(): path for path in files}
+        self._empty_folders = frozenset(path.relative_to(root).as_posix() for path in empty)
         self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
         self._in_project = {path for name in self._files for path in with_folders(name)}
         self.asked = asked_by(entries, self._files)
@@ -92,6 +94,7 @@ class Bundle:
             named=frozenset(self._named_by_others),
             project=frozenset(self._in_project),
             ignored=frozenset([own_grid.as_posix()] if own_grid else []),
+            empty_folders=self._empty_folders,
         )
 
     def _argument(self, word: str) -> str:

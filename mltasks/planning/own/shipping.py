@@ -36,13 +36,24 @@ class _Ignores:
 
 
 def files_under(folder: Path) -> list[Path]:
-    """The files to ship. The folder itself was asked for, so no .gitignore can exclude it."""
+    return contents_of(folder)[0]
+
+
+def contents_of(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files to ship, and the folders that arrive empty, such as one for checkpoints.
+
+    The folder itself was asked for, so no .gitignore can exclude it.
+    """
     inherited = _inherited(folder)
     if any(_ignored(above, inherited, is_folder=True) for above in (folder, *folder.parents)):
         inherited = []
     files: list[Path] = []
+    empty: list[Path] = []
     size = 0
     for path in _walk(folder, inherited, frozenset()):
+        if path.is_dir():
+            empty.append(path)
+            continue
         files.append(path)
         size += path.stat().st_size
         if len(files) > MOST_FILES or size > MOST_BYTES:
@@ -51,7 +62,7 @@ def files_under(folder: Path) -> list[Path]:
                 f"{MOST_BYTES // 2**30} GiB, and it was passed at {path.relative_to(folder)}. List "
                 "what trials do not need in .gitignore, or give the code a folder of its own."
             )
-    return files
+    return files, empty
 
 
 def may_ship(path: Path) -> bool:
@@ -88,16 +99,20 @@ def _walk(folder: Path, ignores: Sequence[_Ignores], above: frozenset[Path]) -> 
     if any(visited.is_relative_to(real) for visited in above):
         return  # A link that leads back up.
     ignores = [*ignores, *_read_ignores(folder)]
+    is_empty = bool(above)
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir()
         private = path.name.startswith(".") and real == Path.home()  # Histories, tokens, caches.
         is_ignored = path.name not in LOCK_FILES and _ignored(path, ignores, is_folder)
+        is_empty &= is_ignored
         if private or is_ignored or not may_ship(path):
             continue
         if is_folder:
             yield from _walk(path, ignores, above | {real})
         else:
             yield path
+    if is_empty:
+        yield folder
 
 
 def _ignored(path: Path, ignores: Sequence[_Ignores], is_folder: bool) -> bool:

@@ -5,9 +5,12 @@ import os
 import sys
 from pathlib import Path
 
+import numpy
 import pytest
 
 import rayrig
+from mltasks.engine.journal import read_record
+from mltasks.identity import name_of
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project, is_running
 
@@ -24,6 +27,8 @@ TRAINER = """
         os.system("echo from a child >&2")
         (trial.dir / "deep").mkdir()
         (trial.dir / "deep" / "big.bin").write_bytes(bytes(range(256)) * 40_000)
+        open("empty/best.pt", "w").write("saved")
+        open("huge", "w").truncate(101 << 20)
         trial.report(1, loss=2.0)
         trial.report(epoch=2, loss=1.0, extra=7)
         return {
@@ -84,6 +89,7 @@ def project(tmp_path_factory):
     for module in ("mltasks/mine.py", "monitoring.py", "provision/__init__.py"):
         project.write(module, "OWNER = 'user'")
     project.write("data/words.txt", "some words")
+    (project.code / "empty").mkdir()
     project.output = project.sweep("--slots", 3, "--timeout", 8, status=1)
     project.by_case = {result["case"]: result for result in project.results()}
     return project
@@ -122,6 +128,21 @@ def test_files_and_curve_come_back(project):
         ["1", "2.0", ""],
         ["2", "1.0", "7"],
     ]
+
+
+def test_the_working_folder_comes_back_but_for_what_a_notice_names(project):
+    folder = project.out / "trials" / project.by_case["plain"]["trial"]
+    assert (folder / "empty" / "best.pt").read_text() == "saved"
+    assert not (folder / "huge").exists()
+    assert "huge (101 MB) stayed on the node" in project.output.stderr
+
+
+def test_each_result_has_its_version_and_its_packages(project):
+    result = project.by_case["plain"]
+    assert (project.out / "input" / f"files-{result['version']}.tar").is_file()
+    (machine,) = read_record(project.out).launches[-1].machines
+    assert machine.packages["numpy"] == numpy.__version__
+    assert result["packages"] == name_of(machine.packages)
 
 
 def test_array_scalars_and_nested_dicts_are_metrics(project):

@@ -130,3 +130,21 @@ def test_a_free_slot_is_refilled_while_a_long_trial_runs(make_project):
     with closing(sqlite3.connect(project.out / "journal.sqlite")) as journal:
         journal.execute("PRAGMA user_version = 99")
     assert "Upgrade rayrig" in rayrig("report", project.out, status=2).stderr
+
+
+def test_a_resume_keeps_ashas_rungs_and_tells_of_other_packages(tmp_path, monkeypatch):
+    def install(version):
+        (folder := tmp_path / version / f"plotter-{version}.dist-info").mkdir(parents=True)
+        (folder / "METADATA").write_text(f"Name: plotter\nVersion: {version}\n")
+        monkeypatch.setenv("PYTHONPATH", str(folder.parent))
+
+    trainer = "def train(p, trial):\n    trial.report(1, loss=p['x'])\n    return {'loss': p['x']}"
+    project = Project(tmp_path, trainer, [{"x": 1}], "--asha")
+    install("1.0")
+    assert "packages differ" not in project.sweep().stderr
+    install("2.0")
+    project.set_rows([{"x": 1}, {"x": 2}])
+    assert "from last time: plotter 1.0 to 2.0." in project.sweep().stderr
+    first, second = project.results()
+    assert (first["attempts"], first["status"], second["status"]) == ("1", "done", "stopped")
+    assert first["packages"] != second["packages"]
