@@ -100,7 +100,7 @@ class Pool:
 
     @property
     def is_readying_nodes(self) -> bool:
-        return any(not (node.brief or node.retry_at) for node in self._nodes.values())
+        return any(n.receipts or not (n.brief or n.retry_at) for n in self._nodes.values())
 
     def start(self, assignment: Assignment) -> None:
         attempt = assignment.attempt

@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from mltasks.plan import Source, Value
 from mltasks.results.xlsx.cells import Line
 from mltasks.results.xlsx.package import Package
 from mltasks.results.xlsx.sheets import new_sheet
+from mltasks.scratch import scratch_folder
 from mltasks.tables import limits
 from mltasks.tables.book import open_book
 from mltasks.tables.sheet import Book, Cell, Sheet
@@ -87,15 +87,15 @@ def _converted(grid: Path) -> Package | None:
     program = next(filter(None, map(shutil.which, _LIBREOFFICE)), None)
     if program is None:
         return None
-    with tempfile.TemporaryDirectory() as scratch, suppress(subprocess.SubprocessError, OSError):
+    with scratch_folder() as scratch, suppress(subprocess.SubprocessError, OSError):
         # With a profile of its own, it does not hand the job to a window that the user has open.
-        profile = f"-env:UserInstallation={Path(scratch, 'profile').as_uri()}"
-        conversion = ["--headless", "--convert-to", "xlsx", "--outdir", scratch]
+        profile = f"-env:UserInstallation={(scratch / 'profile').as_uri()}"
+        conversion = ["--headless", "--convert-to", "xlsx", "--outdir", str(scratch)]
         subprocess.run(
             [program, profile, *conversion, grid.absolute()],
             capture_output=True,
             timeout=_CONVERSION_SECONDS,
             check=True,
         )
-        return Package.open(Path(scratch, f"{grid.stem}.xlsx"))
+        return Package.open(scratch / f"{grid.stem}.xlsx")
     return None

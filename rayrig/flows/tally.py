@@ -28,7 +28,7 @@ class StepTally:
         changed = False
         for row in self._journal.rows_after(self._seq):
             self._seq = row.seq or self._seq
-            match from_row(row):
+            match None if row.kind == "past" else from_row(row):
                 case Attempt() as attempt:
                     self._latest[attempt.trial], changed = attempt, True
                     self._pass_on(attempt)

@@ -36,7 +36,7 @@ class Tally:
         for row in self._journal.rows_after(self._seq):
             assert row.seq is not None
             self._seq, new = row.seq, row.seq > self._old
-            match None if row.kind == "job" else from_row(row):
+            match None if row.kind in ("job", "past") else from_row(row):
                 case Attempt() as attempt if attempt.trial in self._rows:
                     self._count(attempt, new)
                 case Notice(_, message) if new:

@@ -166,7 +166,8 @@ def test_children_that_a_trial_leaves_are_ended(project):
 
 
 def test_nan_never_ranks_best(project):
-    assert f"score 0.5 in row {project.by_case['plain']['row']}" in project.output.stdout
+    row = project.by_case["plain"]["row"]
+    assert f"score 0.5 (higher is better) in row {row}" in project.output.stdout
 
 
 def test_results_are_a_data_frame_too(project):
