@@ -53,7 +53,7 @@ class Node:
             (project / name).write_bytes(textwrap.dedent(content).encode() if text else content)
         bundle.parent.mkdir(parents=True)
         with tarfile.open(bundle, "w") as archive:
-            archive.add(project, ".")
+            archive.add(project, ".", filter=_of_one_age)
         self.site = _SiteWithoutRay("job", "node", self._head.root, "b", (), slots)
         brief = Brief(self.site, trainer, Rules(**rules), None, "packages")
         self._processes = [
@@ -108,3 +108,9 @@ def _start(prefix, brief):
 
 def _run(assignment):
     return _slot.run(assignment)[0]
+
+
+def _of_one_age(member):
+    """As in a project that was downloaded as an archive."""
+    member.mtime = 10**9
+    return member

@@ -53,11 +53,16 @@ def walk(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntr
 
 
 def listing_of(folder: Path, prefix: str, slots: int) -> Listing:
-    folders, files = [prefix.rstrip("/")] if prefix else [], {}
+    folders = [prefix.rstrip("/")] if prefix else []
+    files: dict[str, Stamp] = {}
     for name, entry in walk(folder, prefix):
         if entry.is_dir(follow_symlinks=False):
             folders.append(name)
-        elif stamp := Stamp.of(entry):
+            continue
+        # With times that differ, a file that is copied over another of its size shows as a change.
+        modified = entry.stat().st_mtime_ns + len(files)
+        os.utime(entry, ns=(modified, modified))
+        if stamp := Stamp.of(entry):
             files[name] = stamp
     room = int(shutil.disk_usage(folder).free * _SHARE_OF_DISK / slots)
     small = smallest({name: stamp.size for name, stamp in files.items()}, min(_SMALL_BYTES, room))

@@ -9,7 +9,7 @@ import heapq
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,6 +42,12 @@ def take_outputs(
     return replace(attempt, notices=[*attempt.notices, _notice(left)])
 
 
+def copy_outputs(output: Path, folder: Path, names: Iterable[str]) -> None:
+    for name in sorted(names):
+        (target := _free_name(output, name)).parent.mkdir(parents=True, exist_ok=True)
+        link_or_copy(str(folder / name), str(target))
+
+
 def fetch_left(site: Site, attempt: Attempt, keep: Sequence[str]) -> Attempt:
     """Deliver a finished attempt again, with more of its files. Raises OSError if they are gone."""
     kept, output = _kept(site, attempt), site.output(attempt)
@@ -50,9 +56,8 @@ def fetch_left(site: Site, attempt: Attempt, keep: Sequence[str]) -> Attempt:
     shutil.copytree(kept / "output", output, copy_function=link_or_copy, dirs_exist_ok=True)
     # Those that an earlier `--keep` has fetched come again, since the head replaces them all.
     fetched = set(_largest(left, _MOST_RECORDED)).difference(attempt.left)
-    for name in sorted(name for name in left if name in fetched or is_asked_for(name, keep)):
-        (target := _free_name(output, name)).parent.mkdir(parents=True, exist_ok=True)
-        link_or_copy(str(kept / "left" / name), str(target))
+    wanted = (name for name in left if name in fetched or is_asked_for(name, keep))
+    copy_outputs(output, kept / "left", wanted)
     site.send_output(attempt)
     site.forget(attempt)
     still_left = [name for name in attempt.left if not is_asked_for(name, keep)]

@@ -15,6 +15,7 @@ import psutil
 
 from mltasks.engine.policy.capacity import Seat
 from mltasks.engine.worker import runner
+from mltasks.engine.worker.listing import Stamp, walk
 from mltasks.engine.worker.runner.channel import Channel
 from mltasks.plan import Trainer
 from mltasks.scratch import scratch_folder
@@ -74,6 +75,8 @@ class RunnerProcess:
         self._temp = self._cleanup.enter_context(scratch_folder(None if is_short else Path("/tmp")))
         self._purpose = (trainer, variables)
         self.trials = 0
+        self._imported: dict[str, Stamp | None] = {}
+        self._own_temp, self._is_spoilt = "", False
         python = python or sys.executable
         environment = {
             **os.environ,
@@ -108,17 +111,38 @@ class RunnerProcess:
         self.channel.send(kind=trainer.kind, target=trainer.target, fresh=fresh)
 
     def serves(self, trainer: Trainer, variables: Mapping[str, str]) -> bool:
-        """Whether it is alive, and was started for the same."""
-        return self._purpose == (trainer, variables) and self.exit_status() is None
+        """Whether it is alive, as it was after its import, and was started for the same."""
+        is_sound = not self._is_spoilt and self._process.poll() is None
+        return is_sound and self._purpose == (trainer, variables)
+
+    def keep_import(self) -> None:
+        """Note the temporary files that the import has made, which every trial is to find."""
+        self._imported = self._temporary_files()
 
     @contextlib.contextmanager
     def temporary_folder(self) -> Iterator[str]:
-        """One for the next trial alone."""
+        """One for the next trial alone. Through a path from the import, it may write beside it."""
         (folder := self._temp / str(self.trials)).mkdir(parents=True, exist_ok=True)
+        self._own_temp = folder.name
         try:
             yield str(folder)
         finally:
             shutil.rmtree(folder, ignore_errors=True)
+            found = self._temporary_files()
+            for name in sorted(found.keys() - self._imported.keys()):
+                shutil.rmtree(self._temp / name, ignore_errors=True)
+                (self._temp / name).unlink(missing_ok=True)
+            self._is_spoilt = not self._imported.items() <= found.items()
+
+    def _temporary_files(self) -> dict[str, Stamp | None]:
+        """A folder has no stamp."""
+        if not self._temp.exists():
+            return {}
+        return {
+            name: None if entry.is_dir(follow_symlinks=False) else Stamp.of(entry)
+            for name, entry in walk(self._temp)
+            if name != self._own_temp
+        }
 
     def exit_status(self, wait: float = 0) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -50,30 +50,34 @@ class Site:
         """Files of finished trials that did not come back. It outlasts the job."""
         return Path(os.environ["RAYRIG_PREFIX"], "left")
 
-    @property
+    @cached_property
     def files(self) -> Path:
         """The plan's files, from which working folders are made."""
         return self.root / "files"
 
-    @property
+    @cached_property
     def cache(self) -> Path:
         return self.root / "cache"
 
+    @cached_property
+    def _attempts(self) -> Path:
+        return self.root / "attempts"
+
     def output(self, attempt: Attempt) -> Path:
-        return self.root / "attempts" / attempt_name(attempt)
+        return self._attempts / attempt_name(attempt)
 
     def checkpoint(self, attempt: Attempt) -> Path:
-        return self.root / "attempts" / f"{attempt_name(attempt)}.checkpoint"
+        return self._attempts / f"{attempt_name(attempt)}.checkpoint"
 
     def _receipt(self, attempt: Attempt) -> Path:
-        return self.root / "attempts" / f"{attempt_name(attempt)}.json"
+        return self._attempts / f"{attempt_name(attempt)}.json"
 
     def _listing(self, step: str | None) -> Path:
         return self.root / "listings" / (f"step-{step}" if step else "project")
 
     def set_up(self) -> None:
         """Fetch the plan's files, unless this node has them."""
-        for folder in (self.cache, self.root / "attempts"):
+        for folder in (self.cache, self._attempts):
             folder.mkdir(parents=True, exist_ok=True)
         if not self.has_files():
             self._unpack(None, self.files)
@@ -108,7 +112,7 @@ class Site:
     def new_workdir(self) -> Path:
         """A path for this process's own. Those of slots that have died are removed."""
         for earlier in self.root.glob("slots/*"):
-            if not psutil.pid_exists(int(earlier.name)):
+            if earlier.name.isdigit() and not psutil.pid_exists(int(earlier.name)):
                 shutil.rmtree(earlier, ignore_errors=True)
         return self.root / "slots" / str(os.getpid())
 
@@ -118,7 +122,7 @@ class Site:
         self.output(attempt).mkdir()
 
     def is_full(self) -> bool:
-        return shutil.disk_usage(self.root / "attempts").free < _FULL_DISK_BYTES
+        return shutil.disk_usage(self._attempts).free < _FULL_DISK_BYTES
 
     def fetch_checkpoint(self, attempt: Attempt) -> None:
         self._download(_HEAD.checkpoint(attempt.trial), self.checkpoint(attempt))
@@ -142,7 +146,7 @@ class Site:
 
     def receipts(self) -> Iterator[Attempt]:
         """The attempts that ended here lately, whether or not the head knows."""
-        for receipt in (self.root / "attempts").glob("*.json"):
+        for receipt in self._attempts.glob("*.json"):
             with contextlib.suppress(ValueError):  # A power cut may have torn it.
                 attempt = from_row(Row(None, "attempt", "", receipt.read_text()))
                 assert isinstance(attempt, Attempt)

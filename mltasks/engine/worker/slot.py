@@ -14,7 +14,7 @@ from mltasks.engine.folder import INPUTS
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.transfer import size_of
-from mltasks.engine.worker.outputs import take_outputs
+from mltasks.engine.worker.outputs import copy_outputs, take_outputs
 from mltasks.engine.worker.process import RunnerProcess, seat_variables
 from mltasks.engine.worker.runner.accounting import adopt_orphans
 from mltasks.engine.worker.runner.channel import Message
@@ -65,6 +65,7 @@ class Slot:
         self._brief, self._site = brief, brief.site
         self._workdir: Workdir | None = None
         self._changes = Changes()  # Those of the last attempt, which the next one undoes.
+        self._is_spoilt = False  # By changes that only a new working folder undoes.
         self._runner: RunnerProcess | None = None
         self._first_memory = 0
         self._checkpoint_stamp = 0
@@ -83,7 +84,7 @@ class Slot:
             attempt = replace(
                 assignment.attempt, started=now, finished=now, ending="lost", error=str(error)
             )
-        if attempt.ending == "lost":
+        if attempt.ending == "lost" or self._is_spoilt:
             self._start_afresh()
         self._site.deliver(attempt)
         if attempt.ending == "lost":
@@ -115,12 +116,30 @@ class Slot:
                 f"it was started again, because a trial wrote to {shared}, a shipped file that the "
                 "node's trials shared. If trials do not read it, list it in .gitignore."
             )
+        if attempt.ending != "lost":
+            attempt = self._collect(attempt, trial, workdir)
+        if notices:
+            attempt = replace(attempt, notices=[*notices, *attempt.notices])
+        if trial.step:
+            attempt = replace(attempt, moved_bytes=received + size_of(site.output(attempt)))
+        return attempt
+
+    def _collect(self, attempt: Attempt, trial: Trial, workdir: Workdir) -> Attempt:
+        """Add what the attempt has written in the working folder to its output."""
+        site = self._site
         self._settle_import(workdir)
-        attempt = replace(attempt, notices=[*notices, *attempt.notices])
-        if attempt.ending != "lost" and (written := self._changes.written()):
+        if of_import := workdir.small_files_of_import() - self._changes.files.keys():
+            copy_outputs(site.output(attempt), workdir.path, of_import)
+        if written := self._changes.written():
             attempt = take_outputs(site, attempt, workdir.path, written, self._brief.kept_of(trial))
-        moved = received + size_of(site.output(attempt)) if trial.step else 0
-        return replace(attempt, moved_bytes=moved) if moved else attempt
+        if outside := workdir.outside():
+            self._is_spoilt = not self._brief.rules.reuse_process
+            notice = (
+                f"it wrote {outside[0]}, which is outside its working folder and does not come "
+                "back. Have it write to a path without `..`."
+            )
+            attempt = replace(attempt, notices=[*attempt.notices, notice])
+        return attempt
 
     def _prepare(self, assignment: Assignment) -> Workdir:
         """Make the working folder as it was shipped, with the outputs of the steps before."""
@@ -250,7 +269,7 @@ class Slot:
         self._retire_runner()
         if self._workdir:
             self._workdir.remove()
-        self._workdir, self._changes = None, Changes()
+        self._workdir, self._changes, self._is_spoilt = None, Changes(), False
 
     def _save_checkpoint(self, attempt: Attempt) -> None:
         with contextlib.suppress(FileNotFoundError):

@@ -24,7 +24,7 @@ _ANSWER_SECONDS = 60
 # Ray starts the program's workers with this, so each finds the shipped files as its driver does.
 # Arguments: the driver's prefix, the job, the driver's Python and working folder, then Ray's own.
 _START_WORKER = """
-for folder in "$4" "${RAYRIG_PREFIX:-$1}/sweeps/work/$2"/*/workers; do
+for folder in "$4" "${RAYRIG_PREFIX:-$1}/sweeps/work/$2"/*/workers/project; do
     cd "$folder" 2>/dev/null && break
 done
 [ -x "$3" ] && python=$3 || python=python

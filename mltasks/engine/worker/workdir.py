@@ -13,9 +13,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mltasks.engine.folder import INPUTS
-from mltasks.engine.worker.listing import Listing, Stamp, walk
+from mltasks.engine.worker.listing import Listing, Stamp, smallest, walk
 from mltasks.engine.worker.site import Site
 
+_NAME = "project"
+_IMPORT_BYTES = 1 << 20  # More is taken for a download or a cache, not for output.
 _WATCHED = 100  # Of the shared files, the largest are looked at while a trial runs.
 _BACKDATE_NS = 10**9  # More than a tick of the file system's clock.
 
@@ -35,10 +37,11 @@ class Changes:
 
 
 class Workdir:
-    def __init__(self, path: Path, site: Site) -> None:
-        self.path, self._site = path, site
-        shutil.rmtree(path, ignore_errors=True)
-        path.mkdir(parents=True)
+    def __init__(self, parent: Path, site: Site) -> None:
+        """The parent is its own too, since a script may write to `../models`."""
+        self._parent, self.path, self._site = parent, parent / _NAME, site
+        self.remove()
+        self.path.mkdir(parents=True)
         self._listings: dict[str | None, Listing] = {}  # The project's, and those of steps.
         self._files: dict[str, Stamp | None] = {}  # What an attempt is to find.
         self._folders: set[str] = set()
@@ -73,6 +76,10 @@ class Workdir:
             {name: name in folders for name in folders ^ self._folders},
         )
 
+    def outside(self) -> list[str]:
+        """What has been written beside it."""
+        return sorted(f"../{name}" for name in os.listdir(self._parent) if name != _NAME)  # noqa: PTH208
+
     def overwritten(self, names: Collection[str] | None = None) -> str | None:
         """A shared file that some trial on this node has written to, among these or the largest.
 
@@ -87,7 +94,9 @@ class Workdir:
         """Undo the changes. Any file among them may have been taken away meanwhile."""
         for name, stamp in changes.files.items():
             if stamp:
-                (self.path / name).unlink(missing_ok=True)
+                (path := self.path / name).unlink(missing_ok=True)
+                if path.suffix == ".py":  # Python trusts a cache of the same size and second.
+                    shutil.rmtree(path.with_name("__pycache__"), ignore_errors=True)
         for name, is_there in sorted(changes.folders.items()):
             if is_there:
                 shutil.rmtree(self.path / name, ignore_errors=True)
@@ -108,6 +117,12 @@ class Workdir:
                 self._files[name] = Stamp.of(self.path / name)
         self._folders ^= changes.folders.keys()
 
+    def small_files_of_import(self) -> set[str]:
+        """Each trial's output gets these, such as a vocabulary that its model needs."""
+        written = self._imported.written()
+        small = smallest(written, _IMPORT_BYTES) if written else ()
+        return {name for name in small if (self.path / name).is_file()}
+
     def of_import(self, changes: Changes) -> Changes:
         """Those that touch what the import wrote, which only another import can put back."""
         return Changes(
@@ -121,7 +136,7 @@ class Workdir:
         self._imported = Changes()
 
     def remove(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
+        shutil.rmtree(self._parent, ignore_errors=True)
 
     def _place(self, name: str) -> None:
         """Put a file there as it was shipped, if it was."""

@@ -32,7 +32,7 @@ CARELESS = """
         logging.basicConfig(filename="x.log")
         logging.error(params["x"])
         os.environ["FAST"] = "yes"
-        threading.Thread(target=time.sleep, args=[600]).start()
+        threading.Thread(target=time.sleep, args=[600], daemon=True).start()
         open("checkpoints/best.pt", "w").write(str(params["x"]))
         time.sleep(0.01)
         found["best"] = open("checkpoints/best.pt").read()
@@ -96,8 +96,9 @@ def test_with_reuse_process_state_carries_over(tmp_path):
             "import multiprocessing\nshared = multiprocessing.Value('i')",
             "setattr(shared, 'value', shared.value + 1) or shared.value",
         ),
+        ("import atexit\natexit.register(print)", "1"),
     ],
-    ids=["threads", "open file", "shared memory"],
+    ids=["threads", "open file", "shared memory", "exit handler"],
 )
 def test_an_import_that_a_fork_would_break_is_repeated(tmp_path, top, returned):
     assert run_twice(tmp_path, top, returned) == ([1, 1], 2)
@@ -108,6 +109,8 @@ def test_an_import_that_a_fork_would_break_is_repeated(tmp_path, top, returned):
     [
         ("import random\nrandom.random()", "random.random()"),
         ("import numpy.random as r\nr.rand()", "r.rand()"),
+        ("import random\nown = random.Random()", "own.random()"),
+        ("import numpy\nheld = [numpy.random.default_rng()]", "held[0].random()"),
         ("import numpy\nrng = numpy.random.default_rng()", "rng.random()"),
         ("import numpy\nrng = numpy.random.RandomState()", "rng.rand()"),
     ],
@@ -121,6 +124,7 @@ def test_repeats_without_a_seed_differ(tmp_path, top, returned):
     ("top", "returned", "expected"),
     [
         ("from random import *\nseed(3)", "random()", random.Random(3).random()),
+        ("import copy, random\nr = copy.copy(random.Random(3))", "r.random()", 0.23796462709189137),
         ("import numpy.random as r\nr.seed(3)", "r.rand()", np.random.RandomState(3).rand()),
         ("import numpy\nr = numpy.random.default_rng(3)", "r.random()", 0.08564916714362436),
     ],
@@ -152,7 +156,7 @@ def test_keras_settings_and_names_do_not_carry_over(tmp_path):
 @pytest.mark.parametrize("top", ["", "held = open(__file__)"], ids=["forked", "imported anew"])
 def test_a_trial_ends_as_a_script_would_and_leaves_no_process(tmp_path, top):
     trainer = f"""
-        import atexit, subprocess
+        import atexit, subprocess, threading
         {top}
 
         def train(params):
@@ -160,12 +164,28 @@ def test_a_trial_ends_as_a_script_would_and_leaves_no_process(tmp_path, top):
             unflushed = open("open", "w")
             unflushed.write("x")
             atexit.register(lambda: open("last", "w").write("y"))
+            threading.Timer(0.1, unflushed.write, ["!"]).start()
             return {{"pid": subprocess.Popen(["setsid", "sleep", "600"]).pid}}
     """
     with Node(tmp_path, {"train.py": trainer}) as node:
         (attempt,) = node.run({})
         assert not is_running(attempt.metrics["pid"])
-    assert node.files_of(attempt) == {"log.txt": b"", "open": b"x", "last": b"y"}
+    assert node.files_of(attempt) == {"log.txt": b"", "open": b"x!", "last": b"y"}
+
+
+@pytest.mark.long
+def test_a_thread_that_never_ends_gets_a_notice_and_the_result_stands(tmp_path):
+    trainer = """
+        import threading
+
+        def train(params):
+            threading.Timer(600, print).start()
+            return {"loss": 1}
+    """
+    with Node(tmp_path, {"train.py": trainer}) as node:
+        (attempt,) = node.run({})
+    assert (attempt.ending, attempt.metrics) == ("done", {"loss": 1})
+    assert "may be cut short" in attempt.notices[0]
 
 
 def test_each_trial_is_charged_for_its_own_memory_and_time(tmp_path):

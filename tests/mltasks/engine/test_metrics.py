@@ -38,6 +38,8 @@ def test_a_long_line_is_a_point_of_the_curve():
         '{"loss": 0.3, "preds": [{"loss": 0.0}, {"loss": 0.0}',
         '{"loss": nan, "best": {"loss": 0.0}}\n',
         '{\n  "loss": nan,\n  "best": {\n    "loss": 0.0\n  }\n}\ndone\n',
+        '{\n"loss": nan,\n"best": {"loss": 0.0}\n}\n',
+        'result: {"loss": nan}\n',
         '[{"loss": 0.3}, {"loss": 0.0}]\n',
     ],
 )
@@ -45,6 +47,18 @@ def test_no_part_of_a_faulty_object_is_taken_nor_an_earlier_one(text):
     with pytest.raises(ValueError, match=r"not JSON|list of 2"):
         read('{"epoch": 1, "loss": 9}\n' + text)
     assert read(f'{text}\nresult: {{"loss": 1}} in 3 s')[0] == {"loss": 1}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'cfg={"a": True} {"acc": 0.9}',
+        'cfg={"a": True, "b": "}"}\n  {"acc": 0.9}',
+        '{"acc": 0.9}\n  df.agg({"a": np.mean})\n',
+    ],
+)
+def test_code_that_looks_like_json_hides_no_metrics(text):
+    assert read(text)[0] == {"acc": 0.9}
 
 
 @given(size=st.integers(1, 40), scan_bytes=st.integers(1, 40), indent=st.sampled_from([None, 0, 1]))
@@ -60,7 +74,7 @@ def test_where_the_output_is_cut_does_not_matter(size, scan_bytes, indent):
     ("value", "expected"),
     [
         *(("0.93", 0.93), (" 12 ", 12), ("1e-05", 1e-5), ("-.5", -0.5), ("inf", math.inf)),
-        *((text, text) for text in ("007", "12e4567", "1.2.3", "1_000", "9" * 30, "cpu")),
+        *(("1e5", 1e5), ("10e-3", 0.01), ("5.", 5.0), ("1.2.3", "1.2.3"), ("cpu", "cpu")),
     ],
 )
 def test_text_that_spells_a_number_is_one(value, expected):
@@ -76,8 +90,11 @@ class Unreadable:
 
 @pytest.mark.parametrize(
     ("value", "expected"),
-    [(10**400, math.inf), (Unreadable(), None), ("93%", "93%"), ("0,93", "0,93")],
-    ids=["huge", "unreadable", "percent", "comma"],
+    [
+        pytest.param(10**400, math.inf, id="huge"),
+        (Unreadable(), None),
+        *((text, text) for text in ("93%", "0,93", "007", "12e4567", "1_000", "9" * 30)),
+    ],
 )
 def test_an_odd_value_gets_a_notice_and_spares_the_others(value, expected):
     notices = {}

@@ -156,7 +156,9 @@ def test_what_the_import_writes_is_there_for_every_trial(tmp_path, reuse_process
     with Node(tmp_path, {"train.py": trainer}, reuse_process=reuse_process) as node:
         for attempt in node.run({}, {}, {}):
             assert attempt.metrics == {"data": "data"}
-            assert node.files_of(attempt) == {"log.txt": b"", "results/mine": b"data"}
+            assert node.files_of(attempt) == {"log.txt": b""} | dict.fromkeys(
+                ("download", "results/mine"), b"data"
+            )
 
 
 def test_a_trial_that_changes_what_the_import_wrote_changes_it_for_itself(tmp_path):
@@ -184,3 +186,38 @@ def test_a_command_has_its_own_temporary_folder_too(tmp_path):
     trainer = Trainer("command", (sys.executable, "run.py"))
     with Node(tmp_path, {"run.py": program}, trainer=trainer) as node:
         assert [node.files_of(each)["log.txt"] for each in node.run({}, {})] == [b"{'n': 0}\n"] * 2
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "tempfile.mkdtemp() + '/best.pt'",
+        "tempfile.gettempdir() + '/best.pt'",
+        "tempfile.mktemp(); open(BEST, 'w').close()",
+        "'../models/best.pt'; os.mkdir('../models')",
+    ],
+)
+def test_a_path_from_the_import_leads_to_no_other_trials_file(tmp_path, path):
+    trainer = f"""
+        import os, tempfile
+        BEST = {path}
+
+        def train(params):
+            open(BEST, "a").write(str(params["x"]))
+            return {{"read": open(BEST).read()}}
+    """
+    with Node(tmp_path, {"train.py": trainer}) as node:
+        attempts = node.run({"x": 1}, {"x": 2}, {"x": 3})
+    assert [attempt.metrics["read"] for attempt in attempts] == [1, 2, 3]
+    assert any("../models" in notice for notice in attempts[0].notices) == (".." in path)
+
+
+def test_a_module_that_a_trial_writes_is_not_cached_for_the_next(node):
+    code = "import sys; sys.dont_write_bytecode = False; Path('made.py').write_text('X = {}')"
+    attempts = node.run(*(do(f"{code.format(x)}; from made import X as result") for x in range(3)))
+    assert [attempt.metrics["result"] for attempt in attempts] == [0, 1, 2]
+
+
+def test_a_file_copied_over_one_of_its_size_and_age_is_put_back(node):
+    code = "shutil.copy2('checkpoints/best.pt', 'model.pt')"
+    assert "model.pt" in node.files_of(*node.run(do(code)))

@@ -6,7 +6,6 @@ import ctypes
 import gc
 import io
 import os
-import random
 import signal
 import sys
 import time
@@ -15,12 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from .accounting import has_live_children
+from .generators import Generators, has_unseeded_numpy_generator, replaced
 
 _THREADS, _DESCRIPTORS = Path("/proc/self/task"), Path("/proc/self/fd")
 _HARMLESS_THREADS = {"jemalloc_bg_thd"}  # Arrow's allocator, which handles forks itself.
 _HARMLESS_FILES = {"/dev/null", "/dev/random", "/dev/urandom"}
 _WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
-_EXIT_SECONDS = 10  # For a trial's exit handlers.
+EXIT_SECONDS = 10  # For a trial's threads and exit handlers.
 _TERM_SECONDS = 1  # For the processes that it leaves, before they are killed.
 _LIBC = ctypes.CDLL(None)
 
@@ -30,24 +30,20 @@ class Forker:
 
     def __init__(self) -> None:
         self._open_before = _open_files()
-        self._random_state: tuple[Any, ...] | None = None
+        self._generators = Generators()
+        self._has_exit_handler = False
 
     @contextlib.contextmanager
     def importing(self) -> Iterator[None]:
-        """Python seeds `random` anew in a forked child, which would undo the trainer's own seed."""
-        seed, seeded = random.seed, False
+        """Note what the import does that cannot be seen afterwards."""
+        register, project = atexit.register, f"{Path.cwd()}/"
 
-        def noting_seed(a: Any = None, version: int = 2) -> None:
-            nonlocal seeded
-            seeded = a is not None
-            seed(a, version)
+        def noting_register(*args: Any, **kwargs: Any) -> Any:
+            self._has_exit_handler |= sys._getframe(1).f_code.co_filename.startswith(project)
+            return register(*args, **kwargs)
 
-        random.seed = noting_seed
-        try:
+        with replaced(atexit, "register", noting_register), self._generators.watching():
             yield
-        finally:
-            random.seed = seed
-        self._random_state = random.getstate() if seeded else None
 
     def obstacle(self) -> str | None:
         """What the import has done that a fork would break, or that forks would share."""
@@ -64,8 +60,10 @@ class Forker:
             _fork_and_wait(lambda: None)
         if _has_threads():
             return "importing it starts threads"
-        if _has_unseeded_generator():
-            return "it makes a random generator without a seed"
+        if self._has_exit_handler:
+            return "importing it registers an exit handler"
+        if has_unseeded_numpy_generator():
+            return "importing it makes a NumPy generator without a seed"
         gc.freeze()  # Or a child's collector would touch, and so copy, every page.
         return None
 
@@ -73,37 +71,38 @@ class Forker:
         """Returns the child's exit status and its peak memory in bytes."""
 
         def in_child() -> None:
-            atexit._clear()  # Those of the import tidy up what later trials still need.
-            self._set_generators()
+            atexit._clear()  # Libraries' handlers would tidy up what later trials still need.
+            self._generators.set_up()
             trial()
-            exit_cleanly()
 
         ended = _fork_and_wait(in_child)
         _end_children()
         return ended
 
-    def _set_generators(self) -> None:
-        """Those that the import has not seeded must differ between trials."""
-        if self._random_state:
-            random.setstate(self._random_state)
-        numpy = sys.modules.get("numpy.random")
-        if numpy and _is_unseeded(numpy.mtrand._rand._bit_generator):
-            numpy.seed()
-        torch = sys.modules.get("torch")
-        if torch and torch.initial_seed() >= 2**32:  # The system's seeds are wider than people's.
-            torch.default_generator.seed()
 
+def exit_cleanly() -> bool:
+    """Do what Python does at its exit. False if threads or exit handlers took too long."""
+    is_in_time = True
 
-def exit_cleanly() -> None:
-    """Do what Python does at its exit for a trial's files, without waiting for its threads."""
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.alarm(_EXIT_SECONDS)
+    def give_up(*_: object) -> None:
+        nonlocal is_in_time
+        is_in_time = False
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, EXIT_SECONDS, 1)
+    # The private functions that multiprocessing also calls at the end of a forked process.
+    with contextlib.suppress(TimeoutError):
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
     atexit._run_exitfuncs()
+    signal.setitimer(signal.ITIMER_REAL, 0)
     for each in gc.get_objects():
         if type(each) in _WRITERS:
             with contextlib.suppress(OSError, ValueError):
                 each.flush()
     _LIBC.fflush(None)
+    return is_in_time
 
 
 def _fork_and_wait(work: Callable[[], None]) -> tuple[int, int]:
@@ -142,23 +141,3 @@ def _has_threads() -> bool:
             if thread.name != str(os.getpid()):
                 names.add((thread / "comm").read_text().strip())
     return bool(names - _HARMLESS_THREADS)
-
-
-def _has_unseeded_generator() -> bool:
-    """Whether a module in the working folder holds one of NumPy's, which forks would repeat."""
-    if not (numpy := sys.modules.get("numpy.random")):
-        return False
-    here = f"{Path.cwd()}/"
-    spaces = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
-    return any(
-        type(value) in (numpy.Generator, numpy.RandomState) and _is_unseeded(value._bit_generator)
-        for space in spaces
-        if str(space.get("__file__")).startswith(here)
-        for value in space.values()
-    )
-
-
-def _is_unseeded(bit_generator: Any) -> bool:
-    """NumPy takes 128 bits from the system where it is given no seed."""
-    entropy = getattr(bit_generator._seed_seq, "entropy", None)
-    return isinstance(entropy, int) and entropy >= 2**64

@@ -14,9 +14,11 @@ _DEEPEST = 20  # A dict may hold itself.
 # Codes such as 007, and long runs of digits, would lose something as numbers.
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(
-    r"[-+]?(((0|[1-9][0-9]*)?\.[0-9]+)(e[-+]?[0-9]+)?|[1-9]e[-+][0-9]+|nan|inf(inity)?)", re.I
+    r"[-+]?(((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?"
+    r"|[1-9][0-9]?e([-+][0-9]+|[0-9]{1,2})|nan|inf(inity)?)",
+    re.IGNORECASE,
 )
-_NEARLY_A_NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)? ?%|[-+]?[0-9]+,[0-9]+")
+_NEARLY_A_NUMBER = re.compile(r"[-+]?[0-9][0-9_]*([.,][0-9]+)?([eE][-+]?[0-9]+)?( ?%)?")
 
 
 def plain_metrics(returned: object, notices: dict[str, None]) -> Metrics:

@@ -15,7 +15,7 @@ from . import accounting
 from .channel import Channel, Message
 from .command import CommandError, run_command
 from .context import StopTrial, TrialContext
-from .forking import Forker, exit_cleanly
+from .forking import EXIT_SECONDS, Forker, exit_cleanly
 from .loading import Train, load_builtin, load_function
 from .metrics import plain_metrics
 
@@ -46,7 +46,6 @@ def _serve(channel: Channel, kind: str, target: list[str], fresh: bool) -> None:
     if obstacle:
         meter = accounting.Meter()
         _answer(train, order, channel)
-        exit_cleanly()
         channel.send(untidy=True, usage=meter.read())
         channel.receive()  # The slot measures and ends all that the trial left.
     folder = Path.cwd()
@@ -73,7 +72,14 @@ def _load(kind: str, target: list[str]) -> Train:
 
 
 def _answer(train: Train, order: Message, channel: Channel) -> None:
-    channel.send(**_attempt(train, order, channel))
+    """In a process that ends with this trial."""
+    channel.send(**(outcome := _attempt(train, order, channel)))
+    if not exit_cleanly():
+        notice = (
+            f"its threads or exit handlers were ended {EXIT_SECONDS} s after the function "
+            "returned, so their files may be cut short. Wait for them in the function."
+        )
+        channel.send(notices=[*outcome["notices"], notice])
 
 
 def _attempt(train: Train, order: Message, channel: Channel) -> Message:
