@@ -16,8 +16,9 @@ from mltasks.engine.job import Rules
 from mltasks.engine.policy.capacity import Seat
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.transfer import store
+from mltasks.engine.worker.brief import Brief
 from mltasks.engine.worker.site import Site, attempt_name
-from mltasks.engine.worker.slot import Brief, Slot
+from mltasks.engine.worker.slot import Slot
 from mltasks.plan import Needs, Trainer, Trial
 from mltasks.record import Attempt
 

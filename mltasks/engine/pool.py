@@ -17,10 +17,11 @@ from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.worker.brief import Brief
 from mltasks.engine.worker.greeting import Greeting, greet
 from mltasks.engine.worker.outputs import fetch_left
 from mltasks.engine.worker.site import Site
-from mltasks.engine.worker.slot import Brief, Slot
+from mltasks.engine.worker.slot import Slot
 from mltasks.engine.worker.stored import downloads_of
 from mltasks.identity import name_of
 from mltasks.plan import Needs

@@ -2,26 +2,21 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import psutil
 
 from mltasks.engine.policy.capacity import Seat
 from mltasks.engine.worker import runner
-from mltasks.engine.worker.listing import Stamp, walk
 from mltasks.engine.worker.runner.channel import Channel
+from mltasks.engine.worker.tempdir import TempDir
 from mltasks.plan import Trainer
-from mltasks.scratch import scratch_folder
 
-# A socket's path holds about 100 bytes, and libraries make sockets some way down in TMPDIR.
-_LONGEST_TEMP = 30
 # Should the slot be killed, this shell's input closes. Arguments: the runner's group and TMPDIR.
 # It waits in a subshell, since Ray kills the children of a worker that it ends.
 _GUARD = '(read _; kill -9 -"$1"; rm -rf "$2" "$2".*); exit'
@@ -70,13 +65,9 @@ class RunnerProcess:
         fresh: bool,
     ) -> None:
         """With `fresh`, each trial gets a process of its own from the runner."""
-        self._cleanup = contextlib.ExitStack()
-        is_short = len(tempfile.gettempdir()) <= _LONGEST_TEMP
-        self._temp = self._cleanup.enter_context(scratch_folder(None if is_short else Path("/tmp")))
+        self.temp = TempDir()
         self._purpose = (trainer, variables)
         self.trials = 0
-        self._imported: dict[str, Stamp | None] = {}
-        self._own_temp, self._is_spoilt = "", False
         python = python or sys.executable
         environment = {
             **os.environ,
@@ -85,7 +76,7 @@ class RunnerProcess:
             "PATH": os.pathsep.join([*os.get_exec_path(), str(Path(python).parent)]),
             "PWD": str(workdir),
             "PYTHONUNBUFFERED": "1",
-            "TMPDIR": str(self._temp),
+            "TMPDIR": str(self.temp.path),
         }
         ours, theirs = socket.socketpair()
         with theirs:
@@ -103,7 +94,7 @@ class RunnerProcess:
                 process_group=0,
             )
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD, "sh", str(self._process.pid), self._temp],
+            ["/bin/sh", "-c", _GUARD, "sh", str(self._process.pid), self.temp.path],
             stdin=subprocess.PIPE,
             process_group=0,
         )
@@ -112,37 +103,8 @@ class RunnerProcess:
 
     def serves(self, trainer: Trainer, variables: Mapping[str, str]) -> bool:
         """Whether it is alive, as it was after its import, and was started for the same."""
-        is_sound = not self._is_spoilt and self._process.poll() is None
+        is_sound = not self.temp.is_spoilt and self._process.poll() is None
         return is_sound and self._purpose == (trainer, variables)
-
-    def keep_import(self) -> None:
-        """Note the temporary files that the import has made, which every trial is to find."""
-        self._imported = self._temporary_files()
-
-    @contextlib.contextmanager
-    def temporary_folder(self) -> Iterator[str]:
-        """One for the next trial alone. Through a path from the import, it may write beside it."""
-        (folder := self._temp / str(self.trials)).mkdir(parents=True, exist_ok=True)
-        self._own_temp = folder.name
-        try:
-            yield str(folder)
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
-            found = self._temporary_files()
-            for name in sorted(found.keys() - self._imported.keys()):
-                shutil.rmtree(self._temp / name, ignore_errors=True)
-                (self._temp / name).unlink(missing_ok=True)
-            self._is_spoilt = not self._imported.items() <= found.items()
-
-    def _temporary_files(self) -> dict[str, Stamp | None]:
-        """A folder has no stamp."""
-        if not self._temp.exists():
-            return {}
-        return {
-            name: None if entry.is_dir(follow_symlinks=False) else Stamp.of(entry)
-            for name, entry in walk(self._temp)
-            if name != self._own_temp
-        }
 
     def exit_status(self, wait: float = 0) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -175,4 +137,4 @@ class RunnerProcess:
         self._guard.communicate()
         psutil.wait_procs(descendants, timeout=5)
         self.channel.close()
-        self._cleanup.close()
+        self.temp.remove()

@@ -66,6 +66,9 @@ class Site:
     def output(self, attempt: Attempt) -> Path:
         return self._attempts / attempt_name(attempt)
 
+    def log(self, attempt: Attempt) -> Path:
+        return self.output(attempt) / "log.txt"
+
     def checkpoint(self, attempt: Attempt) -> Path:
         return self._attempts / f"{attempt_name(attempt)}.checkpoint"
 

@@ -67,7 +67,7 @@ class Watch:
         if "imported" in message:
             self.obstacle = message["obstacle"]
             if not self.obstacle:
-                self._runner.keep_import()
+                self._runner.temp.keep_import()
                 self._keep_import()
             self._importing, self._clock, self.started = False, time.monotonic(), time.time()
             self._runner.channel.send()

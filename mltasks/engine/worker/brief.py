@@ -1,0 +1,70 @@
+"""What the slots of a node are told about a job, and what follows from it for a trial."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mltasks.engine.folder import INPUTS
+from mltasks.engine.job import Rules
+from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.worker.runner.channel import Message
+from mltasks.engine.worker.site import Site
+from mltasks.placeholders import fill
+from mltasks.plan import Step, Trainer, Trial, Value
+from mltasks.scripts import script_command
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What all slots of a node have in common."""
+
+    site: Site
+    trainer: Trainer
+    rules: Rules
+    python: str | None
+    packages: str  # Names what is installed in that Python.
+    steps: Mapping[str, Step] = field(default_factory=dict)  # A flow's, by name.
+
+    def trainer_of(self, trial: Trial) -> Trainer:
+        return self.steps[trial.step].trainer if trial.step else self.trainer
+
+    def needed_by(self, trial: Trial) -> tuple[str, ...]:
+        return self.steps[trial.step].after if trial.step else ()
+
+    def kept_of(self, trial: Trial) -> tuple[str, ...]:
+        """All that a plain step writes is its output, which later steps may need."""
+        return ("*",) if trial.step and not self.steps[trial.step].grid else self.rules.keep
+
+    def is_forked(self, trial: Trial) -> bool:
+        """A command is a new process anyway, and a Ray program's runner ends with it."""
+        is_function = self.trainer_of(trial).kind == "function"
+        return is_function and not (self.rules.reuse_process or trial.needs.alone)
+
+    def has_own_process(self, trial: Trial) -> bool:
+        return self.is_forked(trial) or self.trainer_of(trial).kind in ("command", "script")
+
+    def order(self, assignment: Assignment, workdir: Path) -> Message:
+        """What the runner is told of an attempt."""
+        trial, site = assignment.trial, self.site
+        trainer, output = self.trainer_of(trial), str(site.output(assignment.attempt))
+        inputs = {step: str(workdir / INPUTS / step) for step in self.needed_by(trial)}
+        values = {**trial.params, **inputs, "out": output} if trial.step else trial.params
+        return {
+            "params": _arguments(trainer, values) or trial.params,
+            "inputs": inputs,
+            "seed": trial.seed,
+            "gpus": trial.needs.gpus,
+            "data": trial.data and str(workdir / trial.data),
+            "dir": output,
+            "log": str(site.log(assignment.attempt)),
+            "checkpoint": str(site.checkpoint(assignment.attempt)),
+            "cache": str(site.cache),
+            "judged": self.rules.asha,
+        }
+
+
+def _arguments(trainer: Trainer, values: Mapping[str, Value]) -> Message | None:
+    """What a program is started with. A function takes the parameters as they are."""
+    if trainer.kind == "script":
+        return {"argv": script_command(trainer.target[0], values)}
+    return {"argv": fill(trainer.target, values)} if trainer.kind == "command" else None

@@ -1,0 +1,148 @@
+"""Runs a slot's attempts in a runner, which is kept for as long as it can serve the next."""
+
+import contextlib
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import ray
+
+from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.worker.brief import Brief
+from mltasks.engine.worker.process import RunnerProcess, seat_variables
+from mltasks.engine.worker.runner.channel import Message
+from mltasks.engine.worker.watch import Watch
+from mltasks.engine.worker.whole import Gauges, driver_variables, prepare_other_nodes
+from mltasks.engine.worker.workdir import Workdir
+from mltasks.record import Attempt, Usage
+
+_LEAK_BYTES = 1 << 30  # A runner that has grown by this much since its first trial is replaced.
+_LAST_WORDS_BYTES = 1000
+_SLOW_IMPORT_SECONDS = 1
+
+
+class Training:
+    def __init__(self, brief: Brief) -> None:
+        self._brief, self._site = brief, brief.site
+        self._runner: RunnerProcess | None = None
+        self._first_memory = 0
+        self._checkpoint_stamp = 0
+
+    def run(self, assignment: Assignment, workdir: Workdir) -> Attempt:
+        attempt, trial, brief = assignment.attempt, assignment.trial, self._brief
+        self._checkpoint_stamp, began = 0, time.time()
+        if trial.needs.alone:
+            prepare_other_nodes(self._site)
+        gauges = Gauges(self._site.job) if trial.needs.alone else None
+        runner = self._runner_for(assignment, workdir)
+        watch = Watch(
+            runner,
+            timeout=brief.rules.timeout,
+            memory=trial.needs.memory,
+            slots=self._site.slots,
+            passes=lambda rung, point: ray.get(self._site.inbox.passes.remote(rung, point)),
+            save_checkpoint=lambda: self._save_checkpoint(attempt),
+            # A Ray program's runner ends with it, so what its import writes is its output.
+            keep_import=(lambda: None) if gauges else workdir.keep_import,
+            is_disturbed=lambda: workdir.overwritten() is not None,
+        )
+        # Libraries in a process that is used again may keep temporary files for later trials.
+        is_own = brief.has_own_process(trial)
+        with runner.temp.for_trial() if is_own else contextlib.nullcontext() as temp:
+            runner.channel.send(**brief.order(assignment, workdir.path), temp=temp)
+            outcome = watch.outcome()
+            attempt = replace(
+                attempt,
+                started=watch.started,
+                finished=watch.finished or time.time(),
+                ending=outcome["ending"],
+                error=outcome["error"],
+                metrics=outcome.get("metrics", {}),
+                usage=_usage(outcome, watch, runner),
+                packages=brief.packages,
+                notices=outcome.get("notices", ()),
+                rungs=tuple(watch.rungs.items()),
+            )
+            if gauges:
+                attempt = gauges.complete(attempt)
+                self.retire_runner()  # Ray ends a program's tasks and actors with its driver.
+            else:
+                self._keep_or_retire(runner, outcome)
+        if watch.obstacle and watch.started > began + _SLOW_IMPORT_SECONDS:
+            notice = (
+                f"{brief.trainer_of(trial).target[0]} is imported anew for each trial, because "
+                f"{watch.obstacle}. Move that into the function to have it imported once."
+            )
+            attempt = replace(attempt, notices=[*attempt.notices, notice])
+        return self._explain(attempt, outcome) if attempt.error else attempt
+
+    def _runner_for(self, assignment: Assignment, workdir: Workdir) -> RunnerProcess:
+        runner, brief, trial = self._runner, self._brief, assignment.trial
+        trainer, variables = brief.trainer_of(trial), seat_variables(assignment.seat)
+        if trial.needs.alone:
+            variables |= driver_variables(self._site.job, workdir.path)
+        if runner is None or not runner.serves(trainer, variables):
+            self.retire_runner()
+            workdir.undo_import()
+            # In a flow, a Python that was made for the built-in trainer lacks the user's packages.
+            made_for_another = brief.trainer.kind == "builtin" and trainer != brief.trainer
+            python = None if made_for_another else brief.python
+            runner = RunnerProcess(
+                python, trainer, workdir.path, variables, fresh=brief.is_forked(trial)
+            )
+        self._runner = runner
+        return runner
+
+    def _keep_or_retire(self, runner: RunnerProcess, outcome: Message) -> None:
+        peak = outcome.get("usage", {}).get("peak", 0)
+        if runner.trials == 0:
+            self._first_memory = peak
+        runner.trials += 1
+        grown = peak > self._first_memory + _LEAK_BYTES and (
+            runner.measure()[0] > self._first_memory + _LEAK_BYTES
+        )
+        if outcome["untidy"] or grown:
+            self.retire_runner()
+
+    def retire_runner(self) -> None:
+        if self._runner:
+            self._runner.end()
+        self._runner = None
+
+    def _save_checkpoint(self, attempt: Attempt) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            stamp = self._site.checkpoint(attempt).stat().st_mtime_ns
+            if stamp != self._checkpoint_stamp:
+                self._site.send_checkpoint(attempt)
+                self._checkpoint_stamp = stamp
+
+    def _explain(self, attempt: Attempt, outcome: Message) -> Attempt:
+        """Blame a full disk where there is one, and complete the error and the log."""
+        if self._site.is_full():
+            return replace(attempt, ending="lost", error=f"the disk is full ({attempt.error})")
+        last_words = _last_line(self._site.log(attempt)) if outcome.get("quote_log") else None
+        with contextlib.suppress(OSError), self._site.log(attempt).open("ab") as log:
+            log.write(f"rayrig: {attempt.error}\n".encode())
+        if last_words:
+            return replace(attempt, error=f"{attempt.error}. Its last words: {last_words}")
+        return attempt
+
+
+def _last_line(log: Path) -> str | None:
+    with contextlib.suppress(OSError), log.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
+        return next(reversed(file.read().decode(errors="replace").strip().splitlines()), None)
+    return None
+
+
+def _usage(outcome: Message, watch: Watch, runner: RunnerProcess) -> Usage | None:
+    if (counted := outcome.get("usage")) is None:
+        return None
+    unreaped_cpu = runner.measure()[1] if outcome["untidy"] else 0
+    return Usage(
+        cpu_seconds=round(counted["cpu"] + unreaped_cpu, 4),
+        peak_memory_mb=round(max(counted["peak"], watch.peak_memory) / 2**20, 1),
+        read_bytes=counted["read"],
+        written_bytes=counted["written"],
+    )
