@@ -123,8 +123,11 @@ def down(
     if listed.cloud:
         from provision.cloud.fleet import Fleet
         from provision.cloud.resizing import dissolve
+        from rayrig.sweeps.outstanding import Outstanding
 
-        return replace(dissolve(Fleet(listed)), fetched=fetched)
+        outcome, outstanding = dissolve(Fleet(listed)), Outstanding(listed.cloud)
+        outstanding.forget(outstanding.homes())
+        return replace(outcome, fetched=fetched)
     from provision.converge.down import take_down
 
     with scratch_folder() as scratch:
@@ -141,7 +144,7 @@ def is_yet_to_be_rented(path: Path) -> bool:
 
 
 def _fetch_before_destroying(listed: Inventory) -> list[Path]:
-    """A head that does not answer is passed over, or its machines could never be released."""
+    """A head that does not answer is passed over, unless a sweep from here would be lost."""
     from provision.converge.settings import settings_of
     from provision.errors import InputError, NodeError
     from provision.ssh.roll_call import check_answers
@@ -151,21 +154,40 @@ def _fetch_before_destroying(listed: Inventory) -> list[Path]:
         settings_of(listed)  # Wrong ones are refused before any login.
     try:
         cluster = cluster_of(listed)
-    except InputError:  # A cloud file that has no head.
+    except InputError:  # A cloud file that has no head, or one that is stopped.
+        _refuse_to_lose_sweeps(listed, f"The head of {listed.path} is not running.")
         return []
     try:
         check_answers(cluster.connect(cluster.inventory.head))
     except NodeError as error:
+        _refuse_to_lose_sweeps(listed, str(error))
         _log.warning("%s\nAny results that it holds cannot be fetched.", error)
         return []
     try:
         return stop_and_fetch_all(cluster)
     except RayrigError as error:
-        purge = [] if listed.cloud else ["--purge"]
-        command = shlex.join(["rayrig", "down", "-i", str(listed.path), *purge, "--no-fetch"])
-        raise RayrigError(
-            f"{error}\nNothing was destroyed. To go on and lose what is not fetched: {command}"
-        ) from None
+        raise _refusal(listed, str(error)) from None
+
+
+def _refuse_to_lose_sweeps(listed: Inventory, why: str) -> None:
+    """A purge of plain nodes cannot touch a silent head, but a provider deletes it all the same."""
+    from provision.cloud.fleet import Fleet
+    from rayrig.sweeps.outstanding import Outstanding
+
+    if not (listed.cloud and (homes := Outstanding(listed.cloud).homes())):
+        return
+    if any(m.name == listed.head.name and m.state != "gone" for m in Fleet(listed).listing()):
+        folders = ", ".join(map(str, homes))
+        raise _refusal(listed, f"{why}\nIt may hold results for {folders}.") from None
+
+
+def _refusal(listed: Inventory, why: str) -> RayrigError:
+    purge = [] if listed.cloud else ["--purge"]
+    command = shlex.join(["rayrig", "down", "-i", str(listed.path), *purge, "--no-fetch"])
+    billed = ", and the machines are still billed" if listed.cloud else ""
+    return RayrigError(
+        f"{why}\nNothing was destroyed{billed}. To go on and lose what is not fetched: {command}"
+    )
 
 
 def _with_machines(

@@ -20,6 +20,7 @@ from provision.errors import InputError, NodeError
 from provision.inventory import read_inventory
 from rayrig.sweeps.autoscaler import Autoscaler
 from rayrig.sweeps.head import Head
+from rayrig.sweeps.outstanding import Outstanding
 from rayrig.tracing.nodes import head_clock_offset
 
 _log = logging.getLogger(__name__)
@@ -29,6 +30,12 @@ class CloudHead(Head):
     def __init__(self, folder: SweepFolder, cluster: Cluster) -> None:
         super().__init__(folder, cluster)
         self._planned = read_inventory(cluster.inventory.path)
+        assert self._planned.cloud is not None
+        self._outstanding = Outstanding(self._planned.cloud)
+
+    def start(self, job: Job, journal: Journal) -> None:
+        self._outstanding.add(job.id, job.home)
+        super().start(job, journal)
 
     def follow(self, job: Job, journal: Journal, on_news: Callable[[], None]) -> None:
         def save_traces() -> None:
@@ -54,6 +61,7 @@ class CloudHead(Head):
                 seal(self._folder.root / "traces" / gone)
 
     def release(self, job: Job) -> None:
+        self._outstanding.remove(job.id)
         super().release(job)
         try:
             if not is_timed(job) and (released := trim(self._fleet(job))):

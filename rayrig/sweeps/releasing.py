@@ -9,7 +9,9 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from rayrig import cluster
 from rayrig.errors import InputError, RayrigError, public_errors
+from rayrig.opening import read_list
 from rayrig.sweeps.following import RefusedError
+from rayrig.sweeps.outstanding import Outstanding
 from rayrig.sweeps.request import Request
 
 _log = logging.getLogger(__name__)
@@ -41,10 +43,12 @@ def down_afterwards(request: Request, runs: Runs) -> Iterator[None]:
 def _take_down(inventory: Path, runs: Runs, *, even_if_silent: bool) -> None:
     if reason := _reason_to_stay(inventory, runs, even_if_silent):
         _log.warning("The cluster stays up: %s. To end it: rayrig down -i %s", reason, inventory)
-    elif failures := cluster.down(inventory).failures.values():
+        return
+    if even_if_silent and (cloud := read_list(inventory, None).cloud):
+        Outstanding(cloud).forget([run.root.resolve() for run in runs()])  # These have ended.
+    if failures := cluster.down(inventory).failures.values():
         raise RayrigError("\n".join(["The cluster could not be taken down.", *failures]))
-    else:
-        _log.info("The cluster is down.")
+    _log.info("The cluster is down.")
 
 
 def _reason_to_stay(inventory: Path, runs: Runs, even_if_silent: bool) -> str | None:
