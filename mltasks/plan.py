@@ -91,6 +91,7 @@ class Manifest:
     extra: tuple[str, ...] = ()  # Those that are only here because they are named.
     once_named: tuple[str, ...] = ()  # By rows that the run folder has had, and no longer has.
     ignored: tuple[str, ...] = ()  # Grids, node lists and rayrig's own outputs.
+    given: tuple[str, ...] = ()  # Those that only a launch could tell: its grid, node list and log.
 
 
 @dataclass(frozen=True)

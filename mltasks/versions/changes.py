@@ -17,21 +17,23 @@ class Change(NamedTuple):
 
 class Changes:
     def __init__(self, old: Manifest, new: Manifest) -> None:
-        old, new = ignoring(old, set(new.ignored)), ignoring(new, set(old.ignored))
+        old = ignoring(old, set(new.ignored))
         named, shared = {*old.named, *new.named}, {*old.shared, *new.shared}
-        for_all = shared.difference(old.extra, new.extra)  # With or without their rows.
-        staying = for_all | (set(old.named) & set(new.named))
+        staying, extra = set(old.named) & set(new.named), set(old.extra)
         since = set(new.once_named).difference(old.once_named)
         self._of_all: set[Change] = set()
         self._by_path: dict[str, set[Change]] = defaultdict(set)
         self._known: dict[tuple[tuple[str, ...], ...], frozenset[Change]] = {}
-        self.of_some: set[Change] = set()  # Files that were edited, and that only some rows name.
+        self.of_some: set[Change] = set()  # Those to tell of, in files that only some rows name.
         for change in _differences(old, new):
             owners = named.intersection(with_folders(change.name))
             for path in owners:
                 self._by_path[path].add(change)
-            if owners and change.how != "changed" and not owners & staying:
-                continue  # It came or went with the rows that name it.
+            if owners and not owners & staying:
+                if change.how == "added" and not owners & shared:
+                    continue  # It came with the rows that name it.
+                if change.how == "removed" and owners <= extra:
+                    continue  # It may well be there still, and was only shipped for its rows.
             if change.how == "added" and not owners and is_under(change.name, since):
                 continue  # It came with a row that has gone again.
             if not owners or owners & shared:

@@ -7,6 +7,7 @@ import re
 import tomllib
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 from pathlib import PurePosixPath
 from typing import IO
@@ -24,6 +25,8 @@ _SECRET_ROUNDS = 100_000  # A digest is stored, and must not help to guess a sho
 _PYTHON_DIRECTIVE = re.compile(rb"(?m)\A#!.*|^# /// [\w-]+\s*\n(?:#.*\n)*?# ///")
 _YAML_DIRECTIVE = re.compile(rb"(?m)^#\s*@.*")
 _RUNS_ON_DOCSTRINGS = re.compile(rb"(?m)^\s*(import|from) +(docopt|dspy|ply)\b")
+_DOCSTRING_READERS = ("__doc__", "getdoc")
+_PARSERS = ("ArgumentParser", "add_parser", "OptionParser")
 _UNSTABLE_FIELDS = {"ctx", "kind", "type_comment", "type_ignores"}
 _CLOSED_LINE = re.compile(r"""(?:[^'"`\\<#]|\S#|<(?!<)|\\.|'[^']*'|"[^"\\`(]*")*+(?:#.*)?""")
 
@@ -33,12 +36,34 @@ def is_env_file(name: str) -> bool:
     return _ENV_FILE.fullmatch(name.rpartition("/")[2]) is not None
 
 
-def digest_of(name: str, file: IO[bytes]) -> str:
+def reads_docstrings(name: str, file: IO[bytes]) -> bool:
+    """Whether it is Python that uses any, its own or another file's, for more than its --help."""
+    source = file.read(LARGEST_SOURCE) if name.endswith(".py") else b""
+    if not any(word.encode() in source for word in _DOCSTRING_READERS):
+        return False
+    try:
+        nodes: list[ast.AST] = [parse_python(source)]
+    except (SyntaxError, ValueError, RecursionError):
+        return True
+    while nodes:
+        match node := nodes.pop():
+            case ast.Call(func=ast.Name(id=word) | ast.Attribute(attr=word)) if word in _PARSERS:
+                continue
+            case ast.Name(id=word) | ast.Attribute(attr=word) | ast.alias(name=word):
+                if word in _DOCSTRING_READERS:
+                    return True
+            case ast.Constant(value="__doc__"):
+                return True
+        nodes += ast.iter_child_nodes(node)
+    return False
+
+
+def digest_of(name: str, file: IO[bytes], *, docstrings: bool = False) -> str:
     start = file.read(LARGEST_SOURCE + 1)
     if is_env_file(name):
         secret = hashlib.pbkdf2_hmac("sha256", start + file.read(), b"rayrig", _SECRET_ROUNDS)
         return _short(secret)
-    if len(start) <= LARGEST_SOURCE and (meaning := _reader_for(name, start)):
+    if len(start) <= LARGEST_SOURCE and (meaning := _reader_for(name, start, docstrings)):
         try:
             return name_of(meaning(start))
         except (SyntaxError, ValueError, RecursionError, yaml.YAMLError):
@@ -70,18 +95,20 @@ def _short(digest: bytes) -> str:
     return base64.b32encode(digest[:10]).decode().lower()
 
 
-def _reader_for(name: str, source: bytes) -> Callable[[bytes], object] | None:
+def _reader_for(name: str, source: bytes, docstrings: bool) -> Callable[[bytes], object] | None:
     suffix = PurePosixPath(name).suffix
     if suffix in (".sh", ".bash") or re.match(rb"#!\S*(/|/env +)(ba|da|z)?sh\s", source):
         return _shell
     if _REQUIREMENTS.search(name):
         return _requirements
-    return {".py": _python, ".yaml": _yaml, ".yml": _yaml, ".toml": _toml}.get(suffix)
+    if suffix == ".py":
+        return partial(_python, docstrings=docstrings)
+    return {".yaml": _yaml, ".yml": _yaml, ".toml": _toml}.get(suffix)
 
 
-def _python(source: bytes) -> object:
+def _python(source: bytes, docstrings: bool) -> object:
     """Not `ast.dump`, whose text differs between versions of Python."""
-    keeps_docstrings = _RUNS_ON_DOCSTRINGS.search(source) is not None
+    keeps_docstrings = docstrings or _RUNS_ON_DOCSTRINGS.search(source) is not None
 
     def tree(node: object) -> object:
         if isinstance(node, list):

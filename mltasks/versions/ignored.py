@@ -1,4 +1,4 @@
-"""The shipped files that no result depends on, unless a row names them."""
+"""The shipped files that no result depends on, unless a row or the code names them."""
 
 import os
 import re
@@ -7,26 +7,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from mltasks.engine.folder import SweepFolder
-
 _MARKDOWN = (".md", ".markdown")
 _NOT_INPUT = re.compile(r"\.gitignore|nohup\.out|\..+\.sw[a-p]|.+~|\.#.+|#.+#")
 _OF_A_LAB = ("inventory.yml", "manifest.rspec", "ssh_config", "known_hosts", "id_ed25519.pub")
-_OF_A_RUN = {"input", "trials", "traces", "steps", "sweeps", "tensorboard", "report.html"}
-_OF_A_RUN |= {"results.csv", "results.xlsx", "summary.csv", "steps.csv", "superseded.csv"}
-_OF_A_RUN |= {"journal.sqlite", "journal.sqlite-wal", "journal.sqlite-shm"}
 _OF_A_STUDY = ("study.json", "versions.msgpack", "scaling.csv")
 _RECORDING = re.compile(r"(.*/)?traces-\d{8}-\d{6}(?=/)|(.*/)?traces(?=/[^/]+/\.progress\.json)")
 _PAGE = re.compile(
     rb"<!doctype html>.{0,400}content=\"default-src 'none'; script-src 'unsafe-", re.S
 )
-_PRINTED = re.compile(
+_LOG = re.compile(
     rb"(?m)^(\S+ \w+: )?\d+ done, (\d+ [a-z ]+, )*\d+ failed"
-    rb'|^\{\n  "folder": .*\n  "done": '
-    rb'|^\{\n  "trials": \[\n    \{\n      "trial": "[a-z2-7]{12}",\n      "row": '
     rb"|^\S+ trials? from \S+ rows? of .* to ship\.$"
 )
-_PRINTED_TO = ("", ".log", ".out", ".err", ".txt", ".json")
+_JSON = re.compile(
+    rb'\A\{\n  "folder": .*\n  "done": '
+    rb'|\A\{\n  "trials": \[\n    \{\n      "trial": "[a-z2-7]{12}",\n      "row": '
+)
 _READ_BYTES = 16_384
 
 
@@ -39,17 +35,20 @@ def is_never_input(name: str) -> bool:
     return _NOT_INPUT.fullmatch(name.rpartition("/")[2]) is not None
 
 
-def outputs_among(files: Mapping[str, Path]) -> Iterator[str]:
-    """The files and folders that rayrig has written. Run folders are not shipped at all."""
+def logs_among(files: Mapping[str, Path]) -> set[str]:
+    """The files that this process is printing to."""
     streams = set(_output_files())
+    return {name for name, path in files.items() if _identity(path.stat()) in streams}
+
+
+def outputs_among(files: Mapping[str, Path]) -> Iterator[str]:
+    """The files and folders that look like rayrig's. Those of a run folder are not shipped."""
     for name, path in files.items():
         folder = name.removesuffix(path.name)
-        is_log = _identity(path.stat()) in streams or _holds(path, _PRINTED, _PRINTED_TO)
-        if is_log or (path.name in _OF_A_LAB and (path.parent / ".lab").is_dir()):
+        is_printed = _holds(path, _LOG, (".log", ".out", ".err")) or _holds(path, _JSON, (".json",))
+        if is_printed or (path.name in _OF_A_LAB and (path.parent / ".lab").is_dir()):
             yield name
-        elif path == SweepFolder(path.parent).journal:  # With --out, the project may be one.
-            yield from (folder + each for each in _OF_A_RUN)
-        elif path.name == "study.json" and (path.parent / "runs").is_dir():
+        elif path.name == "study.json" and any(path.parent.glob("runs/*/journal.sqlite")):
             yield from (folder + each for each in _OF_A_STUDY)
         elif _holds(path, _PAGE, (".html", ".htm")):
             yield from [name, f"{folder}traces"] if path.name == "report.html" else [name]

@@ -9,8 +9,8 @@ from pathlib import Path
 from mltasks.errors import InputError
 from mltasks.identity import name_of
 from mltasks.plan import Manifest, Plan, Step, StoredFile, Trainer, Trial
-from mltasks.versions.digests import digest_of, is_env_file
-from mltasks.versions.ignored import is_markdown, is_never_input, outputs_among
+from mltasks.versions.digests import digest_of, is_env_file, reads_docstrings
+from mltasks.versions.ignored import is_markdown, is_never_input, logs_among, outputs_among
 from mltasks.versions.mentions import Mentions
 from mltasks.versions.paths import is_under, with_folders
 
@@ -34,8 +34,9 @@ class Inputs:
 def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
     """The trials come with ids of their parameters, and leave with ids of their files too."""
     named = inputs.named.union(*{trial.reads for trial in plan.trials})
+    columns = {column for trial in plan.trials for column in trial.params}
     try:
-        manifest = _manifest(inputs, named)
+        manifest, in_files = _manifest(inputs, named, columns)
     except OSError as error:
         raise InputError(
             f"{error.filename} cannot be read: {error.strerror}. If trials do not need it, list "
@@ -56,7 +57,8 @@ def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
     trials = []
     for trial in plan.trials:
         if trainers[trial.step].kind != "builtin":
-            reads = reads_of(trial.step, trial.reads)
+            built = sorted(in_files.for_row(trial.params) & named) if named else []
+            reads = reads_of(trial.step, (*trial.reads, *built))
             trial = replace(trial, id=name_of([trial.id, digest_for(reads)]), reads=reads)
         trials.append(trial)
     paths = {name: str(path) for name, path in inputs.files.items()}
@@ -89,6 +91,12 @@ def ignoring(manifest: Manifest, paths: Set[str]) -> Manifest:
     return replace(manifest, digests=digests, ignored=tuple(sorted(ignored)))
 
 
+def spelled_out(mentions: Mentions, files: Mapping[str, Path]) -> set[str]:
+    """By a file other than itself."""
+    found = (mentions.in_file(path).difference(with_folders(name)) for name, path in files.items())
+    return set().union(*found)
+
+
 def names_of(path: str | None, *plans: Plan) -> set[str]:
     """The names under which the plans ship a file of this machine, or those in a folder."""
     if path is None:
@@ -105,33 +113,42 @@ def _counts(name: str, named: Set[str], ignored: Set[str]) -> bool:
     return nearest is None or nearest in named
 
 
-def _manifest(inputs: Inputs, named: Set[str]) -> Manifest:
-    ignored = inputs.ignored.union(outputs_among(inputs.files))
-    files = {
-        name: path
-        for name, path in inputs.files.items()
-        if _counts(name, named, ignored) and (name in named or not is_never_input(name))
-    }
+def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manifest, Mentions]:
+    given = inputs.ignored | logs_among(inputs.files)
+    outputs = set(outputs_among(inputs.files))
+    files = {name: path for name, path in inputs.files.items() if _counts(name, named, given)}
     prose = {name for name in files if is_markdown(name) and not is_under(name, named)}
+    litter = {name for name in files if is_never_input(name) and name not in named}
+    unread = prose | litter | {name for name in files if not _counts(name, named, outputs)}
     # A project's description names its README, and no trial reads that.
     prompts = {name for name in prose if not Path(name).name.lower().startswith("readme")}
-    mentions, spelled = Mentions(named | prompts), set[str]()
-    for name in files.keys() - prose - inputs.builtin.keys():
-        spelled |= mentions.in_file(files[name]).difference(with_folders(name))
-    for name in prose - spelled:
+    mentions = Mentions({*named, *prompts, *(unread - prose)}, columns, unowned=prompts)
+    code = {name: files[name] for name in files.keys() - unread - inputs.builtin.keys()}
+    spelled = spelled_out(mentions, code)
+    for name in unread - spelled:
         del files[name]
+    outputs -= {path for name in unread & spelled for path in with_folders(name)}
 
+    docstrings = any(_reads_docstrings(name, path) for name, path in files.items())
     digests = {name: file.version for name, file in inputs.stored.items()}
     for name, path in {**files, **inputs.on_nodes}.items():
         with path.open("rb") as file:
-            digests[name] = digest_of(name, file)
-    return Manifest(
+            digests[name] = digest_of(name, file, docstrings=docstrings)
+    own_prose = filter(is_markdown, named - spelled)
+    manifest = Manifest(
         digests=digests | dict(inputs.builtin),
         named=tuple(sorted({*named, *inputs.builtin})),
         shared=tuple(sorted(spelled & named)),
-        extra=tuple(sorted(named - inputs.project)),
-        ignored=tuple(sorted(ignored)),
+        extra=tuple(sorted({*(named - inputs.project), *own_prose, *inputs.builtin})),
+        ignored=tuple(sorted(given | outputs)),
+        given=tuple(sorted(given)),
     )
+    return manifest, mentions
+
+
+def _reads_docstrings(name: str, path: Path) -> bool:
+    with path.open("rb") as file:
+        return reads_docstrings(name, file)
 
 
 def _digester(manifest: Manifest) -> Callable[[tuple[str, ...]], str]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
+from pathlib import Path
 
 from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
-from mltasks.plan import Plan
+from mltasks.plan import Manifest, Plan
 from mltasks.record import Attempt
 from mltasks.versions.changes import remembering
 from mltasks.versions.history import FINISHED
-from mltasks.versions.manifest import ignoring, names_of, with_manifest
+from mltasks.versions.manifest import ignoring, names_of, spelled_out, with_manifest
+from mltasks.versions.mentions import Mentions
 from mltasks.versions.released import with_manifest_from_archive
 
 
@@ -39,15 +41,25 @@ def to_store(past: Past, stored: Iterable[Past]) -> Past:
 
 
 def in_light_of(job: Job, pasts: Sequence[Past]) -> Plan:
-    """The job's plan, without its node list and without what did not count before."""
+    """The job's plan, without its node list and without earlier grids, node lists and logs."""
     plan, last = job.plan, pasts[0].plan.manifest if pasts else None
     if plan.manifest is None:
         return plan
-    ignored = {*names_of(job.inventory, plan), *(last.ignored if last else ())}
-    manifest = ignoring(plan.manifest, ignored)
+    given = {*plan.manifest.given, *names_of(job.inventory, plan)}
+    if last:
+        given |= _still_unread(set(last.given) - given, plan.manifest, plan.files)
+    manifest = replace(ignoring(plan.manifest, given), given=tuple(sorted(given)))
     if manifest.digests != plan.manifest.digests:
         plan = with_manifest(plan, manifest)
     return replace(plan, manifest=remembering(manifest, last) if last else manifest)
+
+
+def _still_unread(names: Set[str], manifest: Manifest, files: Mapping[str, str]) -> Set[str]:
+    """Those that are still there, and that the code does not spell out."""
+    if not (there := names & files.keys()):
+        return there
+    code = {name: Path(files[name]) for name in (manifest.digests.keys() & files.keys()) - there}
+    return there - spelled_out(Mentions(there), code)
 
 
 def version_of(attempt: Attempt, pasts: Iterable[Past]) -> str | None:

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from mltasks.engine.folder import grid_in_bundle
 from mltasks.engine.job import Job
 from mltasks.plan import Manifest, Plan, Trial
+from mltasks.planning.own.run_files import run_files_in
 from mltasks.planning.own.shipping import LOCK_FILES
-from mltasks.versions.digests import digest_of
+from mltasks.versions.digests import digest_of, reads_docstrings
 from mltasks.versions.ignored import is_markdown, is_never_input
 from mltasks.versions.manifest import BUILTIN_TRAINER, ignoring, names_of, with_manifest
 from mltasks.versions.paths import with_folders
@@ -20,10 +22,13 @@ from mltasks.versions.paths import with_folders
 def with_manifest_from_archive(job: Job, archive: Path, new: Plan) -> Plan:
     """Where that release recorded nothing of a file, the file is taken to be as `new` has it."""
     plan, now = job.plan, new.manifest or Manifest()
+    home = archive.parent.parent
+    is_in_project = any(path == str(home / name) for name, path in new.files.items())
+    is_of_run = run_files_in(home) if is_in_project else lambda _: False
     digests = {
         name: digest
         for name, digest in _archived(archive)
-        if name in now.digests or not _is_known_not_to_count(name, new)
+        if name in now.digests or not (is_of_run(name) or _is_known_not_to_count(name, new))
     }
     digests |= {name: file.version for name, file in plan.stored.items()}
     digests |= {name: now.digests[name] for name in _unrecorded(job, digests, now)}
@@ -37,20 +42,25 @@ def with_manifest_from_archive(job: Job, archive: Path, new: Plan) -> Plan:
         replace(trial, reads=tuple(gone.intersection(_cells(trial)))) for trial in plan.trials
     ]
     named = {*builtin, *(path for trial in trials for path in trial.reads)}
+    extra = tuple(sorted(named))
     named |= _paths(digests).intersection(now.named)
     grids = [plan.source, *(step.grid for step in plan.steps if step.grid)]
     own = [job.inventory, *(grid.path for grid in grids)]
-    ignored = {*now.ignored, *(name for path in own for name in names_of(path, plan, new))}
-    manifest = ignoring(Manifest(digests, tuple(sorted(named))), ignored)
+    given = tuple(sorted({name for path in own for name in names_of(path, plan, new)}))
+    manifest = Manifest(digests, tuple(sorted(named)), extra=extra, given=given)
+    manifest = ignoring(manifest, {*now.ignored, *given})
     return with_manifest(replace(plan, trials=trials), manifest)
 
 
 def _archived(archive: Path) -> Iterator[tuple[str, str]]:
     """Without its archive, every file of a project shows as added."""
     with suppress(OSError, tarfile.TarError), tarfile.open(archive) as opened:
-        for member in opened:
-            if file := opened.extractfile(member):
-                yield member.name, digest_of(member.name, file)
+
+        def files() -> Iterator[tuple[str, IO[bytes]]]:
+            return ((each.name, file) for each in opened if (file := opened.extractfile(each)))
+
+        docstrings = any(reads_docstrings(name, file) for name, file in files())
+        yield from ((name, digest_of(name, file, docstrings=docstrings)) for name, file in files())
 
 
 def _is_known_not_to_count(name: str, new: Plan) -> bool:

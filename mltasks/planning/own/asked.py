@@ -1,4 +1,4 @@
-"""What the user's Python asks for by name. This never decides whether a result still holds."""
+"""What the user's Python asks for by name. This can only add to the files that count."""
 
 import ast
 import fnmatch

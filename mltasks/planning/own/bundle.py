@@ -17,6 +17,7 @@ from mltasks.planning.own.shipping import contents_of
 from mltasks.storage.address import Address, address_of
 from mltasks.storage.finder import Finder
 from mltasks.tables.text import listing, quoted
+from mltasks.versions.ignored import is_markdown
 from mltasks.versions.manifest import Inputs
 from mltasks.versions.paths import with_folders
 
@@ -73,15 +74,18 @@ class Bundle:
             return self._in_program
         texts = list(_filled(self._templates, params))
         # A name that the code builds from a cell is shipped too, if it would be left behind.
-        built = _filled(self.asked.templates, params)
-        texts += (text for text in built if posixpath.normpath(text) not in self._in_project)
+        # Markdown is taken in any case, since it counts only where it is named.
+        for text in _filled(self.asked.templates, params):
+            if is_markdown(text) or posixpath.normpath(text) not in self._in_project:
+                texts.append(text)
         found = (named for text in texts if (named := self.named("", text)) and named.text == text)
         return self._in_program | {named.path for named in found}
 
     def leave_out(self, params: Mapping[str, Value]) -> None:
         """The project's files that a row names stay that row's own when it is not run."""
         cells = (value for value in params.values() if isinstance(value, str))
-        for text in (*cells, *_filled(self._templates, params)):
+        prompts = filter(is_markdown, _filled(self.asked.templates, params))
+        for text in (*cells, *prompts, *_filled(self._templates, params)):
             if (path := posixpath.normpath(text.replace("\\", "/"))) in self._in_project:
                 self._named_by_others.add(path)
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.errors import InputError
+from mltasks.planning.own.run_files import run_files_in
 
 MOST_FILES = 50_000
 MOST_BYTES = 4 * 2**30
@@ -50,7 +51,15 @@ def contents_of(folder: Path) -> tuple[list[Path], list[Path]]:
     files: list[Path] = []
     empty: list[Path] = []
     size = 0
-    for path in _walk(folder, inherited, frozenset()):
+    # The project may be the run folder, and then shares `input` with the archives.
+    is_shared = folder.name == "input" and SweepFolder(folder.parent).journal.exists()
+    home = folder.parent if is_shared else folder
+    is_of_run, start = run_files_in(home), len(home.parts)
+
+    def is_ours(path: Path) -> bool:
+        return is_of_run("/".join(path.parts[start:]))
+
+    for path in _walk(folder, inherited, frozenset(), is_ours):
         if path.is_dir():
             empty.append(path)
             continue
@@ -94,7 +103,12 @@ def _is_secret(path: Path) -> bool:
     return found is not None or path.suffix.lower() in _KEY_SUFFIXES
 
 
-def _walk(folder: Path, ignores: Sequence[_Ignores], above: frozenset[Path]) -> Iterator[Path]:
+def _walk(
+    folder: Path,
+    ignores: Sequence[_Ignores],
+    above: frozenset[Path],
+    is_ours: Callable[[Path], bool],
+) -> Iterator[Path]:
     real = folder.resolve()
     if any(visited.is_relative_to(real) for visited in above):
         return  # A link that leads back up.
@@ -105,10 +119,10 @@ def _walk(folder: Path, ignores: Sequence[_Ignores], above: frozenset[Path]) -> 
         private = path.name.startswith(".") and real == Path.home()  # Histories, tokens, caches.
         is_ignored = path.name not in LOCK_FILES and _ignored(path, ignores, is_folder)
         is_empty &= is_ignored
-        if private or is_ignored or not may_ship(path):
+        if private or is_ignored or is_ours(path) or not may_ship(path):
             continue
         if is_folder:
-            yield from _walk(path, ignores, above | {real})
+            yield from _walk(path, ignores, above | {real}, is_ours)
         else:
             yield path
     if is_empty:

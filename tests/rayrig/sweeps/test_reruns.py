@@ -244,6 +244,143 @@ def test_a_rows_file_counts_for_all_if_another_file_spells_it_out(project, name,
     assert project.sweep() == BOTH
 
 
+def folds(project, *numbers):
+    names = [f"fold{number}.csv" for number in numbers]
+    project.write("grid.csv", "\n".join(["data", *names]))
+    for name in names:
+        project.write(name, "1")
+    return names
+
+
+@pytest.mark.parametrize(
+    ("name", "ignored"),
+    [
+        ("f'fold{k}.csv'", ""),
+        ("f'fold{k}.csv'", "fold*"),
+        ("f'{HERE}/fold{config[\"k\"]:d}.csv'", ""),
+        ("'fold%d.csv' % k", ""),
+        ("'fold{}.csv'.format(k)", ""),
+        ("'fold' + str(k) + '.csv'", ""),
+    ],
+)
+def test_a_name_that_the_code_builds_is_a_pattern(project, name, ignored):
+    project.write(".gitignore", ignored)
+    project.write("train.py", f"{TRAINER}def other(k): return {name}")
+    two = folds(project, 1, 2)
+    project.sweep()
+    project.write("fold2.csv", "2")
+    assert project.sweep() == two
+    three = folds(project, 1, 2, 3)
+    assert project.sweep() == three
+
+
+@pytest.mark.parametrize("ignored", ["", "data/"])
+def test_a_name_that_is_built_from_cells_counts_for_the_rows_that_build_it(project, ignored):
+    project.write(".gitignore", ignored)
+    project.write("train.py", TRAINER + "    open(f\"data/{params['test set']}.csv\")")
+    grid = "data,test set\ndata/a.csv,b\ndata/b.csv,b\ndata/c.csv,c\n"
+    project.write("grid.csv", grid)
+    project.sweep()
+    project.write("data/b.csv", "2")
+    assert project.sweep() == BOTH
+    project.write("data/d.csv", "1")
+    project.write("grid.csv", grid + "data/d.csv,d\n")
+    assert (project.sweep(), project.said) == (["data/d.csv"], "")
+
+
+def test_a_file_that_is_deleted_with_its_row_is_told_of(project):
+    project.sweep()
+    (project.root / "data/b.csv").unlink()
+    project.write("grid.csv", "data\ndata/a.csv\n")
+    assert project.sweep() == []
+    assert project.said.startswith("Removed: data/b.csv. That is taken to affect only the rows")
+
+
+@pytest.mark.parametrize(
+    ("name", "ran"),
+    [
+        ("f\"{params['p']}.md\"", [2]),
+        ("params['p'] + '.md'", [2]),
+        ("f\"{HERE}/{params['p']}.md\"", [2, 3]),
+    ],
+)
+def test_markdown_counts_if_the_code_builds_its_name(project, name, ran):
+    project.write("train.py", f"def train(params):\n    open({name})")
+    project.write("grid.csv", "p\nshort\nlong\n")
+    for prompt in ("short.md", "long.md"):
+        project.write(prompt, "1")
+    project.sweep()
+    assert (project.sweep(rows="2"), project.said) == ([], "")
+    project.write("short.md", "2")
+    assert project.sweep() == ran
+
+
+@pytest.mark.parametrize(
+    ("use", "ran"),
+    [
+        ("tools.tool.__doc__", BOTH),
+        ("inspect.getdoc(tools.tool)", BOTH),
+        ("argparse.ArgumentParser(description=__doc__.strip())  # Not tool.__doc__", []),
+    ],
+)
+def test_docstrings_count_if_the_code_reads_one(project, use, ran):
+    project.write("train.py", TRAINER + use)
+    project.write("tools.py", "def tool():\n    'Be brief.'")
+    project.sweep()
+    project.write("tools.py", "def tool():\n    'Be thorough.'")
+    assert project.sweep() == ran
+
+
+@pytest.mark.parametrize(
+    ("name", "code"), [("corpus.txt", ""), ("corpus.log", "open('corpus.log')"), ("a~", "f('a~')")]
+)
+def test_data_that_looks_like_an_output_counts(project, name, code):
+    project.write("train.py", TRAINER + code)
+    for text in ("12 done, 0 failed\n", "13 done, 0 failed\n", "other"):
+        project.write(name, text)
+        assert project.sweep() == BOTH
+
+
+def test_a_file_counts_once_it_no_longer_looks_like_an_output(project):
+    project.write("old.log", "12 done, 0 failed\n")
+    project.sweep()
+    for text in "12":
+        project.write("old.log", text)
+        assert project.sweep() == BOTH
+
+
+def test_an_earlier_grid_counts_if_the_code_spells_it_out(project):
+    project.write("train.py", TRAINER + "open('table.csv')")
+    project.write("table.csv", "data\ndata/a.csv\n")
+    project.sweep("table.csv")
+    assert project.sweep() == BOTH
+    project.write("table.csv", "x")
+    assert project.sweep() == BOTH
+
+
+def test_a_script_that_launches_rayrig_does_not_make_its_node_list_count(project):
+    project.write("run.sh", "rayrig sweep grid.csv \\\n  -i one.yml")
+    project.sweep(inventory=project.write("one.yml", "a"))
+    assert project.sweep(inventory=project.write("two.yml", "b")) == []
+
+
+@pytest.mark.parametrize("cell", ["data/a.csv", "input"])
+def test_the_project_can_be_its_own_run_folder(project, cell):
+    own = ["input/train.csv", "trials/list.csv", "traces/mine/cpu.csv", "steps/one.py"]
+    project.write("grid.csv", f"data\n{cell}\n")
+    for name in own:
+        project.write(name, "1")
+    project.sweep(out=project.root)
+    shipped = set(project.job.plan.files)
+    for name in ("results.csv", "report.html", "traces/n/.progress.json", "tensorboard/row-2/x"):
+        project.write(name, "")
+    assert (project.sweep(out=project.root), project.said) == ([], "")
+    for name in own:
+        project.write(name, "2")
+        assert project.sweep(out=project.root) == [cell]
+    assert set(project.job.plan.files) == shipped
+
+
 def test_markdown_counts_if_a_row_or_the_code_names_it(project):
     project.write("train.py", TRAINER + "PROMPT = 'prompt.md'")
     project.write("grid.csv", "data\ndata/a.csv\nREADME.md\n")
@@ -261,7 +398,8 @@ def test_rows_come_and_go_without_rerunning_others(project, ignored, default):
     project.write(".gitignore", ignored)
     project.write("train.py", TRAINER + default)
     assert project.sweep(rows="3") == BOTH[1:]
-    assert project.sweep() == BOTH[:1]
+    # A file that the code spells out was not there for the first trial.
+    assert project.sweep() == (BOTH if ignored and default else BOTH[:1])
     project.write("data/new.csv", "1")
     project.write("grid.csv", "data\ndata/new.csv\ndata/c.csv\ndata/b.csv\n")
     assert project.sweep() == ["data/new.csv", "data/c.csv"]
@@ -523,3 +661,13 @@ def test_a_flow_of_the_release_can_be_kept_after_an_edit(project):
     assert project.flow(keep_results=True) == []
     assert project.said.startswith("Added: new.txt.")
     assert (project.flow(), project.said, project.superseded()) == ([], "", [])
+
+
+def test_a_project_that_was_the_releases_run_folder_keeps_its_results(project):
+    project.take_from_release("stopped")
+    for path in list(project.folder.root.iterdir()):
+        path.rename(project.root / path.name)
+    project.folder = SweepFolder(project.root)
+    with tarfile.open(*project.archives(), "a") as archive:
+        archive.add(project.folder.journal, "journal.sqlite")
+    assert (len(project.sweep()), project.said) == (1, "")
