@@ -16,6 +16,7 @@ class Rules:
     """How a plan is to be run. None of this is part of a trial's identity."""
 
     goal: Goal | None = None  # None: guess it from the first metrics.
+    is_reranked: bool = field(default=False, compare=False)  # Then later launches keep the goal.
     slots: int | None = None  # Per node. None: one for each core.
     nodes: int | None = None  # Use exactly this many. None: all that are alive.
     timeout: float | None = None  # Seconds for one attempt.

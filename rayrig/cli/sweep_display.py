@@ -92,6 +92,12 @@ def _advice(outcome: Outcome) -> Iterator[str]:
             f"Failed trials have their errors in results.csv and their logs in {folder}/trials. "
             "Add --retry-failed to run them again unchanged."
         )
+    versions = {each.version for each in record.latest().values() if each.ending == "done"} - {None}
+    if len(versions) > 1:
+        yield (
+            f"The results are of {len(versions)} versions of the files. "
+            "The `version` column of results.csv tells them apart."
+        )
     if progress.done and record.goal and not progress.best:
         names = dict.fromkeys(name for attempt in record.attempts for name in attempt.metrics)
         yield (

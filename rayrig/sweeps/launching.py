@@ -62,7 +62,9 @@ def launch(
         stack.enter_context(home_disk(folder))
         journal = stack.enter_context(Journal(folder, create=True))
 
-        earlier = next(journal.all(Job), None) if journal.pulse().ending is None else None
+        last = next(journal.all(Job), None)
+        job = _ranked_as(last, job)
+        earlier = last if journal.pulse().ending is None else None
         proposed, history = job, History(job, folder, journal) if is_new else None
         vouch = history.consult(reruns) if history else False
         job = history.job() if history else job
@@ -95,6 +97,13 @@ def launch(
         if detach:
             return standing(folder, journal)
         return see_through(ready_place(), job, folder, journal, on_progress)
+
+
+def _ranked_as(last: Job | None, job: Job) -> Job:
+    """A metric that `report` was given holds until another is."""
+    if last and last.rules.is_reranked and job.rules.goal in (None, last.rules.goal):
+        return replace(job, rules=replace(job.rules, goal=last.rules.goal, is_reranked=True))
+    return job
 
 
 def _tell_of_left_files(job: Job, latest: Mapping[str, Attempt]) -> None:

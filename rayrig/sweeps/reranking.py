@@ -36,7 +36,7 @@ def rerank(path: Path, metric: str) -> Outcome:
             job = journal.job()
             if (job.rules.asha or job.rules.search) and goal != read_record(folder.root).goal:
                 _log.warning("--asha or --search chose which trials ran by the earlier metric.")
-            journal.write(replace(job, rules=replace(job.rules, goal=goal)))
+            journal.write(replace(job, rules=replace(job.rules, goal=goal, is_reranked=True)))
             return standing(folder, journal)
 
 

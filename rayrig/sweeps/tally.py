@@ -70,7 +70,8 @@ class Tally:
             if new and (lack := self._lack(attempt)):
                 self._warn(f"Row {row} cannot be ranked: {lack}", kind=lack)
         elif status == "failed" and new:
-            self._warn(f"Row {row} failed on {attempt.node}: {attempt.error}", kind="failure")
+            where = f"on {attempt.node} (trial {attempt.trial})"
+            self._warn(f"Row {row} failed {where}: {attempt.error}", kind="failure")
 
     def _lack(self, attempt: Attempt) -> str | None:
         if not attempt.metrics and self._job.plan.trainer.kind == "command":

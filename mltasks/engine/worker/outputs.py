@@ -61,6 +61,8 @@ def fetch_left(site: Site, attempt: Attempt, keep: Sequence[str]) -> Attempt:
     site.send_output(attempt)
     site.forget(attempt)
     still_left = [name for name in attempt.left if not is_asked_for(name, keep)]
+    if not still_left and len(left) <= _MOST_RECORDED:
+        shutil.rmtree(kept, ignore_errors=True)
     return replace(attempt, left=still_left, notices=())
 
 
@@ -114,7 +116,7 @@ def _notice(left: dict[str, int]) -> str:
     names = _largest(left, _MOST_NAMED)
     more = f" and {len(left) - len(names):,} more" if len(left) > len(names) else ""
     return (
-        f"{', '.join(names)}{more} ({sum(left.values()) / 2**20:,.0f} MB) stayed on the node, as "
+        f"{', '.join(names)}{more} ({sum(left.values()) / 2**20:,.0f} MB) stayed behind, as "
         f"a trial brings back {LIMIT_BYTES >> 20} MB of its working folder. To fetch a file, run "
         f"the same command with --keep {shlex.quote(glob.escape(names[0]))}."
     )

@@ -46,11 +46,12 @@ def seat_variables(seat: Seat) -> dict[str, str]:
 
 
 def _descendants(parent: psutil.Process) -> list[psutil.Process]:
-    """psutil reads every process of the machine for this, so first ask Linux if there are any."""
-    with contextlib.suppress(OSError):
+    """psutil reads every process of the machine for this, so ask Linux where it tells."""
+    with contextlib.suppress(OSError, psutil.Error):
         threads = Path(f"/proc/{parent.pid}/task").iterdir()
-        if not any((thread / "children").read_bytes() for thread in threads):
-            return []
+        pids = [pid for thread in threads for pid in (thread / "children").read_bytes().split()]
+        children = [psutil.Process(int(pid)) for pid in pids]
+        return [each for child in children for each in (child, *_descendants(child))]
     return parent.children(recursive=True)
 
 
@@ -113,17 +114,20 @@ class RunnerProcess:
 
     def measure(self) -> tuple[int, float]:
         """The bytes that the runner and its live descendants hold, and the latter's CPU time."""
-        shared, private, cpu = 0, 0, 0.0
+        memory, cpu = 0, 0.0
         with contextlib.suppress(psutil.Error):
             parent = psutil.Process(self._process.pid)
-            shared = parent.memory_info().rss
+            resident = {parent: parent.memory_info().rss}
             for child in _descendants(parent):
                 with contextlib.suppress(psutil.Error):
-                    # Pages that a forked child shares with its parent must count once.
-                    memory = child.memory_full_info()
-                    shared, private = max(shared, memory.rss - memory.uss), private + memory.uss
+                    resident[child] = child.memory_info().rss
                     cpu += sum(child.cpu_times()[:4])
-        return shared + private, cpu
+            memory = resident.pop(max(resident, key=resident.__getitem__))
+            for child in resident.keys() - {parent}:
+                with contextlib.suppress(psutil.Error):
+                    # Pages that forked processes share must count once. This is slow to read.
+                    memory += child.memory_full_info().uss
+        return memory, cpu
 
     def end(self) -> None:
         # The slot adopts orphans, so its descendants include those that left the group.

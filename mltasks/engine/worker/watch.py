@@ -47,19 +47,22 @@ class Watch:
     def outcome(self) -> Message:
         """Wait for the runner's answer. `untidy` in it means that the runner cannot be reused."""
         answer: Message = {}
-        look_at = time.monotonic() + _LOOK_SECONDS
-        while "usage" not in answer:
+        look_at = save_at = time.monotonic() + _LOOK_SECONDS
+        while True:
             try:
                 with contextlib.suppress(TimeoutError):
                     answer |= self._handle(self._runner.channel.receive(_LOOK_SECONDS))
             except ConnectionError:
                 return _unless(answer, _crash(self._runner.exit_status(wait=5)))
-            if "usage" not in answer and (now := time.monotonic()) >= look_at:
+            if "usage" in answer:
+                break
+            if (now := time.monotonic()) >= save_at:
+                self._save_checkpoint()
+                save_at = _next_time(now)
+            if (now := time.monotonic()) >= look_at:
                 if failure := self._breach():
                     return _unless(answer, failure)
-                self._save_checkpoint()
-                # Looking gets rarer if it is dear, so it never takes more than 2% of the time.
-                look_at = now + max(_LOOK_SECONDS, min(5, 50 * (time.monotonic() - now)))
+                look_at = _next_time(now)
         return answer if "ending" in answer else answer | _crash(answer["status"])
 
     def _handle(self, message: Message) -> Message:
@@ -107,6 +110,11 @@ class Watch:
                 "Lower --slots, or reserve memory for it in a memory column."
             )
         return None
+
+
+def _next_time(began: float) -> float:
+    """A check gets rarer if it is dear, so that it takes about 2% of the time at most."""
+    return began + max(_LOOK_SECONDS, min(5, 50 * (time.monotonic() - began)))
 
 
 def _unless(answer: Message, failure: Message) -> Message:

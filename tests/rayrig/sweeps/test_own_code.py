@@ -134,7 +134,7 @@ def test_the_working_folder_comes_back_but_for_what_a_notice_names(project):
     folder = project.out / "trials" / project.by_case["plain"]["trial"]
     assert (folder / "empty" / "best.pt").read_text() == "saved"
     assert not (folder / "huge").exists()
-    assert "huge (101 MB) stayed on the node" in project.output.stderr
+    assert "huge (101 MB) stayed behind" in project.output.stderr
 
 
 def test_each_result_has_its_version_and_its_packages(project):
