@@ -27,6 +27,7 @@ class Comparison:
     unfinished: set[str] = field(default_factory=set)  # Likewise, the last plan's other trials.
     changes: set[Change] = field(default_factory=set)  # The causes of both.
     kept: set[str] = field(default_factory=set)  # The last plan's results of own code that hold.
+    returned: set[str] = field(default_factory=set)  # Superseded results that hold again.
     elsewhere: set[Change] = field(default_factory=set)  # Changed files that those do not name.
 
 
@@ -142,15 +143,17 @@ class _Comparer:
         valid = [each for each in candidates if self._is_as_it_was(each)]
         alike = [each for each in valid if each.same_inputs]
         holding = [each for each in alike if not each.earlier.changes.between(each.trial, trial)]
+        is_begun = any(each.earlier.is_last for each in holding)
         for each in holding:
             if ending := self._ending(each):
                 if ending in FINISHED and each.earlier.is_last and trial.data is None:
                     self._found.kept.add(each.trial.id)
+                if not is_begun and any(other.earlier.is_last for other in alike):
+                    self._found.returned.add(each.trial.id)
                 return each.trial.id
         # A flow retries failures by itself, and a sweep in it has to stay whole for later steps.
         keepable = (*FINISHED, "failed") if trial.step else FINISHED
         vouched = next((each for each in alike if self._ending(each) in keepable), None)
-        is_begun = any(each.earlier.is_last for each in holding)
         if self._vouch and vouched:
             return vouched.trial.id
         if not (self._vouch or is_begun):

@@ -21,7 +21,7 @@ def ask_on_terminal() -> Ask | None:
 
 
 def _ask() -> Answer:
-    question = "Run them again (r), keep their results (k), or cancel (c)?"
+    question = "Type r to run them again, k to keep their results, or c to cancel"
     try:
         letter = Prompt.ask(
             question,

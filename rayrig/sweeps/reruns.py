@@ -38,7 +38,7 @@ class Reruns:
         """Tell the user of the outdated work, and give whether it is to be kept."""
         cause = f"{_sentence(changes)}. That outdates {outdated}"
         if self.keep_results:
-            _log.warning("%s, which --keep-results keeps.", cause)
+            _log.warning("%s, but --keep-results keeps the results.", cause)
             return True
         if self.ask is None:
             _log.warning("%s, which will run again. --keep-results would keep the results.", cause)
@@ -97,6 +97,11 @@ class History:
                 "The folder has %s from before its last launch by release 0.1.0, which did not "
                 "record their parameters. Rows that were left out of that launch run again.",
                 count(unknown, "finished trial"),
+            )
+        if found.returned:
+            _log.warning(
+                "The files are as they were before an edit, so the results of %s from then return.",
+                count(len(found.returned), "trial"),
             )
         outdated = _outdated(found, is_away=self._is_away)
         return reruns.vouches(outdated, found.changes) if outdated else reruns.keep_results

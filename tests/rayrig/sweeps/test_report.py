@@ -75,6 +75,7 @@ def test_a_killed_sweep_is_not_called_running_and_is_reranked_once_it_has_ended(
     rayrig("report", project.out, "--metric", "size:min")
     best = rayrig_json("report", project.out)["best"]
     assert (best["metric"], best["row"]) == ("size", 3)
+    assert "Best: size 0 (lower is better) in row 3" in project.sweep().stdout
 
 
 def test_a_flow_and_a_study_say_why_they_take_no_other_metric(tmp_path):

@@ -427,7 +427,7 @@ def test_kept_results_stay_kept_and_failures_run_again(project):
     first = project.job.plan.version
     project.write("train.py", TRAINER + "x = 1")
     assert project.sweep(keep_results=True) == ["data/b.csv"]
-    assert "1 finished trial, which --keep-results keeps" in project.said
+    assert "1 finished trial, but --keep-results keeps" in project.said
     assert (project.sweep(), project.said, project.superseded()) == ([], "", [])
     assert project.archives() == sorted(map(project.folder.bundle, [first, project.job.bundle]))
     project.write("train.py", TRAINER + "x = 2")
@@ -443,7 +443,8 @@ def test_superseded_results_lead_to_their_files_and_return_when_the_edit_is_undo
     with tarfile.open(project.folder.bundle(old[0]["version"])) as archive:
         assert archive.extractfile("data/c.csv").read() == b"1"
     project.write("data/c.csv", "1")
-    assert (project.sweep(), project.said) == ([], "")
+    assert project.sweep() == []
+    assert "the results of 2 trials from then return" in project.said
     assert [trial.id for trial in project.job.plan.trials] == [row["trial"] for row in old]
     assert all(project.folder.trial(row["trial"]).is_dir() for row in project.superseded())
 
