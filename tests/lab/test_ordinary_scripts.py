@@ -150,3 +150,28 @@ def test_keep_fetches_a_large_file_without_training_again(project_of):
     assert (big.stat().st_size, other.exists()) == (101 << 20, False)
     assert (column(project, "token"), column(project, "attempts")) == (tokens, ["1", "1"])
     assert "already has its result" in project.sweep("--keep", "big.pt").stderr
+
+
+def test_a_ray_programs_tasks_find_the_shipped_files_on_every_node(project_of):
+    program = """
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy as On
+
+        @ray.remote
+        def spoil():
+            found = f"{open('model.pt').read()} {len(open('.env').read())}"
+            open("model.pt", "w").write("written")
+            return found
+
+        def train(params):
+            ray.init()
+            nodes = [On(node["NodeID"], soft=False) for node in ray.nodes() if node["Alive"]]
+            found = ray.get([spoil.options(scheduling_strategy=on).remote() for on in nodes])
+            return {"found": " ".join(set(found))}
+    """
+    project = project_of(program, [{"x": "1..2", "alone": "yes"}])
+    project.write("model.pt", "shipped")
+    project.write(".env", "TOKEN=x")
+    project.sweep()
+    assert column(project, "found") == ["shipped 7"] * 2
+    assert file_of(project, project.results()[0], "model.pt").read_text() == "written"
