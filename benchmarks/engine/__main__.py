@@ -46,7 +46,7 @@ def run(contender: str, rows: list[Row], slots: int) -> Run:
         while process.poll() is None:
             time.sleep(0.2)
             with suppress(psutil.Error):
-                if contender == "rayrig" and (scheduler := scheduler or _scheduler_in(folder)):
+                if "rayrig" in contender and (scheduler := scheduler or _scheduler_in(folder)):
                     cpu = sum(scheduler.cpu_times()[:2])
                     samples.append((time.time(), scheduler.memory_info().rss / 2**20, cpu))
         seconds = time.monotonic() - started
@@ -108,7 +108,7 @@ def slot_use(unit: float, slots: int = 4) -> None:
 
 def long_run(count: int) -> float:
     """Returns the scheduler's CPU seconds for one trial."""
-    result = run("rayrig", empty_rows(count), 2)
+    result = run("rayrig --reuse-process", empty_rows(count), 2)
     marks = np.quantile(result.spans["ended"], np.linspace(0, 1, 6))
     samples = result.scheduler
     memory = np.interp(marks, samples["time"], samples["memory"])
