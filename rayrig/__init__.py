@@ -11,10 +11,10 @@ from rayrig.cluster import down, fetch, status, up
 from rayrig.errors import InputError, RayrigError
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
+from rayrig.results_table import results
 from rayrig.scaling.api import scale
 from rayrig.sweeps.api import sweep
 from rayrig.sweeps.progress import Progress
-from rayrig.tables import results
 from rayrig.tracing.api import record, traces
 
 __all__ = [

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from mltasks.scratch import scratch_folder
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
 from rayrig.errors import RayrigError, public_errors
-from rayrig.opening import cluster_of, open_cluster, read_list
+from rayrig.open_cluster import cluster_of, open_cluster, read_list
 
 if TYPE_CHECKING:
     from provision.cluster import Cluster

@@ -10,7 +10,7 @@ from rich.text import Text
 from provision.converge.health import Health, RunningTrial, UnfetchedSweep
 from provision.converge.outcome import Outcome
 from rayrig.cli import output
-from rayrig.wording import count
+from rayrig.formatting import count
 
 MOST_DETAILS = 4
 _GIB = 1 << 30

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mltasks.engine.steps.standing import Standing
-from rayrig import wording
+from rayrig import formatting
 from rayrig.cli import output
 from rayrig.flows.table import StepRow, read_steps, row_of
 from rayrig.sweeps.best import best_in_words, ranking_warnings
@@ -46,11 +46,11 @@ def _table(rows: Sequence[StepRow]) -> Table:
         table.add_column(header, justify="right", no_wrap=True)
     for row in rows:
         figures = (
-            wording.duration(row.seconds),
+            formatting.duration(row.seconds),
             str(row.workers),
-            wording.duration(row.cpu_seconds),
-            wording.size(row.peak_memory_mb),
-            wording.volume(row.bytes_moved),
+            formatting.duration(row.cpu_seconds),
+            formatting.size(row.peak_memory_mb),
+            formatting.volume(row.bytes_moved),
         )
         status = Text(row.status, _STYLES.get(row.status, "dim"))
         table.add_row(row.step, status, *(figures if row.workers else ()))
@@ -61,7 +61,7 @@ def _advice(outcome: Outcome, steps: Sequence[Standing], folder: str) -> Iterato
     for standing in steps:
         name, failures = standing.step.name, standing.failures
         if standing.is_finished and failures:
-            lost = wording.count(len(failures), "trial")
+            lost = formatting.count(len(failures), "trial")
             yield f"Step {name} finished without {lost}: see {folder}/sweeps/{name}/results.csv."
         elif standing.status == "failed" and failures:
             yield f"The log of step {name} is {folder}/trials/{failures[0].id}/log.txt."

@@ -9,7 +9,7 @@ from rich.table import Table
 
 from provision.node import Inventory, Node
 from rayrig.cli.output import stdout
-from rayrig.wording import count
+from rayrig.formatting import count
 
 if TYPE_CHECKING:
     from provision.check import Preflight

@@ -12,7 +12,7 @@ from mltasks.placeholders import fill
 from mltasks.plan import Plan, Trial, Value
 from mltasks.planning.controls import is_seed
 from rayrig.cli import output
-from rayrig.wording import count
+from rayrig.formatting import count
 
 _MOST_ROWS = 40
 _WIDEST = 32

@@ -5,8 +5,8 @@ from pathlib import Path
 from rich.table import Column, Table
 
 from rayrig.cli import output
+from rayrig.formatting import percent, spread
 from rayrig.scaling.results import Results
-from rayrig.wording import percent, spread
 
 
 def summarise(folder: Path, results: Results, *, as_json: bool) -> None:

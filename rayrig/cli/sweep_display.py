@@ -15,10 +15,10 @@ from mltasks.record import Record
 from mltasks.results.outcomes import ranking_of
 from rayrig.cli import output
 from rayrig.cli.flow_display import summarise_flow
+from rayrig.formatting import count
 from rayrig.sweeps.best import best_in_words, in_words, ranking_warnings
 from rayrig.sweeps.following import Outcome
 from rayrig.sweeps.progress import Best, OnProgress, Progress
-from rayrig.wording import count
 
 _LINE_SECONDS = 2
 

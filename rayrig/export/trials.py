@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mltasks.plan import Trial
 from mltasks.record import Attempt, Record
-from rayrig.report.artifacts import read_columns
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
+from rayrig.report.trial_files import read_columns
 
 
 @dataclass(frozen=True)

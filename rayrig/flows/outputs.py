@@ -48,7 +48,7 @@ def _write_sweep(folder: SweepFolder, standing: Standing, grid: Source, flow: Re
     """What `rayrig sweep` would have written for this step."""
     from mltasks.results import write_results
     from rayrig.report import write_report
-    from rayrig.report.run import Run
+    from rayrig.report.run_view import Run
 
     home = folder.root / "sweeps" / standing.step.name
     (home / "input").mkdir(parents=True, exist_ok=True)
@@ -61,7 +61,7 @@ def _write_sweep(folder: SweepFolder, standing: Standing, grid: Source, flow: Re
     plan = Plan(grid, standing.step.trainer, standing.trials, labels=standing.step.labels)
     record = Record(plan, standing.goal, attempts, flow.launches)
     # The steps before it are not its start-up.
-    starts = ((stint.attempts[0].started, stint.machines) for stint in Run.of(record).stints)
+    starts = ((period.attempts[0].started, period.machines) for period in Run.of(record).periods)
     record = replace(record, launches=[Launch(at, at, machines) for at, machines in starts])
     write_report(home, record)
     return write_results(home, record)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from mltasks.goal import Goal
 from mltasks.record import Record
+from rayrig.formatting import duration, figure, percent, setting
 from rayrig.report.efficiency import efficiency
 from rayrig.report.page import write_page
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
 from rayrig.report.winner import find_winner
-from rayrig.wording import duration, figure, percent, setting
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def _progress(run: Run) -> list[tuple[float, float]]:
     """The best combination's mean so far, by the seconds that the sweep had run, up to its end."""
 
     def elapsed(time: float) -> float:
-        return sum(max(0, min(time, stint.ended) - stint.requested) for stint in run.stints)
+        return sum(max(0, min(time, period.ended) - period.requested) for period in run.periods)
 
     ended = {entry.trial.id: entry.attempts[-1].finished or 0 for entry in run.ranked}
     steps: list[tuple[float, float]] = []

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mltasks.record import Attempt
-from rayrig.report.loads import Load
+from rayrig.report.node_load import Load
 from rayrig.report.nodes import NodeView
-from rayrig.report.run import Run, end_of
+from rayrig.report.run_view import Run, end_of
 
 PHASES = {
     "setup": "Set-up",
@@ -68,10 +68,10 @@ def length(attempt: Attempt) -> float:
 
 def _phases(run: Run, names: set[str]) -> dict[str, float]:
     phases = dict.fromkeys(PHASES, 0.0)
-    for stint in run.stints:
-        slots = {m.name: m.slots for m in stint.machines if m.name in names}
+    for period in run.periods:
+        slots = {m.name: m.slots for m in period.machines if m.name in names}
         first: dict[str, float] = {}
-        for attempt in stint.attempts:
+        for attempt in period.attempts:
             held = slots if attempt.trial in run.alone else {attempt.node: 1}
             phase = "wasted" if attempt.ending in ("failed", "lost") else "training"
             for name in held.keys() & names:
@@ -80,8 +80,8 @@ def _phases(run: Run, names: set[str]) -> dict[str, float]:
                 phases["idle"] -= held[name] * length(attempt)
         for name, count in slots.items():
             # A node that got no trial was as ready for one as the first that did.
-            ready = first.get(name, stint.attempts[0].started)
-            phases["setup"] += count * run.held(name, stint.requested, stint.scheduling)
-            phases["startup"] += count * run.held(name, stint.scheduling, ready)
-            phases["idle"] += count * run.held(name, ready, stint.ended)
+            ready = first.get(name, period.attempts[0].started)
+            phases["setup"] += count * run.held(name, period.requested, period.scheduling)
+            phases["startup"] += count * run.held(name, period.scheduling, ready)
+            phases["idle"] += count * run.held(name, ready, period.ended)
     return {phase: max(seconds, 0) for phase, seconds in phases.items()}

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rayrig.report.run import Entry, Run
+from rayrig.report.run_view import Run, TrialView
 
 
 @dataclass(frozen=True)
 class Failure:
     cause: str  # As the first of its trials had it.
     recovered: bool  # A later attempt finished.
-    entries: Sequence[Entry]
+    entries: Sequence[TrialView]
     nodes: Sequence[str]
 
 

@@ -4,11 +4,11 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from rayrig.formatting import count, duration, figure, listed, percent, size
 from rayrig.report.efficiency import efficiency, length
 from rayrig.report.nodes import NodeView
-from rayrig.report.run import Run, end_of
+from rayrig.report.run_view import Run, end_of
 from rayrig.report.winner import find_winner
-from rayrig.wording import count, duration, figure, listed, percent, size
 
 # Less time than this is too little to judge by, and too little to be worth saving.
 ENOUGH_SECONDS = 20
@@ -161,17 +161,17 @@ def _slow_nodes(_: Run, nodes: Nodes) -> Iterator[Finding]:
 
 
 def _straggler(run: Run, nodes: Nodes) -> Iterator[Finding]:
-    if run.is_running or not run.stints or sum(node.machine.slots for node in nodes) < 2:
+    if run.is_running or not run.periods or sum(node.machine.slots for node in nodes) < 2:
         return
-    stint = run.stints[-1]
-    *others, last = sorted(stint.attempts, key=end_of)
-    alone = stint.ended - max(last.started, end_of(others[-1])) if others else 0
-    if alone >= max(ENOUGH_SECONDS, (stint.ended - stint.scheduling) / 4):
+    period = run.periods[-1]
+    *others, last = sorted(period.attempts, key=end_of)
+    alone = period.ended - max(last.started, end_of(others[-1])) if others else 0
+    if alone >= max(ENOUGH_SECONDS, (period.ended - period.scheduling) / 4):
         entry = next(entry for entry in run.entries if entry.trial.id == last.trial)
         yield Finding(
             f"{entry.label} held up the end",
             f"It ran alone on {last.node} for the last {duration(alone)}, "
-            f"{percent(alone / (stint.ended - stint.scheduling))} of the time after set-up.",
+            f"{percent(alone / (period.ended - period.scheduling))} of the time after set-up.",
             "Give that row more cores, or cap every trial with --timeout.",
         )
 

@@ -9,11 +9,11 @@ from typing import Any
 from mltasks.engine.steps.standing import Standing
 from mltasks.record import Record
 from rayrig.flows.table import row_of
-from rayrig.report.artifacts import read_log_tail
 from rayrig.report.efficiency import length
 from rayrig.report.nodes import view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
+from rayrig.report.trial_files import read_log_tail
 
 _LOG_BYTES = 3_000
 _PICTURES, _PICTURE_BYTES = 4, 2 << 20
@@ -27,7 +27,7 @@ def write_flow_report(folder: Path, record: Record, steps: Sequence[Standing]) -
     data = {
         "steps": [standing.step.name for standing in steps],
         "attempts": list(_attempts(run, steps)),
-        "stints": [(stint.requested, stint.scheduling, stint.ended) for stint in run.stints],
+        "periods": [(period.requested, period.scheduling, period.ended) for period in run.periods],
         "nodes": [
             {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
             for n in view_nodes(folder, run)
@@ -57,7 +57,7 @@ def _attempts(run: Run, steps: Sequence[Standing]) -> Iterator[dict[str, Any]]:
         for index, standing in enumerate(steps)
         for trial in standing.trials
     }
-    for attempt in (attempt for stint in run.stints for attempt in stint.attempts):
+    for attempt in (attempt for period in run.periods for attempt in period.attempts):
         step, part = trials[attempt.trial]
         yield {
             "step": step,

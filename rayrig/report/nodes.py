@@ -8,8 +8,8 @@ import numpy as np
 
 from mltasks.record import Attempt, Machine
 from monitoring.series import Stretch, gaps, read_series
-from rayrig.report.loads import Lines, Load, summarise, thin
-from rayrig.report.run import Run, end_of
+from rayrig.report.node_load import Lines, Load, summarise, thin
+from rayrig.report.run_view import Run, end_of
 
 
 @dataclass(frozen=True)
@@ -38,20 +38,20 @@ def view_nodes(folder: Path, run: Run) -> list[NodeView]:
 
 
 def _view(traces: Path, run: Run, machine: Machine, nodes: int) -> NodeView:
-    stretches = [(stint.requested, stint.ended) for stint in run.stints]
+    stretches = [(period.requested, period.ended) for period in run.periods]
     series = read_series(traces, stretches)
     attempts = run.attempts_on.get(machine.name, [])
     lines = thin(series, stretches, nodes)
     middles = series.index.to_numpy() + 0.5
-    working = _overlaps(middles, [(stint.scheduling, stint.ended) for stint in run.stints]) > 0
+    working = _overlaps(middles, [(period.scheduling, period.ended) for period in run.periods]) > 0
     busy_slots = _overlaps(middles, [(attempt.started, end_of(attempt)) for attempt in attempts])
     silences = [
         gap
-        for stint in run.stints
-        if machine.name in (member.name for member in stint.machines)
-        for gap in gaps(series, (stint.scheduling, stint.ended))
+        for period in run.periods
+        if machine.name in (member.name for member in period.machines)
+        for gap in gaps(series, (period.scheduling, period.ended))
         # While a sweep runs, its newest samples have yet to be fetched.
-        if not (run.is_running and gap[1] >= run.stints[-1].ended)
+        if not (run.is_running and gap[1] >= run.periods[-1].ended)
     ]
     full = busy_slots >= max(machine.slots, 1)
     return NodeView(

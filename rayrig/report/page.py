@@ -10,7 +10,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from rayrig import wording
+from rayrig import formatting
 
 TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 
@@ -29,7 +29,7 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {name: getattr(wording, name) for name in _FILTERS.split()}
+    environment.filters |= {name: getattr(formatting, name) for name in _FILTERS.split()}
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     sources = [(_STATIC / f"{name}.js").read_text("utf-8") for name in ("text", "charts", *scripts)]
     page = environment.get_template(template).render(

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
 
 from mltasks.record import Machine
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
 
 
 def hashes(folder: Path, run: Run) -> Mapping[str, str]:

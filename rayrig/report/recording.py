@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from monitoring.series import coverage, gaps, read_series
-from rayrig.report.loads import summarise, thin
+from rayrig.formatting import natural_order
+from rayrig.report.node_load import summarise, thin
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
-from rayrig.wording import natural_order
 
 
 def write_recording(folder: Path) -> None:
@@ -28,7 +28,7 @@ def write_recording(folder: Path) -> None:
         folder / "report.html",
         "recording.html",
         (*TIMELINE_SCRIPTS, "recording"),
-        {"nodes": nodes, "stints": [(start, start, end) for start, end in stretches]},
+        {"nodes": nodes, "periods": [(start, start, end) for start, end in stretches]},
         title=folder.name,
         stretches=stretches,
         loads=loads,

@@ -5,16 +5,16 @@ from pathlib import Path, PurePath
 
 from mltasks.record import Record
 from provision.cloud.leases import read_leases
-from rayrig.report.effects import effects
+from rayrig.report.cloud_usage import rental_of
 from rayrig.report.efficiency import PHASES, efficiency
 from rayrig.report.failures import failures
 from rayrig.report.findings import find
 from rayrig.report.nodes import view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
-from rayrig.report.payload import trials_payload
+from rayrig.report.page_data import trials_payload
+from rayrig.report.parameter_effects import effects
 from rayrig.report.provenance import hashes, kinds_of_machine
-from rayrig.report.rental import rental_of
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
 from rayrig.report.system import HEADINGS, settings_of
 from rayrig.report.winner import find_winner
 
@@ -33,7 +33,7 @@ def write_report(folder: Path, record: Record) -> None:
         "podium": winner.bars if winner else [],
         "effects": effects(run),
         "settings": settings,
-        "stints": [(stint.requested, stint.scheduling, stint.ended) for stint in run.stints],
+        "periods": [(period.requested, period.scheduling, period.ended) for period in run.periods],
         "nodes": [
             {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
             for n in nodes

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from mltasks.record import Record
 from mltasks.results.spread import Spread
 from mltasks.results.summary import summaries_of
-from rayrig.wording import setting
+from rayrig.formatting import setting
 
 HEADINGS = {
     "seconds": "Seconds",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mltasks.ranking import Ranked
-from rayrig.report.run import Entry, Run
+from rayrig.report.run_view import Run, TrialView
 
 # The built-in trainer scores these on the windows that give its `val_accuracy`.
 _BASELINES = {"repeat_last": "Repeat last", "markov": "Markov", "markov_online": "Online Markov"}
@@ -21,7 +21,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Winner:
-    entry: Entry  # Its best seed.
+    entry: TrialView  # Its best seed.
     combination: Ranked
     among: int  # The ranked combinations.
     baselines: Sequence[Bar]  # Best first.

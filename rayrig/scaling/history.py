@@ -13,9 +13,9 @@ from mltasks.errors import InputError
 from mltasks.record import Attempt
 from mltasks.versions.history import compare
 from mltasks.versions.past import in_light_of, numbers_of, past_of
+from rayrig.formatting import count
 from rayrig.scaling.study import WARM_UP, runs_in
 from rayrig.sweeps.reruns import Reruns, with_plan
-from rayrig.wording import count
 
 _FILE = "versions.msgpack"
 

@@ -15,6 +15,7 @@ from provision.cluster import Cluster
 from provision.inventory import read_inventory
 from rayrig.cluster import BringUp
 from rayrig.errors import InputError, RayrigError
+from rayrig.formatting import duration
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
 from rayrig.scaling.leftovers import end_leftovers
@@ -30,7 +31,6 @@ from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import Place, open_place
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.releasing import down_afterwards
-from rayrig.wording import duration
 
 _log = logging.getLogger(__name__)
 

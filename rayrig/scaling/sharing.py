@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mltasks.record import Machine
-from rayrig.wording import count, listed
+from rayrig.formatting import count, listed
 
 # Two readings of one kernel's start differ by less. Two kernels' starts all but never do.
 _SAME_BOOT_NANOSECONDS = 5_000

@@ -10,7 +10,7 @@ import msgspec
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Order
 from rayrig.errors import InputError
-from rayrig.wording import count
+from rayrig.formatting import count
 
 WARM_UP = "warm-up"
 _FILE = "study.json"

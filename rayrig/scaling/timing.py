@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from mltasks.record import Attempt, Machine, Record
-from rayrig.wording import natural_order
+from rayrig.formatting import natural_order
 
 Phase = Literal["startup", "transfer", "compute", "idle"]
 

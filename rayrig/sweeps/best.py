@@ -6,8 +6,8 @@ from mltasks.goal import Goal
 from mltasks.plan import Trial
 from mltasks.ranking import Ranked
 from mltasks.results.outcomes import choice_of
+from rayrig.formatting import listed
 from rayrig.sweeps.progress import Best
-from rayrig.wording import listed
 
 _NAMED = 4
 

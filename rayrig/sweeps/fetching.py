@@ -14,6 +14,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal, read_record
 from provision.cluster import Cluster
 from rayrig.errors import RayrigError, public_errors
+from rayrig.formatting import count
 from rayrig.sweeps.afar import end
 from rayrig.sweeps.cloud import CloudHead
 from rayrig.sweeps.following import home_disk, wind_up
@@ -25,7 +26,6 @@ from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.place import JobGoneError
 from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.sweeps.unfetched import HeldSweep, held_sweeps, target_of
-from rayrig.wording import count
 
 _log = logging.getLogger(__name__)
 

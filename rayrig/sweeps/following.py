@@ -17,9 +17,9 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import wait_until_gone
 from mltasks.record import Attempt, Record
-from rayrig.background import every
 from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.flows.tally import StepTally
+from rayrig.periodic import every
 from rayrig.sweeps.afar import end
 from rayrig.sweeps.full_disk import RunFolderDisk
 from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed

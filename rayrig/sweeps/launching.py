@@ -17,6 +17,7 @@ from mltasks.engine.steps.resuming import resumed
 from mltasks.record import Attempt
 from mltasks.storage.finder import links_to
 from rayrig.errors import InputError, RayrigError, public_errors
+from rayrig.formatting import count
 from rayrig.sweeps.following import (
     Outcome,
     give_up,
@@ -30,7 +31,6 @@ from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.reruns import History, Reruns
-from rayrig.wording import count
 
 _log = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.scratch import scratch_folder
 from mltasks.storage.address import address_of
 from mltasks.storage.bucket import Bucket, OutageError
-from rayrig.background import every
 from rayrig.errors import InputError, RayrigError
+from rayrig.periodic import every
 from rayrig.sweeps.mirror import JOURNAL, Mirror
 
 _log = logging.getLogger(__name__)

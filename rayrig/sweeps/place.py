@@ -11,7 +11,7 @@ from provision.cluster import Cluster
 from provision.places import address_in, read_place
 from provision.ray_jobs.address import RayAddress
 from rayrig.errors import RayrigError
-from rayrig.opening import open_cluster
+from rayrig.open_cluster import open_cluster
 
 
 class JobGoneError(RayrigError):

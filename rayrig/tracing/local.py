@@ -10,7 +10,7 @@ from mltasks.scratch import scratch_folder
 from monitoring.clock import Span
 from monitoring.host import Monitors
 from monitoring.local import running_monitors
-from rayrig.background import every
+from rayrig.periodic import every
 
 COLLECT_SECONDS = 30
 # Netdata needs about this long to open its port, so until then its silence is no fault.

@@ -23,7 +23,7 @@ from mltasks.plan import Plan, Source, Step, Trainer, Trial
 from mltasks.record import Attempt
 from mltasks.results import write_results
 from rayrig.report import Comparison
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
 from rayrig.report.winner import find_winner
 from rayrig.sweeps.tally import Tally
 from tests import command_line

@@ -28,7 +28,7 @@ def execute(
     It gets rayrig's environment on the nodes that have one.
     """
     from provision.broadcast import broadcast
-    from rayrig.opening import open_cluster
+    from rayrig.open_cluster import open_cluster
 
     cluster, turn = open_cluster(inventory), threading.Lock()
     width = max(len(node.name) for node in cluster.inventory.nodes)
@@ -63,7 +63,7 @@ def open_(
     """
     from provision.pages import Page, open_page
     from rayrig.errors import RayrigError
-    from rayrig.opening import open_cluster
+    from rayrig.open_cluster import open_cluster
 
     with open_page(open_cluster(inventory), Page(page), node) as opened:
         output.stdout.print(opened.url, soft_wrap=True)

@@ -18,7 +18,7 @@ def check(
     from provision.places import read_place
     from rayrig.cli import node_tables
     from rayrig.cluster import is_yet_to_be_rented, up
-    from rayrig.opening import open_cluster
+    from rayrig.open_cluster import open_cluster
 
     if destination := read_place(inventory):
         from rayrig.cli import place_views

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import options, output
-from rayrig.wording import count
+from rayrig.formatting import count
 
 app = typer.Typer()
 

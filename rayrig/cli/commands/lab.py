@@ -8,7 +8,7 @@ import typer
 
 from provision.lab.options import MAX_NODES, PASSWORD, LabOptions, Sudo, System
 from rayrig.cli import output
-from rayrig.wording import count
+from rayrig.formatting import count
 
 app = typer.Typer()
 lab = typer.Typer(no_args_is_help=True)

@@ -55,8 +55,8 @@ def traces(
     out: Out = None,
 ) -> None:
     """Fetch a past span from the nodes, or convert atop logs."""
+    from rayrig.time_options import parse_span
     from rayrig.tracing.recording import convert, fetch_past
-    from rayrig.tracing.spans import parse_span
 
     if bool(logs) == bool(inventory):
         raise InputError("Give either a node list with -i, or atop logs to convert.")

@@ -1,4 +1,4 @@
-// Trials and attempts, from the packed form that payload.py writes.
+// Trials and attempts, from the packed form that page_data.py writes.
 
 const unpack = ({ keys, rows }) =>
   rows.map((row) => Object.fromEntries(keys.map((key, index) => [key, row[index]])));

@@ -112,7 +112,7 @@ function bands(node, attempts, { slots, cpu, network }) {
   const gaps = node.gaps.map(([from, to]) =>
     band(from, to, [cpu, network], "no data", "#c8402a14", BAD),
   );
-  const waits = (slots ? data.stints : []).flatMap(([requested, scheduling, ended]) => {
+  const waits = (slots ? data.periods : []).flatMap(([requested, scheduling, ended]) => {
     const first = attempts.find(({ started }) => started >= scheduling && started <= ended);
     return [
       band(requested, scheduling, [slots], "set-up", "#6f7b8a18", MUTED),

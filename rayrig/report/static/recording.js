@@ -1,4 +1,4 @@
 // The report of traces without trials.
 
-if (data.stints.length) showTimeline();
+if (data.periods.length) showTimeline();
 document.body.dataset.drawn = "";

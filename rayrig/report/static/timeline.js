@@ -23,14 +23,14 @@ function showTimeline(attempts = [], { shade, describe } = {}) {
   }
 }
 
-const secondsShown = () => data.stints.reduce((sum, [, start, end]) => sum + end - start, 0);
+const secondsShown = () => data.periods.reduce((sum, [, start, end]) => sum + end - start, 0);
 
 function timeAxis() {
-  const [[requested, scheduling, ended], last] = [data.stints[0], data.stints.at(-1)[2]];
+  const [[requested, scheduling, ended], last] = [data.periods[0], data.periods.at(-1)[2]];
   // Installing a cluster may take longer than its first sweep, so the view opens on the end of that.
   const first = Math.max(requested, scheduling - (ended - scheduling) / 6);
   // A sweep that was resumed the next day is not drawn as one long night.
-  const pauses = data.stints.slice(1).map(([start], index) => [data.stints[index][2], start]);
+  const pauses = data.periods.slice(1).map(([start], index) => [data.periods[index][2], start]);
   const rangebreaks = pauses
     .filter(([from, to]) => to - from > (last - first) / 10)
     .map(([from, to]) => ({ bounds: [clock(from + 1), clock(to)] }));

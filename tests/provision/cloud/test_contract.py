@@ -5,7 +5,7 @@ import pytest
 import rayrig
 from provision.errors import InputError, NodeError
 from rayrig.cluster import is_yet_to_be_rented
-from rayrig.opening import open_cluster
+from rayrig.open_cluster import open_cluster
 from tests import command_line
 from tests.command_line import rayrig_json
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import rayrig
-from rayrig.opening import open_cluster
+from rayrig.open_cluster import open_cluster
 from tests.clouds.openstack import PASSWORD
 
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 import pytest
 
 from mltasks.plan import Trial
-from rayrig.report.artifacts import read_curve, read_log_tail
-from rayrig.report.effects import effects
 from rayrig.report.efficiency import efficiency
 from rayrig.report.failures import failures
 from rayrig.report.nodes import view_nodes
-from rayrig.report.run import Run
+from rayrig.report.parameter_effects import effects
+from rayrig.report.run_view import Run
+from rayrig.report.trial_files import read_curve, read_log_tail
 from rayrig.report.winner import find_winner
 from tests.rayrig.report.records import T0, attempt, launch, record, trace
 

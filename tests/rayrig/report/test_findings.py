@@ -4,7 +4,7 @@ import pytest
 
 from rayrig.report.findings import find
 from rayrig.report.nodes import view_nodes
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
 from tests.rayrig.report.records import attempt, busy, record, trace
 
 

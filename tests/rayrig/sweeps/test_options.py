@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import rayrig as api
-from rayrig.times import parse_deadline, parse_timeout
+from rayrig.time_options import parse_deadline, parse_timeout
 from tests.command_line import rayrig
 from tests.sweeping import Project
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from rayrig.errors import InputError
+from rayrig.time_options import parse_span
 from rayrig.tracing.api import record, traces
-from rayrig.tracing.spans import parse_span
 from tests.command_line import rayrig
 from tests.monitoring.recorded import OLD_LOG, OLD_START, needs_atop, times
 

@@ -2,7 +2,7 @@
 
 import threading
 
-from rayrig.background import every
+from rayrig.periodic import every
 
 
 def test_a_chore_waits_for_its_turn_unless_it_is_wanted_at_once():

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mltasks.plan import Value
-from rayrig.report.run import Run
-from rayrig.wording import setting
+from rayrig.formatting import setting
+from rayrig.report.run_view import Run
 
 _MOST_LEVELS, _RANGES, _MOST_PARAMETERS = 10, 5, 12
 

@@ -12,11 +12,11 @@ from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
 from mltasks.results.outcomes import outcomes_of
 from mltasks.results.spread import Spread
 from provision.cloud.leases import Lease
-from rayrig.wording import natural_order
+from rayrig.formatting import natural_order
 
 
 @dataclass(frozen=True)
-class Entry:
+class TrialView:
     """A distinct trial, with all the rows that asked for it and all its attempts."""
 
     trial: Trial
@@ -47,8 +47,8 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Stint:
-    """A launch that ran something. The time between stints is no part of the sweep."""
+class Period:
+    """A launch that ran something. The time between periods is no part of the sweep."""
 
     requested: float
     scheduling: float
@@ -61,13 +61,13 @@ class Stint:
 class Run:
     source: Source
     goal: Goal | None
-    entries: Sequence[Entry]  # Best first, then the unranked in the sheet's order.
-    stints: Sequence[Stint]
+    entries: Sequence[TrialView]  # Best first, then the unranked in the sheet's order.
+    periods: Sequence[Period]
     leases: Sequence[Lease] = ()  # Empty, unless rayrig rented the machines.
 
     @classmethod
     def of(cls, record: Record, leases: Sequence[Lease] = ()) -> "Run":
-        return cls(record.plan.source, record.goal, _entries(record), _stints(record), leases)
+        return cls(record.plan.source, record.goal, _entries(record), _periods(record), leases)
 
     def held(self, node: str, start: float, end: float) -> float:
         """For how much of a span the sweep had a node: all of it, unless the node was rented."""
@@ -76,11 +76,11 @@ class Run:
         return sum(max(0, overlap) for overlap in overlaps) if leases else end - start
 
     @cached_property
-    def ranked(self) -> list[Entry]:
+    def ranked(self) -> list[TrialView]:
         return [entry for entry in self.entries if entry.rank]
 
     @cached_property
-    def combinations(self) -> list[tuple[Ranked, Entry]]:
+    def combinations(self) -> list[tuple[Ranked, TrialView]]:
         """Those that are ranked, best first, each with its best seed."""
         return [
             (entry.combination, entry)
@@ -90,14 +90,14 @@ class Run:
 
     @cached_property
     def machines(self) -> list[Machine]:
-        by_name = {machine.name: machine for stint in self.stints for machine in stint.machines}
+        by_name = {machine.name: machine for period in self.periods for machine in period.machines}
         return [by_name[name] for name in sorted(by_name, key=natural_order)]
 
     @cached_property
     def attempts_on(self) -> Mapping[str, Sequence[Attempt]]:
         by_node: dict[str, list[Attempt]] = {machine.name: [] for machine in self.machines}
-        for stint in self.stints:
-            for attempt in stint.attempts:
+        for period in self.periods:
+            for attempt in period.attempts:
                 by_node[attempt.node].append(attempt)
         return by_node
 
@@ -115,32 +115,32 @@ class Run:
 
     @property
     def seconds(self) -> float:
-        return sum(stint.ended - stint.requested for stint in self.stints)
+        return sum(period.ended - period.requested for period in self.periods)
 
     @property
     def is_running(self) -> bool:
         return any(entry.status == "running" for entry in self.entries)
 
-    def result(self, entry: Entry) -> float:
+    def result(self, entry: TrialView) -> float:
         """The goal's metric of a ranked entry."""
         assert self.goal
         return float(entry.metrics[self.goal.metric] or 0)
 
 
 def end_of(attempt: Attempt) -> float:
-    """When an attempt of a stint ended. One that still runs has the stint's end."""
+    """When an attempt of a period ended. One that still runs has the period's end."""
     assert attempt.finished is not None
     return attempt.finished
 
 
-def _entries(record: Record) -> list[Entry]:
+def _entries(record: Record) -> list[TrialView]:
     attempts, twins = defaultdict(list), defaultdict(list)
     for attempt in record.attempts:
         attempts[attempt.trial].append(attempt)
     for outcome in sorted(outcomes_of(record), key=lambda outcome: outcome.position):
         twins[outcome.trial.id].append(outcome)
     return [
-        Entry(
+        TrialView(
             first.trial,
             [outcome.trial.row for outcome in (first, *others)],
             attempts[first.trial.id],
@@ -152,22 +152,22 @@ def _entries(record: Record) -> list[Entry]:
     ]
 
 
-def _stints(record: Record) -> list[Stint]:
+def _periods(record: Record) -> list[Period]:
     left = sorted(record.attempts, key=lambda attempt: attempt.started)
     if not left:
         return []
     launches = sorted(record.launches, key=lambda launch: launch.scheduling)
     launches = launches or [Launch(left[0].started, left[0].started)]
-    stints: list[Stint] = []
+    periods: list[Period] = []
     for launch, following in zip(launches, [*launches[1:], None], strict=True):
         own = [a for a in left if following is None or a.started < following.scheduling]
         left = left[len(own) :]
         if own:
-            stints.append(_stint(launch, own, not_before=stints[-1].ended if stints else 0))
-    return stints
+            periods.append(_period(launch, own, not_before=periods[-1].ended if periods else 0))
+    return periods
 
 
-def _stint(launch: Launch, attempts: Sequence[Attempt], not_before: float) -> Stint:
+def _period(launch: Launch, attempts: Sequence[Attempt], not_before: float) -> Period:
     ended = max(attempt.finished or attempt.started for attempt in attempts)
     scheduling = min(launch.scheduling, attempts[0].started)
     machines = {machine.name: machine for machine in launch.machines}
@@ -175,7 +175,7 @@ def _stint(launch: Launch, attempts: Sequence[Attempt], not_before: float) -> St
         machine = machines.setdefault(attempt.node, Machine(attempt.node, 0, 0, 0, 0))
         if attempt.slot >= machine.slots:
             machines[attempt.node] = replace(machine, slots=attempt.slot + 1)
-    return Stint(
+    return Period(
         requested=min(max(launch.requested, not_before), scheduling),
         scheduling=scheduling,
         ended=ended,

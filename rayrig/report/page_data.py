@@ -8,8 +8,8 @@ from typing import Any
 from mltasks.plan import Value
 from mltasks.ranking import Ranked
 from mltasks.record import Attempt
-from rayrig.report.artifacts import read_curve, read_log_tail
-from rayrig.report.run import Entry, Run
+from rayrig.report.run_view import Run, TrialView
+from rayrig.report.trial_files import read_curve, read_log_tail
 
 # The room that all trials share. Leaders and the first failures get their most in any case.
 _CURVE_NUMBERS, _LOG_BYTES = 300_000, 1_000_000
@@ -25,7 +25,7 @@ def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
     goal = run.goal.metric if run.goal else None
     number_of = {ranked.best.id: number for number, (ranked, _) in enumerate(run.combinations)}
 
-    def trial(entry: Entry) -> dict[str, Any]:
+    def trial(entry: TrialView) -> dict[str, Any]:
         files = folder / "trials" / entry.trial.id
         sharers = 1 if entry.trial.id in favoured else len(entries)
         numbers = min(_CURVE_NUMBERS // sharers, _MOST_CURVE_NUMBERS)
@@ -47,7 +47,7 @@ def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
 
     shared = entries[0].trial.params if entries else {}
     index_of = {entry.trial.id: index for index, entry in enumerate(entries)}
-    attempts = (attempt for stint in run.stints for attempt in stint.attempts)
+    attempts = (attempt for period in run.periods for attempt in period.attempts)
     return {
         "varied": run.varied,
         "fixed": [(k, _exact(v)) for k, v in shared.items() if k not in [*run.varied, "name"]],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from provision.cloud.leases import Lease
-from rayrig.report.run import Run
+from rayrig.report.run_view import Run
 
 
 @dataclass(frozen=True)
