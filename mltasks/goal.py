@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mltasks.direction import Direction, direction_of
-from mltasks.errors import InputError
 from mltasks.plan import Value
+from rayrig_common.errors import InputError
 
 _USUAL = ("val_accuracy", "val_acc", "accuracy", "score", "val_loss", "loss", "throughput")
 

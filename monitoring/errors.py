@@ -1,5 +1,7 @@
-"""Errors that the user can put right, as opposed to bugs."""
+"""What can go wrong with a monitor."""
+
+from rayrig_common.errors import RayrigError
 
 
-class MonitorError(Exception):
+class MonitorError(RayrigError):
     """A monitor did not answer, or its log cannot be read."""

@@ -1,11 +1,9 @@
-"""Errors that the user can put right, as opposed to bugs."""
+"""What can go wrong with a node."""
+
+from rayrig_common.errors import RayrigError
 
 
-class InputError(Exception):
-    """The node list or an option is wrong, and nothing was started."""
-
-
-class NodeError(Exception):
+class NodeError(RayrigError):
     """A node did not answer, or a step failed on it. The message names node, step and cause."""
 
 

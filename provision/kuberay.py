@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from provision.errors import InputError
 from provision.node_lock import CUDA_LOCK, NODE_LOCK, locked_versions
+from rayrig_common.errors import InputError
 
 _IDLE_SECONDS = 120
 _HEAD = {"cpu": "2", "memory": "8Gi"}

@@ -8,7 +8,8 @@ from enum import StrEnum
 
 from provision.cluster import Cluster, Remote
 from provision.converge.settings import defaults, settings_of
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
+from rayrig_common.errors import InputError
 
 DASHBOARD_PORT = 8265
 _WAIT_FOR_PORT = """

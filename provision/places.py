@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
-from provision.errors import InputError
 from provision.inventory.listing import ListError
 from provision.inventory.mistaken import ANSIBLE_KEYS
 from provision.inventory.section import Section
@@ -13,6 +12,7 @@ from provision.inventory.text import read_text
 from provision.inventory.yaml_text import load_yaml
 from provision.ray_jobs.address import RayAddress, parse_address, read_ray
 from provision.slurm.cluster import SlurmCluster, read_slurm
+from rayrig_common.errors import InputError
 
 Destination = RayAddress | SlurmCluster
 

@@ -8,7 +8,6 @@ from mltasks.antenna.synthetic import write_trace as write_synthetic_trace
 from provision.converge.health import Health, UnfetchedSweep
 from provision.converge.outcome import NodeStep, Outcome
 from rayrig.cluster import down, fetch, status, up
-from rayrig.errors import InputError, RayrigError
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
 from rayrig.results_table import results
@@ -16,6 +15,7 @@ from rayrig.scaling.api import scale
 from rayrig.sweeps.api import sweep
 from rayrig.sweeps.progress import Progress
 from rayrig.tracing.api import record, traces
+from rayrig_common.errors import InputError, RayrigError
 
 __all__ = [
     "Health",

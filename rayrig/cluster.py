@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 
 from mltasks.scratch import scratch_folder
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
-from rayrig.errors import RayrigError, public_errors
 from rayrig.open_cluster import cluster_of, open_cluster, read_list
+from rayrig_common.errors import RayrigError
 
 if TYPE_CHECKING:
     from provision.cluster import Cluster
@@ -25,7 +25,6 @@ BringUp = Callable[[Path], "Cluster"]  # Such as `ensure_up`.
 _log = logging.getLogger(__name__)
 
 
-@public_errors()
 def up(
     inventory: str | Path,
     *,
@@ -51,7 +50,6 @@ def up(
     return _with_machines(read_list(inventory, sudo_password), converge, progress, dry_run=dry_run)
 
 
-@public_errors()
 def ensure_up(
     inventory: str | Path,
     *,
@@ -74,7 +72,6 @@ def ensure_up(
     return cluster_of(listed)
 
 
-@public_errors()
 def status(inventory: str | Path) -> list[Health]:
     """Each node's services, load and faults, and the head's sweeps. Changes nothing.
 
@@ -92,7 +89,6 @@ def status(inventory: str | Path) -> list[Health]:
     ]
 
 
-@public_errors()
 def fetch(inventory: str | Path) -> list[Path]:
     """Bring home the results that the head still holds, and give the folders that got some.
 
@@ -103,7 +99,6 @@ def fetch(inventory: str | Path) -> list[Path]:
     return fetch_all(open_cluster(inventory))
 
 
-@public_errors()
 def down(
     inventory: str | Path,
     *,
@@ -146,9 +141,10 @@ def is_yet_to_be_rented(path: Path) -> bool:
 def _fetch_before_destroying(listed: Inventory) -> list[Path]:
     """A head that does not answer is passed over, unless a sweep from here would be lost."""
     from provision.converge.settings import settings_of
-    from provision.errors import InputError, NodeError
+    from provision.errors import NodeError
     from provision.ssh.roll_call import check_answers
     from rayrig.sweeps.fetching import stop_and_fetch_all
+    from rayrig_common.errors import InputError
 
     if not listed.cloud:
         settings_of(listed)  # Wrong ones are refused before any login.

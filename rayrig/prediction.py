@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rayrig.errors import InputError, public_errors
 from rayrig.sweeps.progress import Best
+from rayrig_common.errors import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -35,7 +35,6 @@ class Prediction:
     best: Best | None = None  # For a run folder, the combination that the model is of.
 
 
-@public_errors()
 def predict(
     model: str | Path,
     trace: str | Path,

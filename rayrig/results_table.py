@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rayrig.errors import InputError, public_errors
+from rayrig_common.errors import InputError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-@public_errors()
 def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
     """The table that `sweep`, `flow` or `scale` returns, as its folder holds it now.
 

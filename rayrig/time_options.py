@@ -4,7 +4,7 @@ import re
 from datetime import datetime, time, timedelta
 
 from monitoring.clock import Span
-from rayrig.errors import InputError
+from rayrig_common.errors import InputError
 
 _SECONDS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _UNIT = r"(d)(?:ays?)?|(h)(?:ours?)?|(m)(?:in(?:ute)?s?)?|(s)(?:ec(?:ond)?s?)?"

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from openpyxl import Workbook
 
-from mltasks.errors import InputError
 from mltasks.planning import PlanOptions, make_plan
+from rayrig_common.errors import InputError
 
 CLASSIC_HEADER = [
     "Probe", "DS", "antenas", "type_of_day", "n_steps", "Epochs", "Embed_Dim", "M Layers", "hidden",

@@ -13,10 +13,10 @@ import pandas as pd
 import mltasks.planning.builtin.scheme  # noqa: F401 (imported here, so that no timing includes it)
 from benchmarks.sheets import inputs
 from benchmarks.sheets.measuring import measure
-from mltasks.errors import InputError
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.results import results_table, write_results
 from mltasks.traces import read_trace
+from rayrig_common.errors import InputError
 
 Action = Callable[[], object]
 # What is measured, rayrig's way, the peer's name and way, and how many runs to take the best of.

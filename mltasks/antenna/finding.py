@@ -6,10 +6,10 @@ from pathlib import Path
 from mltasks.antenna.saved import MODEL_FILE
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
-from mltasks.errors import InputError
 from mltasks.goal import Goal
 from mltasks.ranking import Ranked
 from mltasks.results.outcomes import goal_among, ranking_of
+from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)

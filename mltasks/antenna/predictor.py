@@ -15,8 +15,8 @@ from mltasks.antenna.networks import build_network
 from mltasks.antenna.ranking import Ranker
 from mltasks.antenna.saved import ModelCard
 from mltasks.antenna.settings import Settings
-from mltasks.errors import InputError
 from mltasks.plan import Value
+from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)

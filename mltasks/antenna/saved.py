@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.plan import Value
+from rayrig_common.errors import InputError
 
 MODEL_FILE = "model.keras"
 

@@ -3,3 +3,8 @@
 On the head, `keeper` keeps one `scheduler` alive. That asks `policy` what to run where, runs it
 through the `pool` of `worker` slots, and writes to the `journal`, which `feed` mirrors home.
 """
+
+from pathlib import Path
+
+# The code that travels with a job, so that changing rayrig never rebuilds a node's environment.
+ENGINE_PACKAGES = [Path(__file__).parents[2] / name for name in ("mltasks", "rayrig_common")]

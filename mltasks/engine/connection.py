@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import mltasks
+from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
 from mltasks.scratch import scratch_folder
 
@@ -22,8 +22,7 @@ def cluster_ray() -> Iterator[None]:
     """Raises ConnectionError if the cluster does not answer."""
     import ray
 
-    # rayrig's own code travels with the job, so changing it never rebuilds the environment.
-    code = {"py_modules": [str(Path(mltasks.__file__).parent)]}
+    code = {"py_modules": [str(package) for package in ENGINE_PACKAGES]}
     with ray.init(runtime_env=code, log_to_driver=False, logging_level=logging.WARNING):
         yield
 

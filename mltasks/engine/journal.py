@@ -10,10 +10,10 @@ from typing import Self, TypeVar, cast
 from mltasks.engine.entries import KIND_OF, Entry, Pulse, Row, from_row, to_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
-from mltasks.errors import InputError
 from mltasks.goal import Goal
 from mltasks.ranking import combinations_of
 from mltasks.record import Attempt, Launch, Record
+from rayrig_common.errors import InputError
 
 FORMAT_VERSION = 1
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import yaml
 
 from mltasks.engine.folder import grid_in_bundle
-from mltasks.errors import InputError
 from mltasks.flows.document import FlowError, fields_of, line_of, read_document
 from mltasks.flows.entry import Entry, read_entry
 from mltasks.flows.order import broken_links, in_order
@@ -20,6 +19,7 @@ from mltasks.identity import name_of
 from mltasks.plan import Plan, Source, Step, Trial, Value
 from mltasks.tables.text import quoted
 from mltasks.versions.manifest import Inputs, step_key, with_inputs
+from rayrig_common.errors import InputError
 
 _EXPECTED = "a flow is a list under `steps:`, each with a name and one of run, function or sweep."
 _LABELS = ("name", "description")  # For the file's readers.

@@ -6,12 +6,12 @@ import shlex
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.flows.entry import Entry
 from mltasks.planning.own.paths import is_file
 from mltasks.planning.own.words import SCRIPT_SUFFIXES, script_words, words_in
 from mltasks.scripts import names_in
 from mltasks.tables.text import nearest
+from rayrig_common.errors import InputError
 
 _BUILT_NAME = re.compile(r"""[\w./*-]*(?:(?<!\$)\{[\w .-]+\}["']?[\w./*-]*)+""")
 

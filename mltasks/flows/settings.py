@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.flows.entry import Entry, value_of
 from mltasks.plan import Value
 from mltasks.tables.text import quoted, suggestion
+from rayrig_common.errors import InputError
 
 
 def parse_settings(options: Sequence[str]) -> dict[str, Value]:

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from mltasks.engine.steps.foreach import matches, part_names
-from mltasks.errors import InputError
 from mltasks.flows.entry import Entry
 from mltasks.flows.script import with_paths_moved, with_scripts_relative, words_of
 from mltasks.identity import name_of
@@ -24,6 +23,7 @@ from mltasks.planning.scheme import WorkError
 from mltasks.results.outcomes import combination_of
 from mltasks.tables.text import quoted
 from mltasks.versions.manifest import Inputs
+from rayrig_common.errors import InputError
 
 _OF_A_STEP = re.compile(r"\{([^{}]+)\}/.+")
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from mltasks.errors import InputError
 from mltasks.grid.header import Texts
 from mltasks.grid.tables import Grid
 from mltasks.tables.numbers import is_number, read_number
 from mltasks.tables.sheet import Position
 from mltasks.tables.text import key_of, listing, quoted
+from rayrig_common.errors import InputError
 
 LABELS = ("name", "probe")
 

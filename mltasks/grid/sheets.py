@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.grid.header import Knows, Vocabulary
 from mltasks.grid.result_columns import ADDED_SHEETS
 from mltasks.grid.tables import Grid, find_tables
@@ -10,6 +9,7 @@ from mltasks.tables import limits
 from mltasks.tables.book import open_book
 from mltasks.tables.sheet import Book
 from mltasks.tables.text import key_of, listing, quoted, suggestion
+from rayrig_common.errors import InputError
 
 _CLASSIC_SHEET = "tests"
 

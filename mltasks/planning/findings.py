@@ -1,8 +1,8 @@
 """Problems and notices, gathered so that the user hears of all of them at once."""
 
-from mltasks.errors import InputError
 from mltasks.tables.sheet import Sheet
 from mltasks.tables.text import numbered, quoted
+from rayrig_common.errors import InputError
 
 _MOST_SHOWN = 100
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.grid.header import Vocabulary
 from mltasks.grid.selection import select_rows
 from mltasks.grid.sheets import read_grid
@@ -26,6 +25,7 @@ from mltasks.storage.copies import local_grid
 from mltasks.tables.sheet import Sheet
 from mltasks.tables.text import numbered
 from mltasks.versions.manifest import Inputs, with_inputs
+from rayrig_common.errors import InputError
 
 _MOST_LEFT_OUT = 1000  # Of a cell's values. A longer list is a range of numbers.
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.grid.cells import unguarded
 from mltasks.grid.kinds import plain
 from mltasks.grid.result_columns import ADDED_SHEETS, result_block, result_columns
@@ -21,6 +20,7 @@ from mltasks.tables import limits
 from mltasks.tables.book import open_book
 from mltasks.tables.sheet import Book, Cell, Sheet
 from mltasks.tables.text import text_of
+from rayrig_common.errors import InputError
 
 _SHEET_OF_TEXT = "Grid"
 _LIBREOFFICE = ("soffice", "libreoffice", "/Applications/LibreOffice.app/Contents/MacOS/soffice")

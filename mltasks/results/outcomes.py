@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from mltasks.errors import InputError
 from mltasks.goal import Goal
 from mltasks.plan import Trial, Value
 from mltasks.planning.controls import is_seed
 from mltasks.ranking import Ranked, Ranking
 from mltasks.record import Attempt, Record, Status, status_of
 from mltasks.results.spread import Spread
+from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from mltasks.errors import InputError
+from rayrig_common.errors import InputError
 
 _SCHEME = re.compile("s3:(/+|$)", re.IGNORECASE)  # Of a bare s3://, a Path keeps no slash.
 _BUCKET = re.compile(r"[A-Za-z0-9][\w.:-]+", re.ASCII)

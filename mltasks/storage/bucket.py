@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mltasks.errors import InputError
 from mltasks.plan import StoredFile
 from mltasks.storage.address import Address, is_file_name
+from rayrig_common.errors import InputError
 
 _LINK_SECONDS = 7 * 24 * 3600  # The most that S3 allows.
 _CREDENTIALS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."

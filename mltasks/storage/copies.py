@@ -7,10 +7,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from mltasks.errors import InputError
 from mltasks.plan import StoredFile
 from mltasks.storage.address import Address, address_of
 from mltasks.storage.bucket import Bucket
+from rayrig_common.errors import InputError
 
 
 @contextmanager

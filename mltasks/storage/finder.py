@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.plan import StoredFile
 from mltasks.storage.address import Address, address_of, is_file_name
 from mltasks.storage.bucket import Bucket
 from mltasks.storage.copies import origin_of
+from rayrig_common.errors import InputError
 
 
 class Finder:

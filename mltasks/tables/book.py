@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
-from mltasks.errors import InputError
 from mltasks.tables.delimited import Opener, read_delimited
 from mltasks.tables.limits import Limits
 from mltasks.tables.sheet import Book
 from mltasks.tables.text import nearest
 from mltasks.tables.workbook import read_workbook
+from rayrig_common.errors import InputError
 
 _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"

@@ -9,11 +9,11 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from mltasks.errors import InputError
 from mltasks.tables.encoding import decodes, likely_encodings
 from mltasks.tables.limits import Limits
 from mltasks.tables.separator import find_separator
 from mltasks.tables.sheet import Row, Sheet
+from rayrig_common.errors import InputError
 
 Opener = Callable[[], IO[bytes]]
 

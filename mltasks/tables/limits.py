@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mltasks.errors import InputError
+from rayrig_common.errors import InputError
 
 _MIB = 2**20
 

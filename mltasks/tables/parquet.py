@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.parquet import ParquetFile
 
-from mltasks.errors import InputError
 from mltasks.tables.limits import Limits
 from mltasks.tables.sheet import Row, Sheet
+from rayrig_common.errors import InputError
 
 _BATCH_ROWS = 1024
 

@@ -14,12 +14,12 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from mltasks.errors import InputError
 from mltasks.tables.limits import Limits
 from mltasks.tables.ods import survey_ods
 from mltasks.tables.sheet import Book, Cell, Sheet, Survey, address
 from mltasks.tables.xls import survey_xls
 from mltasks.tables.xlsx import WORKBOOK, survey_xlsx
+from rayrig_common.errors import InputError
 
 
 def read_workbook(path: Path, content: bytes, limits: Limits) -> Book:

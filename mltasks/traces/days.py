@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mltasks.antenna.dataset import Integers
-from mltasks.errors import InputError
 from mltasks.tables.text import key_of
 from mltasks.traces.labels import Labels
 from mltasks.traces.sightings import Sightings
 from mltasks.traces.stamps import DAY
+from rayrig_common.errors import InputError
 
 _WORKDAY = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
 _MONTH = {f"{month:0{width}}": month for month in range(1, 13) for width in (1, 2)}

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from mltasks.errors import InputError
 from mltasks.tables.numbers import is_number
 from mltasks.tables.sheet import Book, Sheet
 from mltasks.tables.text import key_of, listing, nearest, quoted, text_of
 from mltasks.traces.options import TraceOptions
+from rayrig_common.errors import InputError
 
 _HEADER_WITHIN = 100
 

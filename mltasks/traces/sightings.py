@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mltasks.antenna.dataset import Integers
-from mltasks.errors import InputError
 from mltasks.tables.text import counted, listing, numbered, quoted
 from mltasks.traces.columns import Columns, read_columns
 from mltasks.traces.dates import DateError
@@ -16,6 +15,7 @@ from mltasks.traces.doubts import missing_offsets, rounded_numbers, shared_cell_
 from mltasks.traces.labels import MISSING, Labels, is_missing, read_labels
 from mltasks.traces.layout import Layout
 from mltasks.traces.times import Times, read_times
+from rayrig_common.errors import InputError
 
 Mask = NDArray[np.bool_]
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from mltasks.antenna.baselines import Baselines, baselines
 from mltasks.antenna.settings import Settings
-from mltasks.errors import InputError
 from mltasks.traces.trace import Trace
+from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.identity import name_of
 from mltasks.plan import Manifest, Plan, Step, StoredFile, Trainer, Trial
 from mltasks.versions.digests import digest_of, is_env_file, reads_docstrings
 from mltasks.versions.ignored import is_markdown, is_never_input, logs_among, outputs_among
 from mltasks.versions.mentions import Mentions
 from mltasks.versions.paths import is_under, with_folders
+from rayrig_common.errors import InputError
 
 BUILTIN_TRAINER = "the built-in trainer"  # In a manifest, with the version of its numbers.
 

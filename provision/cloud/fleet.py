@@ -10,8 +10,8 @@ from provision.cloud.identity import Identity
 from provision.cloud.provider import CloudError, InUseError, Machine, open_provider
 from provision.cloud.spec import HEAD
 from provision.cluster import Cluster
-from provision.errors import InputError
 from provision.node import Inventory, Login, Node
+from rayrig_common.errors import InputError
 
 POLL_SECONDS = 2
 _LEAVE_SECONDS = 600

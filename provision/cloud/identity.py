@@ -11,8 +11,8 @@ import platformdirs
 from filelock import FileLock
 
 from provision.cloud.spec import CloudSpec
-from provision.errors import InputError
 from provision.node import Login
+from rayrig_common.errors import InputError
 
 CLUSTER_TAG, NODE_TAG, USER_TAG = "rayrig:cluster", "rayrig:node", "rayrig:user"
 

@@ -5,8 +5,9 @@ from typing import Literal, Protocol
 
 from provision.cloud.identity import Identity
 from provision.cloud.spec import CloudSpec
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from provision.node import Login
+from rayrig_common.errors import InputError
 
 DISK_GB = 30  # An image's own 8 GB would not hold the environment and a sweep.
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import yaml
 
 import playbooks
-from provision.errors import InputError
 from provision.node import Inventory, Node
+from rayrig_common.errors import InputError
 
 PLAYBOOKS = Path(playbooks.__file__).parent
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 
 from provision.cloud.spec import CloudSpec
-from provision.errors import InputError
 from provision.node import Login
+from rayrig_common.errors import InputError
 
 Variables = Mapping[str, object]
 

@@ -4,7 +4,6 @@ import re
 import textwrap
 from pathlib import Path
 
-from provision.errors import InputError
 from provision.inventory.assembly import assemble
 from provision.inventory.cloud_file import read_cloud_file
 from provision.inventory.listing import ListError, Listing
@@ -16,6 +15,7 @@ from provision.inventory.surroundings import Surroundings
 from provision.inventory.text import read_text
 from provision.inventory.yaml_text import load_yaml
 from provision.node import Inventory
+from rayrig_common.errors import InputError
 
 _USUAL_NAMES = ("ansible-hosts", "inventory.yml", "inventory.yaml", "inventory.ini", "hosts")
 _HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")

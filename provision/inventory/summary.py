@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from provision.errors import InputError
 from provision.inventory.listing import ListError
 from provision.inventory.ssh_arguments import with_arguments
 from provision.node import Inventory, Login, Role
 from provision.ssh.failures import describe
+from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from provision.errors import InputError
 from provision.inventory.listing import Entry, ListError, Variables
 from provision.inventory.ssh_arguments import local_path
 from provision.inventory.text import read_text
 from provision.inventory.yaml_text import load_yaml
+from rayrig_common.errors import InputError
 
 # Where ansible.cfg sets a default for an inventory variable.
 _DEFAULTS = {

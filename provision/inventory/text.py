@@ -4,7 +4,7 @@ import codecs
 import re
 from pathlib import Path
 
-from provision.errors import InputError
+from rayrig_common.errors import InputError
 
 LARGEST = 16 << 20
 # What pasting from a web page or a word processor puts in place of plain characters.

@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
+from rayrig_common.errors import InputError
 
 # Program -> the Debian or Ubuntu package that has it.
 PROGRAMS = {

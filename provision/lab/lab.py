@@ -10,7 +10,6 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock
 
-from provision.errors import InputError
 from provision.lab import descriptions, host, machine
 from provision.lab.disk import package_settings, write_disk
 from provision.lab.hub import Hub
@@ -19,6 +18,7 @@ from provision.lab.keys import key_pair
 from provision.lab.layout import Layout, Machine
 from provision.lab.options import LabOptions
 from provision.ssh.config import SshConfig
+from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from provision.errors import InputError
 from provision.inventory.endpoint import checked_host, is_address
 from provision.inventory.listing import ListError
 from provision.inventory.section import Section
 from provision.inventory.ssh_arguments import local_path
 from provision.inventory.text import read_text
+from rayrig_common.errors import InputError
 
 _EXAMPLE = "such as http://127.0.0.1:8265"
 

@@ -16,9 +16,10 @@ from typing import Any, Literal
 import httpx
 import msgspec
 
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from provision.ray_jobs.address import RayAddress
 from provision.ssh.failures import last_lines
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger("rayrig.ray_jobs")
 

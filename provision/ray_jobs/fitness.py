@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import msgspec
 
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from provision.node_lock import locked_versions
 from provision.ray_jobs import errands
 from provision.ray_jobs.api import JobsApi
+from rayrig_common.errors import InputError
 
 OLDEST_RAY, OLDEST_PYTHON = "2.49", "3.11"
 

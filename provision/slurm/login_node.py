@@ -8,11 +8,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from provision.cluster import Cluster
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from provision.node import Inventory, Node
 from provision.shell import LocalShell, Shell
 from provision.slurm.cluster import SlurmCluster
 from provision.slurm.scripts import FIND_SLURM, sbatch_options
+from rayrig_common.errors import InputError
 
 _SECONDS = 120
 _NOT_FOUND = 127

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import platformdirs
 
-from provision.errors import InputError
 from provision.node import Login
+from rayrig_common.errors import InputError
 
 CONNECT_SECONDS = 10
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import commands, output
-from rayrig.errors import RayrigError, public_errors
+from rayrig_common.errors import RayrigError
 
 # The order of `--help`: running work first, then what it runs on.
 _MODULES = (
@@ -54,8 +54,7 @@ def main() -> None:
     logger.addHandler(output.LogHandler())
     logger.setLevel(logging.INFO)
     try:
-        with public_errors():
-            build_app()(prog_name="rayrig")
+        build_app()(prog_name="rayrig")
     except RayrigError as error:
         output.error(str(error))
         sys.exit(error.exit_status)

@@ -12,8 +12,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 
-from rayrig.errors import RayrigError
 from rayrig.export.trials import Finished
+from rayrig_common.errors import RayrigError
 
 _STATUSES = {"done": "FINISHED", "stopped": "KILLED"}
 _ATTEMPT = "rayrig.attempt"

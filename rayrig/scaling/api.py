@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rayrig.cluster import ensure_up
-from rayrig.errors import public_errors
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from rayrig.sweeps.progress import Progress
 
 
-@public_errors()
 def scale(
     grid: str | Path,
     inventory: str | Path | None = None,

@@ -9,13 +9,13 @@ from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.errors import InputError
 from mltasks.record import Attempt
 from mltasks.versions.history import compare
 from mltasks.versions.past import in_light_of, numbers_of, past_of
 from rayrig.formatting import count
 from rayrig.scaling.study import WARM_UP, runs_in
 from rayrig.sweeps.reruns import Reruns, with_plan
+from rayrig_common.errors import InputError
 
 _FILE = "versions.msgpack"
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from mltasks.engine.job import Order
 from mltasks.engine.journal import read_record
-from mltasks.errors import InputError
 from mltasks.goal import Goal
 from mltasks.plan import Value
 from mltasks.results.columns import goal_cell
@@ -18,6 +17,7 @@ from mltasks.results.spread import Spread
 from rayrig.scaling.sharing import shared_cores
 from rayrig.scaling.study import Point, Study
 from rayrig.scaling.timing import PHASES, Phase, Timing, timing_of
+from rayrig_common.errors import InputError
 
 COLUMNS = (
     *("workers", "repeat", "seconds", "speedup", "efficiency", "order", "trials"),

@@ -14,7 +14,6 @@ from mltasks.engine.transfer import link_or_copy
 from provision.cluster import Cluster
 from provision.inventory import read_inventory
 from rayrig.cluster import BringUp
-from rayrig.errors import InputError, RayrigError
 from rayrig.formatting import duration
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
@@ -31,6 +30,7 @@ from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import Place, open_place
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.releasing import down_afterwards
+from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 

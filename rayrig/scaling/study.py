@@ -9,8 +9,8 @@ import msgspec
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Order
-from rayrig.errors import InputError
 from rayrig.formatting import count
+from rayrig_common.errors import InputError
 
 WARM_UP = "warm-up"
 _FILE = "study.json"

@@ -10,8 +10,8 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.errors import NodeError
-from rayrig.errors import RayrigError
 from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
+from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
 

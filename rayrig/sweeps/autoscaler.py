@@ -19,7 +19,8 @@ from provision.cloud.resizing import resize
 from provision.cloud.spec import HEAD
 from provision.converge.outcome import silent
 from provision.converge.up import bring_up
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

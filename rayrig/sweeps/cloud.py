@@ -16,12 +16,13 @@ from provision.cloud.leases import extend_leases
 from provision.cloud.resizing import trim
 from provision.cloud.spec import HEAD
 from provision.cluster import Cluster
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from provision.inventory import read_inventory
 from rayrig.sweeps.autoscaler import Autoscaler
 from rayrig.sweeps.head import Head
 from rayrig.sweeps.outstanding import Outstanding
 from rayrig.tracing.nodes import head_clock_offset
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from provision.node_lock import NODE_LOCK
-from rayrig.errors import RayrigError
+from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
 

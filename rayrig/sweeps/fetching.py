@@ -13,7 +13,6 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal, read_record
 from provision.cluster import Cluster
-from rayrig.errors import RayrigError, public_errors
 from rayrig.formatting import count
 from rayrig.sweeps.afar import end
 from rayrig.sweeps.cloud import CloudHead
@@ -26,19 +25,18 @@ from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.place import JobGoneError
 from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.sweeps.unfetched import HeldSweep, held_sweeps, target_of
+from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
 
 _STOP_SECONDS = 120  # For a sweep to stop, and again for its own launcher to finish.
 
 
-@public_errors()
 def fetch_all(cluster: Cluster) -> list[Path]:
     """Gives the folders that got results. Running sweeps go on."""
     return _fetch_each(cluster, held_sweeps(cluster), is_last=False)
 
 
-@public_errors()
 def stop_and_fetch_all(cluster: Cluster) -> list[Path]:
     """As `fetch_all`, for a head that is to be destroyed. If the fetch fails, nothing stops."""
     if not (sweeps := held_sweeps(cluster)):
@@ -62,8 +60,7 @@ def _fetch_each(cluster: Cluster, sweeps: Iterable[HeldSweep], *, is_last: bool)
     problems = []
     for sweep in sweeps:
         try:
-            with public_errors():
-                folders += filter(None, [_fetch(cluster, sweep, is_last)])
+            folders += filter(None, [_fetch(cluster, sweep, is_last)])
         except RayrigError as error:
             problems.append(f"The sweep of {sweep.home or sweep.path} cannot be fetched. {error}")
     if problems:

@@ -17,7 +17,6 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.keeper import wait_until_gone
 from mltasks.record import Attempt, Record
-from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.flows.tally import StepTally
 from rayrig.periodic import every
 from rayrig.sweeps.afar import end
@@ -28,6 +27,7 @@ from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import OnProgress, Progress
 from rayrig.sweeps.tally import Tally
 from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
+from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +71,6 @@ def see_through(
     follow = partial(disk.when_there_is_room, partial(place.follow, job, journal, on_news))
     try:
         with (
-            public_errors(),
             every(pause, results_refresher(folder)),
             every(_TRACE_SECONDS, partial(place.collect_traces, job, None)),
         ):
@@ -162,14 +161,13 @@ def catch_up(folder: SweepFolder, journal: Journal) -> str | None:
 def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
     job = journal.job()
     try:
-        with public_errors():
-            place = place_of(job, folder)
-            is_running = place.is_running(job)  # Asked first: it may end during the fetch.
-            place.fetch(job, journal)
-            if journal.pulse().ending:
-                wind_up(place, job, journal)
-                return None
-            place.collect_traces(job, None)
+        place = place_of(job, folder)
+        is_running = place.is_running(job)  # Asked first: it may end during the fetch.
+        place.fetch(job, journal)
+        if journal.pulse().ending:
+            wind_up(place, job, journal)
+            return None
+        place.collect_traces(job, None)
     except RayrigError as error:
         return _out_of_reach(error)
     if is_running:
@@ -184,7 +182,7 @@ def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
 def _probe(folder: SweepFolder, job: Job) -> str | None:
     """The launcher that holds the folder starts the job, or revives it, if it can reach it."""
     try:
-        with public_errors(), suppress(JobGoneError):
+        with suppress(JobGoneError):
             place_of(job, folder).is_running(job)
     except RayrigError as error:
         return _out_of_reach(error)

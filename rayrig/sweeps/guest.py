@@ -20,11 +20,11 @@ from provision.ray_jobs.address import RayAddress
 from provision.ray_jobs.api import JobsApi, Submission
 from provision.ray_jobs.fitness import Findings, examine
 from provision.ssh.failures import last_lines
-from rayrig.errors import InputError
 from rayrig.sweeps.afar import OnRows, Warnings, end, follow_patiently, on_clock
 from rayrig.sweeps.full_disk import DiskWarning
 from rayrig.sweeps.parcel import pack
 from rayrig.sweeps.place import JobGoneError
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from mltasks.engine.links import link_holding
 from mltasks.plan import Plan
 from mltasks.scratch import scratch_folder
 from mltasks.versions.digests import digest_of, is_env_file
-from rayrig.errors import InputError
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
 from mltasks.plan import Plan
 from mltasks.planning import PlanOptions, make_plan
-from rayrig.errors import InputError
 from rayrig.sweeps.place import lasting_name
 from rayrig.sweeps.request import Request
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

@@ -16,7 +16,6 @@ from mltasks.engine.links import drop_links, save_links
 from mltasks.engine.steps.resuming import resumed
 from mltasks.record import Attempt
 from mltasks.storage.finder import links_to
-from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.formatting import count
 from rayrig.sweeps.following import (
     Outcome,
@@ -31,6 +30,7 @@ from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.reruns import History, Reruns
+from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 
@@ -177,8 +177,7 @@ def _close(
             return close_at(here)
     if earlier.inventory != job.inventory:
         try:
-            with public_errors():
-                return close_at(place_of(earlier, folder))
+            return close_at(place_of(earlier, folder))
         except StillRunningError:
             raise
         except RayrigError as error:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from filelock import FileLock, Timeout
 
 from mltasks.engine.folder import SweepFolder
-from rayrig.errors import InputError
+from rayrig_common.errors import InputError
 
 
 class FolderBusyError(InputError):

@@ -16,11 +16,11 @@ from platformdirs import user_data_path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.errors import InputError
 from mltasks.scratch import scratch_folder
 from mltasks.storage.address import Address, address_of, is_file_name
 from mltasks.storage.bucket import Bucket
 from rayrig.sweeps.following import give_up
+from rayrig_common.errors import InputError
 
 JOURNAL = SweepFolder(Path()).journal.name
 _OWNER = ".owner"  # Names the copy that last took the run on. No other may write to it.

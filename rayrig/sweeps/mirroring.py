@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import mltasks.errors
 from mltasks.engine.folder import SweepFolder
 from mltasks.scratch import scratch_folder
 from mltasks.storage.address import address_of
 from mltasks.storage.bucket import Bucket, OutageError
-from rayrig.errors import InputError, RayrigError
 from rayrig.periodic import every
 from rayrig.sweeps.mirror import JOURNAL, Mirror
+from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 
@@ -71,7 +70,7 @@ def _pusher(mirror: Mirror) -> Callable[[], None]:
         traces = time.monotonic() > traced_at + _TRACE_SECONDS
         try:
             mirror.push(traces=traces)
-        except mltasks.errors.InputError as error:
+        except InputError as error:
             if not is_failing:
                 _log.warning("%s\nThe sweep goes on, and keeps its results here.", error)
             is_failing = True
@@ -86,7 +85,7 @@ def _push_the_rest(mirror: Mirror) -> None:
     while True:
         try:
             mirror.push()
-        except mltasks.errors.InputError as error:
+        except InputError as error:
             later = f"Nothing is lost: `rayrig report {mirror.address}` sends the rest."
             if not isinstance(error, OutageError):
                 raise RayrigError(str(error)) from None

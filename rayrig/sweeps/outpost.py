@@ -12,10 +12,10 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.errors import NodeError
 from provision.shell import Shell
-from rayrig.errors import RayrigError
 from rayrig.sweeps.full_disk import DiskWarning
 from rayrig.sweeps.parcel import pack
 from rayrig.sweeps.place import JobGoneError
+from rayrig_common.errors import RayrigError
 
 _GONE = 66
 _CONTROL = f'[ -e "$1/control" ] || exit {_GONE}; folder=$1; shift; exec "$folder/control" "$@"'

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
-import mltasks
+from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -18,7 +18,7 @@ def pack(
     folder: SweepFolder, job: Job, journal: Journal, scripts: Mapping[str, str], stream: IO[bytes]
 ) -> None:
     """Write the journal, the inputs, links and checkpoints, the engine under `code/`, scripts."""
-    there, package = SweepFolder(Path()), Path(mltasks.__file__).parent
+    there = SweepFolder(Path())
     latest = journal.latest()
     with (
         scratch_folder(folder.private) as scratch,
@@ -34,8 +34,9 @@ def pack(
             archive.add(file, str(file.relative_to(folder.root)))
         for trial in inherited(job, latest):
             archive.add(folder.trial(trial), str(there.trial(trial)))
-        for file in package.rglob("*.py"):
-            archive.add(file, f"code/mltasks/{file.relative_to(package)}")
+        for package in ENGINE_PACKAGES:
+            for file in package.rglob("*.py"):
+                archive.add(file, f"code/{file.relative_to(package.parent)}")
         for name, text in scripts.items():
             member, content = tarfile.TarInfo(name), text.encode()
             member.size, member.mode = len(content), 0o755

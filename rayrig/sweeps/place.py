@@ -10,8 +10,8 @@ from mltasks.engine.journal import Journal
 from provision.cluster import Cluster
 from provision.places import address_in, read_place
 from provision.ray_jobs.address import RayAddress
-from rayrig.errors import RayrigError
 from rayrig.open_cluster import open_cluster
+from rayrig_common.errors import RayrigError
 
 
 class JobGoneError(RayrigError):

@@ -8,11 +8,11 @@ from pathlib import Path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from rayrig import cluster
-from rayrig.errors import InputError, RayrigError, public_errors
 from rayrig.open_cluster import read_list
 from rayrig.sweeps.following import RefusedError
 from rayrig.sweeps.outstanding import Outstanding
 from rayrig.sweeps.request import Request
+from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 
@@ -28,8 +28,7 @@ def down_afterwards(request: Request, runs: Runs) -> Iterator[None]:
         return
     is_rented_for_this = cluster.is_yet_to_be_rented(inventory)
     try:
-        with public_errors():
-            yield
+        yield
     except BaseException as error:
         if isinstance(error, RefusedError) or not isinstance(error, InputError):
             try:
@@ -68,5 +67,5 @@ def _reason_to_stay(inventory: Path, runs: Runs, even_if_silent: bool) -> str | 
 def _is_unfinished(folder: SweepFolder) -> bool:
     if not folder.journal.exists():
         return False
-    with public_errors(), Journal(folder) as journal:
+    with Journal(folder) as journal:
         return journal.last_seq() > 0 and journal.pulse().ending is None

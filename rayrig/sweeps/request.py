@@ -10,9 +10,9 @@ from mltasks.engine.job import Order, Rules
 from mltasks.goal import Goal
 from mltasks.planning import PlanOptions
 from provision.inventory import read_inventory
-from rayrig.errors import InputError
 from rayrig.sweeps.reruns import Ask, Reruns
 from rayrig.time_options import parse_deadline, parse_timeout
+from rayrig_common.errors import InputError
 
 # Trials stop this long before a deadline, which leaves time to fetch them and write the report.
 _LEAST_MARGIN, _MARGIN_SHARE, _MOST_MARGIN = 10, 0.1, 300

@@ -8,9 +8,9 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from mltasks.engine.keeper import wait_until_gone
 from mltasks.goal import Goal
-from rayrig.errors import InputError
 from rayrig.sweeps.following import Outcome, catch_up, home_disk, standing
 from rayrig.sweeps.lock import exclusively
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

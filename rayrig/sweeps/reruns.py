@@ -15,9 +15,9 @@ from mltasks.record import Attempt
 from mltasks.versions.changes import Change
 from mltasks.versions.history import FINISHED, Comparison, compare
 from mltasks.versions.past import in_light_of, past_of, to_store, versions_in_use
-from rayrig.errors import InputError
 from rayrig.formatting import count, listed
 from rayrig.sweeps.inputs import copy_released_inputs
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

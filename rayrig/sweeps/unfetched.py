@@ -15,7 +15,6 @@ import msgspec
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.errors import InputError
 from mltasks.record import Attempt
 from provision.cluster import Cluster
 from provision.converge.health import LOOK_SECONDS, UnfetchedSweep
@@ -27,6 +26,7 @@ from provision.shell import Shell
 from provision.slurm.cluster import SlurmCluster
 from provision.slurm.login_node import LoginNode
 from provision.slurm.software import python_on
+from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from rayrig.errors import InputError, public_errors
+from rayrig_common.errors import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -23,11 +23,10 @@ def record(inventory: str | Path | None = None, *, out: str | Path | None = None
     """
     from rayrig.tracing.recording import recording
 
-    with public_errors(), recording(_path(inventory), _path(out)) as folder:
+    with recording(_path(inventory), _path(out)) as folder:
         yield folder
 
 
-@public_errors()
 def traces(
     folder: str | Path, table: Literal["netdata", "atop", "processes", "ray"] = "netdata"
 ) -> DataFrame:

@@ -13,11 +13,11 @@ from monitoring.errors import MonitorError
 from monitoring.local import find_program
 from provision.cluster import Cluster
 from provision.errors import NodeError
-from rayrig.errors import InputError, RayrigError
 from rayrig.open_cluster import open_cluster
 from rayrig.periodic import every
 from rayrig.tracing.local import COLLECT_SECONDS, local_monitors
 from rayrig.tracing.nodes import collect_traces, head_clock_offset
+from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 

@@ -9,11 +9,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from provision.inventory import read_inventory
 from provision.lab import machine
 from provision.lab.lab import Lab
 from provision.lab.options import PASSWORD, LabOptions, Sudo
+from rayrig_common.errors import InputError
 from tests.command_line import rayrig
 from tests.lab.nodes import ssh, ssh_command, wait_until
 

@@ -10,9 +10,9 @@ import msgspec
 import pytest
 import yaml
 
-from provision.errors import InputError
 from provision.kuberay import Wishes, manifest, write_recipe
 from provision.node_lock import NODE_LOCK, locked_versions
+from rayrig_common.errors import InputError
 from tests.command_line import rayrig
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from provision.inventory import read_inventory
 from provision.places import read_place
 from provision.ray_jobs.address import RayAddress
@@ -17,6 +17,7 @@ from provision.ray_jobs.api import JobsApi
 from provision.ray_jobs.fitness import Findings, examine
 from provision.slurm.inside.allocation import Share, parse_time
 from provision.slurm.login_node import LoginNode
+from rayrig_common.errors import InputError
 from tests.provision.inventory.test_examples import EXAMPLES, HEADS, SAVED_AS
 
 

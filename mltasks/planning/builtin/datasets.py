@@ -8,7 +8,6 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from mltasks.antenna.dataset import Dataset
-from mltasks.errors import InputError
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import loosely
 from mltasks.storage.address import address_of
@@ -17,6 +16,7 @@ from mltasks.storage.finder import Finder
 from mltasks.tables.book import missing_file_hint
 from mltasks.tables.text import quoted
 from mltasks.traces import TraceOptions, TraceReader
+from rayrig_common.errors import InputError
 
 _SUBFOLDER = "Datasets"
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from mltasks.antenna.evaluation import Split
 from mltasks.antenna.settings import Settings
-from mltasks.errors import InputError
 from mltasks.grid.cells import Parameter
 from mltasks.plan import Trainer, Value
 from mltasks.planning import controls
@@ -16,6 +15,7 @@ from mltasks.planning.findings import Findings
 from mltasks.planning.scheme import Work, WorkError
 from mltasks.traces import TraceOptions
 from mltasks.versions.manifest import BUILTIN_TRAINER, Inputs
+from rayrig_common.errors import InputError
 
 # Raise this when the same settings, data and seed give other numbers: finished trials then rerun.
 NUMBERS_VERSION = 1

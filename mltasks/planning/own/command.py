@@ -6,7 +6,6 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.placeholders import placeholders
 from mltasks.plan import Trainer
 from mltasks.planning.own.paths import is_file
@@ -14,6 +13,7 @@ from mltasks.planning.own.program import Program
 from mltasks.planning.own.shipping import is_environment
 from mltasks.planning.own.words import SCRIPT_SUFFIXES, words_in
 from mltasks.tables.book import missing_file_hint
+from rayrig_common.errors import InputError
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
 _SHELL_SYNTAX = re.compile(r"\|\|?|&&?|;|[12&]?>>?(&[12]|/.*)?|<")

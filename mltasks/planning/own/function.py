@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.plan import Trainer
 from mltasks.planning.own.program import Program
 from mltasks.tables.book import missing_file_hint
 from mltasks.tables.text import quoted, suggestion
+from rayrig_common.errors import InputError
 
 _USUAL_NAME = "train"
 _SIGNATURE = "Write it as def {}(params, trial), where trial may be left out."

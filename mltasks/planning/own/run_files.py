@@ -9,8 +9,8 @@ from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.errors import InputError
 from mltasks.record import Launch
+from rayrig_common.errors import InputError
 
 # A file that is open in another program gets a numbered twin.
 _OF_A_RUN = (

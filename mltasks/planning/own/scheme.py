@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mltasks.errors import InputError
 from mltasks.grid import kinds
 from mltasks.grid.cells import Parameter
 from mltasks.grid.selection import LABELS
@@ -19,6 +18,7 @@ from mltasks.planning.own.values import inferred
 from mltasks.planning.scheme import Work, WorkError
 from mltasks.tables.text import key_of
 from mltasks.versions.manifest import Inputs
+from rayrig_common.errors import InputError
 
 
 class OwnScheme:

@@ -9,8 +9,8 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from mltasks.engine.folder import SweepFolder
-from mltasks.errors import InputError
 from mltasks.planning.own.run_files import run_files_in
+from rayrig_common.errors import InputError
 
 MOST_FILES = 50_000
 MOST_BYTES = 4 * 2**30

@@ -16,7 +16,7 @@ from libcloud.compute.drivers.ec2 import EC2NodeDriver
 from provision.cloud.provider import CloudError, InUseError, NoRoomError
 from provision.cloud.retrying import ANSWER_SECONDS, PassingError, SilenceError, patiently
 from provision.cloud.spec import CloudSpec
-from provision.errors import InputError
+from rayrig_common.errors import InputError
 
 _MODELS = botocore.loaders.create_loader()  # Shared, since it takes long to read EC2's.
 _CREDENTIALS = (

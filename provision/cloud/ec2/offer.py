@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from provision.cloud.ec2.api import Ec2Api
 from provision.cloud.ec2.tags import matching
 from provision.cloud.spec import CloudSpec
-from provision.errors import InputError
+from rayrig_common.errors import InputError
 
 _NO_IMAGE = ("InvalidAMIID.NotFound", "InvalidAMIID.Malformed", "InvalidAMIID.Unavailable")
 _NO_SUBNET = ("InvalidSubnetID.NotFound", "InvalidSubnetID.Malformed")

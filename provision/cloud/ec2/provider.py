@@ -14,7 +14,7 @@ from provision.cloud.ec2.tags import matching, tagging, tags_of
 from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
 from provision.cloud.provider import DISK_GB, CloudError, Machine, NoRoomError, State
 from provision.cloud.spec import HEAD, CloudSpec
-from provision.errors import InputError
+from rayrig_common.errors import InputError
 
 _PAGE = 100
 _STATES: dict[str, State] = {

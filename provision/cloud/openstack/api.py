@@ -13,7 +13,7 @@ from provision.cloud.openstack.credentials import ADVICE, read_credentials
 from provision.cloud.provider import CloudError, InUseError, NoRoomError
 from provision.cloud.retrying import ANSWER_SECONDS, PassingError, SilenceError, patiently
 from provision.cloud.spec import CloudSpec
-from provision.errors import InputError
+from rayrig_common.errors import InputError
 
 Service = Literal["compute", "network", "image"]
 Item = dict[str, Any]

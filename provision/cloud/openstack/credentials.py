@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from provision.errors import InputError
+from rayrig_common.errors import InputError
 
 ADVICE = "Source your project's RC file, or set OS_CLOUD to a cloud of your clouds.yaml."
 _FOLDERS = (".", "~/.config/openstack", "/etc/openstack")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from provision.cloud.openstack.api import Item, OpenStackApi
 from provision.cloud.spec import CloudSpec
-from provision.errors import InputError
+from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,8 @@ def open_(
     PAGE is dashboard (Ray's), netdata, jupyter, grafana or prometheus.
     """
     from provision.pages import Page, open_page
-    from rayrig.errors import RayrigError
     from rayrig.open_cluster import open_cluster
+    from rayrig_common.errors import RayrigError
 
     with open_page(open_cluster(inventory), Page(page), node) as opened:
         output.stdout.print(opened.url, soft_wrap=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import output
-from rayrig.errors import InputError
+from rayrig_common.errors import InputError
 
 app = typer.Typer()
 

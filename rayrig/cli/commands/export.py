@@ -8,7 +8,7 @@ import typer
 
 from rayrig.cli import output
 from rayrig.cli.options import RunFolder
-from rayrig.errors import InputError, RayrigError
+from rayrig_common.errors import InputError, RayrigError
 
 app = typer.Typer()
 

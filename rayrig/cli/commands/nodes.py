@@ -13,10 +13,10 @@ app = typer.Typer()
 def nodes(inventory: options.Nodes, as_json: options.Json = False) -> None:
     """Show how a node list was read. Connects to nothing."""
     from provision.converge.settings import settings_of
-    from provision.errors import InputError
     from provision.inventory import read_inventory
     from provision.inventory.summary import summarize
     from rayrig.cli import node_tables
+    from rayrig_common.errors import InputError
 
     listed = read_inventory(inventory)
     rows = [asdict(summary) for summary in summarize(listed)]

@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from rayrig.cli import options, run_options
-from rayrig.errors import InputError
+from rayrig_common.errors import InputError
 
 app = typer.Typer()
 

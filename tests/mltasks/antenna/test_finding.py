@@ -4,10 +4,10 @@ from mltasks.antenna.finding import find_model
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
-from mltasks.errors import InputError
 from mltasks.goal import Goal
 from mltasks.plan import Plan, Source, Trainer, Trial
 from mltasks.record import Attempt
+from rayrig_common.errors import InputError
 
 
 def test_a_run_folder_means_the_best_seed_of_the_best_mean(tmp_path):

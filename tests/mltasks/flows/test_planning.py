@@ -2,10 +2,10 @@ import codecs
 
 import pytest
 
-from mltasks.errors import InputError
 from mltasks.flows import plan_flow
 from mltasks.flows.settings import parse_settings
 from mltasks.plan import Needs
+from rayrig_common.errors import InputError
 from tests.flowing import FlowProject
 
 FLOW = """\

@@ -7,11 +7,11 @@ import pytest
 from openpyxl import Workbook
 from pyarrow.parquet import write_table
 
-from mltasks.errors import InputError
 from mltasks.tables import limits
 from mltasks.tables.book import open_book
 from mltasks.tables.sheet import Unsaved
 from mltasks.tables.text import text_of
+from rayrig_common.errors import InputError
 from tests.sheets import saved_by_libreoffice, write, write_workbook
 
 ROWS = [["näme", "lr"], ["a €", "0,5"], ["b", "0,25"]]

@@ -4,9 +4,9 @@ import random
 import pandas as pd
 import pytest
 
-from mltasks.errors import InputError
 from mltasks.traces import TraceOptions, read_trace
 from mltasks.traces.summary import summarise
+from rayrig_common.errors import InputError
 from tests.sheets import saved_by_libreoffice, write, write_small_trace, write_workbook
 
 HANGZHOU = {"cell": ("CELLLAT", "CELLLNG"), "time": ("DAYS", "TIMES")}

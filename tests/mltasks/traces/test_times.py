@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from mltasks.errors import InputError
 from mltasks.traces import TraceOptions, read_trace
+from rayrig_common.errors import InputError
 from tests.sheets import write
 
 MOMENTS = [

@@ -3,9 +3,10 @@
 import pytest
 
 import rayrig
-from provision.errors import InputError, NodeError
+from provision.errors import NodeError
 from rayrig.cluster import is_yet_to_be_rented
 from rayrig.open_cluster import open_cluster
+from rayrig_common.errors import InputError
 from tests import command_line
 from tests.command_line import rayrig_json
 

@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
-from provision.errors import InputError
 from provision.inventory import read_inventory
+from rayrig_common.errors import InputError
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,7 @@
 import pytest
 
-from provision.errors import InputError
 from provision.inventory import read_inventory
+from rayrig_common.errors import InputError
 from tests.command_line import rayrig_json
 
 EC2 = "provider: ec2\nregion: eu-west-1\nimage: ami-1\nsize: c7i.large\n"

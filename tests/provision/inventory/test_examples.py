@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from provision.errors import InputError
 from provision.inventory import read_inventory
+from rayrig_common.errors import InputError
 from tests.command_line import rayrig, rayrig_json
 
 EXAMPLES = Path(__file__).parents[3] / "inventories"

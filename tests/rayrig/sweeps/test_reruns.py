@@ -21,13 +21,13 @@ from mltasks.planning.builtin import scheme
 from mltasks.record import Attempt
 from mltasks.results.superseded import write_superseded
 from mltasks.storage import finder
-from rayrig.errors import InputError
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job
 from rayrig.scaling.request import StudyRequest, planned_study
 from rayrig.sweeps import launching
 from rayrig.sweeps.jobs import new_job, plan_grid, resumed_job
 from rayrig.sweeps.request import Request
+from rayrig_common.errors import InputError
 from tests.released.stored import Stored
 from tests.sheets import write, write_small_trace
 

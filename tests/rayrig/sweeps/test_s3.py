@@ -16,13 +16,13 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import save_links
 from mltasks.engine.worker.stored import downloads_of, fetch_stored
-from mltasks.errors import InputError
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.storage.finder import links_to
 from rayrig.sweeps.jobs import new_job
 from rayrig.sweeps.mirror import Mirror
 from rayrig.sweeps.request import Request
+from rayrig_common.errors import InputError
 from tests.clouds.accounts import AWS_SECRET, use_dummy_account
 from tests.clouds.seaweed import BUCKET, running_seaweed
 from tests.command_line import RAYRIG, rayrig

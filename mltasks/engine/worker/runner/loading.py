@@ -18,8 +18,9 @@ _OUR_PACKAGES = ("mltasks", "monitoring", "playbooks", "provision")
 
 
 def load_builtin() -> Train:
-    if "mltasks" not in sys.modules:  # By path, since this Python may not have it installed.
-        _import_file("mltasks", Path(__file__).parents[3] / "__init__.py")
+    for package in ("rayrig_common", "mltasks"):
+        if package not in sys.modules:  # By path, since this Python may not have it installed.
+            _import_file(package, Path(__file__).parents[4] / package / "__init__.py")
     train: Train = importlib.import_module("mltasks.antenna.trainer").train
     return train
 

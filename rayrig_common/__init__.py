@@ -1,0 +1,1 @@
+"""Plumbing that every other package may import. It travels to the nodes together with `mltasks`."""
