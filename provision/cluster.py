@@ -52,4 +52,4 @@ class Cluster:
         for jump, node in {node.login.jump: node for node in reversed(nodes)}.items():
             if jump and crowds[jump] > LOGINS_AT_ONCE:
                 with suppress(NodeError):
-                    self.connect(node).run(["true"])
+                    self.connect(node).check_login()

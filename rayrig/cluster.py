@@ -117,10 +117,10 @@ def down(
     fetched = _fetch_before_destroying(listed) if fetch and (purge or listed.cloud) else []
     if listed.cloud:
         from provision.cloud.fleet import Fleet
-        from provision.cloud.resizing import dissolve
+        from provision.cloud.resizing import delete_cluster
         from rayrig.sweeps.outstanding import Outstanding
 
-        outcome, outstanding = dissolve(Fleet(listed)), Outstanding(listed.cloud)
+        outcome, outstanding = delete_cluster(Fleet(listed)), Outstanding(listed.cloud)
         outstanding.forget(outstanding.homes())
         return replace(outcome, fetched=fetched)
     from provision.converge.down import take_down
@@ -135,14 +135,13 @@ def is_yet_to_be_rented(path: Path) -> bool:
     from provision.cloud.fleet import Fleet
 
     listed = read_list(path, None)
-    return listed.cloud is not None and listed.head.name not in Fleet(listed).census()[0]
+    return listed.cloud is not None and listed.head.name not in Fleet(listed).by_node()[0]
 
 
 def _fetch_before_destroying(listed: Inventory) -> list[Path]:
     """A head that does not answer is passed over, unless a sweep from here would be lost."""
     from provision.converge.settings import settings_of
     from provision.errors import NodeError
-    from provision.ssh.roll_call import check_answers
     from rayrig.sweeps.fetching import stop_and_fetch_all
     from rayrig_common.errors import InputError
 
@@ -154,7 +153,7 @@ def _fetch_before_destroying(listed: Inventory) -> list[Path]:
         _refuse_to_lose_sweeps(listed, f"The head of {listed.path} is not running.")
         return []
     try:
-        check_answers(cluster.connect(cluster.inventory.head))
+        cluster.connect(cluster.inventory.head).check_login()
     except NodeError as error:
         _refuse_to_lose_sweeps(listed, str(error))
         _log.warning("%s\nAny results that it holds cannot be fetched.", error)

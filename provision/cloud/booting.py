@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection, Iterator, Mapping
 
 from provision.cloud.fleet import POLL_SECONDS, Fleet
-from provision.cloud.provider import CloudError, Machine
+from provision.cloud.provider import CloudError, Instance
 from provision.cloud.spec import HEAD
 from provision.cluster import Remote
 from provision.converge.outcome import NodeStep, OnStep, Outcome
@@ -69,7 +69,7 @@ def _rounds(fleet: Fleet, waiting: Collection[str], title: str, progress: OnStep
             return
 
 
-def _why_not(machine: Machine) -> str:
+def _why_not(machine: Instance) -> str:
     if machine.state == "stopped":
         return f"{machine.name} ({machine.id}) is stopped. Start it, or run `rayrig down`."
     return f"{machine.name} did not start: {machine.trouble or 'the provider gave no reason'}"

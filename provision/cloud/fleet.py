@@ -7,8 +7,8 @@ from dataclasses import replace
 from ipaddress import ip_address
 
 from provision.cloud.identity import Identity
-from provision.cloud.provider import CloudError, InUseError, Machine, open_provider
-from provision.cloud.spec import HEAD
+from provision.cloud.provider import CloudError, Instance, InUseError, Provider
+from provision.cloud.spec import HEAD, CloudSpec
 from provision.cluster import Cluster
 from provision.node import Inventory, Login, Node
 from rayrig_common.errors import InputError
@@ -24,19 +24,19 @@ class Fleet:
         self.planned, self.spec = planned, planned.cloud
         self.identity = Identity.of(self.spec)
         self.provider = open_provider(self.spec, self.identity)
-        self.on_listing: Callable[[list[Machine]], None] = lambda _: None
+        self.on_listing: Callable[[list[Instance]], None] = lambda _: None
         self.interrupted = threading.Event()  # Ends any wait for a machine, from another thread.
 
-    def listing(self) -> list[Machine]:
+    def listing(self) -> list[Instance]:
         """The cluster's own machines, oldest first. Some may have gone."""
         own = (each for each in self.provider.machines() if each.cluster == self.identity.cluster)
         machines = sorted(own, key=lambda machine: machine.created)
         self.on_listing(machines)
         return machines
 
-    def census(self) -> tuple[dict[str, Machine], list[Machine]]:
+    def by_node(self) -> tuple[dict[str, Instance], list[Instance]]:
         """The machine of each node, and those that are left over: broken, twins or too many."""
-        nodes: dict[str, Machine] = {}
+        nodes: dict[str, Instance] = {}
         surplus = []
         for machine in (machine for machine in self.listing() if machine.state != "gone"):
             is_wanted = machine.name in self.spec.names and machine.name not in nodes
@@ -52,9 +52,9 @@ class Fleet:
         lacking = max(0, workers - len(set(taken) - {HEAD}))
         return free[:lacking] if HEAD in taken else [HEAD, *free[:lacking]]
 
-    def cluster(self, machines: Mapping[str, Machine] | None = None) -> Cluster:
+    def cluster(self, machines: Mapping[str, Instance] | None = None) -> Cluster:
         """Of these machines, or of all that there are now."""
-        machines = self.census()[0] if machines is None else machines
+        machines = self.by_node()[0] if machines is None else machines
         if HEAD not in machines or machines[HEAD].login is None:
             raise InputError(f"{self.spec.path} has no head running. Start it with `rayrig up`.")
         head = _node(self.planned.head, machines[HEAD], door=None)
@@ -66,16 +66,16 @@ class Fleet:
         )
         return Cluster(replace(self.planned, nodes=(head, *nodes)))
 
-    def delete(self, machines: Iterable[Machine]) -> None:
+    def delete(self, machines: Iterable[Instance]) -> None:
         for machine in machines:
             self.provider.delete(machine)
 
-    def dissolve(self) -> tuple[list[Machine], list[str]]:
+    def delete_cluster(self) -> tuple[list[Instance], list[str]]:
         """Delete the machines, then what they shared. Gives both.
 
         It lists again and again: a machine that was only just asked for may show up late.
         """
-        deleted: dict[str, Machine] = {}
+        deleted: dict[str, Instance] = {}
         deadline = time.monotonic() + _LEAVE_SECONDS
         while time.monotonic() < deadline:
             self.delete(left := [each for each in self.listing() if each.state != "gone"])
@@ -97,7 +97,27 @@ class Fleet:
         return sorted(names - {self.identity.cluster})
 
 
-def _node(planned: Node, machine: Machine, door: Login | None) -> Node:
+def open_provider(spec: CloudSpec, identity: Identity) -> Provider:
+    try:
+        if spec.provider == "ec2":
+            from provision.cloud.ec2.provider import Ec2
+
+            return Ec2(spec, identity)
+        if spec.provider == "openstack":
+            from provision.cloud.openstack.provider import OpenStack
+
+            return OpenStack(spec, identity)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{spec.path}: {spec.provider} needs the package {error.name}. "
+            "Install rayrig with its `cloud` extra: pip install '.[cloud]'"
+        ) from None
+    from provision.cloud.lab import LabProvider
+
+    return LabProvider(spec, identity)
+
+
+def _node(planned: Node, machine: Instance, door: Login | None) -> Node:
     """A worker with no public address is reached through the head, if that has one."""
     assert machine.login is not None
     own, given = machine.login, planned.login

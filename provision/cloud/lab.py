@@ -1,7 +1,7 @@
 """A running lab as a provider: its nodes are switched on and off, and keep their disks."""
 
 from provision.cloud.identity import Identity
-from provision.cloud.provider import Machine, NoRoomError
+from provision.cloud.provider import Instance, NoRoomError
 from provision.cloud.spec import CloudSpec
 from provision.inventory import read_inventory
 from provision.lab import host
@@ -22,9 +22,9 @@ class LabProvider:
     def prepare(self, *, dry_run: bool = False) -> list[str]:
         return []
 
-    def machines(self) -> list[Machine]:
+    def machines(self) -> list[Instance]:
         return [
-            Machine(
+            Instance(
                 id=f"{node.name}@{booted:.3f}",
                 cluster=self._cluster,
                 name=node.name,
@@ -45,7 +45,7 @@ class LabProvider:
         self._lab.boot(name)
         return next(machine.id for machine in self.machines() if machine.name == name)
 
-    def delete(self, machine: Machine) -> None:
+    def delete(self, machine: Instance) -> None:
         self._lab.kill(machine.name)
 
     def clear(self) -> list[str]:

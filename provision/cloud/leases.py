@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from provision.cloud.provider import Machine
+from provision.cloud.provider import Instance
 
 FILE = "machines.json"
 
@@ -32,7 +32,7 @@ def read_leases(folder: Path) -> list[Lease]:
         return []
 
 
-def extend_leases(folder: Path, job: str, started: float, machines: Iterable[Machine]) -> None:
+def extend_leases(folder: Path, job: str, started: float, machines: Iterable[Instance]) -> None:
     """Note that a job has these machines now."""
     leases, now = {(lease.job, lease.machine): lease for lease in read_leases(folder)}, time.time()
     for each in (machine for machine in machines if machine.state in ("starting", "running")):

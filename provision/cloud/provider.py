@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from provision.cloud.identity import Identity
-from provision.cloud.spec import CloudSpec
 from provision.errors import NodeError
 from provision.node import Login
-from rayrig_common.errors import InputError
 
 DISK_GB = 30  # An image's own 8 GB would not hold the environment and a sweep.
 
@@ -27,7 +24,7 @@ class InUseError(CloudError):
 
 
 @dataclass(frozen=True)
-class Machine:
+class Instance:
     id: str
     cluster: str
     name: str
@@ -48,34 +45,14 @@ class Provider(Protocol):
     def prepare(self, *, dry_run: bool = False) -> list[str]:
         """Make or mend what the machines share, such as the firewall. Names each change."""
 
-    def machines(self) -> list[Machine]:
+    def machines(self) -> list[Instance]:
         """All that rayrig has made here, for any cluster."""
 
     def create(self, name: str, *, spot: bool) -> str:
         """Ask for a machine, and give its id without waiting for it."""
 
-    def delete(self, machine: Machine) -> None:
+    def delete(self, machine: Instance) -> None:
         """Have a machine deleted, without waiting. It is no error if it has gone."""
 
     def clear(self) -> list[str]:
         """Delete what `prepare` made. Names each change, or raises InUseError."""
-
-
-def open_provider(spec: CloudSpec, identity: Identity) -> Provider:
-    try:
-        if spec.provider == "ec2":
-            from provision.cloud.ec2.provider import Ec2
-
-            return Ec2(spec, identity)
-        if spec.provider == "openstack":
-            from provision.cloud.openstack.provider import OpenStack
-
-            return OpenStack(spec, identity)
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"{spec.path}: {spec.provider} needs the package {error.name}. "
-            "Install rayrig with its `cloud` extra: pip install '.[cloud]'"
-        ) from None
-    from provision.cloud.lab import LabProvider
-
-    return LabProvider(spec, identity)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from provision.cloud.booting import CREATE, await_logins, await_running, order
 from provision.cloud.fleet import POLL_SECONDS, Fleet
-from provision.cloud.provider import CloudError, Machine
+from provision.cloud.provider import CloudError, Instance
 from provision.cloud.spec import HEAD
 from provision.cluster import Cluster
 from provision.converge.health import look
@@ -37,7 +37,7 @@ def resize(
     settings_of(fleet.planned)  # Wrong ones are refused before anything is created.
     with fleet.identity.lock("resize"):
         start = time.monotonic()
-        machines, surplus = fleet.census()
+        machines, surplus = fleet.by_node()
         if not (from_nothing or HEAD in machines):
             raise CloudError(f"The head of {fleet.spec.path} has gone.")
         surplus += [machines.pop(name) for name in without if name in machines]
@@ -72,7 +72,7 @@ def resize(
 def trim(fleet: Fleet) -> list[str]:
     """Delete the workers above the least, unless a sweep is running. Gives their names."""
     with fleet.identity.lock("resize"):
-        workers = [machine for name, machine in fleet.census()[0].items() if name != HEAD]
+        workers = [machine for name, machine in fleet.by_node()[0].items() if name != HEAD]
         extra = workers[fleet.spec.least :]
         if not extra or look(_head_of(fleet.cluster()), ask_sweeps=True)[0].sweeps:
             return []
@@ -80,9 +80,9 @@ def trim(fleet: Fleet) -> list[str]:
     return [machine.name for machine in extra]
 
 
-def dissolve(fleet: Fleet) -> Outcome:
+def delete_cluster(fleet: Fleet) -> Outcome:
     with fleet.identity.lock("resize"):
-        machines, shared = fleet.dissolve()
+        machines, shared = fleet.delete_cluster()
     outcome = Outcome(tuple(machine.name for machine in machines), _deletions(machines))
     _note_shared(fleet, shared, outcome)
     if not outcome.changes and (others := fleet.other_clusters()):
@@ -94,8 +94,8 @@ def dissolve(fleet: Fleet) -> Outcome:
 
 
 def _rent(
-    fleet: Fleet, had: Mapping[str, Machine], new: list[str], outcome: Outcome, progress: OnStep
-) -> dict[str, Machine]:
+    fleet: Fleet, had: Mapping[str, Instance], new: list[str], outcome: Outcome, progress: OnStep
+) -> dict[str, Instance]:
     """Gives the machines that answer, or that have run for too long to be waited for."""
     ids = order(fleet, new, outcome, progress)
     outcome.changes += [_creation(fleet, name) for name in ids]
@@ -105,7 +105,7 @@ def _rent(
     if ids and HEAD not in outcome.failures:
         _note_shared(fleet, fleet.provider.prepare(), outcome)  # Some of it needs the head.
         await_logins(fleet, ids.keys() - outcome.failures.keys(), outcome, progress)
-    machines = fleet.census()[0]
+    machines = fleet.by_node()[0]
     for name in outcome.nodes:
         if name not in machines:
             outcome.fail({name: f"{name} was taken away as it started."}, progress)
@@ -113,7 +113,7 @@ def _rent(
 
 
 def _await_drained(
-    fleet: Fleet, staying: Mapping[str, Machine], leaving: list[Machine], progress: OnStep
+    fleet: Fleet, staying: Mapping[str, Instance], leaving: list[Instance], progress: OnStep
 ) -> bool:
     """Off the list, a node leaves Ray once its trials have ended. False if interrupted."""
     head = _head_of(fleet.cluster(staying))
@@ -138,7 +138,7 @@ def _creation(fleet: Fleet, name: str) -> Change:
     return Change(name, CREATE, tuple(filter(None, details)))
 
 
-def _deletions(machines: Iterable[Machine]) -> list[Change]:
+def _deletions(machines: Iterable[Instance]) -> list[Change]:
     return [Change(machine.name, DELETE) for machine in machines]
 
 

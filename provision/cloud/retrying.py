@@ -16,12 +16,12 @@ from provision.cloud.provider import CloudError
 T = TypeVar("T")
 
 ANSWER_SECONDS = 60
-_PATIENCE_SECONDS = 120
+_RETRY_SECONDS = 120
 _SILENT_TRIES = 4  # A wrong address should not take minutes to be told.
 _BACK_OFF = wait_random_exponential(multiplier=0.5, max=20)
 
 
-class PassingError(CloudError):
+class TransientError(CloudError):
     """Throttling, a server's fault, or something new that the cloud does not list yet."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
@@ -29,7 +29,7 @@ class PassingError(CloudError):
         self.retry_after = retry_after
 
 
-class SilenceError(PassingError):
+class NoAnswerError(TransientError):
     def __init__(self, endpoint: str, cause: OSError) -> None:
         # The cause's own text quotes the request, with its session token.
         super().__init__(
@@ -38,21 +38,21 @@ class SilenceError(PassingError):
         )
 
 
-def patiently(request: Callable[[], T]) -> T:
+def with_retries(request: Callable[[], T]) -> T:
     retrying = Retrying(
-        retry=retry_if_exception_type(PassingError),
+        retry=retry_if_exception_type(TransientError),
         wait=lambda state: max(_BACK_OFF(state), _error(state).retry_after),
-        stop=lambda state: stop_after_delay(_PATIENCE_SECONDS)(state) or _stays_silent(state),
+        stop=lambda state: stop_after_delay(_RETRY_SECONDS)(state) or _stays_silent(state),
         reraise=True,
     )
     return retrying(request)
 
 
 def _stays_silent(state: RetryCallState) -> bool:
-    return isinstance(_error(state), SilenceError) and state.attempt_number >= _SILENT_TRIES
+    return isinstance(_error(state), NoAnswerError) and state.attempt_number >= _SILENT_TRIES
 
 
-def _error(state: RetryCallState) -> PassingError:
+def _error(state: RetryCallState) -> TransientError:
     error = state.outcome and state.outcome.exception()
-    assert isinstance(error, PassingError)
+    assert isinstance(error, TransientError)
     return error

@@ -7,7 +7,6 @@ from provision.converge.outcome import NodeStep, OnStep, Outcome
 from provision.converge.playbook import run_playbook
 from provision.converge.settings import settings_of
 from provision.errors import NodeError
-from provision.ssh.roll_call import check_answers
 
 
 def take_down(
@@ -15,7 +14,7 @@ def take_down(
 ) -> Outcome:
     settings_of(cluster.inventory)  # Wrong ones are refused before any login.
     outcome = Outcome(tuple(node.name for node in cluster.inventory.nodes))
-    answers = cluster.on_each(check_answers)
+    answers = cluster.on_each(lambda remote: remote.check_login())
     outcome.fail({n: str(a) for n, a in answers.items() if isinstance(a, NodeError)}, progress)
     if names := [name for name in outcome.nodes if name not in outcome.failures]:
         variables = {"rayrig_purge": purge}

@@ -10,7 +10,6 @@ import msgspec
 
 from provision.cluster import Cluster, Remote
 from provision.errors import NodeError, UnreachableError
-from provision.ssh.roll_call import check_answers
 
 LOOK_SECONDS = 120
 _LOOK = """agent=$prefix/bin/rayrig-node
@@ -84,7 +83,6 @@ def _look_at(remote: Remote, ask_sweeps: bool) -> Health:
     questions = {"ask_ray": node.role == "head", "ask_sweeps": ask_sweeps}
     report: dict[str, Any]
     try:
-        check_answers(remote)
         answer = remote.run(
             remote.in_prefix(_LOOK), stdin=json.dumps(questions).encode(), timeout=LOOK_SECONDS
         )

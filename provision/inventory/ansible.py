@@ -13,7 +13,7 @@ from ansible.inventory.data import InventoryData
 from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.plugins.inventory import ini, yaml
 
-from provision.inventory.listing import Entry, ListError, Listing
+from provision.inventory.listing import ListedNode, ListError, Listing
 
 MAX_RANGE = 10_000
 
@@ -94,7 +94,7 @@ class _Hosts(InventoryData):  # type: ignore[misc]
         super().set_variable(entity, varname, value)
 
 
-def _entries(plugin: Any, source: _Source, path: Path) -> list[Entry]:
+def _entries(plugin: Any, source: _Source, path: Path) -> list[ListedNode]:
     hosts = _Hosts()
     plugin.display = _Strict()
     try:
@@ -109,7 +109,7 @@ def _entries(plugin: Any, source: _Source, path: Path) -> list[Entry]:
         summary = str(cause).partition("\n")[0].removesuffix(" and got:").rstrip(".")
         raise ListError(f"not a valid Ansible inventory: {summary}.") from None
     return [
-        Entry(
+        ListedNode(
             name=str(host.name),
             groups=tuple(group.name for group in sort_groups(host.get_groups())),
             group_variables=get_group_vars(host.get_groups()),

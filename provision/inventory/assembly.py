@@ -7,11 +7,11 @@ from datetime import UTC, datetime
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
+from provision.inventory.ansible_files import AnsibleFiles
 from provision.inventory.endpoint import is_address
-from provision.inventory.listing import Entry, ListError, Listing
+from provision.inventory.listing import ListedNode, ListError, Listing
 from provision.inventory.logins import adjusted_login, ansible_login
 from provision.inventory.roles import choose_head, reason_to_leave_out
-from provision.inventory.surroundings import Surroundings
 from provision.inventory.variables import NodeVariables
 from provision.node import Inventory, Login, Node, Role
 
@@ -20,11 +20,11 @@ RAY_RESOURCES = ("CPU", "GPU", "TPU", "memory", "object_store_memory", "bundle")
 
 
 def assemble(listing: Listing, path: Path) -> Inventory:
-    around = Surroundings(path.resolve().parent)
+    files = AnsibleFiles(path.resolve().parent)
     notices = list(listing.notices)
     hosts = []
     for entry in listing.entries:
-        variables = _variables(entry, around)
+        variables = _variables(entry, files)
         if reason := reason_to_leave_out(entry, variables):
             notices.append(f"{entry.name} is left out: {reason}.")
         else:
@@ -36,8 +36,8 @@ def assemble(listing: Listing, path: Path) -> Inventory:
     nodes = []
     for entry, variables in hosts:
         with _about(entry):
-            nodes.append(_node(entry, "head" if entry is head else "worker", variables, around))
-            notices += _doubts(entry, variables, nodes[-1])
+            nodes.append(_node(entry, "head" if entry is head else "worker", variables, files))
+            notices += _warnings(entry, variables, nodes[-1])
     _refuse_duplicates(nodes, [entry.line for entry, _ in hosts])
     if listing.expires and listing.expires < datetime.now(UTC):
         notices.append(
@@ -48,22 +48,22 @@ def assemble(listing: Listing, path: Path) -> Inventory:
     return Inventory(path, tuple(nodes), listing.kind, listing.expires, told, listing.cloud)
 
 
-def _variables(entry: Entry, around: Surroundings) -> NodeVariables:
+def _variables(entry: ListedNode, files: AnsibleFiles) -> NodeVariables:
     magic = {
         "inventory_hostname": entry.name,
         "inventory_hostname_short": entry.name.partition(".")[0],
-        "inventory_dir": str(around.folder),
+        "inventory_dir": str(files.folder),
     }
     # A default of ansible.cfg must not override what a manifest or a plain list says.
-    defaults = {} if entry.login else around.defaults
-    return NodeVariables([defaults, *around.layers(entry), magic], around.decrypt)
+    defaults = {} if entry.login else files.defaults
+    return NodeVariables([defaults, *files.layers(entry), magic], files.decrypt)
 
 
-def _node(entry: Entry, role: Role, variables: NodeVariables, around: Surroundings) -> Node:
+def _node(entry: ListedNode, role: Role, variables: NodeVariables, files: AnsibleFiles) -> Node:
     if entry.login:
-        login = adjusted_login(entry.login, variables, around.folder)
+        login = adjusted_login(entry.login, variables, files.folder)
     else:
-        login = ansible_login(entry.name, variables, around.folder)
+        login = ansible_login(entry.name, variables, files.folder)
     passed_on = {
         name: variables[name]
         for name in variables
@@ -90,7 +90,7 @@ def _address(text: str | None) -> IPv4Address | IPv6Address | None:
     return ip_address(text) if text else None
 
 
-def _doubts(entry: Entry, variables: NodeVariables, node: Node) -> Iterator[str]:
+def _warnings(entry: ListedNode, variables: NodeVariables, node: Node) -> Iterator[str]:
     if entry.possible_users and not variables.get("ansible_user"):
         yield (
             f"it has logins for {', '.join(entry.possible_users)}; using {node.login.user}. To use"
@@ -127,7 +127,7 @@ def _route(login: Login | None) -> object:
 
 
 @contextmanager
-def _about(entry: Entry) -> Iterator[None]:
+def _about(entry: ListedNode) -> Iterator[None]:
     try:
         yield
     except ListError as error:

@@ -9,8 +9,8 @@ from typing import Any
 
 from provision.cloud.spec import HEAD, CloudSpec
 from provision.inventory.endpoint import checked_user
-from provision.inventory.listing import Entry, ListError, Listing
-from provision.inventory.mistaken import SLURM_FORM
+from provision.inventory.kinds import SLURM_FORM
+from provision.inventory.listing import ListedNode, ListError, Listing
 from provision.node import Login
 
 MOST_MACHINES = 1000
@@ -53,7 +53,7 @@ def read_cloud_file(document: Mapping[Any, Any], text: str, path: Path) -> Listi
     least, most = _workers(*(values.pop(key, None) for key in ("count", "min", "max")))
     spec = CloudSpec(**values | {"provider": provider}, path=path, least=least, most=most)
     entries = [
-        Entry(
+        ListedNode(
             name,
             Login(f"{name}.invalid", user=spec.user),
             groups=("head" if name == HEAD else "workers",),

@@ -13,7 +13,7 @@ Variables = Mapping[str, object]
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedNode:
     name: str
     login: Login | None = None  # None in an Ansible inventory, where variables give it.
     line: int | None = None
@@ -28,7 +28,7 @@ class Entry:
 @dataclass(frozen=True)
 class Listing:
     kind: str
-    entries: list[Entry]
+    entries: list[ListedNode]
     expires: datetime | None = None
     notices: tuple[str, ...] = ()
     cloud: CloudSpec | None = None

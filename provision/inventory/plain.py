@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from provision.inventory.endpoint import parse_endpoint
-from provision.inventory.listing import Entry, ListError, Listing
+from provision.inventory.listing import ListedNode, ListError, Listing
 from provision.inventory.ssh_arguments import login_from_command, split_words
 
 _DECORATION = re.compile(r"^\s*([-*$•]|\d+[.)])\s+|(^|\s)#.*|^\s*;.*|[\s,;]+$")
@@ -22,7 +22,7 @@ def read_plain(text: str, folder: Path) -> Listing:
     return Listing("plain list", entries)
 
 
-def _entry(line: str, number: int, folder: Path) -> Entry:
+def _entry(line: str, number: int, folder: Path) -> ListedNode:
     role = _ROLE.search(line)
     program, *words = split_words(line[: role.start()] if role else line) or [""]
     if program == "ssh":
@@ -34,4 +34,4 @@ def _entry(line: str, number: int, folder: Path) -> Entry:
     else:
         login = parse_endpoint(program)
     name = login.host if login.port in (None, 22) else f"{login.host}-{login.port}"
-    return Entry(name, login, number, groups=(role[1].lower(),) if role else ())
+    return ListedNode(name, login, number, groups=(role[1].lower(),) if role else ())

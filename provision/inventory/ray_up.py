@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from provision.inventory.endpoint import checked_user, is_address, parse_endpoint
-from provision.inventory.listing import Entry, ListError, Listing
+from provision.inventory.listing import ListedNode, ListError, Listing
 from provision.inventory.ssh_arguments import local_path, with_arguments
 from provision.node import Login
 
@@ -36,7 +36,7 @@ def read_ray_up(config: Mapping[str, Any], folder: Path) -> Listing:
     for index, host in enumerate(map(str, [provider["head_ip"], *workers])):
         login = _login(host, auth, folder) if index else head
         entries.append(
-            Entry(
+            ListedNode(
                 name=host,
                 login=replace(login, jump=head) if index and door else login,
                 address=host if door and is_address(host) else None,

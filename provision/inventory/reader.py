@@ -4,14 +4,14 @@ import re
 import textwrap
 from pathlib import Path
 
+from provision.inventory.ansible_files import AnsibleFiles
 from provision.inventory.assembly import assemble
 from provision.inventory.cloud_file import read_cloud_file
+from provision.inventory.kinds import ANSIBLE_KEYS, advice_for, refuse_other_backends
 from provision.inventory.listing import ListError, Listing
-from provision.inventory.mistaken import ANSIBLE_KEYS, advice_for
 from provision.inventory.plain import read_plain
 from provision.inventory.ray_up import read_ray_up
 from provision.inventory.rspec import read_rspec
-from provision.inventory.surroundings import Surroundings
 from provision.inventory.text import read_text
 from provision.inventory.yaml_text import load_yaml
 from provision.node import Inventory
@@ -31,9 +31,7 @@ _INI_LINE = re.compile(
 
 def read_inventory(path: Path) -> Inventory:
     """Read a node list of any kind, or the folder of an export. Connects to nothing."""
-    from provision.places import refuse_place  # It builds on this package.
-
-    refuse_place(path)
+    refuse_other_backends(path)
     if _HOST_AND_PORT.fullmatch(str(path)) and not path.exists():
         raise InputError(f"{path}: no such file. For a running Ray, write http://{path}.")
     file = _list_in(path) if path.is_dir() else path
@@ -44,7 +42,7 @@ def read_inventory(path: Path) -> Inventory:
 
 
 def _list_in(folder: Path) -> Path:
-    for name in filter(None, (Surroundings(folder).named_inventory, *_USUAL_NAMES)):
+    for name in filter(None, (AnsibleFiles(folder).named_inventory, *_USUAL_NAMES)):
         if (folder / name).is_file():
             return folder / name
     raise InputError(f"{folder} is a folder. Give the file in it that lists the nodes.")

@@ -1,13 +1,13 @@
 """Which hosts of a list are nodes, and which node is the head."""
 
 from playbooks.controller.members import GATEWAY, HEAD, WORKER
-from provision.inventory.listing import Entry, ListError
+from provision.inventory.listing import ListedNode, ListError
 from provision.inventory.variables import NodeVariables
 
 _YES = ("true", "yes", "on", "1")
 
 
-def reason_to_leave_out(entry: Entry, variables: NodeVariables) -> str | None:
+def reason_to_leave_out(entry: ListedNode, variables: NodeVariables) -> str | None:
     if any(HEAD.fullmatch(group) or WORKER.fullmatch(group) for group in entry.groups):
         return None
     if variables.get("ansible_connection") == "local":
@@ -17,7 +17,7 @@ def reason_to_leave_out(entry: Entry, variables: NodeVariables) -> str | None:
     return None
 
 
-def choose_head(hosts: list[tuple[Entry, NodeVariables]]) -> Entry:
+def choose_head(hosts: list[tuple[ListedNode, NodeVariables]]) -> ListedNode:
     """The one marked so, else one called "head", else the first."""
     marks = (
         [entry for entry, values in hosts if str(values.get("rayrig_head")).lower() in _YES]

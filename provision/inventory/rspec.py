@@ -18,7 +18,7 @@ from provision.inventory.endpoint import (
     is_address,
     parse_endpoint,
 )
-from provision.inventory.listing import Entry, ListError, Listing
+from provision.inventory.listing import ListedNode, ListError, Listing
 from provision.node import Login
 
 
@@ -68,7 +68,7 @@ def _parse(text: str) -> Element:
     return root
 
 
-def _entry(name: str, node: Element, address: str | None) -> Entry:
+def _entry(name: str, node: Element, address: str | None) -> ListedNode:
     routes = [
         (parse_endpoint(proxy.attrib["proxy"]), proxy.get("for"))
         for proxy in node.findall(".//{*}proxy[@proxy]")
@@ -86,7 +86,7 @@ def _entry(name: str, node: Element, address: str | None) -> Entry:
     users = [user for user in users if user == _local_user()] or users
     login = next(login for login in own if not users or login.user == users[0])
     jump = targets.get(login.user) or next((gateway for gateway, _ in routes), None)
-    return Entry(
+    return ListedNode(
         name,
         replace(login, jump=jump),
         address=address,

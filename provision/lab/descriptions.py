@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import yaml
 
 from provision.lab.keys import host_key
-from provision.lab.layout import BASTION, Layout, Machine
+from provision.lab.layout import BASTION, LabMachine, Layout
 from provision.lab.options import USER
 
 KEY = "id_ed25519"
@@ -29,10 +29,10 @@ def describe(layout: Layout, folder: Path) -> dict[str, str]:
 
 
 def _inventory(layout: Layout, folder: Path) -> str:
-    def group(nodes: list[Machine]) -> dict[str, object]:
+    def group(nodes: list[LabMachine]) -> dict[str, object]:
         return {"hosts": {node.name: variables(node) for node in nodes}}
 
-    def variables(node: Machine) -> dict[str, str]:
+    def variables(node: LabMachine) -> dict[str, str]:
         return {"ansible_host": node.login_address}
 
     shared = {
@@ -90,6 +90,6 @@ def _manifest(layout: Layout) -> str:
     return tostring(root, encoding="unicode", xml_declaration=True) + "\n"
 
 
-def _endpoint(machine: Machine) -> str:
+def _endpoint(machine: LabMachine) -> str:
     address = f"[{machine.login_address}]" if machine.control6 else machine.login_address
     return f"{USER}@{address}:22"

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from provision.lab import host
 from provision.lab.image import CACHE
-from provision.lab.layout import Machine
+from provision.lab.layout import LabMachine
 
 
-def host_key(machine: Machine) -> Path:
+def host_key(machine: LabMachine) -> Path:
     """An address keeps its key from lab to lab, so that no client warns of a changed one."""
     return key_pair(CACHE / "host-keys" / machine.control.ip.packed.hex())
 

@@ -15,7 +15,7 @@ from provision.lab.disk import package_settings, write_disk
 from provision.lab.hub import Hub
 from provision.lab.image import base_image
 from provision.lab.keys import key_pair
-from provision.lab.layout import Layout, Machine
+from provision.lab.layout import LabMachine, Layout
 from provision.lab.options import LabOptions
 from provision.ssh.config import SshConfig
 from rayrig_common.errors import InputError
@@ -132,10 +132,10 @@ class Lab:
         for name in (*descriptions.NAMES, self.key.name, public_key.name):
             host.hand_over(self.folder / name)
 
-    def _boot(self, machines: list[Machine]) -> None:
+    def _boot(self, machines: list[LabMachine]) -> None:
         record = self._record()
 
-        def boot(each: Machine) -> None:
+        def boot(each: LabMachine) -> None:
             folder = self._state / each.name
             machine.cut_power(folder, self.hub)  # One that crashed may have left its cables.
             machine.boot(each, folder, Path(record.image), self.hub, record.layout)
@@ -153,7 +153,7 @@ class Lab:
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda path: host.run("delete a disk", "rm", "-rf", path), folders))
 
-    def _select(self, name: str | None) -> list[Machine]:
+    def _select(self, name: str | None) -> list[LabMachine]:
         host.require_root()
         machines = self.layout.machines
         if chosen := [each for each in machines if name in (None, each.name)]:

@@ -20,7 +20,7 @@ _HUB, _BASTION, _FIRST_NODE, _LAN_OFFSET, _CONTROLLER = 1, 2, 10, 128, 254
 
 
 @dataclass(frozen=True)
-class Machine:
+class LabMachine:
     name: str
     control: IPv4Interface
     control6: IPv6Interface | None
@@ -59,26 +59,26 @@ class Layout:
         return self.network[_CONTROLLER]
 
     @property
-    def hub(self) -> Machine:
+    def hub(self) -> LabMachine:
         return self._machine("hub", _HUB)
 
     @property
-    def bastion(self) -> Machine | None:
+    def bastion(self) -> LabMachine | None:
         return self._machine(BASTION, _BASTION) if self.options.bastion else None
 
     @property
-    def nodes(self) -> list[Machine]:
+    def nodes(self) -> list[LabMachine]:
         return [
             self._machine(f"node{index}", _FIRST_NODE + index, on_lan=self.options.lan)
             for index in range(self.options.nodes)
         ]
 
     @property
-    def machines(self) -> list[Machine]:
+    def machines(self) -> list[LabMachine]:
         return [self.bastion, *self.nodes] if self.bastion else self.nodes
 
-    def _machine(self, name: str, number: int, *, on_lan: bool = False) -> Machine:
-        return Machine(
+    def _machine(self, name: str, number: int, *, on_lan: bool = False) -> LabMachine:
+        return LabMachine(
             name,
             control=IPv4Interface((self.network[number], 25)),
             control6=IPv6Interface((self.network6[number], 120)) if self.options.ipv6 else None,

@@ -63,6 +63,10 @@ class Remote:
         chosen = str(self.node.variables.get("rayrig_prefix") or "")
         return ["sh", "-c", FIND_PREFIX + script, "sh", chosen, *arguments]
 
+    def check_login(self) -> None:
+        """Raises UnreachableError, with cause and fix, if the login fails."""
+        self.run(["true"])
+
     def run(self, argv: Argv, *, stdin: bytes = b"", timeout: float | None = None) -> bytes:
         """Run a command to its end and return its output. Raises NodeError if it fails."""
         name = PurePosixPath(argv[0]).name

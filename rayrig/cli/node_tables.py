@@ -12,7 +12,7 @@ from rayrig.cli.output import stdout
 from rayrig.formatting import count
 
 if TYPE_CHECKING:
-    from provision.check import Preflight
+    from provision.preflight import Preflight
 
 GB = 10**9
 

@@ -65,7 +65,7 @@ class Autoscaler:
             turn.release(force=True)
 
     def _step(self, *, may_scale: bool) -> None:
-        machines = self._fleet.census()[0]
+        machines = self._fleet.by_node()[0]
         workers = [name for name in machines if name != HEAD]
         if may_scale and HEAD in machines and (demand := self._demand()):
             decision = self._policy.decide(demand, workers, time.monotonic())
@@ -102,7 +102,7 @@ class Autoscaler:
             )
         if fleet.interrupted.is_set():
             return
-        failed = (machine for machine in fleet.census()[0].values() if machine.name in new)
+        failed = (machine for machine in fleet.by_node()[0].values() if machine.name in new)
         fleet.delete([machine for machine in failed if machine.name in outcome.failures])
         if problems := [
             outcome.failures[name] for name in (HEAD, *new) if name in outcome.failures

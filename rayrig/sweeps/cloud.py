@@ -51,7 +51,7 @@ class CloudHead(Head):
             joined = {machine.name for launch in journal.all(Launch) for machine in launch.machines}
         with suppress(InputError, NodeError):  # Then those of the last listing will do.
             fleet = Fleet(self._planned)
-            machines = fleet.census()[0]
+            machines = fleet.by_node()[0]
             ready = machines.keys() & {HEAD, *joined}
             self._cluster = fleet.cluster({name: machines[name] for name in ready})
         super().collect_traces(job, until)

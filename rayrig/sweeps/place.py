@@ -8,7 +8,8 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.cluster import Cluster
-from provision.places import address_in, read_place
+from provision.inventory.kinds import address_in
+from provision.places import read_place
 from provision.ray_jobs.address import RayAddress
 from rayrig.open_cluster import open_cluster
 from rayrig_common.errors import RayrigError

@@ -10,7 +10,7 @@ import yaml
 from mltasks.engine.journal import read_record
 from provision.cloud.fleet import Fleet
 from provision.cloud.leases import read_leases
-from provision.cloud.resizing import dissolve, resize
+from provision.cloud.resizing import delete_cluster, resize
 from provision.converge.outcome import Outcome, silent
 from provision.inventory import read_inventory
 from tests.clouds.ec2 import running_ec2
@@ -46,7 +46,7 @@ def test_new_machines_are_waited_for_and_logged_in_to(start_lab, provider, monke
         outcome = resize(fleet, converge, silent)
         assert hosts == {"node0": b"node0\n", "node1": b"node1\n"}
         assert list(outcome.failures) == ([] if provider == "ec2" else ["node2"])
-        dissolve(fleet)
+        delete_cluster(fleet)
         assert switched_on(lab) == []
 
 

@@ -13,8 +13,6 @@ from hypothesis import strategies as st
 from provision.cluster import Cluster
 from provision.errors import NodeError
 from provision.inventory import read_inventory
-from provision.ssh.remote import Remote
-from provision.ssh.roll_call import check_answers
 from tests.command_line import rayrig
 from tests.lab.nodes import ssh
 
@@ -163,20 +161,17 @@ def test_a_changed_host_key_stops_everything_until_it_is_accepted(start_lab):
     assert remote.run(["ls", "-A", "/opt"]) == b""
 
 
-def test_ipv6_nodes_answer_fabric_through_a_jump_host_whose_loss_is_named(start_lab, monkeypatch):
+def test_ipv6_nodes_answer_through_a_jump_host_whose_loss_is_named(start_lab):
     lab = start_lab(nodes=2, bastion=True, ipv6=True)
     assert names_heard(lab.inventory) == ["node0", "node1"]
     cluster = Cluster(read_inventory(lab.inventory))
     remote = cluster.connect(cluster.inventory.head)
     hang_up(remote)
-    with monkeypatch.context() as patch:
-        patch.setattr(Remote, "run", lambda *_: pytest.fail("Fabric did not get in"))
-        check_answers(remote)
 
     ssh(lab, "bastion", "sudo kill $(cat /run/sshd.pid)")
     subprocess.run(cluster.ssh.command(remote.node.login.jump, "-O", "exit"), capture_output=True)
     with pytest.raises(NodeError, match=r"node0's jump host .* connection refused"):
-        check_answers(remote)
+        remote.check_login()
 
 
 def test_many_nodes_behind_a_jump_host_share_one_login_to_it(start_lab):

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from provision.cloud.ec2.api import Ec2Api
 from provision.cloud.ec2.tags import matching, tagging, tags_of
 from provision.cloud.identity import CLUSTER_TAG, Identity
-from provision.cloud.retrying import PassingError, patiently
+from provision.cloud.retrying import TransientError, with_retries
 
 
 class Access:
@@ -80,13 +80,13 @@ class Access:
     def _await_group(self, vpc: str) -> Element:
         def find() -> Element:
             if (group := self._group(vpc)) is None:
-                raise PassingError(
+                raise TransientError(
                     f"EC2 lists no security group {self._identity.firewall} with rayrig's tag. "
                     "If another has that name, give the cluster another `name`."
                 )
             return group
 
-        return patiently(find)
+        return with_retries(find)
 
     def _group(self, vpc: str) -> Element | None:
         return next((group for group in self._groups() if group.findtext("vpcId") == vpc), None)

@@ -14,7 +14,7 @@ from libcloud.common.types import MalformedResponseError
 from libcloud.compute.drivers.ec2 import EC2NodeDriver
 
 from provision.cloud.provider import CloudError, InUseError, NoRoomError
-from provision.cloud.retrying import ANSWER_SECONDS, PassingError, SilenceError, patiently
+from provision.cloud.retrying import ANSWER_SECONDS, NoAnswerError, TransientError, with_retries
 from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
 
@@ -59,7 +59,7 @@ class Ec2Api:
     def call(self, action: str, *, tolerate: tuple[str, ...] = (), **arguments: Any) -> Element:
         """An error whose code is tolerated gives an empty answer."""
         parameters = {"Action": action, **dict(_flattened(arguments))}
-        return patiently(lambda: self._request(parameters, tolerate))
+        return with_retries(lambda: self._request(parameters, tolerate))
 
     def listed(self, action: str, path: str, **arguments: Any) -> Iterator[Element]:
         """The items at a path of the answer, from all its pages."""
@@ -74,7 +74,7 @@ class Ec2Api:
         try:
             answer: Element = self._driver().connection.request("/", dict(parameters)).object
         except MalformedResponseError:
-            raise PassingError(f"{self._endpoint} does not answer as EC2 does.") from None
+            raise TransientError(f"{self._endpoint} does not answer as EC2 does.") from None
         except _RefusedError as refusal:
             if refusal.code in tolerate:
                 return Element("tolerated")
@@ -84,7 +84,7 @@ class Ec2Api:
                 ) from None
             raise _classified(refusal, parameters["Action"]) from None
         except OSError as error:
-            raise SilenceError(self._endpoint, error) from None
+            raise NoAnswerError(self._endpoint, error) from None
         for element in answer.iter():
             element.tag = element.tag.rpartition("}")[2]
         return answer
@@ -145,7 +145,7 @@ def _classified(refusal: _RefusedError, action: str) -> CloudError:
     if code == "DependencyViolation":
         return InUseError(message)
     if code in _NOT_YET or refusal.status == 429 or refusal.status >= 500:
-        return PassingError(message)
+        return TransientError(message)
     return CloudError(message)
 
 

@@ -12,7 +12,7 @@ from provision.cloud.ec2.api import Ec2Api
 from provision.cloud.ec2.offer import Offer, look_up
 from provision.cloud.ec2.tags import matching, tagging, tags_of
 from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
-from provision.cloud.provider import DISK_GB, CloudError, Machine, NoRoomError, State
+from provision.cloud.provider import DISK_GB, CloudError, Instance, NoRoomError, State
 from provision.cloud.spec import HEAD, CloudSpec
 from rayrig_common.errors import InputError
 
@@ -49,7 +49,7 @@ class Ec2:
             *self._access.ensure_firewall(vpc, self._spec.ssh_from, dry_run=dry_run),
         ]
 
-    def machines(self) -> list[Machine]:
+    def machines(self) -> list[Instance]:
         instances = self._api.listed(
             "DescribeInstances",
             "reservationSet/item/instancesSet",
@@ -75,7 +75,7 @@ class Ec2:
             if instance is not None and _state(instance) != "gone":
                 return instance.findtext("instanceId", "")
 
-    def delete(self, machine: Machine) -> None:
+    def delete(self, machine: Instance) -> None:
         gone = ("InvalidInstanceID.NotFound",)
         self._api.call("TerminateInstances", InstanceId=[machine.id], tolerate=gone)
 
@@ -107,11 +107,11 @@ class Ec2:
             "TagSpecification": tagging(tags, "instance", "volume", "network-interface"),
         }
 
-    def _machine(self, instance: Element) -> Machine:
+    def _machine(self, instance: Element) -> Instance:
         tags, instance_id = tags_of(instance), instance.findtext("instanceId", "")
         public, private = instance.findtext("ipAddress"), instance.findtext("privateIpAddress")
         host = public or private
-        return Machine(
+        return Instance(
             id=instance_id,
             cluster=tags.get(CLUSTER_TAG, ""),
             name=tags[NODE_TAG],

@@ -11,7 +11,7 @@ from libcloud.compute.drivers.openstack import OpenStack_2_NodeDriver
 
 from provision.cloud.openstack.credentials import ADVICE, read_credentials
 from provision.cloud.provider import CloudError, InUseError, NoRoomError
-from provision.cloud.retrying import ANSWER_SECONDS, PassingError, SilenceError, patiently
+from provision.cloud.retrying import ANSWER_SECONDS, NoAnswerError, TransientError, with_retries
 from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
 
@@ -70,13 +70,13 @@ class OpenStackApi:
         def request() -> Any:
             try:
                 return self._request(service, method, path, arguments)
-            except PassingError as error:
+            except TransientError as error:
                 # OpenStack cannot tell a repeated request from a new one. The next `up` looks.
                 if method == "POST" and not error.retry_after:
                     raise CloudError(str(error)) from None
                 raise
 
-        return patiently(request)
+        return with_retries(request)
 
     def _request(self, service: Service, method: str, path: str, arguments: Item) -> Any:
         try:
@@ -86,7 +86,7 @@ class OpenStackApi:
                 f"{self._path}: {self._endpoint} refused the credentials. {ADVICE}"
             ) from None
         except MalformedResponseError:
-            raise PassingError(f"{self._endpoint} does not answer as OpenStack does.") from None
+            raise TransientError(f"{self._endpoint} does not answer as OpenStack does.") from None
         except (LibcloudError, ValueError):
             raise InputError(
                 f'{self._path}: the cloud has no {service} service in region "{self._region}". '
@@ -97,7 +97,7 @@ class OpenStackApi:
                 return None
             raise _classified(error, method, path) from None
         except OSError as error:
-            raise SilenceError(self._endpoint, error) from None
+            raise NoAnswerError(self._endpoint, error) from None
 
 
 def _authentication(credentials: Mapping[str, str]) -> Item:
@@ -122,7 +122,7 @@ def _classified(error: Any, method: str, path: str) -> CloudError:
     if "quota" in message.lower():
         return NoRoomError(f"{message} Ask for fewer machines, or have the quota raised.")
     if error.code in (413, 429):
-        return PassingError(message, max(1, getattr(error, "retry_after", 0)))
+        return TransientError(message, max(1, getattr(error, "retry_after", 0)))
     if error.code == 409 and method == "DELETE":
         return InUseError(message)
-    return PassingError(message) if error.code >= 500 else CloudError(message)
+    return TransientError(message) if error.code >= 500 else CloudError(message)

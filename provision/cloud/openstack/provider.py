@@ -9,7 +9,7 @@ from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
 from provision.cloud.openstack.access import Access
 from provision.cloud.openstack.api import Item, OpenStackApi
 from provision.cloud.openstack.offer import Offer, look_up
-from provision.cloud.provider import DISK_GB, Machine, State
+from provision.cloud.provider import DISK_GB, Instance, State
 from provision.cloud.spec import HEAD, CloudSpec
 
 _SIZE_TAG = "rayrig:size"
@@ -43,7 +43,7 @@ class OpenStack:
             changes += self._access.ensure_address(network, next(ids, None), dry_run=dry_run)
         return changes
 
-    def machines(self) -> list[Machine]:
+    def machines(self) -> list[Instance]:
         servers = list(self._api.listed("compute", "/servers/detail", "servers", name="^rayrig-"))
         # Nova learns of a floating address only some time after Neutron.
         addresses = self._access.addresses() if self._spec.public_network else []
@@ -63,7 +63,7 @@ class OpenStack:
         }
         return str(self._api.post("compute", "/servers", server=server | self._disk())["id"])
 
-    def delete(self, machine: Machine) -> None:
+    def delete(self, machine: Instance) -> None:
         self._api.delete("compute", f"/servers/{machine.id}")
 
     def clear(self) -> list[str]:
@@ -88,7 +88,7 @@ class OpenStack:
         }
         return {"block_device_mapping_v2": [volume]}
 
-    def _machine(self, server: Item, floating: Mapping[str, str]) -> Machine:
+    def _machine(self, server: Item, floating: Mapping[str, str]) -> Instance:
         tags = server["metadata"]
         fixed = (
             address["addr"]
@@ -99,7 +99,7 @@ class OpenStack:
         address = next(fixed, None)
         host = address and floating.get(address, address)
         is_leaving = server.get("OS-EXT-STS:task_state") == "deleting"
-        return Machine(
+        return Instance(
             id=server["id"],
             cluster=tags.get(CLUSTER_TAG, ""),
             name=tags[NODE_TAG],

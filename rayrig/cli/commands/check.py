@@ -14,8 +14,8 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Look for what would stop `up`, on all nodes at once. Changes nothing."""
-    from provision.check import check_cluster
     from provision.places import read_place
+    from provision.preflight import check_cluster
     from rayrig.cli import node_tables
     from rayrig.cluster import is_yet_to_be_rented, up
     from rayrig.open_cluster import open_cluster

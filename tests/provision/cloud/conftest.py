@@ -41,7 +41,7 @@ def rent(monkeypatch):
         raise UnreachableError(f"{remote.node.name} does not answer.")
 
     monkeypatch.setattr(resizing, "await_logins", lambda *_: None)
-    monkeypatch.setattr("provision.ssh.roll_call.check_answers", refuse)
+    monkeypatch.setattr("provision.ssh.remote.Remote.check_login", refuse)
 
     def rent(path, **options):
         machines = fleet.Fleet(read_inventory(path))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from provision.check.facts import Facts, Settings
 from provision.node import Node, Role
+from provision.preflight.facts import Facts, Settings
 
 GB = 10**9
 SYSTEMS = ("debian-12", "ubuntu-20.04", "ubuntu-22.04", "ubuntu-24.04")

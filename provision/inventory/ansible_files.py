@@ -6,7 +6,7 @@ import subprocess
 from functools import cached_property
 from pathlib import Path
 
-from provision.inventory.listing import Entry, ListError, Variables
+from provision.inventory.listing import ListedNode, ListError, Variables
 from provision.inventory.ssh_arguments import local_path
 from provision.inventory.text import read_text
 from provision.inventory.yaml_text import load_yaml
@@ -23,12 +23,12 @@ _DEFAULTS = {
 _SUFFIXES = ("", ".yml", ".yaml", ".json")
 
 
-class Surroundings:
+class AnsibleFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._read: dict[tuple[str, str], Variables] = {}
 
-    def layers(self, entry: Entry) -> list[Variables]:
+    def layers(self, entry: ListedNode) -> list[Variables]:
         """A node's variables from each source, the weakest first, in Ansible's order."""
         groups = dict.fromkeys(("all", *entry.groups))
         return [

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from provision.check.findings import HEAD_PORT, NODE_PORTS, Finding
 from provision.cluster import Cluster
 from provision.errors import NodeError
 from provision.node import Node
+from provision.preflight.findings import HEAD_PORT, NODE_PORTS, Finding
 from provision.ssh.remote import Remote
 
 LAST_WORKER_PORT = 20999
 PORTS_TO_OPEN = f"{HEAD_PORT}-{NODE_PORTS[-1]} and 20000-{LAST_WORKER_PORT}"
-_SCRIPT = Path(__file__).with_name("reach.pl")
+_SCRIPT = Path(__file__).with_name("connectivity.pl")
 
 
-def check_reach(cluster: Cluster, addresses: Mapping[str, str]) -> list[Finding]:
+def check_connectivity(cluster: Cluster, addresses: Mapping[str, str]) -> list[Finding]:
     nodes = [node for node in cluster.inventory.nodes if node.name in addresses]
     probes: dict[str, subprocess.Popen[bytes]] = {}
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from playbooks.controller.addresses import choose_addresses
-from provision.check.facts import Facts, gather_facts
-from provision.check.findings import Finding, judge
-from provision.check.reach import check_reach
 from provision.cluster import Cluster
 from provision.converge.settings import defaults, settings_of
 from provision.errors import NodeError, UnreachableError
+from provision.preflight.connectivity import check_connectivity
+from provision.preflight.facts import Facts, gather_facts
+from provision.preflight.findings import Finding, judge
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def check_cluster(cluster: Cluster) -> Preflight:
         head = cluster.inventory.head.name
         surveys = {name: each.survey for name, each in facts.items()}
         addresses = choose_addresses(surveys, head if head in facts else next(iter(facts)))
-        findings += check_reach(cluster, addresses)
+        findings += check_connectivity(cluster, addresses)
     return Preflight(facts, addresses, tuple(findings))
 
 
