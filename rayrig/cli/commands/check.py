@@ -9,21 +9,22 @@ app = typer.Typer()
 
 @app.command()
 def check(
-    inventory: options.Place,
+    inventory: options.Backend,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
     """Look for what would stop `up`, on all nodes at once. Changes nothing."""
     from provision.places import read_place
     from provision.preflight import check_cluster
-    from rayrig.cli import node_tables
+    from rayrig.cli.prompts import sudo_password
+    from rayrig.cli.views import nodes as views
     from rayrig.cluster import is_yet_to_be_rented, up
     from rayrig.open_cluster import open_cluster
 
     if destination := read_place(inventory):
-        from rayrig.cli import place_views
+        from rayrig.cli.views import slurm_and_ray
 
-        place_views.check(destination, as_json=as_json)
+        slurm_and_ray.check(destination, as_json=as_json)
         return
     if is_yet_to_be_rented(inventory):
         up(inventory, dry_run=True)  # Raises InputError where a real one would.
@@ -34,13 +35,13 @@ def check(
                 f"{inventory} is ready for `rayrig up`, which creates its machines.", soft_wrap=True
             )
         return
-    cluster = open_cluster(inventory, options.sudo_password(ask_sudo_password))
+    cluster = open_cluster(inventory, sudo_password(ask_sudo_password))
     nodes = cluster.inventory
     for notice in nodes.notices:
         output.notice(notice)
     preflight = check_cluster(cluster)
     if as_json:
-        output.print_json(node_tables.preflight_document(nodes, preflight))
+        output.print_json(views.preflight_document(nodes, preflight))
     else:
-        node_tables.print_preflight(nodes, preflight)
+        views.print_preflight(nodes, preflight)
     raise typer.Exit(0 if preflight.passed else 1)

@@ -26,10 +26,11 @@ def up(
 ) -> None:
     """Turn the nodes into a verified Ray cluster, or repair it."""
     from rayrig import cluster
-    from rayrig.cli import cluster_views as views
-    from rayrig.cli.node_progress import node_progress
+    from rayrig.cli.prompts import sudo_password
+    from rayrig.cli.views import cluster as views
+    from rayrig.cli.views.progress import node_progress
 
-    password, start = options.sudo_password(ask_sudo_password), time.monotonic()
+    password, start = sudo_password(ask_sudo_password), time.monotonic()
     with node_progress() as progress:
         outcome = cluster.up(
             inventory,
@@ -56,7 +57,7 @@ def up(
 
 @app.command()
 def status(
-    inventory: options.Place,
+    inventory: options.Backend,
     watch: Annotated[bool, typer.Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -65,12 +66,12 @@ def status(
 
     from provision.places import read_place
     from rayrig import cluster
-    from rayrig.cli import cluster_views as views
+    from rayrig.cli.views import cluster as views
 
     if destination := read_place(inventory):
-        from rayrig.cli import place_views
+        from rayrig.cli.views import slurm_and_ray
 
-        place_views.status(destination, as_json=as_json, watch=watch)
+        slurm_and_ray.status(destination, as_json=as_json, watch=watch)
         return
     nodes = cluster.status(inventory)
     if as_json:
@@ -120,10 +121,11 @@ def down(
     """
     from provision.inventory import read_inventory
     from rayrig import cluster
-    from rayrig.cli import cluster_views as views
-    from rayrig.cli.node_progress import node_progress
+    from rayrig.cli.prompts import sudo_password
+    from rayrig.cli.views import cluster as views
+    from rayrig.cli.views.progress import node_progress
 
-    password = options.sudo_password(ask_sudo_password)
+    password = sudo_password(ask_sudo_password)
     with node_progress() as progress:
         outcome = cluster.down(
             inventory, purge=purge, fetch=not no_fetch, sudo_password=password, on_progress=progress

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from rayrig.cli import options, run_options
+from rayrig.cli import options
 
 app = typer.Typer()
 
@@ -14,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def flow(
     file: Annotated[Path, typer.Argument(metavar="FLOW.yml", help="The list of steps.")],
-    inventory: options.OptionalPlace = None,
+    inventory: options.OptionalBackend = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder.  [default: runs/FLOW]")
     ] = None,
@@ -24,15 +24,15 @@ def flow(
             "--set", metavar="STEP.NAME=VALUE", help="Another value for one of a step's params."
         ),
     ] = None,
-    slots: run_options.Slots = None,
-    timeout: run_options.Timeout = None,
-    deadline: run_options.Deadline = None,
-    retries: run_options.Retries = 3,
-    keep: run_options.Keep = None,
-    reuse_process: run_options.ReuseProcess = False,
-    keep_results: run_options.KeepResults = False,
-    detach: run_options.Detach = False,
-    down: run_options.Down = False,
+    slots: options.Slots = None,
+    timeout: options.Timeout = None,
+    deadline: options.Deadline = None,
+    retries: options.Retries = 3,
+    keep: options.Keep = None,
+    reuse_process: options.ReuseProcess = False,
+    keep_results: options.KeepResults = False,
+    detach: options.Detach = False,
+    down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
@@ -41,9 +41,9 @@ def flow(
     A step that has finished is skipped until its code or its inputs change.
     """
     from mltasks.flows.settings import parse_settings
-    from rayrig.cli.asking import ask_on_terminal
-    from rayrig.cli.launching import bring_up_on_screen, exit_as
-    from rayrig.cli.sweep_display import live_progress, summarise
+    from rayrig.cli.prompts import ask_on_terminal
+    from rayrig.cli.views.progress import bring_up_on_screen, live_progress
+    from rayrig.cli.views.summary import exit_as, summarise
     from rayrig.flows.running import run_flow
     from rayrig.sweeps.request import Request
 

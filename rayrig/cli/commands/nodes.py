@@ -15,7 +15,7 @@ def nodes(inventory: options.Nodes, as_json: options.Json = False) -> None:
     from provision.converge.settings import settings_of
     from provision.inventory import read_inventory
     from provision.inventory.summary import summarize
-    from rayrig.cli import node_tables
+    from rayrig.cli.views import nodes as views
     from rayrig_common.errors import InputError
 
     listed = read_inventory(inventory)
@@ -29,4 +29,4 @@ def nodes(inventory: options.Nodes, as_json: options.Json = False) -> None:
     if as_json:
         output.print_json({"nodes": rows})
     else:
-        node_tables.print_nodes(listed, rows)
+        views.print_nodes(listed, rows)

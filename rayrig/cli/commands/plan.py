@@ -3,8 +3,7 @@
 import typer
 
 from rayrig.cli import output
-from rayrig.cli.options import Json
-from rayrig.cli.plan_options import Command, Grid, Rows, Sample, Sheet, Trainer
+from rayrig.cli.options import Command, Grid, Json, Rows, Sample, Sheet, Trainer
 
 app = typer.Typer()
 
@@ -21,7 +20,7 @@ def plan(
 ) -> None:
     """Show how a grid is read, and train nothing."""
     from mltasks.planning import PlanOptions, make_plan
-    from rayrig.cli.plan_view import show_plan
+    from rayrig.cli.views.plan import show_plan
 
     planned = make_plan(grid, PlanOptions(trainer, command, sheet, rows, sample))
     for notice in planned.notices:

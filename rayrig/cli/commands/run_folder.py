@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from rayrig.cli import options, run_options
+from rayrig.cli import options
 from rayrig_common.errors import InputError
 
 app = typer.Typer()
@@ -13,8 +13,8 @@ app = typer.Typer()
 @app.command()
 def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
     """Follow a running sweep or flow to its end."""
-    from rayrig.cli.launching import exit_as
-    from rayrig.cli.sweep_display import live_progress, summarise
+    from rayrig.cli.views.progress import live_progress
+    from rayrig.cli.views.summary import exit_as, summarise
     from rayrig.sweeps import following
     from rayrig.sweeps.mirroring import run_folder
 
@@ -28,7 +28,7 @@ def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
 @app.command()
 def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
     """End a running sweep or flow, and keep what has finished."""
-    from rayrig.cli.sweep_display import summarise
+    from rayrig.cli.views.summary import summarise
     from rayrig.sweeps import following
     from rayrig.sweeps.mirroring import run_folder
 
@@ -40,13 +40,13 @@ def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
 
 @app.command()
 def report(
-    folder: options.RunFolder, metric: run_options.Metric = None, as_json: options.Json = False
+    folder: options.RunFolder, metric: options.Metric = None, as_json: options.Json = False
 ) -> None:
     """Rebuild a run folder's results and report from its journal.
 
     With --metric, a finished sweep is ranked by that metric from now on. Nothing is run.
     """
-    from rayrig.cli import study_display, sweep_display
+    from rayrig.cli.views.summary import summarise, summarise_study
     from rayrig.scaling import outputs, study
     from rayrig.sweeps import following
     from rayrig.sweeps.mirroring import run_folder
@@ -58,11 +58,11 @@ def report(
                 f"{folder} is a scaling study, which times its runs and ranks no trials. Leave "
                 f"--metric out, or name one of its runs: a folder in {folder}/runs."
             )
-        study_display.summarise(folder.resolve(), outputs.write_outputs(folder), as_json=as_json)
+        summarise_study(folder.resolve(), outputs.write_outputs(folder), as_json=as_json)
         return
     with run_folder(folder) as here:
         outcome = following.report(here) if metric is None else rerank(here, metric)
-    sweep_display.summarise(outcome, as_json=as_json)
+    summarise(outcome, as_json=as_json)
     if outcome.ending in (following.LOST, "broken"):
         raise typer.Exit(1)
 

@@ -6,18 +6,18 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from rayrig.cli import options, plan_options, run_options
+from rayrig.cli import options
 
 app = typer.Typer()
 
 
 @app.command()
 def scale(
-    grid: plan_options.Grid,
+    grid: options.Grid,
     workers: Annotated[
         str, Option(metavar="1,2,4", help="The sizes: nodes with -i, and slots without.")
     ],
-    inventory: options.OptionalPlace = None,
+    inventory: options.OptionalBackend = None,
     weak: Annotated[
         bool, Option("--weak", help="Run the grid once for each worker, not once in all.")
     ] = False,
@@ -28,32 +28,31 @@ def scale(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The study's folder.  [default: runs/GRID-scaling]")
     ] = None,
-    trainer: plan_options.Trainer = None,
-    command: plan_options.Command = None,
-    sheet: plan_options.Sheet = None,
-    rows: plan_options.Rows = None,
-    sample: plan_options.Sample = None,
-    slots: run_options.Slots = None,
-    metric: run_options.Metric = None,
-    timeout: run_options.Timeout = None,
-    keep: run_options.Keep = None,
-    reuse_process: run_options.ReuseProcess = False,
-    keep_results: run_options.KeepResults = False,
-    down: run_options.Down = False,
+    trainer: options.Trainer = None,
+    command: options.Command = None,
+    sheet: options.Sheet = None,
+    rows: options.Rows = None,
+    sample: options.Sample = None,
+    slots: options.Slots = None,
+    metric: options.Metric = None,
+    timeout: options.Timeout = None,
+    keep: options.Keep = None,
+    reuse_process: options.ReuseProcess = False,
+    keep_results: options.KeepResults = False,
+    down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
     """Time a grid on more and more workers, and report the speed-up."""
-    from rayrig.cli.asking import ask_on_terminal
-    from rayrig.cli.launching import bring_up_on_screen
-    from rayrig.cli.study_display import summarise
-    from rayrig.cli.sweep_display import live_progress
+    from rayrig.cli.prompts import ask_on_terminal
+    from rayrig.cli.views.progress import bring_up_on_screen, live_progress
+    from rayrig.cli.views.summary import summarise_study
     from rayrig.scaling.request import StudyRequest
     from rayrig.scaling.running import run_study
 
     request = StudyRequest.of({**locals(), "ask": ask_on_terminal()})
     with live_progress() as show:
         folder, results = run_study(request, bring_up_on_screen(ask_sudo_password), show)
-    summarise(folder, results, as_json=as_json)
+    summarise_study(folder, results, as_json=as_json)
     if not results.is_complete:
         raise typer.Exit(1)

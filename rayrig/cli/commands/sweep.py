@@ -6,28 +6,28 @@ from typing import Annotated, Literal
 import typer
 from typer import Option
 
-from rayrig.cli import options, plan_options, run_options
+from rayrig.cli import options
 
 app = typer.Typer()
 
 
 @app.command()
 def sweep(
-    grid: plan_options.Grid,
-    inventory: options.OptionalPlace = None,
+    grid: options.Grid,
+    inventory: options.OptionalBackend = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run folder.  [default: runs/GRID]")
     ] = None,
-    trainer: plan_options.Trainer = None,
-    command: plan_options.Command = None,
-    sheet: plan_options.Sheet = None,
-    rows: plan_options.Rows = None,
-    sample: plan_options.Sample = None,
-    slots: run_options.Slots = None,
-    metric: run_options.Metric = None,
-    timeout: run_options.Timeout = None,
-    deadline: run_options.Deadline = None,
-    retries: run_options.Retries = 3,
+    trainer: options.Trainer = None,
+    command: options.Command = None,
+    sheet: options.Sheet = None,
+    rows: options.Rows = None,
+    sample: options.Sample = None,
+    slots: options.Slots = None,
+    metric: options.Metric = None,
+    timeout: options.Timeout = None,
+    deadline: options.Deadline = None,
+    retries: options.Retries = 3,
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Run the failed trials again.")
     ] = False,
@@ -38,11 +38,11 @@ def sweep(
     search: Annotated[
         int | None, Option(metavar="N", help="Run only N trials, chosen one by one by Optuna.")
     ] = None,
-    keep: run_options.Keep = None,
-    reuse_process: run_options.ReuseProcess = False,
-    keep_results: run_options.KeepResults = False,
-    detach: run_options.Detach = False,
-    down: run_options.Down = False,
+    keep: options.Keep = None,
+    reuse_process: options.ReuseProcess = False,
+    keep_results: options.KeepResults = False,
+    detach: options.Detach = False,
+    down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
@@ -50,9 +50,9 @@ def sweep(
 
     GRID may also be a run folder, to resume it with the files that it has kept.
     """
-    from rayrig.cli.asking import ask_on_terminal
-    from rayrig.cli.launching import bring_up_on_screen, exit_as
-    from rayrig.cli.sweep_display import live_progress, summarise
+    from rayrig.cli.prompts import ask_on_terminal
+    from rayrig.cli.views.progress import bring_up_on_screen, live_progress
+    from rayrig.cli.views.summary import exit_as, summarise
     from rayrig.sweeps.request import Request
     from rayrig.sweeps.running import run_sweep
 

@@ -13,7 +13,7 @@ from mltasks.engine.journal import Journal
 from mltasks.flows import plan_flow
 from mltasks.record import Attempt
 from provision.converge.health import Health, RunningSweep
-from rayrig.cli.cluster_views import status_view
+from rayrig.cli.views.cluster import status_view
 from tests.flowing import FlowProject
 
 FLOW = """\

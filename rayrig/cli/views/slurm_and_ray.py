@@ -1,4 +1,4 @@
-"""`check` and `status` for a running Ray and for Slurm, which have no nodes of rayrig's."""
+"""`check` and `status` for Slurm and for a running Ray, whose nodes rayrig does not set up."""
 
 import re
 import time
@@ -12,7 +12,7 @@ from provision.ray_jobs.fitness import examine
 from provision.slurm.cluster import SlurmCluster
 from provision.slurm.login_node import LoginNode
 from rayrig.cli import output
-from rayrig.cli.cluster_views import unfetched_view
+from rayrig.cli.views.cluster import unfetched_view
 from rayrig.sweeps.unfetched import unfetched_at
 
 _WATCH_SECONDS = 10

@@ -1,8 +1,9 @@
-"""Asking, on a terminal, what to do about outdated results."""
+"""Questions on the terminal: the sudo password, and what to do with outdated results."""
 
 import os
 import sys
 
+import typer
 from rich.prompt import Prompt
 
 from rayrig.cli import output
@@ -11,8 +12,12 @@ from rayrig.sweeps.reruns import Answer, Ask
 _ANSWERS: dict[str, Answer] = {"r": "run", "k": "keep", "c": "cancel"}
 
 
+def sudo_password(ask: bool) -> str | None:
+    return typer.prompt("Sudo password on the nodes", hide_input=True, err=True) if ask else None
+
+
 def ask_on_terminal() -> Ask | None:
-    """None where nobody could answer, as in a script or in the background."""
+    """None if nobody could answer, as in a script or in the background."""
     try:
         is_watched = sys.stderr.isatty() and os.tcgetpgrp(0) == os.getpgrp()
     except OSError:

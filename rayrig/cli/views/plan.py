@@ -1,4 +1,4 @@
-"""A plan on the terminal: what differs between trials as a table, and the rest once."""
+"""What `plan` prints: a table of the values that differ between trials, and the rest once."""
 
 import shlex
 from collections.abc import Mapping

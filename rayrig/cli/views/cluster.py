@@ -1,4 +1,4 @@
-"""How the outcomes of `up`, `down` and `status` read."""
+"""What `up`, `down` and `status` print."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

@@ -1,0 +1,176 @@
+"""The summary that ends a sweep, a flow or a scaling study, and the exit status."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import typer
+from rich.table import Column, Table
+from rich.text import Text
+
+from mltasks.engine.steps.standing import Standing
+from mltasks.ranking import Ranked
+from mltasks.record import Record
+from mltasks.results.outcomes import ranking_of
+from rayrig.cli import output
+from rayrig.cli.views.progress import trial_counts
+from rayrig.flows.table import StepRow, read_steps, row_of
+from rayrig.formatting import count, duration, percent, size, spread, volume
+from rayrig.scaling.results import Results
+from rayrig.sweeps.best import best_in_words, ranking_warnings
+from rayrig.sweeps.following import Outcome
+from rayrig.sweeps.progress import Best
+
+_STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}
+
+
+def summarise(outcome: Outcome, *, as_json: bool) -> None:
+    if outcome.record.plan.steps:
+        _summarise_flow(outcome, as_json=as_json)
+        return
+    progress, record, goal = outcome.progress, outcome.record, outcome.record.goal
+    ranking = ranking_of(record)
+    warnings = ranking_warnings(ranking, goal, record.plan.trials) if goal else ()
+    for advice in (*_sweep_advice(outcome), *warnings):
+        output.notice(advice)
+    if as_json:
+        best = Best.of(ranking[0], goal) if goal and ranking else None
+        incomplete = [asdict(Best.of(each, goal)) for each in ranking if goal and each.incomplete]
+        counts = asdict(replace(progress, best=best))
+        output.print_json({"folder": str(outcome.folder), **counts, "incomplete": incomplete})
+        return
+    lines = [f"{count(progress.total, 'trial')}: {trial_counts(progress)}."]
+    if goal and ranking:
+        words = best_in_words(ranking[0], goal, record.plan.trials)
+        lines.append(f"Best: {words}{_verdict(record, ranking[0])}.")
+    folder = output.short(outcome.folder)
+    lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
+    output.stdout.print("\n".join(lines), soft_wrap=True)
+
+
+def exit_as(outcome: Outcome) -> None:
+    # A flow's progress counts steps, and a sweep step can finish although some trials failed.
+    failed = any(attempt.ending == "failed" for attempt in outcome.record.latest().values())
+    if outcome.ending and (failed or outcome.progress.failed or outcome.progress.pending):
+        raise typer.Exit(1)
+
+
+def summarise_study(folder: Path, results: Results, *, as_json: bool) -> None:
+    if not results.is_complete:
+        output.notice(
+            f"{len(results.runs)} of {len(results.study.points)} runs are timed. "
+            "Run `rayrig scale` again with the same --out to do the rest."
+        )
+    if as_json:
+        output.print_json(
+            {"folder": str(folder), "runs": results.rows(), "warning": results.warning}
+        )
+        return
+    figures = ("Seconds", "Speed-up", "Efficiency", "With start-up")
+    table = Table("", *(Column(name, justify="right") for name in figures), box=None)
+    for each in results.sizes:
+        table.add_row(
+            results.study.label(each.workers, each.order),
+            spread(each.seconds),
+            spread(each.speedup),
+            percent(each.efficiency.mean) if each.efficiency else "-",
+            f"{spread(each.total_seconds)} s",
+        )
+    if results.runs:
+        output.stdout.print(table)
+    name = output.short(folder)
+    output.stdout.print(f"Results: {name}/scaling.csv\nReport:  {name}/report.html", soft_wrap=True)
+
+
+def _verdict(record: Record, best: Ranked) -> str:
+    """The built-in trainer's verdict. It judges one seed, so it is left out for a mean."""
+    if record.plan.trainer.kind != "builtin" or len(best.trials) > 1:
+        return ""
+    verdict = record.latest()[best.best.id].metrics.get("verdict")
+    return f"; it {verdict}" if verdict else ""
+
+
+def _sweep_advice(outcome: Outcome) -> Iterator[str]:
+    progress, record, folder = outcome.progress, outcome.record, output.short(outcome.folder)
+    if outcome.ending is None:
+        yield f"The sweep is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
+    elif outcome.problem:
+        yield outcome.problem
+    elif progress.pending:
+        why = "The deadline has come" if outcome.ending == "deadline" else "The sweep was stopped"
+        yield f"{why}. Run it again with the same --out to do the rest."
+    if progress.failed:
+        yield (
+            f"Failed trials have their errors in results.csv and their logs in {folder}/trials. "
+            "Add --retry-failed to run them again unchanged."
+        )
+    versions = {each.version for each in record.latest().values() if each.ending == "done"} - {None}
+    if len(versions) > 1:
+        yield (
+            f"The results are of {len(versions)} versions of the files. "
+            "The `version` column of results.csv tells them apart."
+        )
+    if progress.done and record.goal and not progress.best:
+        names = dict.fromkeys(name for attempt in record.attempts for name in attempt.metrics)
+        yield (
+            f'No trial gave a number for the metric "{record.goal.metric}", so none is ranked. '
+            f"They gave: {', '.join(names) or 'no metrics'}."
+        )
+
+
+def _summarise_flow(outcome: Outcome, *, as_json: bool) -> None:
+    steps = read_steps(outcome.folder)
+    rows, folder = list(map(row_of, steps)), output.short(outcome.folder)
+    for advice in _flow_advice(outcome, steps, folder):
+        output.notice(advice)
+    bests, lines = {}, []
+    for standing in steps:
+        name, ranking, trials = standing.step.name, standing.ranking, standing.trials
+        if ranking and (goal := standing.goal):
+            for warning in ranking_warnings(ranking, goal, trials):
+                output.notice(f"Step {name}: {warning}")
+            bests[name] = asdict(Best.of(ranking[0], goal))
+            lines.append(f"Best of {name}: {best_in_words(ranking[0], goal, trials)}.")
+    if as_json:
+        document = {"folder": str(outcome.folder), "steps": list(map(asdict, rows)), "best": bests}
+        output.print_json(document)
+        return
+    output.stdout.print(_steps_table(rows))
+    lines += [f"Outputs: {folder}/steps", f"Report:  {folder}/report.html"]
+    output.stdout.print("\n".join(lines), soft_wrap=True)
+
+
+def _steps_table(rows: Sequence[StepRow]) -> Table:
+    table = Table("Step", "Status", box=None, pad_edge=False)
+    for header in ("Time", "Workers", "CPU", "Peak memory", "Moved"):
+        table.add_column(header, justify="right", no_wrap=True)
+    for row in rows:
+        figures = (
+            duration(row.seconds),
+            str(row.workers),
+            duration(row.cpu_seconds),
+            size(row.peak_memory_mb),
+            volume(row.bytes_moved),
+        )
+        status = Text(row.status, _STYLES.get(row.status, "dim"))
+        table.add_row(row.step, status, *(figures if row.workers else ()))
+    return table
+
+
+def _flow_advice(outcome: Outcome, steps: Sequence[Standing], folder: str) -> Iterator[str]:
+    for standing in steps:
+        name, failures = standing.step.name, standing.failures
+        if standing.is_finished and failures:
+            lost = count(len(failures), "trial")
+            yield f"Step {name} finished without {lost}: see {folder}/sweeps/{name}/results.csv."
+        elif standing.status == "failed" and failures:
+            yield f"The log of step {name} is {folder}/trials/{failures[0].id}/log.txt."
+        elif standing.status == "failed":
+            yield f"Step {name} has no result: {standing.error}."
+    if outcome.ending is None:
+        yield f"The flow is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
+    elif outcome.problem:
+        yield outcome.problem
+    elif not all(standing.is_finished for standing in steps):
+        yield "Run the same command again to do the steps that have not finished."
