@@ -94,7 +94,7 @@ def fetch(inventory: str | Path) -> list[Path]:
 
     A sweep whose run folder is gone, or holds another by now, gets a new folder.
     """
-    from rayrig.sweeps.fetching import fetch_all
+    from rayrig.sweeps.fetch import fetch_all
 
     return fetch_all(open_cluster(inventory))
 
@@ -142,7 +142,7 @@ def _fetch_before_destroying(listed: Inventory) -> list[Path]:
     """A head that does not answer is passed over, unless a sweep from here would be lost."""
     from provision.converge.settings import settings_of
     from provision.errors import NodeError
-    from rayrig.sweeps.fetching import stop_and_fetch_all
+    from rayrig.sweeps.fetch import stop_and_fetch_all
     from rayrig_common.errors import InputError
 
     if not listed.cloud:

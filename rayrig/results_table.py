@@ -29,7 +29,7 @@ def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
     from rayrig.flows.table import steps_table
     from rayrig.scaling.results import COLUMNS, Results
     from rayrig.scaling.study import Study, is_study
-    from rayrig.sweeps.mirroring import journal_of
+    from rayrig.sweeps.s3 import journal_of
 
     if is_study(path := Path(folder)):
         if metric is not None:

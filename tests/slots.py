@@ -47,7 +47,7 @@ class Node:
 
     def __init__(self, folder, files, *, slots=1, trainer=FUNCTION, **rules):
         self._head, self._prefix = SweepFolder(folder / "head"), folder / "node"
-        project, bundle = folder / "project", self._head.bundle("b")
+        project, bundle = folder / "project", self._head.archive("b")
         for name, content in files.items():
             (project / name).parent.mkdir(parents=True, exist_ok=True)
             text = isinstance(content, str)

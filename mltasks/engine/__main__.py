@@ -6,20 +6,20 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from mltasks.engine import connection, feed, keeper
+from mltasks.engine import connection, feed, supervisor
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 
 
 def schedule(folder: SweepFolder, where: str = "cluster") -> None:
-    keeper.inherited_lock()
+    supervisor.inherited_lock()
     ray = connection.embedded_ray(folder) if where == "embedded" else connection.cluster_ray()
     with ExitStack() as stack:
         try:
             stack.enter_context(ray)
         except ConnectionError as error:
             sys.stderr.write(f"Ray does not answer: {error}\n")
-            sys.exit(1 if where == "embedded" else keeper.NO_CLUSTER)
+            sys.exit(1 if where == "embedded" else supervisor.NO_CLUSTER)
         from mltasks.engine.scheduler import Scheduler
 
         Scheduler(folder, stack.enter_context(Journal(folder))).run()
@@ -29,8 +29,8 @@ def start(folder: SweepFolder) -> None:
     """Have the job running, unless it has ended."""
     with Journal(folder) as journal:
         if journal.pulse().ending is None:
-            command = [sys.executable, "-P", "-m", "mltasks.engine", "keep", str(folder.root)]
-            keeper.spawn(folder, command)
+            command = [sys.executable, "-P", "-m", "mltasks.engine", "supervise", str(folder.root)]
+            supervisor.spawn(folder, command)
 
 
 def follow(folder: SweepFolder, after: str) -> None:
@@ -50,7 +50,7 @@ def stop(folder: SweepFolder) -> None:
 
 def status(folder: SweepFolder) -> None:
     """One line of JSON, if the job is running."""
-    if keeper.is_kept(folder):
+    if supervisor.is_supervised(folder):
         with Journal(folder) as journal:
             job, latest = journal.job(), journal.latest()
         done = len({trial.id for trial in job.plan.trials}) - len(job.missing(latest))
@@ -76,6 +76,6 @@ def status(folder: SweepFolder) -> None:
 
 if __name__ == "__main__":
     action, path, *arguments = sys.argv[1:]
-    actions = (schedule, start, keeper.keep, follow, fetch, stop, status)
+    actions = (schedule, start, supervisor.supervise, follow, fetch, stop, status)
     chosen = next(function for function in actions if function.__name__ == action)
     chosen(SweepFolder(Path(path)), *arguments)

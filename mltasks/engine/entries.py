@@ -47,9 +47,9 @@ class Past:
         return name_of(msgspec.to_builtins(parts))
 
 
-Entry = Job | Launch | Attempt | Pulse | Notice | Past
+JournalEntry = Job | Launch | Attempt | Pulse | Notice | Past
 
-KINDS: dict[str, type[Entry]] = {
+KINDS: dict[str, type[JournalEntry]] = {
     "job": Job,
     "launch": Launch,
     "attempt": Attempt,
@@ -69,18 +69,18 @@ class Row(NamedTuple):
     body: str
 
 
-def to_row(entry: Entry) -> Row:
+def to_row(entry: JournalEntry) -> Row:
     # The standard library writes the JSON because it keeps NaN, which a metric may be.
     body = json.dumps(msgspec.to_builtins(entry), separators=(",", ":"))
     return Row(None, KIND_OF[type(entry)], _key(entry), body)
 
 
-def from_row(row: Row) -> Entry:
-    entry: Entry = msgspec.convert(json.loads(row.body), KINDS[row.kind])
+def from_row(row: Row) -> JournalEntry:
+    entry: JournalEntry = msgspec.convert(json.loads(row.body), KINDS[row.kind])
     return entry
 
 
-def _key(entry: Entry) -> str:
+def _key(entry: JournalEntry) -> str:
     match entry:
         case Attempt():
             return f"{entry.trial}/{entry.number}"

@@ -12,7 +12,7 @@ from mltasks.engine.disk import Disk
 from mltasks.engine.entries import Pulse, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.keeper import is_kept
+from mltasks.engine.supervisor import is_supervised
 from mltasks.engine.transfer import Piece, file_pieces, folder_pieces, store, sync_folder
 from mltasks.record import Attempt
 
@@ -50,7 +50,7 @@ _Frame = _Begin | _File | _Checkpoint | _Rows
 
 
 def send(folder: SweepFolder, after: int, stream: IO[bytes], *, follow: bool) -> None:
-    """Write the rows after a given one: those there are now, or all until the keeper has gone."""
+    """Write the rows after a given one: those there are now, or all until the job ends."""
     _write(_frames(folder, after, follow), stream)
 
 
@@ -125,7 +125,7 @@ def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
     disk = Disk(folder.private)
     with Journal(folder) as journal:
         while True:
-            more_to_come = follow and is_kept(folder)  # Asked first, so that no row is missed.
+            more_to_come = follow and is_supervised(folder)  # Asked first, or a row is missed.
             rows = journal.rows_after(after, _ROWS_AT_ONCE)
             yield from _rows_with_files(folder, rows)
             caught_up = len(rows) < _ROWS_AT_ONCE

@@ -6,7 +6,7 @@ from pathlib import Path
 INPUTS = "_steps_"  # Among a flow's files on a node: a folder for each step whose outputs it has.
 
 
-def grid_in_bundle(step: str) -> str:
+def grid_in_archive(step: str) -> str:
     """Where the grid of a flow's sweep lies among the plan's files."""
     return f"_grids_/{step}"
 
@@ -22,7 +22,7 @@ class SweepFolder:
     def trial(self, trial: str) -> Path:
         return self.root / "trials" / trial
 
-    def bundle(self, name: str) -> Path:
+    def archive(self, name: str) -> Path:
         """A plan's files, as they were at its launch."""
         return self.root / "input" / f"files-{name}.tar"
 
@@ -49,7 +49,7 @@ class SweepFolder:
         """A folder for each finished step that another needs."""
         return self.private / "handover"
 
-    def parcel(self, step: str) -> Path:
+    def packed_outputs(self, step: str) -> Path:
         """One of those folders, packed for the nodes."""
         return self.handover / f".{step}.tar"
 

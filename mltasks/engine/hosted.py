@@ -1,13 +1,13 @@
 """A sweep as a job of someone else's Ray: `python -m mltasks.engine.hosted ACTION FOLDER`.
 
-The keeper stays in the foreground, so that it ends with the job that Ray lists.
+The supervisor stays in the foreground, so that it ends with the job that Ray lists.
 """
 
 import sys
 import time
 from pathlib import Path
 
-from mltasks.engine import feed, keeper
+from mltasks.engine import feed, supervisor
 from mltasks.engine.__main__ import fetch
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
@@ -16,14 +16,18 @@ _START_SECONDS = 20
 
 
 def host(folder: SweepFolder) -> None:
-    sys.exit(keeper.attend(folder).wait())
+    sys.exit(supervisor.attend(folder).wait())
 
 
 def follow(folder: SweepFolder, after: str) -> None:
-    """The job that hosts the keeper may be a little behind this one."""
+    """The job that hosts the supervisor may be a little behind this one."""
     deadline = time.monotonic() + _START_SECONDS
     with Journal(folder) as journal:
-        while not (keeper.is_kept(folder) or journal.pulse().ending or time.monotonic() > deadline):
+        while not (
+            supervisor.is_supervised(folder)
+            or journal.pulse().ending
+            or time.monotonic() > deadline
+        ):
             time.sleep(0.1)
     feed.send(folder, int(after), sys.stdout.buffer, follow=True)
 

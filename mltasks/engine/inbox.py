@@ -36,7 +36,7 @@ class Inbox:
     def pack(self, step: str) -> None:
         """Have a finished step's outputs in one file, which is quicker to `read` than many."""
         folder = SweepFolder(self._root)
-        if not (parcel := folder.parcel(step)).exists():
+        if not (parcel := folder.packed_outputs(step)).exists():
             draft = parcel.with_suffix(".draft")
             with tarfile.open(draft, "w") as archive:
                 archive.add(folder.handover / step, ".")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self, TypeVar, cast
 
-from mltasks.engine.entries import KIND_OF, Entry, Pulse, Row, from_row, to_row
+from mltasks.engine.entries import KIND_OF, JournalEntry, Pulse, Row, from_row, to_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.goal import Goal
@@ -31,7 +31,7 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 
-E = TypeVar("E", bound=Entry)
+E = TypeVar("E", bound=JournalEntry)
 
 
 class Journal:
@@ -75,7 +75,7 @@ class Journal:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def write(self, *entries: Entry) -> None:
+    def write(self, *entries: JournalEntry) -> None:
         """Store all of the entries or none."""
         self.write_rows(map(to_row, entries))
 

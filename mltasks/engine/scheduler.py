@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from mltasks.engine.entries import Entry, Notice, Pulse
+from mltasks.engine.entries import JournalEntry, Notice, Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.packages import package_notice
@@ -49,7 +49,7 @@ class Scheduler:
         self._dispatcher = Dispatcher(job, latest, now, losses)
         self._gate = Gate(folder, job, latest)
         self._pool = Pool(job, folder, self._dispatcher.wants)
-        self._unwritten: list[Entry] = []
+        self._unwritten: list[JournalEntry] = []
         self._told: set[str] = set()
         self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
         self._idle_seconds = 0.0

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from mltasks.engine.folder import grid_in_bundle
+from mltasks.engine.folder import grid_in_archive
 from mltasks.flows.document import FlowError, fields_of, line_of, read_document
 from mltasks.flows.entry import Entry, read_entry
 from mltasks.flows.order import broken_links, in_order
@@ -92,7 +92,7 @@ def _joined(path: Path, entries: Sequence[Entry], drafts: Sequence[tuple[Plan, I
     notices = tuple(dict.fromkeys(notice for plan in plans for notice in plan.notices))
     flow = Plan(Source(str(path.absolute()), None, 0), trainer, trials, {}, notices, tuple(steps))
     flow = with_inputs(flow, _all_inputs(path, entries, [inputs for _, inputs in drafts]))
-    grids = {grid_in_bundle(step.name): step.grid.path for step in steps if step.grid}
+    grids = {grid_in_archive(step.name): step.grid.path for step in steps if step.grid}
     return _chained(replace(flow, files={**flow.files, **grids}))
 
 

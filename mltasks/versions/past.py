@@ -20,7 +20,7 @@ def past_of(job: Job, folder: SweepFolder, latest: Mapping[str, Attempt], new: P
     """The folder's job, for which all of its trials' attempts hold. `new` is to replace it."""
     plan, released = job.plan, job.plan.manifest is None
     if released:
-        plan = with_manifest_from_archive(job, folder.bundle(job.bundle), new)
+        plan = with_manifest_from_archive(job, folder.archive(job.bundle), new)
     plan = replace(plan, files={}, notices=(), stored={}, private={})
     return Past(plan, numbers_of(plan, latest), released)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from mltasks.engine.folder import grid_in_bundle
+from mltasks.engine.folder import grid_in_archive
 from mltasks.engine.job import Job
 from mltasks.plan import Manifest, Plan, Trial
 from mltasks.planning.own.run_files import run_files_in
@@ -64,7 +64,7 @@ def _archived(archive: Path) -> Iterator[tuple[str, str]]:
 
 
 def _is_known_not_to_count(name: str, new: Plan) -> bool:
-    is_grid = name.startswith(grid_in_bundle(""))
+    is_grid = name.startswith(grid_in_archive(""))
     return is_grid or name in new.files or is_markdown(name) or is_never_input(name)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, fields, replace
 from pathlib import Path
 
-from mltasks.engine.folder import SweepFolder, grid_in_bundle
+from mltasks.engine.folder import SweepFolder, grid_in_archive
 from mltasks.engine.journal import Journal
 from mltasks.engine.steps.handover import lay_out
 from mltasks.engine.steps.standing import Standing
@@ -70,7 +70,7 @@ def _write_sweep(folder: SweepFolder, standing: Standing, grid: Source, flow: Re
 def _copy_grid(folder: SweepFolder, step: str, target: Path) -> None:
     """As it was run. Without it, the workbook says so and has the results alone."""
     with Journal(folder) as journal:
-        bundle = folder.bundle(journal.job().bundle)
+        bundle = folder.archive(journal.job().bundle)
     with contextlib.suppress(FileNotFoundError), tarfile.open(bundle) as archive:
-        if grid := archive.extractfile(grid_in_bundle(step)):
+        if grid := archive.extractfile(grid_in_archive(step)):
             target.write_bytes(grid.read())

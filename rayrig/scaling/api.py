@@ -48,7 +48,7 @@ def scale(
     from pandas import DataFrame
 
     from rayrig.scaling.request import StudyRequest
-    from rayrig.scaling.running import run_study
+    from rayrig.scaling.run import run_study
 
     bring_up = partial(ensure_up, sudo_password=sudo_password)
     _, results = run_study(StudyRequest.of(locals()), bring_up, on_progress or (lambda _: None))

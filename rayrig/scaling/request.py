@@ -13,8 +13,7 @@ from mltasks.planning.expansion import MOST_TRIALS
 from mltasks.storage.address import refuse_address
 from rayrig.scaling.history import with_earlier_ids
 from rayrig.scaling.study import Study, is_study
-from rayrig.sweeps.jobs import new_job
-from rayrig.sweeps.request import Request
+from rayrig.sweeps.request import Request, new_job
 from rayrig_common.errors import InputError
 
 _MOST_SLOTS = 1024  # Each is two processes, so more on one machine is a slip of the finger.

@@ -49,8 +49,8 @@ def sweep(
     exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
     """
     from mltasks.results import results_table
+    from rayrig.sweeps.launch import run_sweep
     from rayrig.sweeps.request import Request
-    from rayrig.sweeps.running import run_sweep
 
     bring_up = partial(ensure_up, sudo_password=sudo_password)
     outcome = run_sweep(Request.of(locals()), bring_up, on_progress or (lambda _: None))

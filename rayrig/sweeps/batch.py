@@ -46,7 +46,7 @@ case $1 in
 submit | cancel) exec "./$1" ;;
 is-cancelled) [ ! -e cancelled ] || echo yes ;;
 log) cat .rayrig/scheduler.log $(ls -tr slurm-*.log) 2>/dev/null || true ;;
-*) PYTHONPATH=$PWD/code exec {python} -P -m mltasks.engine.shifts "$1" . "$2" $3 ;;
+*) PYTHONPATH=$PWD/code exec {python} -P -m mltasks.engine.slurm_job "$1" . "$2" $3 ;;
 esac
 """
 
@@ -70,7 +70,7 @@ class Batch:
         return replace(job, python=python_with_tensorflow()) if builtin else job
 
     def start(self, job: Job, journal: Journal) -> None:
-        work = [self._atop or "", "-m", "mltasks.engine.shifts", "work", "."]
+        work = [self._atop or "", "-m", "mltasks.engine.slurm_job", "work", "."]
         scripts = job_files(self._cluster, _name(job), self._python, work) | {
             "control": _CONTROL.format(python=shlex.join(self._python)),
             "sampler.py": SAMPLER.read_text(),

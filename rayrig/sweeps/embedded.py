@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from mltasks.engine import keeper
+from mltasks.engine import supervisor
 from mltasks.engine.connection import EMBEDDED_NODE
 from mltasks.engine.entries import Notice
 from mltasks.engine.folder import SweepFolder
@@ -30,11 +30,13 @@ class Embedded:
         return replace(job, python=python_with_tensorflow()) if builtin else job
 
     def start(self, job: Job, journal: Journal) -> None:
-        keeper.spawn(self._folder, [sys.executable, "-P", "-m", __name__, str(self._folder.root)])
+        supervisor.spawn(
+            self._folder, [sys.executable, "-P", "-m", __name__, str(self._folder.root)]
+        )
 
     def follow(self, job: Job, journal: Journal, on_news: Callable[[], None]) -> None:
         revivals = Revivals()
-        while (alive := keeper.is_kept(self._folder)) or journal.pulse().ending is None:
+        while (alive := supervisor.is_supervised(self._folder)) or journal.pulse().ending is None:
             if not alive:
                 revivals.note(journal, log=str(self._folder.scheduler_log))
                 self.start(job, journal)
@@ -46,7 +48,7 @@ class Embedded:
         pass
 
     def is_running(self, job: Job) -> bool:
-        return keeper.is_kept(self._folder)
+        return supervisor.is_supervised(self._folder)
 
     def stop(self, job: Job) -> None:
         self._folder.stop_request.touch()
@@ -60,12 +62,12 @@ class Embedded:
 
 def _keep(folder: SweepFolder) -> None:
     """The detached process: the scheduler, with this machine's monitors around it."""
-    keeper.inherited_lock()
+    supervisor.inherited_lock()
     with Journal(folder) as journal:
         with local_monitors(folder.root, EMBEDDED_NODE) as notices:
             journal.write(*(Notice(time.time(), message) for message in notices))
             told = len(notices)
-            keeper.keep(folder, "embedded")
+            supervisor.supervise(folder, "embedded")
         journal.write(*(Notice(time.time(), message) for message in notices[told:]))
     if not is_followed(folder):
         write_outputs(folder)

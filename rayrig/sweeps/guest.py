@@ -15,10 +15,10 @@ from mltasks.engine.journal import Journal
 from monitoring.clock import Span
 from monitoring.ray.fetch import SAMPLER, RaySamples
 from provision.errors import NodeError
-from provision.ray_jobs import errands
+from provision.ray_jobs import remote_commands
 from provision.ray_jobs.address import RayAddress
 from provision.ray_jobs.api import JobsApi, Submission
-from provision.ray_jobs.fitness import Findings, examine
+from provision.ray_jobs.preflight import RayFacts, examine
 from provision.ssh.failures import last_lines
 from rayrig.sweeps.afar import OnRows, Warnings, end, follow_patiently, on_clock
 from rayrig.sweeps.full_disk import DiskWarning
@@ -60,7 +60,7 @@ class Guest:
         if packages := self._packages(job):
             _log.info("Ray installs %s on each node, for this sweep.", ", ".join(packages))
             try:
-                errands.run(self._api, "true", environment=_with_pip(packages))
+                remote_commands.run(self._api, "true", environment=_with_pip(packages))
             except NodeError as error:
                 raise InputError(f"{error}\nPut these packages in the cluster's image.") from None
         elastic = findings.autoscales and job.rules.nodes is None
@@ -71,9 +71,9 @@ class Guest:
         with tempfile.TemporaryFile(dir=self._folder.private) as parcel:
             pack(self._folder, job, journal, {"sampler.py": SAMPLER.read_text()}, parcel)
             parcel.seek(0)
-            errands.unpack(self._api, parcel, home)
+            remote_commands.unpack(self._api, parcel, home)
         environment = {**_with_pip(self._packages(job)), "env_vars": {"RAYRIG_PREFIX": home}}
-        self._api.submit(name, errands.entrypoint(_HOST, home, name), environment)
+        self._api.submit(name, remote_commands.entrypoint(_HOST, home, name), environment)
 
     def follow(self, job: Job, journal: Journal, on_news: Callable[[], None]) -> None:
         follow_patiently(journal, partial(self._mirror, "follow", job, journal), on_news)
@@ -86,7 +86,7 @@ class Guest:
 
     def stop(self, job: Job) -> None:
         self._submission(job)
-        errands.run(self._api, _STOP, self._home(job))
+        remote_commands.run(self._api, _STOP, self._home(job))
 
     def collect_traces(self, job: Job, until: float | None) -> None:
         file = f"{_name(job)}.samples"
@@ -100,10 +100,10 @@ class Guest:
 
     def release(self, job: Job) -> None:
         with suppress(NodeError):
-            errands.run(self._api, _REMOVE, self._home(job), _name(job))
+            remote_commands.run(self._api, _REMOVE, self._home(job), _name(job))
 
     @cached_property
-    def _findings(self) -> Findings:
+    def _findings(self) -> RayFacts:
         return examine(self._api)
 
     def _packages(self, job: Job) -> list[str]:
@@ -121,13 +121,15 @@ class Guest:
 
     def _mirror(self, action: str, job: Job, journal: Journal, on_rows: OnRows) -> None:
         name, host = _name(job), self._submission(job)
-        action = "fetch" if host.has_ended else action  # Then there is no keeper to wait for.
+        action = "fetch" if host.has_ended else action  # Then there is no supervisor to wait for.
         arguments = [self._home(job), name, action, str(journal.last_seq())]
         if host.has_ended and host.status != "SUCCEEDED":
             arguments.append(feed.CHECKPOINTS)
         pip = (host.runtime_env or {}).get("pip", [])
         environment = _with_pip(pip["packages"] if isinstance(pip, dict) else pip)
-        with errands.streaming(self._api, f"{name}-feed", _FEED, arguments, environment) as stream:
+        with remote_commands.streaming(
+            self._api, f"{name}-feed", _FEED, arguments, environment
+        ) as stream:
             if not feed.receive(stream, self._folder, journal, on_rows, self._disk.update):
                 raise NodeError(f"Lost touch with the Ray at {self._address.url}.")
         if host.has_ended and journal.pulse().ending is None:

@@ -48,7 +48,7 @@ def packed_inputs(folder: SweepFolder, plan: Plan) -> Iterator[Callable[[str], N
             ) from None
 
         def move_in(name: str) -> None:
-            bundle = folder.bundle(name)
+            bundle = folder.archive(name)
             bundle.parent.mkdir(exist_ok=True)
             shutil.move(scratch / "files", _draft(folder))
             _put_in_place(_draft(folder), bundle)
@@ -81,18 +81,18 @@ def copy_released_inputs(folder: SweepFolder, job: Job, version: str) -> None:
     """Give an archive of release 0.1.0 the name of its version, and leave its secrets out."""
     with suppress(FileNotFoundError, tarfile.TarError):
         with (
-            tarfile.open(folder.bundle(job.bundle)) as old,
+            tarfile.open(folder.archive(job.bundle)) as old,
             tarfile.open(_draft(folder), "w") as new,
         ):
             for member in old:
                 if not is_env_file(member.name):
                     new.addfile(member, old.extractfile(member))
-        _put_in_place(_draft(folder), folder.bundle(version))
+        _put_in_place(_draft(folder), folder.archive(version))
 
 
 def drop_inputs(folder: SweepFolder, *, but: Collection[str]) -> None:
-    pattern = folder.bundle("*")
-    for bundle in set(pattern.parent.glob(pattern.name)).difference(map(folder.bundle, but)):
+    pattern = folder.archive("*")
+    for bundle in set(pattern.parent.glob(pattern.name)).difference(map(folder.archive, but)):
         bundle.unlink()
 
 

@@ -66,7 +66,7 @@ class Outpost:
 
     def fetch_inputs(self) -> None:
         """For a run folder that is made anew."""
-        inputs = self.folder.bundle("any").parent
+        inputs = self.folder.archive("any").parent
         with self.shell.popen(["tar", "-cf", "-", "-C", str(self.home), inputs.name]) as process:
             with suppress(tarfile.ReadError), tarfile.open(None, "r|", process.stdout) as archive:
                 archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.

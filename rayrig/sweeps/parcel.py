@@ -27,8 +27,8 @@ def pack(
         archive.add(scratch, str(there.private), recursive=False)
         journal.copy_to(copy := scratch / "journal")
         archive.add(copy, str(there.journal))
-        archive.add(folder.bundle(job.bundle), str(there.bundle(job.bundle)))
-        grid = folder.bundle(job.bundle).with_name(Path(job.plan.source.path).name)
+        archive.add(folder.archive(job.bundle), str(there.archive(job.bundle)))
+        grid = folder.archive(job.bundle).with_name(Path(job.plan.source.path).name)
         checkpoints = (folder.checkpoint(trial.id) for trial in job.missing(latest))
         for file in filter(Path.is_file, (grid, folder.links, *checkpoints)):
             archive.add(file, str(file.relative_to(folder.root)))

@@ -7,9 +7,9 @@ from typing import Protocol
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from provision.backends import read_backend
 from provision.cluster import Cluster
 from provision.inventory.kinds import address_in
-from provision.places import read_place
 from provision.ray_jobs.address import RayAddress
 from rayrig.open_cluster import open_cluster
 from rayrig_common.errors import RayrigError
@@ -65,7 +65,7 @@ def open_place(
         from rayrig.sweeps.embedded import Embedded
 
         return Embedded(folder)
-    if destination := read_place(inventory):
+    if destination := read_backend(inventory):
         from rayrig.sweeps.batch import Batch
         from rayrig.sweeps.guest import Guest
 

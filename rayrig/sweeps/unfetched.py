@@ -16,11 +16,11 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.record import Attempt
+from provision.backends import SlurmOrRay
 from provision.cluster import Cluster
 from provision.converge.health import LOOK_SECONDS, UnfetchedSweep
 from provision.errors import NodeError
-from provision.places import Destination
-from provision.ray_jobs import errands
+from provision.ray_jobs import remote_commands
 from provision.ray_jobs.api import JobsApi
 from provision.shell import Shell
 from provision.slurm.cluster import SlurmCluster
@@ -75,7 +75,7 @@ def unfetched_on_head(cluster: Cluster) -> list[UnfetchedSweep]:
     ]
 
 
-def unfetched_at(place: Destination) -> list[UnfetchedSweep]:
+def unfetched_at(place: SlurmOrRay) -> list[UnfetchedSweep]:
     """Slurm and a running Ray give results only to the run folder, wherever that is by now."""
     listed = []
     for sweep, found in _with_missing(partial(_held_at, place)):
@@ -98,12 +98,12 @@ def _with_missing(held: Callable[[], list[HeldSweep]]) -> Iterator[tuple[HeldSwe
             yield sweep, found
 
 
-def _held_at(place: Destination) -> list[HeldSweep]:
+def _held_at(place: SlurmOrRay) -> list[HeldSweep]:
     if isinstance(place, SlurmCluster):
         login = LoginNode(place)
         return _held_in(login.shell, login.folder, python_on(login))
     start = f"{place.folder.rstrip('/')}/rayrig-"
-    return _parse(errands.run(JobsApi(place), _LIST, start, _SCRIPT.read_text(), "python"))
+    return _parse(remote_commands.run(JobsApi(place), _LIST, start, _SCRIPT.read_text(), "python"))
 
 
 def _held_in(shell: Shell, prefix: PurePosixPath, python: list[str]) -> list[HeldSweep]:

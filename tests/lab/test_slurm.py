@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import rayrig as api
+from provision.backends import read_backend
 from provision.converge.outcome import silent
-from provision.places import read_place
 from provision.slurm import software
 from provision.slurm.login_node import LoginNode
 from tests.command_line import rayrig, rayrig_json
@@ -177,7 +177,9 @@ def test_a_job_that_fails_is_explained_by_its_log(slurm_lab, tmp_path):
 
 
 def test_on_the_login_node_a_sweep_keeps_to_the_gpus_that_it_was_given(slurm_lab, tmp_path):
-    software.install(LoginNode(read_place(slurm_file(slurm_lab, tmp_path))), silent)  # For Python.
+    software.install(
+        LoginNode(read_backend(slurm_file(slurm_lab, tmp_path))), silent
+    )  # For Python.
     uv, repository = Path(sys.executable).with_name("uv"), Path(__file__).parents[2]
     subprocess.run([uv, "build", "-q", "--wheel", "-o", tmp_path, repository], check=True)
     (wheel,) = tmp_path.glob("*.whl")

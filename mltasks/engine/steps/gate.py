@@ -51,7 +51,7 @@ class Gate:
 
     def _hand_over(self, standing: Standing) -> None:
         name = standing.step.name
-        self._folder.parcel(name).unlink(missing_ok=True)
+        self._folder.packed_outputs(name).unlink(missing_ok=True)
         lay_out(self._folder, standing, self._folder.handover / name)
         self._handed_over.add(name)
 

@@ -185,7 +185,7 @@ class Site:
         """Turn an archive on the head into a folder here, which appears whole or not at all."""
         if (target := files / _prefix(step)).exists():
             return
-        name = _HEAD.parcel(step) if step else _HEAD.bundle(self.bundle)
+        name = _HEAD.packed_outputs(step) if step else _HEAD.archive(self.bundle)
         packed, unpacked = self.root / name.name, self.root / f"{name.name}.unpacking"
         self._download(name, packed)
         shutil.rmtree(unpacked, ignore_errors=True)

@@ -14,14 +14,14 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Look for what would stop `up`, on all nodes at once. Changes nothing."""
-    from provision.places import read_place
+    from provision.backends import read_backend
     from provision.preflight import check_cluster
     from rayrig.cli.prompts import sudo_password
     from rayrig.cli.views import nodes as views
     from rayrig.cluster import is_yet_to_be_rented, up
     from rayrig.open_cluster import open_cluster
 
-    if destination := read_place(inventory):
+    if destination := read_backend(inventory):
         from rayrig.cli.views import slurm_and_ray
 
         slurm_and_ray.check(destination, as_json=as_json)

@@ -64,11 +64,11 @@ def status(
     """Show the nodes' services and load, the running sweeps, and results not yet fetched."""
     from rich.live import Live
 
-    from provision.places import read_place
+    from provision.backends import read_backend
     from rayrig import cluster
     from rayrig.cli.views import cluster as views
 
-    if destination := read_place(inventory):
+    if destination := read_backend(inventory):
         from rayrig.cli.views import slurm_and_ray
 
         slurm_and_ray.status(destination, as_json=as_json, watch=watch)

@@ -30,7 +30,7 @@ def compare(
     from mltasks.engine.journal import read_record
     from mltasks.results.outcomes import goal_among
     from rayrig.report import Comparison, write_comparison
-    from rayrig.sweeps.mirroring import journal_of
+    from rayrig.sweeps.s3 import journal_of
 
     records = {}
     for folder in folders:

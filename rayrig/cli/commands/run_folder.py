@@ -15,12 +15,12 @@ def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
     """Follow a running sweep or flow to its end."""
     from rayrig.cli.views.progress import live_progress
     from rayrig.cli.views.summary import exit_as, summarise
-    from rayrig.sweeps import following
-    from rayrig.sweeps.mirroring import run_folder
+    from rayrig.sweeps import follow
+    from rayrig.sweeps.s3 import run_folder
 
     _refuse_study(folder)
     with run_folder(folder) as here, live_progress() as show:
-        outcome = following.attach(here, show)
+        outcome = follow.attach(here, show)
     summarise(outcome, as_json=as_json)
     exit_as(outcome)
 
@@ -29,12 +29,12 @@ def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
 def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
     """End a running sweep or flow, and keep what has finished."""
     from rayrig.cli.views.summary import summarise
-    from rayrig.sweeps import following
-    from rayrig.sweeps.mirroring import run_folder
+    from rayrig.sweeps import follow
+    from rayrig.sweeps.s3 import run_folder
 
     _refuse_study(folder)
     with run_folder(folder) as here:
-        outcome = following.stop(here)
+        outcome = follow.stop(here)
     summarise(outcome, as_json=as_json)
 
 
@@ -48,9 +48,9 @@ def report(
     """
     from rayrig.cli.views.summary import summarise, summarise_study
     from rayrig.scaling import outputs, study
-    from rayrig.sweeps import following
-    from rayrig.sweeps.mirroring import run_folder
-    from rayrig.sweeps.reranking import rerank
+    from rayrig.sweeps import follow
+    from rayrig.sweeps.rerank import rerank
+    from rayrig.sweeps.s3 import run_folder
 
     if study.is_study(folder):
         if metric is not None:
@@ -61,9 +61,9 @@ def report(
         summarise_study(folder.resolve(), outputs.write_outputs(folder), as_json=as_json)
         return
     with run_folder(folder) as here:
-        outcome = following.report(here) if metric is None else rerank(here, metric)
+        outcome = follow.report(here) if metric is None else rerank(here, metric)
     summarise(outcome, as_json=as_json)
-    if outcome.ending in (following.LOST, "broken"):
+    if outcome.ending in (follow.LOST, "broken"):
         raise typer.Exit(1)
 
 

@@ -48,7 +48,7 @@ def scale(
     from rayrig.cli.views.progress import bring_up_on_screen, live_progress
     from rayrig.cli.views.summary import summarise_study
     from rayrig.scaling.request import StudyRequest
-    from rayrig.scaling.running import run_study
+    from rayrig.scaling.run import run_study
 
     request = StudyRequest.of({**locals(), "ask": ask_on_terminal()})
     with live_progress() as show:

@@ -53,8 +53,8 @@ def sweep(
     from rayrig.cli.prompts import ask_on_terminal
     from rayrig.cli.views.progress import bring_up_on_screen, live_progress
     from rayrig.cli.views.summary import exit_as, summarise
+    from rayrig.sweeps.launch import run_sweep
     from rayrig.sweeps.request import Request
-    from rayrig.sweeps.running import run_sweep
 
     request = Request.of(locals(), ask=ask_on_terminal())
     with live_progress() as show:

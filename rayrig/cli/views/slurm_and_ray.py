@@ -6,9 +6,9 @@ from dataclasses import asdict
 
 from rich.live import Live
 
-from provision.places import Destination
+from provision.backends import SlurmOrRay
 from provision.ray_jobs.api import JobsApi
-from provision.ray_jobs.fitness import examine
+from provision.ray_jobs.preflight import examine
 from provision.slurm.cluster import SlurmCluster
 from provision.slurm.login_node import LoginNode
 from rayrig.cli import output
@@ -20,7 +20,7 @@ _WATCH_SECONDS = 10
 View = tuple[dict[str, object], str]  # For --json, and for people.
 
 
-def check(destination: Destination, *, as_json: bool) -> None:
+def check(destination: SlurmOrRay, *, as_json: bool) -> None:
     """Raises InputError where a sweep would."""
     if isinstance(destination, SlurmCluster):
         LoginNode(destination).check()
@@ -35,7 +35,7 @@ def check(destination: Destination, *, as_json: bool) -> None:
     _show(view, as_json=as_json)
 
 
-def status(destination: Destination, *, as_json: bool, watch: bool) -> None:
+def status(destination: SlurmOrRay, *, as_json: bool, watch: bool) -> None:
     if as_json or not watch:
         (document, text), waiting = _status(destination), unfetched_at(destination)
         text = "\n".join([text, *(unfetched_view(sweep).plain for sweep in waiting)])
@@ -47,7 +47,7 @@ def status(destination: Destination, *, as_json: bool, watch: bool) -> None:
             time.sleep(_WATCH_SECONDS)
 
 
-def _status(destination: Destination) -> View:
+def _status(destination: SlurmOrRay) -> View:
     if isinstance(destination, SlurmCluster):
         jobs = [job for job in LoginNode(destination).queue() if not job.is_over]
         text = "\n".join(map(str, jobs)) or "No job of rayrig's is in the queue."

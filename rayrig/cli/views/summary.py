@@ -19,13 +19,13 @@ from rayrig.flows.table import StepRow, read_steps, row_of
 from rayrig.formatting import count, duration, percent, size, spread, volume
 from rayrig.scaling.results import Results
 from rayrig.sweeps.best import best_in_words, ranking_warnings
-from rayrig.sweeps.following import Outcome
+from rayrig.sweeps.follow import SweepResult
 from rayrig.sweeps.progress import Best
 
 _STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}
 
 
-def summarise(outcome: Outcome, *, as_json: bool) -> None:
+def summarise(outcome: SweepResult, *, as_json: bool) -> None:
     if outcome.record.plan.steps:
         _summarise_flow(outcome, as_json=as_json)
         return
@@ -49,7 +49,7 @@ def summarise(outcome: Outcome, *, as_json: bool) -> None:
     output.stdout.print("\n".join(lines), soft_wrap=True)
 
 
-def exit_as(outcome: Outcome) -> None:
+def exit_as(outcome: SweepResult) -> None:
     # A flow's progress counts steps, and a sweep step can finish although some trials failed.
     failed = any(attempt.ending == "failed" for attempt in outcome.record.latest().values())
     if outcome.ending and (failed or outcome.progress.failed or outcome.progress.pending):
@@ -91,7 +91,7 @@ def _verdict(record: Record, best: Ranked) -> str:
     return f"; it {verdict}" if verdict else ""
 
 
-def _sweep_advice(outcome: Outcome) -> Iterator[str]:
+def _sweep_advice(outcome: SweepResult) -> Iterator[str]:
     progress, record, folder = outcome.progress, outcome.record, output.short(outcome.folder)
     if outcome.ending is None:
         yield f"The sweep is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
@@ -119,7 +119,7 @@ def _sweep_advice(outcome: Outcome) -> Iterator[str]:
         )
 
 
-def _summarise_flow(outcome: Outcome, *, as_json: bool) -> None:
+def _summarise_flow(outcome: SweepResult, *, as_json: bool) -> None:
     steps = read_steps(outcome.folder)
     rows, folder = list(map(row_of, steps)), output.short(outcome.folder)
     for advice in _flow_advice(outcome, steps, folder):
@@ -158,7 +158,7 @@ def _steps_table(rows: Sequence[StepRow]) -> Table:
     return table
 
 
-def _flow_advice(outcome: Outcome, steps: Sequence[Standing], folder: str) -> Iterator[str]:
+def _flow_advice(outcome: SweepResult, steps: Sequence[Standing], folder: str) -> Iterator[str]:
     for standing in steps:
         name, failures = standing.step.name, standing.failures
         if standing.is_finished and failures:

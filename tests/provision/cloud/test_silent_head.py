@@ -11,8 +11,8 @@ from provision.cloud.fleet import Fleet
 from provision.inventory import read_inventory
 from rayrig import cluster
 from rayrig.sweeps.cloud import CloudHead
+from rayrig.sweeps.down import down_afterwards
 from rayrig.sweeps.head import Head
-from rayrig.sweeps.releasing import down_afterwards
 from rayrig.sweeps.request import Request
 
 

@@ -6,7 +6,7 @@ import msgspec
 from rich.console import Console
 
 from mltasks.engine import __main__ as engine
-from mltasks.engine import keeper
+from mltasks.engine import supervisor
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -28,7 +28,7 @@ def test_a_flows_trials_are_named_by_their_steps(tmp_path, monkeypatch, capsys):
     with Journal(folder := SweepFolder(tmp_path), create=True) as journal:
         running = (Attempt(trial.id, 1, "node0", 0, 1, started=0) for trial in plan.trials)
         journal.write(Job("job", 0, plan), *running)
-    monkeypatch.setattr(keeper, "is_kept", lambda _: True)
+    monkeypatch.setattr(supervisor, "is_supervised", lambda _: True)
 
     engine.status(folder)
 

@@ -12,8 +12,8 @@ from provision.converge.health import Health, RunningSweep
 from provision.converge.outcome import Outcome
 from provision.errors import NodeError
 from rayrig import cluster
-from rayrig.sweeps.following import RefusedError
-from rayrig.sweeps.releasing import down_afterwards
+from rayrig.sweeps.down import down_afterwards
+from rayrig.sweeps.follow import RefusedError
 from rayrig.sweeps.request import Request
 from tests.sweeping import Project
 

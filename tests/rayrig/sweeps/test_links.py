@@ -5,14 +5,14 @@ from dataclasses import replace
 from unittest.mock import Mock
 
 from benchmarks.engine.simulation import job_of
-from mltasks.engine import keeper, shifts
+from mltasks.engine import slurm_job, supervisor
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import save_links
 from mltasks.engine.worker.stored import downloads_of
 from mltasks.plan import Source, StoredFile, Trial
-from rayrig.sweeps import launching
+from rayrig.sweeps import launch
 from rayrig.sweeps.parcel import pack
 
 LINK = "http://127.0.0.1:9/data/a.txt?X-Amz-Signature=0123abcd"
@@ -31,8 +31,8 @@ def test_links_go_to_the_place_in_a_private_file_and_none_stays_at_home(tmp_path
             pack(home, job, journal, {}, parcel)
 
     place = Mock(adapt=lambda job: job, start=start)
-    monkeypatch.setattr(launching, "links_to", lambda files: dict.fromkeys(files, LINK))
-    launching.launch(job, lambda: place, lambda _: None, detach=True)
+    monkeypatch.setattr(launch, "links_to", lambda files: dict.fromkeys(files, LINK))
+    launch.launch(job, lambda: place, lambda _: None, detach=True)
 
     with tarfile.open(tmp_path / "parcel") as parcel:
         parcel.extractall(there.root, filter="tar")
@@ -40,7 +40,7 @@ def test_links_go_to_the_place_in_a_private_file_and_none_stays_at_home(tmp_path
     assert [file for file in files if b"0123abcd" in file.read_bytes()] == [there.links]
     assert there.links.stat().st_mode & 0o777 == 0o600
     (tmp_path / "shift").mkdir()
-    for folder in (there, shifts._local_view(there, tmp_path / "shift")):
+    for folder in (there, slurm_job._local_view(there, tmp_path / "shift")):
         assert [download.link for download in downloads_of(plan, folder)] == [LINK]
 
 
@@ -49,5 +49,5 @@ def test_links_are_deleted_when_the_job_ends(tmp_path):
     save_links(folder, {"a.txt": LINK})
     with Journal(folder, create=True) as journal:
         journal.write(Pulse(ending="complete"))
-    keeper.keep(folder)
+    supervisor.supervise(folder)
     assert not folder.links.exists()

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import rayrig as api
-from provision.ray_jobs.errands import PART_BYTES
-from provision.ray_jobs.fitness import OLDEST_RAY
+from provision.ray_jobs.preflight import OLDEST_RAY
+from provision.ray_jobs.remote_commands import PART_BYTES
 from tests.command_line import rayrig, rayrig_json
 from tests.lab.nodes import wait_until
 from tests.outside_ray import FAKE_HEAD_NODE_ID, fake_cloud, free_port, outside_ray

@@ -10,9 +10,9 @@ import rayrig as api
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.keeper import is_kept
+from mltasks.engine.supervisor import is_supervised
 from mltasks.flows import plan_flow
-from rayrig.sweeps.reranking import rerank
+from rayrig.sweeps.rerank import rerank
 from tests.command_line import rayrig, rayrig_json
 from tests.flowing import FlowProject
 from tests.lab.nodes import wait_until
@@ -31,18 +31,18 @@ TRAINER = """
 
 
 def kill_all_of(folder):
-    """The keeper that this test started, with all below it. Gives their temporary folders."""
-    (keeper,) = (
+    """The supervisor that this test started, with all below it. Gives their temporary folders."""
+    (supervisor,) = (
         process
         for process in psutil.process_iter(["cmdline"])
         if (process.info["cmdline"] or [])[-2:] == ["rayrig.sweeps.embedded", str(folder.root)]
     )
-    processes = [keeper, *keeper.children(recursive=True)]
+    processes = [supervisor, *supervisor.children(recursive=True)]
     locks = {file.path for each in processes for file in open_files(each)}
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    wait_until(lambda: not is_kept(folder))
+    wait_until(lambda: not is_supervised(folder))
     return [Path(lock.partition(".")[0]) for lock in locks if lock.endswith(".scratch")]
 
 

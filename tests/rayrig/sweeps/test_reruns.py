@@ -24,9 +24,8 @@ from mltasks.storage import finder
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job
 from rayrig.scaling.request import StudyRequest, planned_study
-from rayrig.sweeps import launching
-from rayrig.sweeps.jobs import new_job, plan_grid, resumed_job
-from rayrig.sweeps.request import Request
+from rayrig.sweeps import launch
+from rayrig.sweeps.request import Request, new_job, plan_grid, resumed_job
 from rayrig_common.errors import InputError
 from tests.released.stored import Stored
 from tests.sheets import write, write_small_trace
@@ -90,7 +89,7 @@ class Project:
         vars(place).update(behaviour)
         options = {"retry_failed": request.retry_failed, "reruns": request.reruns}
         self._caplog.clear()
-        self.job = launching.launch(job, place.ready, print, detach=True, **options)
+        self.job = launch.launch(job, place.ready, print, detach=True, **options)
         self.said = "\n".join(self._caplog.messages)
         return place.ran
 
@@ -126,7 +125,7 @@ def project(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(project.root)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(logging.getLogger("rayrig"), "propagate", True)
-    monkeypatch.setattr(launching, "standing", lambda folder, journal: journal.job())
+    monkeypatch.setattr(launch, "standing", lambda folder, journal: journal.job())
     return project
 
 
@@ -440,7 +439,7 @@ def test_superseded_results_lead_to_their_files_and_return_when_the_edit_is_undo
     project.sweep()
     old = project.superseded()
     assert [(row["data"], row["loss"]) for row in old] == [(BOTH[0], "1"), (BOTH[1], "2")]
-    with tarfile.open(project.folder.bundle(old[0]["version"])) as archive:
+    with tarfile.open(project.folder.archive(old[0]["version"])) as archive:
         assert archive.extractfile("data/c.csv").read() == b"1"
     project.write("data/c.csv", "1")
     assert project.sweep() == []
@@ -487,7 +486,7 @@ def test_results_that_are_still_on_the_cluster_are_told_of_and_can_be_kept(proje
     others = dict.fromkeys(("stop", "follow", "collect_traces", "release"), Mock())
     assert project.launch(new_job(request), request, fetch=fetch, **others) == BOTH[1:]
     assert "outdates up to 2 trials that the cluster has finished" in project.said
-    assert project.folder.bundle(earlier.plan.version).exists()
+    assert project.folder.archive(earlier.plan.version).exists()
 
 
 def test_a_kept_result_is_found_without_its_label(project):
@@ -641,7 +640,7 @@ def test_results_of_the_release_are_superseded_with_their_files_but_not_its_secr
     assert (len(project.sweep()), project.said) == (1, "")
     project.write("uv.lock", "2")
     assert len(project.sweep()) == 4
-    assert {project.folder.bundle(row["version"]).exists() for row in project.superseded()} == {
+    assert {project.folder.archive(row["version"]).exists() for row in project.superseded()} == {
         True
     }
     assert holding(project.folder.root, b"not-a-real-one") == []

@@ -19,9 +19,8 @@ from mltasks.engine.worker.stored import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.storage.finder import links_to
-from rayrig.sweeps.jobs import new_job
-from rayrig.sweeps.mirror import Mirror
-from rayrig.sweeps.request import Request
+from rayrig.sweeps.request import Request, new_job
+from rayrig.sweeps.s3 import Mirror
 from rayrig_common.errors import InputError
 from tests.clouds.accounts import AWS_SECRET, use_dummy_account
 from tests.clouds.seaweed import BUCKET, running_seaweed

@@ -1,4 +1,4 @@
-"""A sweep in the jobs of a batch system: `python -m mltasks.engine.shifts ACTION FOLDER`.
+"""A sweep in the jobs of a batch system: `python -m mltasks.engine.slurm_job ACTION FOLDER`.
 
 FOLDER is on a shared disk, where SQLite and locks cannot be trusted. So each shift has the journal
 on its own node's disk, and publishes every row as a line of a plain file. The next shift starts
@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from mltasks.engine import feed, keeper
+from mltasks.engine import feed, supervisor
 from mltasks.engine.entries import Notice, Pulse, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
@@ -40,7 +40,7 @@ def work(shared: SweepFolder, leave_at: str) -> None:
             file.truncate()
             began, published = time.time(), journal.last_seq()
             journal.abandon_running("its job ended", began)
-            process = keeper.attend(folder)
+            process = supervisor.attend(folder)
             while process.poll() is None and time.time() < float(leave_at):
                 published = _publish(journal, published, file)
                 time.sleep(_POLL_SECONDS)
@@ -68,7 +68,7 @@ def _local_view(shared: SweepFolder, root: Path) -> SweepFolder:
     folder.private.mkdir()
     shutil.copyfile(shared.journal, folder.journal)
     shutil.rmtree(shared.incoming, ignore_errors=True)
-    parents = (shared.trial("any"), shared.bundle("any"), shared.checkpoint("any"))
+    parents = (shared.trial("any"), shared.archive("any"), shared.checkpoint("any"))
     for lasting in (shared.incoming, *(path.parent for path in parents)):
         lasting.mkdir(parents=True, exist_ok=True)
         (root / lasting.relative_to(shared.root)).symlink_to(lasting)

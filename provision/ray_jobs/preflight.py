@@ -9,7 +9,7 @@ import msgspec
 
 from provision.errors import NodeError
 from provision.node_lock import locked_versions
-from provision.ray_jobs import errands
+from provision.ray_jobs import remote_commands
 from provision.ray_jobs.api import JobsApi
 from rayrig_common.errors import InputError
 
@@ -32,7 +32,7 @@ print("\\n{_MARK}" + json.dumps(dict(
 
 
 @dataclass(frozen=True)
-class Findings:
+class RayFacts:
     """What a job finds on the head. Ray requires its other nodes to have the same Python."""
 
     python: str
@@ -61,7 +61,7 @@ class Findings:
                 yield f"{name} {theirs} (rayrig's own nodes have {ours})"
 
 
-def examine(api: JobsApi) -> Findings:
+def examine(api: JobsApi) -> RayFacts:
     """Raises InputError if no job of rayrig's could run there."""
     url = api.address.url
     try:
@@ -77,9 +77,9 @@ def examine(api: JobsApi) -> Findings:
             f"Ray, and needs {OLDEST_RAY} or later; the Ray on this machine plays no part. "
             + _NEWER_IMAGE
         )
-    report = errands.run(api, 'python -c "$1"', _PROBE).rpartition(_MARK)[2]
+    report = remote_commands.run(api, 'python -c "$1"', _PROBE).rpartition(_MARK)[2]
     found = msgspec.json.decode(report.partition("\n")[0])
-    findings = msgspec.convert(found | {"returned": time.time()}, Findings)
+    findings = msgspec.convert(found | {"returned": time.time()}, RayFacts)
     if _release(findings.python) < _release(OLDEST_PYTHON):
         raise InputError(
             f"The cluster at {url} runs Python {findings.python}, and rayrig's scheduler needs "

@@ -1,4 +1,4 @@
-"""Running what a study's folder still lacks, one sweep after another."""
+"""Run the sweeps that a study's folder still lacks, one after another."""
 
 import logging
 import shutil
@@ -10,6 +10,8 @@ from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from mltasks.engine.supervisor import wait_until_gone
 from mltasks.engine.transfer import link_or_copy
 from provision.cluster import Cluster
 from provision.inventory import read_inventory
@@ -17,19 +19,18 @@ from rayrig.cluster import BringUp
 from rayrig.formatting import duration
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
-from rayrig.scaling.leftovers import end_leftovers
 from rayrig.scaling.outputs import write_outputs
 from rayrig.scaling.request import StudyRequest, planned_study
 from rayrig.scaling.results import Measurement, Results
 from rayrig.scaling.sharing import shared_cores
 from rayrig.scaling.study import Point, Study, runs_in
-from rayrig.sweeps import tally
-from rayrig.sweeps.following import Outcome, home_disk
-from rayrig.sweeps.launching import launch
+from rayrig.sweeps import follow, tally
+from rayrig.sweeps.down import down_afterwards
+from rayrig.sweeps.follow import SweepResult, home_disk
+from rayrig.sweeps.launch import launch
 from rayrig.sweeps.lock import exclusively
 from rayrig.sweeps.place import Place, open_place
 from rayrig.sweeps.progress import OnProgress
-from rayrig.sweeps.releasing import down_afterwards
 from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
@@ -98,12 +99,12 @@ class _Runs:
             f"their scheduler. See {outcome.folder}/report.html, then run the study again."
         )
 
-    def _sweep(self, job: Job, inputs_of: Path | None = None) -> Outcome:
+    def _sweep(self, job: Job, inputs_of: Path | None = None) -> SweepResult:
         folder = SweepFolder(Path(job.home))
         shutil.rmtree(folder.root, ignore_errors=True)
         if inputs_of:  # All runs have the same code, though its source is edited meanwhile.
-            inputs = SweepFolder(inputs_of).bundle(job.bundle).parent
-            shutil.copytree(inputs, folder.bundle(job.bundle).parent, copy_function=link_or_copy)
+            inputs = SweepFolder(inputs_of).archive(job.bundle).parent
+            shutil.copytree(inputs, folder.archive(job.bundle).parent, copy_function=link_or_copy)
         place = cache(partial(self.place_for, folder))
         outcome = launch(job, place, self.on_progress)
         if outcome.progress.failed:
@@ -146,3 +147,17 @@ def _each_notice_once() -> Iterator[None]:
         yield
     finally:
         logger.removeFilter(is_new)
+
+
+def end_leftovers(study: Path) -> None:
+    """One that has finished by itself is fetched, and counts."""
+    for folder in runs_in(study):
+        try:
+            with Journal(folder) as journal:
+                running = journal.pulse().ending is None
+            if running:
+                follow.stop(folder.root)
+        except RayrigError as error:
+            _log.warning("The run in %s is given up: %s", folder.root.name, error)
+        if folder.scheduler_lock.exists():
+            wait_until_gone(folder)

@@ -9,12 +9,12 @@ from provision.inventory.section import Section
 from provision.ray_jobs.address import RayAddress, parse_address, read_ray
 from provision.slurm.cluster import SlurmCluster, read_slurm
 
-Destination = RayAddress | SlurmCluster
+SlurmOrRay = RayAddress | SlurmCluster
 
-_READERS: dict[str, Callable[[Section], Destination]] = {"ray": read_ray, "slurm": read_slurm}
+_READERS: dict[str, Callable[[Section], SlurmOrRay]] = {"ray": read_ray, "slurm": read_slurm}
 
 
-def read_place(given: str | Path) -> Destination | None:
+def read_backend(given: str | Path) -> SlurmOrRay | None:
     """None for what is to be read as a list of nodes. Connects to nothing."""
     if address := address_in(given):
         return parse_address(address)

@@ -16,13 +16,12 @@ from provision.cluster import Cluster
 from rayrig.formatting import count
 from rayrig.sweeps.afar import end
 from rayrig.sweeps.cloud import CloudHead
-from rayrig.sweeps.following import home_disk, wind_up
+from rayrig.sweeps.follow import home_disk, wind_up
 from rayrig.sweeps.head import Head
 from rayrig.sweeps.lock import FolderBusyError, exclusively
-from rayrig.sweeps.mirror import Mirror
-from rayrig.sweeps.mirroring import mirrored
 from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.place import JobGoneError
+from rayrig.sweeps.s3 import Mirror, mirrored
 from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.sweeps.unfetched import HeldSweep, held_sweeps, target_of
 from rayrig_common.errors import RayrigError
@@ -131,7 +130,7 @@ def _fill(folder: SweepFolder, cluster: Cluster, sweep: HeldSweep, is_last: bool
 def _find_grid(folder: SweepFolder, job: Job) -> None:
     """An older rayrig did not send the grid to the head. The original does, if it is unchanged."""
     original = Path(job.plan.source.path)
-    copy = folder.bundle(job.bundle).with_name(original.name)
+    copy = folder.archive(job.bundle).with_name(original.name)
     with suppress(OSError):
         if not copy.exists() and original.stat().st_ctime < job.requested:
             shutil.copyfile(original, copy)

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
-from mltasks.engine.keeper import wait_until_gone
+from mltasks.engine.supervisor import wait_until_gone
 from mltasks.goal import Goal
-from rayrig.sweeps.following import Outcome, catch_up, home_disk, standing
+from rayrig.sweeps.follow import SweepResult, catch_up, home_disk, standing
 from rayrig.sweeps.lock import exclusively
 from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
 
 
-def rerank(path: Path, metric: str) -> Outcome:
+def rerank(path: Path, metric: str) -> SweepResult:
     goal, folder = Goal.parse(metric), SweepFolder(path.resolve())
     with Journal(folder) as journal, home_disk(folder):
         if journal.job().plan.steps:

@@ -4,7 +4,7 @@ import io
 import json
 
 from benchmarks.engine.simulation import job_of
-from mltasks.engine import feed, shifts
+from mltasks.engine import feed, slurm_job
 from mltasks.engine.entries import to_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
@@ -27,7 +27,7 @@ def test_a_row_comes_home_with_its_files_only_once_its_line_is_whole(tmp_path, c
         journal.write(job_of([Trial("a", 1, {}), Trial("b", 2, {})]))
         for rest, expected in ((second[:-1], "a"), ("\0" * 9 + second[9:], "a"), (second, "ab")):
             (shared.root / "rows.jsonl").write_text(first + rest)
-            shifts.fetch(shared, str(journal.last_seq()))
+            slurm_job.fetch(shared, str(journal.last_seq()))
             stream = io.BytesIO(capsysbinary.readouterr().out)
             assert feed.receive(stream, home, journal, lambda: None)
             assert "".join(journal.latest()) == expected

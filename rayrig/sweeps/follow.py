@@ -15,7 +15,7 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.keeper import wait_until_gone
+from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt, Record
 from rayrig.flows.tally import StepTally
 from rayrig.periodic import every
@@ -44,7 +44,7 @@ class RefusedError(InputError):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SweepResult:
     """How a sweep stands when the launcher leaves it."""
 
     folder: Path
@@ -57,7 +57,7 @@ class Outcome:
 
 def see_through(
     place: Place, job: Job, folder: SweepFolder, journal: Journal, on_progress: OnProgress
-) -> Outcome:
+) -> SweepResult:
     """Follow a job to its end. Ctrl-C stops it; the outputs are written however it ends."""
     disk = RunFolderDisk(folder)
     disk.when_there_is_room(partial(unmark_unconfirmed, journal))
@@ -93,7 +93,7 @@ def see_through(
     record = write_outputs(folder)
     if pulse.problem:
         raise RayrigError(pulse.problem)
-    return Outcome(folder.root, record, tally.update(), pulse.ending, interrupted=interrupted)
+    return SweepResult(folder.root, record, tally.update(), pulse.ending, interrupted=interrupted)
 
 
 def wind_up(place: Place, job: Job, journal: Journal) -> None:
@@ -102,7 +102,7 @@ def wind_up(place: Place, job: Job, journal: Journal) -> None:
     place.release(job)
 
 
-def attach(path: Path, on_progress: OnProgress) -> Outcome:
+def attach(path: Path, on_progress: OnProgress) -> SweepResult:
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal:
         tally = _tally(journal.job(), journal)
@@ -117,7 +117,7 @@ def attach(path: Path, on_progress: OnProgress) -> Outcome:
             return see_through(place_of(job, folder), job, folder, journal, on_progress)
 
 
-def stop(path: Path) -> Outcome:
+def stop(path: Path) -> SweepResult:
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal:
         job = journal.job()
@@ -130,7 +130,7 @@ def stop(path: Path) -> Outcome:
     return attach(path, lambda _: None)
 
 
-def report(path: Path) -> Outcome:
+def report(path: Path) -> SweepResult:
     """Rebuild the outputs, with what is new on the head if that can be had."""
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal, home_disk(folder):
@@ -212,10 +212,10 @@ def home_disk(folder: SweepFolder) -> Iterator[None]:
         ) from None
 
 
-def standing(folder: SweepFolder, journal: Journal) -> Outcome:
+def standing(folder: SweepFolder, journal: Journal) -> SweepResult:
     progress = _tally(journal.job(), journal).update()
     pulse = journal.pulse()
-    return Outcome(folder.root, write_outputs(folder), progress, pulse.ending, pulse.problem)
+    return SweepResult(folder.root, write_outputs(folder), progress, pulse.ending, pulse.problem)
 
 
 def _tally(job: Job, journal: Journal) -> Tally | StepTally:

@@ -9,7 +9,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from rayrig import cluster
 from rayrig.open_cluster import read_list
-from rayrig.sweeps.following import RefusedError
+from rayrig.sweeps.follow import RefusedError
 from rayrig.sweeps.outstanding import Outstanding
 from rayrig.sweeps.request import Request
 from rayrig_common.errors import InputError, RayrigError

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from provision.backends import read_backend
 from provision.errors import NodeError
 from provision.inventory import read_inventory
-from provision.places import read_place
 from provision.ray_jobs.address import RayAddress
 from provision.ray_jobs.api import JobsApi
-from provision.ray_jobs.fitness import Findings, examine
+from provision.ray_jobs.preflight import RayFacts, examine
 from provision.slurm.inside.allocation import Share, parse_time
 from provision.slurm.login_node import LoginNode
 from rayrig_common.errors import InputError
@@ -31,7 +31,7 @@ def written(tmp_path):
 
 
 def test_the_slurm_example_asks_for_what_it_says():
-    cluster = read_place(EXAMPLES / "slurm.yml")
+    cluster = read_backend(EXAMPLES / "slurm.yml")
     assert (cluster.login.user, cluster.login.host) == ("alice", "login.hpc.example.org")
     assert " ".join(cluster.options) == (
         "--partition=batch --nodes=2 --cpus-per-task=16 --mem=64G --time=240"
@@ -44,7 +44,7 @@ def test_the_examples_commented_settings_are_real(name, written):
     lines = [
         line.replace("  # ", "  ", 1) if is_setting(line) else line for line in text.split("\n")
     ]
-    place = read_place(written("\n".join(lines)))
+    place = read_backend(written("\n".join(lines)))
     assert place.pip_packages == ("scikit-learn",)
     assert place.folder.startswith("/scratch")
 
@@ -56,19 +56,19 @@ def is_setting(line):
 @pytest.mark.parametrize("program", SAVED_AS)
 @pytest.mark.parametrize("name", ["slurm.yml", "ray.yml"])
 def test_a_file_reads_the_same_however_it_was_saved(name, program, written):
-    clean = read_place(path := written(text := (EXAMPLES / name).read_text()))
+    clean = read_backend(path := written(text := (EXAMPLES / name).read_text()))
     path.write_bytes(SAVED_AS[program](text))
-    assert read_place(path) == clean is not None
+    assert read_backend(path) == clean is not None
 
 
 @pytest.mark.parametrize("name", HEADS)
 def test_a_node_list_is_no_place(name):
-    assert read_place(EXAMPLES / name) is None
+    assert read_backend(EXAMPLES / name) is None
 
 
 def test_an_ansible_group_may_be_called_ray(written):
     path = written("ray:\n  hosts:\n    node0:\n")
-    assert read_place(path) is None
+    assert read_backend(path) is None
     assert read_inventory(path).head.name == "node0"
 
 
@@ -79,7 +79,7 @@ def test_commands_that_need_nodes_say_what_a_place_is_for():
 
 @pytest.mark.parametrize("given", ["http://ray:8265", "HTTP://ray:8265/", "http://ray:8265/#/jobs"])
 def test_an_address_survives_being_a_path(given):
-    assert read_place(Path(given)) == read_place(given) == RayAddress("http://ray:8265")
+    assert read_backend(Path(given)) == read_backend(given) == RayAddress("http://ray:8265")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_an_address_survives_being_a_path(given):
     ],
 )
 def test_values_are_read_as_typed(setting, options, written):
-    assert " ".join(read_place(written(f"slurm:\n  {setting}\n")).options) == options
+    assert " ".join(read_backend(written(f"slurm:\n  {setting}\n")).options) == options
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_values_are_read_as_typed(setting, options, written):
 )
 def test_a_mistake_is_named_with_its_file_and_fix(text, message, written):
     with pytest.raises(InputError, match=r"place\.yml") as raised:
-        read_place(written(text))
+        read_backend(written(text))
     assert message in str(raised.value)
 
 
@@ -154,7 +154,7 @@ def test_an_address_without_its_scheme_is_told_to_add_one():
 @pytest.mark.parametrize("given", ["https://me:hunter2@ray", "https://ray/?token=hunter2"])
 def test_a_secret_in_an_address_is_refused_and_not_repeated(given):
     with pytest.raises(InputError, match="RAY_AUTH_TOKEN") as raised:
-        read_place(given)
+        read_backend(given)
     assert "hunter2" not in str(raised.value)
 
 
@@ -184,7 +184,7 @@ def test_a_server_that_is_not_ray_is_told_from_one():
 
 
 def test_only_missing_packages_are_installed_and_other_versions_are_told():
-    found = Findings("3.12.1", {"tensorflow-cpu": "2.16.1", "numpy": "1.0"}, False, clock=0)
+    found = RayFacts("3.12.1", {"tensorflow-cpu": "2.16.1", "numpy": "1.0"}, False, clock=0)
     assert [each.split("==")[0] for each in found.lacking(["tensorflow", "keras"])] == ["keras"]
     (difference,) = found.differences(["tensorflow", "keras"])
     assert difference.startswith("tensorflow 2.16.1")
@@ -194,7 +194,7 @@ def test_a_machine_without_slurm_is_told_to_name_a_login_node(written):
     if Path("/usr/bin/sbatch").exists():
         pytest.skip("this machine has Slurm")
     with pytest.raises(InputError, match=r"has no sbatch.*login: user@host"):
-        LoginNode(read_place(written("slurm:"))).check()
+        LoginNode(read_backend(written("slurm:"))).check()
 
 
 @pytest.mark.parametrize(

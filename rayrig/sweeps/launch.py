@@ -1,4 +1,4 @@
-"""Starting a job in a run folder, which may already hold earlier work."""
+"""Start a job in a run folder, which may already hold earlier work."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -11,14 +11,16 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.keeper import wait_until_gone
 from mltasks.engine.links import drop_links, save_links
 from mltasks.engine.steps.resuming import resumed
+from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt
 from mltasks.storage.finder import links_to
+from rayrig.cluster import BringUp
 from rayrig.formatting import count
-from rayrig.sweeps.following import (
-    Outcome,
+from rayrig.sweeps.down import down_afterwards
+from rayrig.sweeps.follow import (
+    SweepResult,
     give_up,
     home_disk,
     see_through,
@@ -27,14 +29,47 @@ from rayrig.sweeps.following import (
 )
 from rayrig.sweeps.inputs import drop_inputs, packed_inputs, private_links
 from rayrig.sweeps.lock import exclusively
-from rayrig.sweeps.place import JobGoneError, Place, place_of
+from rayrig.sweeps.place import JobGoneError, Place, open_place, place_of
 from rayrig.sweeps.progress import OnProgress
+from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reruns import History, Reruns
+from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
 from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 
+
 _RUN_AGAIN = Reruns()
+
+
+def run_sweep(request: Request, bring_up: BringUp, on_progress: OnProgress) -> SweepResult:
+    if not is_run_folder(request.grid):
+        return plan_and_run(request, plan_grid, bring_up, on_progress)
+    with run_folder(request.grid) as here:
+        return _run(resumed_job(request, SweepFolder(here)), request, bring_up, on_progress)
+
+
+def plan_and_run(
+    request: Request, planner: Planner, bring_up: BringUp, on_progress: OnProgress
+) -> SweepResult:
+    mirror = Mirror.of(request.out) if request.out else None
+    job = new_job(replace(request, out=mirror.folder.root) if mirror else request, planner)
+    with mirrored(mirror):
+        return _run(job, request, bring_up, on_progress)
+
+
+def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress) -> SweepResult:
+    folder = SweepFolder(Path(job.home))
+    ready_place = cache(partial(open_place, request.inventory, folder, bring_up))
+    with down_afterwards(request, lambda: [folder]):
+        return launch(
+            job,
+            ready_place,
+            on_progress,
+            retry_failed=request.retry_failed,
+            detach=request.detach,
+            reruns=request.reruns,
+        )
 
 
 class StillRunningError(InputError):
@@ -49,11 +84,11 @@ def launch(
     retry_failed: bool = False,
     detach: bool = False,
     reruns: Reruns = _RUN_AGAIN,
-) -> Outcome:
+) -> SweepResult:
     """Run what the job's folder still lacks. `ready_place` is called only if there is any."""
     folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
     private = cache(partial(private_links, job.plan))
-    is_new = not folder.bundle(job.bundle).exists()  # Or it is resumed with the folder's files.
+    is_new = not folder.archive(job.bundle).exists()  # Or it is resumed with the folder's files.
     with ExitStack() as stack:
         move_in = stack.enter_context(packed_inputs(folder, job.plan)) if is_new else None
         if not folder.journal.exists():

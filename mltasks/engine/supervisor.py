@@ -24,25 +24,25 @@ _CRASHES = 5  # In a row, with no result between them.
 _CLUSTER_SECONDS = 600
 
 
-def is_kept(folder: SweepFolder) -> bool:
-    """Whether a keeper or its scheduler is alive. The kernel frees the lock when both are gone."""
+def is_supervised(folder: SweepFolder) -> bool:
+    """Whether a supervisor or its scheduler is alive. The kernel frees the lock after both."""
     with folder.scheduler_lock.open("a") as lock:
         return not _try_lock(lock, fcntl.LOCK_SH)
 
 
 def wait_until_gone(folder: SweepFolder) -> None:
-    """A keeper outlives its job's end by a moment, in which it tidies up."""
+    """A supervisor outlives its job's end by a moment, in which it tidies up."""
     with folder.scheduler_lock.open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_SH)
 
 
-def spawn(folder: SweepFolder, keeper: Sequence[str]) -> None:
-    """Start a keeper, unless there is one. It inherits the lock as its standard input."""
+def spawn(folder: SweepFolder, supervisor: Sequence[str]) -> None:
+    """Start a supervisor, unless there is one. It inherits the lock as its standard input."""
     with folder.scheduler_lock.open("a+") as lock, folder.scheduler_log.open("a") as log:
         if _try_lock(lock, fcntl.LOCK_EX):
-            # The shell leaves at once, so the keeper is nobody's child to wait for.
+            # The shell leaves at once, so the supervisor is nobody's child to wait for.
             subprocess.run(
-                ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *keeper],
+                ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *supervisor],
                 stdin=lock,
                 stdout=log,
                 stderr=log,
@@ -53,8 +53,8 @@ def spawn(folder: SweepFolder, keeper: Sequence[str]) -> None:
 
 
 def attend(folder: SweepFolder) -> subprocess.Popen[bytes]:
-    """Start the folder's only keeper as a child, for a caller that a batch system looks after."""
-    command = [sys.executable, "-P", "-m", "mltasks.engine", "keep", str(folder.root)]
+    """Start the folder's only supervisor as a child, so that it ends with a Slurm or Ray job."""
+    command = [sys.executable, "-P", "-m", "mltasks.engine", "supervise", str(folder.root)]
     with folder.scheduler_lock.open("a+") as lock, folder.scheduler_log.open("a") as log:
         fcntl.flock(lock, fcntl.LOCK_EX)
         return subprocess.Popen(command, stdin=lock, stdout=log, stderr=log, cwd=folder.private)
@@ -69,7 +69,7 @@ def inherited_lock() -> int:
     return lock
 
 
-def keep(folder: SweepFolder, *scheduler_arguments: str) -> None:
+def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
     """Run the scheduler again and again, until the journal says how the job ended."""
     command = [sys.executable, "-P", "-m", "mltasks.engine", "schedule", str(folder.root)]
     crashes, silent_seconds = 0, 0.0
