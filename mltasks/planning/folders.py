@@ -12,12 +12,24 @@ _TRAIL = Path("input", "folders.txt")
 def folders_of(grid: Path) -> list[Path]:
     """The grid's own folder and, if it lies in a run folder, those of that run's grid."""
     folder = grid.parent.resolve()
-    run_folder = folder.parent if folder.name == _TRAIL.parent.name else folder
+    run_folder = _run_folder_of(grid)
     try:
         earlier = os.fsdecode((run_folder / _TRAIL).read_bytes()).splitlines()
     except OSError:
         earlier = []
     return list(dict.fromkeys([folder, *((run_folder / line).resolve() for line in earlier)]))
+
+
+def originals_of(grid: Path) -> set[Path]:
+    """The grid and, if it lies in a run folder, the user's file that it was made from."""
+    copies = list((_run_folder_of(grid) / _TRAIL.parent).glob("*"))
+    earlier = folders_of(grid)[1:]
+    return {grid.resolve(), *(folder / copy.name for folder in earlier for copy in copies)}
+
+
+def _run_folder_of(grid: Path) -> Path:
+    folder = grid.parent.resolve()
+    return folder.parent if folder.name == _TRAIL.parent.name else folder
 
 
 def leave_trail(run_folder: Path, folders: Iterable[str]) -> None:

@@ -75,8 +75,9 @@ def test_data_scores_the_baselines_on_the_validation_windows(tmp_path):
         ("shell", {"command": "sh compress.sh {level} {lines}"}, 5, {"compress.sh"}),
     ],
 )
-def test_each_example_plans_without_a_notice(monkeypatch, name, options, trials, shipped):
-    monkeypatch.chdir(EXAMPLES / name)
+def test_each_example_plans_without_a_notice(tmp_path, monkeypatch, name, options, trials, shipped):
+    # Inside a repository, its lock file would be shipped too.
+    monkeypatch.chdir(shutil.copytree(EXAMPLES / name, tmp_path / name))
     plan = plan_of(Path("grid.csv"), **options)
     assert (len(plan.trials), set(plan.files), plan.notices) == (trials, shipped, ())
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from mltasks.placeholders import column_for, fill, placeholders
 from mltasks.plan import StoredFile, Trainer, Value
 from mltasks.planning.findings import Findings
+from mltasks.planning.folders import originals_of
 from mltasks.planning.own.asked import asked_by
 from mltasks.planning.own.paths import IN_S3, find_named, is_file, locks_above
 from mltasks.planning.own.program import Program
@@ -41,7 +42,7 @@ class Bundle:
         self, program: Program, grid: Path, folders: Sequence[Path], findings: Findings
     ) -> None:
         self._root = root = program.root
-        self._grid = grid.resolve()
+        self._grid, self._grids = grid.resolve(), originals_of(grid)
         self._folders = [root, *folders]
         self._findings = findings
         self._in_s3 = Finder(folders)
@@ -90,14 +91,14 @@ class Bundle:
                 self._named_by_others.add(path)
 
     def inputs(self) -> Inputs:
-        own_grid = self._grid.relative_to(self._root) if self._root in self._grid.parents else None
+        own = (grid.relative_to(self._root) for grid in self._grids if self._root in grid.parents)
         return Inputs(
             self._files,
             self._stored,
             self._on_nodes,
             named=frozenset(self._named_by_others),
             project=frozenset(self._in_project),
-            ignored=frozenset([own_grid.as_posix()] if own_grid else []),
+            ignored=frozenset(grid.as_posix() for grid in own),
             empty_folders=self._empty_folders,
         )
 

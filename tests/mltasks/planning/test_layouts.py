@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mltasks.grid.header import Vocabulary
@@ -117,6 +117,8 @@ def test_an_unquoted_decimal_comma_is_refused_and_not_shifted(grid):
 def test_the_header_is_found_under_any_titles(titles, indent, names, data):
     value = st.one_of(st.integers(0, 99), st.sampled_from(["Adam!", "ReLU!"]))
     body = data.draw(st.lists(st.tuples(*[value] * len(names)), min_size=1, max_size=4))
+    # Words under words look like rows of the title, and are refused for having too many values.
+    assume(any(isinstance(cell, int) for cell in body[0]))
     rows = [*titles, *([""] * indent + list(row) for row in (names, *body))]
     (table,) = find_tables(
         Sheet("grid", rows.__iter__), Vocabulary(lambda _: False, lambda _: True)
