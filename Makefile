@@ -7,7 +7,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --gen
 
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: help install demo test test-long lint bench chaos lock
+.PHONY: help install demo check test test-long lint bench chaos lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
@@ -18,9 +18,12 @@ demo: install ## Train the example sheet on this machine and write a report
 	$(BIN)/python examples/demo/make_trace.py
 	$(BIN)/rayrig sweep examples/demo/grid.csv --out runs/demo
 
-test: install ## Run the tests; those on lab nodes need root
+check: lint ## Lint, and run the tests that start nothing slow
+	$(BIN)/pytest -m quick --numprocesses logical --dist loadfile $(ARGS)
+
+test: install ## Run all tests but the long ones; those on lab nodes need root
 	@tests/install-system-packages
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder --durations 25 $(ARGS)
 
 test-long: install ## Run the tests that are too slow for every change
 	@tests/install-system-packages qemu-system-x86

@@ -57,8 +57,9 @@ class Node:
             archive.add(project, ".", filter=_of_one_age)
         self.site = _SiteWithoutRay("job", "node", self._head.root, "b", (), slots)
         brief = Brief(self.site, trainer, Rules(**rules), None, "packages")
+        variables = os.environ | {"RAYRIG_PREFIX": str(self._prefix)}
         self._processes = [
-            ProcessPoolExecutor(1, _PROCESSES, _start, (self._prefix, brief)) for _ in range(slots)
+            ProcessPoolExecutor(1, _PROCESSES, _start, (variables, brief)) for _ in range(slots)
         ]
         self.call(self.site.set_up)
         self._numbers = itertools.count()
@@ -101,9 +102,10 @@ class Node:
         return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
-def _start(prefix, brief):
+def _start(variables, brief):
     global _slot
-    os.environ["RAYRIG_PREFIX"] = str(prefix)
+    os.environ.clear()  # The fork server has those of the first test that used it.
+    os.environ.update(variables)
     _slot = Slot(brief)
 
 

@@ -21,7 +21,7 @@ from monitoring.tables import read_table
 from tests.lab.nodes import wait_until
 from tests.monitoring.recorded import needs_monitors, times
 
-pytestmark = needs_monitors
+pytestmark = [pytest.mark.monitors, needs_monitors]
 
 # It outlives its work, since atop sees a process only while that lives.
 LOAD = """

@@ -10,6 +10,8 @@ from rayrig.prediction import predict
 from tests.command_line import rayrig, rayrig_json
 from tests.mltasks.antenna.training import POINTER, Trial
 
+pytestmark = [pytest.mark.ray, pytest.mark.tensorflow]
+
 GRID = """\
 name,dataset,model,n_steps,units,epochs,lr,changes_only,test_share
 sequence,trace.csv,rnn,2,16,1,0.02,yes,

@@ -94,6 +94,7 @@ def test_each_example_plans_without_a_notice(tmp_path, monkeypatch, name, option
         ),
     ],
 )
+@pytest.mark.ray
 def test_each_example_runs(tmp_path, name, arguments, metric, good):
     folder = shutil.copytree(EXAMPLES / name, tmp_path / name)
     rayrig("sweep", "grid.csv", *arguments, "--out", "out", cwd=folder)

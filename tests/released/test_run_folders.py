@@ -108,6 +108,7 @@ def check_that_nothing_reruns(stored, folder, command):
 
 
 @pytest.mark.parametrize("how", ["folder", pytest.param("grid", marks=pytest.mark.long)])
+@pytest.mark.ray
 def test_a_stopped_sweep_runs_only_what_it_lacks(unpack, how):
     stored = unpack("stopped")
     finished = [row for row in read_results(stored.run) if row["status"] == "done"]
@@ -132,6 +133,7 @@ def test_a_stopped_sweep_runs_only_what_it_lacks(unpack, how):
         ("scoring.py", "def error(*_):\n    return 1", [1, 1.125, 1, 1.125, 1], 0),
     ],
 )
+@pytest.mark.ray
 def test_an_edit_made_since_the_release_is_noticed(unpack, file, text, losses, kept):
     stored = unpack("function")
     before = {row["started"] for row in read_results(stored.run) if row["status"] == "done"}
@@ -142,6 +144,7 @@ def test_an_edit_made_since_the_release_is_noticed(unpack, file, text, losses, k
     assert len(before & {row["started"] for row in done}) == kept
 
 
+@pytest.mark.tensorflow
 def test_stored_models_predict_as_they_did(unpack):
     stored = unpack("builtin")
     old = stored.printed("predict")

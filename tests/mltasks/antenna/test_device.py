@@ -1,8 +1,11 @@
 """On a stand-in for TensorFlow's list of devices: these tests use no GPU."""
 
+import pytest
 import tensorflow as tf
 
 from mltasks.antenna.device import Device, claim_device
+
+pytestmark = pytest.mark.tensorflow
 
 
 def test_share_of_a_gpu_gets_memory_growth_and_the_cards_name(monkeypatch):

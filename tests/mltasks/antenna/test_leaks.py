@@ -13,6 +13,8 @@ from mltasks.antenna.saved import ModelCard
 from mltasks.antenna.settings import Settings
 from tests.mltasks.antenna.training import POINTER, SMALL, Trial, commuters, dataset_of
 
+pytestmark = pytest.mark.tensorflow
+
 both_kinds = pytest.mark.parametrize(
     "params", [SMALL | {"word2vec": True}, POINTER], ids=["sequence", "pointer"]
 )

@@ -5,6 +5,8 @@ import pytest
 from mltasks.planning.builtin.scheme import NUMBERS_VERSION
 from tests.mltasks.antenna.training import POINTER, SMALL, Trial
 
+pytestmark = pytest.mark.tensorflow
+
 # For each version, the loss of each model. Add a version; never edit the figures of one.
 LOSSES = {1: {"rnn": 2.7376, "pointer": 0.70654}}
 

@@ -12,6 +12,8 @@ from mltasks.antenna.pointer.tally import Tally
 from mltasks.antenna.settings import Settings
 from tests.mltasks.antenna.training import commuters, dataset_of
 
+pytestmark = pytest.mark.tensorflow
+
 small = st.integers(0, 3)
 
 

@@ -12,6 +12,8 @@ from mltasks.antenna.program import Program
 from mltasks.antenna.settings import ACTIVATIONS, LOSSES, OPTIMIZERS, Settings
 from tests.mltasks.antenna.training import commuters
 
+pytestmark = pytest.mark.tensorflow
+
 TINY = {"model": "rnn", "n_steps": 2, "embed_dim": 4, "units": 4, "batch_size": 32}
 BETAS = {"beta1": 0.8, "beta2": 0.95}
 CASES = {

@@ -9,6 +9,8 @@ from mltasks.antenna.program import Program
 from mltasks.antenna.settings import Settings
 from tests.mltasks.antenna.training import POINTER, SMALL, Stop, Trial, commuters, dataset_of
 
+pytestmark = pytest.mark.tensorflow
+
 CHANGES = {
     "word2vec": True,
     "epochs": 3,

@@ -133,6 +133,7 @@ def test_a_seed_at_the_top_of_the_file_holds_for_every_trial(tmp_path, top, retu
     assert run_twice(tmp_path, top, returned) == ([expected] * 2, 1)
 
 
+@pytest.mark.tensorflow
 def test_keras_settings_and_names_do_not_carry_over(tmp_path):
     trainer = """
         import os, keras

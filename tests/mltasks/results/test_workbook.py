@@ -69,6 +69,7 @@ def assert_kept(path):
     assert sheet["C5"].fill.fgColor.rgb != sheet["C4"].fill.fgColor.rgb
 
 
+@pytest.mark.office
 def test_a_workbook_keeps_its_formatting_also_through_libreoffice(styled, out, finish, trainer):
     before = styled.read_bytes()
     finish(styled, by_x, trainer=trainer)
@@ -77,6 +78,7 @@ def test_a_workbook_keeps_its_formatting_also_through_libreoffice(styled, out, f
     assert_kept(*saved_by_libreoffice([out / "results.xlsx"], "xlsx", out / "opened"))
 
 
+@pytest.mark.office
 def test_an_ods_grid_keeps_its_formatting_where_libreoffice_is_installed(
     styled, tmp_path, out, finish, trainer, monkeypatch
 ):
@@ -90,6 +92,7 @@ def test_an_ods_grid_keeps_its_formatting_where_libreoffice_is_installed(
     assert ids_of(out / "results.xlsx", trainer=trainer) == ids_of(styled, trainer=trainer)
 
 
+@pytest.mark.office
 def test_results_of_results_replace_the_old_ones(styled, tmp_path, out, finish, trainer):
     finish(styled, lambda _: {"score": 0, "old": 1, "older": 2}, trainer=trainer)
     again = shutil.copy(out / "results.xlsx", tmp_path / "next.xlsx")

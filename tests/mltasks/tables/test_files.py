@@ -60,6 +60,7 @@ def test_the_content_decides_the_format_and_not_the_suffix(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods"])
+@pytest.mark.office
 def test_real_workbooks_give_saved_values_errors_and_merges(tmp_path, suffix):
     rows = [["=2*32", "=1/0", '=""'], ["tall", 0.5, "x"], [None, 1, "y"]]
     source = write_workbook(tmp_path / "grid.xlsx", merged=["A2:A3"], Tests=rows)

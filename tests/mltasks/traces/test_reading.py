@@ -36,6 +36,7 @@ def test_public_traces_give_the_independent_figures(
     assert tuple(vars(summary.baselines).values()) == pytest.approx(accuracies, abs=5e-5)
 
 
+@pytest.mark.office
 def test_every_format_gives_the_same_dataset(tmp_path):
     clean = write_small_trace(tmp_path / "trace.csv")
     frame = pd.read_csv(clean)

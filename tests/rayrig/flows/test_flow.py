@@ -12,6 +12,8 @@ from tests.flowing import FlowProject, read_steps
 from tests.lab.nodes import wait_until
 from tests.sweeping import read_results
 
+pytestmark = pytest.mark.ray
+
 FLOW = """\
 steps:
   - name: ping

@@ -11,6 +11,8 @@ from rayrig.report import Comparison, write_comparison, write_recording, write_r
 from tests.browser import chromium, opened, plotted
 from tests.rayrig.report.records import T0, attempt, busy, launch, record, trace
 
+pytestmark = pytest.mark.browser
+
 BASELINES = {"repeat_last": 0.35, "markov": 0.31, "markov_online": 0.4}
 MARKUP = '</script><img src=x onerror=alert(1)><a href="//x">{{ 7*7 }}</a>%{x}<!--'
 

@@ -93,6 +93,7 @@ def test_sizes_are_shuffled_within_each_round():
         assert [point.repeat for point in points] == [1, 1, 1, 2, 2, 2]
 
 
+@pytest.mark.browser
 def test_the_page_holds_policies_against_the_ideal(tmp_path):
     seconds = {(1, "longest"): [60, 60], (2, "longest"): [30, 40]}
     write_study(tmp_path, seconds | {(1, "waves"): [60, 60], (2, "waves"): [50, 50]}, booted=5)
@@ -109,6 +110,7 @@ def test_the_page_holds_policies_against_the_ideal(tmp_path):
         assert "with the policy longest" in page.inner_text("#result")
 
 
+@pytest.mark.browser
 def test_the_links_to_the_runs_are_not_cut_off_the_page(tmp_path):
     seconds = {(size, order): [60, 70, 80] for size in (1, 2) for order in ("longest", "waves")}
     write_study(tmp_path, seconds)

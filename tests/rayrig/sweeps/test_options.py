@@ -57,12 +57,14 @@ def test_a_folder_without_a_sound_journal_is_refused(tmp_path, command):
     assert "is damaged" in rayrig(command, tmp_path, status=2).stderr
 
 
+@pytest.mark.ray
 def test_a_trial_that_fits_no_node_is_refused_before_any_runs(tmp_path):
     project = Project(tmp_path, LEARNER, [{"x": 1, "cpus": 1}, {"x": 2, "cpus": 999}])
     assert "grid.csv, row 3: no node has 999 cpus" in project.sweep(status=2).stderr
     assert not (project.out / "trials").exists()
 
 
+@pytest.mark.ray
 def test_asha_stops_poor_trials_and_search_runs_only_so_many(tmp_path):
     project = Project(tmp_path, LEARNER, [{"x": x} for x in range(1, 41)])
     seen = []
@@ -80,6 +82,7 @@ def test_asha_stops_poor_trials_and_search_runs_only_so_many(tmp_path):
     assert seen[-1].best.value == table["x"].min() / 9
 
 
+@pytest.mark.ray
 def test_a_deadline_ends_the_sweep_with_its_outputs(tmp_path):
     project = Project(tmp_path, LEARNER, [{"x": 1, "pause": 600}])
     assert "The deadline has come" in project.sweep("--deadline", "12s", status=1).stderr

@@ -17,6 +17,8 @@ from tests.lab.nodes import wait_until
 from tests.outside_ray import FAKE_HEAD_NODE_ID, fake_cloud, free_port, outside_ray
 from tests.sweeping import Project
 
+pytestmark = pytest.mark.ray
+
 SQUARE = """
 def train(params, trial):
     (trial.dir / "model.bin").write_bytes(bytes(range(256)) * params["x"])

@@ -14,6 +14,8 @@ from mltasks.identity import name_of
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project, is_running
 
+pytestmark = pytest.mark.ray
+
 TRAINER = """
     import os, signal, subprocess, sys, time
     import numpy as np

@@ -52,6 +52,7 @@ def distinct(results, column):
     return len({result[column] for result in results})
 
 
+@pytest.mark.ray
 def test_two_slots_share_the_gpu_and_import_pytorch_once_each(tmp_path):
     results, _ = sweep(tmp_path, "torch.manual_seed(0)", [{"x": "1..6", "gpus": 0.5}])
     assert {result["device"] for result in results} == {"cuda"}
@@ -60,6 +61,7 @@ def test_two_slots_share_the_gpu_and_import_pytorch_once_each(tmp_path):
     assert moment(second, "started") < moment(first, "finished")
 
 
+@pytest.mark.ray
 def test_a_file_that_starts_cuda_is_imported_for_each_trial(tmp_path):
     top = "DEVICE = 'cuda' if torch.cuda.is_available() else 'cpu'"
     results, messages = sweep(tmp_path, top, [{"x": "1..3", "gpus": 1}])
@@ -68,6 +70,7 @@ def test_a_file_that_starts_cuda_is_imported_for_each_trial(tmp_path):
     assert "importing it starts CUDA" in messages
 
 
+@pytest.mark.ray
 def test_a_row_without_gpus_sees_none_and_unseeded_repeats_differ(tmp_path):
     results, _ = sweep(tmp_path, "", [{"x": 1, "repeats": 4}, {"x": 2, "gpus": 1}])
     assert [result["device"] for result in results] == ["cpu"] * 4 + ["cuda"]

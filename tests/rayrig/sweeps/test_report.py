@@ -52,6 +52,7 @@ def open_files(process):
     return []
 
 
+@pytest.mark.ray
 def test_a_killed_sweep_is_not_called_running_and_is_reranked_once_it_has_ended(tmp_path):
     project = Project(tmp_path, TRAINER, [{"x": x} for x in (1, 2, 3)], "--retries", 1)
     folder = SweepFolder(project.out)

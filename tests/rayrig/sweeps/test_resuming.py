@@ -13,6 +13,8 @@ from tests.command_line import rayrig
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project, is_running, moment
 
+pytestmark = pytest.mark.ray
+
 TRAINER = """
     import os, pathlib, time
 

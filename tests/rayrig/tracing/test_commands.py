@@ -14,6 +14,7 @@ NOW = datetime(2030, 1, 31, 12, tzinfo=UTC)
 
 
 @needs_atop
+@pytest.mark.monitors
 def test_failing_command_keeps_its_output_and_its_traces(tmp_path):
     script = "echo hello; timeout 7 yes >/dev/null; exit 7"
     result = rayrig("record", "--out", tmp_path, "--", "sh", "-c", script, status=1)
@@ -24,6 +25,7 @@ def test_failing_command_keeps_its_output_and_its_traces(tmp_path):
 
 
 @needs_atop
+@pytest.mark.monitors
 def test_block_that_raises_is_traced_all_the_same(tmp_path):
     with pytest.raises(ZeroDivisionError), record(out=tmp_path) as folder:
         time.sleep(2) or 1 / 0

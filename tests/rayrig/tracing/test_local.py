@@ -42,6 +42,7 @@ def test_missing_monitors_are_notices_that_say_how_to_get_them(tmp_path, monkeyp
 
 @needs_monitors
 @pytest.mark.skipif(os.geteuid() or not shutil.which("strace"), reason="needs root and strace")
+@pytest.mark.monitors
 def test_monitors_call_nobody_and_listen_on_loopback_alone(tmp_path):
     # The namespace has no route out, but strace shows each attempt all the same.
     isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
@@ -57,6 +58,7 @@ def test_monitors_call_nobody_and_listen_on_loopback_alone(tmp_path):
 
 
 @needs_monitors
+@pytest.mark.monitors
 def test_monitors_end_when_rayrig_is_killed(tmp_path):
     def monitors():
         children = psutil.Process(rayrig.pid).children(recursive=True)

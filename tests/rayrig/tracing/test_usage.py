@@ -7,6 +7,8 @@ import pytest
 from tests.command_line import rayrig
 from tests.sweeping import Project
 
+pytestmark = pytest.mark.ray
+
 TRAINER = '''
     import os, subprocess, sys
 
