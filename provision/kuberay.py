@@ -44,7 +44,7 @@ USER 1000
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ManifestOptions:
     """The options of `rayrig kuberay`. Sizes are those of one worker."""
 
     name: str = "rayrig"
@@ -58,15 +58,15 @@ class Wishes:
     max_gpu_workers: int = 2
 
 
-def manifest(wishes: Wishes) -> str:
-    _check(wishes)
-    size = {"cpu": str(wishes.cpus), "memory": wishes.memory}
-    groups = [_group("cpu", wishes.min_workers, wishes.max_workers, _pod(wishes.image, size))]
-    if wishes.max_gpu_workers:
-        image = wishes.gpu_image or f"{wishes.image}-gpu"
-        pod = _pod(image, size | {"nvidia.com/gpu": str(wishes.gpus)})
+def manifest(options: ManifestOptions) -> str:
+    _check(options)
+    size = {"cpu": str(options.cpus), "memory": options.memory}
+    groups = [_group("cpu", options.min_workers, options.max_workers, _pod(options.image, size))]
+    if options.max_gpu_workers:
+        image = options.gpu_image or f"{options.image}-gpu"
+        pod = _pod(image, size | {"nvidia.com/gpu": str(options.gpus)})
         pod["spec"]["tolerations"] = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
-        groups.append(_group("gpu", 0, wishes.max_gpu_workers, pod))
+        groups.append(_group("gpu", 0, options.max_gpu_workers, pod))
     spec = {
         "rayVersion": locked_versions()["ray"],
         "authOptions": {"mode": "token"},
@@ -74,12 +74,12 @@ def manifest(wishes: Wishes) -> str:
         "autoscalerOptions": {"version": "v2", "idleTimeoutSeconds": _IDLE_SECONDS},
         "headGroupSpec": {
             "rayStartParams": {"num-cpus": "0"},  # The scheduler runs there, and no trial.
-            "template": _pod(wishes.image, _HEAD),
+            "template": _pod(options.image, _HEAD),
         },
         "workerGroupSpecs": groups,
     }
-    head = {"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": wishes.name}}
-    return _usage(wishes.name) + yaml.safe_dump(head | {"spec": spec}, sort_keys=False)
+    head = {"apiVersion": "ray.io/v1", "kind": "RayCluster", "metadata": {"name": options.name}}
+    return _usage(options.name) + yaml.safe_dump(head | {"spec": spec}, sort_keys=False)
 
 
 def write_recipe(folder: Path) -> None:
@@ -101,18 +101,18 @@ def write_recipe(folder: Path) -> None:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
 
 
-def _check(wishes: Wishes) -> None:
+def _check(options: ManifestOptions) -> None:
     for flag, text, pattern, form in (
-        ("name", wishes.name, _NAME, "up to 53 small letters, digits and dashes"),
-        ("image", wishes.image, _IMAGE, "a name such as example.org/team/rayrig-node:1"),
-        ("gpu-image", wishes.gpu_image or wishes.image, _IMAGE, "an image's name"),
-        ("memory", wishes.memory, r"[1-9]\d*[MGT]i?", "a size such as 16Gi"),
+        ("name", options.name, _NAME, "up to 53 small letters, digits and dashes"),
+        ("image", options.image, _IMAGE, "a name such as example.org/team/rayrig-node:1"),
+        ("gpu-image", options.gpu_image or options.image, _IMAGE, "an image's name"),
+        ("memory", options.memory, r"[1-9]\d*[MGT]i?", "a size such as 16Gi"),
     ):
         if not re.fullmatch(pattern, text, re.ASCII):
             raise InputError(f'--{flag} "{text}" is not one that Kubernetes takes. Give {form}.')
-    if wishes.min_workers > wishes.max_workers:
-        raise InputError(f"--min-workers is above --max-workers, which is {wishes.max_workers}.")
-    if "@" in wishes.image and wishes.max_gpu_workers and not wishes.gpu_image:
+    if options.min_workers > options.max_workers:
+        raise InputError(f"--min-workers is above --max-workers, which is {options.max_workers}.")
+    if "@" in options.image and options.max_gpu_workers and not options.gpu_image:
         raise InputError("--image has a digest. Add --gpu-image, or --max-gpu-workers 0.")
 
 
@@ -129,9 +129,12 @@ def _pod(image: str, size: dict[str, str]) -> dict[str, Any]:
 
 
 def _usage(name: str) -> str:
+    # KubeRay keeps the last 50 characters, and puts an r for a digit or dash that then leads.
+    secret = re.sub(r"^[^a-z]", "r", name[-50:])
     return f"""\
 # kubectl apply -f THIS_FILE
 # kubectl port-forward service/{name}-head-svc 8265 &
-# export RAY_AUTH_TOKEN=$(kubectl get secret {name} -o jsonpath='{{.data.auth_token}}' | base64 -d)
+# export RAY_AUTH_TOKEN=$(kubectl get secret {secret} -o jsonpath='{{.data.auth_token}}' \
+| base64 -d)
 # rayrig sweep grid.xlsx -i http://127.0.0.1:8265
 """

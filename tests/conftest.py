@@ -20,9 +20,18 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
-def public_traces():
-    """The folder of real traces, which the repository does not hold."""
-    folder = Path(__file__).parents[2] / "shared" / "data" / "traces"
-    if not folder.is_dir():
-        pytest.skip("the public traces are not in ../shared/data/traces")
-    return folder
+def shared_data():
+    """Finds others' files, which the repository does not hold. Skips the test without them."""
+
+    def find(name):
+        path = Path(__file__).parents[2] / "shared" / "data" / name
+        if not path.exists():
+            pytest.skip(f"../shared/data/{name} is not there")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def public_traces(shared_data):
+    return shared_data("traces")

@@ -1,65 +1,24 @@
 """The RayCluster manifest, against what reads it, and the image's recipe."""
 
-import os
-from pathlib import Path
-from typing import Any, Literal
-
 import jsonschema
 import kubernetes_validate
-import msgspec
 import pytest
 import yaml
 
-from provision.kuberay import Wishes, manifest, write_recipe
+from provision.kuberay import ManifestOptions, manifest, write_recipe
 from provision.node_lock import NODE_LOCK, locked_versions
 from rayrig_common.errors import InputError
 from tests.command_line import rayrig
 
 
-class Strict(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
-    """Below: names, types and choices of ray.io/v1, as KubeRay's raycluster_types.go has them."""
-
-
-class Authentication(Strict):
-    mode: Literal["disabled", "token"]
-
-
-class Autoscaler(Strict):
-    version: Literal["v1", "v2"]
-    idle_timeout_seconds: int
-
-
-class Head(Strict):
-    template: dict[str, Any]
-    ray_start_params: dict[str, str]
-
-
-class Workers(Head):
-    group_name: str
-    replicas: int
-    min_replicas: int
-    max_replicas: int
-
-
-class Spec(Strict):
-    ray_version: str
-    auth_options: Authentication
-    enable_in_tree_autoscaling: bool
-    autoscaler_options: Autoscaler
-    head_group_spec: Head
-    worker_group_specs: list[Workers]
-
-
-def test_the_manifest_has_kuberays_fields_and_pods_that_kubernetes_schema_accepts():
+def test_the_manifest_has_pods_that_kubernetes_schema_accepts():
     document = yaml.safe_load(rayrig("kuberay", "--image", "example.org/node:1").stdout)
-    spec = msgspec.convert(document["spec"], Spec)
 
-    assert (document["apiVersion"], document["kind"]) == ("ray.io/v1", "RayCluster")
-    groups = [spec.head_group_spec, *spec.worker_group_specs]
+    groups = [document["spec"]["headGroupSpec"], *document["spec"]["workerGroupSpecs"]]
     for group in groups:
         pod = {"apiVersion": "v1", "kind": "PodTemplate", "metadata": {"name": "any"}}
-        kubernetes_validate.validate(pod | {"template": group.template}, "1.33", strict=True)
-    images = [group.template["spec"]["containers"][0]["image"] for group in groups]
+        kubernetes_validate.validate(pod | {"template": group["template"]}, "1.33", strict=True)
+    images = [group["template"]["spec"]["containers"][0]["image"] for group in groups]
     assert images == ["example.org/node:1", "example.org/node:1", "example.org/node:1-gpu"]
 
 
@@ -73,18 +32,50 @@ def closed(schema):
     return schema
 
 
-@pytest.mark.skipif(
-    "KUBERAY_CRD" not in os.environ, reason="KUBERAY_CRD names no copy of ray.io_rayclusters.yaml"
-)
-def test_the_manifest_passes_kuberays_own_schema():
-    versions = yaml.safe_load(Path(os.environ["KUBERAY_CRD"]).read_text())["spec"]["versions"]
-    (schema,) = (each["schema"]["openAPIV3Schema"] for each in versions if each["name"] == "v1")
-    validator = jsonschema.Draft4Validator(closed(schema))
-    document = yaml.safe_load(manifest(Wishes()))
+@pytest.fixture(scope="module")
+def kuberay_schema(shared_data):
+    """KubeRay's own definition of a RayCluster, from its ray-operator/config/crd/bases."""
+    text = shared_data("kuberay/ray.io_rayclusters.yaml").read_text()
+    definition = yaml.load(text, yaml.CSafeLoader)["spec"]
+    (version,) = (each for each in definition["versions"] if each["storage"])
+    schema = version["schema"]["openAPIV3Schema"]
+    schema["properties"]["apiVersion"]["enum"] = [f"{definition['group']}/{version['name']}"]
+    schema["properties"]["kind"]["enum"] = [definition["names"]["kind"]]
+    return jsonschema.Draft4Validator(closed(schema))
 
-    validator.validate(document)
-    document["spec"]["rayVersoin"] = "2"
-    assert not validator.is_valid(document)
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ManifestOptions(),
+        ManifestOptions(max_gpu_workers=0),
+        ManifestOptions("lab", "a@sha256:0f", "b", cpus=6, memory="2T", min_workers=1, gpus=2),
+    ],
+)
+def test_the_manifest_passes_kuberays_own_schema(kuberay_schema, options):
+    kuberay_schema.validate(yaml.safe_load(manifest(options)))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("rayVersion", "rayVersoin"),
+        ("mode: token", "mode: tokens"),
+        ("minReplicas: 0", "minReplicas: none"),
+        ("ray.io/v1", "ray.io/v2"),
+    ],
+)
+def test_that_schema_finds_a_mistake(kuberay_schema, right, wrong):
+    mistaken = manifest(ManifestOptions()).replace(right, wrong)
+    assert not kuberay_schema.is_valid(yaml.safe_load(mistaken))
+
+
+@pytest.mark.parametrize(
+    ("name", "secret"),
+    [("lab", "lab"), ("abc" + "d" * 50, "d" * 50), ("ab-" + "d" * 49, "r" + "d" * 49)],
+)
+def test_the_token_is_read_from_the_secret_as_kuberay_names_it(name, secret):
+    assert f"kubectl get secret {secret} -o" in manifest(ManifestOptions(name))
 
 
 def test_rays_autoscaler_reads_the_groups_that_were_asked_for():
@@ -92,8 +83,10 @@ def test_rays_autoscaler_reads_the_groups_that_were_asked_for():
         _derive_autoscaling_config_from_ray_cr as derive,
     )
 
-    wishes = Wishes(cpus=6, memory="2Gi", min_workers=1, max_workers=5, gpus=2, max_gpu_workers=3)
-    document = yaml.safe_load(manifest(wishes))
+    options = ManifestOptions(
+        cpus=6, memory="2Gi", min_workers=1, max_workers=5, gpus=2, max_gpu_workers=3
+    )
+    document = yaml.safe_load(manifest(options))
     document["metadata"]["namespace"] = "default"  # Kubernetes fills it in.
 
     kinds = derive(document)["available_node_types"]
@@ -106,12 +99,17 @@ def test_rays_autoscaler_reads_the_groups_that_were_asked_for():
 
 
 @pytest.mark.parametrize(
-    "wishes",
-    [Wishes(name="My Lab"), Wishes(memory="16GB"), Wishes(image="a b"), Wishes(min_workers=9)],
+    "options",
+    [
+        ManifestOptions(name="My Lab"),
+        ManifestOptions(memory="16GB"),
+        ManifestOptions(image="a b"),
+        ManifestOptions(min_workers=9),
+    ],
 )
-def test_what_kubernetes_would_refuse_is_refused_here(wishes):
+def test_what_kubernetes_would_refuse_is_refused_here(options):
     with pytest.raises(InputError, match=r"^--"):
-        manifest(wishes)
+        manifest(options)
 
 
 def test_the_recipe_has_the_nodes_python_and_lock_and_spares_an_edited_one(tmp_path):

@@ -35,10 +35,10 @@ def kuberay(
     ] = None,
 ) -> None:
     """Print a RayCluster manifest for KubeRay. Its CPU and GPU workers autoscale."""
-    from provision.kuberay import Wishes, manifest, write_recipe
+    from provision.kuberay import ManifestOptions, manifest, write_recipe
 
     text = manifest(
-        Wishes(
+        ManifestOptions(
             name, image, gpu_image, cpus, memory, min_workers, max_workers, gpus, max_gpu_workers
         )
     )
