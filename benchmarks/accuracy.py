@@ -59,7 +59,7 @@ def main() -> None:
     traces = results["dataset"].map(lambda path: Path(path).stem)
     traces += results["changes_only"].map({False: "", True: ", changes only"})
     head = (
-        "Trace",
+        "Dataset",
         "Repeat last",
         "Markov",
         "Online Markov",

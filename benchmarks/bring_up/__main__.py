@@ -88,7 +88,7 @@ def growth(few: int, many: int, delay_ms: int) -> None:
         ("Cold `up`, offline", f"{few} nodes", f"{many} nodes", "Ratio"),
         row("Time", seconds, "s"),
         row("CPU time of the nodes", cpu, "s"),
-        row("Time, less the added nodes' CPU time per core", allowed, "s"),
+        row("Time, minus the added nodes' CPU time per core", allowed, "s"),
         row("Over the controller's link", link, "MB"),
     )
 

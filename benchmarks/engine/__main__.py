@@ -96,14 +96,16 @@ def slot_use(unit: float, slots: int = 4) -> None:
     work = [row["epochs"] * row["width"] * unit for row in rows]
     bound = max(sum(work) / slots, *work)
     lines = []
-    for name in ("rayrig", "rayrig in waves", "Ray Tune", "bare ray.wait loop"):
+    for name in ("rayrig", "rayrig --order waves", "Ray Tune", "bare ray.wait loop"):
         result = run(name, rows, slots)
         busy = (result.spans["ended"] - result.spans["began"]).sum() / slots / result.makespan
         lines.append(
             (name, f"{result.makespan:.1f}", f"{result.makespan / bound - 1:+.1%}", f"{busy:.1%}")
         )
     title = f"{len(rows)} trials of {min(work):g} to {max(work):g} s, {slots} slots"
-    table((title, "Makespan, s", "Over the lower bound", "Slots busy"), *lines)
+    table(
+        (title, "Time until the last trial ends, s", "Over the lower bound", "Slots busy"), *lines
+    )
 
 
 def long_run(count: int) -> float:
@@ -113,9 +115,9 @@ def long_run(count: int) -> float:
     samples = result.scheduler
     memory = np.interp(marks, samples["time"], samples["memory"])
     table(
-        (f"{count:,} empty trials", *(f"Fifth {n}" for n in range(1, 6))),
+        (f"{count:,} empty trials", "First fifth", "Second", "Third", "Fourth", "Last"),
         ("ms per trial", *(f"{1e3 * span / (count / 5):.2f}" for span in np.diff(marks))),
-        ("Scheduler at its end, MiB", *(f"{each:.0f}" for each in memory[1:])),
+        ("Scheduler's memory afterwards, MiB", *(f"{each:.0f}" for each in memory[1:])),
     )
     return float(np.ptp(np.interp(marks, samples["time"], samples["cpu"])) / count)
 

@@ -50,7 +50,7 @@ def with_bare_loop(grid: Path, slots: int) -> pd.DataFrame:
 CONTENDERS: dict[str, Callable[[Path, int], pd.DataFrame]] = {
     "rayrig": with_rayrig,
     "rayrig --reuse-process": partial(with_rayrig, reuse_process=True),
-    "rayrig in waves": partial(with_rayrig, order="waves"),
+    "rayrig --order waves": partial(with_rayrig, order="waves"),
     "Ray Tune": with_tune,
     "bare ray.wait loop": with_bare_loop,
 }

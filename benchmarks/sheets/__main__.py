@@ -48,13 +48,25 @@ def _traces(folder: Path, scale: float) -> Iterator[Case]:
         path = folder / f"trace{times}.csv"
         inputs.write_csv(rows, path)
         peer: Action = partial(_read_csv, path)
-        yield f"Read a csv trace of {rows:,} rows", partial(read_trace, path), "`read_csv`", peer, 2
+        yield (
+            f"Read a csv dataset of {rows:,} rows",
+            partial(read_trace, path),
+            "`read_csv`",
+            peer,
+            2,
+        )
     rows = round(_USUAL_TRACE * scale)
     path = inputs.write_xlsx(inputs.trace_frame(rows), folder / "trace.xlsx")
     peer = partial(pd.read_excel, path, engine="openpyxl")
-    yield f"Read an xlsx trace of {rows:,} rows", partial(read_trace, path), "`read_excel`", peer, 1
+    yield (
+        f"Read an xlsx dataset of {rows:,} rows",
+        partial(read_trace, path),
+        "`read_excel`",
+        peer,
+        1,
+    )
     bomb = inputs.write_bomb(folder / "bomb.csv.gz", 10 * 1024)
-    yield "Refuse a trace that unpacks to 10 GiB", partial(_refuse, bomb), "", None, 1
+    yield "Refuse a dataset that unpacks to 10 GiB", partial(_refuse, bomb), "", None, 1
 
 
 def _grids(folder: Path, scale: float) -> Iterator[Case]:
@@ -62,7 +74,7 @@ def _grids(folder: Path, scale: float) -> Iterator[Case]:
     path = inputs.write_xlsx(inputs.grid_frame(rows, "trace1.csv"), folder / "grid.xlsx")
     ours = partial(make_plan, path, PlanOptions())
     peer = partial(pd.read_excel, path, engine="openpyxl")
-    yield f"Plan an xlsx grid of {rows:,} rows, and read its trace", ours, "`read_excel`", peer, 3
+    yield f"Plan an xlsx grid of {rows:,} rows, and read its dataset", ours, "`read_excel`", peer, 3
 
 
 def _results(folder: Path, scale: float) -> Iterator[Case]:

@@ -65,7 +65,10 @@ def floors(settings: Settings) -> dict[str, Steps]:
         for _ in range(STEPS):
             graph(tensors)
 
-    return {"Its products alone, TensorFlow": in_tensorflow, "The same, NumPy": in_numpy}
+    return {
+        "Only the step's matrix products, in TensorFlow": in_tensorflow,
+        "The same, in NumPy": in_numpy,
+    }
 
 
 def main() -> None:
@@ -79,7 +82,7 @@ def main() -> None:
     # The first round compiles.
     ms = {name: statistics.median(each[1:]) for name, each in times.items()}
     table(
-        (f"One LSTM step, {CELLS:,} cells, one thread", "ms", "rayrig's time against it"),
+        (f"One LSTM step, {CELLS:,} cells, one thread", "ms", "rayrig's time divided by this"),
         *((name, f"{each:.1f}", f"{ms['rayrig'] / each:.2f}x") for name, each in ms.items()),
     )
 

@@ -14,7 +14,7 @@ from tests.outside_ray import outside_ray
 
 
 def test_kuberay_writes_a_manifest_and_its_images_recipe(tmp_path):
-    Reader(tmp_path).follow("docs/reference/places.md#kubernetes")
+    Reader(tmp_path).follow("docs/reference/backends.md#kubernetes")
 
     documents = yaml.safe_load_all((tmp_path / "cluster.yaml").read_text())
     assert "RayCluster" in [document["kind"] for document in documents]
