@@ -68,7 +68,7 @@ class Step:
     grid: Source | None = None  # If it is a sweep,
     metric: str | None = None  # and what ranks that.
     labels: tuple[str, ...] = field(default=(), compare=False)  # As those of a plan.
-    # The ids, by file, for a `foreach` over another step's files that has been unfolded before.
+    # The ids, by file, for a `foreach` over another step's files that has been expanded before.
     ids: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 

@@ -13,12 +13,12 @@ from queue import Queue
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Rules
-from mltasks.engine.policy.capacity import Seat
+from mltasks.engine.policy.capacity import Allocation
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.transfer import store
-from mltasks.engine.worker.brief import Brief
-from mltasks.engine.worker.site import Site, attempt_name
+from mltasks.engine.worker.node_folder import NodeFolder, attempt_name
 from mltasks.engine.worker.slot import Slot
+from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.plan import Needs, Trainer, Trial
 from mltasks.record import Attempt
 
@@ -30,12 +30,12 @@ _slot = None
 
 
 @dataclass(frozen=True)
-class _SiteWithoutRay(Site):
+class _FolderWithoutRay(NodeFolder):
     """Its inbox is the head's folder."""
 
-    def _upload(self, attempt, pieces):
-        for piece in pieces:
-            store(self.inbox, piece, attempt_name(attempt))
+    def _upload(self, attempt, chunks):
+        for chunk in chunks:
+            store(self.inbox, chunk, attempt_name(attempt))
 
     def _download(self, name, target):
         if (self.inbox / name).exists():
@@ -55,13 +55,13 @@ class Node:
         bundle.parent.mkdir(parents=True)
         with tarfile.open(bundle, "w") as archive:
             archive.add(project, ".", filter=_of_one_age)
-        self.site = _SiteWithoutRay("job", "node", self._head.root, "b", (), slots)
-        brief = Brief(self.site, trainer, Rules(**rules), None, "packages")
+        self.node_folder = _FolderWithoutRay("job", "node", self._head.root, "b", (), slots)
+        config = SlotConfig(self.node_folder, trainer, Rules(**rules), None, "packages")
         variables = os.environ | {"RAYRIG_PREFIX": str(self._prefix)}
         self._processes = [
-            ProcessPoolExecutor(1, _PROCESSES, _start, (variables, brief)) for _ in range(slots)
+            ProcessPoolExecutor(1, _PROCESSES, _start, (variables, config)) for _ in range(slots)
         ]
-        self.call(self.site.set_up)
+        self.call(self.node_folder.set_up)
         self._numbers = itertools.count()
 
     def __enter__(self):
@@ -84,7 +84,7 @@ class Node:
             attempt = Attempt(trial.id, 1, "node", 0, 1, started=0)
             process = free.get()
             try:
-                work = Assignment(trial, attempt, Seat(0, 1, (), trial.needs))
+                work = Assignment(trial, attempt, Allocation(0, 1, (), trial.needs))
                 return process.submit(_run, work).result()
             finally:
                 free.put(process)
@@ -102,11 +102,11 @@ class Node:
         return {str(file.relative_to(folder)): file.read_bytes() for file in files}
 
 
-def _start(variables, brief):
+def _start(variables, config):
     global _slot
     os.environ.clear()  # The fork server has those of the first test that used it.
     os.environ.update(variables)
-    _slot = Slot(brief)
+    _slot = Slot(config)
 
 
 def _run(assignment):

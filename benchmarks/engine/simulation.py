@@ -58,5 +58,5 @@ def simulate(
         now = max(now, running[0][0]) if running else now + _SURVEY_SECONDS
         while running and running[0][0] <= now:
             attempts.append(dispatcher.finish(heapq.heappop(running)[-1], now))
-            list(dispatcher.second_goes())
+            list(dispatcher.retries_elsewhere())
     return Simulated(attempts, now, time.process_time() - started)

@@ -14,7 +14,7 @@ from mltasks.scratch import scratch_folder
 
 EMBEDDED_NODE = "local"
 
-_OBJECT_STORE_BYTES = 512 << 20  # Only pieces of files pass through it.
+_OBJECT_STORE_BYTES = 512 << 20  # Only chunks of files pass through it.
 
 
 @contextmanager

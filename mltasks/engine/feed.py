@@ -13,7 +13,7 @@ from mltasks.engine.entries import Pulse, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import is_supervised
-from mltasks.engine.transfer import Piece, file_pieces, folder_pieces, store, sync_folder
+from mltasks.engine.transfer import Chunk, file_chunks, folder_chunks, store, sync_folder
 from mltasks.record import Attempt
 
 CHECKPOINTS = "checkpoints"  # After the row's number, this asks a `fetch` for them.
@@ -31,11 +31,11 @@ class _Begin(msgspec.Struct, tag=True):
 
 
 class _File(msgspec.Struct, tag=True):
-    piece: Piece
+    piece: Chunk
 
 
 class _Checkpoint(msgspec.Struct, tag=True):
-    piece: Piece
+    piece: Chunk
 
 
 class _Rows(msgspec.Struct, tag=True):
@@ -146,7 +146,7 @@ def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:
         entry = from_row(row)
         if isinstance(entry, Attempt) and entry.ending not in (None, "lost"):
             yield _Begin(entry.trial)
-            for piece in folder_pieces(folder.trial(entry.trial), entry.trial):
+            for piece in folder_chunks(folder.trial(entry.trial), entry.trial):
                 size += len(piece.data)
                 yield _File(piece)
         elif isinstance(entry, Pulse) and entry.ending:
@@ -160,4 +160,4 @@ def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:
 def _checkpoints(folder: SweepFolder) -> Iterator[_Frame]:
     for file in folder.checkpoints.glob("[!.]*"):  # Those with a dot are still being written.
         with suppress(FileNotFoundError):
-            yield from map(_Checkpoint, file_pieces(file, file.name))
+            yield from map(_Checkpoint, file_chunks(file, file.name))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.policy.halving import Halving
-from mltasks.engine.transfer import Piece, file_pieces, store
+from mltasks.engine.policy.asha import Asha
+from mltasks.engine.transfer import Chunk, file_chunks, store
 from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.goal import Goal
 from mltasks.plan import Value
@@ -16,22 +16,22 @@ from mltasks.record import Attempt
 class Inbox:
     def __init__(self, root: Path, goal: Goal | None, finished: Iterable[Attempt] = ()) -> None:
         self._root = root
-        self._halving = Halving(goal, finished)
+        self._asha = Asha(goal, finished)
 
-    def write(self, pieces: list[Piece], writer: str) -> int:
+    def write(self, chunks: list[Chunk], writer: str) -> int:
         """How many were stored. If not all, the disk is full, and the rest must be sent again."""
-        for count, piece in enumerate(pieces):
+        for count, chunk in enumerate(chunks):
             try:
-                store(self._root, piece, writer)
+                store(self._root, chunk, writer)
             except OSError as error:
                 if is_disk_full(error):
                     return count
                 raise
-        return len(pieces)
+        return len(chunks)
 
-    def read(self, name: str, offset: int) -> Piece | None:
+    def read(self, name: str, offset: int) -> Chunk | None:
         path = self._root / name
-        return next(file_pieces(path, name, offset)) if path.exists() else None
+        return next(file_chunks(path, name, offset)) if path.exists() else None
 
     def pack(self, step: str) -> None:
         """Have a finished step's outputs in one file, which is quicker to `read` than many."""
@@ -43,4 +43,4 @@ class Inbox:
             draft.replace(parcel)
 
     def passes(self, rung: int, metrics: Mapping[str, Value]) -> bool:
-        return self._halving.passes(rung, metrics)
+        return self._asha.passes(rung, metrics)

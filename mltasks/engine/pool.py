@@ -17,12 +17,12 @@ from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.policy.dispatcher import Assignment
-from mltasks.engine.worker.brief import Brief
-from mltasks.engine.worker.greeting import Greeting, greet
+from mltasks.engine.worker.downloads import downloads_of
+from mltasks.engine.worker.node_folder import NodeFolder
+from mltasks.engine.worker.node_setup import NodeInfo, set_up_node
 from mltasks.engine.worker.outputs import fetch_left
-from mltasks.engine.worker.site import Site
 from mltasks.engine.worker.slot import Slot
-from mltasks.engine.worker.stored import downloads_of
+from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.identity import name_of
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
@@ -34,10 +34,10 @@ _TIDY_SECONDS = 3
 _OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
 _Inbox: Any = ray.remote(**_OPTIONS)(Inbox)
 _Slot: Any = ray.remote(**_OPTIONS)(Slot)
-_greet: Any = ray.remote(**_OPTIONS, max_retries=0)(greet)
-_deliver: Any = ray.remote(**_OPTIONS, max_retries=0)(Site.deliver)
+_greet: Any = ray.remote(**_OPTIONS, max_retries=0)(set_up_node)
+_deliver: Any = ray.remote(**_OPTIONS, max_retries=0)(NodeFolder.deliver)
 _fetch_left: Any = ray.remote(**_OPTIONS, max_retries=0)(fetch_left)
-_remove: Any = ray.remote(**_OPTIONS, max_retries=0)(Site.remove)
+_remove: Any = ray.remote(**_OPTIONS, max_retries=0)(NodeFolder.remove)
 
 
 @dataclass(frozen=True)
@@ -52,20 +52,20 @@ class Left:
 
 
 @dataclass(frozen=True)
-class Salvaged:
+class Recovered:
     """A result that a node kept: while the head was out of reach, or for the files it left."""
 
     attempt: Attempt
 
 
-Event = Joined | Left | Attempt | Salvaged
+Event = Joined | Left | Attempt | Recovered
 
 
 @dataclass
 class _Node:
     id: str
     machine: Machine
-    brief: Brief | None = None  # Set once the node is ready for trials.
+    config: SlotConfig | None = None  # Set once the node is ready for trials.
     draining: bool = False
     retry_at: float | None = None
     lag: float = float("inf")  # The head's clock minus the node's, at most.
@@ -101,13 +101,13 @@ class Pool:
 
     @property
     def is_readying_nodes(self) -> bool:
-        return any(n.receipts or not (n.brief or n.retry_at) for n in self._nodes.values())
+        return any(n.receipts or not (n.config or n.retry_at) for n in self._nodes.values())
 
     def start(self, assignment: Assignment) -> None:
         attempt = assignment.attempt
         node = self._nodes[attempt.node]
         if attempt.slot not in node.slots:
-            node.slots[attempt.slot] = node.pin(_Slot).remote(node.brief)
+            node.slots[attempt.slot] = node.pin(_Slot).remote(node.config)
         call = node.slots[attempt.slot].run.remote(assignment)
         self._calls[call] = partial(self._ended, node, attempt)
         self._running[attempt.trial] = (call, node, attempt)
@@ -166,8 +166,8 @@ class Pool:
         for node in self._nodes.values():
             for slot in list(node.slots):
                 self._close_slot(node, slot)
-            if node.brief:
-                removals.append(node.pin(_remove).remote(node.brief.site))
+            if node.config:
+                removals.append(node.pin(_remove).remote(node.config.node_folder))
         if removals:
             ray.wait(removals, num_returns=len(removals), timeout=_TIDY_SECONDS)
 
@@ -180,39 +180,45 @@ class Pool:
     def _greet(self, node: _Node) -> None:
         node.retry_at = None
         job, machine = self._job, node.machine
-        site = Site(job.id, machine.name, self._inbox, job.bundle, self._downloads, machine.slots)
-        self._calls[node.pin(_greet).remote(site, job.python)] = partial(self._greeted, node, site)
+        node_folder = NodeFolder(
+            job.id, machine.name, self._inbox, job.bundle, self._downloads, machine.slots
+        )
+        self._calls[node.pin(_greet).remote(node_folder, job.python)] = partial(
+            self._greeted, node, node_folder
+        )
 
-    def _greeted(self, node: _Node, site: Site, call: Any) -> Iterator[Event]:
+    def _greeted(self, node: _Node, node_folder: NodeFolder, call: Any) -> Iterator[Event]:
         name, job = node.machine.name, self._job
         try:
-            greeting: Greeting = ray.get(call)
+            info: NodeInfo = ray.get(call)
         except RayError as error:
             node.retry_at = time.time() + _RETRY_SECONDS
             yield Left(name, f"{name} cannot take trials: {_cause(error)}")
             return
-        node.lag = time.time() - greeting.clock
-        began, ended = greeting.transfer
+        node.lag = time.time() - info.clock
+        began, ended = info.transfer
         node.machine = replace(
             node.machine,
-            software=greeting.software,
-            packages=greeting.packages,
+            software=info.software,
+            packages=info.packages,
             transfer=(began + node.lag, ended + node.lag),
-            booted=greeting.booted,
+            booted=info.booted,
         )
         steps = {step.name: step for step in job.plan.steps}
-        packages = name_of(greeting.packages)
-        node.brief = Brief(site, job.plan.trainer, job.rules, job.python, packages, steps)
-        for attempt in greeting.receipts:
+        packages = name_of(info.packages)
+        node.config = SlotConfig(
+            node_folder, job.plan.trainer, job.rules, job.python, packages, steps
+        )
+        for attempt in info.receipts:
             if attempt.ending != "failed" and self._wanted(attempt.trial):
                 node.receipts += 1
-                call = node.pin(_deliver).remote(site, attempt)
+                call = node.pin(_deliver).remote(node_folder, attempt)
                 on_time = _on_head_clock(attempt, node.lag, earliest=0)
                 self._calls[call] = partial(self._salvaged, node, on_time)
         for attempt in self._lacking_files:
             if attempt.node == name and self._wanted(attempt.trial):
                 node.receipts += 1
-                call = node.pin(_fetch_left).remote(site, attempt, job.rules.keep)
+                call = node.pin(_fetch_left).remote(node_folder, attempt, job.rules.keep)
                 self._calls[call] = partial(self._salvaged, node, attempt)
         yield from self._join_if_ready(node)
 
@@ -224,7 +230,7 @@ class Pool:
             pass  # Then the trial runs again, like any that was lost.
         else:
             if self._wanted(attempt.trial):
-                yield Salvaged(attempt)
+                yield Recovered(attempt)
         yield from self._join_if_ready(node)
 
     def _join_if_ready(self, node: _Node) -> Iterator[Event]:

@@ -13,13 +13,13 @@ from mltasks.engine.entries import JournalEntry, Notice, Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.packages import package_notice
-from mltasks.engine.policy.capacity import misfits
+from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
-from mltasks.engine.pool import Event, Joined, Left, Pool, Salvaged
-from mltasks.engine.steps.gate import Gate
+from mltasks.engine.pool import Event, Joined, Left, Pool, Recovered
+from mltasks.engine.steps.ready import ReadySteps
 from mltasks.engine.transfer import sync_folder
+from mltasks.engine.worker.node_folder import attempt_name
 from mltasks.engine.worker.runner.accounting import is_disk_full
-from mltasks.engine.worker.site import attempt_name
 from mltasks.record import Attempt, Launch
 
 _POLL_SECONDS = 0.2
@@ -47,10 +47,10 @@ class Scheduler:
         orphans = journal.abandon_running("the head or its scheduler was restarted", now)
         latest = journal.latest()
         self._dispatcher = Dispatcher(job, latest, now, losses)
-        self._gate = Gate(folder, job, latest)
+        self._steps = ReadySteps(folder, job, latest)
         self._pool = Pool(job, folder, self._dispatcher.wants)
         self._unwritten: list[JournalEntry] = []
-        self._told: set[str] = set()
+        self._notified: set[str] = set()
         self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
         self._idle_seconds = 0.0
         self._looked_at = self._sending_since = time.monotonic()
@@ -89,21 +89,21 @@ class Scheduler:
         return ending
 
     def _open_steps(self) -> None:
-        if self._gate.is_due:
+        if self._steps.is_due:
             self._when_there_is_room(
                 lambda: self._dispatcher.replan(
-                    self._gate.advance(), self._gate.latest, time.time()
+                    self._steps.advance(), self._steps.latest, time.time()
                 )
             )
-            if self._gate.job is not self._job:
-                self._job = self._gate.job
+            if self._steps.job is not self._job:
+                self._job = self._steps.job
                 self._unwritten.append(self._job)
 
     def _refusal(self) -> Pulse | None:
         if self._resumed or self._job.elastic:  # Some nodes may not be there yet.
             return None
         machines, wanted = self._pool.machines, self._job.rules.nodes or 0
-        problems = misfits(self._job.missing(self._journal.latest()), machines)
+        problems = unmet_needs(self._job.missing(self._journal.latest()), machines)
         if len(machines) < wanted:
             problems = [f"on {wanted} nodes: only {len(machines)} are alive. See `rayrig status`."]
         return Pulse(ending="refused", problem="\n".join(problems)) if problems else None
@@ -148,7 +148,7 @@ class Scheduler:
         match event:
             case Attempt():
                 self._accept(event)
-            case Salvaged(attempt):
+            case Recovered(attempt):
                 if attempt.trial in self._dispatcher.running:
                     reason = "an earlier attempt's result was found"
                     self._unwritten.append(self._pool.cancel(attempt.trial, reason))
@@ -159,27 +159,27 @@ class Scheduler:
                 self._launch = replace(self._launch, machines=[*others, machine])
                 self._unwritten.append(self._launch)
                 if notice := package_notice(machine, self._earlier_machines):
-                    self._tell(notice)
+                    self._notify(notice)
                 needs = (trial.needs for trial in self._job.plan.trials)
                 if machine.gpus and not any(each.gpus or each.alone for each in needs):
-                    self._tell("No row has `gpus`, so the trials do not use the nodes' GPUs.")
+                    self._notify("No row has `gpus`, so the trials do not use the nodes' GPUs.")
             case Left(node, message):
                 self._dispatcher.remove_node(node)
-                self._tell(message)
-                self._tell_of_full_disk(node, message)
+                self._notify(message)
+                self._notify_of_full_disk(node, message)
 
     def _accept(self, attempt: Attempt) -> None:
         if attempt.ending == "lost":
-            self._tell_of_full_disk(attempt.node, attempt.error or "")
+            self._notify_of_full_disk(attempt.node, attempt.error or "")
         attempt = self._dispatcher.finish(attempt, time.time())
         while self._dispatcher.notices:
-            self._tell(self._dispatcher.notices.pop())
-        self._when_there_is_room(lambda: self._file_away(attempt))
-        for ended in (attempt, *self._dispatcher.second_goes()):
-            self._gate.note(ended)
+            self._notify(self._dispatcher.notices.pop())
+        self._when_there_is_room(lambda: self._store_files(attempt))
+        for ended in (attempt, *self._dispatcher.retries_elsewhere()):
+            self._steps.note(ended)
             self._unwritten.append(ended)
 
-    def _file_away(self, attempt: Attempt) -> None:
+    def _store_files(self, attempt: Attempt) -> None:
         """Give the trial this attempt's files. They are in place before the journal says so."""
         incoming = self._folder.incoming / attempt_name(attempt)
         home = self._folder.trial(attempt.trial)
@@ -198,12 +198,12 @@ class Scheduler:
             (home / "log.txt").touch()
         self._folder.checkpoint(attempt.trial).unlink(missing_ok=True)
 
-    def _tell(self, message: str) -> None:
-        if message not in self._told:
-            self._told.add(message)
+    def _notify(self, message: str) -> None:
+        if message not in self._notified:
+            self._notified.add(message)
             self._unwritten.append(Notice(time.time(), message))
 
-    def _tell_of_full_disk(self, node: str, error: str) -> None:
+    def _notify_of_full_disk(self, node: str, error: str) -> None:
         """Not only once, since a launcher that attaches later shows only new notices."""
         now = time.time()
         is_due = now > self._full_at.get(node, 0) + _REPEAT_SECONDS

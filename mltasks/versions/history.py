@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from mltasks.engine.entries import Past
-from mltasks.engine.steps.foreach import unfolded_id
+from mltasks.engine.steps.foreach import expanded_id
 from mltasks.identity import name_of
 from mltasks.plan import Manifest, Plan, Step, Trial
 from mltasks.planning.controls import decisive
@@ -122,7 +122,7 @@ class _Comparer:
             ids = {}
             for file in files:
                 params = {**stand_in.params, "file": file}
-                ids[file] = id_for(replace(stand_in, id=unfolded_id(stand_in, file), params=params))
+                ids[file] = id_for(replace(stand_in, id=expanded_id(stand_in, file), params=params))
             step = replace(step, ids=ids, key=self._unfolded_key(step, stand_in, ids, before))
         self._steps[step.name] = step
         return own
@@ -136,7 +136,7 @@ class _Comparer:
             trials = {trial.id for trial in earlier.trials_of(step) if trial.part}
             if trials and trials <= chosen and earlier.keys_before(step) == before:
                 return earlier.steps[step.name].key
-        others = {file: id_ for file, id_ in ids.items() if id_ != unfolded_id(stand_in, file)}
+        others = {file: id_ for file, id_ in ids.items() if id_ != expanded_id(stand_in, file)}
         return name_of([step.key, others]) if others else step.key
 
     def _choose(self, step: Step, trial: Trial, candidates: Sequence[_Candidate]) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder, grid_in_archive
 from mltasks.engine.journal import Journal
-from mltasks.engine.steps.handover import lay_out
-from mltasks.engine.steps.standing import Standing
+from mltasks.engine.steps.outputs import gather_outputs
+from mltasks.engine.steps.state import StepState
 from mltasks.plan import Plan, Source
 from mltasks.record import Launch, Record
 from rayrig.flows.table import StepRow, read_steps, row_of
@@ -19,7 +19,7 @@ from rayrig.flows.table import StepRow, read_steps, row_of
 _log = logging.getLogger(__name__)
 
 
-def write_table(folder: SweepFolder, steps: Sequence[Standing]) -> list[str]:
+def write_table(folder: SweepFolder, steps: Sequence[StepState]) -> list[str]:
     """Write steps.csv, and return notices."""
     from mltasks.results.trials import write_rows
     from mltasks.results.writing import replace_file
@@ -36,7 +36,7 @@ def write_flow_outputs(folder: SweepFolder, record: Record) -> None:
     shutil.rmtree(folder.root / "steps", ignore_errors=True)
     for standing in steps:
         if standing.is_finished:
-            lay_out(folder, standing, folder.root / "steps" / standing.step.name)
+            gather_outputs(folder, standing, folder.root / "steps" / standing.step.name)
         if standing.step.grid:
             notices += _write_sweep(folder, standing, standing.step.grid, record)
     for notice in notices:
@@ -44,7 +44,7 @@ def write_flow_outputs(folder: SweepFolder, record: Record) -> None:
     write_flow_report(folder.root, record, steps)
 
 
-def _write_sweep(folder: SweepFolder, standing: Standing, grid: Source, flow: Record) -> list[str]:
+def _write_sweep(folder: SweepFolder, standing: StepState, grid: Source, flow: Record) -> list[str]:
     """What `rayrig sweep` would have written for this step."""
     from mltasks.results import write_results
     from rayrig.report import write_report

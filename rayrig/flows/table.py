@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.steps.standing import Standing, StepStatus, standings
+from mltasks.engine.steps.state import StepState, StepStatus, step_states
 from mltasks.record import Attempt
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ class StepRow:
     error: str | None
 
 
-def read_steps(folder: Path) -> list[Standing]:
+def read_steps(folder: Path) -> list[StepState]:
     with Journal(SweepFolder(folder)) as journal:
-        return list(standings(journal.job(), journal.latest()).values())
+        return list(step_states(journal.job(), journal.latest()).values())
 
 
 def steps_table(folder: Path) -> "DataFrame":
@@ -42,7 +42,7 @@ def steps_table(folder: Path) -> "DataFrame":
     return DataFrame([asdict(row_of(standing)) for standing in read_steps(folder)])
 
 
-def row_of(standing: Standing) -> StepRow:
+def row_of(standing: StepState) -> StepRow:
     attempts = standing.results.values()
     usages = [attempt.usage for attempt in attempts if attempt.usage]
     return StepRow(

@@ -6,7 +6,7 @@ from collections import Counter
 from mltasks.engine.entries import Notice, from_row
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.steps.standing import Standing, standings
+from mltasks.engine.steps.state import StepState, step_states
 from mltasks.record import Attempt
 from rayrig.sweeps.afar import Warnings
 from rayrig.sweeps.progress import Progress
@@ -22,7 +22,7 @@ class StepTally:
         self._seq = journal.last_seq()
         self._warnings = Warnings()
         self._job, self._latest = journal.job(), journal.latest()
-        self._steps = standings(self._job, self._latest)
+        self._steps = step_states(self._job, self._latest)
 
     def update(self) -> Progress:
         changed = False
@@ -37,7 +37,7 @@ class StepTally:
                 case Notice(_, message):
                     _log.warning("%s", message)
         if changed:
-            before, self._steps = self._steps, standings(self._job, self._latest)
+            before, self._steps = self._steps, step_states(self._job, self._latest)
             for name, standing in self._steps.items():
                 if standing.status != before[name].status:
                     _tell(standing)
@@ -58,7 +58,7 @@ class StepTally:
             self._warnings.give(f"Step {step}: {notice}" for step in steps)
 
 
-def _tell(standing: Standing) -> None:
+def _tell(standing: StepState) -> None:
     if standing.status == "done":
         _log.info("Step %s is done.", standing.step.name)
         if standing.ranking and standing.goal and (warning := standing.goal.warning(in_flow=True)):

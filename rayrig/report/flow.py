@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
-from mltasks.engine.steps.standing import Standing
+from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
 from rayrig.flows.table import row_of
 from rayrig.report.efficiency import length
@@ -20,7 +20,7 @@ _PICTURES, _PICTURE_BYTES = 4, 2 << 20
 _PICTURE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml"}
 
 
-def write_flow_report(folder: Path, record: Record, steps: Sequence[Standing]) -> None:
+def write_flow_report(folder: Path, record: Record, steps: Sequence[StepState]) -> None:
     """Write `folder/report.html` from the record, `steps/`, `trials/` and `traces/`."""
     run = Run.of(record)
     rows = list(map(row_of, steps))
@@ -51,7 +51,7 @@ def write_flow_report(folder: Path, record: Record, steps: Sequence[Standing]) -
     )
 
 
-def _attempts(run: Run, steps: Sequence[Standing]) -> Iterator[dict[str, Any]]:
+def _attempts(run: Run, steps: Sequence[StepState]) -> Iterator[dict[str, Any]]:
     trials = {
         trial.id: (index, f"row {trial.row}" if standing.step.grid else trial.part)
         for index, standing in enumerate(steps)
@@ -72,7 +72,7 @@ def _attempts(run: Run, steps: Sequence[Standing]) -> Iterator[dict[str, Any]]:
         }
 
 
-def _pictures(folder: Path, steps: Sequence[Standing]) -> Iterator[tuple[str, str]]:
+def _pictures(folder: Path, steps: Sequence[StepState]) -> Iterator[tuple[str, str]]:
     """The first few that the flow's last steps drew, each with its path and as an address."""
     needed = {name for standing in steps for name in standing.step.after}
     last = [folder / "steps" / each.step.name for each in steps if each.step.name not in needed]

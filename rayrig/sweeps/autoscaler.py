@@ -11,7 +11,13 @@ from filelock import Timeout
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.policy.scaling import Decision, Demand, Scaling, demand_of, is_timed
+from mltasks.engine.policy.autoscaling import (
+    AutoscalingPolicy,
+    Decision,
+    Demand,
+    demand_of,
+    is_timed,
+)
 from mltasks.record import Launch
 from mltasks.scratch import scratch_folder
 from provision.cloud.fleet import Fleet
@@ -32,7 +38,7 @@ _LONGEST_RETRY_SECONDS = 900
 class Autoscaler:
     def __init__(self, fleet: Fleet, folder: SweepFolder, save_traces: Callable[[], None]) -> None:
         self._fleet, self._folder, self._save_traces = fleet, folder, save_traces
-        self._policy = Scaling(fleet.spec.least, fleet.spec.most, fleet.spec.idle_seconds)
+        self._policy = AutoscalingPolicy(fleet.spec.least, fleet.spec.most, fleet.spec.idle_seconds)
         self._retry_at, self._retry_seconds = 0.0, _RETRY_SECONDS
         self._told: set[str] = set()
 

@@ -9,7 +9,7 @@ from functools import partial
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.policy.scaling import is_timed
+from mltasks.engine.policy.autoscaling import is_timed
 from mltasks.record import Launch
 from provision.cloud.fleet import Fleet
 from provision.cloud.leases import extend_leases

@@ -12,7 +12,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import drop_links, save_links
-from mltasks.engine.steps.resuming import resumed
+from mltasks.engine.steps.resume import resumed
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt
 from mltasks.storage.finder import links_to

@@ -10,7 +10,7 @@ from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.steps.resuming import inherited
+from mltasks.engine.steps.resume import inherited
 from mltasks.scratch import scratch_folder
 
 

@@ -96,7 +96,7 @@ def test_search_runs_whole_combinations_and_is_not_drawn_to_a_lucky_seed():
 
 
 def test_a_node_ranks_without_the_planner_or_the_results():
-    code = "import sys, mltasks.engine.steps.handover; print(*sys.modules)"
+    code = "import sys, mltasks.engine.steps.outputs; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "mltasks.ranking" in modules
     assert not {"mltasks.planning", "mltasks.results", "openpyxl", "pandas"} & set(modules)

@@ -17,7 +17,7 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal, read_record
-from mltasks.engine.steps.standing import standings
+from mltasks.engine.steps.state import step_states
 from mltasks.goal import Goal
 from mltasks.plan import Plan, Source, Step, Trainer, Trial
 from mltasks.record import Attempt
@@ -199,7 +199,7 @@ def test_all_outputs_agree_on_any_record(tmp_path_factory, cells, direction, dat
     assert {r["trial"]: int(r["ranking"]) for r in read_results(out) if r["ranking"]} == ranks
     assert {entry.trial.id: entry.rank for entry in run.ranked} == ranks
 
-    flow = standings(replace(job, plan=as_flow(plan, str(goal))), latest)["tune"]
+    flow = step_states(replace(job, plan=as_flow(plan, str(goal))), latest)["tune"]
     _, *leaders = load_workbook(out / "results.xlsx")["rayrig leaderboard"].values
     in_order = [(ranked.rank, ranked.best.id) for ranked in flow.ranking]
     assert [(rank, id_) for rank, _, id_, *_ in leaders] == in_order

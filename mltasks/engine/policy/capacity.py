@@ -11,7 +11,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
-class Seat:
+class Allocation:
     """The part of a node that one attempt holds."""
 
     slot: int
@@ -42,24 +42,24 @@ class Capacity:
             and len(self._gpus_for(needs)) == math.ceil(needs.gpus)
         )
 
-    def take(self, needs: Needs) -> Seat:
+    def take(self, needs: Needs) -> Allocation:
         # A slot keeps its warm process only if the thread count and devices stay the same.
         alike = (slot for slot in reversed(self._slots) if self._slots[slot] == needs)
         slot = next(alike, next(reversed(self._slots)))
-        seat = Seat(slot, self._cpus_for(needs), self._gpus_for(needs), needs)
+        allocation = Allocation(slot, self._cpus_for(needs), self._gpus_for(needs), needs)
         del self._slots[slot]
-        self._credit(seat, -1)
-        return seat
+        self._credit(allocation, -1)
+        return allocation
 
-    def release(self, seat: Seat) -> None:
-        self._slots[seat.slot] = seat.needs
-        self._credit(seat, +1)
+    def release(self, allocation: Allocation) -> None:
+        self._slots[allocation.slot] = allocation.needs
+        self._credit(allocation, +1)
 
-    def _credit(self, seat: Seat, sign: int) -> None:
-        self._cpus += sign * seat.cpus
-        self._memory += sign * seat.needs.memory
-        for device in seat.gpus:
-            self._gpus[device] += sign * min(1, seat.needs.gpus)
+    def _credit(self, allocation: Allocation, sign: int) -> None:
+        self._cpus += sign * allocation.cpus
+        self._memory += sign * allocation.needs.memory
+        for device in allocation.gpus:
+            self._gpus[device] += sign * min(1, allocation.needs.gpus)
 
     def _cpus_for(self, needs: Needs) -> float:
         return self.machine.cpus / self.machine.slots if needs.cpus is None else needs.cpus
@@ -71,7 +71,7 @@ class Capacity:
         return tuple(sorted(roomy, key=self._gpus.__getitem__)[: math.ceil(needs.gpus)])
 
 
-def misfits(trials: Iterable[Trial], machines: Sequence[Machine]) -> list[str]:
+def unmet_needs(trials: Iterable[Trial], machines: Sequence[Machine]) -> list[str]:
     """One message for each request that no node could meet even when idle."""
     asking: dict[Needs, list[Trial]] = {}
     for trial in trials:

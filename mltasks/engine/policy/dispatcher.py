@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from mltasks.engine.job import Job
 from mltasks.engine.policy.backlog import Backlog
-from mltasks.engine.policy.capacity import Capacity, Seat
-from mltasks.engine.policy.health import Health
+from mltasks.engine.policy.capacity import Allocation, Capacity
+from mltasks.engine.policy.node_health import NodeHealth
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
 
@@ -17,7 +17,7 @@ from mltasks.record import Attempt, Machine
 class Assignment:
     trial: Trial
     attempt: Attempt
-    seat: Seat
+    allocation: Allocation
 
 
 def _numbers(job: Job, latest: Mapping[str, Attempt]) -> dict[str, int]:
@@ -37,7 +37,7 @@ class Dispatcher:
         """`losses` counts the attempts that this job lost before its scheduler was restarted."""
         self._rules, self._version = job.rules, job.plan.version
         self.backlog = Backlog(job, latest, now)
-        self._health = Health()
+        self._health = NodeHealth()
         self._nodes: dict[str, Capacity] = {}
         self._open: set[str] = set()  # Nodes with a free slot.
         self._numbers = _numbers(job, latest)
@@ -66,7 +66,7 @@ class Dispatcher:
     def add_node(self, machine: Machine) -> None:
         self._nodes[machine.name] = Capacity(machine)
         self._open.add(machine.name)
-        self._health.pardon(machine.name)
+        self._health.reset(machine.name)
 
     def remove_node(self, name: str) -> None:
         """Give a node no more work. Its running attempts still have to be finished."""
@@ -83,20 +83,20 @@ class Dispatcher:
             return
         if self.expects_nodes and self._rules.nodes:  # A timed run starts on all of them at once.
             return
-        turns = [self._turn(node) for node in self._open]
+        turns = [self._node_priority(node) for node in self._open]
         heapq.heapify(turns)
-        while turns and self.backlog and not self._is_taken_whole():
+        while turns and self.backlog and not self._runs_a_trial_alone():
             node = heapq.heappop(turns)[-1]
             if assignment := self._assign_to(node, now):
                 yield assignment
                 if node in self._open:
-                    heapq.heappush(turns, self._turn(node))
+                    heapq.heappush(turns, self._node_priority(node))
 
     def finish(self, attempt: Attempt, now: float) -> Attempt:
         """Take in an attempt that has ended, and return it as it is to be recorded."""
         self.withdraw(attempt.trial)
         suspect = attempt.node in self._nodes and self._health.observe(attempt, now)
-        if suspect and self._fits_a_sound_node(Needs()):
+        if suspect and self._fits_a_healthy_node(Needs()):
             self.notices.append(
                 f"{attempt.node} failed several trials in a row, and is set aside while other "
                 f"nodes do better. The last error: {attempt.error}"
@@ -115,20 +115,20 @@ class Dispatcher:
             self._numbers.pop(attempt.trial, None)
         return attempt
 
-    def second_goes(self) -> Iterator[Attempt]:
+    def retries_elsewhere(self) -> Iterator[Attempt]:
         """Requeue the failures that now look like their node's fault, and yield them as lost."""
-        for attempt in self._health.second_goes(self._nodes):
+        for attempt in self._health.retries_elsewhere(self._nodes):
             if attempt.trial not in self.backlog:  # Its step has finished without it.
                 continue
-            if self._fits_a_sound_node(self.backlog.trial(attempt.trial).needs):
+            if self._fits_a_healthy_node(self.backlog.trial(attempt.trial).needs):
                 self.backlog.put_back(attempt.trial)
                 yield replace(attempt, ending="lost")
 
     def withdraw(self, trial: str) -> None:
-        """Free the seat of a trial, if it is running."""
+        """Free the allocation of a trial, if it is running."""
         assignment = self.running.pop(trial, None)
         if assignment and (capacity := self._nodes.get(assignment.attempt.node)):
-            capacity.release(assignment.seat)
+            capacity.release(assignment.allocation)
             self._open.add(assignment.attempt.node)
 
     def seconds_left(self, now: float) -> float | None:
@@ -136,10 +136,10 @@ class Dispatcher:
         machines = [capacity.machine for capacity in self._nodes.values()]
         return self.backlog.seconds_left(attempts, machines, now)
 
-    def _is_taken_whole(self) -> bool:
+    def _runs_a_trial_alone(self) -> bool:
         return len(self.running) == 1 and next(iter(self.running.values())).trial.needs.alone
 
-    def _turn(self, node: str) -> tuple[float, float, str]:
+    def _node_priority(self, node: str) -> tuple[float, float, str]:
         capacity = self._nodes[node]
         return -capacity.free_slots / capacity.machine.slots, self.backlog.slowness(node), node
 
@@ -150,7 +150,7 @@ class Dispatcher:
         def fits(needs: Needs) -> bool:
             if needs.alone and (self.running or self.expects_nodes):
                 return False
-            return capacity.fits(needs) and not (resting and self._fits_a_sound_node(needs))
+            return capacity.fits(needs) and not (resting and self._fits_a_healthy_node(needs))
 
         def allowed(trial: Trial) -> bool:
             last_node, until = self._held.get(trial.id, (node, now))
@@ -159,25 +159,29 @@ class Dispatcher:
             if self._lost_on.get(trial.id) == node and self._is_free_elsewhere(trial.needs, node):
                 return False
             shunned = self._health.failed_on(trial.id) == node and self._health.is_suspect(node)
-            return not (shunned and self._fits_a_sound_node(trial.needs))
+            return not (shunned and self._fits_a_healthy_node(trial.needs))
 
         trial = self.backlog.take(fits, allowed)
         if trial is None:
             return None
-        seat = capacity.take(trial.needs)
+        allocation = capacity.take(trial.needs)
         if not capacity.free_slots:
             self._open.remove(node)
         number = self._numbers[trial.id] = self._numbers.get(trial.id, 0) + 1
-        cpus = sum(n.machine.cpus for n in self._nodes.values()) if trial.needs.alone else seat.cpus
-        attempt = Attempt(trial.id, number, node, seat.slot, cpus, now, version=self._version)
-        self.running[trial.id] = Assignment(trial, attempt, seat)
+        cpus = (
+            sum(n.machine.cpus for n in self._nodes.values())
+            if trial.needs.alone
+            else allocation.cpus
+        )
+        attempt = Attempt(trial.id, number, node, allocation.slot, cpus, now, version=self._version)
+        self.running[trial.id] = Assignment(trial, attempt, allocation)
         return self.running[trial.id]
 
     def _is_free_elsewhere(self, needs: Needs, node: str) -> bool:
         others = (name for name in self._open - {node} if not self._health.is_suspect(name))
         return any(self._nodes[name].fits(needs) for name in others)
 
-    def _fits_a_sound_node(self, needs: Needs) -> bool:
+    def _fits_a_healthy_node(self, needs: Needs) -> bool:
         """If not, nothing is gained by keeping a trial from a suspect one."""
         return any(
             not self._health.is_suspect(name) and Capacity(capacity.machine).fits(needs)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from mltasks.engine.folder import INPUTS, SweepFolder
 from mltasks.engine.job import Job
-from mltasks.engine.steps.standing import Standing
+from mltasks.engine.steps.state import StepState
 from mltasks.identity import name_of
 from mltasks.plan import Trial
 
@@ -33,29 +33,29 @@ def part_names(files: Sequence[str]) -> list[str]:
     return [quote(file, safe=" ").lstrip(".") for file in files]
 
 
-def is_folded(standing: Standing) -> bool:
+def is_unexpanded(state: StepState) -> bool:
     """Whether one trial still stands in for those of files that another step has yet to write."""
-    return standing.step.foreach is not None and any(t.part is None for t in standing.trials)
+    return state.step.foreach is not None and any(t.part is None for t in state.trials)
 
 
-def unfolded_id(stand_in: Trial, file: str) -> str:
-    return name_of([stand_in.id, file])
+def expanded_id(placeholder: Trial, file: str) -> str:
+    return name_of([placeholder.id, file])
 
 
-def unfold(job: Job, standing: Standing, folder: SweepFolder) -> Job:
-    """The job with that trial replaced. The outputs that it waited for must be handed over."""
-    (stand_in,), pattern = standing.trials, standing.step.foreach
+def expand(job: Job, state: StepState, folder: SweepFolder) -> Job:
+    """The job with that trial replaced. The outputs that it waited for must have been gathered."""
+    (placeholder,), pattern = state.trials, state.step.foreach
     assert pattern is not None
-    giver, _, pattern = pattern.removeprefix("{").partition("}/")
-    files = [f"{INPUTS}/{giver}/{file}" for file in matches(pattern, folder.handover / giver)]
+    source, _, pattern = pattern.removeprefix("{").partition("}/")
+    files = [f"{INPUTS}/{source}/{file}" for file in matches(pattern, folder.handover / source)]
     trials = [
         replace(
-            stand_in,
-            id=standing.step.ids.get(file) or unfolded_id(stand_in, file),
-            params={**stand_in.params, "file": file},
+            placeholder,
+            id=state.step.ids.get(file) or expanded_id(placeholder, file),
+            params={**placeholder.params, "file": file},
             part=part,
         )
         for file, part in zip(files, part_names(files), strict=True)
     ]
-    others = [trial for trial in job.plan.trials if trial.id != stand_in.id]
+    others = [trial for trial in job.plan.trials if trial.id != placeholder.id]
     return replace(job, plan=replace(job.plan, trials=[*others, *trials]))

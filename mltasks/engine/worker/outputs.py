@@ -15,7 +15,7 @@ from pathlib import Path
 
 from mltasks.engine.transfer import link_or_copy, size_of
 from mltasks.engine.worker.listing import smallest, walk
-from mltasks.engine.worker.site import Site
+from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.identity import name_of
 from mltasks.record import Attempt, is_asked_for
 
@@ -27,18 +27,22 @@ _SHARE_OF_DISK = 0.25  # Of the room that the node would have without the files 
 
 
 def take_outputs(
-    site: Site, attempt: Attempt, workdir: Path, sizes: dict[str, int], keep: Sequence[str]
+    node_folder: NodeFolder,
+    attempt: Attempt,
+    workdir: Path,
+    sizes: dict[str, int],
+    keep: Sequence[str],
 ) -> Attempt:
     """Move those of the files that are to come back to the attempt's output."""
     others = {name: size for name, size in sizes.items() if not is_asked_for(name, keep)}
     left = {name: others[name] for name in others.keys() - smallest(others, LIMIT_BYTES)}
     for name in sorted(sizes.keys() - left.keys()):
-        _move(workdir / name, _free_name(site.output(attempt), name))
+        _move(workdir / name, _free_name(node_folder.output(attempt), name))
     if not left:
         return attempt
     attempt = replace(attempt, left=_largest(left, _MOST_RECORDED))
     with contextlib.suppress(OSError):  # Then `--keep` runs the trial again.
-        _set_aside(site, attempt, workdir, left)
+        _set_aside(node_folder, attempt, workdir, left)
     return replace(attempt, notices=[*attempt.notices, _notice(left)])
 
 
@@ -48,33 +52,35 @@ def copy_outputs(output: Path, folder: Path, names: Iterable[str]) -> None:
         link_or_copy(str(folder / name), str(target))
 
 
-def fetch_left(site: Site, attempt: Attempt, keep: Sequence[str]) -> Attempt:
+def fetch_left(node_folder: NodeFolder, attempt: Attempt, keep: Sequence[str]) -> Attempt:
     """Deliver a finished attempt again, with more of its files. Raises OSError if they are gone."""
-    kept, output = _kept(site, attempt), site.output(attempt)
+    kept, output = _kept(node_folder, attempt), node_folder.output(attempt)
     left = {name: e.stat().st_size for name, e in walk(kept / "left") if e.is_file()}
-    site.make_room_for(attempt)
+    node_folder.make_room_for(attempt)
     shutil.copytree(kept / "output", output, copy_function=link_or_copy, dirs_exist_ok=True)
     # Those that an earlier `--keep` has fetched come again, since the head replaces them all.
     fetched = set(_largest(left, _MOST_RECORDED)).difference(attempt.left)
     wanted = (name for name in left if name in fetched or is_asked_for(name, keep))
     copy_outputs(output, kept / "left", wanted)
-    site.send_output(attempt)
-    site.forget(attempt)
+    node_folder.send_output(attempt)
+    node_folder.forget(attempt)
     still_left = [name for name in attempt.left if not is_asked_for(name, keep)]
     if not still_left and len(left) <= _MOST_RECORDED:
         shutil.rmtree(kept, ignore_errors=True)
     return replace(attempt, left=still_left, notices=())
 
 
-def _set_aside(site: Site, attempt: Attempt, workdir: Path, left: dict[str, int]) -> None:
-    kept = _kept(site, attempt)
+def _set_aside(
+    node_folder: NodeFolder, attempt: Attempt, workdir: Path, left: dict[str, int]
+) -> None:
+    kept = _kept(node_folder, attempt)
     draft = kept.with_suffix(".draft")
-    shutil.copytree(site.output(attempt), draft / "output", copy_function=link_or_copy)
+    shutil.copytree(node_folder.output(attempt), draft / "output", copy_function=link_or_copy)
     for name in left:
         _move(workdir / name, draft / "left" / name)
     (draft / "size").write_text(str(size_of(draft)))
     draft.rename(kept)
-    _drop_oldest(site.left_behind)
+    _drop_oldest(node_folder.left_behind)
 
 
 def _drop_oldest(folder: Path) -> None:
@@ -87,10 +93,10 @@ def _drop_oldest(folder: Path) -> None:
             excess -= size
 
 
-def _kept(site: Site, attempt: Attempt) -> Path:
+def _kept(node_folder: NodeFolder, attempt: Attempt) -> Path:
     """Another run folder may have the same trial, but not with the same usage to the byte."""
     marks = [attempt.trial, attempt.number, repr(attempt.usage), dict(attempt.metrics)]
-    return site.left_behind / name_of(marks)
+    return node_folder.left_behind / name_of(marks)
 
 
 def _free_name(output: Path, name: str) -> Path:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from mltasks.engine.policy.capacity import Seat
+from mltasks.engine.policy.capacity import Allocation
 from mltasks.engine.worker import runner
 from mltasks.engine.worker.runner.channel import Channel
 from mltasks.engine.worker.tempdir import TempDir
@@ -32,15 +32,15 @@ _THREAD_VARIABLES = (
 )
 
 
-def seat_variables(seat: Seat) -> dict[str, str]:
-    """What keeps libraries within a seat. They read these once, when imported."""
+def limit_variables(allocation: Allocation) -> dict[str, str]:
+    """What keeps libraries within an allocation. They read these once, when imported."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    devices = [visible.split(",")[gpu] if visible else str(gpu) for gpu in seat.gpus]
+    devices = [visible.split(",")[gpu] if visible else str(gpu) for gpu in allocation.gpus]
     return {
-        **dict.fromkeys(_THREAD_VARIABLES, str(max(1, int(seat.cpus)))),
+        **dict.fromkeys(_THREAD_VARIABLES, str(max(1, int(allocation.cpus)))),
         "CUDA_VISIBLE_DEVICES": ",".join(devices),
         # A change of these replaces the runner, so a row is not charged for a larger one's memory.
-        "RAYRIG_MEMORY_BYTES": str(seat.needs.memory or ""),
+        "RAYRIG_MEMORY_BYTES": str(allocation.needs.memory or ""),
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     }
 
@@ -104,8 +104,8 @@ class RunnerProcess:
 
     def serves(self, trainer: Trainer, variables: Mapping[str, str]) -> bool:
         """Whether it is alive, as it was after its import, and was started for the same."""
-        is_sound = not self.temp.is_spoilt and self._process.poll() is None
-        return is_sound and self._purpose == (trainer, variables)
+        is_usable = not self.temp.is_changed and self._process.poll() is None
+        return is_usable and self._purpose == (trainer, variables)
 
     def exit_status(self, wait: float = 0) -> int | None:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.transfer import size_of
-from mltasks.engine.worker.brief import Brief
 from mltasks.engine.worker.outputs import copy_outputs, take_outputs
 from mltasks.engine.worker.runner.accounting import adopt_orphans
+from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.engine.worker.training import Training
 from mltasks.engine.worker.workdir import Changes, Workdir
 from mltasks.plan import Trial
@@ -16,20 +16,20 @@ from mltasks.record import Attempt
 
 
 class Slot:
-    def __init__(self, brief: Brief) -> None:
+    def __init__(self, config: SlotConfig) -> None:
         adopt_orphans()
-        self._brief, self._site = brief, brief.site
+        self._config, self._node_folder = config, config.node_folder
         self._workdir: Workdir | None = None
         self._changes = Changes()  # Those of the last attempt, which the next one undoes.
-        self._is_spoilt = False  # By changes that only a new working folder undoes.
-        self._training = Training(brief)
+        self._needs_reset = False  # By changes that only a new working folder undoes.
+        self._training = Training(config)
         self._recent: deque[Attempt] = deque()
 
     def run(self, assignment: Assignment) -> tuple[Attempt, float]:
         """The ended attempt, with its times on this node's clock, and that clock's reading."""
         # By the time that a second trial is sent, the result before the last is in the journal.
         if len(self._recent) > 1:
-            self._site.forget(self._recent.popleft())
+            self._node_folder.forget(self._recent.popleft())
         self._recent.append(assignment.attempt)
         try:
             attempt = self._attempt(assignment)
@@ -38,9 +38,9 @@ class Slot:
             attempt = replace(
                 assignment.attempt, started=now, finished=now, ending="lost", error=str(error)
             )
-        if attempt.ending == "lost" or self._is_spoilt:
-            self._start_afresh()
-        self._site.deliver(attempt)
+        if attempt.ending == "lost" or self._needs_reset:
+            self._reset()
+        self._node_folder.deliver(attempt)
         if attempt.ending == "lost":
             self._wait_for_room(seconds=min(60, 5 * 2 ** (attempt.number - 1)))
         return attempt, time.time()
@@ -48,15 +48,15 @@ class Slot:
     def _wait_for_room(self, seconds: float) -> None:
         """Without this, a disk that is full for a moment would use up every trial's retries."""
         deadline = time.monotonic() + seconds
-        while self._site.is_full() and time.monotonic() < deadline:
+        while self._node_folder.is_full() and time.monotonic() < deadline:
             time.sleep(0.5)
 
     def _attempt(self, assignment: Assignment) -> Attempt:
-        site, trial = self._site, assignment.trial
-        site.make_room_for(assignment.attempt)
-        received = sum(map(site.fetch_outputs, self._brief.needed_by(trial)))
+        node_folder, trial = self._node_folder, assignment.trial
+        node_folder.make_room_for(assignment.attempt)
+        received = sum(map(node_folder.fetch_outputs, self._config.needed_by(trial)))
         if assignment.attempt.number > 1:
-            site.fetch_checkpoint(assignment.attempt)
+            node_folder.fetch_checkpoint(assignment.attempt)
         notices = []
         while True:
             workdir = self._prepare(assignment)
@@ -64,8 +64,8 @@ class Slot:
             self._changes = workdir.changes()
             if not (shared := workdir.overwritten(self._changes.files)):
                 break
-            self._training.retire_runner()
-            site.make_room_for(attempt)
+            self._training.end_runner()
+            node_folder.make_room_for(attempt)
             notices.append(
                 f"it was started again, because a trial wrote to {shared}, a shipped file that the "
                 "node's trials shared. If trials do not read it, list it in .gitignore."
@@ -75,19 +75,21 @@ class Slot:
         if notices:
             attempt = replace(attempt, notices=[*notices, *attempt.notices])
         if trial.step:
-            attempt = replace(attempt, moved_bytes=received + size_of(site.output(attempt)))
+            attempt = replace(attempt, moved_bytes=received + size_of(node_folder.output(attempt)))
         return attempt
 
     def _collect(self, attempt: Attempt, trial: Trial, workdir: Workdir) -> Attempt:
         """Add what the attempt has written in the working folder to its output."""
-        site = self._site
+        node_folder = self._node_folder
         self._settle_import(workdir)
         if of_import := workdir.small_files_of_import() - self._changes.files.keys():
-            copy_outputs(site.output(attempt), workdir.path, of_import)
+            copy_outputs(node_folder.output(attempt), workdir.path, of_import)
         if written := self._changes.written():
-            attempt = take_outputs(site, attempt, workdir.path, written, self._brief.kept_of(trial))
+            attempt = take_outputs(
+                node_folder, attempt, workdir.path, written, self._config.kept_of(trial)
+            )
         if outside := workdir.outside():
-            self._is_spoilt = not self._brief.rules.reuse_process
+            self._needs_reset = not self._config.rules.reuse_process
             notice = (
                 f"it wrote {outside[0]}, which is outside its working folder and does not come "
                 "back. Have it write to a path without `..`."
@@ -98,9 +100,9 @@ class Slot:
     def _prepare(self, assignment: Assignment) -> Workdir:
         """Make the working folder as it was shipped, with the outputs of the steps before."""
         if self._workdir is None:
-            self._workdir = Workdir(self._site.new_workdir(), self._site)
+            self._workdir = Workdir(self._node_folder.new_workdir(), self._node_folder)
         self._workdir.restore(self._changes)
-        for step in self._brief.needed_by(assignment.trial):
+        for step in self._config.needed_by(assignment.trial):
             self._workdir.add(step)
         return self._workdir
 
@@ -109,16 +111,16 @@ class Slot:
         touched = workdir.of_import(self._changes)
         if not (touched.files or touched.folders):
             return
-        if not self._brief.rules.reuse_process:
-            self._training.retire_runner()
+        if not self._config.rules.reuse_process:
+            self._training.end_runner()
             return
         for name in touched.files:
             del self._changes.files[name]
         for name in touched.folders:
             del self._changes.folders[name]
 
-    def _start_afresh(self) -> None:
-        self._training.retire_runner()
+    def _reset(self) -> None:
+        self._training.end_runner()
         if self._workdir:
             self._workdir.remove()
-        self._workdir, self._changes, self._is_spoilt = None, Changes(), False
+        self._workdir, self._changes, self._needs_reset = None, Changes(), False

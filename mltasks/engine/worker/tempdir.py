@@ -19,7 +19,7 @@ class TempDir:
         is_short = len(tempfile.gettempdir()) <= _LONGEST_PARENT
         self._cleanup = contextlib.ExitStack()
         self.path = self._cleanup.enter_context(scratch_folder(None if is_short else Path("/tmp")))
-        self.is_spoilt = False  # Whether a trial has changed what the import made here.
+        self.is_changed = False  # Whether a trial has changed what the import made here.
         self._imported: dict[str, Stamp | None] = {}
         self._names = map(str, itertools.count())
         self._of_trial = ""
@@ -41,7 +41,7 @@ class TempDir:
             for name in sorted(found.keys() - self._imported.keys()):
                 shutil.rmtree(self.path / name, ignore_errors=True)
                 (self.path / name).unlink(missing_ok=True)
-            self.is_spoilt = not self._imported.items() <= found.items()
+            self.is_changed = not self._imported.items() <= found.items()
 
     def remove(self) -> None:
         self._cleanup.close()

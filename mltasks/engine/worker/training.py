@@ -9,92 +9,93 @@ from pathlib import Path
 import ray
 
 from mltasks.engine.policy.dispatcher import Assignment
-from mltasks.engine.worker.brief import Brief
-from mltasks.engine.worker.process import RunnerProcess, seat_variables
+from mltasks.engine.worker.process import RunnerProcess, limit_variables
+from mltasks.engine.worker.ray_program import driver_variables, prepare_other_nodes
+from mltasks.engine.worker.ray_program_usage import WorkerUsage
 from mltasks.engine.worker.runner.channel import Message
-from mltasks.engine.worker.watch import Watch
-from mltasks.engine.worker.whole import Gauges, driver_variables, prepare_other_nodes
+from mltasks.engine.worker.slot_config import SlotConfig
+from mltasks.engine.worker.watchdog import Watchdog
 from mltasks.engine.worker.workdir import Workdir
 from mltasks.record import Attempt, Usage
 
 _LEAK_BYTES = 1 << 30  # A runner that has grown by this much since its first trial is replaced.
-_LAST_WORDS_BYTES = 1000
+_LAST_LINE_BYTES = 1000
 _SLOW_IMPORT_SECONDS = 1
 
 
 class Training:
-    def __init__(self, brief: Brief) -> None:
-        self._brief, self._site = brief, brief.site
+    def __init__(self, config: SlotConfig) -> None:
+        self._config, self._node_folder = config, config.node_folder
         self._runner: RunnerProcess | None = None
         self._first_memory = 0
         self._checkpoint_stamp = 0
 
     def run(self, assignment: Assignment, workdir: Workdir) -> Attempt:
-        attempt, trial, brief = assignment.attempt, assignment.trial, self._brief
+        attempt, trial, config = assignment.attempt, assignment.trial, self._config
         self._checkpoint_stamp, began = 0, time.time()
         if trial.needs.alone:
-            prepare_other_nodes(self._site)
-        gauges = Gauges(self._site.job) if trial.needs.alone else None
+            prepare_other_nodes(self._node_folder)
+        worker_usage = WorkerUsage(self._node_folder.job) if trial.needs.alone else None
         runner = self._runner_for(assignment, workdir)
-        watch = Watch(
+        watchdog = Watchdog(
             runner,
-            timeout=brief.rules.timeout,
+            timeout=config.rules.timeout,
             memory=trial.needs.memory,
-            slots=self._site.slots,
-            passes=lambda rung, point: ray.get(self._site.inbox.passes.remote(rung, point)),
+            slots=self._node_folder.slots,
+            passes=lambda rung, point: ray.get(self._node_folder.inbox.passes.remote(rung, point)),
             save_checkpoint=lambda: self._save_checkpoint(attempt),
             # A Ray program's runner ends with it, so what its import writes is its output.
-            keep_import=(lambda: None) if gauges else workdir.keep_import,
+            keep_import=(lambda: None) if worker_usage else workdir.keep_import,
             is_disturbed=lambda: workdir.overwritten() is not None,
         )
         # Libraries in a process that is used again may keep temporary files for later trials.
-        is_own = brief.has_own_process(trial)
+        is_own = config.has_own_process(trial)
         with runner.temp.for_trial() if is_own else contextlib.nullcontext() as temp:
-            runner.channel.send(**brief.order(assignment, workdir.path), temp=temp)
-            outcome = watch.outcome()
+            runner.channel.send(**config.request_for(assignment, workdir.path), temp=temp)
+            outcome = watchdog.outcome()
             attempt = replace(
                 attempt,
-                started=watch.started,
-                finished=watch.finished or time.time(),
+                started=watchdog.started,
+                finished=watchdog.finished or time.time(),
                 ending=outcome["ending"],
                 error=outcome["error"],
                 metrics=outcome.get("metrics", {}),
-                usage=_usage(outcome, watch, runner),
-                packages=brief.packages,
+                usage=_usage(outcome, watchdog, runner),
+                packages=config.packages,
                 notices=outcome.get("notices", ()),
-                rungs=tuple(watch.rungs.items()),
+                rungs=tuple(watchdog.rungs.items()),
             )
-            if gauges:
-                attempt = gauges.complete(attempt)
-                self.retire_runner()  # Ray ends a program's tasks and actors with its driver.
+            if worker_usage:
+                attempt = worker_usage.complete(attempt)
+                self.end_runner()  # Ray ends a program's tasks and actors with its driver.
             else:
-                self._keep_or_retire(runner, outcome)
-        if watch.obstacle and watch.started > began + _SLOW_IMPORT_SECONDS:
+                self._keep_or_end(runner, outcome)
+        if watchdog.obstacle and watchdog.started > began + _SLOW_IMPORT_SECONDS:
             notice = (
-                f"{brief.trainer_of(trial).target[0]} is imported anew for each trial, because "
-                f"{watch.obstacle}. Move that into the function to have it imported once."
+                f"{config.trainer_of(trial).target[0]} is imported anew for each trial, because "
+                f"{watchdog.obstacle}. Move that into the function to have it imported once."
             )
             attempt = replace(attempt, notices=[*attempt.notices, notice])
         return self._explain(attempt, outcome) if attempt.error else attempt
 
     def _runner_for(self, assignment: Assignment, workdir: Workdir) -> RunnerProcess:
-        runner, brief, trial = self._runner, self._brief, assignment.trial
-        trainer, variables = brief.trainer_of(trial), seat_variables(assignment.seat)
+        runner, config, trial = self._runner, self._config, assignment.trial
+        trainer, variables = config.trainer_of(trial), limit_variables(assignment.allocation)
         if trial.needs.alone:
-            variables |= driver_variables(self._site.job, workdir.path)
+            variables |= driver_variables(self._node_folder.job, workdir.path)
         if runner is None or not runner.serves(trainer, variables):
-            self.retire_runner()
+            self.end_runner()
             workdir.undo_import()
             # In a flow, a Python that was made for the built-in trainer lacks the user's packages.
-            made_for_another = brief.trainer.kind == "builtin" and trainer != brief.trainer
-            python = None if made_for_another else brief.python
+            made_for_another = config.trainer.kind == "builtin" and trainer != config.trainer
+            python = None if made_for_another else config.python
             runner = RunnerProcess(
-                python, trainer, workdir.path, variables, fresh=brief.is_forked(trial)
+                python, trainer, workdir.path, variables, fresh=config.is_forked(trial)
             )
         self._runner = runner
         return runner
 
-    def _keep_or_retire(self, runner: RunnerProcess, outcome: Message) -> None:
+    def _keep_or_end(self, runner: RunnerProcess, outcome: Message) -> None:
         peak = outcome.get("usage", {}).get("peak", 0)
         if runner.trials == 0:
             self._first_memory = peak
@@ -103,46 +104,46 @@ class Training:
             runner.measure()[0] > self._first_memory + _LEAK_BYTES
         )
         if outcome["untidy"] or grown:
-            self.retire_runner()
+            self.end_runner()
 
-    def retire_runner(self) -> None:
+    def end_runner(self) -> None:
         if self._runner:
             self._runner.end()
         self._runner = None
 
     def _save_checkpoint(self, attempt: Attempt) -> None:
         with contextlib.suppress(FileNotFoundError):
-            stamp = self._site.checkpoint(attempt).stat().st_mtime_ns
+            stamp = self._node_folder.checkpoint(attempt).stat().st_mtime_ns
             if stamp != self._checkpoint_stamp:
-                self._site.send_checkpoint(attempt)
+                self._node_folder.send_checkpoint(attempt)
                 self._checkpoint_stamp = stamp
 
     def _explain(self, attempt: Attempt, outcome: Message) -> Attempt:
         """Blame a full disk where there is one, and complete the error and the log."""
-        if self._site.is_full():
+        if self._node_folder.is_full():
             return replace(attempt, ending="lost", error=f"the disk is full ({attempt.error})")
-        last_words = _last_line(self._site.log(attempt)) if outcome.get("quote_log") else None
-        with contextlib.suppress(OSError), self._site.log(attempt).open("ab") as log:
+        last_line = _last_line(self._node_folder.log(attempt)) if outcome.get("quote_log") else None
+        with contextlib.suppress(OSError), self._node_folder.log(attempt).open("ab") as log:
             log.write(f"rayrig: {attempt.error}\n".encode())
-        if last_words:
-            return replace(attempt, error=f"{attempt.error}. Its last words: {last_words}")
+        if last_line:
+            return replace(attempt, error=f"{attempt.error}. Its last words: {last_line}")
         return attempt
 
 
 def _last_line(log: Path) -> str | None:
     with contextlib.suppress(OSError), log.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LAST_LINE_BYTES))
         return next(reversed(file.read().decode(errors="replace").strip().splitlines()), None)
     return None
 
 
-def _usage(outcome: Message, watch: Watch, runner: RunnerProcess) -> Usage | None:
+def _usage(outcome: Message, watchdog: Watchdog, runner: RunnerProcess) -> Usage | None:
     if (counted := outcome.get("usage")) is None:
         return None
     unreaped_cpu = runner.measure()[1] if outcome["untidy"] else 0
     return Usage(
         cpu_seconds=round(counted["cpu"] + unreaped_cpu, 4),
-        peak_memory_mb=round(max(counted["peak"], watch.peak_memory) / 2**20, 1),
+        peak_memory_mb=round(max(counted["peak"], watchdog.peak_memory) / 2**20, 1),
         read_bytes=counted["read"],
         written_bytes=counted["written"],
     )

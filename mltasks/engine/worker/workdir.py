@@ -14,7 +14,7 @@ from pathlib import Path
 
 from mltasks.engine.folder import INPUTS
 from mltasks.engine.worker.listing import Listing, Stamp, smallest, walk
-from mltasks.engine.worker.site import Site
+from mltasks.engine.worker.node_folder import NodeFolder
 
 _NAME = "project"
 _IMPORT_BYTES = 1 << 20  # More is taken for a download or a cache, not for output.
@@ -37,9 +37,9 @@ class Changes:
 
 
 class Workdir:
-    def __init__(self, parent: Path, site: Site) -> None:
+    def __init__(self, parent: Path, node_folder: NodeFolder) -> None:
         """The parent is its own too, since a script may write to `../models`."""
-        self._parent, self.path, self._site = parent, parent / _NAME, site
+        self._parent, self.path, self._node_folder = parent, parent / _NAME, node_folder
         self.remove()
         self.path.mkdir(parents=True)
         self._listings: dict[str | None, Listing] = {}  # The project's, and those of steps.
@@ -54,7 +54,7 @@ class Workdir:
         """Have a step's outputs in it, which the node must have fetched."""
         if step in self._listings:
             return
-        listing = self._listings[step] = self._site.listing(step)
+        listing = self._listings[step] = self._node_folder.listing(step)
         for name in listing.folders:
             (self.path / name).mkdir(parents=True, exist_ok=True)
         self._folders.update(listing.folders, [INPUTS] if step else [])
@@ -86,7 +86,10 @@ class Workdir:
         An attempt that may have read it has to start again. It then gets a copy of its own.
         """
         for name in self._watched if names is None else names:
-            if name in self._linked and Stamp.of(self._site.files / name) != self._linked[name]:
+            if (
+                name in self._linked
+                and Stamp.of(self._node_folder.files / name) != self._linked[name]
+            ):
                 return name
         return None
 
@@ -141,7 +144,7 @@ class Workdir:
     def _place(self, name: str) -> None:
         """Put a file there as it was shipped, if it was."""
         self._linked.pop(name, None)
-        source, target = self._site.files / name, self.path / name
+        source, target = self._node_folder.files / name, self.path / name
         for step, listing in self._listings.items():
             if (stamp := listing.files.get(name)) is None:
                 continue
@@ -150,7 +153,9 @@ class Workdir:
             if is_intact and name in listing.shared and _link(source, target):
                 self._files[name] = self._linked[name] = stamp
             else:
-                shutil.copy2(source if is_intact else self._site.fetch_again(name, step), target)
+                shutil.copy2(
+                    source if is_intact else self._node_folder.fetch_again(name, step), target
+                )
                 self._files[name] = Stamp.of(target)
 
 

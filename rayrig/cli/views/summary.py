@@ -9,7 +9,7 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
-from mltasks.engine.steps.standing import Standing
+from mltasks.engine.steps.state import StepState
 from mltasks.ranking import Ranked
 from mltasks.record import Record
 from mltasks.results.outcomes import ranking_of
@@ -158,7 +158,7 @@ def _steps_table(rows: Sequence[StepRow]) -> Table:
     return table
 
 
-def _flow_advice(outcome: SweepResult, steps: Sequence[Standing], folder: str) -> Iterator[str]:
+def _flow_advice(outcome: SweepResult, steps: Sequence[StepState], folder: str) -> Iterator[str]:
     for standing in steps:
         name, failures = standing.step.name, standing.failures
         if standing.is_finished and failures:

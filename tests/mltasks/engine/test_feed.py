@@ -85,7 +85,7 @@ def test_nan_survives_the_journal(folders):
 @pytest.mark.parametrize("path", ["../outside", "/outside", "a/../../outside"])
 def test_a_piece_cannot_leave_its_folder(tmp_path, path):
     with pytest.raises(ValueError, match="outside"):
-        transfer.store(tmp_path, transfer.Piece(path, 0, b"", last=True))
+        transfer.store(tmp_path, transfer.Chunk(path, 0, b"", last=True))
 
 
 def test_a_disk_that_fills_between_two_files_spoils_neither(tmp_path, monkeypatch):
@@ -97,9 +97,9 @@ def test_a_disk_that_fills_between_two_files_spoils_neither(tmp_path, monkeypatc
 
     monkeypatch.setattr(inbox, "store", full_once)
     pieces = [
-        transfer.Piece("model", 0, b"head", last=False),
-        transfer.Piece("model", 4, b"tail", last=True),
-        transfer.Piece("log", 0, b"words", last=True),
+        transfer.Chunk("model", 0, b"head", last=False),
+        transfer.Chunk("model", 4, b"tail", last=True),
+        transfer.Chunk("log", 0, b"words", last=True),
     ]
     receiver = inbox.Inbox(tmp_path, goal=None)
     assert receiver.write(pieces, "slot") == 2

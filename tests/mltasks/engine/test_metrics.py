@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mltasks.engine.worker.runner.metrics import plain_metrics
-from mltasks.engine.worker.runner.printed import Printed
+from mltasks.engine.worker.runner.printed_metrics import PrintedMetrics
 from mltasks.plan import Trainer
 from tests.slots import Node
 
@@ -17,7 +17,7 @@ LONG = {"loss": 0.3, "preds": [{"i": i, "loss": 0.0} for i in range(100_000)]}
 
 
 def read(text, size=1 << 16):
-    printed, data = Printed(), text.encode()
+    printed, data = PrintedMetrics(), text.encode()
     points = [p for at in range(0, len(data), size) for p in printed.add(data[at : at + size])]
     return printed.last_object(), points
 
@@ -66,7 +66,7 @@ def test_where_the_output_is_cut_does_not_matter(size, scan_bytes, indent):
     final = {"é": 0.3, "inner": [{"loss": 0}, {}], "best": {"loss": 0}}
     text = '10%\r20%\r{"epoch": 1}\n{not json}\n' + json.dumps([final], indent=indent) + "\nbye"
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mltasks.engine.worker.runner.printed._SCAN_BYTES", scan_bytes)
+        patch.setattr("mltasks.engine.worker.runner.printed_metrics._SCAN_BYTES", scan_bytes)
         assert read(text, size) == (final, [{"epoch": 1}])
 
 

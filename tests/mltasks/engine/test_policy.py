@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from benchmarks.engine.simulation import job_of, machines_of, simulate, takes
 from mltasks.engine.entries import from_row, to_row
 from mltasks.engine.job import Rules
-from mltasks.engine.policy.capacity import Capacity, misfits
+from mltasks.engine.policy.asha import Asha, rung_of
+from mltasks.engine.policy.capacity import Capacity, unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
-from mltasks.engine.policy.halving import Halving, rung_of
 from mltasks.goal import Goal
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
@@ -121,9 +121,9 @@ def test_halves_of_a_gpu_share_one_device():
     ],
 )
 def test_a_trial_that_can_never_fit_is_named(needs, message):
-    (problem,) = misfits(sleeping(1, needs=needs), machines_of(2, 2))
+    (problem,) = unmet_needs(sleeping(1, needs=needs), machines_of(2, 2))
     assert message in problem
-    assert misfits(sleeping(1, needs=Needs(cpus=2)), machines_of(2, 2)) == []
+    assert unmet_needs(sleeping(1, needs=Needs(cpus=2)), machines_of(2, 2)) == []
 
 
 def test_a_lost_trial_is_retried_a_bounded_number_of_times():
@@ -186,10 +186,10 @@ def test_trials_that_would_miss_the_deadline_go_last():
 
 
 def test_halving_passes_the_best_third():
-    halving = Halving(Goal("loss", "min"))
-    verdicts = [halving.passes(1, {"loss": loss}) for loss in (5, 6, 4, 4.5, 9, float("nan"))]
+    asha = Asha(Goal("loss", "min"))
+    verdicts = [asha.passes(1, {"loss": loss}) for loss in (5, 6, 4, 4.5, 9, float("nan"))]
     assert verdicts == [True, False, True, True, False, False]
-    assert halving.passes(2, {"loss": 99})
+    assert asha.passes(2, {"loss": 99})
     assert [rung_of(epoch) for epoch in (0, 1, 2, 3, 8, 9)] == [0, 1, 1, 2, 2, 3]
 
 
@@ -259,5 +259,5 @@ def test_work_for_all_nodes_waits_until_every_one_is_ready(alone, nodes, cpus):
 
 def test_halving_goes_on_from_the_rungs_of_finished_trials():
     earlier = Attempt("t", 1, "n", 0, 1, 0, rungs=[(1, {"loss": 1}), (2, {"loss": 0.5})])
-    halving = Halving(Goal("loss", "min"), [from_row(to_row(earlier))])
-    assert [halving.passes(1, {"loss": 2}), halving.passes(2, {"loss": 0.1})] == [False, True]
+    asha = Asha(Goal("loss", "min"), [from_row(to_row(earlier))])
+    assert [asha.passes(1, {"loss": 2}), asha.passes(2, {"loss": 0.1})] == [False, True]

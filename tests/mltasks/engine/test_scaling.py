@@ -1,7 +1,13 @@
 import pytest
 
 from mltasks.engine.job import Job, Rules
-from mltasks.engine.policy.scaling import Decision, Demand, Scaling, demand_of, is_timed
+from mltasks.engine.policy.autoscaling import (
+    AutoscalingPolicy,
+    Decision,
+    Demand,
+    demand_of,
+    is_timed,
+)
 from mltasks.plan import Needs, Plan, Source, Step, Trainer, Trial
 from mltasks.record import Attempt, Machine
 
@@ -52,7 +58,7 @@ def test_a_job_that_measures_its_cluster_is_not_scaled():
 
 
 def test_workers_are_added_up_to_the_most_unless_the_sweep_would_end_first():
-    scaling = Scaling(least=1, most=4, idle_seconds=60)
+    scaling = AutoscalingPolicy(least=1, most=4, idle_seconds=60)
     assert scaling.decide(Demand(50, frozenset()), ["node1"], 0) == Decision(add=3)
     scaling.join_seconds = 120
     nearly_over = Demand(50, frozenset(), seconds_left=30)
@@ -61,7 +67,7 @@ def test_workers_are_added_up_to_the_most_unless_the_sweep_would_end_first():
 
 
 def test_only_workers_that_stayed_idle_are_drained_and_the_least_are_kept():
-    scaling, workers = Scaling(least=2, most=4, idle_seconds=60), ["a", "b", "c", "d"]
+    scaling, workers = AutoscalingPolicy(least=2, most=4, idle_seconds=60), ["a", "b", "c", "d"]
     assert scaling.decide(Demand(1, frozenset("cd")), workers, 0) == Decision()
     assert scaling.decide(Demand(1, frozenset("bd")), workers, 59) == Decision()
     assert scaling.decide(Demand(1, frozenset("d")), workers, 60) == Decision(drain=("a",))

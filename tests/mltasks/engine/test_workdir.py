@@ -124,7 +124,7 @@ def test_files_over_the_limit_are_named_and_can_be_fetched_later(tmp_path):
         assert "a.pt, b.pt (200 MB)" in notice
         assert "--keep a.pt" in notice
 
-        again = node.call(fetch_left, node.site, attempt, ["b.pt"])
+        again = node.call(fetch_left, node.node_folder, attempt, ["b.pt"])
         assert again.left == ["a.pt"]
         assert len(node.files_of(again)["b.pt"]) == LIMIT_BYTES + 1
         assert "a.pt" not in node.files_of(again)

@@ -9,9 +9,9 @@ import pytest
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.policy.dispatcher import Dispatcher
-from mltasks.engine.steps.gate import Gate
-from mltasks.engine.steps.resuming import inherited, resumed
-from mltasks.engine.steps.standing import standings
+from mltasks.engine.steps.ready import ReadySteps
+from mltasks.engine.steps.resume import inherited, resumed
+from mltasks.engine.steps.state import step_states
 from mltasks.flows import plan_flow
 from mltasks.record import Machine
 from tests.flowing import FlowProject
@@ -38,14 +38,14 @@ class Launches:
 
     def run(self, ending=lambda trial, attempt: "done"):
         """Gives the steps of the trials that ran, round by round."""
-        gate, rounds = Gate(self.folder, self.planned(), self.latest), []
+        gate, rounds = ReadySteps(self.folder, self.planned(), self.latest), []
         dispatcher = Dispatcher(gate.job, self.latest, 0)
         dispatcher.add_node(Machine("node", 8, 0, 0, 8))
         while True:
             if gate.is_due:
                 dispatcher.replan(gate.advance(), gate.latest, 0)
             if dispatcher.finished:
-                self.steps = standings(gate.job, self.latest)
+                self.steps = step_states(gate.job, self.latest)
                 return rounds
             started = list(dispatcher.assign(0))
             rounds.append(sorted(each.trial.step for each in started))
@@ -62,7 +62,7 @@ class Launches:
         return replace(attempt, finished=1, ending=ending, error="broken", metrics=metrics)
 
     def statuses(self):
-        return " ".join(standing.status for standing in self.steps.values())
+        return " ".join(state.status for state in self.steps.values())
 
 
 @pytest.fixture

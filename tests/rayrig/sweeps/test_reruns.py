@@ -9,12 +9,12 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+from mltasks.engine.worker.stored import downloads_of, fetch_stored
 
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.steps.gate import Gate
-from mltasks.engine.worker.stored import downloads_of, fetch_stored
+from mltasks.engine.steps.ready import Gate
 from mltasks.flows import plan_flow
 from mltasks.plan import StoredFile
 from mltasks.planning.builtin import scheme

@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Iterator
 
 from .context import TrialContext
-from .printed import Printed
+from .printed_metrics import PrintedMetrics
 
 
 class CommandError(Exception):
@@ -31,7 +31,7 @@ def run_command(argv: list[str], trial: TrialContext) -> dict[str, object] | Non
         process = subprocess.Popen(argv, stdout=subprocess.PIPE, bufsize=0, env=environment)
     except OSError as error:
         raise CommandError(f"cannot run {argv[0]}: {error.strerror}") from None
-    printed = Printed()
+    printed = PrintedMetrics()
     with process:
         try:
             for chunk in _output(process):

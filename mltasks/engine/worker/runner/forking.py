@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from .accounting import has_live_children
-from .generators import Generators, has_unseeded_numpy_generator, replaced
+from .random_state import RandomState, has_unseeded_numpy_generator, replaced
 
 _THREADS, _DESCRIPTORS = Path("/proc/self/task"), Path("/proc/self/fd")
 _HARMLESS_THREADS = {"jemalloc_bg_thd"}  # Arrow's allocator, which handles forks itself.
@@ -30,7 +30,7 @@ class Forker:
 
     def __init__(self) -> None:
         self._open_before = _open_files()
-        self._generators = Generators()
+        self._generators = RandomState()
         self._has_exit_handler = False
 
     @contextlib.contextmanager

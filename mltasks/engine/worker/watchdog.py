@@ -1,4 +1,4 @@
-"""Looks after one attempt while the runner works on it."""
+"""Watches one attempt while the runner works on it."""
 
 import contextlib
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import psutil
 
-from mltasks.engine.policy.halving import rung_of
+from mltasks.engine.policy.asha import rung_of
 from mltasks.engine.worker.process import RunnerProcess
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.engine.worker.runner.command import describe_exit
@@ -17,7 +17,7 @@ _SCARCE = 0.08  # Of the node's memory. At 0.05 Ray starts ending workers of its
 _MIB = 2**20
 
 
-class Watch:
+class Watchdog:
     """Enforces an attempt's limits, and passes on its reports and checkpoints."""
 
     def __init__(
@@ -60,7 +60,7 @@ class Watch:
                 self._save_checkpoint()
                 save_at = _next_time(now)
             if (now := time.monotonic()) >= look_at:
-                if failure := self._breach():
+                if failure := self._check_limits():
                     return _unless(answer, failure)
                 look_at = _next_time(now)
         return answer if "ending" in answer else answer | _crash(answer["status"])
@@ -85,7 +85,7 @@ class Watch:
             return message
         return {}
 
-    def _breach(self) -> Message | None:
+    def _check_limits(self) -> Message | None:
         if (status := self._runner.exit_status()) is not None:  # A child holds the channel open.
             return _crash(status)
         if self._is_disturbed():

@@ -5,38 +5,38 @@ import shutil
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.steps.standing import Standing
+from mltasks.engine.steps.state import StepState
 from mltasks.engine.transfer import link_or_copy
 from mltasks.plan import Trial
 
 
-def givers(standing: Standing) -> list[Trial]:
+def output_trials(state: StepState) -> list[Trial]:
     """The trials whose files are the step's outputs."""
-    if standing.step.grid is None:
-        return list(standing.trials)
-    return [best] if (best := standing.best()) else []
+    if state.step.grid is None:
+        return list(state.trials)
+    return [best] if (best := state.best()) else []
 
 
-def lay_out(folder: SweepFolder, standing: Standing, target: Path) -> None:
+def gather_outputs(folder: SweepFolder, state: StepState, target: Path) -> None:
     """Make `target` anew. Each file of a `foreach` gets a folder in it."""
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir(parents=True)
-    for trial in givers(standing):
-        inner = target / trial.part if standing.step.foreach and trial.part else target
+    for trial in output_trials(state):
+        inner = target / trial.part if state.step.foreach and trial.part else target
         _link_outputs(folder.trial(trial.id), inner)
-        if standing.step.grid:
+        if state.step.grid:
             (target / "best.json").unlink(missing_ok=True)  # It may be a link to the trial's own.
-            (target / "best.json").write_text(json.dumps(_best(standing), indent=2) + "\n")
+            (target / "best.json").write_text(json.dumps(_best(state), indent=2) + "\n")
 
 
-def _best(standing: Standing) -> dict[str, object]:
-    goal, best = standing.goal, standing.ranking[0]
+def _best(state: StepState) -> dict[str, object]:
+    goal, best = state.goal, state.ranking[0]
     assert goal
     return {
         "trial": best.best.id,
         "row": best.best.row,
         "params": best.best.params,
-        "metrics": standing.results[best.best.id].metrics,
+        "metrics": state.results[best.best.id].metrics,
         "metric": goal.metric,
         "value": best.mean,
         "direction": goal.direction,

@@ -7,18 +7,18 @@ from pathlib import Path
 from mltasks.engine.folder import INPUTS
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.runner.channel import Message
-from mltasks.engine.worker.site import Site
 from mltasks.placeholders import fill
 from mltasks.plan import Step, Trainer, Trial, Value
 from mltasks.scripts import script_command
 
 
 @dataclass(frozen=True)
-class Brief:
+class SlotConfig:
     """What all slots of a node have in common."""
 
-    site: Site
+    node_folder: NodeFolder
     trainer: Trainer
     rules: Rules
     python: str | None
@@ -43,10 +43,10 @@ class Brief:
     def has_own_process(self, trial: Trial) -> bool:
         return self.is_forked(trial) or self.trainer_of(trial).kind in ("command", "script")
 
-    def order(self, assignment: Assignment, workdir: Path) -> Message:
+    def request_for(self, assignment: Assignment, workdir: Path) -> Message:
         """What the runner is told of an attempt."""
-        trial, site = assignment.trial, self.site
-        trainer, output = self.trainer_of(trial), str(site.output(assignment.attempt))
+        trial, node_folder = assignment.trial, self.node_folder
+        trainer, output = self.trainer_of(trial), str(node_folder.output(assignment.attempt))
         inputs = {step: str(workdir / INPUTS / step) for step in self.needed_by(trial)}
         values = {**trial.params, **inputs, "out": output} if trial.step else trial.params
         return {
@@ -56,9 +56,9 @@ class Brief:
             "gpus": trial.needs.gpus,
             "data": trial.data and str(workdir / trial.data),
             "dir": output,
-            "log": str(site.log(assignment.attempt)),
-            "checkpoint": str(site.checkpoint(assignment.attempt)),
-            "cache": str(site.cache),
+            "log": str(node_folder.log(assignment.attempt)),
+            "checkpoint": str(node_folder.checkpoint(assignment.attempt)),
+            "cache": str(node_folder.cache),
             "judged": self.rules.asha,
         }
 

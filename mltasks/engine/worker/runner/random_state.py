@@ -12,7 +12,7 @@ from typing import Any
 _GLOBAL: random.Random = vars(random)["_inst"]
 
 
-class Generators:
+class RandomState:
     """Python's own, and the global ones of NumPy and PyTorch."""
 
     def __init__(self) -> None:

@@ -18,9 +18,9 @@ import ray
 
 from mltasks.engine.entries import Row, from_row, to_row
 from mltasks.engine.folder import INPUTS, SweepFolder
-from mltasks.engine.transfer import Piece, batches, file_pieces, folder_pieces, size_of, store
+from mltasks.engine.transfer import Chunk, batches, file_chunks, folder_chunks, size_of, store
+from mltasks.engine.worker.downloads import Download, fetch_stored
 from mltasks.engine.worker.listing import Listing, listing_of
-from mltasks.engine.worker.stored import Download, fetch_stored
 from mltasks.record import Attempt
 
 _HEAD = SweepFolder(Path())
@@ -32,7 +32,7 @@ def attempt_name(attempt: Attempt) -> str:
 
 
 @dataclass(frozen=True)
-class Site:
+class NodeFolder:
     job: str
     node: str
     inbox: Any  # The head's Inbox actor.
@@ -105,7 +105,7 @@ class Site:
         return msgspec.msgpack.decode(self._listing(step).read_bytes(), type=Listing)
 
     def fetch_again(self, name: str, step: str | None) -> Path:
-        """A sound copy of a file that a trial has written to. No working folder links to it."""
+        """An intact copy of a file that a trial has written to. No working folder links to it."""
         spare = self.root / "spare" / self._listing(step).name
         with self._lock(step):
             self._unpack(step, spare)
@@ -132,7 +132,7 @@ class Site:
 
     def send_checkpoint(self, attempt: Attempt) -> None:
         name = str(_HEAD.checkpoint(attempt.trial))
-        self._upload(attempt, file_pieces(self.checkpoint(attempt), name))
+        self._upload(attempt, file_chunks(self.checkpoint(attempt), name))
 
     def deliver(self, attempt: Attempt) -> None:
         """Send an ended attempt's files, keeping a receipt in case the head never hears of it."""
@@ -145,7 +145,7 @@ class Site:
         output = self.output(attempt)
         if _holds_anything(output):
             name = str(_HEAD.incoming / attempt_name(attempt))
-            self._upload(attempt, folder_pieces(output, name))
+            self._upload(attempt, folder_chunks(output, name))
 
     def receipts(self) -> Iterator[Attempt]:
         """The attempts that ended here lately, whether or not the head knows."""
@@ -173,10 +173,10 @@ class Site:
     def _list(self, step: str | None) -> None:
         listing = listing_of(self.files / _prefix(step), _prefix(step), self.slots)
         path = self._listing(step)
-        store(path.parent, Piece(path.name, 0, msgspec.msgpack.encode(listing), True), path.name)
+        store(path.parent, Chunk(path.name, 0, msgspec.msgpack.encode(listing), True), path.name)
 
-    def _upload(self, attempt: Attempt, pieces: Iterable[Piece]) -> None:
-        for batch in batches(pieces):
+    def _upload(self, attempt: Attempt, chunks: Iterable[Chunk]) -> None:
+        for batch in batches(chunks):
             # While the head's disk is full, a result is worth waiting for.
             while batch := batch[ray.get(self.inbox.write.remote(batch, attempt_name(attempt))) :]:
                 time.sleep(1)
@@ -202,11 +202,11 @@ class Site:
 
     def _download(self, name: Path, target: Path) -> None:
         offset = 0
-        while piece := ray.get(self.inbox.read.remote(str(name), offset)):
-            store(target.parent, Piece(target.name, offset, piece.data, piece.last), target.name)
-            if piece.last:
+        while chunk := ray.get(self.inbox.read.remote(str(name), offset)):
+            store(target.parent, Chunk(target.name, offset, chunk.data, chunk.last), target.name)
+            if chunk.last:
                 return
-            offset += len(piece.data)
+            offset += len(chunk.data)
 
 
 def _prefix(step: str | None) -> str:

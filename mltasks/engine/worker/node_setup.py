@@ -12,7 +12,7 @@ from pathlib import Path
 
 import ray
 
-from mltasks.engine.worker.site import Site
+from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.record import Attempt
 
 _PACKAGES = ("ray", "tensorflow", "tensorflow-cpu", "keras", "gensim", "numpy")
@@ -25,7 +25,7 @@ print(json.dumps({each["Name"]: each["Version"] for each in found if each and ea
 
 
 @dataclass(frozen=True)
-class Greeting:
+class NodeInfo:
     software: dict[str, str]
     packages: dict[str, str]
     receipts: list[Attempt]  # Results that may have ended while the head was out of reach.
@@ -34,18 +34,22 @@ class Greeting:
     clock: float
 
 
-def greet(site: Site, python: str | None) -> Greeting:
+def set_up_node(node_folder: NodeFolder, python: str | None) -> NodeInfo:
     """`python` is the trials' interpreter, if it is not this one."""
     command = [python or sys.executable, "-P", "-c", _LIST_PACKAGES]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as lister:
         software = _software()
-        ray.get(site.inbox.__ray_ready__.remote())  # The head's start is no part of the transfer.
+        ray.get(
+            node_folder.inbox.__ray_ready__.remote()
+        )  # The head's start is no part of the transfer.
         began = time.time()
-        site.set_up()
+        node_folder.set_up()
         transfer = (began, time.time())
         printed = lister.communicate()[0].splitlines()
     packages = dict(sorted(json.loads(printed[-1]).items())) if printed else {}
-    return Greeting(software, packages, list(site.receipts()), transfer, _booted(), time.time())
+    return NodeInfo(
+        software, packages, list(node_folder.receipts()), transfer, _booted(), time.time()
+    )
 
 
 def _booted() -> int | None:

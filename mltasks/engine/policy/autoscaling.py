@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mltasks.engine.job import Job
 from mltasks.engine.policy.capacity import Capacity
-from mltasks.engine.steps.standing import standings
+from mltasks.engine.steps.state import step_states
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 
@@ -34,11 +34,11 @@ def demand_of(
     job: Job, latest: Mapping[str, Attempt], machine: Machine, seconds_left: float | None = None
 ) -> Demand:
     """All nodes are taken to be like `machine`. A flow's step counts once it may run."""
-    steps = standings(job, latest)
+    steps = step_states(job, latest)
     shut = {
         name
-        for name, standing in steps.items()
-        if not all(steps[earlier].is_finished for earlier in standing.step.after)
+        for name, state in steps.items()
+        if not all(steps[earlier].is_finished for earlier in state.step.after)
     }
     missing = job.missing(latest)[: job.wanted(latest)]
     needs = [trial.needs for trial in missing if trial.step not in shut]
@@ -48,7 +48,7 @@ def demand_of(
     return Demand(_nodes_for(free, machine), frozenset(running | named), seconds_left)
 
 
-class Scaling:
+class AutoscalingPolicy:
     def __init__(self, least: int, most: int, idle_seconds: float) -> None:
         self._least, self._most, self._idle_seconds = least, most, idle_seconds
         self._idle_since: dict[str, float] = {}

@@ -1,4 +1,4 @@
-"""How each step of a flow stands. It follows from the attempts, so nothing else is stored."""
+"""The status of each step of a flow. It follows from the attempts, so nothing else is stored."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ StepStatus = Literal["done", "skipped", "failed", "blocked", "running", "pending
 
 
 @dataclass(frozen=True)
-class Standing:
+class StepState:
     step: Step
     trials: Sequence[Trial]
     results: Mapping[str, Attempt]  # Of those of its trials that have one.
@@ -52,40 +52,40 @@ class Standing:
         return self.ranking[0].best if self.ranking else None
 
 
-def standings(job: Job, latest: Mapping[str, Attempt]) -> dict[str, Standing]:
+def step_states(job: Job, latest: Mapping[str, Attempt]) -> dict[str, StepState]:
     """By name, each after those that it needs."""
     trials_of: dict[str | None, list[Trial]] = defaultdict(list)
     for trial in job.plan.trials:
         trials_of[trial.step].append(trial)
-    found: dict[str, Standing] = {}
+    found: dict[str, StepState] = {}
     for step in job.plan.steps:
         trials = trials_of[step.name]
         attempts = [latest.get(trial.id) for trial in trials]
-        standing = Standing(step, trials, {a.trial: a for a in attempts if job.is_result(a)})
+        state = StepState(step, trials, {a.trial: a for a in attempts if job.is_result(a)})
         obstacles = [name for name in step.after if found[name].status in ("failed", "blocked")]
-        if all(trial.id in standing.results for trial in trials):
-            error = _fault(standing)
+        if all(trial.id in state.results for trial in trials):
+            error = _fault(state)
             finished: StepStatus = "skipped" if step.name in job.skipped else "done"
-            standing = replace(standing, status="failed" if error else finished, error=error)
+            state = replace(state, status="failed" if error else finished, error=error)
         elif obstacles:
-            standing = replace(standing, status="blocked", error=f"it needs {obstacles[0]}")
+            state = replace(state, status="blocked", error=f"it needs {obstacles[0]}")
         elif any(attempt and attempt.ending is None for attempt in attempts):
-            standing = replace(standing, status="running")
-        found[step.name] = standing
+            state = replace(state, status="running")
+        found[step.name] = state
     return found
 
 
-def _fault(standing: Standing) -> str | None:
+def _fault(state: StepState) -> str | None:
     """Of a step whose trials have all ended. A sweep may lose trials, but not its last."""
-    step, failures = standing.step, standing.failures
-    if not standing.trials:
+    step, failures = state.step, state.failures
+    if not state.trials:
         return f"no file matches {step.foreach}"
-    if failures and (step.grid is None or len(failures) == len(standing.trials)):
-        error = standing.results[failures[0].id].error
+    if failures and (step.grid is None or len(failures) == len(state.trials)):
+        error = state.results[failures[0].id].error
         if step.grid is None and step.foreach is None:
             return error
         first = f"row {failures[0].row}" if step.grid else failures[0].part
-        return f"{len(failures)} of {len(standing.trials)} failed; {first}: {error}"
-    if step.grid and (goal := standing.goal) and standing.best() is None:
+        return f"{len(failures)} of {len(state.trials)} failed; {first}: {error}"
+    if step.grid and (goal := state.goal) and state.best() is None:
         return f'no trial gave a number for the metric "{goal.metric}"'
     return None

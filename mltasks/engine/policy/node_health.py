@@ -1,7 +1,7 @@
 """Tells a broken node from broken trials.
 
 A node that fails at once would otherwise swallow the whole queue. After a few failures in a row it
-is rested, for longer each time, and if other nodes do succeed its trials get a second go there.
+is rested, for longer each time, and if other nodes do succeed its trials are retried there.
 """
 
 from collections.abc import Collection, Iterator
@@ -18,24 +18,24 @@ _LONGEST_REST = 600.0
 class _Streak:
     since: float
     length: int = 0
-    failed: list[Attempt] = field(default_factory=list)  # Those that have had no second go.
+    failed: list[Attempt] = field(default_factory=list)  # Those that have not been retried.
     rest: float = 0
     rest_from: float = float("-inf")
 
 
-class Health:
+class NodeHealth:
     def __init__(self) -> None:
         self._streaks: dict[str, _Streak] = {}
-        self._sound: set[str] = set()  # Nodes whose last attempt went well.
-        self._failed_on: dict[str, str] = {}  # For trials on their second go.
+        self._healthy: set[str] = set()  # Nodes whose last attempt went well.
+        self._failed_on: dict[str, str] = {}  # For trials that are being retried.
 
     def observe(self, attempt: Attempt, now: float) -> bool:
         """Note how an attempt ended. True if its node has just become suspect."""
         node, streak = attempt.node, self._streaks.get(attempt.node)
         if attempt.ending in ("done", "stopped"):
             if streak is None or attempt.started >= streak.since:  # Else it predates the trouble.
-                self.pardon(node)
-                self._sound.add(node)
+                self.reset(node)
+                self._healthy.add(node)
             return False
         if attempt.trial in self._failed_on:
             if attempt.ending == "failed":
@@ -47,12 +47,12 @@ class Health:
             streak.failed.append(attempt)
         # Attempts that were under way together are one piece of evidence, not many.
         if streak.length >= _STREAK and attempt.started > streak.rest_from:
-            self._sound.discard(node)
+            self._healthy.discard(node)
             streak.rest = min(2 * streak.rest or _FIRST_REST, _LONGEST_REST)
             streak.rest_from = now
         return streak.length == _STREAK
 
-    def pardon(self, node: str) -> None:
+    def reset(self, node: str) -> None:
         self._streaks.pop(node, None)
 
     def is_suspect(self, node: str) -> bool:
@@ -63,13 +63,13 @@ class Health:
         return streak is not None and now < streak.rest_from + streak.rest
 
     def failed_on(self, trial: str) -> str | None:
-        """Where a trial that is on its second go had its first."""
+        """Where a trial that is being retried failed first."""
         return self._failed_on.get(trial)
 
-    def second_goes(self, nodes: Collection[str]) -> Iterator[Attempt]:
+    def retries_elsewhere(self, nodes: Collection[str]) -> Iterator[Attempt]:
         """Attempts that failed on a suspect node, once another is known to work."""
         for streak in self._streaks.values():
-            while streak.rest and streak.failed and not self._sound.isdisjoint(nodes):
+            while streak.rest and streak.failed and not self._healthy.isdisjoint(nodes):
                 attempt = streak.failed.pop()
                 self._failed_on[attempt.trial] = attempt.node
                 yield attempt

@@ -20,7 +20,7 @@ def rung_of(epoch: float) -> int:
     return rung
 
 
-class Halving:
+class Asha:
     def __init__(self, goal: Goal | None, finished: Iterable[Attempt] = ()) -> None:
         """`finished` has the results from before a resume, which later trials must still beat."""
         self._goal = goal

@@ -1,16 +1,22 @@
-"""The Ray actor that measures, on one node, the workers of a trial that has the whole cluster."""
+"""Measures the CPU, memory and I/O of a Ray program's workers, with an actor on each node."""
 
 import contextlib
 import threading
 import time
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import psutil
+import ray
+from ray.exceptions import RayError
 
-from mltasks.record import Usage
+from mltasks.engine.worker.ray_program import on_each_node
+from mltasks.record import Attempt, Usage
 
 # Ray keeps no account of a worker that has ended, so up to this much of each one's life is missed.
 _SAMPLE_SECONDS = 0.2
+_ANSWER_SECONDS = 60
 
 
 class _Counters(NamedTuple):
@@ -19,7 +25,7 @@ class _Counters(NamedTuple):
     written: int = 0
 
 
-class Gauge:
+class UsageMeter:
     def __init__(self, folder: str) -> None:
         """The workers are those on this node whose working folder has `folder` in its path."""
         self._folder = folder
@@ -67,3 +73,40 @@ def _counters(process: psutil.Process) -> _Counters:
         return _Counters(cpu)
     io = process.io_counters()
     return _Counters(cpu, io.read_chars, io.write_chars)
+
+
+_UsageMeter: Any = ray.remote(num_cpus=0)(UsageMeter)
+
+
+class WorkerUsage:
+    """Measures the program's workers on every node. They end when this is dropped."""
+
+    def __init__(self, job: str) -> None:
+        self._meters = [
+            meter.remote(f"/sweeps/work/{job}/") for _, meter in on_each_node(_UsageMeter)
+        ]
+        list(self._readings())  # Their own start must be over before the program's.
+
+    def complete(self, attempt: Attempt) -> Attempt:
+        """With the workers' usage added to the driver's, and the rate of its `items`."""
+        metrics, items = attempt.metrics, attempt.metrics.get("items")
+        if isinstance(items, int | float) and attempt.finished:
+            metrics = {"throughput": items / (attempt.finished - attempt.started), **metrics}
+        usage = attempt.usage and _total(attempt.usage, list(self._readings()))
+        return replace(attempt, metrics=metrics, usage=usage)
+
+    def _readings(self) -> Iterator[Usage]:
+        for call in [meter.read.remote() for meter in self._meters]:
+            with contextlib.suppress(RayError):  # The program may well outlive a node.
+                yield ray.get(call, timeout=_ANSWER_SECONDS)
+
+
+def _total(driver: Usage, nodes: list[Usage]) -> Usage:
+    parts = [driver, *nodes]
+    return replace(
+        driver,
+        cpu_seconds=round(sum(part.cpu_seconds for part in parts), 4),
+        peak_memory_mb=round(sum(part.peak_memory_mb for part in parts), 1),
+        read_bytes=sum(part.read_bytes for part in parts),
+        written_bytes=sum(part.written_bytes for part in parts),
+    )

@@ -13,7 +13,7 @@ _ONE_KEY_A_LINE = re.compile(r"[\[\s]*\{ *[\r\n]")
 _DECODER = json.JSONDecoder(parse_int=lambda text: int(text) if len(text) < 400 else float(text))
 
 
-class Printed:
+class PrintedMetrics:
     """Takes a program's output as it comes, and keeps only what may yet belong to an object."""
 
     def __init__(self) -> None:
