@@ -17,7 +17,7 @@ from mltasks.record import Attempt
 @pytest.fixture
 def folders(tmp_path, monkeypatch):
     """A head with five finished trials, and a run folder that has only the job."""
-    monkeypatch.setattr(transfer, "PIECE_BYTES", 64)
+    monkeypatch.setattr(transfer, "CHUNK_BYTES", 64)
     monkeypatch.setattr(feed, "_ROWS_AT_ONCE", 4)
     monkeypatch.setattr(feed, "_BYTES_AT_ONCE", 100)
     head, home = SweepFolder(tmp_path / "head"), SweepFolder(tmp_path / "home")
