@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
+
+from rayrig_common.messages import key_of
 
 Value = str | int | float | bool | None
 
@@ -110,3 +113,8 @@ class Plan:
     labels: tuple[str, ...] = ()  # The parameters that only tell rows apart.
     private: Mapping[str, str] = field(default_factory=dict)  # As `files`, but never archived.
     empty_folders: tuple[str, ...] = ()  # Shipped too, since a script may expect to write there.
+
+
+@lru_cache(maxsize=1024)
+def is_seed(name: str) -> bool:
+    return key_of(name) == "seed"

@@ -4,7 +4,7 @@ These names are the whole public interface. Expected errors are RayrigError or i
 notices go to the `rayrig` logger.
 """
 
-from mltasks.antenna.synthetic import write_trace as write_synthetic_trace
+from mltasks.antenna.data.synthetic import write_dataset as write_synthetic_trace
 from provision.converge.health import Health, UnfetchedSweep
 from provision.converge.outcome import NodeStep, Outcome
 from rayrig.cluster import down, fetch, status, up

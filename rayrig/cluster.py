@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mltasks.scratch import scratch_folder
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
 from rayrig.open_cluster import cluster_of, open_cluster, read_list
 from rayrig_common.errors import RayrigError
+from rayrig_common.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from provision.cluster import Cluster

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mltasks.plan import Value
 
 if TYPE_CHECKING:
-    from mltasks.results.spread import Spread
+    from mltasks.results.ranking import Spread
 
 
 def duration(seconds: float) -> str:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from pandas import DataFrame
 
-    from mltasks.antenna.dataset import Dataset
+    from mltasks.antenna.data.dataset import Dataset
     from mltasks.antenna.predictor import Guess
     from mltasks.plan import Value
 
@@ -51,26 +51,27 @@ def predict(
     if that is given. The trace is read as the one that the model was trained on, except for the
     columns that are named here.
     """
-    from mltasks.antenna.finding import find_model
+    from mltasks.antenna.data.options import DatasetOptions
+    from mltasks.antenna.data.reader import read_dataset
+    from mltasks.antenna.model_lookup import find_model
     from mltasks.antenna.saved import ModelCard
     from mltasks.antenna.settings import Settings
-    from mltasks.storage.address import refuse_address
-    from mltasks.storage.copies import local_data
-    from mltasks.traces import TraceOptions, read_trace
+    from mltasks.s3.address import refuse_address
+    from mltasks.s3.copies import local_data
 
     if top < 1:
         raise InputError(f"--top is {top}. Ask for at least one cell.")
     refuse_address(model, "the model")
     found = find_model(Path(model), metric)
     card = ModelCard.read(found.file)
-    trained = TraceOptions.from_params(card.params)
+    trained = DatasetOptions.from_params(card.params)
     options = replace(
         trained,
         cell=_columns(cell) or trained.cell,
         user=user or trained.user,
         time=_columns(time) or trained.time,
     )
-    read = read_trace(local_data(trace), options)
+    read = read_dataset(local_data(trace), options)
     dataset, n_steps = read.dataset, Settings.from_params(card.params).n_steps
     if dataset.positions.max() + 1 < n_steps:
         raise InputError(

@@ -24,8 +24,8 @@ def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
     from pandas import DataFrame
 
     from mltasks.engine.journal import read_record
-    from mltasks.results import results_table
-    from mltasks.results.outcomes import goal_among
+    from mltasks.results.table import results_table
+    from mltasks.results.trial_results import goal_among
     from rayrig.flows.table import steps_table
     from rayrig.scaling.results import COLUMNS, Results
     from rayrig.scaling.study import Study, is_study

@@ -13,9 +13,10 @@ import pandas as pd
 import mltasks.planning.builtin.scheme  # noqa: F401 (imported here, so that no timing includes it)
 from benchmarks.sheets import inputs
 from benchmarks.sheets.measuring import measure
+from mltasks.antenna.data.reader import read_dataset
 from mltasks.planning import PlanOptions, make_plan
-from mltasks.results import results_table, write_results
-from mltasks.traces import read_trace
+from mltasks.results.table import results_table
+from mltasks.results.writing import write_results
 from rayrig_common.errors import InputError
 
 Action = Callable[[], object]
@@ -50,7 +51,7 @@ def _traces(folder: Path, scale: float) -> Iterator[Case]:
         peer: Action = partial(_read_csv, path)
         yield (
             f"Read a csv dataset of {rows:,} rows",
-            partial(read_trace, path),
+            partial(read_dataset, path),
             "`read_csv`",
             peer,
             2,
@@ -60,7 +61,7 @@ def _traces(folder: Path, scale: float) -> Iterator[Case]:
     peer = partial(pd.read_excel, path, engine="openpyxl")
     yield (
         f"Read an xlsx dataset of {rows:,} rows",
-        partial(read_trace, path),
+        partial(read_dataset, path),
         "`read_excel`",
         peer,
         1,
@@ -108,7 +109,7 @@ def _read_csv(path: Path) -> None:
 
 def _refuse(path: Path) -> None:
     try:
-        read_trace(path)
+        read_dataset(path)
     except InputError:
         return
     raise SystemExit(f"{path} was not refused.")

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.private_ray import private_ray
-from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.data.dataset import Dataset
 
 
 def with_rayrig(grid: Path, slots: int) -> pd.DataFrame:
@@ -19,7 +19,8 @@ def with_rayrig(grid: Path, slots: int) -> pd.DataFrame:
 
 
 def with_tune(grid: Path, slots: int, *, reuse_actors: bool) -> pd.DataFrame:
-    from mltasks.traces import TraceOptions, read_trace
+    from mltasks.antenna.data.options import DatasetOptions
+    from mltasks.antenna.data.reader import read_dataset
 
     def trainable(config: dict[str, Any], dataset: Dataset) -> dict[str, float]:
         from benchmarks.training.stock import train
@@ -27,7 +28,7 @@ def with_tune(grid: Path, slots: int, *, reuse_actors: bool) -> pd.DataFrame:
         return train(config["row"], dataset, Path.cwd())
 
     rows: list[Any] = pd.read_csv(grid).to_dict("records")
-    dataset = read_trace(Path(rows[0]["dataset"]), TraceOptions.from_params(rows[0])).dataset
+    dataset = read_dataset(Path(rows[0]["dataset"]), DatasetOptions.from_params(rows[0])).dataset
     with private_ray(slots):
         from ray import tune
 

@@ -10,8 +10,8 @@ import tensorflow as tf
 from benchmarks.tables import table
 from benchmarks.training.stock import compiled_model
 from mltasks.antenna.examples import Examples
-from mltasks.antenna.program import Program
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.training_loop import TrainingLoop
 
 CELLS = 3638
 STEPS = 64
@@ -26,7 +26,7 @@ def trainers(settings: Settings) -> dict[str, Steps]:
     windows = rng.integers(CELLS, size=(count, settings.n_steps), dtype=np.int32)
     labels = rng.integers(CELLS, size=count)
     examples = Examples((windows,), np.broadcast_to(np.arange(CELLS), (count, CELLS)), (), labels)
-    program, stock = Program(settings, examples), compiled_model(settings, CELLS)
+    program, stock = TrainingLoop(settings, examples), compiled_model(settings, CELLS)
     return {
         "rayrig": lambda: program.train(examples, np.arange(count)),
         "Stock `model.fit`": lambda: stock.fit(windows, labels, settings.batch_size, verbose=0),

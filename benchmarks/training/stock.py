@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import layers
 
-from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.data.dataset import Dataset
 from mltasks.antenna.encoding import Encoder
 from mltasks.antenna.settings import Settings
 from mltasks.antenna.word2vec import cell_vectors

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mltasks.antenna.dataset import Dataset, Integers
+from mltasks.antenna.data.dataset import Dataset, Integers
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mltasks.antenna.cache import cached_arrays
-from mltasks.antenna.dataset import Dataset, Integers
+from mltasks.antenna.data.dataset import Dataset, Integers
 from mltasks.antenna.examples import Array, Examples
 from mltasks.antenna.pointer.features import CANDIDATES, describe
 from mltasks.antenna.settings import Settings

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mltasks.antenna.baselines import baselines
-from mltasks.antenna.dataset import Dataset, Integers
+from mltasks.antenna.data.dataset import Dataset, Integers
 from mltasks.antenna.settings import Settings
 from mltasks.plan import Value
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from mltasks.antenna.dataset import Integers
+from mltasks.antenna.data.dataset import Integers
 
 Array = NDArray[Any]
 

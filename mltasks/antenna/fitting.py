@@ -6,15 +6,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from mltasks.antenna.examples import Examples
-from mltasks.antenna.program import Program
 from mltasks.antenna.progress import Checkpoint, Progress
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.training_loop import TrainingLoop
 
 
 class Fitting:
     """Trains a program's network, going on from the checkpoint if there is one."""
 
-    def __init__(self, program: Program, settings: Settings, checkpoint: Checkpoint) -> None:
+    def __init__(self, program: TrainingLoop, settings: Settings, checkpoint: Checkpoint) -> None:
         self._program = program
         self._settings = settings
         self._checkpoint = checkpoint

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mltasks.antenna.dataset import Dataset, Integers
+from mltasks.antenna.data.dataset import Dataset, Integers
 from mltasks.antenna.encoding import Encoder
 from mltasks.antenna.evaluation import Part, Split, held_out_metrics, validation_metrics
 from mltasks.antenna.examples import Examples

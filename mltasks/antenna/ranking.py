@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from mltasks.antenna.dataset import Integers
+from mltasks.antenna.data.dataset import Integers
 from mltasks.antenna.examples import Array, Examples
 from mltasks.antenna.losses import window_losses
 from mltasks.antenna.settings import Settings

@@ -8,17 +8,17 @@ import keras
 import tensorflow as tf
 
 from mltasks.antenna.cache import cached_arrays
-from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.data.dataset import Dataset
 from mltasks.antenna.device import claim_device
 from mltasks.antenna.encoding import Encoder
 from mltasks.antenna.evaluation import Split, held_out_metrics, validation_metrics
 from mltasks.antenna.examples import Examples
 from mltasks.antenna.fitting import Fitting
 from mltasks.antenna.networks import EMBEDDING, build_network, with_activation
-from mltasks.antenna.program import program_for
 from mltasks.antenna.progress import Checkpoint
 from mltasks.antenna.saved import MODEL_FILE, ModelCard
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.training_loop import program_for
 from mltasks.antenna.word2vec import cell_vectors
 from mltasks.plan import Value
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.data.dataset import Dataset
 from mltasks.antenna.examples import Array
 
 

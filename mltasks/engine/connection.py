@@ -10,7 +10,7 @@ from pathlib import Path
 
 from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
-from mltasks.scratch import scratch_folder
+from rayrig_common.scratch import scratch_folder
 
 EMBEDDED_NODE = "local"
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from mltasks.engine.job import Job
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.plan import Plan
 from mltasks.record import Attempt, Launch
 
@@ -44,7 +44,7 @@ class Past:
         """The same for plans that differ only in their rows."""
         plan = self.plan
         parts = [plan.manifest, plan.trainer, [step.key for step in plan.steps], self.released]
-        return name_of(msgspec.to_builtins(parts))
+        return content_id(msgspec.to_builtins(parts))
 
 
 JournalEntry = Job | Launch | Attempt | Pulse | Notice | Past

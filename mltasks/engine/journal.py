@@ -11,8 +11,8 @@ from mltasks.engine.entries import KIND_OF, JournalEntry, Pulse, Row, from_row, 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.goal import Goal
-from mltasks.ranking import combinations_of
 from mltasks.record import Attempt, Launch, Record
+from mltasks.results.ranking import combinations_of
 from rayrig_common.errors import InputError
 
 FORMAT_VERSION = 1

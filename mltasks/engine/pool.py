@@ -23,7 +23,7 @@ from mltasks.engine.worker.node_setup import NodeInfo, set_up_node
 from mltasks.engine.worker.outputs import fetch_left
 from mltasks.engine.worker.slot import Slot
 from mltasks.engine.worker.slot_config import SlotConfig
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 
@@ -205,7 +205,7 @@ class Pool:
             booted=info.booted,
         )
         steps = {step.name: step for step in job.plan.steps}
-        packages = name_of(info.packages)
+        packages = content_id(info.packages)
         node.config = SlotConfig(
             node_folder, job.plan.trainer, job.rules, job.python, packages, steps
         )

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import yaml
 
-from mltasks.tables.book import missing_file_hint
-from mltasks.tables.encoding import decodes, likely_encodings
-from mltasks.tables.text import quoted
+from mltasks.sheets.tables.book import missing_file_hint
+from mltasks.sheets.tables.encoding import decodes, likely_encodings
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted
 
 _LARGEST = 4 << 20
 _MERGE = "tag:yaml.org,2002:merge"

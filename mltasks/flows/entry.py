@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import yaml
 
 from mltasks.flows.document import FlowError, fields_of, is_empty, items_of, line_of, text_of
-from mltasks.grid.errors import CellError
-from mltasks.grid.notation import Notation
 from mltasks.plan import Needs, Value
 from mltasks.planning import controls
-from mltasks.planning.own.values import inferred
-from mltasks.tables.text import quoted, suggestion
+from mltasks.planning.user_code.values import inferred
+from mltasks.sheets.grid.errors import CellError
+from mltasks.sheets.grid.notation import Notation
+from rayrig_common.messages import quoted, suggestion
 
 RESERVED = ("out", "file")  # Placeholders that no step or parameter may be named after.
 

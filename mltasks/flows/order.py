@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from mltasks.flows.document import FlowError
 from mltasks.flows.entry import Entry
-from mltasks.tables.text import quoted, suggestion
+from rayrig_common.messages import quoted, suggestion
 
 
 def broken_links(entries: Sequence[Entry]) -> Iterator[FlowError]:

@@ -15,11 +15,11 @@ from mltasks.flows.script import check_placeholders
 from mltasks.flows.settings import with_settings
 from mltasks.flows.work import plan_step
 from mltasks.goal import Goal
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.plan import Plan, Source, Step, Trial, Value
-from mltasks.tables.text import quoted
-from mltasks.versions.manifest import Inputs, step_key, with_inputs
+from mltasks.planning.versions.manifest import Inputs, step_key, with_inputs
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted
 
 _EXPECTED = "a flow is a list under `steps:`, each with a name and one of run, function or sweep."
 _LABELS = ("name", "description")  # For the file's readers.
@@ -101,9 +101,9 @@ def _chained(flow: Plan) -> Plan:
     keys: dict[str, str] = {}
     trials: list[Trial] = []
     for step in flow.steps:
-        before = name_of({name: keys[name] for name in step.after})
+        before = content_id({name: keys[name] for name in step.after})
         own = [
-            replace(trial, id=name_of([step.name, trial.id, before]))
+            replace(trial, id=content_id([step.name, trial.id, before]))
             for trial in flow.trials
             if trial.step == step.name
         ]

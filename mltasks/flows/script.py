@@ -7,11 +7,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from mltasks.flows.entry import Entry
-from mltasks.planning.own.paths import is_file
-from mltasks.planning.own.words import SCRIPT_SUFFIXES, script_words, words_in
-from mltasks.scripts import names_in
-from mltasks.tables.text import nearest
+from mltasks.placeholders import names_in
+from mltasks.planning.user_code.paths import is_file
+from mltasks.planning.user_code.words import SCRIPT_SUFFIXES, script_words, words_in
 from rayrig_common.errors import InputError
+from rayrig_common.messages import nearest
 
 _BUILT_NAME = re.compile(r"""[\w./*-]*(?:(?<!\$)\{[\w .-]+\}["']?[\w./*-]*)+""")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mltasks.flows.entry import Entry, value_of
 from mltasks.plan import Value
-from mltasks.tables.text import quoted, suggestion
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted, suggestion
 
 
 def parse_settings(options: Sequence[str]) -> dict[str, Value]:

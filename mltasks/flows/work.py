@@ -9,21 +9,21 @@ from pathlib import Path
 from mltasks.engine.steps.foreach import matches, part_names
 from mltasks.flows.entry import Entry
 from mltasks.flows.script import with_paths_moved, with_scripts_relative, words_of
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.planning import PlanOptions
 from mltasks.planning.findings import Findings
-from mltasks.planning.own.function import read_function
-from mltasks.planning.own.paths import is_file
-from mltasks.planning.own.program import Program
-from mltasks.planning.own.scheme import OwnScheme
-from mltasks.planning.own.shipping import may_ship
 from mltasks.planning.planner import draft_plan
 from mltasks.planning.scheme import WorkError
-from mltasks.results.outcomes import combination_of
-from mltasks.tables.text import quoted
-from mltasks.versions.manifest import Inputs
+from mltasks.planning.user_code.function import read_function
+from mltasks.planning.user_code.paths import is_file
+from mltasks.planning.user_code.program import Program
+from mltasks.planning.user_code.scheme import OwnScheme
+from mltasks.planning.user_code.shipping import may_ship
+from mltasks.planning.versions.manifest import Inputs
+from mltasks.results.trial_results import combination_of
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted
 
 _OF_A_STEP = re.compile(r"\{([^{}]+)\}/.+")
 
@@ -46,7 +46,7 @@ def plan_step(entry: Entry, flow: Path) -> tuple[Plan, Inputs]:
             work = scheme.work({**entry.params, **({"file": file} if file else {})}, seed=0)
         except WorkError as error:
             raise InputError(*error.faults.values()) from None
-        name = name_of([entry.work, work.identity, None if part else entry.foreach])
+        name = content_id([entry.work, work.identity, None if part else entry.foreach])
         trials.append(
             Trial(name, entry.line, work.params, needs=entry.needs, part=part, reads=work.reads)
         )
@@ -64,7 +64,7 @@ def _plan_sweep(entry: Entry, grid: Path, root: Path) -> tuple[Plan, Inputs]:
     given = ("out", *entry.after)
     plan, inputs = draft_plan(grid, PlanOptions(trainer, command, sheet, root=root, given=given))
     trials = [
-        replace(each, needs=_or(each.needs, entry.needs), part=name_of(combination_of(each)))
+        replace(each, needs=_or(each.needs, entry.needs), part=content_id(combination_of(each)))
         for each in plan.trials
     ]
     return replace(plan, trials=trials), inputs

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
-from mltasks.grid import kinds
-from mltasks.grid.cells import Choices, Parameter, read_cell
-from mltasks.grid.errors import CellError
-from mltasks.grid.notation import Notation, decimal_marks
-from mltasks.grid.tables import Grid, Table
 from mltasks.planning import controls
 from mltasks.planning.findings import Findings
 from mltasks.planning.scheme import Scheme
-from mltasks.tables.sheet import Cell, column_letters
-from mltasks.tables.text import numbered, quoted
+from mltasks.sheets.grid import kinds
+from mltasks.sheets.grid.cells import Choices, Parameter, read_cell
+from mltasks.sheets.grid.errors import CellError
+from mltasks.sheets.grid.notation import Notation, decimal_marks
+from mltasks.sheets.grid.tables import Grid, Table
+from mltasks.sheets.tables.sheet import Cell, column_letters
+from rayrig_common.messages import numbered, quoted
 
 Role = Literal["parameter", "control", "note"]
 T = TypeVar("T")

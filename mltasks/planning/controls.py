@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import lru_cache
 from typing import Any
 
-from mltasks.grid import kinds
-from mltasks.grid.cells import Item, Parameter
-from mltasks.grid.errors import CellError
-from mltasks.grid.notation import Notation
-from mltasks.plan import Needs, Value
-from mltasks.tables.text import key_of, quoted
+from mltasks.plan import Needs, Value, is_seed
+from mltasks.sheets.grid import kinds
+from mltasks.sheets.grid.cells import Item, Parameter
+from mltasks.sheets.grid.errors import CellError
+from mltasks.sheets.grid.notation import Notation
+from rayrig_common.messages import key_of, quoted
 
 SEED = kinds.count("seed", least=0, most=2**32 - 1)
 NOTE_MARK = "note:"
@@ -32,11 +31,6 @@ _CONTROLS = {
     "alone": kinds.switch("alone"),
     "repeats": kinds.count("repeats"),
 }
-
-
-@lru_cache(maxsize=1024)
-def is_seed(name: str) -> bool:
-    return key_of(name) == "seed"
 
 
 def decisive(params: Mapping[str, Value], seed: int, labels: Collection[str]) -> dict[str, Value]:

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from mltasks.grid.selection import LABELS
-from mltasks.grid.tables import Grid, Table
 from mltasks.planning.requests import Request
 from mltasks.planning.scheme import Scheme
-from mltasks.tables.numbers import is_number
-from mltasks.tables.sheet import address
-from mltasks.tables.text import key_of, listing, quoted
+from mltasks.sheets.grid.selection import LABELS
+from mltasks.sheets.grid.tables import Grid, Table
+from mltasks.sheets.tables.numbers import is_number
+from mltasks.sheets.tables.sheet import address
+from rayrig_common.messages import key_of, listing, quoted
 
 # Usual among numbers: a keyword such as auto or None, and sizes such as 64,32,16 or [64, 32].
 _DELIBERATE = re.compile(r"[a-z_]+[0-9]*|None|Auto|[0-9]+(,[0-9]+)+|[\[({].*")

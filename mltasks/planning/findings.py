@@ -1,8 +1,8 @@
 """Problems and notices, gathered so that the user hears of all of them at once."""
 
-from mltasks.tables.sheet import Sheet
-from mltasks.tables.text import numbered, quoted
+from mltasks.sheets.tables.sheet import Sheet
 from rayrig_common.errors import InputError
+from rayrig_common.messages import numbered, quoted
 
 _MOST_SHOWN = 100
 

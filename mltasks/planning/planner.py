@@ -4,28 +4,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from mltasks.grid.header import Vocabulary
-from mltasks.grid.selection import select_rows
-from mltasks.grid.sheets import read_grid
-from mltasks.grid.tables import Grid
-from mltasks.identity import name_of
-from mltasks.plan import Plan, Source, Trial
+from mltasks.ids import content_id
+from mltasks.plan import Plan, Source, Trial, is_seed
 from mltasks.planning import controls
 from mltasks.planning.doubts import doubts
 from mltasks.planning.expansion import choose
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import folders_of
 from mltasks.planning.options import PlanOptions
-from mltasks.planning.own.command import read_command
-from mltasks.planning.own.function import read_function
-from mltasks.planning.own.scheme import OwnScheme
 from mltasks.planning.requests import Request, read_requests
 from mltasks.planning.scheme import Scheme, WorkError
-from mltasks.storage.copies import local_grid
-from mltasks.tables.sheet import Sheet
-from mltasks.tables.text import numbered
-from mltasks.versions.manifest import Inputs, with_inputs
+from mltasks.planning.user_code.command import read_command
+from mltasks.planning.user_code.function import read_function
+from mltasks.planning.user_code.scheme import OwnScheme
+from mltasks.planning.versions.manifest import Inputs, with_inputs
+from mltasks.s3.copies import local_grid
+from mltasks.sheets.grid.header import Vocabulary
+from mltasks.sheets.grid.selection import select_rows
+from mltasks.sheets.grid.sheets import read_grid
+from mltasks.sheets.grid.tables import Grid
+from mltasks.sheets.tables.sheet import Sheet
 from rayrig_common.errors import InputError
+from rayrig_common.messages import numbered
 
 _MOST_LEFT_OUT = 1000  # Of a cell's values. A longer list is a range of numbers.
 
@@ -107,7 +107,7 @@ def _trials(
     seen = set()
     for number in numbers:
         values = request.combination(number)
-        seed_name = next(filter(controls.is_seed, values), "seed")
+        seed_name = next(filter(is_seed, values), "seed")
         first_seed = int(values.get(seed_name) or 0)
         for seed in range(first_seed, first_seed + request.repeats):
             if seed_name in values:
@@ -118,7 +118,7 @@ def _trials(
                 for name, message in error.faults.items():
                     findings.problem(request.row, request.columns.get(name), message)
                 break
-            name = name_of([work.identity, seed])
+            name = content_id([work.identity, seed])
             if name not in seen:
                 seen.add(name)
                 yield Trial(

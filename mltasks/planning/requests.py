@@ -4,15 +4,15 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from mltasks.grid.cells import Choices
-from mltasks.grid.errors import CellError
-from mltasks.grid.tables import Grid
 from mltasks.plan import Needs, Value
 from mltasks.planning import controls
 from mltasks.planning.columns import Column, read_columns
 from mltasks.planning.findings import Findings
 from mltasks.planning.scheme import Scheme
-from mltasks.tables.text import numbered
+from mltasks.sheets.grid.cells import Choices
+from mltasks.sheets.grid.errors import CellError
+from mltasks.sheets.grid.tables import Grid
+from rayrig_common.messages import numbered
 
 
 @dataclass(frozen=True, slots=True)

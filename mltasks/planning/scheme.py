@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from mltasks.grid.cells import Parameter
 from mltasks.plan import Trainer, Value
-from mltasks.versions.manifest import Inputs
+from mltasks.planning.versions.manifest import Inputs
+from mltasks.sheets.grid.cells import Parameter
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 from functools import partial
 
 from mltasks.goal import Goal
-from mltasks.grid.result_columns import INPUT_MARK, LEADING, RANKING, USAGE
-from mltasks.plan import Value
-from mltasks.planning.controls import is_seed
-from mltasks.planning.own.paths import as_typed
+from mltasks.plan import Value, is_seed
+from mltasks.planning.user_code.paths import as_typed
 from mltasks.record import Record
-from mltasks.results.outcomes import Outcome
+from mltasks.results.trial_results import TrialResult
+from mltasks.sheets.grid.result_columns import INPUT_MARK, LEADING, RANKING, USAGE
 
 _METRIC_MARK = " (metric)"
 _OWN_MARK = " (rayrig)"
@@ -22,7 +21,7 @@ _VERDICT = "verdict"
 @dataclass(frozen=True)
 class Column:
     name: str
-    value: Callable[[Outcome], Value]
+    value: Callable[[TrialResult], Value]
     measured: bool = False  # Whether it may be shown rounded.
     parameter: bool = False  # Whether it has to read back as the same value.
 
@@ -43,17 +42,17 @@ class Columns:
         return [*self.leading.values(), *self.inputs, *results]
 
 
-def columns_of(record: Record, outcomes: Sequence[Outcome]) -> Columns:
+def columns_of(record: Record, results: Sequence[TrialResult]) -> Columns:
     taken = {*LEADING, RANKING, *USAGE}
-    inputs = _named_apart(_inputs(outcomes), taken, INPUT_MARK)
-    metrics = _named_apart(_metrics(record, outcomes), taken, _METRIC_MARK)
+    inputs = _named_apart(_inputs(results), taken, INPUT_MARK)
+    metrics = _named_apart(_metrics(record, results), taken, _METRIC_MARK)
     incomplete, ranked_by, *provenance = _named_apart(_yielding(record), taken, _OWN_MARK)
-    if any(outcome.spread for outcome in outcomes):
+    if any(result.spread for result in results):
         metrics.insert(4, incomplete)  # After the metric, and its mean, spread and seeds.
     return Columns(
         leading={name: Column(name, _LEADING[name], name == "seconds") for name in LEADING},
         inputs=inputs,
-        ranking=Column(RANKING, lambda outcome: outcome.ranking),
+        ranking=Column(RANKING, lambda result: result.ranking),
         metrics=metrics,
         ranked_by=ranked_by,
         provenance=provenance,
@@ -71,46 +70,46 @@ def timestamp(seconds: float | None) -> str | None:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
 
 
-def _seconds(outcome: Outcome) -> Value:
-    attempt = outcome.attempt
+def _seconds(result: TrialResult) -> Value:
+    attempt = result.attempt
     if attempt is None or attempt.finished is None:
         return None
     return round(attempt.finished - attempt.started, 3)
 
 
-_LEADING: dict[str, Callable[[Outcome], Value]] = {
-    "trial": lambda outcome: outcome.trial.id,
-    "row": lambda outcome: outcome.trial.row,
-    "status": lambda outcome: outcome.status,
-    "node": lambda outcome: outcome.attempt.node if outcome.attempt else None,
-    "started": lambda outcome: timestamp(outcome.attempt.started) if outcome.attempt else None,
-    "finished": lambda outcome: timestamp(outcome.attempt.finished) if outcome.attempt else None,
+_LEADING: dict[str, Callable[[TrialResult], Value]] = {
+    "trial": lambda result: result.trial.id,
+    "row": lambda result: result.trial.row,
+    "status": lambda result: result.status,
+    "node": lambda result: result.attempt.node if result.attempt else None,
+    "started": lambda result: timestamp(result.attempt.started) if result.attempt else None,
+    "finished": lambda result: timestamp(result.attempt.finished) if result.attempt else None,
     "seconds": _seconds,
-    "attempts": lambda outcome: outcome.attempts,
-    "error": lambda outcome: outcome.attempt.error if outcome.attempt else None,
+    "attempts": lambda result: result.attempts,
+    "error": lambda result: result.attempt.error if result.attempt else None,
 }
 
 
-def _inputs(outcomes: Sequence[Outcome]) -> list[Column]:
-    params = _filled(outcome.trial.params for outcome in outcomes)
+def _inputs(results: Sequence[TrialResult]) -> list[Column]:
+    params = _filled(result.trial.params for result in results)
     columns = [Column(name, partial(_parameter, name), parameter=True) for name in params]
     seeds = [name for name in params if is_seed(name)]
-    if seeds or any(outcome.trial.seed for outcome in outcomes):
+    if seeds or any(result.trial.seed for result in results):
         # Repeats have seeds that no cell gave.
-        seed = Column(seeds[0] if seeds else "seed", lambda outcome: outcome.trial.seed)
+        seed = Column(seeds[0] if seeds else "seed", lambda result: result.trial.seed)
         columns = [*(column for column in columns if column.name != seed.name), seed]
-    notes = _filled(outcome.trial.notes for outcome in outcomes)
+    notes = _filled(result.trial.notes for result in results)
     return columns + [Column(name, partial(_note, name)) for name in notes]
 
 
-def _metrics(record: Record, outcomes: Sequence[Outcome]) -> list[Column]:
+def _metrics(record: Record, results: Sequence[TrialResult]) -> list[Column]:
     goal = record.goal.metric if record.goal else None
     names = sorted(
-        _filled(outcome.metrics for outcome in outcomes),
+        _filled(result.metrics for result in results),
         key=lambda name: (name != goal, name != _VERDICT),
     )
     columns = [Column(name, partial(_metric, name), measured=True) for name in names]
-    if any(outcome.spread for outcome in outcomes):
+    if any(result.spread for result in results):
         columns[1:1] = [
             Column(f"{goal}_mean", lambda o: o.spread.mean if o.spread else None, measured=True),
             Column(
@@ -125,10 +124,10 @@ def _yielding(record: Record) -> list[Column]:
     """The columns that leave their names to the user's own, who may well have a `version`."""
     goal = goal_cell(record.goal)
     return [
-        Column("incomplete", lambda outcome: outcome.incomplete),
-        Column("ranked_by", lambda outcome: goal if outcome.ranking else None),
-        Column("version", lambda outcome: outcome.attempt.version if outcome.attempt else None),
-        Column("packages", lambda outcome: outcome.attempt.packages if outcome.attempt else None),
+        Column("incomplete", lambda result: result.incomplete),
+        Column("ranked_by", lambda result: goal if result.ranking else None),
+        Column("version", lambda result: result.attempt.version if result.attempt else None),
+        Column("packages", lambda result: result.attempt.packages if result.attempt else None),
     ]
 
 
@@ -149,20 +148,20 @@ def _named_apart(columns: Iterable[Column], taken: set[str], mark: str) -> list[
     return renamed
 
 
-def _parameter(name: str, outcome: Outcome) -> Value:
-    value = outcome.trial.params.get(name)
+def _parameter(name: str, result: TrialResult) -> Value:
+    value = result.trial.params.get(name)
     return as_typed(value) if isinstance(value, str) else value
 
 
-def _note(name: str, outcome: Outcome) -> Value:
-    return outcome.trial.notes.get(name)
+def _note(name: str, result: TrialResult) -> Value:
+    return result.trial.notes.get(name)
 
 
-def _metric(name: str, outcome: Outcome) -> Value:
-    return outcome.attempt.metrics.get(name) if outcome.attempt else None
+def _metric(name: str, result: TrialResult) -> Value:
+    return result.attempt.metrics.get(name) if result.attempt else None
 
 
-def _usage(name: str, outcome: Outcome) -> Value:
-    usage = outcome.attempt and outcome.attempt.usage
+def _usage(name: str, result: TrialResult) -> Value:
+    usage = result.attempt and result.attempt.usage
     amount: float | None = round(getattr(usage, name), 3) if usage else None
     return amount

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.plan import Trainer, Value
 from mltasks.record import Record
 from mltasks.results.columns import goal_cell, timestamp
@@ -64,7 +64,7 @@ def _package_sets(record: Record) -> dict[str, tuple[list[str], _Packages]]:
             if name := names.get((number, machine.name)):
                 named.setdefault(packages, name)
     return {
-        f"packages {named.get(packages) or name_of(dict(packages))}": (sorted(on), packages)
+        f"packages {named.get(packages) or content_id(dict(packages))}": (sorted(on), packages)
         for packages, on in nodes.items()
     }
 

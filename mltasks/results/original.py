@@ -8,19 +8,18 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from mltasks.grid.cells import unguarded
-from mltasks.grid.kinds import plain
-from mltasks.grid.result_columns import ADDED_SHEETS, result_block, result_columns
 from mltasks.plan import Source, Value
 from mltasks.results.xlsx.cells import Line
 from mltasks.results.xlsx.package import Package
 from mltasks.results.xlsx.sheets import new_sheet
-from mltasks.scratch import scratch_folder
-from mltasks.tables import limits
-from mltasks.tables.book import open_book
-from mltasks.tables.sheet import Book, Cell, Sheet
-from mltasks.tables.text import text_of
+from mltasks.sheets.grid.cells import unguarded
+from mltasks.sheets.grid.kinds import plain
+from mltasks.sheets.grid.result_columns import ADDED_SHEETS, result_block, result_columns
+from mltasks.sheets.tables import limits
+from mltasks.sheets.tables.book import open_book
+from mltasks.sheets.tables.sheet import Book, Cell, Sheet, text_of
 from rayrig_common.errors import InputError
+from rayrig_common.scratch import scratch_folder
 
 _SHEET_OF_TEXT = "Grid"
 _LIBREOFFICE = ("soffice", "libreoffice", "/Applications/LibreOffice.app/Contents/MacOS/soffice")

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from mltasks.plan import Value
-from mltasks.planning.controls import is_seed
+from mltasks.plan import Value, is_seed
 from mltasks.record import Attempt, Record
-from mltasks.results.outcomes import combination_of
-from mltasks.results.spread import Spread
+from mltasks.results.ranking import Spread
+from mltasks.results.trial_results import combination_of
 
 FIGURES: Mapping[str, Callable[[Attempt], Value]] = {
     "seconds": lambda attempt: attempt.finished and attempt.finished - attempt.started,

@@ -7,12 +7,12 @@ from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.plan import Plan, Trial, Value
-from mltasks.planning.own.paths import as_typed
+from mltasks.planning.user_code.paths import as_typed
+from mltasks.planning.versions.comparison import FINISHED, work_of
+from mltasks.planning.versions.earlier_plans import version_of
 from mltasks.record import Attempt
-from mltasks.results.trials import write_rows
+from mltasks.results.table import write_rows
 from mltasks.results.writing import replace_file
-from mltasks.versions.history import FINISHED, work_of
-from mltasks.versions.past import version_of
 
 
 def write_superseded(folder: Path, plan: Plan) -> list[str]:

@@ -8,25 +8,25 @@ from typing import IO
 from mltasks.planning.folders import leave_trail
 from mltasks.record import Record
 from mltasks.results.columns import columns_of
-from mltasks.results.outcomes import outcomes_of
 from mltasks.results.summary import summaries_of, summary_table
-from mltasks.results.trials import readable_again, write_csv, write_rows
+from mltasks.results.table import readable_again, write_csv, write_rows
+from mltasks.results.trial_results import trial_results_of
 from mltasks.results.workbook import build_workbook
 
 
 def write_results(folder: Path, record: Record) -> list[str]:
     """Write the tables and the workbook, and return notices. The grid's copy is in `input`."""
-    outcomes = outcomes_of(record)
-    columns = columns_of(record, outcomes)
+    results = trial_results_of(record)
+    columns = columns_of(record, results)
     table = readable_again(columns.all, record.plan.trainer)
     leave_trail(folder, record.plan.source.folders)
-    notices = replace_file(folder / "results.csv", lambda file: write_csv(file, table, outcomes))
+    notices = replace_file(folder / "results.csv", lambda file: write_csv(file, table, results))
     if summaries := summaries_of(record):
         rows = summary_table(summaries)
         notices += replace_file(folder / "summary.csv", lambda file: write_rows(file, rows))
 
     grid = folder / "input" / Path(record.plan.source.path).name
-    package, workbook_notices = build_workbook(grid, record, columns, outcomes)
+    package, workbook_notices = build_workbook(grid, record, columns, results)
     return notices + workbook_notices + replace_file(folder / "results.xlsx", package.save)
 
 

@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 def write_table(folder: SweepFolder, steps: Sequence[StepState]) -> list[str]:
     """Write steps.csv, and return notices."""
-    from mltasks.results.trials import write_rows
+    from mltasks.results.table import write_rows
     from mltasks.results.writing import replace_file
 
     rows = [[field.name for field in fields(StepRow)], *(astuple(row_of(each)) for each in steps)]
@@ -46,7 +46,7 @@ def write_flow_outputs(folder: SweepFolder, record: Record) -> None:
 
 def _write_sweep(folder: SweepFolder, standing: StepState, grid: Source, flow: Record) -> list[str]:
     """What `rayrig sweep` would have written for this step."""
-    from mltasks.results import write_results
+    from mltasks.results.writing import write_results
     from rayrig.report import write_report
     from rayrig.report.run_view import Run
 

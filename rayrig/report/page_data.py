@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mltasks.plan import Value
-from mltasks.ranking import Ranked
 from mltasks.record import Attempt
+from mltasks.results.ranking import Ranked
 from rayrig.report.run_view import Run, TrialView
 from rayrig.report.trial_files import read_curve, read_log_tail
 

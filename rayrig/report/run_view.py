@@ -7,10 +7,9 @@ from functools import cached_property
 
 from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
-from mltasks.ranking import Ranked
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
-from mltasks.results.outcomes import outcomes_of
-from mltasks.results.spread import Spread
+from mltasks.results.ranking import Ranked, Spread
+from mltasks.results.trial_results import trial_results_of
 from provision.cloud.leases import Lease
 from rayrig.formatting import natural_order
 
@@ -137,7 +136,7 @@ def _entries(record: Record) -> list[TrialView]:
     attempts, twins = defaultdict(list), defaultdict(list)
     for attempt in record.attempts:
         attempts[attempt.trial].append(attempt)
-    for outcome in sorted(outcomes_of(record), key=lambda outcome: outcome.position):
+    for outcome in sorted(trial_results_of(record), key=lambda outcome: outcome.position):
         twins[outcome.trial.id].append(outcome)
     return [
         TrialView(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mltasks.record import Record
-from mltasks.results.spread import Spread
+from mltasks.results.ranking import Spread
 from mltasks.results.summary import summaries_of
 from rayrig.formatting import setting
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mltasks.ranking import Ranked
+from mltasks.results.ranking import Ranked
 from rayrig.report.run_view import Run, TrialView
 
 # The built-in trainer scores these on the windows that give its `val_accuracy`.

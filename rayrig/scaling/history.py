@@ -9,9 +9,13 @@ from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.planning.versions.comparison import compare
+from mltasks.planning.versions.earlier_plans import (
+    attempt_numbers,
+    earlier_plan_of,
+    plan_with_history,
+)
 from mltasks.record import Attempt
-from mltasks.versions.history import compare
-from mltasks.versions.past import in_light_of, numbers_of, past_of
 from rayrig.formatting import count
 from rayrig.scaling.study import WARM_UP, runs_in
 from rayrig.sweeps.reruns import Reruns, with_plan
@@ -33,9 +37,9 @@ def with_earlier_ids(job: Job, reruns: Reruns) -> Job:
                     latest |= {k: v for k, v in journal.latest().items() if v.ending == "done"}
         except InputError:
             continue  # A damaged run is timed again.
-    pasts = [replace(past, numbers=numbers_of(past.plan, latest)) for past in _stored(folder)]
-    pasts += [past_of(earlier, run, latest, job.plan) for earlier, run in works.values()]
-    plan = in_light_of(job, pasts)
+    pasts = [replace(past, numbers=attempt_numbers(past.plan, latest)) for past in _stored(folder)]
+    pasts += [earlier_plan_of(earlier, run, latest, job.plan) for earlier, run in works.values()]
+    plan = plan_with_history(job, pasts)
     found = compare(plan, pasts, latest)
     outdated = f"the timed runs of {count(len(found.stale), 'trial')}"
     if reruns.vouches(outdated, found.changes) if found.stale else reruns.keep_results:

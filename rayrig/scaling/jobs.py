@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mltasks.engine.job import Job
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.plan import Trial
 from mltasks.record import Machine
 from rayrig.scaling.study import WARM_UP, Point, Study
@@ -52,4 +52,4 @@ def with_even_slots(job: Job, machine: Machine) -> Job:
 
 
 def _copy(trial: Trial, number: int) -> Trial:
-    return replace(trial, id=name_of([trial.id, number])) if number else trial
+    return replace(trial, id=content_id([trial.id, number])) if number else trial

@@ -8,9 +8,9 @@ from typing import Any, Self, cast, get_args
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.planning.expansion import MOST_TRIALS
-from mltasks.storage.address import refuse_address
+from mltasks.s3.address import refuse_address
 from rayrig.scaling.history import with_earlier_ids
 from rayrig.scaling.study import Study, is_study
 from rayrig.sweeps.request import Request, new_job
@@ -55,7 +55,7 @@ def planned_study(request: StudyRequest) -> tuple[Study, Job]:
     trials = [(trial.id, repr(trial.needs)) for trial in job.plan.trials]
     study = Study(
         grid=sweep.grid.name,
-        work=name_of([trials, request.weak, job.inventory, sweep.slots])[:6],
+        work=content_id([trials, request.weak, job.inventory, sweep.slots])[:6],
         workers=workers,
         orders=orders,
         repeats=request.repeats,

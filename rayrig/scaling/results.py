@@ -12,8 +12,8 @@ from mltasks.engine.journal import read_record
 from mltasks.goal import Goal
 from mltasks.plan import Value
 from mltasks.results.columns import goal_cell
-from mltasks.results.outcomes import ranking_of
-from mltasks.results.spread import Spread
+from mltasks.results.ranking import Spread
+from mltasks.results.trial_results import ranking_of
 from rayrig.scaling.sharing import shared_cores
 from rayrig.scaling.study import Point, Study
 from rayrig.scaling.timing import PHASES, Phase, Timing, timing_of

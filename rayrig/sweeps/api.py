@@ -48,7 +48,7 @@ def sweep(
     The arguments are that command's options. A failed trial is a row with status `failed`, not an
     exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
     """
-    from mltasks.results import results_table
+    from mltasks.results.table import results_table
     from rayrig.sweeps.launch import run_sweep
     from rayrig.sweeps.request import Request
 

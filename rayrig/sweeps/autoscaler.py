@@ -19,7 +19,6 @@ from mltasks.engine.policy.autoscaling import (
     is_timed,
 )
 from mltasks.record import Launch
-from mltasks.scratch import scratch_folder
 from provision.cloud.fleet import Fleet
 from provision.cloud.resizing import resize
 from provision.cloud.spec import HEAD
@@ -27,6 +26,7 @@ from provision.converge.outcome import silent
 from provision.converge.up import bring_up
 from provision.errors import NodeError
 from rayrig_common.errors import InputError
+from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
 

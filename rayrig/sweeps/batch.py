@@ -14,7 +14,6 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.scratch import scratch_folder
 from monitoring.clock import Span, clock_offset
 from monitoring.ray.fetch import SAMPLER
 from provision.converge.outcome import NodeStep
@@ -30,6 +29,7 @@ from rayrig.sweeps.full_disk import DiskWarning
 from rayrig.sweeps.outpost import Outpost
 from rayrig.sweeps.place import JobGoneError
 from rayrig.tracing.shared_disk import SharedDiskTraces
+from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
 

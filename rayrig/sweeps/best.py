@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from mltasks.goal import Goal
 from mltasks.plan import Trial
-from mltasks.ranking import Ranked
-from mltasks.results.outcomes import choice_of
+from mltasks.results.ranking import Ranked
+from mltasks.results.trial_results import choice_of
 from rayrig.formatting import listed
 from rayrig.sweeps.progress import Best
 

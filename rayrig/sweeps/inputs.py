@@ -13,9 +13,9 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.links import link_holding
 from mltasks.plan import Plan
-from mltasks.scratch import scratch_folder
-from mltasks.versions.digests import digest_of, is_env_file
+from mltasks.planning.versions.digests import digest_of, is_env_file
 from rayrig_common.errors import InputError
+from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
 

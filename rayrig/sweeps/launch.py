@@ -15,7 +15,7 @@ from mltasks.engine.links import drop_links, save_links
 from mltasks.engine.steps.resume import resumed
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt
-from mltasks.storage.finder import links_to
+from mltasks.s3.finder import links_to
 from rayrig.cluster import BringUp
 from rayrig.formatting import count
 from rayrig.sweeps.down import down_afterwards

@@ -13,8 +13,8 @@ _log = logging.getLogger(__name__)
 
 
 def write_outputs(folder: SweepFolder) -> Record:
-    from mltasks.results import write_results
     from mltasks.results.superseded import write_superseded
+    from mltasks.results.writing import write_results
     from rayrig.report import write_report
 
     record = read_record(folder.root)
@@ -36,7 +36,7 @@ def results_refresher(folder: SweepFolder) -> Callable[[], None]:
 
     def refresh() -> None:
         nonlocal written
-        from mltasks.results import write_results
+        from mltasks.results.writing import write_results
 
         record = read_record(folder.root)
         if record.attempts == written:

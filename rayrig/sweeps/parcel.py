@@ -11,7 +11,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.steps.resume import inherited
-from mltasks.scratch import scratch_folder
+from rayrig_common.scratch import scratch_folder
 
 
 def pack(

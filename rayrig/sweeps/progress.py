@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mltasks.direction import Direction
-from mltasks.goal import Goal
-from mltasks.ranking import Ranked
+from mltasks.goal import Direction, Goal
+from mltasks.results.ranking import Ranked
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,16 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.plan import Plan
-from mltasks.planning.own.paths import as_typed
+from mltasks.planning.user_code.paths import as_typed
+from mltasks.planning.versions.changes import Change
+from mltasks.planning.versions.comparison import FINISHED, Comparison, compare
+from mltasks.planning.versions.earlier_plans import (
+    earlier_plan_of,
+    merged_with_stored,
+    plan_with_history,
+    versions_in_use,
+)
 from mltasks.record import Attempt
-from mltasks.versions.changes import Change
-from mltasks.versions.history import FINISHED, Comparison, compare
-from mltasks.versions.past import in_light_of, past_of, to_store, versions_in_use
 from rayrig.formatting import count, listed
 from rayrig.sweeps.inputs import copy_released_inputs
 from rayrig_common.errors import InputError
@@ -57,9 +62,9 @@ class History:
         self._latest: Mapping[str, Attempt] = journal.latest()
         self._stored = list(journal.all(Past))[::-1]
         self._last_job = last = next(journal.all(Job), None)
-        self._last = [past_of(last, folder, self._latest, job.plan)] if last else []
+        self._last = [earlier_plan_of(last, folder, self._latest, job.plan)] if last else []
         self._pasts = [*self._last, *self._stored]
-        self._plan = in_light_of(job, self._pasts)
+        self._plan = plan_with_history(job, self._pasts)
         self._is_away = bool(last and last.inventory and journal.pulse().ending is None)
         self._comparison = compare(self._plan, self._pasts, self._latest)
 
@@ -72,7 +77,7 @@ class History:
 
     def entries(self) -> Sequence[Past]:
         """To be written along with the new job, which takes the last one's place."""
-        return [to_store(past, self._stored) for past in self._last]
+        return [merged_with_stored(past, self._stored) for past in self._last]
 
     def versions_in_use(self, plan: Plan) -> Set[str]:
         return versions_in_use(plan, self._pasts, self._latest)

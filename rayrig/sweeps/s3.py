@@ -19,12 +19,12 @@ from platformdirs import user_data_path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.scratch import scratch_folder
-from mltasks.storage.address import Address, address_of, is_file_name
-from mltasks.storage.bucket import Bucket, OutageError
+from mltasks.s3.address import Address, address_of, is_file_name
+from mltasks.s3.bucket import Bucket, OutageError
 from rayrig.periodic import every
 from rayrig.sweeps.follow import give_up
 from rayrig_common.errors import InputError, RayrigError
+from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from mltasks.engine.entries import Notice, Pulse, from_row
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.goal import Goal
-from mltasks.ranking import Ranking
 from mltasks.record import Attempt, Status, status_of
+from mltasks.results.ranking import Ranking
 from rayrig.sweeps.progress import Best, Progress
 
 _log = logging.getLogger(__name__)

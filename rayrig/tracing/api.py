@@ -33,7 +33,7 @@ def traces(
     """One table of a sweep's or a recording's traces, of all nodes, with a `node` column first."""
     import pandas as pd
 
-    from mltasks.storage.address import refuse_address
+    from mltasks.s3.address import refuse_address
     from monitoring.tables import SCHEMAS, read_table
 
     refuse_address(folder, "the folder to read traces from")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mltasks.scratch import scratch_folder
 from monitoring.clock import Span
 from monitoring.host import Monitors
 from monitoring.local import running_monitors
 from rayrig.periodic import every
+from rayrig_common.scratch import scratch_folder
 
 COLLECT_SECONDS = 30
 # Netdata needs about this long to open its port, so until then its silence is no fault.

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from mltasks.storage.address import refuse_address
+from mltasks.s3.address import refuse_address
 from monitoring.clock import Span
 from monitoring.errors import MonitorError
 from monitoring.local import find_program

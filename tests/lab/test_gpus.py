@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from mltasks.antenna.synthetic import write_trace
+from mltasks.antenna.data.synthetic import write_dataset
 from tests.command_line import rayrig
 from tests.lab.clusters import edited_list
 from tests.lab.nodes import ssh, stand_in
@@ -27,7 +27,7 @@ def test_only_the_node_with_a_gpu_gets_cuda_and_its_rows_never_use_the_cpu(start
     builds = [ssh(lab, f"node{n}", f"/opt/rayrig/bin/in-env {BUILT_WITH_CUDA}") for n in (0, 1)]
     assert builds == ["False", "True"]
 
-    write_trace(tmp_path / "trace.csv")
+    write_dataset(tmp_path / "trace.csv")
     with (tmp_path / "grid.csv").open("w", newline="") as grid:
         csv.writer(grid).writerows(
             [

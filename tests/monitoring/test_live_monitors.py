@@ -11,13 +11,13 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from mltasks.scratch import scratch_folder
 from monitoring import local
 from monitoring.clock import Span
 from monitoring.collect import collect
 from monitoring.netdata import fetch
 from monitoring.series import read_series
 from monitoring.tables import read_table
+from rayrig_common.scratch import scratch_folder
 from tests.lab.nodes import wait_until
 from tests.monitoring.recorded import needs_monitors, times
 

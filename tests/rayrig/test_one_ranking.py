@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 import rayrig
-from mltasks.antenna.finding import find_model
+from mltasks.antenna.model_lookup import find_model
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Rules
@@ -21,7 +21,7 @@ from mltasks.engine.steps.state import step_states
 from mltasks.goal import Goal
 from mltasks.plan import Plan, Source, Step, Trainer, Trial
 from mltasks.record import Attempt
-from mltasks.results import write_results
+from mltasks.results.writing import write_results
 from rayrig.report import Comparison
 from rayrig.report.run_view import Run
 from rayrig.report.winner import find_winner

@@ -3,8 +3,9 @@ import shutil
 import pandas as pd
 import pytest
 
-from mltasks.antenna.synthetic import write_trace
-from mltasks.traces import TraceOptions, read_trace
+from mltasks.antenna.data.options import DatasetOptions
+from mltasks.antenna.data.reader import read_dataset
+from mltasks.antenna.data.synthetic import write_dataset
 from rayrig import InputError, sweep
 from rayrig.prediction import predict
 from tests.command_line import rayrig, rayrig_json
@@ -26,7 +27,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trace(folder):
-    write_trace(folder / "trace.csv")
+    write_dataset(folder / "trace.csv")
     return folder / "trace.csv"
 
 
@@ -88,7 +89,7 @@ def test_a_model_that_learnt_local_time_is_given_local_time(trace, tmp_path):
         POINTER | {"days": "workdays"},
     )
     metrics = Trial(tmp_path).run(
-        params, read_trace(tokyo, TraceOptions.from_params(params)).dataset
+        params, read_dataset(tokyo, DatasetOptions.from_params(params)).dataset
     )
     prediction = predict(tmp_path, tokyo)
     assert prediction.metrics == {name: metrics[name] for name in prediction.metrics} != {}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mltasks.antenna.dataset import Dataset, Integers
+from mltasks.antenna.data.dataset import Dataset, Integers
 from mltasks.antenna.examples import Array
 from mltasks.antenna.pointer.history import DAY, HABITS, History
 from mltasks.antenna.pointer.tally import Tally

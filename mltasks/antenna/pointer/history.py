@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from mltasks.antenna.dataset import Dataset, Integers
+from mltasks.antenna.data.dataset import Dataset, Integers
 from mltasks.antenna.pointer.tally import Tally
 
 HOUR = 3_600_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mltasks.antenna.dataset import Integers
+from mltasks.antenna.data.dataset import Integers
 
 
 @dataclass(frozen=True, eq=False)

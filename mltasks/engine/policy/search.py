@@ -14,7 +14,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 
 from mltasks.goal import Goal
 from mltasks.plan import Trial, Value
-from mltasks.ranking import combinations_of, mean_of, parameters_of
+from mltasks.results.ranking import combinations_of, mean_of, parameters_of
 
 
 class Search:

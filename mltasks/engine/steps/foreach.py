@@ -10,7 +10,7 @@ from urllib.parse import quote
 from mltasks.engine.folder import INPUTS, SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.steps.state import StepState
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.plan import Trial
 
 
@@ -39,7 +39,7 @@ def is_unexpanded(state: StepState) -> bool:
 
 
 def expanded_id(placeholder: Trial, file: str) -> str:
-    return name_of([placeholder.id, file])
+    return content_id([placeholder.id, file])
 
 
 def expand(job: Job, state: StepState, folder: SweepFolder) -> Job:

@@ -9,8 +9,8 @@ from typing import Literal
 from mltasks.engine.job import Job
 from mltasks.goal import Goal
 from mltasks.plan import Step, Trial
-from mltasks.ranking import Ranked, Ranking
 from mltasks.record import Attempt
+from mltasks.results.ranking import Ranked, Ranking
 
 StepStatus = Literal["done", "skipped", "failed", "blocked", "running", "pending"]
 

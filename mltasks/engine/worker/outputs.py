@@ -16,7 +16,7 @@ from pathlib import Path
 from mltasks.engine.transfer import link_or_copy, size_of
 from mltasks.engine.worker.listing import smallest, walk
 from mltasks.engine.worker.node_folder import NodeFolder
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from mltasks.record import Attempt, is_asked_for
 
 LIMIT_BYTES = 100 << 20
@@ -96,7 +96,7 @@ def _drop_oldest(folder: Path) -> None:
 def _kept(node_folder: NodeFolder, attempt: Attempt) -> Path:
     """Another run folder may have the same trial, but not with the same usage to the byte."""
     marks = [attempt.trial, attempt.number, repr(attempt.usage), dict(attempt.metrics)]
-    return node_folder.left_behind / name_of(marks)
+    return node_folder.left_behind / content_id(marks)
 
 
 def _free_name(output: Path, name: str) -> Path:

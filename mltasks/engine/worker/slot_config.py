@@ -9,9 +9,8 @@ from mltasks.engine.job import Rules
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.runner.channel import Message
-from mltasks.placeholders import fill
+from mltasks.placeholders import fill, script_command
 from mltasks.plan import Step, Trainer, Trial, Value
-from mltasks.scripts import script_command
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mltasks.engine.worker.listing import Stamp, walk
-from mltasks.scratch import scratch_folder
+from rayrig_common.scratch import scratch_folder
 
 # A socket's path holds about 100 bytes, and libraries make sockets some way down in TMPDIR.
 _LONGEST_PARENT = 30

@@ -7,16 +7,17 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.data.dataset import Dataset
+from mltasks.antenna.data.options import DatasetOptions
+from mltasks.antenna.data.reader import DatasetReader
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import loosely
-from mltasks.storage.address import address_of
-from mltasks.storage.copies import local_data, origin_of
-from mltasks.storage.finder import Finder
-from mltasks.tables.book import missing_file_hint
-from mltasks.tables.text import quoted
-from mltasks.traces import TraceOptions, TraceReader
+from mltasks.s3.address import address_of
+from mltasks.s3.copies import local_data, origin_of
+from mltasks.s3.finder import Finder
+from mltasks.sheets.tables.book import missing_file_hint
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted
 
 _SUBFOLDER = "Datasets"
 
@@ -32,10 +33,10 @@ class Datasets:
         self._folders = folders
         self._findings = findings
         self._in_s3 = Finder(folders)
-        self._readers: dict[Path, TraceReader] = {}
-        self._prepared: dict[tuple[str, TraceOptions], Prepared | InputError] = {}
+        self._readers: dict[Path, DatasetReader] = {}
+        self._prepared: dict[tuple[str, DatasetOptions], Prepared | InputError] = {}
 
-    def prepare(self, name: str, options: TraceOptions) -> Prepared | InputError:
+    def prepare(self, name: str, options: DatasetOptions) -> Prepared | InputError:
         if (name, options) not in self._prepared:
             try:
                 self._prepared[name, options] = self._read(self._find(name), options)
@@ -76,10 +77,10 @@ class Datasets:
         where = "" if relative.is_absolute() else f" in {shown} or its {_SUBFOLDER} folder"
         raise InputError(f"there is no trace {quoted(name)}{where}.{hint}")
 
-    def _read(self, path: Path, options: TraceOptions) -> Prepared:
+    def _read(self, path: Path, options: DatasetOptions) -> Prepared:
         path = path.resolve()
         if path not in self._readers:
-            self._readers[path] = TraceReader(path)
+            self._readers[path] = DatasetReader(path)
         trace = self._readers[path].read(options)
         self._findings.notice(*trace.notices)
         return Prepared(f"datasets/{trace.dataset.digest()[:24]}.npz", trace.dataset)

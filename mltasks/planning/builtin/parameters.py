@@ -2,13 +2,13 @@
 
 import re
 
+from mltasks.antenna.data.options import DAYS
 from mltasks.antenna.settings import ACTIVATIONS, LOSSES, MODELS, OPTIMIZERS
-from mltasks.grid import kinds
-from mltasks.grid.cells import Parameter
-from mltasks.grid.errors import CellError
 from mltasks.planning import controls
-from mltasks.tables.text import key_of, nearest, quoted
-from mltasks.traces.options import DAYS
+from mltasks.sheets.grid import kinds
+from mltasks.sheets.grid.cells import Parameter
+from mltasks.sheets.grid.errors import CellError
+from rayrig_common.messages import key_of, nearest, quoted
 
 # The classic sheet's Model column. An odd number starts the embedding from word2vec.
 MODEL_NUMBERS = {

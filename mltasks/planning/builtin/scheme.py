@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from mltasks.antenna.data.options import DatasetOptions
 from mltasks.antenna.evaluation import Split
 from mltasks.antenna.settings import Settings
-from mltasks.grid.cells import Parameter
 from mltasks.plan import Trainer, Value
 from mltasks.planning import controls
 from mltasks.planning.builtin import parameters
@@ -13,8 +13,8 @@ from mltasks.planning.builtin.cost import cost_of
 from mltasks.planning.builtin.datasets import Datasets, Prepared
 from mltasks.planning.findings import Findings
 from mltasks.planning.scheme import Work, WorkError
-from mltasks.traces import TraceOptions
-from mltasks.versions.manifest import BUILTIN_TRAINER, Inputs
+from mltasks.planning.versions.manifest import BUILTIN_TRAINER, Inputs
+from mltasks.sheets.grid.cells import Parameter
 from rayrig_common.errors import InputError
 
 # Raise this when the same settings, data and seed give other numbers: finished trials then rerun.
@@ -112,7 +112,9 @@ class BuiltinScheme:
     def _prepare(self, params: Mapping[str, Value]) -> Prepared:
         if params["dataset"] is None:
             raise WorkError({"dataset": "the dataset is empty. Name the trace file in each row."})
-        prepared = self._datasets.prepare(str(params["dataset"]), TraceOptions.from_params(params))
+        prepared = self._datasets.prepare(
+            str(params["dataset"]), DatasetOptions.from_params(params)
+        )
         if isinstance(prepared, InputError):
             message = " ".join(prepared.problems)
             # A trace's fault is told once, not again for each of the rows that use it.

@@ -9,10 +9,10 @@ from openpyxl.styles import Alignment, Font, PatternFill
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
+from mltasks.antenna.data.options import DAYS
 from mltasks.antenna.settings import ACTIVATIONS, LOSSES, MODELS, OPTIMIZERS
 from mltasks.plan import Value
-from mltasks.tables.sheet import column_letters
-from mltasks.traces.options import DAYS
+from mltasks.sheets.tables.sheet import column_letters
 
 _NOTES = {
     "name": "The row's label.",

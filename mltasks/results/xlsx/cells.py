@@ -9,7 +9,7 @@ from typing import Literal
 from xml.sax.saxutils import escape
 
 from mltasks.plan import Value
-from mltasks.tables.sheet import column_letters
+from mltasks.sheets.tables.sheet import column_letters
 
 Tone = Literal["plain", "header", "label", "best", "failed"]
 Form = Literal["general", "text", "truth", "fraction", "amount"]

@@ -2,7 +2,7 @@
 
 import re
 
-from mltasks.tables.sheet import Span, column_index, column_letters
+from mltasks.sheets.tables.sheet import Span, column_index, column_letters
 
 _FILTER = re.compile(r'<(?:\w+:)?autoFilter\b[^>]*? ref="(([A-Z]+)(\d+)(?::([A-Z]+)(\d+))?)"')
 

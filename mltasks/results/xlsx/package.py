@@ -13,8 +13,8 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from mltasks.results.xlsx.dom import append, children, parse, serialised
 from mltasks.results.xlsx.sheets import MAIN
 from mltasks.results.xlsx.styles import add_styles
-from mltasks.tables.sheet import Span, column_letters
-from mltasks.tables.xlsx import RELATIONSHIPS, WORKBOOK, part_name, sheet_parts
+from mltasks.sheets.tables.sheet import Span, column_letters
+from mltasks.sheets.tables.xlsx import RELATIONSHIPS, WORKBOOK, part_name, sheet_parts
 
 _TYPES = "[Content_Types].xml"
 _STYLES = "xl/styles.xml"

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from mltasks.plan import Value
 from mltasks.results.xlsx.cells import Line, Styles, cells_xml
 from mltasks.results.xlsx.filters import with_wider_filter
-from mltasks.tables.sheet import Span, address, column_index
+from mltasks.sheets.tables.sheet import Span, address, column_index
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 

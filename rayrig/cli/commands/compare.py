@@ -28,7 +28,7 @@ def compare(
     from rich.table import Column, Table
 
     from mltasks.engine.journal import read_record
-    from mltasks.results.outcomes import goal_among
+    from mltasks.results.trial_results import goal_among
     from rayrig.report import Comparison, write_comparison
     from rayrig.sweeps.s3 import journal_of
 

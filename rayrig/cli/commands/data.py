@@ -30,12 +30,13 @@ def data(
     as_json: Json = False,
 ) -> None:
     """Show how a trace is read, and its baselines."""
-    from mltasks.storage.copies import local_data
-    from mltasks.traces import TraceOptions, read_trace
-    from mltasks.traces.summary import summarise
+    from mltasks.antenna.data.options import DatasetOptions
+    from mltasks.antenna.data.reader import read_dataset
+    from mltasks.antenna.data.summary import summarise
+    from mltasks.s3.copies import local_data
 
-    options = TraceOptions(tuple(cell or ()), user, tuple(time or ()), changes_only=changes_only)
-    read = read_trace(local_data(trace), options)
+    options = DatasetOptions(tuple(cell or ()), user, tuple(time or ()), changes_only=changes_only)
+    read = read_dataset(local_data(trace), options)
     for notice in read.notices:
         output.notice(notice)
     summary = summarise(read)

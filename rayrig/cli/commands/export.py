@@ -22,7 +22,7 @@ class Tool(StrEnum):
 def export(folder: RunFolder, tool: Annotated[Tool, typer.Argument(help="Where to.")]) -> None:
     """Hand a sweep's finished trials to TensorBoard or MLflow."""
     from mltasks.engine.journal import read_record
-    from mltasks.storage.address import refuse_address
+    from mltasks.s3.address import refuse_address
     from rayrig.export.trials import finished_trials
 
     refuse_address(folder, "the folder to export")

@@ -39,12 +39,12 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write them.")] = Path(),
 ) -> None:
     """Write a starter workbook, a node list and a synthetic trace. No file is overwritten."""
-    from mltasks.antenna.synthetic import write_trace
+    from mltasks.antenna.data.synthetic import write_dataset
     from mltasks.planning.builtin.starter import write_starter
 
     writers: dict[str, Callable[[Path], object]] = {
         _GRID: partial(write_starter, dataset=_TRACE),
-        _TRACE: write_trace,
+        _TRACE: write_dataset,
         _INVENTORY: lambda path: path.write_text(_NODES, encoding="utf-8"),
     }
     try:

@@ -7,10 +7,9 @@ from pathlib import Path
 from rich.cells import cell_len, set_cell_size
 from rich.filesize import decimal
 
-from mltasks.grid.cells import spelled
 from mltasks.placeholders import fill
-from mltasks.plan import Plan, Trial, Value
-from mltasks.planning.controls import is_seed
+from mltasks.plan import Plan, Trial, Value, is_seed
+from mltasks.sheets.grid.cells import spelled
 from rayrig.cli import output
 from rayrig.formatting import count
 

@@ -10,9 +10,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from mltasks.engine.steps.state import StepState
-from mltasks.ranking import Ranked
 from mltasks.record import Record
-from mltasks.results.outcomes import ranking_of
+from mltasks.results.ranking import Ranked
+from mltasks.results.trial_results import ranking_of
 from rayrig.cli import output
 from rayrig.cli.views.progress import trial_counts
 from rayrig.flows.table import StepRow, read_steps, row_of

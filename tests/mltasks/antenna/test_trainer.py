@@ -5,8 +5,8 @@ import keras
 import numpy as np
 import pytest
 
-from mltasks.antenna.program import Program
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.training_loop import TrainingLoop
 from tests.mltasks.antenna.training import POINTER, SMALL, Stop, Trial, commuters, dataset_of
 
 pytestmark = pytest.mark.tensorflow
@@ -113,8 +113,8 @@ def test_retry_goes_on_from_its_checkpoint_to_the_same_result(tmp_path, monkeypa
         cut.run(params)
     assert (cut.dir / "model.keras").is_file()
 
-    passes, train = [], Program.train
-    monkeypatch.setattr(Program, "train", lambda *args: passes.append(1) or train(*args))
+    passes, train = [], TrainingLoop.train
+    monkeypatch.setattr(TrainingLoop, "train", lambda *args: passes.append(1) or train(*args))
     retry = Trial(tmp_path / "retry")
     cut.checkpoint.rename(retry.checkpoint)
     assert retry.run(params) == expected

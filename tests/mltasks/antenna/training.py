@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mltasks.antenna.dataset import Dataset
-from mltasks.antenna.synthetic import write_trace
-from mltasks.traces import read_trace
+from mltasks.antenna.data.dataset import Dataset
+from mltasks.antenna.data.reader import read_dataset
+from mltasks.antenna.data.synthetic import write_dataset
 
 # Tests that keep to one of these share its compiled program.
 SMALL = {"model": "rnn", "n_steps": 2, "embed_dim": 16, "units": 32, "epochs": 2, "lr": 0.02}
@@ -48,8 +48,8 @@ class Trial:
 @cache
 def commuters():
     with tempfile.TemporaryDirectory() as folder:
-        write_trace(Path(folder, "trace.csv"))
-        return read_trace(Path(folder, "trace.csv")).dataset
+        write_dataset(Path(folder, "trace.csv"))
+        return read_dataset(Path(folder, "trace.csv")).dataset
 
 
 def dataset_of(cells, users=None, times=None):

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mltasks.antenna.dataset import Dataset
+from mltasks.antenna.data import reader
+from mltasks.antenna.data.dataset import Dataset
 from mltasks.antenna.settings import Settings
 from mltasks.planning.builtin.parameters import NAMES, parameter_named
-from mltasks.traces import trace as trace_module
 from tests.sheets import (
     CLASSIC_HEADER,
     classic_row,
@@ -169,8 +169,8 @@ def test_a_trace_is_known_by_its_content_and_not_its_name(project, grid):
 
 
 def test_a_trace_is_parsed_once_however_many_trials_use_it(grid, monkeypatch):
-    parse, parsed = trace_module.read_sightings, []
-    monkeypatch.setattr(trace_module, "read_sightings", lambda it: parsed.append(it) or parse(it))
+    parse, parsed = reader.read_sightings, []
+    monkeypatch.setattr(reader, "read_sightings", lambda it: parsed.append(it) or parse(it))
     plan = plan_of(grid("dataset,days,changes_only\ntrace.csv,1 | 2,no\n./trace.csv,1,yes\n"))
     assert (len(plan.trials), len(parsed)) == (3, 1)
 

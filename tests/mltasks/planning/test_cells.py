@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mltasks.grid.cells import Parameter, read_cell, spelled
-from mltasks.grid.errors import CellError
-from mltasks.grid.notation import Notation
 from mltasks.plan import Needs
-from mltasks.planning.own.values import inferred
-from mltasks.tables.sheet import Unsaved
-from mltasks.tables.text import text_of
+from mltasks.planning.user_code.values import inferred
+from mltasks.sheets.grid.cells import Parameter, read_cell, spelled
+from mltasks.sheets.grid.errors import CellError
+from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.tables.sheet import Unsaved, text_of
 from tests.sheets import ids_of, params_of, plan_of, problems_of
 
 OWN = {"trainer": "train.py:train"}

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mltasks.grid.header import Vocabulary
-from mltasks.grid.tables import find_tables
-from mltasks.tables.sheet import Sheet
+from mltasks.sheets.grid.header import Vocabulary
+from mltasks.sheets.grid.tables import find_tables
+from mltasks.sheets.tables.sheet import Sheet
 from tests.sheets import params_of, plan_of, problems_of, write_workbook
 
 OWN = {"trainer": "train.py:train"}

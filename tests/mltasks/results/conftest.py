@@ -4,7 +4,7 @@ import pytest
 
 from mltasks.goal import Goal
 from mltasks.record import Attempt, Launch, Machine, Record, Usage
-from mltasks.results import write_results
+from mltasks.results.writing import write_results
 from tests.sheets import plan_of, write
 
 

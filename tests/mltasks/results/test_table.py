@@ -7,7 +7,9 @@ import pytest
 from openpyxl import load_workbook
 
 from mltasks.record import Launch, Machine
-from mltasks.results import results_table, write_results, writing
+from mltasks.results import writing
+from mltasks.results.table import results_table
+from mltasks.results.writing import write_results
 from tests.sheets import ids_of, params_of, plan_of, write, write_small_trace
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import rayrig
 from mltasks.engine.journal import read_record
-from mltasks.identity import name_of
+from mltasks.ids import content_id
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project, is_running
 
@@ -144,7 +144,7 @@ def test_each_result_has_its_version_and_its_packages(project):
     assert (project.out / "input" / f"files-{result['version']}.tar").is_file()
     (machine,) = read_record(project.out).launches[-1].machines
     assert machine.packages["numpy"] == numpy.__version__
-    assert result["packages"] == name_of(machine.packages)
+    assert result["packages"] == content_id(machine.packages)
 
 
 def test_array_scalars_and_nested_dicts_are_metrics(project):

@@ -20,7 +20,7 @@ from mltasks.plan import StoredFile
 from mltasks.planning.builtin import scheme
 from mltasks.record import Attempt
 from mltasks.results.superseded import write_superseded
-from mltasks.storage import finder
+from mltasks.s3 import finder
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job
 from rayrig.scaling.request import StudyRequest, planned_study

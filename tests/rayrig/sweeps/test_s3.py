@@ -18,7 +18,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.links import save_links
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
-from mltasks.storage.finder import links_to
+from mltasks.s3.finder import links_to
 from rayrig.sweeps.request import Request, new_job
 from rayrig.sweeps.s3 import Mirror
 from rayrig_common.errors import InputError

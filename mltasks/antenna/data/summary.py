@@ -1,0 +1,48 @@
+"""A trace in a few figures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mltasks.antenna.baselines import Baselines, baselines
+from mltasks.antenna.data.reader import LoadedDataset
+from mltasks.antenna.settings import Settings
+from rayrig_common.errors import InputError
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Sizes and baselines, for windows of the default length."""
+
+    rows: int
+    users: int
+    cells: int
+    windows: int  # In the validation part.
+    baselines: Baselines
+    known: float  # The share of their targets that occur in the training part.
+    first: str | None  # ISO 8601, if the trace has dates.
+    last: str | None
+
+
+def summarise(trace: LoadedDataset) -> Summary:
+    dataset = trace.dataset
+    targets = dataset.validation_targets(Settings.n_steps)
+    if not len(targets):
+        raise InputError(
+            f"{trace.place}: no user has more than {Settings.n_steps} rows, so there is nothing "
+            "to predict. Check the user column, or use a longer trace."
+        )
+    first = last = None
+    if dataset.times is not None:
+        ends = np.array([dataset.times.min(), dataset.times.max()], "datetime64[ms]")
+        first, last = np.datetime_as_string(ends, unit="s").tolist()
+    return Summary(
+        rows=len(dataset),
+        users=len(dataset.user_names),
+        cells=len(dataset.cell_names),
+        windows=len(targets),
+        baselines=baselines(dataset, targets),
+        known=float(np.isin(dataset.cells[targets], dataset.cells[dataset.training]).mean()),
+        first=first,
+        last=last,
+    )

@@ -1,0 +1,88 @@
+"""A made-up trace in the classic layout, for trying rayrig without data of one's own.
+
+Phones commute along the streets of a square town that has an antenna at each crossing. The last
+antenna alone does not tell which way a phone is heading and the last few do, so a sequence model
+has something to learn that the baselines cannot.
+"""
+
+import csv
+import random
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+HEADER = (
+    "id", "user_id", "time", "cell_id", "signaldbm", "dow", "hour", "day", "month", "year",
+    "workday",
+)  # fmt: skip
+
+# Two weeks before July, so that all days, workdays and term days differ in a longer trace.
+_FIRST_DAY = datetime(2024, 6, 17, tzinfo=UTC)
+_TOWN_WIDTH = 10
+_LINGER_CHANCE = 0.1
+
+_Crossing = tuple[int, int]
+
+
+def write_dataset(path: str | Path, *, users: int = 12, days: int = 21, seed: int = 0) -> None:
+    """Write about 17 rows for each user and day, as a workbook if `path` ends in .xlsx."""
+    path = Path(path)
+    rows = [HEADER, *_rows(users, days, random.Random(seed))]
+    if path.suffix.lower() == ".xlsx":
+        from openpyxl import Workbook
+
+        workbook = Workbook(write_only=True)
+        sheet = workbook.create_sheet("Synthetic trace")
+        for row in rows:
+            sheet.append(row)
+        workbook.save(path)
+    else:
+        with path.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows(rows)
+
+
+def _rows(users: int, days: int, rng: random.Random) -> Iterator[tuple[int, ...]]:
+    sightings = sorted(
+        (time, user, crossing)
+        for user in range(1, users + 1)
+        for time, crossing in _sightings(days, rng)
+    )
+    for number, (time, user, (x, y)) in enumerate(sightings, start=1):
+        cell = 1000 + x * _TOWN_WIDTH + y
+        signal = rng.randint(-110, -60)
+        calendar = (time.isoweekday(), time.hour, time.day, time.month, time.year)
+        yield (number, user, int(time.timestamp()), cell, signal, *calendar, int(_is_workday(time)))
+
+
+def _sightings(days: int, rng: random.Random) -> Iterator[tuple[datetime, _Crossing]]:
+    """One phone's days: to work and back, or at weekends to one of its haunts."""
+    town = [(x, y) for x in range(_TOWN_WIDTH) for y in range(_TOWN_WIDTH)]
+    home = rng.choice(town)
+    far = [(x, y) for x, y in town if 6 <= abs(x - home[0]) + abs(y - home[1]) <= 9]
+    work, *haunts = rng.sample(far, 3)
+    for day in range(days):
+        midnight = _FIRST_DAY + timedelta(days=day)
+        goal = work if _is_workday(midnight) else rng.choice(haunts)
+        way = _way(home, goal)
+        for hour, crossings in ((8, way[1:]), (17, way[-2::-1])):
+            time = midnight + timedelta(hours=hour, minutes=rng.randint(-40, 40))
+            for crossing in crossings:
+                for _ in range(1 + (rng.random() < _LINGER_CHANCE)):
+                    time += timedelta(seconds=rng.randint(60, 240))
+                    yield time, crossing
+
+
+def _way(start: _Crossing, end: _Crossing) -> list[_Crossing]:
+    """Along one street, then round one corner."""
+    way = [start]
+    while way[-1] != end:
+        x, y = way[-1]
+        if x != end[0]:
+            way.append((x + (1 if end[0] > x else -1), y))
+        else:
+            way.append((x, y + (1 if end[1] > y else -1)))
+    return way
+
+
+def _is_workday(time: datetime) -> bool:
+    return time.isoweekday() <= 5

@@ -1,0 +1,103 @@
+"""Checking a row for the user's function or command, and finding the files that it names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from mltasks.plan import Value, is_seed
+from mltasks.planning import controls
+from mltasks.planning.findings import Findings
+from mltasks.planning.scheme import Work, WorkError
+from mltasks.planning.user_code.asked import Asked
+from mltasks.planning.user_code.blanks import Blanks
+from mltasks.planning.user_code.bundle import Bundle, Named
+from mltasks.planning.user_code.program import Program
+from mltasks.planning.user_code.values import inferred
+from mltasks.planning.versions.manifest import Inputs
+from mltasks.sheets.grid import kinds
+from mltasks.sheets.grid.cells import Parameter
+from mltasks.sheets.grid.selection import LABELS
+from rayrig_common.errors import InputError
+from rayrig_common.messages import key_of
+
+
+class OwnScheme:
+    def __init__(
+        self, program: Program, grid: Path, folders: Sequence[Path], findings: Findings
+    ) -> None:
+        self._findings = findings
+        self._blanks = Blanks(program)
+        self._bundle = Bundle(program, grid, folders, findings)
+        self.trainer = self._bundle.trainer
+        asked = self._bundle.asked if self.trainer.kind == "function" else Asked()
+        self._asked_for = {*program.placeholders, *asked.keys}
+        self._spellings = {key_of(name): name for name in sorted(self._asked_for) if key_of(name)}
+        self._arguments = asked.arguments
+        self._own_arguments = set(map(key_of, program.arguments))
+        self._labels: set[str] = set()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted(self._labels))
+
+    def knows(self, header: str) -> bool:
+        return key_of(header) in self._spellings or key_of(header) in (*LABELS, "seed")
+
+    def suffices(self, header: Sequence[str]) -> bool:
+        return not self._blanks.unmatched(header)
+
+    def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
+        """Notes and resources reach the code only if it asks for them by name."""
+        key = key_of(header)
+        asked = key in self._spellings and not controls.is_marked_as_note(header)
+        if not asked and (controls.is_note(header) or controls.control(header)):
+            return None
+        name = header
+        if asked and self.trainer.kind == "function" and header not in self._asked_for:
+            name = self._spellings[key]  # The code says params["lr"], and the header LR.
+        if is_seed(header):
+            return replace(controls.SEED, name=name)
+        if key in LABELS and not asked and header not in self._arguments:
+            self._labels.add(name)
+            return kinds.note(name)
+        if texts and not asked and self.trainer.kind == "command":
+            self._findings.column_notice(header, "Not a {placeholder} of the command, so not used")
+        if key in self._own_arguments and not asked:
+            self._findings.column_notice(
+                header, 'Passed as params["..."] in train(params, trial), not as an argument'
+            )
+        return inferred(name, texts)
+
+    def missing(self, names: Iterable[str]) -> Sequence[str]:
+        return list(self._blanks.match(names))
+
+    def asks_for_work(self, names: Iterable[str]) -> bool:
+        return True  # A row with only a label may well mean the code's own defaults.
+
+    def work(self, values: Mapping[str, Value], seed: int) -> Work:
+        if faults := dict(self._blanks.faults(values)):
+            raise WorkError(faults)
+        params = dict(values)
+        if self._blanks.wants_seed and not any(map(is_seed, params)):
+            params["seed"] = seed
+        reads: set[str] = set()
+        for name, value in values.items():
+            is_text = isinstance(value, str) and name not in self._labels
+            if is_text and (named := self._named(name, str(value))):
+                params[name] = named.text
+                reads.add(named.path)
+        reads |= self._bundle.reads(params)
+        identity = [self.trainer.target, controls.decisive(params, seed, self._labels)]
+        return Work(params, identity, reads=tuple(sorted(reads)))
+
+    def leave_out(self, values: Mapping[str, Value]) -> None:
+        self._bundle.leave_out({k: v for k, v in values.items() if k not in self._labels})
+
+    def inputs(self) -> Inputs:
+        return self._bundle.inputs()
+
+    def _named(self, header: str, text: str) -> Named | None:
+        try:
+            return self._bundle.named(header, text)
+        except InputError as error:
+            raise WorkError({header: str(error)}) from None

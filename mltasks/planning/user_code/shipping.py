@@ -1,0 +1,167 @@
+"""Which files of a folder travel to the nodes."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.planning.user_code.run_files import run_files_in
+from rayrig_common.errors import InputError
+
+MOST_FILES = 50_000
+MOST_BYTES = 4 * 2**30
+
+_NEVER = {".git", ".hg", ".svn", ".ssh", ".gnupg", ".aws", ".netrc", "__pycache__", ".DS_Store"}
+_NEVER |= {".ipynb_checkpoints", ".mypy_cache", ".pytest_cache", ".ruff_cache"}
+LOCK_FILES = {"uv.lock", "poetry.lock", "pdm.lock", "pixi.lock", "Pipfile.lock", "pylock.toml"}
+LOCK_FILES |= {"conda-lock.yml", "requirements.lock", "renv.lock", "Manifest.toml", "Cargo.lock"}
+LOCK_FILES |= {"package-lock.json", "yarn.lock", "pnpm-lock.yaml", "go.sum", "flake.lock"}
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+_SPREADSHEET_LOCKS = ("~$", ".~lock.")
+_KEY_SUFFIXES = {".p12", ".pfx", ".ppk"}
+_PRIVATE_KEY = re.compile(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY[ A-Z]*-+(?:\\n|\s)+[\w+/:-]{7}")
+_NODE_PASSWORD = re.compile(rb"ansible_(become_|ssh_|sudo_)?pass(word)?\W{0,2}[:=]")
+_SECRET_WITHIN = 16_384
+
+
+@dataclass(frozen=True)
+class _Ignores:
+    """One .gitignore file."""
+
+    folder: Path
+    patterns: GitIgnoreSpec
+
+
+def files_under(folder: Path) -> list[Path]:
+    return contents_of(folder)[0]
+
+
+def contents_of(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files to ship, and the folders that arrive empty, such as one for checkpoints.
+
+    The folder itself was asked for, so no .gitignore can exclude it.
+    """
+    inherited = _inherited(folder)
+    if any(_ignored(above, inherited, is_folder=True) for above in (folder, *folder.parents)):
+        inherited = []
+    files: list[Path] = []
+    empty: list[Path] = []
+    size = 0
+    # The project may be the run folder, and then shares `input` with the archives.
+    is_shared = folder.name == "input" and SweepFolder(folder.parent).journal.exists()
+    home = folder.parent if is_shared else folder
+    is_of_run, start = run_files_in(home), len(home.parts)
+
+    def is_ours(path: Path) -> bool:
+        return is_of_run("/".join(path.parts[start:]))
+
+    for path in _walk(folder, inherited, frozenset(), is_ours):
+        if path.is_dir():
+            empty.append(path)
+            continue
+        files.append(path)
+        size += path.stat().st_size
+        if len(files) > MOST_FILES or size > MOST_BYTES:
+            raise InputError(
+                f"{folder}: too much to ship. The limit is {MOST_FILES:,} files and "
+                f"{MOST_BYTES // 2**30} GiB, and it was passed at {path.relative_to(folder)}. List "
+                "what trials do not need in .gitignore, or give the code a folder of its own."
+            )
+    return files, empty
+
+
+def may_ship(path: Path) -> bool:
+    """Whether a file or folder may leave this machine, whatever asks for it."""
+    if path.name in _NEVER or path.name.startswith(_SPREADSHEET_LOCKS):
+        return False
+    if not os.access(path, os.R_OK):
+        return False
+    if path.is_dir():
+        ours = (SweepFolder(path).journal, SweepFolder(path).private)  # A study has the latter.
+        return not is_environment(path) and not any(map(os.path.lexists, ours))
+    return path.is_file() and not _is_secret(path)
+
+
+def may_ship_from(folder: Path) -> bool:
+    """A run folder is never shipped whole, but one of its models may be asked for."""
+    return folder.name not in _NEVER and not is_environment(folder)
+
+
+def is_environment(folder: Path) -> bool:
+    return any(os.path.lexists(folder / marker) for marker in _ENVIRONMENT_MARKERS)
+
+
+def _is_secret(path: Path) -> bool:
+    """A private key, or a node list with a password."""
+    with path.open("rb") as file:
+        start = file.read(_SECRET_WITHIN)
+    found = _PRIVATE_KEY.search(start) or _NODE_PASSWORD.search(start)
+    return found is not None or path.suffix.lower() in _KEY_SUFFIXES
+
+
+def _walk(
+    folder: Path,
+    ignores: Sequence[_Ignores],
+    above: frozenset[Path],
+    is_ours: Callable[[Path], bool],
+) -> Iterator[Path]:
+    real = folder.resolve()
+    if any(visited.is_relative_to(real) for visited in above):
+        return  # A link that leads back up.
+    ignores = [*ignores, *_read_ignores(folder)]
+    is_empty = bool(above)
+    for path in sorted(folder.iterdir()):
+        is_folder = path.is_dir()
+        private = path.name.startswith(".") and real == Path.home()  # Histories, tokens, caches.
+        is_ignored = path.name not in LOCK_FILES and _ignored(path, ignores, is_folder)
+        is_empty &= is_ignored
+        if private or is_ignored or is_ours(path) or not may_ship(path):
+            continue
+        if is_folder:
+            yield from _walk(path, ignores, above | {real}, is_ours)
+        else:
+            yield path
+    if is_empty:
+        yield folder
+
+
+def _ignored(path: Path, ignores: Sequence[_Ignores], is_folder: bool) -> bool:
+    for ignore in reversed(ignores):
+        if ignore.folder in path.parents:
+            name = path.relative_to(ignore.folder).as_posix() + "/" * is_folder
+            verdict = ignore.patterns.check_file(name).include
+            if verdict is not None:
+                return verdict
+    return False
+
+
+def _inherited(folder: Path) -> list[_Ignores]:
+    """The .gitignore files above the folder, up to the top of its repository."""
+    ignores: list[_Ignores] = []
+    for above in (folder, *folder.parents):
+        if above != folder:
+            ignores = _read_ignores(above) + ignores
+        if os.path.lexists(above / ".git"):
+            return ignores
+    return []
+
+
+def _read_ignores(folder: Path) -> list[_Ignores]:
+    try:
+        lines = (folder / ".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines()
+    except OSError:
+        return []
+    return [_Ignores(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
+
+
+def _is_pattern(line: str) -> bool:
+    """Git passes over a malformed line, where pathspec refuses the whole file."""
+    try:
+        GitIgnoreSpec.from_lines([line])
+    except (ValueError, re.error):
+        return False
+    return True

@@ -1,0 +1,166 @@
+"""Giving a plan its files, the manifest of those that count, and trials named by both."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+from mltasks.ids import content_id
+from mltasks.plan import Manifest, Plan, Step, StoredFile, Trainer, Trial
+from mltasks.planning.versions.digests import digest_of, is_env_file, reads_docstrings
+from mltasks.planning.versions.ignored import is_markdown, is_never_input, logs_among, outputs_among
+from mltasks.planning.versions.mentions import Mentions
+from mltasks.planning.versions.paths import is_under, with_folders
+from rayrig_common.errors import InputError
+
+BUILTIN_TRAINER = "the built-in trainer"  # In a manifest, with the version of its numbers.
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What planning has found for a grid or a flow, by the names that trials use."""
+
+    files: Mapping[str, Path] = field(default_factory=dict)  # To ship.
+    stored: Mapping[str, StoredFile] = field(default_factory=dict)
+    on_nodes: Mapping[str, Path] = field(default_factory=dict)  # Data at an absolute path.
+    named: frozenset[str] = frozenset()  # By rows that do not run this time.
+    project: frozenset[str] = frozenset()  # The paths that are shipped though nothing names them.
+    ignored: frozenset[str] = frozenset()  # Grids and flows.
+    builtin: Mapping[str, str] = field(default_factory=dict)  # Digests for its trials alone.
+    empty_folders: frozenset[str] = frozenset()
+
+
+def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
+    """The trials come with ids of their parameters, and leave with ids of their files too."""
+    named = inputs.named.union(*{trial.reads for trial in plan.trials})
+    columns = {column for trial in plan.trials for column in trial.params}
+    try:
+        manifest, in_files = _manifest(inputs, named, columns)
+    except OSError as error:
+        raise InputError(
+            f"{error.filename} cannot be read: {error.strerror}. If trials do not need it, list "
+            "it in .gitignore."
+        ) from None
+    mentions, digest_for = Mentions(named), _digester(manifest)
+    trainers = trainers_of(plan)
+
+    @cache
+    def reads_of(step: str | None, reads: tuple[str, ...]) -> tuple[str, ...]:
+        """A step's script may also reach another step's file by a pattern, or as a module."""
+        return tuple(sorted({*reads, *in_commands[step]}))
+
+    in_commands = {
+        step: mentions.in_command(trainer.target) if trainer.kind != "function" else set()
+        for step, trainer in trainers.items()
+    }
+    trials = []
+    for trial in plan.trials:
+        if trainers[trial.step].kind != "builtin":
+            built = sorted(in_files.for_row(trial.params) & named) if named else []
+            reads = reads_of(trial.step, (*trial.reads, *built))
+            trial = replace(trial, id=content_id([trial.id, digest_for(reads)]), reads=reads)
+        trials.append(trial)
+    paths = {name: str(path) for name, path in inputs.files.items()}
+    return replace(
+        with_manifest(plan, manifest),
+        trials=trials,
+        files={name: path for name, path in paths.items() if not is_env_file(name)},
+        private={name: path for name, path in paths.items() if is_env_file(name)},
+        stored=inputs.stored,
+        empty_folders=tuple(sorted(inputs.empty_folders)),
+    )
+
+
+def with_manifest(plan: Plan, manifest: Manifest) -> Plan:
+    return replace(plan, manifest=manifest, version=content_id(manifest.digests))
+
+
+def step_key(step: Step, trials: Iterable[Trial]) -> str:
+    return content_id([sorted({trial.id for trial in trials}), step.metric])
+
+
+def trainers_of(plan: Plan) -> dict[str | None, Trainer]:
+    """By a trial's `step`."""
+    return {step.name: step.trainer for step in plan.steps} or {None: plan.trainer}
+
+
+def ignoring(manifest: Manifest, paths: Set[str]) -> Manifest:
+    ignored, named = paths | set(manifest.ignored), set(manifest.named)
+    digests = {k: v for k, v in manifest.digests.items() if _counts(k, named, ignored)}
+    return replace(manifest, digests=digests, ignored=tuple(sorted(ignored)))
+
+
+def spelled_out(mentions: Mentions, files: Mapping[str, Path]) -> set[str]:
+    """By a file other than itself."""
+    found = (mentions.in_file(path).difference(with_folders(name)) for name, path in files.items())
+    return set().union(*found)
+
+
+def names_of(path: str | None, *plans: Plan) -> set[str]:
+    """The names under which the plans ship a file of this machine, or those in a folder."""
+    if path is None:
+        return set()
+    real, files = Path(path).resolve(), (item for plan in plans for item in plan.files.items())
+    own = {real.name, Path(path).name}  # A folder that holds the whole project is in no name.
+    alike = ((name, file) for name, file in files if not own.isdisjoint(name.split("/")))
+    return {name for name, file in alike if Path(file).resolve().is_relative_to(real)}
+
+
+def _counts(name: str, named: Set[str], ignored: Set[str]) -> bool:
+    """A row may name an output, and an output may lie in a folder that a row names."""
+    nearest = next((path for path in with_folders(name) if path in named or path in ignored), None)
+    return nearest is None or nearest in named
+
+
+def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manifest, Mentions]:
+    given = inputs.ignored | logs_among(inputs.files)
+    outputs = set(outputs_among(inputs.files))
+    files = {name: path for name, path in inputs.files.items() if _counts(name, named, given)}
+    prose = {name for name in files if is_markdown(name) and not is_under(name, named)}
+    litter = {name for name in files if is_never_input(name) and name not in named}
+    unread = prose | litter | {name for name in files if not _counts(name, named, outputs)}
+    # A project's description names its README, and no trial reads that.
+    prompts = {name for name in prose if not Path(name).name.lower().startswith("readme")}
+    mentions = Mentions({*named, *prompts, *(unread - prose)}, columns, unowned=prompts)
+    code = {name: files[name] for name in files.keys() - unread - inputs.builtin.keys()}
+    spelled = spelled_out(mentions, code)
+    for name in unread - spelled:
+        del files[name]
+    outputs -= {path for name in unread & spelled for path in with_folders(name)}
+
+    docstrings = any(_reads_docstrings(name, path) for name, path in files.items())
+    digests = {name: file.version for name, file in inputs.stored.items()}
+    for name, path in {**files, **inputs.on_nodes}.items():
+        with path.open("rb") as file:
+            digests[name] = digest_of(name, file, docstrings=docstrings)
+    own_prose = filter(is_markdown, named - spelled)
+    manifest = Manifest(
+        digests=digests | dict(inputs.builtin),
+        named=tuple(sorted({*named, *inputs.builtin})),
+        shared=tuple(sorted(spelled & named)),
+        extra=tuple(sorted({*(named - inputs.project), *own_prose, *inputs.builtin})),
+        ignored=tuple(sorted(given | outputs)),
+        given=tuple(sorted(given)),
+    )
+    return manifest, mentions
+
+
+def _reads_docstrings(name: str, path: Path) -> bool:
+    with path.open("rb") as file:
+        return reads_docstrings(name, file)
+
+
+def _digester(manifest: Manifest) -> Callable[[tuple[str, ...]], str]:
+    """For what a trial names, a digest of all the files that count for it."""
+    named, shared = set(manifest.named), set(manifest.shared)
+    common: dict[str, str] = {}
+    own: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, digest in manifest.digests.items():
+        owners = named.intersection(with_folders(name))
+        if not owners or owners & shared:
+            common[name] = digest
+        for path in owners:
+            own[path][name] = digest
+    of_all, of_path = content_id(common), {path: content_id(own[path]) for path in named}
+    return cache(lambda reads: content_id([of_all, [of_path[path] for path in reads]]))

@@ -1,0 +1,95 @@
+"""The kinds of value that a column can take. Each returns None for the default."""
+
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+
+from mltasks.plan import Value
+from mltasks.sheets.grid.cells import Item, Parameter, Verbatim
+from mltasks.sheets.grid.errors import CellError
+from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.tables.numbers import simplest
+from rayrig_common.messages import key_of, quoted, suggestion
+
+_DEFAULT = {"-", "\u2013", "\u2014", "default", "none", "off", "n/a"}
+_TRUTH = dict.fromkeys(("1", "true", "yes", "y", "on", "x", "wahr", "vrai", "verdadero"), True)
+_TRUTH |= dict.fromkeys(("0", "false", "no", "n", "off", "falsch", "faux", "falso"), False)
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,9}[1-9])?")
+
+
+def number_in(item: Item, notation: Notation) -> int | float | None:
+    if isinstance(item, bool | Verbatim):
+        return None
+    if not isinstance(item, str):
+        return item
+    found = notation.number(item.removeprefix("'"))
+    return simplest(found) if found is not None and math.isfinite(found) else None
+
+
+def number(name: str, rule: str, holds: Callable[[float], bool], whole: bool = False) -> Parameter:
+    """A number for which `holds` is true, as `rule` puts it in words."""
+
+    def read(item: Item, notation: Notation) -> Value:
+        value = number_in(item, notation)
+        if value is None and _is_default(item):
+            return None
+        if value is None or not holds(value) or (whole and not isinstance(value, int)):
+            several = value is None and len(re.findall(r"[0-9.]+", str(item))) > 1
+            hint = " Several values are written a | b, and a range 1..5." if several else ""
+            raise CellError(f"{name} must be {rule}, not {quoted(str(item))}.{hint}")
+        return value if whole else float(value)
+
+    return Parameter(name, read, whole)
+
+
+def count(name: str, least: int = 1, most: int = 1_000_000) -> Parameter:
+    rule = f"a whole number from {least} to {most:,}"
+    return number(name, rule, lambda value: least <= value <= most, whole=True)
+
+
+def choice(name: str, names: Sequence[str], aliases: Mapping[str, Value]) -> Parameter:
+    """One of the names, given in lower case, or what one of the aliases stands for."""
+    meanings = {key_of(word): word.lower() for word in names} | dict(aliases)
+    codes = [alias for alias in aliases if alias.isdigit()]
+    also = f" The numbers {codes[0]} to {codes[-1]} also work." if codes else ""
+
+    def read(item: Item, notation: Notation) -> Value:
+        code = number_in(item, notation)
+        key = key_of(str(item)) if code is None else str(code)
+        if key in meanings:
+            return meanings[key]
+        if _is_default(item):
+            return None
+        raise CellError(f"unknown {name} {quoted(str(item))}. {suggestion(str(item), names)}{also}")
+
+    return Parameter(name, read, whole=True)
+
+
+def switch(name: str) -> Parameter:
+    def read(item: Item, notation: Notation) -> Value:
+        code = number_in(item, notation)
+        truth = _TRUTH.get(key_of(str(item)) if code is None else str(code))
+        if truth is None and not _is_default(item):
+            raise CellError(f"{name} must be yes or no, not {quoted(str(item))}.")
+        return truth
+
+    return Parameter(name, read, whole=True)
+
+
+def text(name: str) -> Parameter:
+    return Parameter(name, lambda item, _: str(item))
+
+
+def note(name: str) -> Parameter:
+    """Anything at all, kept as it stands."""
+
+    return Parameter(name, lambda item, _: plain(str(item)), single=True)
+
+
+def plain(text: str) -> str | int | float:
+    """A number if that changes nothing in how the text reads, and otherwise the text."""
+    return simplest(float(text)) if _PLAIN_NUMBER.fullmatch(text) else text
+
+
+def _is_default(item: Item) -> bool:
+    return str(item).casefold() in _DEFAULT

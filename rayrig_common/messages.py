@@ -1,0 +1,52 @@
+"""Parts of messages to the user, and names compared as people compare them."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection, Iterable
+
+_NOT_A_LETTER = re.compile(r"[\W_]+")
+
+
+def key_of(name: str) -> str:
+    """A name without its case, width, accents, spacing and punctuation."""
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", name).casefold())
+
+
+def nearest(name: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that `name` is most likely a misspelling of, if any is alike enough."""
+    by_key = {key_of(choice): choice for choice in choices}
+    key = key_of(name)
+    matches = difflib.get_close_matches(key, by_key, n=1, cutoff=likeness)
+    # Two swapped letters make a short word look unlike itself.
+    matches += [other for other in by_key if sorted(other) == sorted(key) and other[:1] == key[:1]]
+    return by_key[matches[0]] if matches else None
+
+
+def suggestion(name: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown name."""
+    choices = list(choices)
+    if match := nearest(name, choices):
+        return f'Did you mean "{match}"?'
+    return f"Choose from: {listing(choices, most=30)}."
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    words = [str(item) for item in items]
+    more = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + more
+
+
+def numbered(noun: str, items: Collection[object]) -> str:
+    """Such as "row 3" or "columns B, C"."""
+    return f"{noun}{'' if len(items) == 1 else 's'} {listing(items)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    """Users' text inside a message: on one line, and not too long."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
+    return f'"{shown}{"..." if len(text) > 60 else ""}"'
