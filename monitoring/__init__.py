@@ -1,1 +1,1 @@
-"""From atop and Netdata to tidy tables of what each node did."""
+"""Turn the samples of atop, Netdata and Ray into tables of each node's resource use (traces)."""

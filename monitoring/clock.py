@@ -1,4 +1,4 @@
-"""One clock for all nodes."""
+"""Spans of time, and measuring how far a node's clock is off."""
 
 import time
 from dataclasses import dataclass
@@ -42,6 +42,6 @@ def clock_offset(host: Host) -> float:
     return min(readings)[1]
 
 
-def settle(measured: float, previous: int) -> int:
-    """A skew in whole seconds, as the samples are. Jitter around a half must not flip it."""
+def round_skew(measured: float, previous: int) -> int:
+    """Round to whole seconds, like the samples' times. Jitter around x.5 must not change it."""
     return previous if abs(measured - previous) < 0.75 else round(measured)

@@ -1,9 +1,9 @@
-"""One round of collection from one host."""
+"""Fetch a host's new atop and Netdata samples into its folder of traces."""
 
 from pathlib import Path
 
 from monitoring.atop.fetch import fetch_atop
-from monitoring.clock import Span, settle
+from monitoring.clock import Span, round_skew
 from monitoring.errors import MonitorError
 from monitoring.host import Monitors
 from monitoring.netdata.fetch import fetch_netdata
@@ -15,14 +15,15 @@ def collect(
 ) -> list[str]:
     """Add to `folder` what it lacks of the span, and return what went wrong with either monitor.
 
-    The span and the tables are on the common clock, which the host's is `skew` seconds ahead of.
-    None keeps the last known skew. The `final` round has atop take one more sample first.
+    The span and the tables use the head's clock, and the host's clock is `skew` seconds ahead of
+    that. With `skew=None`, the last known skew is used. If `final`, atop takes one more sample
+    first.
     """
     problems = []
     with open_store(folder) as store:
         if skew is not None:
-            store.commit(skew=settle(skew, store.progress.skew))
-        span = span.shifted(store.progress.skew)
+            store.commit(skew=round_skew(skew, store.cursor.skew))
+        span = span.shifted(store.cursor.skew)
         if monitors.atop:
             try:
                 fetch_atop(monitors.host, monitors.atop, store, span, sample_now=final)
@@ -36,8 +37,8 @@ def collect(
     return problems
 
 
-def seal(folder: Path) -> None:
-    """Write a node's tables as Parquet too. A later round may still add to them."""
+def save_parquet(folder: Path) -> None:
+    """Write a node's tables as Parquet too. `collect` may still add to them later."""
     if folder.is_dir():
         with open_store(folder) as store:
-            store.seal()
+            store.save_parquet()

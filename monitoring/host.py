@@ -1,4 +1,4 @@
-"""What this package needs of a machine, be it this one or a node behind SSH."""
+"""The interface to a monitored machine: this one, or a node that is reached over SSH."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -7,7 +7,7 @@ from typing import Protocol
 
 
 class Host(Protocol):
-    """A machine that runs commands. Its errors are its own, and pass through this package."""
+    """A machine that runs commands. This package does not catch the errors that it raises."""
 
     def run(
         self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float | None = None

@@ -1,4 +1,4 @@
-"""atop and Netdata on this machine, for as long as some work lasts. Neither needs root."""
+"""Start and stop atop and Netdata on this machine. Neither needs root."""
 
 import os
 import shutil
@@ -18,8 +18,8 @@ from monitoring.host import Atop, Monitors
 # atop reads every thread, and Ray has hundreds: more often would cost over 2% of a core.
 ATOP_SECONDS = 5
 
-# Ends the command and its own process group (which atop leaves) when standard input closes, as it
-# does even if rayrig is killed.
+# Kills the command, and this shell's process group (which atop leaves), when standard input closes.
+# That happens even if rayrig is killed.
 _WHILE_PARENT_LIVES = '"$@" & read -r _; kill -KILL $! 0'
 
 
@@ -30,7 +30,7 @@ class LocalHost:
         self, argv: Sequence[str], *, stdin: bytes = b"", timeout: float | None = None
     ) -> bytes:
         try:
-            # A session of its own keeps the user's Ctrl-C from it.
+            # In its own session, the command does not get the user's Ctrl-C.
             return subprocess.check_output(
                 argv, input=stdin, stderr=subprocess.PIPE, timeout=timeout, start_new_session=True
             )

@@ -1,4 +1,4 @@
-"""A node's monitors as one series with a value for each second, and its gaps."""
+"""Merge a node's trace tables into one series with a value for each second, and find its gaps."""
 
 import itertools
 import math
@@ -12,7 +12,7 @@ from monitoring.tables import MEASURES, Table, read_table
 
 Stretch = tuple[float, float]  # From and to, in Unix seconds.
 
-# Shorter silences are a monitor starting, rotating its log or being late.
+# A shorter gap is only a monitor that is starting, rotating its log or late.
 SHORTEST_GAP_SECONDS = 5
 _LONG_SILENCE_SECONDS = 3600
 _SOURCES: tuple[Table, ...] = ("netdata", "atop", "ray")
@@ -36,7 +36,7 @@ def seconds_of(stretch: Stretch) -> np.ndarray:
 
 
 def coverage(folders: Sequence[Path]) -> list[Stretch]:
-    """The stretches of which any of these nodes has samples. Only a long silence ends one."""
+    """The stretches in which any of these nodes has samples. Only an hour's gap splits one."""
     pieces = []
     for folder, name in itertools.product(folders, _SOURCES):
         table = read_table(folder, name)

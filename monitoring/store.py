@@ -1,4 +1,4 @@
-"""A node's folder of traces, which grows in increments and holds each sample once."""
+"""Append samples to a node's trace files so that a crash never leaves one there twice."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -12,30 +12,31 @@ import pandas as pd
 from filelock import FileLock
 
 from monitoring.tables import SCHEMAS, Table, to_csv, write_parquet
+from rayrig_common.files import atomic_write
 
 
 @dataclass(frozen=True)
-class Progress:
-    """How far collection has come."""
+class Cursor:
+    """How much of each monitor's data has been fetched. It is stored in `.progress.json`."""
 
-    skew: int = 0  # Seconds by which the node's clock was ahead of the common one.
+    skew: int = 0  # Seconds by which the node's clock was ahead of the head's.
     atop_offsets: Mapping[str, int] = field(default_factory=dict)  # In each log on the node.
-    netdata_until: int = 0  # On the common clock.
+    netdata_until: int = 0  # On the head's clock.
     ray_until: float = 0
     sizes: Mapping[str, int] = field(default_factory=dict)  # Of the files here.
 
 
 class Store:
-    """Appends count only once `commit` has recorded them; others are undone at the next append."""
+    """An append counts once `commit` has recorded it. Otherwise the next append overwrites it."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._progress_file = folder / ".progress.json"
-        self.progress = Progress()
-        if self._progress_file.exists():
-            self.progress = msgspec.json.decode(self._progress_file.read_bytes(), type=Progress)
+        self._cursor_file = folder / ".progress.json"
+        self.cursor = Cursor()
+        if self._cursor_file.exists():
+            self.cursor = msgspec.json.decode(self._cursor_file.read_bytes(), type=Cursor)
         # A file that the user has deleted starts afresh.
-        self._sizes = {n: size for n, size in self.progress.sizes.items() if (folder / n).exists()}
+        self._sizes = {n: size for n, size in self.cursor.sizes.items() if (folder / n).exists()}
 
     def append_raw(self, name: str, header: bytes, records: bytes) -> None:
         self._append(name, records if name in self._sizes else header + records)
@@ -45,22 +46,21 @@ class Store:
         if rows.empty:
             return
         name = f"{table}.csv"
-        corrected = rows.assign(time=rows["time"] - self.progress.skew)
+        corrected = rows.assign(time=rows["time"] - self.cursor.skew)
         (self._folder / f"{table}.parquet").unlink(missing_ok=True)
         self._append(name, to_csv(corrected, table, header=name not in self._sizes))
 
     def commit(self, **changes: Any) -> None:
-        """Record what has been appended, together with these changes to the progress."""
-        self.progress = replace(self.progress, sizes=dict(self._sizes), **changes)
-        partial = self._progress_file.with_suffix(".partial")
-        _write_at(partial, 0, msgspec.json.encode(self.progress))
-        partial.replace(self._progress_file)
+        """Record what has been appended, together with these changes to the cursor."""
+        self.cursor = replace(self.cursor, sizes=dict(self._sizes), **changes)
+        with atomic_write(self._cursor_file, durable=True) as draft:
+            draft.write_bytes(msgspec.json.encode(self.cursor))
 
-    def seal(self) -> None:
+    def save_parquet(self) -> None:
         """Write each table as Parquet too."""
         for table in SCHEMAS:
             name = f"{table}.csv"
-            size = self.progress.sizes.get(name)
+            size = self.cursor.sizes.get(name)
             if size and name in self._sizes and not (self._folder / f"{table}.parquet").exists():
                 _write_at(self._folder / name, size, b"")
                 write_parquet(self._folder, table)

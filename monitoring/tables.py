@@ -1,4 +1,4 @@
-"""The tidy tables of a node: their columns, and reading them back."""
+"""The columns of a node's trace tables, and reading and writing them as CSV and Parquet."""
 
 import re
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from monitoring.errors import MonitorError
+from rayrig_common.files import atomic_write
 
 Table = Literal["atop", "netdata", "processes", "ray"]
 
@@ -73,14 +74,13 @@ def to_csv(rows: pd.DataFrame, table: Table, *, header: bool) -> bytes:
 
 def write_parquet(folder: Path, table: Table) -> None:
     """Copy a table's CSV file to Parquet, a block at a time."""
-    partial = folder / f".{table}.parquet"
     with (
+        atomic_write(folder / f"{table}.parquet") as draft,
         _open_csv(folder / f"{table}.csv", table) as blocks,
-        pyarrow.parquet.ParquetWriter(partial, SCHEMAS[table], compression="zstd") as writer,
+        pyarrow.parquet.ParquetWriter(draft, SCHEMAS[table], compression="zstd") as writer,
     ):
         for block in blocks:
             writer.write_batch(block)
-    partial.replace(folder / f"{table}.parquet")
 
 
 def read_table(folder: Path, table: Table) -> pd.DataFrame:

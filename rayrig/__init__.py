@@ -8,13 +8,13 @@ from mltasks.antenna.data.synthetic import write_dataset as write_synthetic_trac
 from provision.converge.health import Health, UnfetchedSweep
 from provision.converge.outcome import NodeStep, Outcome
 from rayrig.cluster import down, fetch, status, up
+from rayrig.dataframes import results, traces
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
-from rayrig.results_table import results
 from rayrig.scaling.api import scale
 from rayrig.sweeps.api import sweep
 from rayrig.sweeps.progress import Progress
-from rayrig.tracing.api import record, traces
+from rayrig.tracing.recording import record
 from rayrig_common.errors import InputError, RayrigError
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Numbers and lists as a reader would say them."""
+"""Format durations, sizes, numbers and lists for the terminal and the report."""
 
 import re
 from collections.abc import Sequence

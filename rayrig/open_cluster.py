@@ -1,4 +1,4 @@
-"""From the path of a node list or a cloud file to its cluster."""
+"""Read a node list or a cloud file, and return the `Cluster` that it describes."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def open_cluster(path: str | Path, sudo_password: str | None = None) -> Cluster:
-    """For a cloud file, of the machines that its provider lists now."""
+    """For a cloud file, the cluster has the machines that exist at the provider now."""
     return cluster_of(read_list(path, sudo_password))
 
 

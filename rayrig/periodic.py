@@ -1,4 +1,4 @@
-"""Chores that are repeated while something else goes on."""
+"""Repeat a task in a background thread while a `with` block runs."""
 
 import logging
 import os
@@ -9,12 +9,12 @@ from contextlib import contextmanager
 
 _log = logging.getLogger(__name__)
 
-_BUSY_SHARE = 0.03  # Of the time, at most: trials may share the cores.
+_BUSY_SHARE = 0.03  # The most of one core that a task may use, since trials may need the cores.
 
 
 @contextmanager
-def every(seconds: float, chore: Callable[[], None], *, at_once: bool = False) -> Iterator[None]:
-    """Repeat a chore in the background. Errors are passed over: do it once more afterwards."""
+def every(seconds: float, task: Callable[[], None], *, at_once: bool = False) -> Iterator[None]:
+    """Errors are only logged, so call the task once more after the block to see them."""
     over = threading.Event()
 
     def repeat() -> None:
@@ -22,7 +22,7 @@ def every(seconds: float, chore: Callable[[], None], *, at_once: bool = False) -
         while not over.wait(pause):
             started = _cpu_seconds()
             try:
-                chore()
+                task()
             except Exception:
                 _log.debug("A periodic update failed", exc_info=True)
             pause = max(seconds, (_cpu_seconds() - started) / _BUSY_SHARE)
@@ -37,6 +37,6 @@ def every(seconds: float, chore: Callable[[], None], *, at_once: bool = False) -
 
 
 def _cpu_seconds() -> float:
-    """Of this thread, and of the programs that it has run."""
+    """The CPU time of this thread and of finished child processes."""
     times = os.times()
     return time.thread_time() + times.children_user + times.children_system

@@ -1,4 +1,4 @@
-"""Next cells from a model that a sweep has trained."""
+"""`rayrig.predict`: apply a model of the built-in trainer to a dataset."""
 
 from __future__ import annotations
 
@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """A model's answers for one trace. The tables have a row for each of the likeliest cells."""
+    """A model's output for a dataset. The tables have a row for each of the likeliest cells."""
 
     model: Path
-    # Where each user goes after the trace ends: user, rank, cell, probability.
+    # Where each user goes after the dataset ends: user, rank, cell, probability.
     next_cells: DataFrame = field(repr=False)
     # The same for each validation window, with the target's `position` among its user's rows
     # (from 0) and the `actual` cell.
@@ -45,11 +45,11 @@ def predict(
     time: str | Sequence[str] | None = None,
     metric: str | None = None,
 ) -> Prediction:
-    """Apply a trained model to a trace, as `rayrig predict` does.
+    """Apply a trained model to the dataset file `trace`, as `rayrig predict` does.
 
     `model` is a model.keras, a trial's folder, or a run folder for its best trial, by `metric`
-    if that is given. The trace is read as the one that the model was trained on, except for the
-    columns that are named here.
+    if that is given. The file is read with the columns that were used in training, unless others
+    are named here.
     """
     from mltasks.antenna.data.options import DatasetOptions
     from mltasks.antenna.data.reader import read_dataset
@@ -76,7 +76,7 @@ def predict(
     if dataset.positions.max() + 1 < n_steps:
         raise InputError(
             f"{read.place}: no user has the {n_steps} rows that this model looks at. "
-            "Give a longer trace."
+            "Give a longer dataset."
         )
     if card.vocabulary and set(card.vocabulary).isdisjoint(dataset.cell_names):
         raise InputError(
@@ -94,7 +94,7 @@ def predict(
         dataset = replace(dataset, offsets=None)
         notices.append(
             f"{read.place}: the times have offsets, but this model learnt the time of day without "
-            "any, so it is given them in UTC. For local time, train it on a trace with offsets."
+            "any, so it is given them in UTC. For local time, train it on data with offsets."
         )
     elif dataset.offsets is None and card.offsets:
         notices.append(

@@ -58,7 +58,7 @@ def parse_span(since: str | None, until: str | None, now: datetime) -> Span:
 
 
 def _past(option: str, text: str, now: datetime) -> float:
-    """So long ago, the last time that the clock read so, or a date; local unless it has a zone."""
+    """A duration ago, the latest such time of day, or a date; local unless it names a zone."""
     try:
         if (seconds := parse_duration(text)) is not None:
             return now.timestamp() - seconds

@@ -1,4 +1,4 @@
-"""Write the demo's trace. It is synthetic: made-up phones in a made-up town."""
+"""Write the demo's dataset. It is synthetic: made-up phones in a made-up town."""
 
 from pathlib import Path
 

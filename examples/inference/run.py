@@ -1,4 +1,4 @@
-"""Fetches ResNet-50, cuts some sample images, and sweeps the grid beside this file.
+"""Fetches ResNet-50, makes some sample images, and sweeps the grid beside this file.
 
 python examples/inference/run.py [any option of `rayrig sweep`, such as -i nodes.yml]
 """

@@ -1,4 +1,4 @@
-"""An LSTM on the best autoencoder's codes forecasts the next field, beside persistence."""
+"""Forecast the next field with an LSTM on encoded images, and compare with "no change"."""
 
 import json
 from typing import Any

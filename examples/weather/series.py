@@ -1,4 +1,4 @@
-"""What all steps agree on: grey images, and which times are for training, choosing and testing."""
+"""What all steps agree on: grey images, and which times are for training, validation and test."""
 
 from pathlib import Path
 

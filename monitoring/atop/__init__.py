@@ -1,1 +1,1 @@
-"""atop's raw logs: cutting out a span, and turning it into tables."""
+"""Read a span of time from atop's raw logs, and turn it into tables."""

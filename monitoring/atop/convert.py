@@ -1,4 +1,4 @@
-"""Tables from atop logs that lie on this machine, whoever recorded them."""
+"""Convert atop logs on this machine to tables, for `rayrig traces LOG...`."""
 
 import math
 import re
@@ -36,7 +36,7 @@ def inspect_log(atop: str, path: Path) -> Log:
     except (LogError, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise MonitorError(f"{path} cannot be read: {cause}.") from None
-    # The host's name becomes a folder's.
+    # The host name is used as a folder name.
     return Log(re.sub(r"^\.|[^\w.-]", "_", header.host) or "unnamed", first.time, path.resolve())
 
 
@@ -51,7 +51,7 @@ def convert_logs(atop: str, logs: Sequence[Log], traces: Path, span: Span) -> li
 
 
 def _convert(atop: str, path: Path, store: Store, span: Span) -> bool:
-    """Whether the log was sound."""
+    """Return False if the log is damaged or cut off."""
     offset, more, sound = 0, True, True
     while more:
         try:

@@ -1,4 +1,4 @@
-"""Cuts the new samples out of a machine's atop logs, and has its own atop print them.
+"""Extract the new samples from a machine's atop logs, and print them with that machine's atop.
 
 Only the version of atop that wrote a log can read it, so this file runs where the logs are. It is
 piped to that machine's Python, and so may import the standard library only.
@@ -87,7 +87,7 @@ def printed(atop: str, header: Header, records: bytes) -> str:
         log.write_bytes(header.content + records)
         with contextlib.suppress(LogError):
             return _print(atop, log)
-        # atopconvert lifts a log from an older version to its own.
+        # atopconvert upgrades a log that an older atop wrote.
         with contextlib.suppress(LogError, FileNotFoundError):
             converter = Path(atop).resolve().with_name("atopconvert")
             subprocess.run([converter, log, converted], capture_output=True, check=False)
@@ -130,7 +130,7 @@ def excerpt(atop: str, path: Path, offset: int, since: float, until: float) -> d
 
 
 def sample_now(log: Path) -> None:
-    """Have the atop that writes this log take a sample at once, if it is ours to signal."""
+    """Have the atop that writes this log take a sample at once, if we may signal it."""
     size = log.stat().st_size
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):

@@ -1,4 +1,4 @@
-"""Bringing a host's new atop samples into its store."""
+"""Fetch a host's new atop samples into its store."""
 
 import gzip
 import json
@@ -45,7 +45,7 @@ def fetch_atop(host: Host, atop: Atop, store: Store, span: Span, *, sample_now: 
         request = {
             "atop": atop.program,
             "logs": atop.logs,
-            "offsets": store.progress.atop_offsets,
+            "offsets": store.cursor.atop_offsets,
             "span": [span.since, math.inf if span.until is None else span.until],
             "sample_now": sample_now,
         }
@@ -69,4 +69,4 @@ def store_excerpt(store: Store, excerpt: Excerpt) -> None:
     system, processes = parse(excerpt.text)
     store.append_rows("atop", system)
     store.append_rows("processes", processes)
-    store.commit(atop_offsets={**store.progress.atop_offsets, excerpt.name: excerpt.offset})
+    store.commit(atop_offsets={**store.cursor.atop_offsets, excerpt.name: excerpt.offset})

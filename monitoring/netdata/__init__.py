@@ -1,1 +1,1 @@
-"""Netdata: settings for a quiet agent, and its series as a table."""
+"""Netdata's configuration, and fetching its samples as a table."""

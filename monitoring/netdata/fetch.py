@@ -1,4 +1,4 @@
-"""Bringing a host's new Netdata samples into its store."""
+"""Fetch a host's new Netdata samples into its store."""
 
 import asyncio
 import math
@@ -41,8 +41,8 @@ async def _fetch(port: int, store: Store, span: Span) -> None:
         cpu = next((chart for chart in charts if chart.context == "system.cpu"), None)
         if cpu is None:
             return  # The agent has only just started.
-        skew = store.progress.skew
-        first = max(math.floor(span.since), store.progress.netdata_until + skew, cpu.first_entry)
+        skew = store.cursor.skew
+        first = max(math.floor(span.since), store.cursor.netdata_until + skew, cpu.first_entry)
         # The newest second may not have reached every chart yet.
         last = cpu.last_entry - cpu.update_every
         if span.until is not None:

@@ -1,4 +1,4 @@
-"""Bringing the sampler's new lines into the nodes' stores."""
+"""Fetch the lines that sampler.py has added into the nodes' stores."""
 
 import json
 import re
@@ -25,11 +25,11 @@ class RaySamples:
         self._read_at: float | None = None
 
     def collect(self, tail: Callable[[int | None], bytes], span: Span) -> None:
-        """Add what `traces/<node>/` lacks. `tail` gives so many last lines of the file, or all.
+        """Add what `traces/<node>/` lacks. `tail(n)` gives the file's last n lines, or all.
 
-        A span that has an end is the last, and is also written as Parquet.
+        A span with an end marks the last call, which also writes Parquet.
         """
-        from monitoring.collect import seal
+        from monitoring.collect import save_parquet
 
         now, lines = time.time(), None
         if self._read_at is not None:
@@ -39,7 +39,7 @@ class RaySamples:
         self._read_at = now
         if span.until is not None:
             for table in self._traces.glob("*/ray.csv"):
-                seal(table.parent)
+                save_parquet(table.parent)
 
 
 def _by_node(text: bytes) -> dict[str, list[Sample]]:
@@ -58,7 +58,7 @@ def _store(folder: Path, samples: list[Sample], span: Span) -> None:
     from monitoring.store import open_store
 
     with open_store(folder) as store:
-        since = max(span.since, store.progress.ray_until)
+        since = max(span.since, store.cursor.ray_until)
         if new := [sample for sample in samples if sample["time"] > since]:
             rows = pd.DataFrame(new)
             store.append_rows("ray", rows.assign(time=rows["time"].round()))

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-SECONDS = 2.5  # Ray measures every five, in no step with this.
+SECONDS = 2.5  # Ray measures every 5 s, and we cannot tell when, so ask twice as often.
 MB = 2**20
 
 

@@ -13,7 +13,8 @@ from rayrig_common.errors import RayrigError
 # The order of `--help`: running work first, then what it runs on.
 _MODULES = (
     *("init", "plan", "sweep", "flow", "scale", "run_folder", "compare", "export"),
-    *("data", "predict", "nodes", "check", "cluster", "access", "record", "lab", "kuberay"),
+    *("data", "predict", "nodes", "check", "up_down", "status", "access"),
+    *("record", "lab", "kuberay"),
 )
 
 

@@ -10,21 +10,30 @@ _BACKEND = typer.Option(
     "--inventory",
     "-i",
     metavar="INV",
-    help="A node list, a cloud or Slurm file, or a Ray's address.",
+    help="Where to run: a node list, a cloud or Slurm file, or the URL of a Ray's dashboard.",
 )
 Nodes = Annotated[Path, _NODES]
 OptionalNodes = Annotated[Path | None, _NODES]
 Backend = Annotated[Path, _BACKEND]
 OptionalBackend = Annotated[Path | None, _BACKEND]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out of an earlier run.")]
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder (an earlier --out).")]
+DatasetFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="TRACE", help="The dataset: a row for each time a phone is seen on an antenna."
+    ),
+]
 AskSudoPassword = Annotated[
     bool, typer.Option("--ask-sudo-password", "-K", help="Ask for the nodes' sudo password.")
 ]
 
 # How to read a grid: `plan`, `sweep` and `scale`.
 Grid = Annotated[
-    Path, typer.Argument(metavar="GRID", help="The sheet: xlsx, xlsm, xls, ods, csv or tsv.")
+    Path,
+    typer.Argument(
+        metavar="GRID", help="The table of parameters: xlsx, xlsm, xls, ods, csv or tsv."
+    ),
 ]
 Trainer = Annotated[
     str | None,
@@ -33,7 +42,9 @@ Trainer = Annotated[
 Command = Annotated[
     str | None,
     typer.Option(
-        "--command", metavar="TEMPLATE", help="Your own program, as 'python train.py --lr {lr}'."
+        "--command",
+        metavar="TEMPLATE",
+        help="Your own program, such as 'python train.py --lr {lr}'.",
     ),
 ]
 Sheet = Annotated[
@@ -42,12 +53,14 @@ Sheet = Annotated[
 Rows = Annotated[
     str | None,
     typer.Option(
-        "--rows", metavar="5-9,12", help="Only these rows, as the spreadsheet shows them."
+        "--rows", metavar="5-9,12", help="Only these rows, by the spreadsheet's row numbers."
     ),
 ]
 Sample = Annotated[
     int | None,
-    typer.Option("--sample", metavar="N", help="Draw N combinations, the same ones each time."),
+    typer.Option(
+        "--sample", metavar="N", help="Pick N combinations at random, the same ones each time."
+    ),
 ]
 
 # How to run trials: `sweep`, `flow` and `scale`.
@@ -56,7 +69,7 @@ Slots = Annotated[
     typer.Option("--slots", metavar="N", help="Trials at once on each node.  [default: its cores]"),
 ]
 Metric = Annotated[
-    str | None, typer.Option("--metric", metavar="NAME[:max|:min]", help="What ranks the trials.")
+    str | None, typer.Option("--metric", metavar="NAME[:max|:min]", help="The metric to rank by.")
 ]
 Timeout = Annotated[
     str | None,
@@ -64,26 +77,36 @@ Timeout = Annotated[
 ]
 Deadline = Annotated[
     str | None,
-    typer.Option("--deadline", metavar="WHEN", help="Have all results home by then: 18:30, 2h."),
+    typer.Option(
+        "--deadline", metavar="WHEN", help="Stop in time to fetch all results by then: 18:30, 2h."
+    ),
 ]
 Retries = Annotated[
     int,
-    typer.Option("--retries", metavar="N", help="How often to rerun a trial that loses its node."),
+    typer.Option(
+        "--retries",
+        metavar="N",
+        help="How many times to retry a trial whose node or process is lost.",
+    ),
 ]
 Keep = Annotated[
     list[str] | None,
     typer.Option(
-        "--keep", metavar="GLOB", help="Bring these files of each trial back, whatever their size."
+        "--keep", metavar="GLOB", help="Fetch each trial's files that match, whatever their size."
     ),
 ]
 ReuseProcess = Annotated[
     bool,
-    typer.Option("--reuse-process", help="Let a slot's trials share a process, and its state."),
+    typer.Option(
+        "--reuse-process",
+        help="Run a slot's trials in one process. Faster, but state carries over between trials.",
+    ),
 ]
 KeepResults = Annotated[
-    bool, typer.Option("--keep-results", help="Keep finished trials, though files have changed.")
+    bool,
+    typer.Option(
+        "--keep-results", help="Do not rerun finished trials, although code or data has changed."
+    ),
 ]
-Detach = Annotated[bool, typer.Option("--detach", help="Start the work and leave.")]
-Down = Annotated[
-    bool, typer.Option("--down", help="Take the cluster down once the results are home.")
-]
+Detach = Annotated[bool, typer.Option("--detach", help="Start the work, and do not wait for it.")]
+Down = Annotated[bool, typer.Option("--down", help="Run `down` once the results are fetched.")]

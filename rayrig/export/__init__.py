@@ -1,1 +1,1 @@
-"""A finished sweep in the forms that other tools read. Each needs the `export` extra."""
+"""Export a sweep's finished trials to TensorBoard, or to MLflow with the `export` extra."""

@@ -12,14 +12,14 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 
-from rayrig.export.trials import Finished
+from rayrig.export.trials import FinishedTrial
 from rayrig_common.errors import RayrigError
 
 _STATUSES = {"done": "FINISHED", "stopped": "KILLED"}
 _ATTEMPT = "rayrig.attempt"
 
 
-def export(folder: Path, trials: Iterable[Finished]) -> str:
+def export(folder: Path, trials: Iterable[FinishedTrial]) -> str:
     """Add the trials that the experiment lacks, and return the command that shows it.
 
     It goes to the server that MLFLOW_TRACKING_URI names, or else to `folder/mlflow.db`.
@@ -53,7 +53,7 @@ def _exported(client: MlflowClient, experiment: str) -> Iterator[str | None]:
             return
 
 
-def _add(client: MlflowClient, experiment: str, finished: Finished) -> None:
+def _add(client: MlflowClient, experiment: str, finished: FinishedTrial) -> None:
     attempt = finished.attempt
     started, ended = (round(1000 * (time or 0)) for time in (attempt.started, attempt.finished))
     tags = {"node": attempt.node} | ({"error": attempt.error[:1000]} if attempt.error else {})
@@ -71,10 +71,10 @@ def _add(client: MlflowClient, experiment: str, finished: Finished) -> None:
     client.set_tag(run, _ATTEMPT, _key(finished))  # Last, so that a run cut short is made again.
 
 
-def _key(finished: Finished) -> str:
+def _key(finished: FinishedTrial) -> str:
     return f"{finished.trial.id}/{finished.attempt.number}"
 
 
 def _name(text: str) -> str:
-    """MLflow allows few signs in a name, and takes it for a path."""
+    """MLflow allows few special characters in a name, and uses the name as a path."""
     return re.sub(r"[^\w /.-]|(?<![^/])[./]|/$", "_", text)[:250]

@@ -9,10 +9,10 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import hparams, scalar
 
-from rayrig.export.trials import Finished
+from rayrig.export.trials import FinishedTrial
 
 
-def export(folder: Path, trials: Iterable[Finished], *, curves_only: bool = False) -> str:
+def export(folder: Path, trials: Iterable[FinishedTrial], *, curves_only: bool = False) -> str:
     """Bring `folder/tensorboard/` up to date, and return the command that shows it."""
     logs = folder / "tensorboard"
     logs.mkdir(exist_ok=True)
@@ -26,7 +26,7 @@ def export(folder: Path, trials: Iterable[Finished], *, curves_only: bool = Fals
     return shlex.join(["tensorboard", "--logdir", str(logs)])
 
 
-def _write(finished: Finished, folder: Path) -> None:
+def _write(finished: FinishedTrial, folder: Path) -> None:
     written = folder / f"attempt-{finished.attempt.number}"  # Made last, so the events are whole.
     if written.exists():
         return

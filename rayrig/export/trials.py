@@ -1,4 +1,4 @@
-"""What every export takes from a run folder."""
+"""Read the finished trials of a run folder, for any export."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from rayrig.report.trial_files import read_columns
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedTrial:
     """A trial that has ended."""
 
     trial: Trial
@@ -41,8 +41,10 @@ class Finished:
         ]
 
 
-def finished_trials(folder: Path, record: Record) -> Iterator[Finished]:
+def finished_trials(folder: Path, record: Record) -> Iterator[FinishedTrial]:
     for entry in Run.of(record).entries:
         if entry.latest and entry.status not in ("pending", "running"):
             results = {k: float(v) for k, v in entry.metrics.items() if isinstance(v, int | float)}
-            yield Finished(entry.trial, entry.latest, folder / "trials" / entry.trial.id, results)
+            yield FinishedTrial(
+                entry.trial, entry.latest, folder / "trials" / entry.trial.id, results
+            )

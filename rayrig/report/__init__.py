@@ -1,7 +1,11 @@
-"""Pages that stand alone: one HTML file each, which needs no network."""
+"""The HTML reports. Each is one file that needs no network.
 
-from rayrig.report.comparison import Comparison, write_comparison
+`sweep`, `flow`, `scaling`, `comparison` and `recording` each write one kind of page, through
+`page`. The other modules compute the pages' sections.
+"""
+
+from rayrig.report.comparison import RunComparison, write_comparison
 from rayrig.report.recording import write_recording
 from rayrig.report.sweep import write_report
 
-__all__ = ["Comparison", "write_comparison", "write_recording", "write_report"]
+__all__ = ["RunComparison", "write_comparison", "write_recording", "write_report"]

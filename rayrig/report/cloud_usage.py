@@ -10,7 +10,7 @@ from rayrig.report.run_view import Run
 
 
 @dataclass(frozen=True)
-class Kind:
+class MachineType:
     size: str
     spot: bool
     machines: int
@@ -18,15 +18,15 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Rental:
+class CloudUsage:
     steps: Sequence[tuple[float, int]]  # From each time on, so many nodes.
-    kinds: Sequence[Kind]
+    kinds: Sequence[MachineType]
     peak: int
     hours: float
     hours_at_peak: float  # Had every job kept that many from its start to its end.
 
 
-def rental_of(run: Run) -> Rental | None:
+def cloud_usage(run: Run) -> CloudUsage | None:
     if not (leases := run.leases):
         return None
     changes = Counter(lease.since for lease in leases)
@@ -37,14 +37,14 @@ def rental_of(run: Run) -> Rental | None:
     kinds = sorted({(lease.size, lease.spot) for lease in leases})
     jobs = {lease.job for lease in leases}
     seconds = sum(_span([lease for lease in leases if lease.job == job]) for job in jobs)
-    return Rental(
+    return CloudUsage(
         steps, [_kind(leases, *kind) for kind in kinds], peak, _hours(leases), peak * seconds / 3600
     )
 
 
-def _kind(leases: Sequence[Lease], size: str, spot: bool) -> Kind:
+def _kind(leases: Sequence[Lease], size: str, spot: bool) -> MachineType:
     own = [lease for lease in leases if (lease.size, lease.spot) == (size, spot)]
-    return Kind(size, spot, len({lease.machine for lease in own}), _hours(own))
+    return MachineType(size, spot, len({lease.machine for lease in own}), _hours(own))
 
 
 def _hours(leases: Sequence[Lease]) -> float:

@@ -1,4 +1,4 @@
-"""Several sweeps side by side."""
+"""The report of `rayrig compare`: several sweeps side by side."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -15,12 +15,12 @@ from rayrig.report.winner import find_winner
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RunComparison:
     goal: Goal | None
     runs: Mapping[str, Run]  # By name, all ranked by the one goal.
 
     @classmethod
-    def of(cls, records: Mapping[str, Record], goal: Goal | None = None) -> "Comparison":
+    def of(cls, records: Mapping[str, Record], goal: Goal | None = None) -> "RunComparison":
         """By default the goal is the first run's."""
         goal = goal or next((record.goal for record in records.values() if record.goal), None)
         return cls(goal, {name: Run.of(replace(r, goal=goal)) for name, r in records.items()})
@@ -36,7 +36,7 @@ class Comparison:
         return {name: row for name, row in table.items() if len(set(row)) > 1 and name != "name"}
 
 
-def write_comparison(path: Path, comparison: Comparison) -> None:
+def write_comparison(path: Path, comparison: RunComparison) -> None:
     runs = [
         {"name": name, "results": list(map(run.result, run.ranked)), "progress": _progress(run)}
         for name, run in comparison.runs.items()

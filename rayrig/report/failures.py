@@ -1,4 +1,4 @@
-"""Attempts that went wrong, grouped by cause."""
+"""Failed and lost attempts, grouped by cause."""
 
 import re
 from collections import defaultdict
@@ -10,14 +10,14 @@ from rayrig.report.run_view import Run, TrialView
 
 @dataclass(frozen=True)
 class Failure:
-    cause: str  # As the first of its trials had it.
+    cause: str  # The error message of its first trial.
     recovered: bool  # A later attempt finished.
     entries: Sequence[TrialView]
     nodes: Sequence[str]
 
 
 def failures(run: Run) -> list[Failure]:
-    """Those that cost a result come first, and the commonest first among them."""
+    """Failures that no retry made good come first; within that, the commonest come first."""
     groups = defaultdict(list)
     for entry in sorted(run.entries, key=lambda entry: entry.trial.row):
         for attempt in entry.attempts:

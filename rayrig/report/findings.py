@@ -1,4 +1,4 @@
-"""What the data says about the sweep, with advice. A rule speaks only on enough evidence."""
+"""Rules that detect trouble in a sweep, such as a slow node or swapping, and give advice."""
 
 import statistics
 from collections.abc import Callable, Iterator, Sequence
@@ -15,19 +15,19 @@ ENOUGH_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Finding:
+class ReportFinding:
     title: str
     evidence: str
     advice: str
 
 
 Nodes = Sequence[NodeView]
-Rule = Callable[[Run, Nodes], Iterator[Finding]]
+Rule = Callable[[Run, Nodes], Iterator[ReportFinding]]
 
 
-def find(run: Run, nodes: Nodes) -> list[Finding]:
+def find(run: Run, nodes: Nodes) -> list[ReportFinding]:
     rules: list[Rule] = [_baseline_wins, _silent_nodes, _swapping]
-    if not run.alone:  # The others judge the use of slots, which such trials do not keep to.
+    if not run.alone:  # These judge the use of slots, which whole-cluster trials ignore.
         rules += [_other_work, _too_many_threads, _idle_nodes, _slow_nodes]
         rules += [_straggler, _room_for_slots]
     return [finding for rule in rules for finding in rule(run, nodes)]
@@ -37,11 +37,11 @@ def _names(nodes: Nodes) -> str:
     return listed([node.name for node in nodes])
 
 
-def _baseline_wins(run: Run, _: Nodes) -> Iterator[Finding]:
+def _baseline_wins(run: Run, _: Nodes) -> Iterator[ReportFinding]:
     winner = find_winner(run)
     if winner and winner.lead is not None and winner.lead <= 0:
         best = winner.baselines[0]
-        yield Finding(
+        yield ReportFinding(
             "The best trial does not beat a baseline",
             f"{best.label} scores {figure(best.value)} on the same windows, against "
             f"{figure(winner.value)}.",
@@ -50,7 +50,7 @@ def _baseline_wins(run: Run, _: Nodes) -> Iterator[Finding]:
         )
 
 
-def _silent_nodes(run: Run, nodes: Nodes) -> Iterator[Finding]:
+def _silent_nodes(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     if silent := [node for node in nodes if node.gaps]:
         seconds = sum(end - start for node in silent for start, end in node.gaps)
         lost = {a.trial for node in silent for a in node.attempts if a.ending == "lost"}
@@ -58,17 +58,17 @@ def _silent_nodes(run: Run, nodes: Nodes) -> Iterator[Finding]:
         if lost:
             redone = sum(e.status == "done" for e in run.entries if e.trial.id in lost)
             evidence += f" {count(len(lost), 'trial')} lost there, {redone:,} finished on a retry."
-        yield Finding(
+        yield ReportFinding(
             f"{_names(silent)} went silent",
             evidence,
             "Look in the system log there for a reboot, a lost link or a full disk.",
         )
 
 
-def _swapping(_: Run, nodes: Nodes) -> Iterator[Finding]:
+def _swapping(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     swapped = {node.name: node.load.swapped_out_mb or 0 for node in nodes if node.load}
     if culprits := [name for name, megabytes in swapped.items() if megabytes >= 100]:
-        yield Finding(
+        yield ReportFinding(
             f"{listed(culprits)} ran short of memory",
             f"{size(sum(swapped.values()))} went out to swap, which slows every trial there.",
             "Use fewer --slots, or smaller batches.",
@@ -86,9 +86,9 @@ def _others_share(node: NodeView) -> float:
     return others if full.cpu_share >= 0.9 and others >= 0.3 else 0
 
 
-def _other_work(_: Run, nodes: Nodes) -> Iterator[Finding]:
+def _other_work(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     if shared := [node for node in nodes if _others_share(node)]:
-        yield Finding(
+        yield ReportFinding(
             f"Other work competed for the CPU of {_names(shared)}",
             f"The CPU was full, and up to {percent(max(map(_others_share, shared)))} of it went "
             "to something other than the trials there.",
@@ -97,7 +97,7 @@ def _other_work(_: Run, nodes: Nodes) -> Iterator[Finding]:
         )
 
 
-def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[Finding]:
+def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     advice = "Have the trainer start no more threads or workers than OMP_NUM_THREADS says."
     crowding = {
         node.name: full.load / node.machine.cpus
@@ -108,20 +108,20 @@ def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[Finding]:
     }
     overall = efficiency(run)
     if crowded := [name for name, per_core in crowding.items() if per_core >= 2]:
-        yield Finding(
+        yield ReportFinding(
             f"Too many threads on {listed(crowded)}",
             f"With every slot busy, up to {max(crowding.values()):.1f} threads wanted each core.",
             f"{advice} If it already does so, use fewer --slots.",
         )
     elif overall.reserved_seconds >= ENOUGH_SECONDS and (overall.cpu_efficiency or 0) >= 1.3:
-        yield Finding(
+        yield ReportFinding(
             "Too many threads for a slot",
             f"Trials used {percent(overall.cpu_efficiency or 0)} of the CPU time they reserved.",
             advice,
         )
 
 
-def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[Finding]:
+def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     rows = [efficiency(run, node) for node in nodes if node.machine.slots]
     silent = {node.name for node in nodes if node.gaps}
     idle = [
@@ -133,7 +133,7 @@ def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[Finding]:
     ]
     if idle:
         slots, trials = sum(row.slots for row in rows), len(run.entries)
-        yield Finding(
+        yield ReportFinding(
             f"{listed([row.name for row in idle])} stood mostly idle",
             f"The slots there had no trial for {percent(min(row.idle_share for row in idle))} of "
             f"the time or more. The sweep had {count(trials, 'trial')} for {count(slots, 'slot')}.",
@@ -143,7 +143,7 @@ def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[Finding]:
         )
 
 
-def _slow_nodes(_: Run, nodes: Nodes) -> Iterator[Finding]:
+def _slow_nodes(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     # Trials differ in length, so only many of them say something about their node.
     paces = {
         node.name: statistics.median(done)
@@ -152,7 +152,7 @@ def _slow_nodes(_: Run, nodes: Nodes) -> Iterator[Finding]:
     }
     typical = statistics.median_low(paces.values()) if paces else 0
     if slow := [name for name, pace in paces.items() if pace >= max(1.5 * typical, typical + 1)]:
-        yield Finding(
+        yield ReportFinding(
             f"Trials took longer on {listed(slow)}",
             f"Their median was {duration(min(paces[name] for name in slow))} or more, against "
             f"{duration(typical)} on a typical node.",
@@ -160,7 +160,7 @@ def _slow_nodes(_: Run, nodes: Nodes) -> Iterator[Finding]:
         )
 
 
-def _straggler(run: Run, nodes: Nodes) -> Iterator[Finding]:
+def _straggler(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     if run.is_running or not run.periods or sum(node.machine.slots for node in nodes) < 2:
         return
     period = run.periods[-1]
@@ -168,7 +168,7 @@ def _straggler(run: Run, nodes: Nodes) -> Iterator[Finding]:
     alone = period.ended - max(last.started, end_of(others[-1])) if others else 0
     if alone >= max(ENOUGH_SECONDS, (period.ended - period.scheduling) / 4):
         entry = next(entry for entry in run.entries if entry.trial.id == last.trial)
-        yield Finding(
+        yield ReportFinding(
             f"{entry.label} held up the end",
             f"It ran alone on {last.node} for the last {duration(alone)}, "
             f"{percent(alone / (period.ended - period.scheduling))} of the time after set-up.",
@@ -176,14 +176,14 @@ def _straggler(run: Run, nodes: Nodes) -> Iterator[Finding]:
         )
 
 
-def _room_for_slots(run: Run, nodes: Nodes) -> Iterator[Finding]:
+def _room_for_slots(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
     working = [node for node in nodes if node.attempts]
     fits = [_slots_that_fit(node) for node in working]
     slots = [node.machine.slots for node in working]
     # --slots holds for every node, so each must have room, and trials must have been waiting.
     if working and min(fits) >= 1.5 * max(slots) and len(run.entries) >= 2 * sum(slots):
         cpu = max(node.load_when_full.cpu_share for node in working if node.load_when_full)
-        yield Finding(
+        yield ReportFinding(
             "There is room for more slots",
             f"With every slot busy, no node used more than {percent(cpu)} of its CPU, and there "
             "was memory to spare.",

@@ -73,7 +73,7 @@ def _attempts(run: Run, steps: Sequence[StepState]) -> Iterator[dict[str, Any]]:
 
 
 def _pictures(folder: Path, steps: Sequence[StepState]) -> Iterator[tuple[str, str]]:
-    """The first few that the flow's last steps drew, each with its path and as an address."""
+    """The first few pictures among the final steps' outputs, each as its path and a data URL."""
     needed = {name for standing in steps for name in standing.step.after}
     last = [folder / "steps" / each.step.name for each in steps if each.step.name not in needed]
     files = (file for outputs in last for file in sorted(outputs.glob("*")) if file.is_file())

@@ -1,4 +1,4 @@
-"""What each node's traces say: a few figures, and lines thin enough for a page."""
+"""Summarise a node's traces, and downsample them for the timeline."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ import pandas as pd
 
 from monitoring.series import Stretch, seconds_of
 
-# Of all nodes together, and of one.
+# The most points to draw for all nodes together, and for one node.
 _POINTS, _POINTS_OF_A_NODE = 50_000, 4_000
 
 

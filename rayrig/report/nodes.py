@@ -33,7 +33,7 @@ def view_nodes(folder: Path, run: Run) -> list[NodeView]:
     absent = sorted(path.name for path in folder.glob("traces/*/") if path.name not in names)
     machines = run.machines + [Machine(name, 0, 0, 0, 0) for name in absent]
     views = [_view(folder / "traces" / m.name, run, m, len(machines)) for m in machines]
-    # Where no node has traces there were no monitors, and so none fell silent.
+    # Where no node has traces there were no monitors, so gaps mean nothing.
     return views if any(view.lines for view in views) else [replace(v, gaps=[]) for v in views]
 
 

@@ -11,6 +11,7 @@ import msgspec
 from markupsafe import Markup
 
 from rayrig import formatting
+from rayrig_common.files import atomic_write
 
 TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 
@@ -41,6 +42,5 @@ def write_page(
         # Without a "<", nothing in the users' text can end the script element.
         data=Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),
     )
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(page, "utf-8", errors="replace")
-    partial.replace(path)
+    with atomic_write(path) as draft:
+        draft.write_text(page, "utf-8", errors="replace")

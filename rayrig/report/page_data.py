@@ -11,7 +11,8 @@ from mltasks.results.ranking import Ranked
 from rayrig.report.run_view import Run, TrialView
 from rayrig.report.trial_files import read_curve, read_log_tail
 
-# The room that all trials share. Leaders and the first failures get their most in any case.
+# Size budgets for all trials together, then for one trial. The best trials and the first failures
+# always get the full budget of one trial.
 _CURVE_NUMBERS, _LOG_BYTES = 300_000, 1_000_000
 _MOST_CURVE_NUMBERS, _MOST_LOG_BYTES = 1_500, 6_000
 _FAVOURED = 50

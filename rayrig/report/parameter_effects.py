@@ -1,4 +1,4 @@
-"""How the goal's metric goes with each parameter."""
+"""How much each parameter affects the metric that ranks the trials."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ class Effect:
     parameter: str
     levels: Sequence[str]  # Its values in order, or the tops of their ranges.
     level_of: Sequence[int]  # For each ranked trial, best first.
-    explained: float | None  # The share of the metric's variance; None with a trial a level.
+    explained: float | None  # The share of the metric's variance; None if each level has one trial.
 
 
 def effects(run: Run) -> list[Effect]:
-    """Of the parameters that matter most, strongest first."""
+    """The effects of the parameters that matter most, strongest first."""
     results = np.array([run.result(entry) for entry in run.ranked])
     found = []
     for name in run.varied:

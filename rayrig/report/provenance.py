@@ -1,4 +1,4 @@
-"""What a sweep ran on and with, so that it can be repeated."""
+"""The hardware and the hashes of the inputs that a sweep ran with, so that it can be repeated."""
 
 import hashlib
 from collections import defaultdict
@@ -15,13 +15,13 @@ def hashes(folder: Path, run: Run) -> Mapping[str, str]:
     grid = folder / "input" / PurePath(run.source.path).name
     if grid.is_file():
         found["Grid's SHA-256"] = hashlib.sha256(grid.read_bytes()).hexdigest()
-    traces = {
+    datasets = {
         f"{PurePath(str(trial.params.get('dataset'))).name} {PurePath(trial.data).stem}"
         for trial in (entry.trial for entry in run.entries)
-        if trial.data  # A prepared trace is named by its content.
+        if trial.data  # A prepared dataset's file name is the hash of its content.
     }
-    if traces:
-        found["Traces, as read"] = ", ".join(sorted(traces))
+    if datasets:
+        found["Datasets, as read"] = ", ".join(sorted(datasets))
     names = " ".join(sorted(entry.trial.id for entry in run.entries))
     return found | {"Fingerprint": hashlib.sha256(names.encode()).hexdigest()[:24]}
 

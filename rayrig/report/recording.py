@@ -1,4 +1,4 @@
-"""The report of traces that belong to no sweep."""
+"""The report of `rayrig record` and `rayrig traces`, which has traces but no trials."""
 
 from pathlib import Path
 

@@ -47,7 +47,7 @@ class TrialView:
 
 @dataclass(frozen=True)
 class Period:
-    """A launch that ran something. The time between periods is no part of the sweep."""
+    """The time in which one launch ran trials. Time between periods is not counted."""
 
     requested: float
     scheduling: float
@@ -69,7 +69,7 @@ class Run:
         return cls(record.plan.source, record.goal, _entries(record), _periods(record), leases)
 
     def held(self, node: str, start: float, end: float) -> float:
-        """For how much of a span the sweep had a node: all of it, unless the node was rented."""
+        """For how many seconds of a span the sweep had a node. Only a rented node can lack some."""
         leases = [lease for lease in self.leases if lease.node == node]
         overlaps = (min(end, lease.until) - max(start, lease.since) for lease in leases)
         return sum(max(0, overlap) for overlap in overlaps) if leases else end - start

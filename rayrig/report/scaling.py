@@ -11,7 +11,7 @@ from rayrig.report.provenance import kinds_of_machine
 from rayrig.scaling.results import Results, Size
 from rayrig.scaling.timing import PHASES, Phase, Span
 
-_MOST_LANES, _MOST_SPANS = 32, 400  # Of one timeline, and of one lane.
+_MOST_LANES, _MOST_SPANS = 32, 400  # Lanes in one timeline, and spans in one lane.
 
 
 def write_scaling(folder: Path, results: Results) -> None:
@@ -62,7 +62,7 @@ def _size(results: Results, size: Size) -> dict[str, Any]:
 
 
 def _thinned(spans: Sequence[Span]) -> Iterator[Span]:
-    """Too many to draw are added up in stretches, which keeps each phase's total."""
+    """If there are too many spans to draw, merge neighbours, keeping each phase's total."""
     step = 1 if len(spans) <= _MOST_SPANS else math.ceil(len(spans) * len(PHASES) / _MOST_SPANS)
     for first in range(0, len(spans), step):
         totals: dict[Phase, float] = defaultdict(float)

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from mltasks.record import Record
 from provision.cloud.leases import read_leases
-from rayrig.report.cloud_usage import rental_of
+from rayrig.report.cloud_usage import cloud_usage
 from rayrig.report.efficiency import PHASES, efficiency
 from rayrig.report.failures import failures
 from rayrig.report.findings import find
@@ -15,18 +15,21 @@ from rayrig.report.page_data import trials_payload
 from rayrig.report.parameter_effects import effects
 from rayrig.report.provenance import hashes, kinds_of_machine
 from rayrig.report.run_view import Run
-from rayrig.report.system import HEADINGS, settings_of
+from rayrig.report.system_grid import HEADINGS, settings_of
 from rayrig.report.winner import find_winner
 
-_PARTS = ("data", "curves", "details", "leaderboard", "effects", "system", "rental")
-_SCRIPTS = (*TIMELINE_SCRIPTS, *_PARTS, "sweep")
+_SCRIPTS = (
+    *TIMELINE_SCRIPTS,
+    *("data", "curves", "details", "leaderboard"),
+    *("parameter_effects", "system_grid", "cloud_usage", "sweep"),
+)
 
 
 def write_report(folder: Path, record: Record) -> None:
     """Write `folder/report.html` from the record, `trials/` and `traces/`."""
     run = Run.of(record, read_leases(folder))
     nodes = view_nodes(folder, run)
-    winner, rental = find_winner(run), rental_of(run)
+    winner, rental = find_winner(run), cloud_usage(run)
     settings = settings_of(record)
     data = {
         "goal": run.goal,

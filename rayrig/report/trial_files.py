@@ -1,4 +1,4 @@
-"""A trial's curve and log, cut to the room that the page has for them."""
+"""Read a trial's learning curve and log, shortened to keep the page small."""
 
 import csv
 import math
@@ -34,7 +34,7 @@ def read_curve(path: Path, numbers: int, metric: str | None) -> Curve:
     if not (columns := read_columns(path)):
         return {}
     main = metric if metric in columns else next(name for name in columns if name != "epoch")
-    if numbers < 6 * len(columns):  # One readable line is worth more than several stumps.
+    if numbers < 6 * len(columns):  # Too few points for all metrics, so keep only one.
         columns = {name: columns[name] for name in ("epoch", main)}
     kept = _kept(columns[main], max(numbers // len(columns), 4))
     return {name: [_short(line[index]) for index in kept] for name, line in columns.items()}

@@ -1,4 +1,4 @@
-"""The best combination, and what it has to beat."""
+"""The best combination, with the runners-up and the baselines to compare it with."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

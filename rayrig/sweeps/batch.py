@@ -28,7 +28,7 @@ from rayrig.sweeps.environment import python_with_tensorflow
 from rayrig.sweeps.full_disk import DiskWarning
 from rayrig.sweeps.outpost import Outpost
 from rayrig.sweeps.place import JobGoneError
-from rayrig.tracing.shared_disk import SharedDiskTraces
+from rayrig.tracing.slurm import SharedDiskTraces
 from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)

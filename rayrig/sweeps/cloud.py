@@ -56,10 +56,10 @@ class CloudHead(Head):
             self._cluster = fleet.cluster({name: machines[name] for name in ready})
         super().collect_traces(job, until)
         if until is not None:
-            from monitoring.collect import seal
+            from monitoring.collect import save_parquet
 
             for gone in joined - {node.name for node in self._cluster.inventory.nodes}:
-                seal(self._folder.root / "traces" / gone)
+                save_parquet(self._folder.root / "traces" / gone)
 
     def release(self, job: Job) -> None:
         self._outstanding.remove(job.id)

@@ -24,6 +24,7 @@ from mltasks.s3.bucket import Bucket, OutageError
 from rayrig.periodic import every
 from rayrig.sweeps.follow import give_up
 from rayrig_common.errors import InputError, RayrigError
+from rayrig_common.files import DRAFT_PREFIX
 from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
@@ -146,7 +147,8 @@ class Mirror:
         stamps = {}
         for file in (file for top in tops for file in (top, *top.rglob("*")) if file.is_file()):
             with suppress(FileNotFoundError):
-                if is_file_name(name := file.relative_to(root).as_posix()):
+                name = file.relative_to(root).as_posix()
+                if is_file_name(name) and not file.name.startswith(DRAFT_PREFIX):
                     stamps[name] = _stamp(file)
         return stamps
 

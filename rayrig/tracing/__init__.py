@@ -1,4 +1,4 @@
-"""Filling a folder's `traces/<node>/` from a cluster's monitors or from this machine's."""
+"""Collect resource traces into `traces/<node>/`, from a cluster, a Slurm job or this machine."""
 
 from rayrig.tracing.local import local_monitors
 from rayrig.tracing.nodes import collect_traces

@@ -1,4 +1,4 @@
-"""Traces of this machine, for work that has no cluster."""
+"""Collect traces of this machine, for work that runs without `-i`."""
 
 import sys
 import time
@@ -13,7 +13,7 @@ from rayrig.periodic import every
 from rayrig_common.scratch import scratch_folder
 
 COLLECT_SECONDS = 30
-# Netdata needs about this long to open its port, so until then its silence is no fault.
+# Netdata needs about this long to open its port, so until then it is not expected to answer.
 _START_SECONDS = 10
 
 
@@ -40,10 +40,10 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
             with every(COLLECT_SECONDS, gather, at_once=True):
                 yield notices
         finally:
-            from monitoring.collect import collect, seal
+            from monitoring.collect import collect, save_parquet
 
             problems = collect(traces, monitors, span, final=True)
-            seal(traces)
+            save_parquet(traces)
             if time.time() - span.since > _START_SECONDS:
                 notices += problems
 

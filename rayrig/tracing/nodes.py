@@ -1,4 +1,4 @@
-"""Traces of a cluster's nodes, on the clock of its head."""
+"""Collect traces of a cluster's nodes over SSH, with all times on the head's clock."""
 
 from pathlib import Path
 
@@ -12,12 +12,12 @@ from provision.errors import NodeError
 def collect_traces(
     folder: Path, cluster: Cluster, since: float, *, until: float | None = None, final: bool = False
 ) -> list[str]:
-    """Add to `folder/traces/<node>/` what it lacks of a span of the head's clock.
+    """Add the missing samples between two times on the head's clock to `folder/traces/<node>/`.
 
     It is safe to repeat. The `final` call also writes Parquet. Returns notices: a node that does
     not answer keeps what it had, and is caught up by a later call.
     """
-    from monitoring.collect import collect, seal
+    from monitoring.collect import collect, save_parquet
 
     traces, span = folder / "traces", Span(since, until)
     offsets = cluster.on_each(_offset)
@@ -36,7 +36,7 @@ def collect_traces(
         problems = [str(outcome)] if isinstance(outcome, NodeError) else outcome
         notices += [f"The traces of {name} are incomplete. {problem}" for problem in problems]
         if final:
-            seal(traces / name)
+            save_parquet(traces / name)
     return notices
 
 

@@ -1,4 +1,4 @@
-"""Folders of traces that belong to no sweep: of work as it runs, of the past, or of old logs."""
+"""Traces without a sweep: record while work runs, fetch a past span, or convert atop logs."""
 
 import logging
 import time
@@ -23,10 +23,14 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def recording(inventory: Path | None, out: Path | None) -> Iterator[Path]:
-    folder = _new_folder(out)
-    tracer = _trace_here(folder) if inventory is None else _trace_nodes(folder, _cluster(inventory))
-    with tracer:
+def record(inventory: str | Path | None = None, *, out: str | Path | None = None) -> Iterator[Path]:
+    """Trace a cluster, or this machine, while the block runs, as `rayrig record` does.
+
+    Yields the folder that holds `traces/` and `report.html` once the block has ended, even if it
+    raised. Raises RayrigError before the block if there is no monitor to read.
+    """
+    folder = _new_folder(None if out is None else Path(out))
+    with _trace_here(folder) if inventory is None else _trace_nodes(folder, Path(inventory)):
         yield folder
 
 
@@ -36,12 +40,12 @@ def fetch_past(inventory: Path, span: Span, out: Path | None) -> Path:
     span = span.shifted(head_clock_offset(cluster))
     _create(folder)
     notices = collect_traces(folder, cluster, span.since, until=span.until, final=True)
-    return _conclude(folder, notices, required=True)
+    return _write_report(folder, notices, required=True)
 
 
 def convert(paths: Sequence[Path], span: Span, out: Path | None) -> Path:
     from monitoring.atop.convert import convert_logs, inspect_log
-    from monitoring.collect import seal
+    from monitoring.collect import save_parquet
 
     folder, atop = _new_folder(out), find_program("atop")
     if atop is None:
@@ -53,8 +57,8 @@ def convert(paths: Sequence[Path], span: Span, out: Path | None) -> Path:
     _create(folder)
     notices = convert_logs(atop, logs, folder / "traces", span)
     for node in {log.node for log in logs}:
-        seal(folder / "traces" / node)
-    return _conclude(folder, notices, required=True)
+        save_parquet(folder / "traces" / node)
+    return _write_report(folder, notices, required=True)
 
 
 @contextmanager
@@ -70,11 +74,12 @@ def _trace_here(folder: Path) -> Iterator[None]:
         with local_monitors(folder, "local") as notices:
             yield
     finally:
-        _conclude(folder, notices)
+        _write_report(folder, notices)
 
 
 @contextmanager
-def _trace_nodes(folder: Path, cluster: Cluster) -> Iterator[None]:
+def _trace_nodes(folder: Path, inventory: Path) -> Iterator[None]:
+    cluster = _cluster(inventory)
     since = time.time() + head_clock_offset(cluster)
     _create(folder)
 
@@ -85,11 +90,11 @@ def _trace_nodes(folder: Path, cluster: Cluster) -> Iterator[None]:
         with every(COLLECT_SECONDS, gather):
             yield
     finally:
-        _conclude(folder, collect_traces(folder, cluster, since, final=True))
+        _write_report(folder, collect_traces(folder, cluster, since, final=True))
 
 
 def _cluster(inventory: Path) -> Cluster:
-    """A cluster on whose head `up` has put the monitors."""
+    """Open the cluster, and check that `up` has installed the monitors on its head."""
     cluster = open_cluster(inventory)
     head = cluster.connect(cluster.inventory.head)
     if not head.run(head.in_prefix('if [ -x "$prefix/bin/atop" ]; then echo yes; fi')):
@@ -112,7 +117,7 @@ def _create(folder: Path) -> None:
         raise InputError(f"{folder} cannot be written: {error.strerror}.") from None
 
 
-def _conclude(folder: Path, notices: Sequence[str], *, required: bool = False) -> Path:
+def _write_report(folder: Path, notices: Sequence[str], *, required: bool = False) -> Path:
     from rayrig.report import write_recording
 
     for notice in notices:

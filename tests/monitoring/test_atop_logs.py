@@ -5,7 +5,7 @@ import pytest
 
 from monitoring.atop.excerpt import read_header, samples
 from monitoring.clock import Span
-from monitoring.collect import collect, seal
+from monitoring.collect import collect, save_parquet
 from monitoring.host import Atop, Monitors
 from monitoring.local import LocalHost
 from monitoring.series import gaps, read_series
@@ -140,7 +140,7 @@ def test_parquet_holds_what_the_csv_does_and_is_never_stale(node):
     node.write(WHOLE[:4000])
     node.collect()
     from_csv = node.table()
-    seal(node.traces)
+    save_parquet(node.traces)
     assert (node.traces / "atop.parquet").exists()
     assert node.table().equals(from_csv)
     node.write(WHOLE)

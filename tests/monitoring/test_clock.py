@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from monitoring.clock import clock_offset, settle
+from monitoring.clock import clock_offset, round_skew
 
 
 class DistantHost:
@@ -22,4 +22,10 @@ def test_slow_login_is_not_taken_for_skew():
 
 
 def test_skew_follows_a_clock_that_is_set_but_not_jitter():
-    assert [settle(measured, 2) for measured in (2.49, 2.51, 1.4, 2.9, -30)] == [2, 2, 2, 3, -30]
+    assert [round_skew(measured, 2) for measured in (2.49, 2.51, 1.4, 2.9, -30)] == [
+        2,
+        2,
+        2,
+        3,
+        -30,
+    ]

@@ -22,7 +22,7 @@ from mltasks.goal import Goal
 from mltasks.plan import Plan, Source, Step, Trainer, Trial
 from mltasks.record import Attempt
 from mltasks.results.writing import write_results
-from rayrig.report import Comparison
+from rayrig.report import RunComparison
 from rayrig.report.run_view import Run
 from rayrig.report.winner import find_winner
 from rayrig.sweeps.tally import Tally
@@ -88,7 +88,7 @@ def test_a_lucky_seed_wins_in_no_output_and_is_marked(tmp_path):
     leaders = [[row[column] for column in columns] for row in rows]
     assert leaders == [["adam", None, "loss:min"], ["lion", "1 of 3", "loss:min"]]
     assert find_model(out).file.read_text() == adam
-    facts = Comparison.of({"run": read_record(out)}).facts()
+    facts = RunComparison.of({"run": read_record(out)}).facts()
     assert (facts["Best loss"], facts["Direction"]) == (["0.2300"], ["lower is better"])
 
 

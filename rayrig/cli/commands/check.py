@@ -13,7 +13,7 @@ def check(
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
-    """Look for what would stop `up`, on all nodes at once. Changes nothing."""
+    """Check all nodes for problems that would stop `up`. Changes nothing."""
     from provision.backends import read_backend
     from provision.preflight import check_cluster
     from rayrig.cli.prompts import sudo_password

@@ -19,17 +19,19 @@ def compare(
     metric: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME[:max|:min]", help="What ranks the trials.  [default: the first run's]"
+            metavar="NAME[:max|:min]", help="The metric to rank by.  [default: the first run's]"
         ),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The page.")] = Path("comparison.html"),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")] = Path(
+        "comparison.html"
+    ),
 ) -> None:
-    """Put sweeps side by side, here and in a page."""
+    """Compare sweeps side by side, in the terminal and in an HTML page."""
     from rich.table import Column, Table
 
     from mltasks.engine.journal import read_record
     from mltasks.results.trial_results import goal_among
-    from rayrig.report import Comparison, write_comparison
+    from rayrig.report import RunComparison, write_comparison
     from rayrig.sweeps.s3 import journal_of
 
     records = {}
@@ -40,7 +42,7 @@ def compare(
         raise InputError("Name at least two run folders to compare.")
     if len({folder.resolve().name for folder in folders}) == len(records):
         records = {Path(path).resolve().name: record for path, record in records.items()}
-    comparison = Comparison.of(records, goal_among(records.values(), metric) if metric else None)
+    comparison = RunComparison.of(records, goal_among(records.values(), metric) if metric else None)
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out} must name an .html file.")
     try:

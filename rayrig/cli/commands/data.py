@@ -1,20 +1,19 @@
-"""`rayrig data`: how a trace was read, and what a model has to beat on it."""
+"""`rayrig data`: how a dataset is read, and the baselines that a model has to beat on it."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rayrig.cli import output
-from rayrig.cli.options import Json
+from rayrig.cli.options import DatasetFile, Json
 
 app = typer.Typer()
 
 
 @app.command()
 def data(
-    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file, of any format.")],
+    trace: DatasetFile,
     cell: Annotated[
         list[str] | None,
         typer.Option(metavar="COL", help="The antenna's column. Repeat it to join several."),
@@ -22,14 +21,16 @@ def data(
     user: Annotated[str | None, typer.Option(metavar="COL", help="The phone's column.")] = None,
     time: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="The time's column. Repeat it for a date and a clock."),
+        typer.Option(
+            metavar="COL", help="The time's column. Repeat it to join a date and a time of day."
+        ),
     ] = None,
     changes_only: Annotated[
-        bool, typer.Option("--changes-only", help="Collapse repeats of a cell.")
+        bool, typer.Option("--changes-only", help="Keep only the rows where the antenna changes.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Show how a trace is read, and its baselines."""
+    """Show how the built-in trainer reads a dataset, and the baselines' accuracy on it."""
     from mltasks.antenna.data.options import DatasetOptions
     from mltasks.antenna.data.reader import read_dataset
     from mltasks.antenna.data.summary import summarise

@@ -19,8 +19,10 @@ class Tool(StrEnum):
 
 
 @app.command()
-def export(folder: RunFolder, tool: Annotated[Tool, typer.Argument(help="Where to.")]) -> None:
-    """Hand a sweep's finished trials to TensorBoard or MLflow."""
+def export(
+    folder: RunFolder, tool: Annotated[Tool, typer.Argument(help="The tool to export to.")]
+) -> None:
+    """Export a sweep's finished trials to TensorBoard or MLflow."""
     from mltasks.engine.journal import read_record
     from mltasks.s3.address import refuse_address
     from rayrig.export.trials import finished_trials

@@ -20,9 +20,7 @@ def flow(
     ] = None,
     settings: Annotated[
         list[str] | None,
-        Option(
-            "--set", metavar="STEP.NAME=VALUE", help="Another value for one of a step's params."
-        ),
+        Option("--set", metavar="STEP.NAME=VALUE", help="Override one of a step's params."),
     ] = None,
     slots: options.Slots = None,
     timeout: options.Timeout = None,

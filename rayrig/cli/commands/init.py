@@ -13,7 +13,7 @@ from rayrig_common.errors import InputError
 
 app = typer.Typer()
 
-_GRID, _TRACE, _INVENTORY = "grid.xlsx", "synthetic-trace.csv", "inventory.yml"
+_GRID, _DATASET, _INVENTORY = "grid.xlsx", "synthetic-trace.csv", "inventory.yml"
 _NODES = """\
 # The machines to train on. Each needs only SSH; ~/.ssh/config fills in what is missing here.
 # `rayrig nodes -i inventory.yml` shows how this is read, and `rayrig check` tries the nodes.
@@ -36,15 +36,17 @@ all:
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write them.")] = Path(),
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="The folder to write to.")
+    ] = Path(),
 ) -> None:
-    """Write a starter workbook, a node list and a synthetic trace. No file is overwritten."""
+    """Write a starter workbook, a node list and a synthetic dataset. No file is overwritten."""
     from mltasks.antenna.data.synthetic import write_dataset
     from mltasks.planning.builtin.starter import write_starter
 
     writers: dict[str, Callable[[Path], object]] = {
-        _GRID: partial(write_starter, dataset=_TRACE),
-        _TRACE: write_dataset,
+        _GRID: partial(write_starter, dataset=_DATASET),
+        _DATASET: write_dataset,
         _INVENTORY: lambda path: path.write_text(_NODES, encoding="utf-8"),
     }
     try:

@@ -19,17 +19,21 @@ def _count(least: int, text: str) -> typer.models.OptionInfo:
 
 @app.command()
 def kuberay(
-    image: Annotated[str, Option(help="The image of --recipe, in a registry.")] = "rayrig-node",
+    image: Annotated[
+        str, Option(help="The nodes' container image, built from --recipe.")
+    ] = "rayrig-node",
     gpu_image: Annotated[
-        str | None, Option(help="That of the GPU workers.  [default: IMAGE-gpu]")
+        str | None, Option(help="The GPU workers' image.  [default: IMAGE-gpu]")
     ] = None,
     name: Annotated[str, Option(help="The cluster's name.")] = "rayrig",
     cpus: Annotated[int, _count(1, "Cores of each worker.")] = 4,
     memory: Annotated[str, Option(metavar="SIZE", help="Memory of each worker.")] = "16Gi",
     min_workers: Annotated[int, _count(0, "CPU workers that stay when idle.")] = 0,
-    max_workers: Annotated[int, _count(0, "CPU workers at most.")] = 8,
+    max_workers: Annotated[int, _count(0, "The most CPU workers to scale up to.")] = 8,
     gpus: Annotated[int, _count(1, "GPUs of each GPU worker.")] = 1,
-    max_gpu_workers: Annotated[int, _count(0, "GPU workers at most; 0 for no such group.")] = 2,
+    max_gpu_workers: Annotated[
+        int, _count(0, "The most GPU workers to scale up to; 0 for none.")
+    ] = 2,
     recipe: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the images' Dockerfile and lock here.")
     ] = None,

@@ -12,26 +12,34 @@ from rayrig.formatting import count
 
 app = typer.Typer()
 lab = typer.Typer(no_args_is_help=True)
-app.add_typer(lab, name="lab", help="Rehearse on bare nodes made on this machine. Needs root.")
+app.add_typer(lab, name="lab", help="Practise on bare nodes that run on this machine. Needs root.")
 
 Folder = Annotated[Path, typer.Option("--dir", metavar="DIR", help="The lab's folder.")]
 NodeName = Annotated[
-    str | None, typer.Argument(metavar="[NODE]", help="Only this one.  [default: all]")
+    str | None, typer.Argument(metavar="[NODE]", help="Only this node.  [default: all]")
 ]
 
 
 @lab.command()
 def start(
     folder: Folder,
-    nodes: Annotated[int, typer.Option(min=1, max=MAX_NODES, metavar="N", help="How many.")] = 3,
-    system: Annotated[System, typer.Option(help="What the nodes run.")] = System.DEBIAN_12,
-    sudo: Annotated[Sudo, typer.Option(help="What sudo asks of the login user.")] = Sudo.FREE,
+    nodes: Annotated[
+        int, typer.Option(min=1, max=MAX_NODES, metavar="N", help="How many nodes.")
+    ] = 3,
+    system: Annotated[System, typer.Option(help="The nodes' operating system.")] = System.DEBIAN_12,
+    sudo: Annotated[Sudo, typer.Option(help="How the login user may use sudo.")] = Sudo.FREE,
     bastion: Annotated[bool, typer.Option("--bastion", help="Log in through a jump host.")] = False,
     offline: Annotated[bool, typer.Option("--offline", help="Give nodes no internet.")] = False,
     lan: Annotated[bool, typer.Option("--lan", help="Add a second, private interface.")] = False,
     ipv6: Annotated[bool, typer.Option("--ipv6", help="Log in over IPv6 alone.")] = False,
     delay: Annotated[
-        int, typer.Option(min=0, max=5000, metavar="MS", help="Round trip from here to the nodes.")
+        int,
+        typer.Option(
+            min=0,
+            max=5000,
+            metavar="MS",
+            help="Add this round-trip delay between this machine and the nodes.",
+        ),
     ] = 0,
 ) -> None:
     """Start bare nodes node0, node1, ... and write DIR/inventory.yml."""
@@ -63,7 +71,7 @@ def stop(folder: Folder, node: NodeName = None) -> None:
 
 @lab.command()
 def kill(folder: Folder, node: NodeName = None) -> None:
-    """Cut a node's power. Its peers get no goodbye, and its disk stays."""
+    """Cut a node's power, with no clean shutdown. Its disk is kept."""
     from provision.lab.lab import Lab
 
     Lab(folder).kill(node)

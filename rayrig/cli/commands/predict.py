@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rayrig.cli import output
-from rayrig.cli.options import Json
+from rayrig.cli.options import DatasetFile, Json
 
 app = typer.Typer()
 
@@ -24,28 +24,34 @@ def predict(
             help="A model.keras, a trial's folder, or a run folder for its best trial.",
         ),
     ],
-    trace: Annotated[Path, typer.Argument(metavar="TRACE", help="A trace file, of any format.")],
-    top: Annotated[int, typer.Option(metavar="N", help="How many cells to name for a user.")] = 5,
+    trace: DatasetFile,
+    top: Annotated[
+        int, typer.Option(metavar="N", help="How many cells to list for each user.")
+    ] = 5,
     cell: Annotated[
         list[str] | None,
         typer.Option(metavar="COL", help="The antenna's column, if not as in training."),
     ] = None,
     user: Annotated[
-        str | None, typer.Option(metavar="COL", help="The phone's column, likewise.")
+        str | None, typer.Option(metavar="COL", help="The phone's column, if not as in training.")
     ] = None,
     time: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="The time's column, likewise.")
+        list[str] | None,
+        typer.Option(metavar="COL", help="The time's column, if not as in training."),
     ] = None,
     metric: Annotated[
         str | None,
         typer.Option(
             metavar="NAME[:max|:min]",
-            help="What chooses a run folder's best trial.  [default: the run's]",
+            help="The metric that picks a run folder's best trial.  [default: the run's]",
         ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Name each user's next cells. Also score the model on the trace's validation part."""
+    """Predict each user's next cell (antenna) with a model of the built-in trainer.
+
+    It also scores the model on the dataset's validation part.
+    """
     from rayrig import prediction
     from rayrig.sweeps.best import in_words
 

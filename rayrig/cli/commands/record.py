@@ -22,16 +22,18 @@ Out = Annotated[
 
 @app.command(context_settings={"allow_interspersed_args": False})
 def record(
-    command: Annotated[list[str], typer.Argument(metavar="-- CMD...", help="Runs here.")],
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- CMD...", help="The command. It runs on this machine.")
+    ],
     inventory: OptionalNodes = None,
     out: Out = None,
 ) -> None:
-    """Trace the nodes, or this machine, while a command runs."""
-    from rayrig.tracing.recording import recording
+    """Record the resource use of the nodes, or of this machine, while a command runs."""
+    from rayrig.tracing import recording
 
     if not which(command[0]):
         raise InputError(f'"{command[0]}" is not a command on this machine, where it would run.')
-    with recording(inventory, out) as folder:
+    with recording.record(inventory, out=out) as folder:
         status = _run(command)
     output.stderr.print(f"Wrote {folder / 'report.html'}", soft_wrap=True)
     if status:
@@ -47,14 +49,16 @@ def traces(
     inventory: OptionalNodes = None,
     since: Annotated[
         str | None,
-        typer.Option(metavar="WHEN", help="2h (ago), 14:30 or a date.  [default with -i: 1h]"),
+        typer.Option(
+            metavar="WHEN", help="The start: 2h (ago), 14:30 or a date.  [default with -i: 1h]"
+        ),
     ] = None,
     until: Annotated[
-        str | None, typer.Option(metavar="WHEN", help="Likewise.  [default: now]")
+        str | None, typer.Option(metavar="WHEN", help="The end, in the same forms.  [default: now]")
     ] = None,
     out: Out = None,
 ) -> None:
-    """Fetch a past span from the nodes, or convert atop logs."""
+    """Fetch the nodes' past resource use, or convert atop logs, as tables and a report."""
     from rayrig.time_options import parse_span
     from rayrig.tracing.recording import convert, fetch_past
 

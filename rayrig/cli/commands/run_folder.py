@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
-    """Follow a running sweep or flow to its end."""
+    """Follow a running sweep or flow until it ends, and fetch its results."""
     from rayrig.cli.views.progress import live_progress
     from rayrig.cli.views.summary import exit_as, summarise
     from rayrig.sweeps import follow
@@ -42,7 +42,7 @@ def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
 def report(
     folder: options.RunFolder, metric: options.Metric = None, as_json: options.Json = False
 ) -> None:
-    """Rebuild a run folder's results and report from its journal.
+    """Fetch any new results, and rebuild a run folder's tables and report.
 
     With --metric, a finished sweep is ranked by that metric from now on. Nothing is run.
     """
@@ -72,6 +72,7 @@ def _refuse_study(folder: Path) -> None:
 
     if is_study(folder):
         raise InputError(
-            f"{folder} is a scaling study, which `rayrig scale` leads: Ctrl-C there ends it, and "
-            f"running it again resumes it. For one of its runs, name a folder in {folder}/runs."
+            f"{folder} is a scaling study, which runs only as long as `rayrig scale` does. Ctrl-C "
+            "ends that, and running it again resumes it. "
+            f"For one of the study's runs, name a folder in {folder}/runs."
         )

@@ -15,15 +15,19 @@ app = typer.Typer()
 def scale(
     grid: options.Grid,
     workers: Annotated[
-        str, Option(metavar="1,2,4", help="The sizes: nodes with -i, and slots without.")
+        str, Option(metavar="1,2,4", help="The sizes to time: nodes with -i, or else slots.")
     ],
     inventory: options.OptionalBackend = None,
     weak: Annotated[
-        bool, Option("--weak", help="Run the grid once for each worker, not once in all.")
+        bool, Option("--weak", help="Weak scaling: run one copy of the grid for each worker.")
     ] = False,
     repeats: Annotated[int, Option(metavar="N", help="Runs at each size.")] = 3,
     order: Annotated[
-        str, Option(metavar="longest,waves", help="The scheduling policy, or two to compare.")
+        str,
+        Option(
+            metavar="longest,waves",
+            help="The order of trials, as in `sweep`. Give both to compare them.",
+        ),
     ] = "longest",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The study's folder.  [default: runs/GRID-scaling]")

@@ -32,7 +32,11 @@ def sweep(
         bool, Option("--retry-failed", help="Run the failed trials again.")
     ] = False,
     order: Annotated[
-        Literal["longest", "waves"], Option(help="Longest first, or in the grid's order in waves.")
+        Literal["longest", "waves"],
+        Option(
+            help="longest: start long trials first. waves: in the grid's order, in batches that "
+            "each wait for the one before."
+        ),
     ] = "longest",
     asha: Annotated[bool, Option("--asha", help="Stop poor trials early.")] = False,
     search: Annotated[
@@ -48,7 +52,7 @@ def sweep(
 ) -> None:
     """Train every row of a grid, here or on a cluster.
 
-    GRID may also be a run folder, to resume it with the files that it has kept.
+    GRID may also be a run folder, to resume its sweep with the grid and code stored there.
     """
     from rayrig.cli.prompts import ask_on_terminal
     from rayrig.cli.views.progress import bring_up_on_screen, live_progress

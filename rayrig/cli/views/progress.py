@@ -132,11 +132,11 @@ def _line(progress: Progress) -> str:
     if progress.best:
         parts.append(f"best so far: {in_words(progress.best)}")
     if progress.seconds_left is not None and progress.finished < progress.total:
-        parts.append(f"about {_duration(progress.seconds_left)} left")
+        parts.append(f"about {_roughly(progress.seconds_left)} left")
     return "; ".join(parts)
 
 
-def _duration(seconds: float) -> str:
+def _roughly(seconds: float) -> str:
     if seconds < 100:
         return f"{max(1, seconds):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

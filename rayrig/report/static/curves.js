@@ -71,7 +71,7 @@ function drawCurves(frame, listed, metric) {
   });
 }
 
-// A metric shares its figure with its validation twin.
+// `loss` and `val_loss`, for example, share one figure.
 function curveFigures(trial) {
   const families = Map.groupBy(curveNames(trial), (name) => name.replace(/^(val|train)_/, ""));
   return [...families].slice(0, 4).map(([family, names]) => {

@@ -98,7 +98,7 @@ function cellOf(trial, { value, format, kind, isText, isFirst }) {
   return element("td", { class: classes.filter(Boolean).join(" "), title }, content);
 }
 
-// `onList` hears of every change to the trials listed or to their order.
+// `onList` is called whenever the listed trials or their order change.
 function showLeaderboard(onList) {
   const [input, output, previous, next, head, body] = "input output .previous .next thead tbody"
     .split(" ")

@@ -46,7 +46,7 @@ function curves(key, totalKey, middle) {
   });
 }
 
-// `ideal` gives the best that could be had of so many times the fewest workers.
+// `ideal(n)` gives the best possible value with n times the workers of the smallest size.
 function drawCurves(name, keys, title, ideal) {
   const [fewest, most] = [data.workers[0], data.workers.at(-1)];
   const x = Array.from({ length: 49 }, (_, step) => fewest * (most / fewest) ** (step / 48));

@@ -65,7 +65,7 @@ showLeaderboard(showCurves);
 await new Promise((resume) => setTimeout(resume)); // Lets the browser show the top of a large page meanwhile.
 showEffects();
 if (attempts.length) showTimeline(attempts, { shade, describe });
-if (data.rented.length) showRental(data.rented);
+if (data.rented.length) showCloudUsage(data.rented);
 for (const link of document.querySelectorAll("nav a"))
   link.hidden = find(link.hash)?.hidden ?? true;
 document.body.dataset.drawn = "";

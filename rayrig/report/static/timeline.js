@@ -29,7 +29,7 @@ function timeAxis() {
   const [[requested, scheduling, ended], last] = [data.periods[0], data.periods.at(-1)[2]];
   // Installing a cluster may take longer than its first sweep, so the view opens on the end of that.
   const first = Math.max(requested, scheduling - (ended - scheduling) / 6);
-  // A sweep that was resumed the next day is not drawn as one long night.
+  // The pause before a sweep was resumed is cut out of the time axis.
   const pauses = data.periods.slice(1).map(([start], index) => [data.periods[index][2], start]);
   const rangebreaks = pauses
     .filter(([from, to]) => to - from > (last - first) / 10)

@@ -7,7 +7,7 @@ import pytest
 
 from mltasks.plan import Trial
 from provision.cloud.leases import FILE, Lease
-from rayrig.report import Comparison, write_comparison, write_recording, write_report
+from rayrig.report import RunComparison, write_comparison, write_recording, write_report
 from tests.browser import chromium, opened, plotted
 from tests.rayrig.report.records import T0, attempt, busy, launch, record, trace
 
@@ -167,7 +167,7 @@ def test_many_nodes_are_shown_a_few_at_a_time(browser, tmp_path):
 def test_runs_are_compared_by_one_goal(browser, tmp_path):
     first = record(busy(), params={2: {"lr": 1}, 9: {"lr": 2}})
     second = record(busy(seconds=40, trials=1), goal="score:min")
-    comparison = Comparison.of({"long": first, "short": second})
+    comparison = RunComparison.of({"long": first, "short": second})
     assert comparison.facts()["Best score"] == ["9", "5"]
     assert comparison.best_parameters() == {"lr": ["2", "-"]}
     write_comparison(tmp_path / "page.html", comparison)

@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from rayrig.dataframes import traces
 from rayrig.time_options import parse_span
-from rayrig.tracing.api import record, traces
+from rayrig.tracing.recording import record
 from rayrig_common.errors import InputError
 from tests.command_line import rayrig
 from tests.monitoring.recorded import OLD_LOG, OLD_START, needs_atop, times

@@ -1,4 +1,4 @@
-"""The rows that ran alone, as the report shows them."""
+"""The report's section on a system grid: the rows that each had the whole cluster."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,6 +1,6 @@
 // How many machines the sweep had, over time.
 
-function showRental(steps) {
+function showCloudUsage(steps) {
   const [[start]] = steps;
   const most = Math.max(...steps.map(([, count]) => count));
   const trace = {

@@ -1,4 +1,4 @@
-// The rows that ran alone: their throughput, or failing that their time.
+// A system grid's rows: their throughput, or else their time.
 
 const MOST_SETTINGS = 40;
 

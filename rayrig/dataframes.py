@@ -1,11 +1,11 @@
-"""A folder's table of results from Python, whichever command wrote it."""
+"""`rayrig.results` and `rayrig.traces`: the tables of a folder as pandas DataFrames."""
 
 from __future__ import annotations
 
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from rayrig_common.errors import InputError
 
@@ -44,7 +44,7 @@ def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
             return steps_table(here)
     if record.plan.steps:
         raise InputError(
-            f"{folder} is a flow, whose later steps rest on each sweep's best. "
+            f"{folder} is a flow, whose later steps depend on each sweep's best. "
             "To rank by another metric, change the step's `metric` and run the flow again."
         )
     if metric is not None:
@@ -52,3 +52,21 @@ def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
     if record.goal and (warning := record.goal.warning()):
         _log.warning("%s", warning)
     return results_table(record)
+
+
+def traces(
+    folder: str | Path, table: Literal["netdata", "atop", "processes", "ray"] = "netdata"
+) -> DataFrame:
+    """One trace table of a sweep or a recording, for all nodes, with a `node` column first."""
+    import pandas as pd
+
+    from mltasks.s3.address import refuse_address
+    from monitoring.tables import SCHEMAS, read_table
+
+    refuse_address(folder, "the folder to read traces from")
+    if table not in SCHEMAS:
+        raise InputError(f'There is no table "{table}". Choose from {", ".join(SCHEMAS)}.')
+    nodes = {node.name: read_table(node, table) for node in sorted(Path(folder).glob("traces/*/"))}
+    if not nodes:
+        raise InputError(f"{folder} holds no traces. Name the folder of a sweep or a recording.")
+    return pd.concat(nodes, names=["node"]).reset_index("node").reset_index(drop=True)

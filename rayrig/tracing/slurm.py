@@ -1,4 +1,4 @@
-"""Traces that a batch job's nodes leave on a shared disk, read through its login node."""
+"""Collect the traces that a Slurm job's nodes write to the shared disk, through the login node."""
 
 import os
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ class SharedDiskTraces:
         self._ray = RaySamples(self._traces)
 
     def collect(self, work: PurePosixPath, span: Span) -> list[str]:
-        """Add what is new in a job's folder, and return notices. A span with an end is the last."""
+        """Add a job's new samples, and return notices. A span with an end marks the last call."""
 
         def tail(lines: int | None) -> bytes:
             script = '[ ! -e "$1" ] || tail -n "$2" "$1"'
@@ -26,7 +26,7 @@ class SharedDiskTraces:
         return self._collect_atop(self._atop, work / "atop", span) if self._atop else []
 
     def _collect_atop(self, program: str, logs: PurePosixPath, span: Span) -> list[str]:
-        from monitoring.collect import collect, seal
+        from monitoring.collect import collect, save_parquet
 
         listing = self._host.run(["sh", "-c", '[ ! -e "$1" ] || ls "$1"', "sh", str(logs)])
         notices = []
@@ -35,5 +35,5 @@ class SharedDiskTraces:
             problems = collect(self._traces / node, monitors, span)
             notices += [f"The traces of {node} are incomplete. {problem}" for problem in problems]
             if span.until is not None:
-                seal(self._traces / node)
+                save_parquet(self._traces / node)
         return notices

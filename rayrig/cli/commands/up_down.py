@@ -1,4 +1,4 @@
-"""`rayrig up`, `status`, `fetch` and `down`."""
+"""`rayrig up`, `fetch` and `down`."""
 
 import time
 from typing import Annotated
@@ -10,17 +10,20 @@ from rayrig.formatting import count
 
 app = typer.Typer()
 
-WATCH_SECONDS = 3
-
 
 @app.command()
 def up(
     inventory: options.Nodes,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would change.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only list what would change.")
+    ] = False,
     ask_sudo_password: options.AskSudoPassword = False,
     accept_new_host_keys: Annotated[
         bool,
-        typer.Option("--accept-new-host-keys", help="Accept changed keys, as after re-imaging."),
+        typer.Option(
+            "--accept-new-host-keys",
+            help="Accept SSH host keys that have changed, for example after re-imaging.",
+        ),
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -56,38 +59,8 @@ def up(
 
 
 @app.command()
-def status(
-    inventory: options.Backend,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
-    as_json: options.Json = False,
-) -> None:
-    """Show the nodes' services and load, the running sweeps, and results not yet fetched."""
-    from rich.live import Live
-
-    from provision.backends import read_backend
-    from rayrig import cluster
-    from rayrig.cli.views import cluster as views
-
-    if destination := read_backend(inventory):
-        from rayrig.cli.views import slurm_and_ray
-
-        slurm_and_ray.status(destination, as_json=as_json, watch=watch)
-        return
-    nodes = cluster.status(inventory)
-    if as_json:
-        output.print_json(views.status_document(nodes))
-    elif watch:
-        with Live(views.status_view(nodes), console=output.stdout, auto_refresh=False) as live:
-            while True:
-                time.sleep(WATCH_SECONDS)
-                live.update(views.status_view(cluster.status(inventory)), refresh=True)
-    else:
-        output.stdout.print(views.status_view(nodes), crop=False)
-
-
-@app.command()
 def fetch(inventory: options.Nodes, as_json: options.Json = False) -> None:
-    """Bring home the results that the head still holds.
+    """Fetch the results that are still on the head.
 
     A sweep whose run folder is gone, or holds another sweep by now, gets a new folder.
     """
@@ -109,7 +82,10 @@ def down(
         typer.Option("--purge", help="Also remove all that `up` added, sweeps' files included."),
     ] = False,
     no_fetch: Annotated[
-        bool, typer.Option("--no-fetch", help="Give up the results that only the head has.")
+        bool,
+        typer.Option(
+            "--no-fetch", help="Do not fetch first. Results that only the head has may be lost."
+        ),
     ] = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
@@ -117,7 +93,7 @@ def down(
     """Stop the cluster, or release its machines.
 
     This ends rayrig's services and sweeps on the nodes. A cloud file's machines are deleted.
-    Before that, or a purge, the head's results are fetched.
+    Before machines are deleted or nodes are purged, the results on the head are fetched.
     """
     from provision.inventory import read_inventory
     from rayrig import cluster
