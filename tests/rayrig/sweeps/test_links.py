@@ -4,14 +4,13 @@ import tarfile
 from dataclasses import replace
 from unittest.mock import Mock
 
-from mltasks.engine.worker.stored import downloads_of
-
 from benchmarks.engine.simulation import job_of
 from mltasks.engine import slurm_job, supervisor
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import save_links
+from mltasks.engine.worker.downloads import downloads_of
 from mltasks.plan import Source, StoredFile, Trial
 from rayrig.sweeps import launch
 from rayrig.sweeps.parcel import pack

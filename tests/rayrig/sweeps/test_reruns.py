@@ -9,12 +9,12 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from mltasks.engine.worker.stored import downloads_of, fetch_stored
 
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.steps.ready import Gate
+from mltasks.engine.steps.ready import ReadySteps
+from mltasks.engine.worker.downloads import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
 from mltasks.plan import StoredFile
 from mltasks.planning.builtin import scheme
@@ -55,7 +55,7 @@ class Place:
 
     def start(self, job, journal):
         self.downloads = downloads_of(job.plan, self.folder)
-        gate = Gate(self.folder, job, journal.latest())
+        gate = ReadySteps(self.folder, job, journal.latest())
         while trials := (gate.advance() if job.plan.steps else job).missing(journal.latest()):
             if len(self.ran) == self.most:
                 break
@@ -428,7 +428,7 @@ def test_kept_results_stay_kept_and_failures_run_again(project):
     assert project.sweep(keep_results=True) == ["data/b.csv"]
     assert "1 finished trial, but --keep-results keeps" in project.said
     assert (project.sweep(), project.said, project.superseded()) == ([], "", [])
-    assert project.archives() == sorted(map(project.folder.bundle, [first, project.job.bundle]))
+    assert project.archives() == sorted(map(project.folder.archive, [first, project.job.bundle]))
     project.write("train.py", TRAINER + "x = 2")
     assert project.sweep() == BOTH
 

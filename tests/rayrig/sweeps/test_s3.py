@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from mltasks.engine.worker.stored import downloads_of, fetch_stored
 
 import rayrig as api
 from mltasks.engine.entries import Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import save_links
+from mltasks.engine.worker.downloads import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.s3.finder import links_to
