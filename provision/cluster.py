@@ -1,7 +1,7 @@
 """The nodes of a list, and the way to reach each of them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
@@ -31,9 +31,16 @@ class Cluster:
         return self._remotes[node.name]
 
     def on_each(
-        self, work: Callable[[Remote], T], nodes: Iterable[Node] | None = None
+        self,
+        work: Callable[[Remote], T],
+        nodes: Iterable[Node] | None = None,
+        *,
+        on_interrupt: Callable[[], None] = lambda: None,
     ) -> dict[str, T | NodeError]:
-        """Do some work on all nodes at once. Gives each one's result or error, by name."""
+        """Do some work on all nodes at once. Gives each one's result or error, by name.
+
+        After Ctrl-C it waits for the work that has begun, which `on_interrupt` can tell to end.
+        """
 
         def attempt(node: Node) -> tuple[str, T | NodeError]:
             try:
@@ -42,11 +49,15 @@ class Cluster:
                 return node.name, error
 
         nodes = list(self.inventory.nodes if nodes is None else nodes)
-        self._open_jump_hosts(nodes)
+        self.open_jump_hosts(nodes)
         with ThreadPoolExecutor(MAX_PARALLEL) as pool:
-            return dict(pool.map(attempt, nodes))
+            try:
+                return dict(pool.map(attempt, nodes))
+            except KeyboardInterrupt:
+                on_interrupt()
+                raise
 
-    def _open_jump_hosts(self, nodes: list[Node]) -> None:
+    def open_jump_hosts(self, nodes: Sequence[Node]) -> None:
         """Nodes share one connection to their jump host, but only once it is there."""
         crowds = Counter(node.login.jump for node in nodes)
         for jump, node in {node.login.jump: node for node in reversed(nodes)}.items():

@@ -7,7 +7,7 @@ notices go to the `rayrig` logger.
 from mltasks.antenna.data.synthetic import write_dataset as write_synthetic_trace
 from provision.converge.health import Health, UnfetchedSweep
 from provision.converge.outcome import NodeStep, Outcome
-from rayrig.cluster import down, fetch, status, up
+from rayrig.cluster import down, fetch, group, status, up
 from rayrig.dataframes import results, traces
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
@@ -29,6 +29,7 @@ __all__ = [
     "down",
     "fetch",
     "flow",
+    "group",
     "predict",
     "record",
     "results",

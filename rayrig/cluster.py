@@ -16,6 +16,8 @@ from rayrig_common.errors import RayrigError
 from rayrig_common.scratch import scratch_folder
 
 if TYPE_CHECKING:
+    from fabric import ThreadingGroup
+
     from provision.cluster import Cluster
     from provision.converge.health import Health
     from provision.node import Inventory
@@ -128,6 +130,21 @@ def down(
     with scratch_folder() as scratch:
         outcome = take_down(cluster_of(listed), on_progress or silent, purge=purge, scratch=scratch)
     return replace(outcome, fetched=fetched)
+
+
+def group(inventory: str | Path, *, sudo_password: str | None = None) -> ThreadingGroup:
+    """A Fabric group of the nodes, in the list's order, for tasks of your own.
+
+    It uses the same keys, jump hosts and pinned host keys as rayrig. A connection's `host` is the
+    node's name, and it also has the node's `role` and `hostname`.
+    """
+    from fabric import ThreadingGroup
+
+    from provision.ssh.connection import NodeConnection
+
+    cluster = open_cluster(inventory, sudo_password)
+    cluster.open_jump_hosts(nodes := cluster.inventory.nodes)
+    return ThreadingGroup.from_connections(NodeConnection(cluster.connect(node)) for node in nodes)
 
 
 def is_yet_to_be_rented(path: Path) -> bool:

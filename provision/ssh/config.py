@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import tempfile
 import threading
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import platformdirs
 
 from provision.node import Login
 from rayrig_common.errors import InputError
+from rayrig_common.files import atomic_write
 
 CONNECT_SECONDS = 10
 
@@ -41,9 +41,9 @@ class SshConfig:
         path = self._folder / f"{_digest(text)}.conf"
         if not path.exists():
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as draft:
-                draft.write(text)
-            Path(draft.name).replace(path)
+            with atomic_write(path) as draft:
+                draft.touch(mode=0o600)
+                draft.write_text(text)
         return path
 
     def resolve(self, login: Login) -> dict[str, list[str]]:
@@ -55,15 +55,21 @@ class SshConfig:
             settings.setdefault(keyword, []).append(value)
         return settings
 
+    def pinned_keys(self, settings: dict[str, list[str]]) -> list[str]:
+        """The `known_hosts` lines that OpenSSH goes by, for what `resolve` gave."""
+        lines = []
+        for file in (str(self.known_hosts), *settings["globalknownhostsfile"][0].split()):
+            search = ["ssh-keygen", "-F", known_hosts_name(settings), "-f", file]
+            lines += subprocess.run(search, capture_output=True, text=True).stdout.splitlines()
+        return [line for line in lines if not line.startswith(("#", "@"))]
+
     def forget_host_keys(self) -> None:
         """Let the next login pin whichever key each host then has."""
         self.known_hosts.unlink(missing_ok=True)
 
     def unpin(self, login: Login) -> None:
         """Forget one host's key. The other pins, such as the testbed's gateway's, stay."""
-        settings = self.resolve(login)
-        host, port = settings["hostname"][0], settings["port"][0]
-        name = settings.get("hostkeyalias", [host if port == "22" else f"[{host}]:{port}"])[0]
+        name = known_hosts_name(self.resolve(login))
         with self._unpinning:
             subprocess.run(["ssh-keygen", "-R", name, "-f", self.known_hosts], capture_output=True)
 
@@ -108,6 +114,11 @@ class SshConfig:
     def _proxy_command(self, jump: Login) -> str:
         *start, host = (shlex.quote(word).replace("%", "%%") for word in self.command(jump))
         return " ".join([*start[:-1], "-W", "'[%h]:%p'", "--", host])
+
+
+def known_hosts_name(settings: dict[str, list[str]]) -> str:
+    host, port = settings["hostname"][0], settings["port"][0]
+    return settings.get("hostkeyalias", [host if port == "22" else f"[{host}]:{port}"])[0]
 
 
 def _socket_folder() -> Path:

@@ -102,6 +102,12 @@ class Remote:
             finally:
                 process.terminate()
 
+    def key_files(self, login: Login) -> list[Path]:
+        """The private keys that OpenSSH would offer to the node or to one of its jump hosts."""
+        names = self.config.resolve(login).get("identityfile", [])
+        keys = (Path(name.replace("%%", "%")).expanduser() for name in names)
+        return [key for key in keys if key.is_file()]
+
     def _start(self, argv: Argv, *options: str) -> subprocess.Popen[bytes]:
         tried: set[tuple[Login, bool]] = set()
         while True:
@@ -121,7 +127,7 @@ class Remote:
         if failures.CHANGED_KEY.search(complaint) and self.config.accepts_changed_keys:
             self.config.unpin(login)
             return True
-        return bool(failures.DENIED.search(complaint)) and agent.unlock(self._keys(login))
+        return bool(failures.DENIED.search(complaint)) and agent.unlock(self.key_files(login))
 
     def _log_in(self, login: Login, argv: Argv, options: Sequence[str]) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
@@ -160,10 +166,6 @@ class Remote:
                 if failures.is_known(earlier.args[1]):
                     return self._first_failure(earlier)
         return login, complaint
-
-    def _keys(self, login: Login) -> list[Path]:
-        names = self.config.resolve(login).get("identityfile", [])
-        return [key for name in names if (key := Path(name).expanduser()).is_file()]
 
 
 class _LoginError(Exception):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from provision.cluster import Cluster
 from provision.errors import NodeError
 from provision.inventory import read_inventory
+from rayrig import group
 from tests.command_line import rayrig
 from tests.lab.nodes import ssh
 
@@ -110,6 +111,17 @@ def test_an_alias_in_the_users_ssh_config_gives_host_port_user_and_key(lab, home
     assert output.split()[-1] == "2222"
 
 
+def test_fabric_follows_a_proxy_jump_of_the_users_ssh_config(lab, home):
+    door, inner = (node.login_address for node in lab.layout.nodes)
+    (home / ".ssh/config").write_text(
+        f"Host door\n HostName {door}\n Port 2222\nHost inner\n HostName {inner}\n ProxyJump door\n"
+        f"Host *\n User researcher\n IdentityFile {lab.key}\n"
+    )
+    (home / "nodes.txt").write_text("inner\n")
+    with group(home / "nodes.txt") as (node,):
+        assert node.run("echo $SSH_CLIENT", hide=True).stdout.split()[0] == door
+
+
 def test_a_passphrase_is_asked_for_once(lab, home, monkeypatch):
     new_key(lab, home / "key", "-t", "ed25519", "-N", "open sesame")
     inventory = node_list(lab, home, ansible_ssh_private_key_file=home / "key")
@@ -122,6 +134,8 @@ def test_a_passphrase_is_asked_for_once(lab, home, monkeypatch):
     monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")
     assert names_heard(inventory) == ["node0", "node1"]
     assert (home / "asked").read_text() == "asked\n"
+    rayrig("put", "-i", inventory, inventory, ".")
+    assert (home / "asked").read_text() == "asked\n" * 2
 
 
 def test_a_key_in_the_users_agent_logs_in_and_is_not_forwarded(lab, home):
@@ -141,6 +155,7 @@ def test_a_pem_file_with_certificate_and_key_logs_in_once_it_is_private(lab, hom
     assert f"chmod 600` on {pem}" in rayrig("exec", "-i", inventory, "true", status=1).stderr
     pem.chmod(0o600)
     assert names_heard(inventory) == ["node0", "node1"]
+    rayrig("put", "-i", inventory, inventory, ".")
 
 
 def test_a_changed_host_key_stops_everything_until_it_is_accepted(start_lab):
@@ -176,6 +191,8 @@ def test_ipv6_nodes_answer_through_a_jump_host_whose_loss_is_named(start_lab):
 
 def test_many_nodes_behind_a_jump_host_share_one_login_to_it(start_lab):
     lab = start_lab(nodes=12, bastion=True)
+    with group(lab.inventory) as nodes:
+        assert len({each.stdout for each in nodes.run("uname -n", hide=True).values()}) == 12
     assert len(names_heard(lab.inventory)) == 12
     logins = ssh(lab, "bastion", "sudo grep -c Accepted /var/log/sshd.log")
     assert logins == "2"  # The other is this one.

@@ -57,6 +57,7 @@ def test_every_type_of_ours_in_a_public_signature_is_public():
         "None",
         "Path",
         "Sequence",
+        "ThreadingGroup",
     }
     assert set(re.findall(r"\b[A-Z]\w+", hints)) - foreign <= set(rayrig.__all__)
 
