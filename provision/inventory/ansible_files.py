@@ -8,9 +8,9 @@ from pathlib import Path
 
 from provision.inventory.listing import ListedNode, ListError, Variables
 from provision.inventory.ssh_arguments import local_path
-from provision.inventory.text import read_text
-from provision.inventory.yaml_text import load_yaml
 from rayrig_common.errors import InputError
+from rayrig_common.text import read_text
+from rayrig_common.yaml_files import YamlFile
 
 # Where ansible.cfg sets a default for an inventory variable.
 _DEFAULTS = {
@@ -85,7 +85,7 @@ class AnsibleFiles:
         )
         if (path := self.folder / "ansible.cfg").is_file():
             try:
-                parser.read_string(read_text(path))
+                parser.read_string(read_text(path, "Ansible's configuration"))
             except configparser.Error:
                 raise InputError(f"{path}: expected [sections] and `key = value` lines.") from None
         return parser
@@ -110,11 +110,12 @@ class AnsibleFiles:
         ]
 
     def _load(self, file: Path) -> Variables:
-        text = read_text(file)
+        text = read_text(file, "a file of variables")
         try:
-            variables = load_yaml(self.decrypt(text) if text.startswith("$ANSIBLE_VAULT") else text)
+            text = self.decrypt(text) if text.startswith("$ANSIBLE_VAULT") else text
         except ListError as error:
             raise error.in_file(file) from None
+        variables = YamlFile(file, text).data
         if not isinstance(variables, dict | None):
             raise InputError(f"{file}: expected `name: value` lines.")
         return variables or {}

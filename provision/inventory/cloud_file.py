@@ -1,10 +1,8 @@
 """A cloud file: which machines to rent, and how many."""
 
 import re
-from collections.abc import Mapping
 from difflib import get_close_matches
 from ipaddress import IPv4Network
-from pathlib import Path
 from typing import Any
 
 from provision.cloud.spec import HEAD, CloudSpec
@@ -12,6 +10,7 @@ from provision.inventory.endpoint import checked_user
 from provision.inventory.kinds import SLURM_FORM
 from provision.inventory.listing import ListedNode, ListError, Listing
 from provision.node import Login
+from rayrig_common.yaml_files import YamlFile
 
 MOST_MACHINES = 1000
 _COMMON = ("provider", "name", "count", "min", "max", "idle_seconds", "boot_seconds", "vars")
@@ -28,12 +27,13 @@ _LEAST = {"count": 1, "min": 0, "max": 0, "disk": 1, "idle_seconds": 0, "boot_se
 _UNITS = {"disk": "GB", "idle_seconds": "seconds", "boot_seconds": "seconds"}
 
 
-def read_cloud_file(document: Mapping[Any, Any], text: str, path: Path) -> Listing:
-    """Lists every node that there may be, each at a host that cannot exist."""
+def read_cloud_file(file: YamlFile) -> Listing:
+    """Lists the most nodes that the file allows. Their hosts are placeholders until they run."""
+    document, path = file.data, file.path
     provider = document["provider"].lower()
     if provider not in _PROVIDERS:
         fix = SLURM_FORM if provider == "slurm" else _hint(provider, list(_PROVIDERS))
-        raise ListError(f'provider is "{provider}". {fix}', _line_of("provider", text))
+        raise file.error(f'provider is "{provider}". {fix}', "provider")
     own, needed = _PROVIDERS[provider]
     values: dict[str, Any] = {}
     for key, value in document.items():
@@ -45,7 +45,7 @@ def read_cloud_file(document: Mapping[Any, Any], text: str, path: Path) -> Listi
             if value is not None:
                 values[key] = _checked(key, value)
         except ValueError as error:
-            raise ListError(f"{key} {error}", _line_of(key, text)) from None
+            raise file.error(f"{key} {error}", key) from None
     if missing := [key for key in needed if key not in values]:
         raise ListError(f"{provider} needs {' and '.join(missing)}. Add `{missing[0]}: ...`.")
 
@@ -105,8 +105,3 @@ def _workers(count: int | None, least: int | None, most: int | None) -> tuple[in
 def _hint(word: object, known: list[str]) -> str:
     closest = get_close_matches(_ALIASES.get(str(word), str(word).lower()), known, n=1, cutoff=0.7)
     return f"Did you mean {closest[0]}?" if closest else f"Choose among {', '.join(known)}."
-
-
-def _line_of(key: object, text: str) -> int | None:
-    found = re.search(rf"""^[ \t]*["']?{re.escape(str(key))}["']?\s*:""", text, re.MULTILINE)
-    return text.count("\n", 0, found.start()) + 1 if found else None

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from provision.inventory.listing import ListError
 from provision.inventory.section import Section
-from provision.inventory.text import read_text
-from provision.inventory.yaml_text import load_yaml
 from rayrig_common.errors import InputError
+from rayrig_common.text import read_text
+from rayrig_common.yaml_files import YamlFile
 
 ANSIBLE_KEYS = frozenset({"hosts", "children", "vars"})
 
@@ -38,28 +37,23 @@ def address_in(given: str | Path) -> str | None:
 
 def backend_section(path: Path) -> Section | None:
     """The settings below `ray:` or `slurm:`. None for any other file."""
-    if not path.is_file() or not _HEADING.search(text := textwrap.dedent(read_text(path))):
+    text = textwrap.dedent(read_text(path, "a node list")) if path.is_file() else ""
+    if not _HEADING.search(text):
         return None
-    document = load_yaml(text)
-    if not isinstance(document, dict) or not document.keys() & _BACKENDS:
+    file = YamlFile(path, text, as_typed=True)
+    if not isinstance(file.data, dict) or not file.data.keys() & _BACKENDS:
         return None
-    if _has_ansible_group(document):  # A group may have such a name too.
-        return None
-    return Section.only_one_in(text, path)
+    return None if _has_ansible_group(file.data) else Section(file)  # A group may be called ray.
 
 
 def refuse_other_backends(path: Path) -> None:
     """For commands that need a list of nodes."""
     if address := address_in(path):
         name = "ray"
-    else:
-        try:
-            section = backend_section(path)
-        except ListError as error:
-            raise error.in_file(path) from None
-        if section is None:
-            return
+    elif section := backend_section(path):
         name = section.name
+    else:
+        return
     raise InputError(
         f"{address or path} is {_BACKENDS[name]}, whose nodes rayrig does not manage. "
         "Use it with `sweep`, `flow`, `scale`, `check` or `status`."

@@ -12,10 +12,10 @@ from provision.inventory.listing import ListError, Listing
 from provision.inventory.plain import read_plain
 from provision.inventory.ray_up import read_ray_up
 from provision.inventory.rspec import read_rspec
-from provision.inventory.text import read_text
-from provision.inventory.yaml_text import load_yaml
 from provision.node import Inventory
 from rayrig_common.errors import InputError
+from rayrig_common.text import read_text
+from rayrig_common.yaml_files import YamlFile
 
 _USUAL_NAMES = ("ansible-hosts", "inventory.yml", "inventory.yaml", "inventory.ini", "hosts")
 _HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")
@@ -36,7 +36,7 @@ def read_inventory(path: Path) -> Inventory:
         raise InputError(f"{path}: no such file. For a running Ray, write http://{path}.")
     file = _list_in(path) if path.is_dir() else path
     try:
-        return assemble(_listing(read_text(file), file), file)
+        return assemble(_listing(read_text(file, "a node list"), file), file)
     except ListError as error:
         raise error.in_file(file) from None
 
@@ -66,14 +66,14 @@ def _listing(text: str, path: Path) -> Listing:
 
 
 def _yaml_listing(text: str, path: Path) -> Listing:
-    document = load_yaml(textwrap.dedent(text))
-    if not isinstance(document, dict):
+    file = YamlFile(path, textwrap.dedent(text))
+    if not isinstance(document := file.data, dict):
         raise ListError("this YAML has neither Ansible's groups nor a `ray up` provider.")
     provider = document.get("provider")
     if isinstance(provider, str):
-        return read_cloud_file(document, text, path)
+        return read_cloud_file(file)
     if isinstance(provider, dict) and not provider.keys() & ANSIBLE_KEYS:
-        return read_ray_up(document, path.resolve().parent)
+        return read_ray_up(file)
     if advice := advice_for(document):
         raise ListError(f"it lists no nodes. {advice}")
     from provision.inventory import ansible

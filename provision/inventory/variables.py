@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 
 from provision.inventory.listing import ListError, Variables
-from provision.inventory.yaml_text import Encrypted, Verbatim
+from rayrig_common.yaml_files import Encrypted, Verbatim
 
 ALIASES = {
     "ansible_ssh_host": "ansible_host",

@@ -11,8 +11,8 @@ from provision.inventory.endpoint import checked_host, is_address
 from provision.inventory.listing import ListError
 from provision.inventory.section import Section
 from provision.inventory.ssh_arguments import local_path
-from provision.inventory.text import read_text
 from rayrig_common.errors import InputError
+from rayrig_common.text import read_text
 
 _EXAMPLE = "such as http://127.0.0.1:8265"
 
@@ -34,9 +34,9 @@ class RayAddress:
         if not self.token_file and (token := os.environ.get("RAY_AUTH_TOKEN", "").strip()):
             return _checked(token, "RAY_AUTH_TOKEN")
         if named := self.token_file or os.environ.get("RAY_AUTH_TOKEN_PATH"):
-            return _checked(read_text(Path(named)).strip(), str(named))
+            return _checked(read_text(Path(named), "a token file").strip(), str(named))
         if (usual := Path.home() / ".ray/auth_token").is_file():
-            return _checked(read_text(usual).strip(), str(usual))
+            return _checked(read_text(usual, "a token file").strip(), str(usual))
         raise InputError(
             f"The Ray at {self.url} asks for a token. Put it in RAY_AUTH_TOKEN, or in a file that "
             "RAY_AUTH_TOKEN_PATH names."
@@ -51,7 +51,7 @@ def parse_address(text: str) -> RayAddress:
 
 
 def read_ray(section: Section) -> RayAddress:
-    section.allow(("address", "token_file", "folder", "pip_packages"))
+    section.allow(("address", "token_file", "folder", "pip_packages"), lists=["pip_packages"])
     if (url := section.value("address", _url)) is None:
         raise ListError(f'"address" is missing. Give that of Ray\'s dashboard, {_EXAMPLE}.')
     beside = section.path.resolve().parent

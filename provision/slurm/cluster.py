@@ -46,7 +46,7 @@ class SlurmCluster:
 
 
 def read_slurm(section: Section) -> SlurmCluster:
-    section.allow((*_REQUESTS, *_OTHERS))
+    section.allow((*_REQUESTS, *_OTHERS), lists=["options", "setup", "pip_packages"])
     login, packages = _login(section), section.lines("pip_packages")
     if packages and login is None:
         raise section.error(

@@ -104,12 +104,12 @@ def test_values_are_read_as_typed(setting, options, written):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("slurm:\n  partiton: a", 'line 2: "partiton" is not a setting. Did you mean "partition"?'),
+        ("slurm:\n  partiton: a", 'line 2: unknown key "partiton". Did you mean "partition"?'),
         ("slurm:\n  nodes: 2\n  time: 12:00", 'line 3: time: "12:00" is not clear'),
         ("slurm:\n  nodes: two", 'nodes: "two" is not understood'),
         ("slurm:\n  memory: 16", "a whole number and a unit"),
         ("slurm:\n  partition: a; b", "without spaces"),
-        ("slurm:\n  nodes: [1, 2]", "one value is expected"),
+        ("slurm:\n  nodes: [1, 2]", "line 2: nodes: expected text, got a list"),
         ("slurm:\n  options: [--job-name=mine]", "cannot work with --job-name=mine"),
         ("slurm:\n  options: [constraint=a]", 'line 2: "constraint=a" is no option'),
         ("slurm:\n  options: --comment='a", "line 2: options: a quote is never closed"),

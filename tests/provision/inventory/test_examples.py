@@ -29,7 +29,8 @@ SAVED_AS = {
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "old Mac": lambda text: text.replace("\n", "\r").encode(),
     "web page": lambda text: ("\n\n" + text.replace(" ", "\N{NO-BREAK SPACE}")).encode(),
-    "Markdown": lambda text: f"```text\n{text}```\n".encode(),
+    "old Windows": lambda text: (text + ("" if "<rspec" in text else "# café\n")).encode("cp1252"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
 }
 
 
@@ -52,6 +53,22 @@ def test_a_list_reads_the_same_however_it_was_saved(name, program, tmp_path):
     clean = read_inventory(path)
     path.write_bytes(SAVED_AS[program](path.read_text()))
     assert read_inventory(path).nodes == clean.nodes
+
+
+@pytest.mark.parametrize("wrapping", ["```text\n{}```\n", "\x1b[32m{}\x1b[0m\n"])
+@pytest.mark.parametrize("name", HEADS)
+def test_markdown_fences_and_a_terminals_colours_are_refused(name, wrapping, tmp_path):
+    path = shutil.copytree(EXAMPLES, tmp_path / "copy") / name
+    path.write_text(wrapping.format(path.read_text()))
+    with pytest.raises(InputError, match=path.name):
+        read_inventory(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_accents_are_read_in_each_encoding(tmp_path, encoding):
+    (path := tmp_path / "nodes").write_bytes("ssh -i clé€ josé@pc1".encode(encoding))
+    login = read_inventory(path).head.login
+    assert (login.user, login.key.name) == ("josé", "clé€")
 
 
 @settings(max_examples=400, suppress_health_check=[HealthCheck.function_scoped_fixture])

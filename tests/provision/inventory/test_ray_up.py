@@ -37,3 +37,8 @@ def test_a_cloud_provider_is_refused(refusal):
 
 def test_the_head_among_the_workers_is_a_duplicate(refusal):
     assert "is a duplicate" in refusal(CONFIG.replace("10.0.0.2", "10.0.0.1"))
+
+
+def test_a_value_of_the_wrong_shape_is_named_with_its_line(refusal):
+    message = refusal(CONFIG.replace("[10.0.0.2]", "10.0.0.2"))
+    assert message == "nodes, line 2: worker_ips: expected a list, got text."
