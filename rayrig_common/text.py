@@ -2,11 +2,11 @@
 
 import math
 import re
-from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
 from rayrig_common.errors import InputError
+from rayrig_common.messages import nearest
 
 UTF_8 = "UTF-8"
 LARGEST = 16 << 20
@@ -65,11 +65,13 @@ def read_text(path: Path, kind: str) -> str:
 
 
 def missing_file(path: Path) -> InputError:
-    """The error for a file that is not there. It suggests a neighbour with a similar name."""
-    neighbours = {each.name.casefold(): each.name for each in path.parent.glob("*")}
-    close = get_close_matches(path.name.casefold(), neighbours, n=1, cutoff=0.7)
-    fix = f'Did you mean "{neighbours[close[0]]}"?' if close else "Check the path."
-    return InputError(f"{path}: no such file. {fix}")
+    return InputError(f"{path}: no such file.{missing_file_hint(path) or ' Check the path.'}")
+
+
+def missing_file_hint(path: Path) -> str:
+    """A sentence that suggests a neighbour with a similar name, after a space. Or nothing."""
+    match = nearest(path.name, (each.name for each in path.parent.glob("*")), likeness=0.7)
+    return f' Did you mean "{match}"?' if match else ""
 
 
 def _ascii_share(text: str) -> float:

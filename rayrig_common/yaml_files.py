@@ -99,7 +99,9 @@ class YamlFile:
         if field is None:
             cause = re.sub(r"`([\w |]+)`", _plain_types, found["cause"])
             names = [f"{key}: " for key in keys if isinstance(key, str)]
-            return self.error(f"{''.join(names[-1:])}{cause[0].lower()}{cause[1:]}.", *keys)
+            # Text that starts with a bracket, or that holds ": ", is something else to YAML.
+            fix = " Put quotes around it." if cause.startswith("Expected text, got a") else ""
+            return self.error(f"{''.join(names[-1:])}{cause[0].lower()}{cause[1:]}.{fix}", *keys)
         name = field["name"]
         if field["fault"] == "missing required":
             return self.error(f'"{name}" is missing. Add `{name}:`.', *keys)
@@ -153,3 +155,7 @@ class _TextLoader(_Loader):
         first: [(tag, pattern) for tag, pattern in resolvers if tag in (_NULL, _MERGE)]
         for first, resolvers in _Loader.yaml_implicit_resolvers.items()
     }
+
+
+for _type in ("bool", "int", "float", "timestamp"):  # Where a tag says so, as in `!!float 1e-3`.
+    _TextLoader.add_constructor(f"tag:yaml.org,2002:{_type}", lambda _, node: node.value)

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from mltasks.flows.entry import Entry
+from mltasks.flows.definition import StepDefinition
 from mltasks.placeholders import names_in
 from mltasks.planning.user_code.paths import is_file
 from mltasks.planning.user_code.words import SCRIPT_SUFFIXES, script_words, words_in
@@ -16,29 +16,34 @@ from rayrig_common.messages import nearest
 _BUILT_NAME = re.compile(r"""[\w./*-]*(?:(?<!\$)\{[\w .-]+\}["']?[\w./*-]*)+""")
 
 
-def check_placeholders(entry: Entry, steps: Collection[str]) -> None:
+def check_placeholders(definition: StepDefinition, steps: Collection[str]) -> None:
     """Other braces may be awk's or Python's, so only what is surely meant for us is refused."""
-    known = {"out", *entry.after, *entry.params, *(["file"] if entry.foreach else [])}
-    for name in names_in(entry.work):
+    known = {
+        "out",
+        *definition.after,
+        *definition.params,
+        *(["file"] if definition.foreach else []),
+    }
+    for name in names_in(definition.work):
         if name in known:
             continue
         if name == "file":
             cause = "there is no foreach. Add one, or double the braces."
-        elif name in steps and f"{{{name}}}/" in entry.work:
+        elif name in steps and f"{{{name}}}/" in definition.work:
             cause = f"that step is not among its needs. Add `needs: [{name}]`."
-        elif f"{{{name}}}/" in entry.work and (alike := nearest(name, known, likeness=0.65)):
+        elif f"{{{name}}}/" in definition.work and (alike := nearest(name, known, likeness=0.65)):
             cause = f"there is no such placeholder. Did you mean {{{alike}}}?"
         else:
             continue
         raise InputError(f"run has {{{name}}}, but {cause}")
 
 
-def words_of(entry: Entry) -> tuple[str, ...]:
+def words_of(definition: StepDefinition) -> tuple[str, ...]:
     """The script as a command that names the same files of the flow's folder."""
-    elsewhere = {"out", *entry.after}
-    built = [re.sub("[\"']", "", word) for word in _BUILT_NAME.findall(entry.work)]
+    elsewhere = {"out", *definition.after}
+    built = [re.sub("[\"']", "", word) for word in _BUILT_NAME.findall(definition.work)]
     words = {word for word in built if elsewhere.isdisjoint(names_in(word))}
-    rest = _BUILT_NAME.sub("-", entry.work)
+    rest = _BUILT_NAME.sub("-", definition.work)
     words |= script_words(rest)
     with contextlib.suppress(ValueError):  # A here-document may hold a lone quote.
         words.update(filter(_is_one_name, shlex.split(rest, comments=True)))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mltasks.flows.entry import Entry, value_of
+from mltasks.flows.definition import StepDefinition, value_of
 from mltasks.plan import Value
 from rayrig_common.errors import InputError
 from rayrig_common.messages import quoted, suggestion
@@ -23,18 +23,23 @@ def parse_settings(options: Sequence[str]) -> dict[str, Value]:
 
 
 def with_settings(
-    entries: Sequence[Entry], settings: Mapping[str, Value | Path], root: Path
-) -> list[Entry]:
-    known = [f"{entry.name}.{name}" for entry in entries for name in entry.params]
+    definitions: Sequence[StepDefinition], settings: Mapping[str, Value | Path], root: Path
+) -> list[StepDefinition]:
+    known = [
+        f"{definition.name}.{name}" for definition in definitions for name in definition.params
+    ]
     for name in settings.keys() - known:
         fix = suggestion(name, known) if known else "No step has params."
         raise InputError(f"--set: the flow has no parameter {quoted(name)}. {fix}")
     values = {name: _seen_from(root, value) for name, value in settings.items()}
     return [
         replace(
-            entry, params={k: values.get(f"{entry.name}.{k}", v) for k, v in entry.params.items()}
+            definition,
+            params={
+                k: values.get(f"{definition.name}.{k}", v) for k, v in definition.params.items()
+            },
         )
-        for entry in entries
+        for definition in definitions
     ]
 
 

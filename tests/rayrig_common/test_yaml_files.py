@@ -23,6 +23,7 @@ def test_values_stay_as_typed_on_request():
     typed = {"time": "12:00", "pin": "0123", "spot": "no", "none": None, "quoted": ""}
     assert load(text, as_typed=True).data == typed
     assert load(text).data == typed | {"time": 720, "pin": 83, "spot": False}
+    assert load("lr: !!float 1e-3", as_typed=True).data == {"lr": "1e-3"}
 
 
 def test_ansibles_tags_are_kept():
@@ -56,7 +57,7 @@ def test_a_value_takes_its_shape():
         ("name: a\nzz: 2", 'line 2: unknown key "zz". Choose from: name, nodes, time, setup.'),
         ("nodes: 2", 'a.yml, line 1: "name" is missing. Add `name:`.'),
         ("name: a\nnodes: many", "line 2: nodes: expected a whole number, got text."),
-        ("name: a\ntime: [1]", "line 2: time: expected text, got a list."),
+        ("name: a\ntime: [1]", "line 2: time: expected text, got a list. Put quotes around it."),
         ("name: a\nsetup:\n- x\n- y: z", "line 4: setup: expected text, got a mapping."),
         ("", "line 1: expected a mapping, got nothing."),
         ("name: a\nnodes: 1\nname: b", 'a.yml, line 3: "name" is a duplicate of line 1.'),

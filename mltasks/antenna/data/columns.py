@@ -1,8 +1,7 @@
 """Taking a trace's columns out of its rows, as compact arrays of text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -28,23 +27,6 @@ class Columns:
 def read_columns(layout: Layout) -> Columns:
     used = (layout.cell, layout.user, layout.time, layout.date, layout.row_id, layout.area)
     wanted = sorted(set().union(*used, layout.workday, layout.month))
-    return _at_once(layout, wanted) or _row_by_row(layout, wanted)
-
-
-def _at_once(layout: Layout, wanted: Sequence[int]) -> Columns | None:
-    shortcut = layout.sheet.shortcut
-    found = shortcut(layout.header_row, len(layout.header), wanted) if shortcut else None
-    if found is None:
-        return None
-    texts = [pc.utf8_trim_whitespace(column).combine_chunks() for column in found]
-    # Only the other columns can tell an empty row from one that is to be reported as dropped.
-    if pc.any(reduce(pc.and_, (pc.equal(column, "") for column in texts))).as_py():
-        return None
-    rows = np.arange(len(texts[0])) + layout.header_row + 1
-    return Columns(dict(zip(wanted, texts, strict=True)), rows, overlong=rows[:0])
-
-
-def _row_by_row(layout: Layout, wanted: Sequence[int]) -> Columns:
     chunks: dict[int, list[pa.Array]] = {column: [] for column in wanted}
     width = len(layout.header)
     empty: list[int] = []

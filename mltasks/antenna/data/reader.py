@@ -36,7 +36,7 @@ class DatasetReader:
     """One trace file. It is parsed once for each choice of columns."""
 
     def __init__(self, path: Path) -> None:
-        self._book = open_book(path, limits.TRACE)
+        self._book = open_book(path, limits.DATASET)
         self._parsed: dict[DatasetOptions, Sightings] = {}
 
     def read(self, options: DatasetOptions) -> LoadedDataset:

@@ -89,7 +89,7 @@ def read_sightings(layout: Layout) -> Sightings:
             for role, found in (("cell", layout.cell), ("user", user), ("time", time))
             if found
         },
-        notices=notices,
+        notices=[*layout.sheet.notices, *notices],
     )
 
 

@@ -15,9 +15,9 @@ from mltasks.planning.folders import loosely
 from mltasks.s3.address import address_of
 from mltasks.s3.copies import local_data, origin_of
 from mltasks.s3.finder import Finder
-from mltasks.sheets.tables.book import missing_file_hint
 from rayrig_common.errors import InputError
 from rayrig_common.messages import quoted
+from rayrig_common.text import missing_file_hint
 
 _SUBFOLDER = "Datasets"
 

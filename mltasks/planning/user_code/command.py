@@ -12,8 +12,8 @@ from mltasks.planning.user_code.paths import is_file
 from mltasks.planning.user_code.program import Program
 from mltasks.planning.user_code.shipping import is_environment
 from mltasks.planning.user_code.words import SCRIPT_SUFFIXES, words_in
-from mltasks.sheets.tables.book import missing_file_hint
 from rayrig_common.errors import InputError
+from rayrig_common.text import missing_file_hint
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
 _SHELL_SYNTAX = re.compile(r"\|\|?|&&?|;|[12&]?>>?(&[12]|/.*)?|<")

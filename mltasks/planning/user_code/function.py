@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mltasks.plan import Trainer
 from mltasks.planning.user_code.program import Program
-from mltasks.sheets.tables.book import missing_file_hint
 from rayrig_common.errors import InputError
 from rayrig_common.messages import quoted, suggestion
+from rayrig_common.text import missing_file_hint
 
 _USUAL_NAME = "train"
 _SIGNATURE = "Write it as def {}(params, trial), where trial may be left out."

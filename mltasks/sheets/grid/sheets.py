@@ -15,7 +15,7 @@ _CLASSIC_SHEET = "tests"
 
 
 def read_grid(path: Path, sheet: str | None, vocabulary: Vocabulary) -> tuple[Grid, list[str]]:
-    """The grid in this file, which has at least one row, and notices about the choice of sheet."""
+    """The grid in this file, which has at least one row, and notices about how it was read."""
     book = open_book(path, limits.GRID)
     names = _candidates(path, book, sheet)
     grids = [find_tables(book.open(name), vocabulary) for name in names]
@@ -30,7 +30,7 @@ def read_grid(path: Path, sheet: str | None, vocabulary: Vocabulary) -> tuple[Gr
     likely = [grid for grid, score in zip(filled, scores, strict=True) if 2 * score > max(scores)]
     chosen, *others = likely or filled
     if not others:
-        return chosen, []
+        return chosen, [*chosen.sheet.notices]
     rivals = listing(quoted(grid.sheet.name or "") for grid in others)
     return chosen, [f"{chosen.sheet.place()} was read, not {rivals}. Choose with --sheet."]
 

@@ -1,1 +1,1 @@
-"""Files of rows and columns, however they were saved. Grids and traces are both read from here."""
+"""Files of rows and columns, however they were saved. Grids and datasets are read from here."""

@@ -1,64 +1,61 @@
-"""CSV and its relatives, with any separator, encoding and line ending."""
+"""CSV and its relatives, with any separator and line ending."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
 
-from mltasks.sheets.tables.encoding import decodes, likely_encodings
 from mltasks.sheets.tables.limits import Limits
 from mltasks.sheets.tables.separator import find_separator
 from mltasks.sheets.tables.sheet import Row, Sheet
 from rayrig_common.errors import InputError
+from rayrig_common.text import UTF_8, decode
 
-Opener = Callable[[], IO[bytes]]
-
-_CHUNK = 2**20
+_LONGEST_LINE = 2**20
 _SAMPLE_LINES = 100
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x19]")
+# What is left of a byte order mark, where the rest of the file does not fit its encoding.
+_MISREAD_MARKS = ("ï»¿", "ÿþ", "þÿ")
 _END = "\x04"
 
 
-def read_delimited(path: Path, opener: Opener, limits: Limits) -> Sheet:
-    _check_limits(path, opener, limits)
-    encoding = _encoding(path, opener)
-    with io.TextIOWrapper(opener(), encoding) as file:
-        sample = list(islice(file, _SAMPLE_LINES))
-    if len(_BINARY.findall("".join(sample)[:4096])) > 8:
-        raise InputError(f"{path}: this is neither text nor a workbook. Save it as xlsx or csv.")
+def read_delimited(path: Path, content: bytes, limits: Limits) -> Sheet:
+    _check_limits(path, content, limits)
+    text, encoding = decode(content)
+    _check_text(path, text)
+    utf8 = text.encode()  # A StringIO would take four bytes for each character.
+
+    def lines() -> Iterator[str]:
+        return io.TextIOWrapper(io.BytesIO(utf8), "utf-8")
+
+    sample = list(islice(lines(), _SAMPLE_LINES))
     # Excel obeys this line and does not show it, so it has no row number.
     declared = _SEPARATOR_LINE.fullmatch(sample[0]) if sample else None
     separator = declared[1] if declared else find_separator(sample)
 
     def rows() -> Iterator[Row]:
-        with io.TextIOWrapper(opener(), encoding) as file:
-            yield from _records(path, islice(file, bool(declared), None), separator)
+        return _records(path, islice(lines(), bool(declared), None), separator)
 
-    def shortcut(header_row: int, width: int, columns: Sequence[int]) -> Sequence[Any] | None:
-        from mltasks.sheets.tables.arrow import csv_columns
-
-        # Arrow reads two things in another way: a line break in quotes, and a space before them.
-        if not all(map(_quotes_plainly, _chunks_of_lines(opener, encoding))):
-            return None
-        with opener() as file:
-            skip = header_row + 1 + bool(declared)
-            return csv_columns(file, encoding, separator, skip, width, columns)
-
-    return Sheet(path, rows, shortcut=None if separator == " " else shortcut)
+    return Sheet(path, rows, notices=list(_notices(path, text, encoding)))
 
 
-def _chunks_of_lines(opener: Opener, encoding: str) -> Iterator[list[str]]:
-    with io.TextIOWrapper(opener(), encoding) as file:
-        yield from iter(partial(file.readlines, _CHUNK), [])
+def _check_text(path: Path, text: str) -> None:
+    if len(_BINARY.findall(text[:4096])) > 8:
+        raise InputError(f"{path}: this is neither text nor a workbook. Save it as xlsx or csv.")
+    if text.startswith(_MISREAD_MARKS):
+        raise InputError(f"{path}: the text is cut short, or mixes encodings. Save it as UTF-8.")
+    if text[-100:].rstrip().endswith("\n```"):
+        raise InputError(f"{path}: the table is in a Markdown fence. Remove the lines with ```.")
 
 
-def _quotes_plainly(lines: list[str]) -> bool:
-    return not any(line.count('"') % 2 or ' "' in line for line in lines if '"' in line)
+def _notices(path: Path, text: str, encoding: str) -> Iterator[str]:
+    if encoding != UTF_8:
+        yield f"{path} was read as {encoding}. If letters are wrong, save it as UTF-8."
+    if "\x1b[" in text:  # No error, since results.csv has the errors that trials printed.
+        yield f"{path} has a terminal's colour codes, which are read as part of its values."
 
 
 def _records(path: Path, lines: Iterator[str], separator: str) -> Iterator[Row]:
@@ -68,7 +65,7 @@ def _records(path: Path, lines: Iterator[str], separator: str) -> Iterator[Row]:
     try:
         row = next(reader)
         for following in reader:
-            yield [] if len(row) == 1 and row[0].startswith("```") else row
+            yield row
             row = following
             number += 1
         if row == [_END]:
@@ -81,31 +78,10 @@ def _records(path: Path, lines: Iterator[str], separator: str) -> Iterator[Row]:
     )
 
 
-def _chunks(opener: Opener) -> Iterator[bytes]:
-    with opener() as file:
-        yield from iter(partial(file.read, _CHUNK), b"")
-
-
-def _check_limits(path: Path, opener: Opener, limits: Limits) -> None:
-    size = line_feeds = returns = cells = 0
-    for chunk in _chunks(opener):
-        size += len(chunk)
-        line_feeds += (feeds := chunk.count(b"\n"))
-        if not feeds:
-            returns += (ends := chunk.count(b"\r"))
-            if not ends and len(chunk) == _CHUNK:
-                raise InputError(f"{path}: a line is over 1 MiB long. Is this really a table?")
-        limits.check_size(path, size)
-        limits.check_rows(path, line_feeds + returns)
-        if not limits.streamed:
-            cells += max(map(chunk.count, (b",", b";", b"\t")))
-            limits.check_cells(path, cells)
-
-
-def _encoding(path: Path, opener: Opener) -> str:
-    with opener() as file:
-        encodings = likely_encodings(file.read(4096))
-    for encoding in encodings:
-        if decodes(_chunks(opener), encoding):
-            return encoding
-    raise InputError(f"{path}: the text is not valid {encodings[0]}. Save it again as UTF-8.")
+def _check_limits(path: Path, content: bytes, limits: Limits) -> None:
+    for end in range(_LONGEST_LINE, len(content) + 1, _LONGEST_LINE):
+        if all(content.find(mark, end - _LONGEST_LINE, end) < 0 for mark in (b"\n", b"\r")):
+            raise InputError(f"{path}: a line is over 1 MiB long. Is this really a table?")
+    limits.check_rows(path, content.count(b"\n") or content.count(b"\r"))
+    if limits.keeps_all_cells:
+        limits.check_cells(path, max(map(content.count, (b",", b";", b"\t"))))

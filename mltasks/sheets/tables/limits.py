@@ -16,7 +16,7 @@ class Limits:
     size: int  # In bytes, both on disk and unpacked.
     rows: int
     cells: int = 25_000_000  # Of a sheet that is held in memory, from A1 to its last value.
-    streamed: bool = False  # Whether text is gone through without being held.
+    keeps_all_cells: bool = True  # Otherwise `cells` does not limit a text file.
 
     def check_size(self, path: Path, size: int) -> None:
         if size > self.size:
@@ -35,4 +35,4 @@ class Limits:
 
 
 GRID = Limits("grid", size=512 * _MIB, rows=2**20)
-TRACE = Limits("trace", size=1024 * _MIB, rows=12_000_000, streamed=True)
+DATASET = Limits("dataset", size=1024 * _MIB, rows=12_000_000, keeps_all_cells=False)

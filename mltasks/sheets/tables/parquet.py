@@ -1,6 +1,6 @@
 """Parquet files, as a sheet whose first row holds the column names."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,19 +31,7 @@ def read_parquet(path: Path, content: bytes, limits: Limits) -> Sheet:
                     *(_texts(column).to_pylist() for column in batch.columns), strict=True
                 )
 
-    def shortcut(
-        header_row: int, width: int, columns: Sequence[int]
-    ) -> list[pa.ChunkedArray] | None:
-        if header_row or len(set(names)) < width:
-            return None
-        with _reading(path):
-            table = file.read([names[column] for column in columns])
-            return [
-                pa.chunked_array(map(_texts, column.chunks), pa.string())
-                for column in table.columns
-            ]
-
-    return Sheet(path, rows, shortcut=shortcut)
+    return Sheet(path, rows)
 
 
 def _texts(column: pa.Array) -> pa.Array:

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from datetime import date, time, timedelta
 from enum import Enum
 from pathlib import Path
-from typing import Any
 
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(r"[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 # The last forms are LibreOffice's own codes and the commonest translations.
 _ERROR = re.compile(
     r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|ERROR!|####+"
@@ -28,9 +27,6 @@ Cell = str | int | float | bool | date | time | timedelta | Unsaved
 Row = Sequence[Cell]
 Position = tuple[int, int]  # Row and column, from 0.
 Span = tuple[Position, Position]  # The first and the last cell of a merged range.
-# Given the header's row, its width and some columns: their text below it, as Arrow arrays. None
-# where the file is not regular enough, and has to be read row by row after all.
-Shortcut = Callable[[int, int, Sequence[int]], Sequence[Any] | None]
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Sheet:
     rows: Callable[[], Iterator[Row]]
     name: str | None = None  # None unless the file is a workbook.
     merged: Sequence[Span] = ()
-    shortcut: Shortcut | None = None
+    notices: Sequence[str] = ()  # About how the file was read.
 
     def place(self, row: int | None = None, column: int | None = None) -> str:
         """The file, the sheet and the row or cell, as a spreadsheet program shows them."""
@@ -71,12 +67,12 @@ class Book:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Scan:
     """What calamine does not tell about a workbook's sheet, found before it is loaded."""
 
     height: int
     width: int
-    faults: Mapping[Position, Cell] = field(default_factory=dict)  # Calamine shows them as empty.
+    errors: Mapping[Position, Cell] = field(default_factory=dict)  # Calamine shows them as empty.
     merged: Sequence[Span] = ()  # Only where calamine misses them.
 
 

@@ -15,29 +15,28 @@ from python_calamine import (
 )
 
 from mltasks.sheets.tables.limits import Limits
-from mltasks.sheets.tables.ods import survey_ods
-from mltasks.sheets.tables.sheet import Book, Cell, Sheet, Survey, address
-from mltasks.sheets.tables.xls import survey_xls
-from mltasks.sheets.tables.xlsx import WORKBOOK, survey_xlsx
+from mltasks.sheets.tables.ods import scan_ods
+from mltasks.sheets.tables.sheet import Book, Cell, Position, Scan, Sheet, address
+from mltasks.sheets.tables.xlsx import WORKBOOK, scan_xlsx
 from rayrig_common.errors import InputError
 
 
 def read_workbook(path: Path, content: bytes, limits: Limits) -> Book:
     with _reading(path):
-        survey = _surveyor(path, content, limits)
+        scan = _scanner(path, content, limits)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
 
     @cache
     def open_sheet(name: str) -> Sheet:
         with _reading(path):
-            found = survey(name)
+            found = scan(name)
             _check_extent(path, name, found, limits)
             sheet = workbook.get_sheet_by_name(name)
             rows: list[list[Cell]] = sheet.to_python(skip_empty_area=False)  # type: ignore[assignment]
-        for (row, column), fault in found.faults.items():
+        for (row, column), error in found.errors.items():
             rows.extend([] for _ in range(len(rows), row + 1))
             rows[row].extend([""] * (column + 1 - len(rows[row])))
-            rows[row][column] = fault
+            rows[row][column] = error
         return Sheet(path, rows.__iter__, name, sheet.merged_cell_ranges or found.merged)
 
     sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -45,28 +44,28 @@ def read_workbook(path: Path, content: bytes, limits: Limits) -> Book:
     return Book([sheet.name for sheet in sheets], open_sheet, hidden)
 
 
-def _surveyor(path: Path, content: bytes, limits: Limits) -> Callable[[str], Survey]:
+def _scanner(path: Path, content: bytes, limits: Limits) -> Callable[[str], Scan]:
     if not content.startswith(b"PK"):
-        return partial(survey_xls, content)
+        return partial(_scan_xls, content)
     package = ZipFile(io.BytesIO(content))
     limits.check_size(path, sum(part.file_size for part in package.infolist()))
     if WORKBOOK in package.namelist():
-        return partial(survey_xlsx, package)
+        return partial(scan_xlsx, package)
     if "content.xml" not in package.namelist():
         raise InputError(f"{path}: this kind of file cannot be read. Save it as xlsx, ods or csv.")
     # Calamine loads all of an ods file's sheets as it opens it.
-    surveys = survey_ods(package)
-    for name, survey in surveys.items():
-        _check_extent(path, name, survey, limits)
-    return surveys.__getitem__
+    scans = scan_ods(package)
+    for name, scan in scans.items():
+        _check_extent(path, name, scan, limits)
+    return scans.__getitem__
 
 
-def _check_extent(path: Path, name: str, survey: Survey, limits: Limits) -> None:
+def _check_extent(path: Path, name: str, scan: Scan, limits: Limits) -> None:
     """Calamine takes memory for the whole rectangle, so one stray far cell can exhaust it."""
-    if survey.height * survey.width > limits.cells:
+    if scan.height * scan.width > limits.cells:
         raise InputError(
             f"{path}, sheet {name}: too large. Its values reach to "
-            f"{address(survey.height - 1, survey.width - 1)}, and a sheet may span "
+            f"{address(scan.height - 1, scan.width - 1)}, and a sheet may span "
             f"{limits.cells:,} cells. Delete any stray far cells, or save it as csv."
         )
 
@@ -83,3 +82,20 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path}: the workbook is damaged or incomplete ({error}). Copy or save it again."
         ) from None
+
+
+def _scan_xls(content: bytes, name: str) -> Scan:
+    import xlrd  # Only for Excel's old binary format.
+
+    with xlrd.open_workbook(
+        file_contents=content, logfile=io.StringIO(), on_demand=True, ragged_rows=True
+    ) as book:
+        sheet = book.sheet_by_name(name)
+        errors: dict[Position, Cell] = {
+            (row, column): xlrd.error_text_from_code.get(int(cell.value), "#ERROR!")
+            for row in range(sheet.nrows)
+            if xlrd.XL_CELL_ERROR in sheet.row_types(row)
+            for column, cell in enumerate(sheet.row(row))
+            if cell.ctype == xlrd.XL_CELL_ERROR
+        }
+        return Scan(sheet.nrows, sheet.ncols, errors)

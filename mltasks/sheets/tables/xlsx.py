@@ -1,4 +1,4 @@
-"""The parts of an xlsx package, and a survey of one sheet's XML."""
+"""The parts of an xlsx package, and the extent and error cells of one of its sheets."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 from defusedxml import ElementTree
 
-from mltasks.sheets.tables.sheet import Cell, Position, Survey, Unsaved, column_index
+from mltasks.sheets.tables.sheet import Cell, Position, Scan, Unsaved, column_index
 
 WORKBOOK = "xl/workbook.xml"
 RELATIONSHIPS = "xl/_rels/workbook.xml.rels"
@@ -42,26 +42,26 @@ def part_name(target: str) -> str:
     return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
 
 
-def survey_xlsx(package: ZipFile, name: str) -> Survey:
+def scan_xlsx(package: ZipFile, name: str) -> Scan:
     # Libraries that cannot calculate store 0 for every formula, and ask for this on opening.
     uncalculated = re.search(rb'fullCalcOnLoad="(1|true)"', package.read(WORKBOOK)) is not None
     height = 0
     columns: set[bytes] = set()
-    faults: dict[Position, Cell] = {}
+    errors: dict[Position, Cell] = {}
     for xml in _whole_rows(package, sheet_parts(package)[name]):
         columns.update(_FILLED_COLUMN.findall(xml))
         if last := _FILLED_ROW.match(xml):
             height = max(height, int(last[1]))
         if b' t="e"' in xml:
-            faults |= {_position(cell): cell[3].decode() for cell in _ERROR.finditer(xml)}
+            errors |= {_position(cell): cell[3].decode() for cell in _ERROR.finditer(xml)}
         if b"<f" in xml or b":f" in xml:
-            faults |= {
+            errors |= {
                 _position(cell): Unsaved.FORMULA
                 for cell in _FORMULA.finditer(xml)
                 if (not cell[4] and b't="str"' not in cell[3]) or (uncalculated and cell[4] == b"0")
             }
     width = max((column_index(letters.decode()) + 1 for letters in columns), default=0)
-    return Survey(height, width, faults)
+    return Scan(height, width, errors)
 
 
 def _position(cell: re.Match[bytes]) -> Position:

@@ -133,7 +133,7 @@ def test_set_replaces_a_parameter_and_ships_the_file_it_names(project, tmp_path,
     [
         lambda text: text.encode("utf-16"),
         lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
-        lambda text: f"```yaml\n{text}```\n".replace("  -", "\xa0\xa0-").encode(),
+        lambda text: text.replace("  -", "\xa0\xa0-").encode(),
     ],
 )
 def test_flow_reads_the_same_however_it_was_saved(project, save):
@@ -152,7 +152,7 @@ def test_flow_reads_the_same_however_it_was_saved(project, save):
          'line 3: step b needs the unknown step "trian". Did you mean "train"?'),
         ("{name: a, run: x}\n{name: A, run: x}", "also the name of the step in line 2"),
         ("{name: a, run: x, neds: b}", 'unknown key "neds". Did you mean "needs"?'),
-        ("{name: a, run: x, run: y}", '"run" is given twice'),
+        ("{name: a, run: x, run: y}", '"run" is a duplicate of line 2'),
         ("{run: x}", "has no name"),
         ("{name: ../a, run: x}", "cannot be a name"),
         ("{name: out, run: x}", "{out} is taken"),
@@ -161,7 +161,7 @@ def test_flow_reads_the_same_however_it_was_saved(project, save):
         (r'{name: a, run: "tr x \0"}', r"null byte of \0 in run. Write \\0."),
         (f"{{name: a, run: x, foreach: {'é' * 200}}}", "foreach: no file"),
         ("{name: a, run: x, sweep: grid.csv}", "has run and sweep"),
-        ("{name: a, run: [x, y]}", "run must be one value"),
+        ("{name: a, run: [x, y]}", "run: expected text, got a list. Put quotes around it."),
         ("{name: a, run: x, metric: loss}", "metric does not go with run"),
         ("{name: a, sweep: grid.csv, foreach: x}", "foreach does not go with sweep"),
         ("{name: a, run: x, cpus: many}", 'cpus must be a number above 0, not "many".'),
@@ -178,6 +178,8 @@ def test_flow_reads_the_same_however_it_was_saved(project, save):
         ("{name: a, sweep: gone.csv, trainer: train.py}", "gone.csv"),
         ("{name: a, sweep: grid.csv, command: 'echo {rl}'}", "step a: "),
         ("{name: a, sweep: grid.csv, trainer: train.py, metric: 'x:up'}", 'metric "x:up"'),
+        ("{name: a, run: x, params: {rate: [1]}}", "rate: expected text, got a list."),
+        ("{name: a, sweep: {grid: grid.csv}}", "sweep names the grid's file"),
         ("just text", "a step is a mapping"),
         ("name: a\n  run: {file}: x", "invalid YAML"),
     ],
@@ -204,7 +206,6 @@ def test_the_problems_of_all_steps_come_at_once(project):
     assert len(refusal.value.problems) == 2
 
 
-def test_step_that_merges_itself_in_is_refused(project):
+def test_step_that_merges_itself_in_is_read_once(project):
     project.write("flow.yml", "steps: [&a {<<: [*a], name: a, run: x}]")
-    with pytest.raises(InputError, match="merges itself in"):
-        plan_flow(project.file, {})
+    assert [step.name for step in plan_flow(project.file, {}).steps] == ["a"]

@@ -209,3 +209,21 @@ def test_a_header_is_known_in_any_case_and_spacing(name, data):
 
 def test_a_trial_has_the_id_that_the_release_gave_it(grid):
     assert ids_of(grid("dataset,model\ntrace.csv,gru\n")) == ["gbct2r6cwzgi"]
+
+
+@pytest.mark.parametrize(("codec", "name"), [("cp1252", "Windows-1252"), ("utf-16", "UTF-16")])
+def test_an_encoding_that_is_not_utf_8_is_named(project, codec, name):
+    grid, dataset = project / "grid.csv", project / "señal.csv"
+    rows = (project / "trace.csv").read_text().replace("u0", "José")
+
+    def planned(encoding):
+        grid.write_text("dataset,note\nseñal.csv,½ €\n", encoding)
+        dataset.write_text(rows, encoding)
+        return plan_of(grid)
+
+    clean, other = planned("utf-8-sig"), planned(codec)
+    assert other.trials == clean.trials
+    assert clean.notices == ()
+    assert [notice.split(". If")[0] for notice in other.notices] == [
+        f"{file} was read as {name}" for file in (grid, dataset)
+    ]

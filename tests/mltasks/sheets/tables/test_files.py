@@ -91,6 +91,9 @@ def test_a_formula_that_was_never_calculated_has_no_value(tmp_path, placeholder)
         (gzip.compress(b"a,b\n1,2\n" * 999)[:40], "cut short"),
         (b"<html><table>", "HTML or XML"),
         (bytes(range(1, 256)) * 4, "neither text nor a workbook"),
+        (text().encode("utf-16")[:-1], "cut short, or mixes encodings"),
+        (text().encode("utf-8-sig") + text().encode("cp1252"), "cut short, or mixes encodings"),
+        (f"```csv\n{text()}```\n".encode(), "in a Markdown fence"),
         (b"x" * 2**21, "over 1 MiB long"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -99,6 +102,12 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, content, cause):
     (tmp_path / "grid").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         rows_of(tmp_path / "grid")
+
+
+def test_colour_codes_are_kept_with_a_notice(tmp_path):
+    sheet = open_book(write(tmp_path / "grid.csv", "x\n\x1b[32ma\n"), limits.GRID).open("")
+    assert list(sheet.rows()) == [["x"], ["\x1b[32ma"]]
+    assert "colour codes" in sheet.notices[0]
 
 
 def test_a_missing_file_is_refused_with_the_nearest_name(tmp_path):
@@ -122,7 +131,7 @@ def test_limits_count_rows(tmp_path):
     write_table(pa.table({"x": [1] * 20}), tmp_path / "trace.parquet")
     for name in ("trace.csv", "trace.parquet"):
         with pytest.raises(InputError, match="may have 10 rows"):
-            rows_of(tmp_path / name, replace(limits.TRACE, rows=10))
+            rows_of(tmp_path / name, replace(limits.DATASET, rows=10))
 
 
 def test_a_stray_far_cell_is_refused_but_far_formatting_is_not(tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mltasks.engine.steps.foreach import matches, part_names
-from mltasks.flows.entry import Entry
+from mltasks.flows.definition import StepDefinition
 from mltasks.flows.script import with_paths_moved, with_scripts_relative, words_of
 from mltasks.ids import content_id
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
@@ -28,43 +28,52 @@ from rayrig_common.messages import quoted
 _OF_A_STEP = re.compile(r"\{([^{}]+)\}/.+")
 
 
-def plan_step(entry: Entry, flow: Path) -> tuple[Plan, Inputs]:
+def plan_step(definition: StepDefinition, flow: Path) -> tuple[Plan, Inputs]:
     """Its trials are named by the step's definition alone."""
     root = flow.parent.resolve()
-    if entry.kind == "sweep":
-        return _plan_sweep(entry, flow.parent / entry.work, root)
+    if definition.kind == "sweep":
+        return _plan_sweep(definition, flow.parent / definition.work, root)
     findings = Findings()
-    if entry.kind == "function":
-        program = read_function(entry.work, [], root)
+    if definition.kind == "function":
+        program = read_function(definition.work, [], root)
     else:
-        entry = replace(entry, work=with_scripts_relative(entry.work, root))
-        program = Program(Trainer("command", words_of(entry)), root, entries=())
+        definition = replace(definition, work=with_scripts_relative(definition.work, root))
+        program = Program(Trainer("command", words_of(definition)), root, entries=())
     scheme = OwnScheme(program, flow, [root], findings)
     trials = []
-    for part, file in _parts(entry, flow):
+    for part, file in _parts(definition, flow):
         try:
-            work = scheme.work({**entry.params, **({"file": file} if file else {})}, seed=0)
+            work = scheme.work({**definition.params, **({"file": file} if file else {})}, seed=0)
         except WorkError as error:
             raise InputError(*error.faults.values()) from None
-        name = content_id([entry.work, work.identity, None if part else entry.foreach])
+        name = content_id([definition.work, work.identity, None if part else definition.foreach])
         trials.append(
-            Trial(name, entry.line, work.params, needs=entry.needs, part=part, reads=work.reads)
+            Trial(
+                name,
+                definition.line,
+                work.params,
+                needs=definition.needs,
+                part=part,
+                reads=work.reads,
+            )
         )
     trainer = scheme.trainer
-    if entry.kind == "run":
+    if definition.kind == "run":
         pairs = zip(program.trainer.target, trainer.target, strict=True)
         moved = {old: new for old, new in pairs if ".." in old and old != new}
-        trainer = Trainer("script", (with_paths_moved(entry.work, moved),))
+        trainer = Trainer("script", (with_paths_moved(definition.work, moved),))
     source = Source(str(flow), None, 0)
     return Plan(source, trainer, trials, notices=findings.notices), scheme.inputs()
 
 
-def _plan_sweep(entry: Entry, grid: Path, root: Path) -> tuple[Plan, Inputs]:
-    trainer, command, sheet = map(entry.options.get, ("trainer", "command", "sheet"))
-    given = ("out", *entry.after)
+def _plan_sweep(definition: StepDefinition, grid: Path, root: Path) -> tuple[Plan, Inputs]:
+    trainer, command, sheet = map(definition.options.get, ("trainer", "command", "sheet"))
+    given = ("out", *definition.after)
     plan, inputs = draft_plan(grid, PlanOptions(trainer, command, sheet, root=root, given=given))
     trials = [
-        replace(each, needs=_or(each.needs, entry.needs), part=content_id(combination_of(each)))
+        replace(
+            each, needs=_or(each.needs, definition.needs), part=content_id(combination_of(each))
+        )
         for each in plan.trials
     ]
     return replace(plan, trials=trials), inputs
@@ -75,18 +84,18 @@ def _or(row: Needs, step: Needs) -> Needs:
     return replace(row, cpus=cpus, gpus=gpus, memory=memory)
 
 
-def _parts(entry: Entry, flow: Path) -> list[tuple[str | None, str | None]]:
+def _parts(definition: StepDefinition, flow: Path) -> list[tuple[str | None, str | None]]:
     """Each trial's part and file. Until a step has written its files, one trial stands for all."""
-    givers = [match[1] for match in map(_OF_A_STEP.fullmatch, entry.foreach) if match]
-    if givers and len(entry.foreach) > 1:
+    givers = [match[1] for match in map(_OF_A_STEP.fullmatch, definition.foreach) if match]
+    if givers and len(definition.foreach) > 1:
         raise InputError("foreach takes a single pattern if that is of another step's files.")
-    if givers and givers[0] not in entry.after:
+    if givers and givers[0] not in definition.after:
         raise InputError(
             f"foreach has {{{givers[0]}}}, which is not among the step's needs. Add it."
         )
-    if givers or not entry.foreach:
+    if givers or not definition.foreach:
         return [(None, None)]
-    files = list(dict.fromkeys(file for each in entry.foreach for file in _files(each, flow)))
+    files = list(dict.fromkeys(file for each in definition.foreach for file in _files(each, flow)))
     return list(zip(part_names(files), files, strict=True))
 
 
