@@ -31,7 +31,7 @@ class Trial:
     seed: int = 0
     needs: Needs = Needs()
     cost: float = 1  # A guess at the work, relative to the plan's other trials.
-    data: str | None = None  # The built-in trainer's prepared trace, among the shipped files.
+    data: str | None = None  # The built-in trainer's prepared dataset, among the shipped files.
     notes: Mapping[str, Value] = field(default_factory=dict)  # Carried to the results.
     step: str | None = None  # In a flow, the step that it belongs to,
     part: str | None = None  # and for which of that step's files, or of its sweep's combinations.

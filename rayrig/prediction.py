@@ -54,7 +54,7 @@ def predict(
     from mltasks.antenna.data.options import DatasetOptions
     from mltasks.antenna.data.reader import read_dataset
     from mltasks.antenna.model_lookup import find_model
-    from mltasks.antenna.saved import ModelCard
+    from mltasks.antenna.saved_model import ModelCard
     from mltasks.antenna.settings import Settings
     from mltasks.s3.address import refuse_address
     from mltasks.s3.copies import local_data

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-import mltasks.planning.builtin.scheme  # noqa: F401 (imported here, so that no timing includes it)
+import mltasks.planning.builtin.schema  # noqa: F401 (imported here, so that no timing includes it)
 from benchmarks.sheets import inputs
 from benchmarks.sheets.measuring import measure
 from mltasks.antenna.data.reader import read_dataset

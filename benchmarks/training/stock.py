@@ -7,9 +7,9 @@ import keras
 from keras import layers
 
 from mltasks.antenna.data.dataset import Dataset
-from mltasks.antenna.encoding import Encoder
+from mltasks.antenna.examples import Encoder
 from mltasks.antenna.settings import Settings
-from mltasks.antenna.word2vec import cell_vectors
+from mltasks.antenna.trainer import cell_vectors
 
 _RECURRENT = {"lstm": layers.LSTM, "cnn": layers.LSTM, "rnn": layers.SimpleRNN, "gru": layers.GRU}
 

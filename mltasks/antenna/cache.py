@@ -1,14 +1,14 @@
 """Arrays that all of a node's trials need, computed by the first to ask."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from filelock import FileLock
 
-from mltasks.antenna.examples import Array
+from mltasks.antenna.data.dataset import Array
+from rayrig_common.files import atomic_write
 
 
 def cached_arrays(
@@ -19,14 +19,11 @@ def cached_arrays(
     folder = cache / name
     with FileLock(cache / f"{name}.lock"):
         if not folder.is_dir():
-            unfinished = cache / f"{name}.part"
-            unfinished.mkdir(exist_ok=True)
-            for number, array in enumerate(compute()):
-                with (unfinished / f"{number:03}.npy").open("wb") as file:
-                    np.save(file, array)
-                    file.flush()
-                    os.fsync(file.fileno())  # Or a power cut could leave it empty for good.
-            unfinished.rename(folder)
+            arrays = compute()
+            with atomic_write(folder, durable=True) as draft:
+                draft.mkdir()
+                for number, array in enumerate(arrays):
+                    np.save(draft / f"{number:03}.npy", array)
     return [np.load(path, mmap_mode="r") for path in sorted(folder.glob("*.npy"))]
 
 

@@ -1,4 +1,4 @@
-"""A trace's three parts, and the figures by which a model is judged on them."""
+"""A dataset's three parts, and the figures by which a model is judged on them."""
 
 from dataclasses import asdict, dataclass
 
@@ -13,7 +13,7 @@ from mltasks.plan import Value
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Some of a trace's windows."""
+    """Some of a dataset's windows."""
 
     targets: Integers
     visible: NDArray[np.bool_]  # The rows of this part and of those before it.

@@ -3,12 +3,10 @@
 They hold only for the options that `networks` uses. Models are saved with the stock layers.
 """
 
-from typing import Any
-
 import tensorflow as tf
 from keras import layers
 
-State = tuple[tf.Tensor, ...]  # The layer's output comes first.
+from mltasks.antenna.keras_private import State, UnrolledRNN
 
 
 class Conv1D(layers.Conv1D):  # type: ignore[misc]
@@ -21,41 +19,19 @@ class Conv1D(layers.Conv1D):  # type: ignore[misc]
         return tf.nn.relu(patches @ tf.reshape(self.kernel, (-1, self.filters)) + self.bias)
 
 
-class _Unrolled:
-    """Projects all steps' inputs at once, and does not multiply the first state, which is zero."""
-
-    cell: Any
-
-    def inner_loop(
-        self, sequences: tf.Tensor, initial_state: State, mask: None, training: bool = False
-    ) -> tuple[tf.Tensor, tf.Tensor, State]:
-        _, steps, width = sequences.shape
-        by_step = tf.reshape(tf.transpose(sequences, [1, 0, 2]), (-1, width))
-        first, *later = tf.split(by_step @ self.cell.kernel, steps)
-        states = [self._step(first, tf.zeros(first.shape[1:]), initial_state)]
-        for projected in later:
-            recurrent = states[-1][0] @ self.cell.recurrent_kernel
-            states.append(self._step(projected, recurrent, states[-1]))
-        outputs = [state[0] for state in states]
-        return outputs[-1], tf.stack(outputs, axis=1), states[-1]
-
-    def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
-        raise NotImplementedError
-
-
-class SimpleRNN(_Unrolled, layers.SimpleRNN):  # type: ignore[misc]
+class SimpleRNN(UnrolledRNN, layers.SimpleRNN):  # type: ignore[misc]
     def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
         return (tf.tanh(projected + recurrent + self.cell.bias),)
 
 
-class LSTM(_Unrolled, layers.LSTM):  # type: ignore[misc]
+class LSTM(UnrolledRNN, layers.LSTM):  # type: ignore[misc]
     def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
         admit, keep, new, show = tf.split(projected + recurrent + self.cell.bias, 4, axis=-1)
         memory = tf.sigmoid(keep) * state[1] + tf.sigmoid(admit) * tf.tanh(new)
         return tf.sigmoid(show) * tf.tanh(memory), memory
 
 
-class GRU(_Unrolled, layers.GRU):  # type: ignore[misc]
+class GRU(UnrolledRNN, layers.GRU):  # type: ignore[misc]
     def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
         input_bias, recurrent_bias = tf.unstack(self.cell.bias)
         x_keep, x_reset, x_new = tf.split(projected + input_bias, 3, axis=-1)

@@ -1,45 +1,115 @@
-"""Epoch after epoch, until the settings say to stop."""
+"""Train epoch after epoch: keep the best, stop early, and save a checkpoint for a retry."""
 
+import json
 import math
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
 
 import numpy as np
 
+from mltasks.antenna.data.dataset import Array
 from mltasks.antenna.examples import Examples
-from mltasks.antenna.progress import Checkpoint, Progress
 from mltasks.antenna.settings import Settings
 from mltasks.antenna.training_loop import TrainingLoop
+from rayrig_common.files import atomic_write
+
+_LEAST_GAIN = 0.001
+_MOST_TIME_ON_CHECKPOINTS = 0.02
+
+
+@dataclass
+class FitProgress:
+    """Each epoch's metrics, and the weights and validation hits of the best epoch."""
+
+    curve: list[dict[str, float]] = field(default_factory=list)
+    best_weights: list[Array] = field(default_factory=list)
+    best_hits: Array = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1; of equals, the first."""
+        return int(np.argmax([epoch["val_accuracy"] for epoch in self.curve])) + 1
+
+    def add(self, metrics: dict[str, float], weights: list[Array], hits: Array) -> None:
+        self.curve.append(metrics)
+        if self.best_epoch == len(self.curve):
+            self.best_weights, self.best_hits = weights, hits
+
+    def is_finished(self, epochs: int, patience: int | None) -> bool:
+        level, stalled = -1.0, 0
+        for epoch in self.curve:
+            if epoch["val_accuracy"] >= level + _LEAST_GAIN:
+                level, stalled = epoch["val_accuracy"], 0
+            else:
+                stalled += 1
+        out_of_patience = patience is not None and stalled >= max(patience, 1)
+        return len(self.curve) >= epochs or out_of_patience
+
+
+class Checkpoint:
+    """One file with a trial's progress and its training loop's state."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._due = monotonic()
+
+    def load(self) -> tuple[FitProgress, list[Array]] | None:
+        """None if there is none, or if a power cut has torn it: the trial then starts over."""
+        try:
+            with self._path.open("rb") as file, np.load(file) as saved:
+                best, state = (
+                    [saved[name] for name in saved.files if name.startswith(kind)]
+                    for kind in ("best", "state")
+                )
+                return FitProgress(json.loads(saved["curve"].item()), best, saved["hits"]), state
+        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+            return None
+
+    def save_if_due(self, progress: FitProgress, state: Callable[[], Sequence[Array]]) -> None:
+        """Save, unless epochs are so short that saving each would slow the trial down."""
+        started = monotonic()
+        if started < self._due:
+            return
+        arrays = {"curve": np.array(json.dumps(progress.curve)), "hits": progress.best_hits}
+        arrays |= {f"best{number}": array for number, array in enumerate(progress.best_weights)}
+        arrays |= {f"state{number}": array for number, array in enumerate(state())}
+        with atomic_write(self._path) as draft, draft.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
+        self._due = started + (monotonic() - started) / _MOST_TIME_ON_CHECKPOINTS
 
 
 class Fitting:
-    """Trains a program's network, going on from the checkpoint if there is one."""
+    """Trains a loop's network, going on from the checkpoint if there is one."""
 
-    def __init__(self, program: TrainingLoop, settings: Settings, checkpoint: Checkpoint) -> None:
-        self._program = program
+    def __init__(self, loop: TrainingLoop, settings: Settings, checkpoint: Checkpoint) -> None:
+        self._loop = loop
         self._settings = settings
         self._checkpoint = checkpoint
-        self.progress = Progress()
+        self.progress = FitProgress()
         if saved := checkpoint.load():
             self.progress, state = saved
-            program.restore(state)
+            loop.restore(state)
 
     def epochs(self, training: Examples, validation: Examples) -> Iterator[dict[str, float]]:
         """Each epoch's metrics, beginning with those of the epochs before the checkpoint."""
-        settings, program, progress = self._settings, self._program, self.progress
+        settings, loop, progress = self._settings, self._loop, self.progress
         yield from progress.curve
         while not progress.is_finished(settings.epochs, settings.patience):
             epoch = len(progress.curve) + 1
             order = np.random.default_rng([settings.seed, epoch]).permutation(len(training))
-            loss = program.train(training, order)
-            weights = program.network.get_weights()
+            loss = loop.train(training, order)
+            weights = loop.network.get_weights()
             if not (math.isfinite(loss) and all(np.isfinite(array).all() for array in weights)):
                 other_fix = "" if settings.activation == "softmax" else ", or use softmax"
                 raise FloatingPointError(
                     f"training diverged in epoch {epoch}. Lower lr{other_fix}."
                 )
-            score = program.ranker.score(validation)
+            score = loop.inference.score(validation)
             accuracy = float(score.hits[:, 0].mean())
             metrics = {"loss": loss, "val_loss": score.loss, "val_accuracy": accuracy}
             progress.add(metrics, weights, score.hits)
-            self._checkpoint.save_if_due(progress, program.state)
+            self._checkpoint.save_if_due(progress, loop.state)
             yield metrics

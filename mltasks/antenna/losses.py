@@ -5,6 +5,7 @@ from collections.abc import Callable
 import keras
 import tensorflow as tf
 
+from mltasks.antenna.keras_private import without_logits
 from mltasks.antenna.settings import Settings
 
 
@@ -13,9 +14,7 @@ def window_losses(settings: Settings, scores: tf.Tensor, labels: tf.Tensor) -> t
         return _cross_entropy(scores, labels)
     outputs = keras.activations.get(settings.activation)(scores)
     if (settings.activation, settings.loss) != ("sigmoid", "binary_crossentropy"):
-        # Keras's cross-entropies look behind any activation for its input, and then apply their
-        # own. A new tensor makes them use the one that the sheet asked for.
-        outputs = outputs + 0.0
+        outputs = without_logits(outputs)
     return keras.losses.get(settings.loss)(tf.one_hot(labels, scores.shape[-1]), outputs)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mltasks.antenna.saved import MODEL_FILE
+from mltasks.antenna.saved_model import MODEL_FILE
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
 from mltasks.goal import Goal
@@ -13,16 +13,16 @@ from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundModel:
     file: Path
     goal: Goal | None = None  # For a run folder, what ranked its combinations,
     best: Ranked | None = None  # and the one that the model is of.
 
 
-def find_model(path: Path, metric: str | None = None) -> Found:
+def find_model(path: Path, metric: str | None = None) -> FoundModel:
     """The model file at this path, in this trial's folder, or of this run folder's best trial."""
     if not SweepFolder(path).journal.is_file():
-        found = Found(_model_file(path))
+        found = FoundModel(_model_file(path))
         if metric is not None:
             raise InputError(
                 f"--metric chooses among the trials of a run folder, and {path} is one model. "
@@ -34,7 +34,9 @@ def find_model(path: Path, metric: str | None = None) -> Found:
         record = replace(record, goal=goal_among([record], metric))
     if not (ranking := ranking_of(record)):
         raise InputError(f"{path} has no finished trial yet. Wait for one, or sweep again.")
-    return Found(_model_file(SweepFolder(path).trial(ranking[0].best.id)), record.goal, ranking[0])
+    return FoundModel(
+        _model_file(SweepFolder(path).trial(ranking[0].best.id)), record.goal, ranking[0]
+    )
 
 
 def _model_file(path: Path) -> Path:

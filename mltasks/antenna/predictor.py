@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from mltasks.antenna.data.dataset import Dataset, Integers
-from mltasks.antenna.encoding import Encoder
 from mltasks.antenna.evaluation import Part, Split, held_out_metrics, validation_metrics
-from mltasks.antenna.examples import Examples
+from mltasks.antenna.examples import Encoder, Examples
+from mltasks.antenna.inference import Inference
 from mltasks.antenna.networks import build_network
-from mltasks.antenna.ranking import Ranker
-from mltasks.antenna.saved import ModelCard
+from mltasks.antenna.saved_model import ModelCard
 from mltasks.antenna.settings import Settings
 from mltasks.plan import Value
 from rayrig_common.errors import InputError
@@ -37,7 +36,7 @@ class Forecast:
 
 
 def forecast(model_file: Path, card: ModelCard, dataset: Dataset, top: int) -> Forecast:
-    """Apply a model to a trace, which need not be the one that it was trained on."""
+    """Apply a model to a dataset, which need not be the one that it was trained on."""
     settings = Settings.from_params(card.params)
     encoder = Encoder(settings, card.vocabulary)
     split = Split.of(dataset, settings)
@@ -56,30 +55,32 @@ def forecast(model_file: Path, card: ModelCard, dataset: Dataset, top: int) -> F
             f"{model_file} is damaged, or is not the model that the .json file beside it "
             "describes. Copy both from the trial's folder."
         ) from None
-    ranker = Ranker(network, settings, upcoming.choices.shape[1], top=max(top, 5))
+    inference = Inference(network, settings, upcoming.choices.shape[1], top=max(top, 5))
 
     metrics: dict[str, Value] = {}
     if len(validation):
-        metrics |= validation_metrics(dataset, split, ranker.score(validation).hits)
+        metrics |= validation_metrics(dataset, split, inference.score(validation).hits)
     if len(split.test.targets):
         test = encoder.encode(dataset, split.test.targets - 1, split.test.visible)
-        metrics |= held_out_metrics(dataset, split, ranker.score(test).hits)
+        metrics |= held_out_metrics(dataset, split, inference.score(test).hits)
     return Forecast(
-        upcoming=list(_guesses(ranker, upcoming, ends, top)),
-        validation=list(_guesses(ranker, validation, split.validation.targets - 1, top)),
+        upcoming=list(_guesses(inference, upcoming, ends, top)),
+        validation=list(_guesses(inference, validation, split.validation.targets - 1, top)),
         metrics=metrics,
     )
 
 
-def _guesses(ranker: Ranker, examples: Examples, last_rows: Integers, top: int) -> Iterator[Guess]:
+def _guesses(
+    inference: Inference, examples: Examples, last_rows: Integers, top: int
+) -> Iterator[Guess]:
     if not len(examples):
         return
-    ranking = ranker.rank(examples, np.arange(len(examples)))
-    cells = np.take_along_axis(examples.choices, ranking.outputs[:, :top], axis=1)
+    likeliest = inference.rank(examples, np.arange(len(examples)))
+    cells = np.take_along_axis(examples.choices, likeliest.outputs[:, :top], axis=1)
     for window, place in np.argwhere(cells >= 0).tolist():
         yield Guess(
             after=int(last_rows[window]),
             rank=place + 1,
             cell=examples.names[cells[window, place]],
-            probability=float(ranking.probabilities[window, place]),
+            probability=float(likeliest.probabilities[window, place]),
         )

@@ -44,7 +44,7 @@ _NOT_IN_POINTER = {
 
 @dataclass(frozen=True)
 class Settings:
-    """How to train on a prepared trace. Names are in lower case."""
+    """How to train on a prepared dataset. Names are in lower case."""
 
     model: str = "lstm"
     word2vec: bool = False

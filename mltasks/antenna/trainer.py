@@ -1,25 +1,24 @@
-"""One trial of the built-in trainer, from a prepared trace to metrics and a saved model."""
+"""One trial of the built-in trainer, from a prepared dataset to metrics and a saved model."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from mltasks.antenna.cache import cached_arrays
-from mltasks.antenna.data.dataset import Dataset
-from mltasks.antenna.device import claim_device
-from mltasks.antenna.encoding import Encoder
+from mltasks.antenna.data.dataset import Array, Dataset
 from mltasks.antenna.evaluation import Split, held_out_metrics, validation_metrics
-from mltasks.antenna.examples import Examples
-from mltasks.antenna.fitting import Fitting
+from mltasks.antenna.examples import Encoder, Examples
+from mltasks.antenna.fitting import Checkpoint, Fitting
 from mltasks.antenna.networks import EMBEDDING, build_network, with_activation
-from mltasks.antenna.progress import Checkpoint
-from mltasks.antenna.saved import MODEL_FILE, ModelCard
+from mltasks.antenna.saved_model import MODEL_FILE, ModelCard
 from mltasks.antenna.settings import Settings
-from mltasks.antenna.training_loop import program_for
-from mltasks.antenna.word2vec import cell_vectors
+from mltasks.antenna.training_loop import training_loop_for
 from mltasks.plan import Value
 
 
@@ -50,9 +49,9 @@ def train(params: Mapping[str, Value], trial: Trial) -> dict[str, Value]:
 
     with tf.device(device.address):
         network = _untrained_network(encoder, dataset, training, trial.cache)
-        program = program_for(settings, training, device.address)
-        program.start(network, settings.lr)
-        fitting = Fitting(program, settings, Checkpoint(trial.checkpoint))
+        loop = training_loop_for(settings, training, device.address)
+        loop.start(network, settings.lr)
+        fitting = Fitting(loop, settings, Checkpoint(trial.checkpoint))
         progress = fitting.progress
         try:
             for epoch, point in enumerate(fitting.epochs(training, validation), start=1):
@@ -68,9 +67,9 @@ def train(params: Mapping[str, Value], trial: Trial) -> dict[str, Value]:
         metrics = validation_metrics(dataset, split, progress.best_hits)
         _log(f"best epoch {progress.best_epoch}: {metrics['verdict']}")
         if len(split.test.targets):
-            program.network.set_weights(progress.best_weights)
+            loop.network.set_weights(progress.best_weights)
             test = encoder.encode(dataset, split.test.targets - 1, split.test.visible)
-            metrics |= held_out_metrics(dataset, split, program.ranker.score(test).hits)
+            metrics |= held_out_metrics(dataset, split, loop.inference.score(test).hits)
     return {
         **metrics,
         **progress.curve[progress.best_epoch - 1],
@@ -98,3 +97,47 @@ def _untrained_network(
 
 def _log(*words: str) -> None:
     print(*words, flush=True)  # noqa: T201 - standard output is the trial's log.
+
+
+def cell_vectors(dataset: Dataset, vocabulary: Sequence[str], size: int, seed: int) -> Array:
+    """Skip-gram vectors from the training part, with a last row of zeros for unknown cells."""
+    from gensim.models.word2vec import MAX_WORDS_IN_BATCH, Word2Vec
+
+    rows = np.flatnonzero(dataset.training)
+    # A sentence starts with each user, and wherever gensim would silently cut a longer one off.
+    starts = np.flatnonzero(dataset.positions[rows] % MAX_WORDS_IN_BATCH == 0)
+    sentences = [
+        [dataset.cell_names[cell] for cell in cells]
+        for cells in np.split(dataset.cells[rows], starts[1:])
+    ]
+    # More workers than one would make the result depend on their timing.
+    model = Word2Vec(sentences, vector_size=size, sg=1, window=1, min_count=1, workers=1, seed=seed)
+    return np.vstack([model.wv[list(vocabulary)], np.zeros(size, np.float32)])
+
+
+@dataclass(frozen=True)
+class Device:
+    address: str  # For `tf.device`.
+    name: str  # For the results.
+
+
+def claim_device(gpus: float) -> Device:
+    """The trial's GPU if it reserved any share of one, else the CPU. Never one for the other."""
+    if not gpus:
+        return Device("/CPU:0", "CPU")
+    found = tf.config.list_physical_devices("GPU")
+    if not found:
+        raise RuntimeError(f"this row asks for a GPU, but {_why_no_gpu()}, or empty its gpus cell.")
+    for gpu in found:
+        # Otherwise the first trial takes all of a shared GPU's memory.
+        if not tf.config.experimental.get_memory_growth(gpu):
+            tf.config.experimental.set_memory_growth(gpu, True)
+    details = tf.config.experimental.get_device_details(found[0])
+    return Device("/GPU:0", details.get("device_name", "GPU"))
+
+
+def _why_no_gpu() -> str:
+    node = os.environ.get("RAYRIG_NODE", "this machine")
+    if tf.test.is_built_with_cuda():
+        return f"TensorFlow finds none on {node}. Check the driver there with nvidia-smi"
+    return f"TensorFlow on {node} is built without CUDA. Install tensorflow[and-cuda] there"

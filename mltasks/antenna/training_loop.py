@@ -7,17 +7,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from mltasks.antenna.data.dataset import Integers
-from mltasks.antenna.examples import Array, Examples
+from mltasks.antenna.data.dataset import Array, Integers
+from mltasks.antenna.examples import Examples
+from mltasks.antenna.inference import Inference
 from mltasks.antenna.losses import window_losses
 from mltasks.antenna.networks import build_network
-from mltasks.antenna.ranking import Ranker
 from mltasks.antenna.settings import Settings
 
 _WINDOWS_PER_CALL = 4096
-_PROGRAMS_KEPT = 8
+_LOOPS_KEPT = 8
 
-# TensorFlow takes each new program for the same one traced again, and fills the log with advice.
+# TensorFlow takes each new loop for the same one traced again, and fills the log with advice.
 tf.get_logger().addFilter(lambda record: "tf.function retracing" not in record.getMessage())
 
 
@@ -27,7 +27,7 @@ class TrainingLoop:
     def __init__(self, settings: Settings, examples: Examples) -> None:
         self._settings = settings
         self.network = build_network(settings, examples)
-        self.ranker = Ranker(self.network, settings, choices=examples.choices.shape[1])
+        self.inference = Inference(self.network, settings, choices=examples.choices.shape[1])
         self._optimizer = keras.optimizers.get(
             {"class_name": settings.optimizer, "config": settings.optimizer_arguments()}
         )
@@ -86,12 +86,12 @@ class TrainingLoop:
         return total
 
 
-_programs: dict[object, TrainingLoop] = {}  # The most recently used comes last.
+_loops: dict[object, TrainingLoop] = {}  # The most recently used comes last.
 
 
-def program_for(settings: Settings, examples: Examples, device: str) -> TrainingLoop:
-    """A program for these settings. Compiling takes seconds, so recent ones are used again."""
-    # These settings change the values that a program works on, not the program.
+def training_loop_for(settings: Settings, examples: Examples, device: str) -> TrainingLoop:
+    """A loop for these settings. Compiling takes seconds, so recent ones are used again."""
+    # These settings change the values that a loop works on, not the loop.
     compiled = replace(
         settings, word2vec=False, epochs=1, lr=None, patience=None, seed=0, test_share=0.0
     )
@@ -99,7 +99,7 @@ def program_for(settings: Settings, examples: Examples, device: str) -> Training
     compiled = replace(compiled, batch_size=min(settings.batch_size, len(examples)))
     shapes = tuple(array.shape[1:] for array in (*examples.inputs, examples.choices))
     key = (compiled, shapes, device)
-    _programs[key] = _programs.pop(key) if key in _programs else TrainingLoop(compiled, examples)
-    if len(_programs) > _PROGRAMS_KEPT:
-        del _programs[next(iter(_programs))]
-    return _programs[key]
+    _loops[key] = _loops.pop(key) if key in _loops else TrainingLoop(compiled, examples)
+    if len(_loops) > _LOOPS_KEPT:
+        del _loops[next(iter(_loops))]
+    return _loops[key]

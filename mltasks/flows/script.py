@@ -8,12 +8,13 @@ from pathlib import Path
 
 from mltasks.flows.definition import StepDefinition
 from mltasks.placeholders import names_in
-from mltasks.planning.user_code.paths import is_file
-from mltasks.planning.user_code.words import SCRIPT_SUFFIXES, script_words, words_in
+from mltasks.planning.user_code.paths import SCRIPT_SUFFIXES, is_file, path_words
 from rayrig_common.errors import InputError
 from rayrig_common.messages import nearest
 
 _BUILT_NAME = re.compile(r"""[\w./*-]*(?:(?<!\$)\{[\w .-]+\}["']?[\w./*-]*)+""")
+_VARIABLE = re.compile(r"\$?\{\w+\}|\$\w+")
+_OUTPUT = re.compile(r"(?:\s\d?>>?|>>|\b(?:tee(?: -a)?|touch|mkdir(?: -p)?) ) *[^\s;|&]+")
 
 
 def check_placeholders(definition: StepDefinition, steps: Collection[str]) -> None:
@@ -38,13 +39,13 @@ def check_placeholders(definition: StepDefinition, steps: Collection[str]) -> No
         raise InputError(f"run has {{{name}}}, but {cause}")
 
 
-def words_of(definition: StepDefinition) -> tuple[str, ...]:
+def as_command(definition: StepDefinition) -> tuple[str, ...]:
     """The script as a command that names the same files of the flow's folder."""
     elsewhere = {"out", *definition.after}
     built = [re.sub("[\"']", "", word) for word in _BUILT_NAME.findall(definition.work)]
     words = {word for word in built if elsewhere.isdisjoint(names_in(word))}
     rest = _BUILT_NAME.sub("-", definition.work)
-    words |= script_words(rest)
+    words |= _script_words(rest)
     with contextlib.suppress(ValueError):  # A here-document may hold a lone quote.
         words.update(filter(_is_one_name, shlex.split(rest, comments=True)))
     return ("bash", *sorted(words))
@@ -68,5 +69,10 @@ def with_paths_moved(script: str, moved: Mapping[str, str]) -> str:
 
 
 def _is_one_name(word: str) -> bool:
-    """Whether a quoted word might be a file's name that `words_in` would take apart."""
-    return words_in(word) != [word] and not re.search(r"[{}$\n]", word)
+    """Whether a quoted word might be a file's name that `path_words` would take apart."""
+    return path_words(word) != [word] and not re.search(r"[{}$\n]", word)
+
+
+def _script_words(script: str) -> set[str]:
+    """With * for a variable, and without the files that output is sent to."""
+    return set(path_words(_VARIABLE.sub("*", _OUTPUT.sub(" ", script))))

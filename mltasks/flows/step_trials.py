@@ -8,17 +8,17 @@ from pathlib import Path
 
 from mltasks.engine.steps.foreach import matches, part_names
 from mltasks.flows.definition import StepDefinition
-from mltasks.flows.script import with_paths_moved, with_scripts_relative, words_of
+from mltasks.flows.script import as_command, with_paths_moved, with_scripts_relative
 from mltasks.ids import content_id
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.planning import PlanOptions
 from mltasks.planning.findings import Findings
 from mltasks.planning.planner import draft_plan
-from mltasks.planning.scheme import WorkError
+from mltasks.planning.schema import WorkError
 from mltasks.planning.user_code.function import read_function
 from mltasks.planning.user_code.paths import is_file
-from mltasks.planning.user_code.program import Program
-from mltasks.planning.user_code.scheme import OwnScheme
+from mltasks.planning.user_code.project import Program
+from mltasks.planning.user_code.schema import UserCodeSchema
 from mltasks.planning.user_code.shipping import may_ship
 from mltasks.planning.versions.manifest import Inputs
 from mltasks.results.trial_results import combination_of
@@ -38,12 +38,12 @@ def plan_step(definition: StepDefinition, flow: Path) -> tuple[Plan, Inputs]:
         program = read_function(definition.work, [], root)
     else:
         definition = replace(definition, work=with_scripts_relative(definition.work, root))
-        program = Program(Trainer("command", words_of(definition)), root, entries=())
-    scheme = OwnScheme(program, flow, [root], findings)
+        program = Program(Trainer("command", as_command(definition)), root, entries=())
+    schema = UserCodeSchema(program, flow, [root], findings)
     trials = []
     for part, file in _parts(definition, flow):
         try:
-            work = scheme.work({**definition.params, **({"file": file} if file else {})}, seed=0)
+            work = schema.work({**definition.params, **({"file": file} if file else {})}, seed=0)
         except WorkError as error:
             raise InputError(*error.faults.values()) from None
         name = content_id([definition.work, work.identity, None if part else definition.foreach])
@@ -57,13 +57,13 @@ def plan_step(definition: StepDefinition, flow: Path) -> tuple[Plan, Inputs]:
                 reads=work.reads,
             )
         )
-    trainer = scheme.trainer
+    trainer = schema.trainer
     if definition.kind == "run":
         pairs = zip(program.trainer.target, trainer.target, strict=True)
         moved = {old: new for old, new in pairs if ".." in old and old != new}
         trainer = Trainer("script", (with_paths_moved(definition.work, moved),))
     source = Source(str(flow), None, 0)
-    return Plan(source, trainer, trials, notices=findings.notices), scheme.inputs()
+    return Plan(source, trainer, trials, notices=findings.notices), schema.inputs()
 
 
 def _plan_sweep(definition: StepDefinition, grid: Path, root: Path) -> tuple[Plan, Inputs]:

@@ -1,6 +1,5 @@
 """From a grid and a trainer to checked trials, and the files that they need."""
 
-from mltasks.planning.options import PlanOptions
-from mltasks.planning.planner import make_plan
+from mltasks.planning.planner import PlanOptions, make_plan
 
 __all__ = ["PlanOptions", "make_plan"]

@@ -6,12 +6,11 @@ from typing import Literal, TypeVar
 
 from mltasks.planning import controls
 from mltasks.planning.findings import Findings
-from mltasks.planning.scheme import Scheme
+from mltasks.planning.schema import Schema
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import Choices, Parameter, read_cell
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.notation import Notation, decimal_marks
-from mltasks.sheets.grid.tables import Grid, Table
+from mltasks.sheets.grid.layout import Grid, Table
+from mltasks.sheets.grid.notation import CellError, Notation, decimal_marks
 from mltasks.sheets.tables.sheet import Cell, column_letters
 from rayrig_common.messages import numbered, quoted
 
@@ -36,13 +35,13 @@ class Column:
         return choices
 
 
-def read_columns(grid: Grid, table: Table, scheme: Scheme, findings: Findings) -> list[Column]:
+def read_columns(grid: Grid, table: Table, schema: Schema, findings: Findings) -> list[Column]:
     """A column that the user's code reads and that also speaks to rayrig is listed twice."""
     uses: dict[tuple[Role, str], tuple[int, Parameter]] = {}
     for index, header in table.columns.items():
         texts = _filled(grid.texts, table, index)
         try:
-            for role, parameter in _uses(header, texts, scheme):
+            for role, parameter in _uses(header, texts, schema):
                 earlier = uses.get((role, parameter.name))
                 if earlier is None or not _filled(grid.texts, table, earlier[0]):
                     uses[role, parameter.name] = (index, parameter)
@@ -73,11 +72,11 @@ def read_columns(grid: Grid, table: Table, scheme: Scheme, findings: Findings) -
     ]
 
 
-def _uses(header: str, texts: Sequence[str], scheme: Scheme) -> list[tuple[Role, Parameter]]:
+def _uses(header: str, texts: Sequence[str], schema: Schema) -> list[tuple[Role, Parameter]]:
     uses: list[tuple[Role, Parameter]] = []
     if control := controls.control(header):
         uses.append(("control", control))
-    if parameter := scheme.parameter(header, texts):
+    if parameter := schema.parameter(header, texts):
         uses.append(("parameter", parameter))
     # Results have a row for each repeat, which must not be repeated again when they are read.
     elif control is None or control.name != "repeats":

@@ -7,8 +7,7 @@ from typing import Any
 from mltasks.plan import Needs, Value, is_seed
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import Item, Parameter
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.grid.notation import CellError, Notation
 from rayrig_common.messages import key_of, quoted
 
 SEED = kinds.count("seed", least=0, most=2**32 - 1)

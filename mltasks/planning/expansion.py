@@ -4,27 +4,27 @@ import random
 from collections.abc import Sequence
 
 from mltasks.planning.findings import Findings
-from mltasks.planning.requests import Request
+from mltasks.planning.rows import GridRow
 
 MOST_TRIALS = 1_000_000
 
 
 def choose(
-    requests: Sequence[Request], sample: int | None, findings: Findings
+    grid_rows: Sequence[GridRow], sample: int | None, findings: Findings
 ) -> list[Sequence[int]]:
-    """The numbers of each request's combinations to run."""
-    sizes = [request.combinations for request in requests]
+    """The numbers of each row's combinations to run."""
+    sizes = [grid_row.combinations for grid_row in grid_rows]
     counts = sizes if sample is None else _shares(sizes, sample)
-    trials = [count * request.repeats for count, request in zip(counts, requests, strict=True)]
+    trials = [count * grid_row.repeats for count, grid_row in zip(counts, grid_rows, strict=True)]
     if sum(trials) > MOST_TRIALS:
         largest = max(trials)
         findings.problem(
-            requests[trials.index(largest)].row,
+            grid_rows[trials.index(largest)].row,
             None,
             f"this row expands to {largest:,} trials and the grid to {sum(trials):,}, but "
             f"{MOST_TRIALS:,} is the most. Use fewer values, or draw some with --sample N.",
         )
-        return [() for _ in requests]
+        return [() for _ in grid_rows]
     return [
         range(size) if count == size else _draw(size, count)
         for size, count in zip(sizes, counts, strict=True)

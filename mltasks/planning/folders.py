@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 # Results lie in the run folder, away from the files that their cells name. This leads back.
-_TRAIL = Path("input", "folders.txt")
+_FOLDERS_FILE = Path("input", "folders.txt")
 
 
 def folders_of(grid: Path) -> list[Path]:
@@ -14,7 +14,7 @@ def folders_of(grid: Path) -> list[Path]:
     folder = grid.parent.resolve()
     run_folder = _run_folder_of(grid)
     try:
-        earlier = os.fsdecode((run_folder / _TRAIL).read_bytes()).splitlines()
+        earlier = os.fsdecode((run_folder / _FOLDERS_FILE).read_bytes()).splitlines()
     except OSError:
         earlier = []
     return list(dict.fromkeys([folder, *((run_folder / line).resolve() for line in earlier)]))
@@ -22,25 +22,25 @@ def folders_of(grid: Path) -> list[Path]:
 
 def originals_of(grid: Path) -> set[Path]:
     """The grid and, if it lies in a run folder, the user's file that it was made from."""
-    copies = list((_run_folder_of(grid) / _TRAIL.parent).glob("*"))
+    copies = list((_run_folder_of(grid) / _FOLDERS_FILE.parent).glob("*"))
     earlier = folders_of(grid)[1:]
     return {grid.resolve(), *(folder / copy.name for folder in earlier for copy in copies)}
 
 
 def _run_folder_of(grid: Path) -> Path:
     folder = grid.parent.resolve()
-    return folder.parent if folder.name == _TRAIL.parent.name else folder
+    return folder.parent if folder.name == _FOLDERS_FILE.parent.name else folder
 
 
-def leave_trail(run_folder: Path, folders: Iterable[str]) -> None:
+def write_grid_folders(run_folder: Path, folders: Iterable[str]) -> None:
     """Relative, so that it still holds when a project is moved with its runs."""
-    trail = run_folder / _TRAIL
-    trail.parent.mkdir(exist_ok=True)
+    file = run_folder / _FOLDERS_FILE
+    file.parent.mkdir(exist_ok=True)
     lines = (os.path.relpath(folder, run_folder.resolve()) + "\n" for folder in folders)
-    trail.write_bytes(os.fsencode("".join(lines)))
+    file.write_bytes(os.fsencode("".join(lines)))
 
 
-def loosely(folder: Path, relative: Path) -> Path | None:
+def find_in_any_case(folder: Path, relative: Path) -> Path | None:
     """The path, if it exists in any case or Unicode form, as it would on Windows or macOS."""
     path = folder
     try:

@@ -1,33 +1,47 @@
 """Making a plan: read the grid, check every row, and name each trial by its content."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from mltasks.ids import content_id
 from mltasks.plan import Plan, Source, Trial, is_seed
 from mltasks.planning import controls
-from mltasks.planning.doubts import doubts
+from mltasks.planning.cell_notices import cell_notices
 from mltasks.planning.expansion import choose
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import folders_of
-from mltasks.planning.options import PlanOptions
-from mltasks.planning.requests import Request, read_requests
-from mltasks.planning.scheme import Scheme, WorkError
+from mltasks.planning.rows import GridRow, read_rows
+from mltasks.planning.schema import Schema, WorkError
 from mltasks.planning.user_code.command import read_command
 from mltasks.planning.user_code.function import read_function
-from mltasks.planning.user_code.scheme import OwnScheme
+from mltasks.planning.user_code.schema import UserCodeSchema
 from mltasks.planning.versions.manifest import Inputs, with_inputs
 from mltasks.s3.copies import local_grid
 from mltasks.sheets.grid.header import Vocabulary
+from mltasks.sheets.grid.layout import Grid
+from mltasks.sheets.grid.reader import read_grid
 from mltasks.sheets.grid.selection import select_rows
-from mltasks.sheets.grid.sheets import read_grid
-from mltasks.sheets.grid.tables import Grid
 from mltasks.sheets.tables.sheet import Sheet
 from rayrig_common.errors import InputError
 from rayrig_common.messages import numbered
 
 _MOST_LEFT_OUT = 1000  # Of a cell's values. A longer list is a range of numbers.
+
+
+@dataclass(frozen=True)
+class PlanOptions:
+    """With neither a trainer nor a command, the built-in trainer runs."""
+
+    trainer: str | None = None  # FILE.py:FUNC
+    command: str | None = None  # With {placeholders}.
+    sheet: str | None = None
+    rows: str | None = None  # Such as 5-9,12.
+    sample: int | None = None
+    # For a sweep in a flow: the folder that trials run in, and the placeholders that it fills.
+    root: Path | None = None
+    given: tuple[str, ...] = ()
 
 
 def make_plan(path: Path, options: PlanOptions) -> Plan:
@@ -45,91 +59,93 @@ def draft_plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
 
 def _plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
     findings, folders = Findings(), folders_of(path)
-    scheme = _scheme(path, folders, options, findings)
+    schema = _schema(path, folders, options, findings)
 
     @cache
     def knows(header: str) -> bool:
-        return scheme.knows(header) or controls.control(header) is not None
+        return schema.knows(header) or controls.control(header) is not None
 
-    grid, sheet_notices = read_grid(path, options.sheet, Vocabulary(knows, scheme.suffices))
+    grid, sheet_notices = read_grid(path, options.sheet, Vocabulary(knows, schema.suffices))
     selected, row_notices = select_rows(grid, options.rows)
     findings.notice(*sheet_notices, *row_notices)
-    requests = list(read_requests(grid, selected, scheme, findings))
-    findings.notice(*doubts(grid, requests, scheme))
+    grid_rows = list(read_rows(grid, selected, schema, findings))
+    findings.notice(*cell_notices(grid, grid_rows, schema))
     trials: list[Trial] = []
-    for request, numbers in zip(requests, choose(requests, options.sample, findings), strict=True):
-        trials += _trials(request, numbers, scheme, findings)
+    for grid_row, numbers in zip(
+        grid_rows, choose(grid_rows, options.sample, findings), strict=True
+    ):
+        trials += _trials(grid_row, numbers, schema, findings)
     findings.raise_problems(grid.sheet)
     if not trials:
         raise InputError(f"{grid.sheet.place()}: no row has a parameter filled in.")
     _report_twins(trials, grid.sheet, findings)
     notices = findings.notices
-    _leave_out(grid, set() if options.sample else selected, scheme)
+    _leave_out(grid, set() if options.sample else selected, schema)
 
     first, *later = (table.header_row + 1 for table in grid.tables)
     source = Source(
         str(path.absolute()), grid.sheet.name, first, tuple(later), tuple(map(str, folders))
     )
-    plan = Plan(source, scheme.trainer, trials, notices=notices, labels=scheme.labels)
-    return plan, scheme.inputs()
+    plan = Plan(source, schema.trainer, trials, notices=notices, labels=schema.labels)
+    return plan, schema.inputs()
 
 
-def _leave_out(grid: Grid, whole_rows: set[int], scheme: Scheme) -> None:
-    """Show the scheme each value of the other rows, whose problems do not matter now."""
+def _leave_out(grid: Grid, whole_rows: set[int], schema: Schema) -> None:
+    """Show the schema each value of the other rows, whose problems do not matter now."""
     others = {row for table in grid.tables for row in table.rows} - whole_rows
-    for request in read_requests(grid, others, scheme, Findings()):
-        first = request.combination(0)
-        scheme.leave_out(first)
-        for name, choices in request.choices.items():
+    for grid_row in read_rows(grid, others, schema, Findings()):
+        first = grid_row.combination(0)
+        schema.leave_out(first)
+        for name, choices in grid_row.choices.items():
             for index in range(1, min(len(choices), _MOST_LEFT_OUT)):
-                scheme.leave_out({**first, name: choices[index]})
+                schema.leave_out({**first, name: choices[index]})
 
 
-def _scheme(
+def _schema(
     path: Path, folders: Sequence[Path], options: PlanOptions, findings: Findings
-) -> Scheme:
+) -> Schema:
     if options.trainer is not None and options.command is not None:
         raise InputError("--trainer and --command both say what to run. Give one of them.")
     if options.trainer is not None:
         program = read_function(options.trainer, folders, options.root)
-        return OwnScheme(program, path, folders, findings)
+        return UserCodeSchema(program, path, folders, findings)
     if options.command is not None:
         program = read_command(options.command, folders, options.root, options.given)
-        return OwnScheme(program, path, folders, findings)
-    from mltasks.planning.builtin.scheme import BuiltinScheme  # Only this one needs NumPy.
+        return UserCodeSchema(program, path, folders, findings)
+    from mltasks.planning.builtin.schema import BuiltinSchema  # Only this one needs NumPy.
 
-    return BuiltinScheme(folders, findings)
+    return BuiltinSchema(folders, findings)
 
 
 def _trials(
-    request: Request, numbers: Iterable[int], scheme: Scheme, findings: Findings
+    grid_row: GridRow, numbers: Iterable[int], schema: Schema, findings: Findings
 ) -> Iterator[Trial]:
     seen = set()
     for number in numbers:
-        values = request.combination(number)
+        values = grid_row.combination(number)
         seed_name = next(filter(is_seed, values), "seed")
         first_seed = int(values.get(seed_name) or 0)
-        for seed in range(first_seed, first_seed + request.repeats):
+        for seed in range(first_seed, first_seed + grid_row.repeats):
             if seed_name in values:
                 values[seed_name] = seed
             try:
-                work = scheme.work(values, seed)
+                work = schema.work(values, seed)
             except WorkError as error:
                 for name, message in error.faults.items():
-                    findings.problem(request.row, request.columns.get(name), message)
+                    findings.problem(grid_row.row, grid_row.columns.get(name), message)
                 break
             name = content_id([work.identity, seed])
             if name not in seen:
                 seen.add(name)
                 yield Trial(
                     id=name,
-                    row=request.row + 1,
+                    row=grid_row.row + 1,
                     params=work.params,
                     seed=seed,
-                    needs=request.needs,
+                    needs=grid_row.needs,
                     cost=work.cost,
                     data=work.data,
-                    notes=request.notes,
+                    notes=grid_row.notes,
                     reads=work.reads,
                 )
 

@@ -46,7 +46,7 @@ def columns_of(record: Record, results: Sequence[TrialResult]) -> Columns:
     taken = {*LEADING, RANKING, *USAGE}
     inputs = _named_apart(_inputs(results), taken, INPUT_MARK)
     metrics = _named_apart(_metrics(record, results), taken, _METRIC_MARK)
-    incomplete, ranked_by, *provenance = _named_apart(_yielding(record), taken, _OWN_MARK)
+    incomplete, ranked_by, *provenance = _named_apart(_renamable(record), taken, _OWN_MARK)
     if any(result.spread for result in results):
         metrics.insert(4, incomplete)  # After the metric, and its mean, spread and seeds.
     return Columns(
@@ -120,7 +120,7 @@ def _metrics(record: Record, results: Sequence[TrialResult]) -> list[Column]:
     return columns
 
 
-def _yielding(record: Record) -> list[Column]:
+def _renamable(record: Record) -> list[Column]:
     """The columns that leave their names to the user's own, who may well have a `version`."""
     goal = goal_cell(record.goal)
     return [

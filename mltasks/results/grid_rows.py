@@ -1,4 +1,4 @@
-"""What stands beside each of the grid's rows. A row of many trials shows its best."""
+"""The results that are added to each of the grid's rows. A row of many trials shows its best."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -25,7 +25,7 @@ def summarise_rows(results: Sequence[TrialResult]) -> dict[int, RowSummary]:
     return {row: _summary(of_row) for row, of_row in by_row.items()}
 
 
-def columns_beside(columns: Columns, rows: Mapping[int, RowSummary]) -> list[Column]:
+def row_columns(columns: Columns, rows: Mapping[int, RowSummary]) -> list[Column]:
     """The ranking comes first and the usage last, by which a later reading knows the block."""
     choice = Column("best of row", lambda result: rows[result.trial.row].choice)
     return [

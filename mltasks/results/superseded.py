@@ -18,23 +18,23 @@ from mltasks.results.writing import replace_file
 def write_superseded(folder: Path, plan: Plan) -> list[str]:
     """Write the file if it has any row, and return notices."""
     with Journal(SweepFolder(folder)) as journal:
-        pasts = list(journal.all(Past))
-        latest = journal.latest() if pasts else {}
-    path, trials = folder / "superseded.csv", _superseded(plan, pasts, latest)
+        history = list(journal.all(Past))
+        latest = journal.latest() if history else {}
+    path, trials = folder / "superseded.csv", _superseded(plan, history, latest)
     if not trials:
         path.unlink(missing_ok=True)
         return []
-    rows = _rows(trials, pasts, latest)
+    rows = _rows(trials, history, latest)
     return replace_file(path, lambda file: write_rows(file, rows))
 
 
-def _superseded(plan: Plan, pasts: Sequence[Past], latest: Mapping[str, Attempt]) -> list[Trial]:
+def _superseded(plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt]) -> list[Trial]:
     """A row that is only left out this time is not among them."""
     current = {trial.id for trial in plan.trials}.union(*(s.ids.values() for s in plan.steps))
     others = [
-        (past.plan.version, trial)
-        for past in pasts
-        for trial in past.plan.trials
+        (entry.plan.version, trial)
+        for entry in history
+        for trial in entry.plan.trials
         if trial.id not in current and trial.id in latest and latest[trial.id].ending in FINISHED
     ]
     labels = {step.name: step.labels for step in plan.steps}
@@ -48,7 +48,7 @@ def _superseded(plan: Plan, pasts: Sequence[Past], latest: Mapping[str, Attempt]
 
 
 def _rows(
-    trials: Sequence[Trial], pasts: Sequence[Past], latest: Mapping[str, Attempt]
+    trials: Sequence[Trial], history: Sequence[Past], latest: Mapping[str, Attempt]
 ) -> Iterator[list[Value]]:
     leading = ["trial", "step", "row", "status", "version", "seed"]
     params = [name for name in _filled(trial.params for trial in trials) if name != "seed"]
@@ -60,7 +60,7 @@ def _rows(
         attempt = latest[trial.id]
         cells = (trial.params.get(name) for name in params)
         yield [
-            *(trial.id, trial.step, trial.row, attempt.ending, version_of(attempt, pasts)),
+            *(trial.id, trial.step, trial.row, attempt.ending, version_of(attempt, history)),
             trial.params.get("seed", trial.seed),
             *(as_typed(cell) if isinstance(cell, str) else cell for cell in cells),
             *map(attempt.metrics.get, metrics),

@@ -15,8 +15,7 @@ from mltasks.results.columns import Column, columns_of
 from mltasks.results.trial_results import TrialResult, trial_results_of
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import read_cell, spelled
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.grid.notation import CellError, Notation
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 

@@ -6,14 +6,13 @@ from pathlib import Path
 from mltasks.record import Record
 from mltasks.results.columns import Column, Columns
 from mltasks.results.environment import environment_rows
-from mltasks.results.grid_rows import columns_beside, summarise_rows
+from mltasks.results.grid_rows import row_columns, summarise_rows
 from mltasks.results.original import open_original
 from mltasks.results.table import readable_again
 from mltasks.results.trial_results import TrialResult
 from mltasks.results.xlsx.cells import Line, Tone
-from mltasks.results.xlsx.filters import filtered
 from mltasks.results.xlsx.package import Package
-from mltasks.results.xlsx.sheets import new_sheet, with_block
+from mltasks.results.xlsx.sheets import filter_span, new_sheet, with_block
 from mltasks.sheets.grid import result_columns as names
 
 _LEADERS = 100
@@ -29,13 +28,13 @@ def build_workbook(
 
     if original.sheet is not None and original.sheet not in names.ADDED_SHEETS:
         rows = summarise_rows(results)
-        beside = columns_beside(columns, rows)
-        header, *lines = _lines(beside, [row.shown for row in rows.values()])
+        added = row_columns(columns, rows)
+        header, *lines = _lines(added, [row.shown for row in rows.values()])
         block = dict.fromkeys((source.header_row, *source.later_header_rows), header)
         block |= dict(zip(rows, lines, strict=True))
         xml = with_block(package.sheet(original.sheet), block, original.old_results, styles)
         package.put_sheet(original.sheet, [xml])
-        if span := filtered(xml):
+        if span := filter_span(xml):
             package.name_filter(original.sheet, span)
 
     everything = readable_again(columns.all, record.plan.trainer)

@@ -1,7 +1,6 @@
 """S3 through fsspec, with errors that say what to do."""
 
 import errno
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 from mltasks.plan import StoredFile
 from mltasks.s3.address import Address, is_file_name
 from rayrig_common.errors import InputError
+from rayrig_common.files import atomic_write
 
 _LINK_SECONDS = 7 * 24 * 3600  # The most that S3 allows.
 _CREDENTIALS = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
@@ -61,14 +61,10 @@ class Bucket:
 
     def download(self, address: Address, target: Path) -> None:
         """The file appears whole or not at all."""
-        partial = target.with_name(f".{secrets.token_hex(8)}.partial")
         with self._errors(address):
             target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                self._files.get_file(address.path, str(partial))
-                partial.replace(target)
-            finally:
-                partial.unlink(missing_ok=True)
+            with atomic_write(target) as draft:
+                self._files.get_file(address.path, str(draft))
 
     def upload(self, file: Path, address: Address) -> None:
         """Raises FileNotFoundError if the file has gone."""

@@ -1,4 +1,4 @@
-"""Taking a trace's columns out of its rows, as compact arrays of text."""
+"""Taking a dataset's columns out of its rows, as compact arrays of text."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _BATCH_ROWS = 1024
 
 
 @dataclass(frozen=True)
-class Columns:
+class TextColumns:
     """The rows below the header that are not empty."""
 
     texts: Mapping[int, pa.Array]
@@ -24,7 +24,7 @@ class Columns:
     overlong: Integers  # Indices of those with more values than the header has names.
 
 
-def read_columns(layout: Layout) -> Columns:
+def read_columns(layout: Layout) -> TextColumns:
     used = (layout.cell, layout.user, layout.time, layout.date, layout.row_id, layout.area)
     wanted = sorted(set().union(*used, layout.workday, layout.month))
     chunks: dict[int, list[pa.Array]] = {column: [] for column in wanted}
@@ -46,7 +46,7 @@ def read_columns(layout: Layout) -> Columns:
         count += len(batch)
 
     kept = np.delete(np.arange(count), empty)
-    return Columns(
+    return TextColumns(
         {
             column: pa.chunked_array(chunk, pa.string()).combine_chunks().take(kept)
             for column, chunk in chunks.items()

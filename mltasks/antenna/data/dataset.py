@@ -1,23 +1,25 @@
-"""A trace ready for training, with the split and the windows that every model is scored on."""
+"""A dataset ready for training, with the split and the windows that every model is scored on."""
 
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+Array = NDArray[Any]
 Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Sightings of phones on cells. Each user's rows stand together, oldest first."""
+    """The cells that phones were seen on. Each user's rows stand together, oldest first."""
 
     cells: Integers  # Indices into `cell_names`.
     users: Integers  # Indices into `user_names`.
-    times: Integers | None  # Milliseconds since 1970; None if the trace has no times.
+    times: Integers | None  # Milliseconds since 1970; None if the dataset has no times.
     cell_names: tuple[str, ...]
     user_names: tuple[str, ...]
     # The milliseconds by which each row's own clock is ahead of `times`; None if all are 0.
@@ -61,7 +63,7 @@ class Dataset:
         return self.cells.take(targets[:, None] + np.arange(-n_steps, 0))
 
     def digest(self) -> str:
-        """A hash of the content, which is the same however the trace was saved."""
+        """A hash of the content, which is the same however the dataset was saved."""
         content = hashlib.sha256(repr((self.cell_names, self.user_names)).encode())
         for column in (self.cells, self.users, self.times, self.offsets):
             if column is not None:

@@ -1,4 +1,4 @@
-"""Finding a trace's sheet, header and columns."""
+"""Finding a dataset's sheet, header and columns."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ _CALENDAR = _names("year month day hour minute second")
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a trace stands in its file. Columns are counted from 0."""
+    """Where a dataset stands in its file. Columns are counted from 0."""
 
     sheet: Sheet
     header_row: int

@@ -1,4 +1,4 @@
-"""Which columns and rows of a trace to use."""
+"""Which columns and rows of a dataset to use."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Reading a trace, once however many selections of it are wanted."""
+"""Reading a dataset, once however many selections of it are wanted."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from mltasks.antenna.data.dataset import Dataset, Integers
-from mltasks.antenna.data.days import rows_on
+from mltasks.antenna.data.day_filter import rows_on
 from mltasks.antenna.data.labels import Labels
 from mltasks.antenna.data.layout import find_layouts
 from mltasks.antenna.data.options import DatasetOptions
-from mltasks.antenna.data.sightings import Sightings, read_sightings
-from mltasks.antenna.data.stamps import Floats
+from mltasks.antenna.data.rows import ParsedRows, parse_rows
+from mltasks.antenna.data.timestamps import Floats
 from mltasks.sheets.tables import limits
 from mltasks.sheets.tables.book import open_book
 from rayrig_common.messages import listing
@@ -33,43 +33,43 @@ def read_dataset(path: Path, options: DatasetOptions | None = None) -> LoadedDat
 
 
 class DatasetReader:
-    """One trace file. It is parsed once for each choice of columns."""
+    """One dataset file. It is parsed once for each choice of columns."""
 
     def __init__(self, path: Path) -> None:
         self._book = open_book(path, limits.DATASET)
-        self._parsed: dict[DatasetOptions, Sightings] = {}
+        self._by_columns: dict[DatasetOptions, ParsedRows] = {}
 
     def read(self, options: DatasetOptions) -> LoadedDataset:
         columns = DatasetOptions(options.cell, options.user, options.time)
-        if columns not in self._parsed:
-            self._parsed[columns] = self._parse(columns)
-        sightings = self._parsed[columns]
+        if columns not in self._by_columns:
+            self._by_columns[columns] = self._parse(columns)
+        parsed = self._by_columns[columns]
 
-        rows = rows_on(options.days, sightings)
+        rows = rows_on(options.days, parsed)
         if options.changes_only:
-            moved = np.diff(sightings.cells.codes[rows], prepend=-1) != 0
-            rows = rows[moved | (np.diff(sightings.users.codes[rows], prepend=-1) != 0)]
-        cells, cell_names = _renumbered(sightings.cells, rows)
-        users, user_names = _renumbered(sightings.users, rows)
+            moved = np.diff(parsed.cells.codes[rows], prepend=-1) != 0
+            rows = rows[moved | (np.diff(parsed.users.codes[rows], prepend=-1) != 0)]
+        cells, cell_names = _renumbered(parsed.cells, rows)
+        users, user_names = _renumbered(parsed.users, rows)
         times = offsets = None
-        if sightings.times.real:
-            times = _milliseconds(sightings.times.values[rows])
-            ahead = np.broadcast_to(sightings.times.offsets, len(sightings.times.values))[rows]
+        if parsed.times.real:
+            times = _milliseconds(parsed.times.values[rows])
+            ahead = np.broadcast_to(parsed.times.offsets, len(parsed.times.values))[rows]
             if options.keep_offsets and ahead.any():
                 offsets = _milliseconds(ahead)
         dataset = Dataset(cells, users, times, cell_names, user_names, offsets)
-        return LoadedDataset(dataset, sightings.place, sightings.columns, sightings.notices)
+        return LoadedDataset(dataset, parsed.place, parsed.columns, parsed.notices)
 
-    def _parse(self, options: DatasetOptions) -> Sightings:
+    def _parse(self, options: DatasetOptions) -> ParsedRows:
         layouts = find_layouts(self._book, options)
         if len(layouts) == 1:
-            return read_sightings(layouts[0])
-        # A workbook often has an excerpt or a summary beside the trace itself.
+            return parse_rows(layouts[0])
+        # A workbook often has an excerpt or a summary beside the dataset itself.
         longest = max(layouts, key=lambda layout: sum(1 for _ in layout.sheet.rows()))
-        sightings = read_sightings(longest)
+        parsed = parse_rows(longest)
         others = listing(layout.sheet.name for layout in layouts if layout is not longest)
-        notice = f"{sightings.place}: read as the longest trace of the file. Left out: {others}."
-        return replace(sightings, notices=[notice, *sightings.notices])
+        notice = f"{parsed.place}: read as the longest dataset of the file. Left out: {others}."
+        return replace(parsed, notices=[notice, *parsed.notices])
 
 
 def _milliseconds(seconds: Floats) -> Integers:

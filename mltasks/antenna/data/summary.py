@@ -1,4 +1,4 @@
-"""A trace in a few figures."""
+"""A dataset in a few figures."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)
-class Summary:
+class DatasetSummary:
     """Sizes and baselines, for windows of the default length."""
 
     rows: int
@@ -20,23 +20,23 @@ class Summary:
     windows: int  # In the validation part.
     baselines: Baselines
     known: float  # The share of their targets that occur in the training part.
-    first: str | None  # ISO 8601, if the trace has dates.
+    first: str | None  # ISO 8601, if the dataset has dates.
     last: str | None
 
 
-def summarise(trace: LoadedDataset) -> Summary:
-    dataset = trace.dataset
+def summarise(loaded: LoadedDataset) -> DatasetSummary:
+    dataset = loaded.dataset
     targets = dataset.validation_targets(Settings.n_steps)
     if not len(targets):
         raise InputError(
-            f"{trace.place}: no user has more than {Settings.n_steps} rows, so there is nothing "
-            "to predict. Check the user column, or use a longer trace."
+            f"{loaded.place}: no user has more than {Settings.n_steps} rows, so there is nothing "
+            "to predict. Check the user column, or use a longer dataset."
         )
     first = last = None
     if dataset.times is not None:
         ends = np.array([dataset.times.min(), dataset.times.max()], "datetime64[ms]")
         first, last = np.datetime_as_string(ends, unit="s").tolist()
-    return Summary(
+    return DatasetSummary(
         rows=len(dataset),
         users=len(dataset.user_names),
         cells=len(dataset.cell_names),

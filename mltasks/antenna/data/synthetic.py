@@ -1,4 +1,4 @@
-"""A made-up trace in the classic layout, for trying rayrig without data of one's own.
+"""A made-up dataset in the classic layout, for trying rayrig without data of one's own.
 
 Phones commute along the streets of a square town that has an antenna at each crossing. The last
 antenna alone does not tell which way a phone is heading and the last few do, so a sequence model
@@ -16,7 +16,7 @@ HEADER = (
     "workday",
 )  # fmt: skip
 
-# Two weeks before July, so that all days, workdays and term days differ in a longer trace.
+# Two weeks before July, so that all days, workdays and term days differ in a longer dataset.
 _FIRST_DAY = datetime(2024, 6, 17, tzinfo=UTC)
 _TOWN_WIDTH = 10
 _LINGER_CHANCE = 0.1

@@ -1,4 +1,4 @@
-"""When each row was seen, from one column or from several."""
+"""Each row's time, from one column or from several, such as a date and a clock."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mltasks.antenna.data.stamps import (
+from mltasks.antenna.data.timestamps import (
     DAY,
     Floats,
     clock_of_digits,

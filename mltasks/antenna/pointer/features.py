@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mltasks.antenna.data.dataset import Dataset, Integers
-from mltasks.antenna.examples import Array
+from mltasks.antenna.data.dataset import Array, Dataset, Integers
+from mltasks.antenna.pointer.counts import EventCounter
 from mltasks.antenna.pointer.history import DAY, HABITS, History
-from mltasks.antenna.pointer.tally import Tally
 
 CANDIDATES = 24
 
@@ -21,21 +20,24 @@ def describe(
 ) -> list[Array]:
     """The candidates after each of these rows, followed by the network's three inputs."""
     history = History(dataset, visible)
-    tallies = [history.count(habit) for habit in HABITS]
+    counters = [history.count(habit) for habit in HABITS]
     chunks = np.array_split(last_rows, len(last_rows) // _WINDOWS_AT_ONCE + 1)
-    described = [_describe(history, tallies, rows, n_steps) for rows in chunks]
+    described = [_describe(history, counters, rows, n_steps) for rows in chunks]
     return [np.concatenate(arrays) for arrays in zip(*described, strict=True)]
 
 
 def _describe(
-    history: History, tallies: Sequence[tuple[Tally, Integers]], rows: Integers, n_steps: int
+    history: History,
+    counters: Sequence[tuple[EventCounter, Integers]],
+    rows: Integers,
+    n_steps: int,
 ) -> tuple[Array, ...]:
-    candidates = _candidates(history, tallies, rows)
+    candidates = _candidates(history, counters, rows)
     window = history.dataset.windows(rows + 1, n_steps)
     of_candidate: list[Array] = [candidates == cells[:, None] for cells in window.T]
     of_window = list(_circumstances(history, rows, n_steps))
-    for tally, situations in tallies:
-        evidence = tally.evidence(situations[rows], history.turns[rows], candidates)
+    for counter, situations in counters:
+        evidence = counter.evidence(situations[rows], history.turns[rows], candidates)
         of_candidate += [
             _scaled(evidence.counts),
             evidence.counts / (evidence.totals[:, None] + 1),
@@ -51,12 +53,12 @@ def _describe(
 
 
 def _candidates(
-    history: History, tallies: Sequence[tuple[Tally, Integers]], rows: Integers
+    history: History, counters: Sequence[tuple[EventCounter, Integers]], rows: Integers
 ) -> Integers:
     """The present cell, then the habits' proposals in turn, without repeats and padded with -1."""
     proposals, ranks = [history.dataset.cells[rows, None]], [np.zeros(1)]
-    for habit, (tally, situations) in zip(HABITS, tallies, strict=True):
-        proposals.append(tally.latest(situations[rows], history.turns[rows], habit.proposes))
+    for habit, (counter, situations) in zip(HABITS, counters, strict=True):
+        proposals.append(counter.latest(situations[rows], history.turns[rows], habit.proposes))
         ranks.append(np.linspace(0, 1, habit.proposes, endpoint=False))
     cells = np.hstack(proposals)[:, np.argsort(np.concatenate(ranks), kind="stable")]
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mltasks.antenna.data.dataset import Dataset, Integers
-from mltasks.antenna.pointer.tally import Tally
+from mltasks.antenna.pointer.counts import EventCounter
 
 HOUR = 3_600_000
 DAY = 24 * HOUR
@@ -50,10 +50,10 @@ HABITS = (
 
 
 class History:
-    """A trace as it unfolds. Nothing about a row here depends on any row after it."""
+    """A dataset as it unfolds. Nothing about a row here depends on any row after it."""
 
     def __init__(self, dataset: Dataset, visible: NDArray[np.bool_]) -> None:
-        """Only `visible` rows are counted, so that no part of a trace informs an earlier part."""
+        """Only `visible` rows are counted, so that no part of a dataset informs an earlier part."""
         self.dataset = dataset
         self._visible = visible
         rows = np.arange(len(dataset))
@@ -79,15 +79,15 @@ class History:
             "watch": self.clocks % DAY // (4 * HOUR),
         }
 
-    def count(self, habit: Habit) -> tuple[Tally, Integers]:
-        """The habit's tally, and each row's situation in it."""
+    def count(self, habit: Habit) -> tuple[EventCounter, Integers]:
+        """The habit's counter, and each row's situation in it."""
         situations = np.zeros(len(self.dataset), dtype=np.int64)
         for fact in habit.facts:
             values, codes = np.unique(self._facts[fact], return_inverse=True)
             _, situations = np.unique(situations * len(values) + codes, return_inverse=True)
         sources, ends = self._linked(habit.link)
         known = self.turns[np.maximum(sources, ends)]
-        return Tally(situations[sources], self.dataset.cells[ends], known), situations
+        return EventCounter(situations[sources], self.dataset.cells[ends], known), situations
 
     def _linked(self, link: Link) -> tuple[Integers, Integers]:
         follows = self.dataset.positions > 0 if link == "step" else self.moved

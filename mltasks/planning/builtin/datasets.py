@@ -1,6 +1,5 @@
-"""The traces that a grid names, each prepared once for all the trials that use it."""
+"""The datasets that a grid names, each prepared once for all the trials that use it."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +10,12 @@ from mltasks.antenna.data.dataset import Dataset
 from mltasks.antenna.data.options import DatasetOptions
 from mltasks.antenna.data.reader import DatasetReader
 from mltasks.planning.findings import Findings
-from mltasks.planning.folders import loosely
+from mltasks.planning.folders import find_in_any_case
 from mltasks.s3.address import address_of
 from mltasks.s3.copies import local_data, origin_of
 from mltasks.s3.finder import Finder
 from rayrig_common.errors import InputError
+from rayrig_common.files import atomic_write
 from rayrig_common.messages import quoted
 from rayrig_common.text import missing_file_hint
 
@@ -52,7 +52,7 @@ class Datasets:
             return {name: str(_saved(dataset, folder / name)) for name, dataset in datasets.items()}
         except OSError as error:
             raise InputError(
-                f"{folder}: cannot save the prepared traces: {error.strerror}. "
+                f"{folder}: cannot save the prepared datasets: {error.strerror}. "
                 "Make room there, or set XDG_CACHE_HOME to another folder."
             ) from None
 
@@ -67,7 +67,7 @@ class Datasets:
             return local_data(str(address))
         for folder in self._folders:
             for place in (relative, _SUBFOLDER / relative):
-                if (path := loosely(folder, place)) and path.is_file():
+                if (path := find_in_any_case(folder, place)) and path.is_file():
                     return path
         folder = self._folders[-1]
         hint = missing_file_hint(folder / relative) or missing_file_hint(
@@ -75,22 +75,21 @@ class Datasets:
         )
         shown = origin_of(folder) or folder
         where = "" if relative.is_absolute() else f" in {shown} or its {_SUBFOLDER} folder"
-        raise InputError(f"there is no trace {quoted(name)}{where}.{hint}")
+        raise InputError(f"there is no dataset {quoted(name)}{where}.{hint}")
 
     def _read(self, path: Path, options: DatasetOptions) -> Prepared:
         path = path.resolve()
         if path not in self._readers:
             self._readers[path] = DatasetReader(path)
-        trace = self._readers[path].read(options)
-        self._findings.notice(*trace.notices)
-        return Prepared(f"datasets/{trace.dataset.digest()[:24]}.npz", trace.dataset)
+        loaded = self._readers[path].read(options)
+        self._findings.notice(*loaded.notices)
+        return Prepared(f"datasets/{loaded.dataset.digest()[:24]}.npz", loaded.dataset)
 
 
 def _saved(dataset: Dataset, path: Path) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         # Another launcher may be about to ship this very file, so it appears whole or not at all.
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            dataset.save(Path(scratch, path.name))
-            Path(scratch, path.name).replace(path)
+        with atomic_write(path) as draft:
+            dataset.save(draft)
     return path

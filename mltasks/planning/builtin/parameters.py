@@ -7,7 +7,7 @@ from mltasks.antenna.settings import ACTIVATIONS, LOSSES, MODELS, OPTIMIZERS
 from mltasks.planning import controls
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import Parameter
-from mltasks.sheets.grid.errors import CellError
+from mltasks.sheets.grid.notation import CellError
 from rayrig_common.messages import key_of, nearest, quoted
 
 # The classic sheet's Model column. An odd number starts the embedding from word2vec.
@@ -82,7 +82,7 @@ _UNSUPPORTED = re.compile(
 
 
 def parameter_named(header: str) -> Parameter | None:
-    # "Learning rate (Adam)" is a rate, but "Time (s)" is an old result and not a trace's column.
+    # "Learning rate (Adam)" is a rate, but "Time (s)" is an old result and not a dataset's column.
     bare = key_of(_TRIMMINGS.sub("", header))
     return _BY_KEY.get(key_of(header)) or (_BY_KEY.get(bare) if bare != "time" else None)
 

@@ -16,7 +16,7 @@ from mltasks.sheets.tables.sheet import column_letters
 
 _NOTES = {
     "name": "The row's label.",
-    "dataset": "The trace file, beside this workbook or in a Datasets folder beside it.",
+    "dataset": "The dataset's file, beside this workbook or in a Datasets folder beside it.",
     "model": "pointer can also name a cell from the user's own history. Default: lstm.",
     "word2vec": "Start the embedding from word2vec. Default: no.",
     "units": "The width of each layer. Default: 128.",
@@ -40,9 +40,9 @@ _NOTES = {
     "test_share": "The share of each user's rows to keep for a last test, below 0.25. Default: 0.",
     "days": "term is workdays outside July and August. Default: all.",
     "changes_only": "Collapse repeats of a cell. Default: no.",
-    "cell": "The trace's column for the antenna, if its name is unusual. Join several with +.",
-    "user": "The trace's column for the phone, if its name is unusual.",
-    "time": "The trace's column for the time, if its name is unusual. Join date and clock with +.",
+    "cell": "The dataset's column for the antenna, if its name is unusual. Join several with +.",
+    "user": "The dataset's column for the phone, if its name is unusual.",
+    "time": "The dataset's time column, if its name is unusual. Join date and clock with +.",
     "cpus": "Cores to reserve. Default: one slot's share of its node.",
     "gpus": "GPUs to reserve, or a fraction of one. Default: 0.",
     "memory": "Memory to reserve, such as 4 GB.",

@@ -1,18 +1,18 @@
-"""--command TEMPLATE: its words, its placeholders, and the folder that it runs in."""
+"""--command TEMPLATE: its words, the folder that it runs in, and the columns that fill it in."""
 
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mltasks.placeholders import placeholders
-from mltasks.plan import Trainer
-from mltasks.planning.user_code.paths import is_file
-from mltasks.planning.user_code.program import Program
+from mltasks.placeholders import HARMLESS_TO_A_SHELL, column_for, placeholders
+from mltasks.plan import Trainer, Value, is_seed
+from mltasks.planning.user_code.paths import SCRIPT_SUFFIXES, is_file, path_words
+from mltasks.planning.user_code.project import Program
 from mltasks.planning.user_code.shipping import is_environment
-from mltasks.planning.user_code.words import SCRIPT_SUFFIXES, words_in
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted, suggestion
 from rayrig_common.text import missing_file_hint
 
 _SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "fish"}
@@ -81,7 +81,7 @@ def _split(template: str) -> list[str]:
 def _root(words: Sequence[str], folders: Sequence[Path]) -> Path:
     """The current folder, unless only the grid's has the files that the command names."""
     here = Path.cwd()
-    named = [word for word in words_in(" ".join(words)) if not word.startswith("/")]
+    named = [word for word in path_words(" ".join(words)) if not word.startswith("/")]
     modules = [
         f"{word.replace('.', '/')}{end}" for word in named for end in (".py", "/__main__.py")
     ]
@@ -128,3 +128,43 @@ def _shell_script(words: Sequence[str]) -> str:
                 if re.fullmatch(r"-[a-z]*c[a-z]*", option):
                     return following
     return ""
+
+
+class PlaceholderColumns:
+    """The placeholders that need a column. Every trial has a seed, so {seed} is not among them."""
+
+    def __init__(self, program: Program) -> None:
+        self.wants_seed = any(map(is_seed, program.placeholders))
+        self._in_shell_script = program.in_shell_script
+        # Tables below one another may each spell a column in their own way.
+        self._columns: dict[str, list[str]] = {
+            name: [] for name in program.placeholders if not is_seed(name)
+        }
+
+    def unmatched(self, headers: Iterable[str]) -> list[str]:
+        headers = list(headers)
+        return [name for name in self._columns if column_for(name, headers) is None]
+
+    def match(self, headers: Iterable[str]) -> Iterator[str]:
+        """Take note of a table's columns, and give the problems of those that it lacks."""
+        headers = list(headers)
+        for name, columns in self._columns.items():
+            if column := column_for(name, headers):
+                columns.append(column)
+            else:
+                yield (
+                    f"--command has {{{name}}}, but there is no such column. "
+                    f"{suggestion(name, headers)} For plain braces, double them."
+                )
+
+    def faults(self, params: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
+        """Each column whose value cannot go into the command, with cause and fix."""
+        for name, columns in self._columns.items():
+            column = next((column for column in columns if column in params), columns[0])
+            text = str(params.get(column))
+            if column not in params:
+                fix = 'Fill it in; "" is an empty argument.'
+                yield column, f"the command needs {{{name}}}, but the cell is empty. {fix}"
+            elif name in self._in_shell_script and not HARMLESS_TO_A_SHELL.fullmatch(text):
+                fix = f"Pass it as an argument: sh -c 'program \"$1\"' sh {{{name}}}"
+                yield column, f"the shell would read {quoted(text)} as code. {fix}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mltasks.plan import Trainer
-from mltasks.planning.user_code.program import Program
+from mltasks.planning.user_code.project import Program
 from rayrig_common.errors import InputError
 from rayrig_common.messages import quoted, suggestion
 from rayrig_common.text import missing_file_hint

@@ -1,9 +1,9 @@
-"""Files that cells name, and where trials find them."""
+"""Names of files: those that cells and commands hold, and where trials find the files."""
 
 import os
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
 from mltasks.planning.user_code.shipping import LOCK_FILES, files_under, may_ship, may_ship_from
@@ -13,6 +13,11 @@ _PARENT = "_parent_"
 _PARENTS = re.compile(rf"^({_PARENT}/)+")
 IN_S3 = "_s3_/"  # Where a node keeps what it has fetched from buckets.
 _LONGEST = 255
+
+SCRIPT_SUFFIXES = {".py", ".sh", ".bash", ".r", ".jl", ".js", ".mjs", ".ts", ".rb", ".pl", ".lua"}
+SCRIPT_SUFFIXES |= {".m", ".php", ".awk", ".go", ".java", ".jar"}
+
+_WORD = re.compile(r"[\w.*+@~/-]+")
 
 
 def as_typed(text: str) -> str:
@@ -59,3 +64,18 @@ def find_named(text: str, folders: Sequence[Path]) -> tuple[str, dict[str, Path]
     else:
         files = {there: path}
     return (there if ".." in text or "\\" in text else text), files
+
+
+def path_words(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def with_folders(name: str) -> Iterator[str]:
+    """The name, and then each folder above it."""
+    while name:
+        yield name
+        name = name.rpartition("/")[0]
+
+
+def is_under(name: str, paths: Set[str]) -> bool:
+    return not paths.isdisjoint(with_folders(name))

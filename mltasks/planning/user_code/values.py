@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from mltasks.plan import Value
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import Item, Parameter, Verbatim
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.grid.notation import CellError, Notation
 from mltasks.sheets.tables.numbers import is_number
 
 _CODE = re.compile(r"0[0-9]+|[0-9]{20,}")  # As a number, it would lose digits.

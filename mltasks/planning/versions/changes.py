@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from mltasks.plan import Manifest, Trial
+from mltasks.planning.user_code.paths import is_under, with_folders
 from mltasks.planning.versions.manifest import BUILTIN_TRAINER, ignoring
-from mltasks.planning.versions.paths import is_under, with_folders
 
 
 class Change(NamedTuple):

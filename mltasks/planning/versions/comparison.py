@@ -32,10 +32,10 @@ class Comparison:
 
 
 def compare(
-    plan: Plan, pasts: Sequence[Past], latest: Mapping[str, Attempt], *, vouch: bool = False
+    plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt], *, vouch: bool = False
 ) -> Comparison:
-    """`pasts` has the newest first. With `vouch`, stale results are kept all the same."""
-    return _Comparer(plan, pasts, latest, vouch).run() if pasts else Comparison(plan)
+    """`history` has the newest first. With `vouch`, stale results are kept all the same."""
+    return _Comparer(plan, history, latest, vouch).run() if history else Comparison(plan)
 
 
 def work_of(trial: Trial, labels: Collection[str]) -> Hashable:
@@ -47,13 +47,13 @@ def work_of(trial: Trial, labels: Collection[str]) -> Hashable:
 class _Earlier:
     """An earlier plan, seen from the new one."""
 
-    def __init__(self, past: Past, manifest: Manifest | None, *, is_last: bool) -> None:
-        self.past, self.is_last, self._manifest = past, is_last, manifest
-        self.steps = {step.name: step for step in _steps_of(past.plan)}
+    def __init__(self, entry: Past, manifest: Manifest | None, *, is_last: bool) -> None:
+        self.entry, self.is_last, self._manifest = entry, is_last, manifest
+        self.steps = {step.name: step for step in _steps_of(entry.plan)}
 
     @cached_property
     def changes(self) -> Changes:
-        return Changes(self.past.plan.manifest or Manifest(), self._manifest or Manifest())
+        return Changes(self.entry.plan.manifest or Manifest(), self._manifest or Manifest())
 
     def trials_of(self, step: Step) -> list[Trial]:
         """Those of the same step, if that had the same trainer."""
@@ -62,7 +62,7 @@ class _Earlier:
             return []
         if _waits_for_files(step) and same.foreach != step.foreach:
             return []
-        return [trial for trial in self.past.plan.trials if (trial.step or "") == step.name]
+        return [trial for trial in self.entry.plan.trials if (trial.step or "") == step.name]
 
     def keys_before(self, step: Step) -> dict[str, str]:
         return _keys_before(self.steps[step.name], self.steps)
@@ -77,10 +77,10 @@ class _Candidate:
 
 class _Comparer:
     def __init__(
-        self, plan: Plan, pasts: Sequence[Past], latest: Mapping[str, Attempt], vouch: bool
+        self, plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt], vouch: bool
     ) -> None:
         self._plan, self._latest, self._vouch = plan, latest, vouch
-        self._earlier = [_Earlier(p, plan.manifest, is_last=p is pasts[0]) for p in pasts]
+        self._earlier = [_Earlier(p, plan.manifest, is_last=p is history[0]) for p in history]
         self._found = Comparison(plan)
         self._steps: dict[str, Step] = {}
         self._outdated: set[str] = set()  # The steps that changed files make run again.
@@ -180,7 +180,7 @@ class _Comparer:
     def _is_as_it_was(self, candidate: _Candidate) -> bool:
         """A plan says nothing of an attempt that was made after it."""
         attempt = self._latest.get(candidate.trial.id)
-        return candidate.earlier.past.numbers.get(candidate.trial.id) == (
+        return candidate.earlier.entry.numbers.get(candidate.trial.id) == (
             attempt.number if attempt else None
         )
 

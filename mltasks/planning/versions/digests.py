@@ -5,7 +5,6 @@ import base64
 import hashlib
 import re
 import tomllib
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
@@ -15,8 +14,7 @@ from typing import IO
 import yaml
 
 from mltasks.ids import content_id
-
-LARGEST_SOURCE = 2**20
+from mltasks.planning.python_source import LARGEST_SOURCE, is_docstring, parse_python
 
 _ENV_FILE = re.compile(r"\.env(\.(?!(example|sample|template|dist)$).+)?|\.envrc|[^.].*\.env")
 _REQUIREMENTS = re.compile(r"(^|/)(requirements|constraints)([^/]*|/[^/]+)\.(txt|in)$")
@@ -72,18 +70,6 @@ def digest_of(name: str, file: IO[bytes], *, docstrings: bool = False) -> str:
     while more := file.read(LARGEST_SOURCE):
         digest.update(more)
     return _short(digest.digest())
-
-
-def parse_python(source: bytes) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source)
-
-
-def is_docstring(node: object) -> bool:
-    match node:
-        case ast.Expr(value=ast.Constant(value=str())):
-            return True
-    return False
 
 
 def yaml_events(source: bytes) -> Iterator[yaml.Event]:

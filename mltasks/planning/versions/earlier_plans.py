@@ -11,7 +11,7 @@ from mltasks.plan import Manifest, Plan
 from mltasks.planning.versions.changes import remembering
 from mltasks.planning.versions.comparison import FINISHED
 from mltasks.planning.versions.manifest import ignoring, names_of, spelled_out, with_manifest
-from mltasks.planning.versions.mentions import Mentions
+from mltasks.planning.versions.name_search import NameSearch
 from mltasks.planning.versions.released import with_manifest_from_archive
 from mltasks.record import Attempt
 
@@ -31,20 +31,20 @@ def attempt_numbers(plan: Plan, latest: Mapping[str, Attempt]) -> dict[str, int]
     return {trial.id: latest[trial.id].number for trial in plan.trials if trial.id in latest}
 
 
-def merged_with_stored(past: Past, stored: Iterable[Past]) -> Past:
+def merged_with_stored(entry: Past, stored: Iterable[Past]) -> Past:
     """Joined with the entry that it replaces, and without a sweep's trials that never started."""
-    name = past.name
-    same = next((each for each in stored if each.name == name), past)
-    numbers = {**same.numbers, **past.numbers}
-    own = {trial.id for trial in past.plan.trials}
-    trials = [*past.plan.trials, *(trial for trial in same.plan.trials if trial.id not in own)]
+    name = entry.name
+    same = next((each for each in stored if each.name == name), entry)
+    numbers = {**same.numbers, **entry.numbers}
+    own = {trial.id for trial in entry.plan.trials}
+    trials = [*entry.plan.trials, *(trial for trial in same.plan.trials if trial.id not in own)]
     trials = [trial for trial in trials if trial.step or trial.id in numbers]
-    return replace(past, plan=replace(past.plan, trials=trials), numbers=numbers)
+    return replace(entry, plan=replace(entry.plan, trials=trials), numbers=numbers)
 
 
-def plan_with_history(job: Job, pasts: Sequence[Past]) -> Plan:
+def plan_with_history(job: Job, history: Sequence[Past]) -> Plan:
     """The job's plan, without its node list and without earlier grids, node lists and logs."""
-    plan, last = job.plan, pasts[0].plan.manifest if pasts else None
+    plan, last = job.plan, history[0].plan.manifest if history else None
     if plan.manifest is None:
         return plan
     given = {*plan.manifest.given, *names_of(job.inventory, plan)}
@@ -61,16 +61,16 @@ def _still_unread(names: Set[str], manifest: Manifest, files: Mapping[str, str])
     if not (there := names & files.keys()):
         return there
     code = {name: Path(files[name]) for name in (manifest.digests.keys() & files.keys()) - there}
-    return there - spelled_out(Mentions(there), code)
+    return there - spelled_out(NameSearch(there), code)
 
 
-def version_of(attempt: Attempt, pasts: Iterable[Past]) -> str | None:
+def version_of(attempt: Attempt, history: Iterable[Past]) -> str | None:
     """Release 0.1.0 recorded none, so its attempts count under the files of its last launch."""
-    released = (each for each in pasts if each.released and attempt.trial in each.numbers)
+    released = (each for each in history if each.released and attempt.trial in each.numbers)
     return attempt.version or next((each.plan.version for each in released), None)
 
 
-def versions_in_use(plan: Plan, pasts: Sequence[Past], latest: Mapping[str, Attempt]) -> Set[str]:
+def versions_in_use(plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt]) -> Set[str]:
     """Those that a finished trial ran with, or a failed one that the plan still has."""
     planned = {trial.id for trial in plan.trials}
     results = (
@@ -78,4 +78,4 @@ def versions_in_use(plan: Plan, pasts: Sequence[Past], latest: Mapping[str, Atte
         for attempt in latest.values()
         if attempt.ending in FINISHED or (attempt.ending == "failed" and attempt.trial in planned)
     )
-    return set(filter(None, (version_of(attempt, pasts) for attempt in results)))
+    return set(filter(None, (version_of(attempt, history) for attempt in results)))

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from mltasks.ids import content_id
 from mltasks.plan import Manifest, Plan, Step, StoredFile, Trainer, Trial
+from mltasks.planning.user_code.paths import is_under, with_folders
 from mltasks.planning.versions.digests import digest_of, is_env_file, reads_docstrings
 from mltasks.planning.versions.ignored import is_markdown, is_never_input, logs_among, outputs_among
-from mltasks.planning.versions.mentions import Mentions
-from mltasks.planning.versions.paths import is_under, with_folders
+from mltasks.planning.versions.name_search import NameSearch
 from rayrig_common.errors import InputError
 
 BUILTIN_TRAINER = "the built-in trainer"  # In a manifest, with the version of its numbers.
@@ -42,7 +42,7 @@ def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
             f"{error.filename} cannot be read: {error.strerror}. If trials do not need it, list "
             "it in .gitignore."
         ) from None
-    mentions, digest_for = Mentions(named), _digester(manifest)
+    search, digest_for = NameSearch(named), _digester(manifest)
     trainers = trainers_of(plan)
 
     @cache
@@ -51,7 +51,7 @@ def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
         return tuple(sorted({*reads, *in_commands[step]}))
 
     in_commands = {
-        step: mentions.in_command(trainer.target) if trainer.kind != "function" else set()
+        step: search.in_command(trainer.target) if trainer.kind != "function" else set()
         for step, trainer in trainers.items()
     }
     trials = []
@@ -91,9 +91,9 @@ def ignoring(manifest: Manifest, paths: Set[str]) -> Manifest:
     return replace(manifest, digests=digests, ignored=tuple(sorted(ignored)))
 
 
-def spelled_out(mentions: Mentions, files: Mapping[str, Path]) -> set[str]:
+def spelled_out(search: NameSearch, files: Mapping[str, Path]) -> set[str]:
     """By a file other than itself."""
-    found = (mentions.in_file(path).difference(with_folders(name)) for name, path in files.items())
+    found = (search.in_file(path).difference(with_folders(name)) for name, path in files.items())
     return set().union(*found)
 
 
@@ -113,7 +113,7 @@ def _counts(name: str, named: Set[str], ignored: Set[str]) -> bool:
     return nearest is None or nearest in named
 
 
-def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manifest, Mentions]:
+def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manifest, NameSearch]:
     given = inputs.ignored | logs_among(inputs.files)
     outputs = set(outputs_among(inputs.files))
     files = {name: path for name, path in inputs.files.items() if _counts(name, named, given)}
@@ -122,9 +122,9 @@ def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manif
     unread = prose | litter | {name for name in files if not _counts(name, named, outputs)}
     # A project's description names its README, and no trial reads that.
     prompts = {name for name in prose if not Path(name).name.lower().startswith("readme")}
-    mentions = Mentions({*named, *prompts, *(unread - prose)}, columns, unowned=prompts)
+    search = NameSearch({*named, *prompts, *(unread - prose)}, columns, unowned=prompts)
     code = {name: files[name] for name in files.keys() - unread - inputs.builtin.keys()}
-    spelled = spelled_out(mentions, code)
+    spelled = spelled_out(search, code)
     for name in unread - spelled:
         del files[name]
     outputs -= {path for name in unread & spelled for path in with_folders(name)}
@@ -143,7 +143,7 @@ def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manif
         ignored=tuple(sorted(given | outputs)),
         given=tuple(sorted(given)),
     )
-    return manifest, mentions
+    return manifest, search
 
 
 def _reads_docstrings(name: str, path: Path) -> bool:

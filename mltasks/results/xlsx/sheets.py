@@ -1,4 +1,4 @@
-"""The XML of a new sheet, and of the user's sheet with a block of cells added."""
+"""The XML of a new sheet, and of the user's sheet with added cells and a wider filter."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,8 +7,7 @@ from itertools import chain, islice
 
 from mltasks.plan import Value
 from mltasks.results.xlsx.cells import Line, Styles, cells_xml
-from mltasks.results.xlsx.filters import with_wider_filter
-from mltasks.sheets.tables.sheet import Span, address, column_index
+from mltasks.sheets.tables.sheet import Span, address, column_index, column_letters
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 
@@ -26,6 +25,8 @@ _WIDTH = re.compile(r"<(?:\w+:)?col\b([^>]*?)/?>")
 # These only repeat where the cells are, and would be wrong now.
 _EXTENTS = re.compile(r'<(?:\w+:)?dimension\b[^>]*/>| spans="[^"]*"')
 _index = cache(column_index)
+
+_FILTER = re.compile(r'<(?:\w+:)?autoFilter\b[^>]*? ref="(([A-Z]+)(\d+)(?::([A-Z]+)(\d+))?)"')
 
 
 def new_sheet(
@@ -141,3 +142,27 @@ def _length(value: Value) -> int:
 
 def _prefixed(xml: str, prefix: str) -> str:
     return re.sub(r"<(/?)", rf"<\1{prefix}", xml) if prefix else xml
+
+
+def with_wider_filter(xml: str, last_column: int) -> str:
+    """Take in the added columns, so that a sort keeps each row with its results."""
+    found = _find_filter(xml)
+    if found is None:
+        return xml
+    (top, left), (bottom, right) = _span(found)
+    ref = f"{column_letters(left)}{top + 1}:{column_letters(max(right, last_column))}{bottom + 1}"
+    return xml[: found.start(1)] + ref + xml[found.end(1) :]
+
+
+def filter_span(xml: str) -> Span | None:
+    found = _find_filter(xml)
+    return _span(found) if found else None
+
+
+def _find_filter(xml: str) -> re.Match[str] | None:
+    return _FILTER.search(xml, xml.rfind("sheetData>"))
+
+
+def _span(found: re.Match[str]) -> Span:
+    left, top, right, bottom = found[2], found[3], found[4] or found[2], found[5] or found[3]
+    return (int(top) - 1, column_index(left)), (int(bottom) - 1, column_index(right))

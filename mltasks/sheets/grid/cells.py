@@ -7,8 +7,7 @@ from datetime import date, time, timedelta
 from typing import Protocol
 
 from mltasks.plan import Value
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.grid.notation import CellError, Notation
 from mltasks.sheets.grid.ranges import Range, is_range, read_range
 from mltasks.sheets.tables.numbers import is_number, simplest
 from mltasks.sheets.tables.sheet import Cell, Unsaved, is_error, text_of

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from mltasks.plan import Value
 from mltasks.sheets.grid.cells import Item, Parameter, Verbatim
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.grid.notation import CellError, Notation
 from mltasks.sheets.tables.numbers import simplest
 from rayrig_common.messages import key_of, quoted, suggestion
 

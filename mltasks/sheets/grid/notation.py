@@ -1,13 +1,16 @@
-"""How one column writes its numbers."""
+"""How one column writes its numbers, and the error for a cell that cannot be read."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
-from mltasks.sheets.grid.errors import CellError
 from mltasks.sheets.tables.numbers import AmbiguousNumberError, decimal_mark, read_number
 from mltasks.sheets.tables.sheet import Cell
 from rayrig_common.messages import quoted
+
+
+class CellError(ValueError):
+    """Names the cause and the fix. Whoever knows the cell's place adds it."""
 
 
 @dataclass(frozen=True)

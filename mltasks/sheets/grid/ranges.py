@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.notation import Notation
+from mltasks.sheets.grid.notation import CellError, Notation
 from mltasks.sheets.tables.numbers import is_number, simplest
 from rayrig_common.messages import quoted
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mltasks.antenna.encoding import Encoder
+from mltasks.antenna.examples import Encoder
 from mltasks.antenna.predictor import forecast
-from mltasks.antenna.saved import ModelCard
+from mltasks.antenna.saved_model import ModelCard
 from mltasks.antenna.settings import Settings
 from tests.mltasks.antenna.training import POINTER, SMALL, Trial, commuters, dataset_of
 
@@ -78,7 +78,7 @@ def test_no_model_beats_chance_on_independent_random_cells(tmp_path, params):
     timed=st.booleans(),
     data=st.data(),
 )
-def test_pointer_inputs_are_the_same_if_the_trace_ends_with_the_window(rows, timed, data):
+def test_pointer_inputs_are_the_same_if_the_dataset_ends_with_the_window(rows, timed, data):
     users, hours, cells = np.array(sorted(rows, key=lambda row: row[:2])).T
     times = hours * 3_600_000 if timed else None
     last = data.draw(st.integers(0, len(rows) - 1))

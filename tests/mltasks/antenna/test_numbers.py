@@ -2,7 +2,7 @@
 
 import pytest
 
-from mltasks.planning.builtin.scheme import NUMBERS_VERSION
+from mltasks.planning.builtin.schema import NUMBERS_VERSION
 from tests.mltasks.antenna.training import POINTER, SMALL, Trial
 
 pytestmark = pytest.mark.tensorflow

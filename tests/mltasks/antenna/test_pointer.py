@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mltasks.antenna.encoding import Encoder
+from mltasks.antenna.examples import Encoder
 from mltasks.antenna.networks import build_network
+from mltasks.antenna.pointer.counts import EventCounter
 from mltasks.antenna.pointer.history import HOUR, History
-from mltasks.antenna.pointer.tally import Tally
 from mltasks.antenna.settings import Settings
 from tests.mltasks.antenna.training import commuters, dataset_of
 
@@ -25,17 +25,17 @@ def encode(dataset, last_row, **changes):
 @given(st.lists(st.tuples(small, small), max_size=20), small, st.integers(0, 25))
 def test_tally_agrees_with_counting_by_hand(events, situation, turn):
     situations, outcomes = np.array(events, dtype=np.int64).reshape(-1, 2).T
-    tally = Tally(situations, outcomes, np.arange(len(events)))
+    counter = EventCounter(situations, outcomes, np.arange(len(events)))
     newest_first = [outcome for was, outcome in events[: turn + 1] if was == situation][::-1]
     question = np.array([situation]), np.array([turn])
     candidates = [-1, 0, 1, 2, 3, 4]
 
-    evidence = tally.evidence(*question, np.array([candidates]))
+    evidence = counter.evidence(*question, np.array([candidates]))
     assert evidence.totals.tolist() == [len(newest_first)]
     assert evidence.counts[0].tolist() == [newest_first.count(cell) for cell in candidates]
     ages = [newest_first.index(cell) + 1 if cell in newest_first else 0 for cell in candidates]
     assert evidence.ages[0].tolist() == ages
-    assert tally.latest(*question, 3)[0].tolist() == [*newest_first, -1, -1, -1][:3]
+    assert counter.latest(*question, 3)[0].tolist() == [*newest_first, -1, -1, -1][:3]
 
 
 def test_candidates_are_the_present_cell_the_users_past_and_where_others_went():

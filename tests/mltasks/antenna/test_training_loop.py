@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from mltasks.antenna.encoding import Encoder
+from mltasks.antenna.examples import Encoder
 from mltasks.antenna.losses import window_losses
 from mltasks.antenna.networks import build_network, with_activation
 from mltasks.antenna.settings import ACTIVATIONS, LOSSES, OPTIMIZERS, Settings

@@ -154,7 +154,7 @@ def test_notes_and_old_results_are_carried_and_change_nothing(grid):
     }
 
 
-def test_a_changed_trace_renames_only_its_own_trials(project, grid):
+def test_a_changed_dataset_renames_only_its_own_trials(project, grid):
     write_small_trace(project / "Datasets" / "other.csv", cells=5)
     path = grid("dataset\ntrace.csv\nother.csv\n")
     before = ids_of(path)
@@ -162,15 +162,15 @@ def test_a_changed_trace_renames_only_its_own_trials(project, grid):
     assert [old == new for old, new in zip(before, ids_of(path), strict=True)] == [True, False]
 
 
-def test_a_trace_is_known_by_its_content_and_not_its_name(project, grid):
+def test_a_dataset_is_known_by_its_content_and_not_its_name(project, grid):
     before = ids_of(grid("dataset\ntrace.csv\n"))
     shutil.move(project / "trace.csv", project / "Renamed.CSV")
     assert ids_of(grid("dataset\n.\\renamed.csv\n")) == before
 
 
-def test_a_trace_is_parsed_once_however_many_trials_use_it(grid, monkeypatch):
-    parse, parsed = reader.read_sightings, []
-    monkeypatch.setattr(reader, "read_sightings", lambda it: parsed.append(it) or parse(it))
+def test_a_dataset_is_parsed_once_however_many_trials_use_it(grid, monkeypatch):
+    parse, parsed = reader.parse_rows, []
+    monkeypatch.setattr(reader, "parse_rows", lambda it: parsed.append(it) or parse(it))
     plan = plan_of(grid("dataset,days,changes_only\ntrace.csv,1 | 2,no\n./trace.csv,1,yes\n"))
     assert (len(plan.trials), len(parsed)) == (3, 1)
 

@@ -3,7 +3,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mltasks.sheets.grid.header import Vocabulary
-from mltasks.sheets.grid.tables import find_tables
+from mltasks.sheets.grid.layout import find_tables
 from mltasks.sheets.tables.sheet import Sheet
 from tests.sheets import params_of, plan_of, problems_of, write_workbook
 

@@ -17,7 +17,7 @@ from mltasks.engine.steps.ready import ReadySteps
 from mltasks.engine.worker.downloads import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
 from mltasks.plan import StoredFile
-from mltasks.planning.builtin import scheme
+from mltasks.planning.builtin import schema
 from mltasks.record import Attempt
 from mltasks.results.superseded import write_superseded
 from mltasks.s3 import finder
@@ -525,7 +525,7 @@ def test_the_builtin_trainer_counts_by_its_dataset_and_its_stated_version(projec
     write_small_trace(project.root / "two.csv", 60)
     assert project.sweep(trainer=None) == [3]
     assert project.said.startswith("Changed: two.csv. That outdates 1 finished trial,")
-    monkeypatch.setattr(scheme, "NUMBERS_VERSION", scheme.NUMBERS_VERSION + 1)
+    monkeypatch.setattr(schema, "NUMBERS_VERSION", schema.NUMBERS_VERSION + 1)
     assert project.sweep(trainer=None, keep_results=True) == []
     assert project.said.startswith("Changed: the built-in trainer. That outdates 2")
     assert project.sweep(trainer=None) == []

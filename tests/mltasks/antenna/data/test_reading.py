@@ -28,7 +28,7 @@ def cells_of(path, **options):
         ("movr", {}, True, (17750, 100, 3558, 4474), (0, 0.2101, 0.2307)),
     ],
 )
-def test_public_traces_give_the_independent_figures(
+def test_public_datasets_give_the_independent_figures(
     public_traces, name, columns, changes_only, sizes, accuracies
 ):
     options = DatasetOptions(**columns, changes_only=changes_only)
@@ -154,7 +154,7 @@ def test_a_workday_column_knows_better_than_the_dates(tmp_path):
         ("cell\n1\n", {"days": "term"}, "needs dates"),
     ],
 )
-def test_an_unusable_trace_is_refused_with_its_cause(tmp_path, content, options, message):
+def test_an_unusable_dataset_is_refused_with_its_cause(tmp_path, content, options, message):
     with pytest.raises(InputError, match=message):
         cells_of(write(tmp_path / "t.csv", content), **options)
 

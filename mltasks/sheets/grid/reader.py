@@ -1,10 +1,10 @@
-"""Which of a workbook's sheets is the grid."""
+"""Read a file's grid, from the sheet that is asked for or else the likeliest."""
 
 from pathlib import Path
 
 from mltasks.sheets.grid.header import Knows, Vocabulary
+from mltasks.sheets.grid.layout import Grid, find_tables
 from mltasks.sheets.grid.result_columns import ADDED_SHEETS
-from mltasks.sheets.grid.tables import Grid, find_tables
 from mltasks.sheets.tables import limits
 from mltasks.sheets.tables.book import open_book
 from mltasks.sheets.tables.sheet import Book

@@ -1,23 +1,23 @@
-"""Notices about a trace that can be read, but may not say what its owner thinks."""
+"""Notices about a dataset that can be read, but whose values may be wrong."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
-from mltasks.antenna.data.columns import Columns
+from mltasks.antenna.data.columns import TextColumns
 from mltasks.antenna.data.dataset import Integers
 from mltasks.antenna.data.labels import MISSING, Labels, read_labels
 from mltasks.antenna.data.layout import Layout
-from mltasks.antenna.data.stamps import has_zone
 from mltasks.antenna.data.times import Times
+from mltasks.antenna.data.timestamps import has_zone
 from rayrig_common.messages import counted, numbered, quoted
 
 # Six digits at most, for a number that has more: how spreadsheets and %g shorten a long one.
 _ROUNDED = r"^-?[0-9]([.,][0-9]{1,5})?[eE]\+(0?[6-9]|[1-9][0-9])$"
 
 
-def rounded_numbers(layout: Layout, columns: Columns, used: Sequence[int]) -> Iterator[str]:
+def rounded_numbers(layout: Layout, columns: TextColumns, used: Sequence[int]) -> Iterator[str]:
     for column in used:
         texts = columns.texts[column]
         if not pc.any(pc.match_substring(texts, "+")).as_py():  # Far quicker than the pattern.
@@ -27,13 +27,13 @@ def rounded_numbers(layout: Layout, columns: Columns, used: Sequence[int]) -> It
             yield (
                 f"{layout.sheet.place(int(columns.rows[index]), column)}: "
                 f"{quoted(texts[index].as_py())} seems to have lost digits, so different values of "
-                f"{layout.header[column]} may be read as one. Export the trace again from its "
+                f"{layout.header[column]} may be read as one. Export the dataset again from its "
                 "source, with that column as text."
             )
 
 
 def missing_offsets(
-    layout: Layout, columns: Columns, used: Sequence[int], times: Times, usable: Integers
+    layout: Layout, columns: TextColumns, used: Sequence[int], times: Times, usable: Integers
 ) -> Iterator[str]:
     """A time without an offset is taken as UTC, which is unlikely among others that have one."""
     ahead = (times.local != times.values)[usable]
@@ -51,7 +51,7 @@ def missing_offsets(
         )
 
 
-def shared_cell_ids(layout: Layout, columns: Columns, cells: Labels) -> Iterator[str]:
+def shared_cell_ids(layout: Layout, columns: TextColumns, cells: Labels) -> Iterator[str]:
     """A network numbers its cells anew in each area."""
     if not layout.area:
         return

@@ -1,42 +1,50 @@
-"""What the user's Python asks for by name. This can only add to the files that count."""
+"""Which parameters and files the user's Python names, in its entry point and what that imports.
+
+This can only add to the files that are shipped and that results depend on.
+"""
 
 import ast
 import fnmatch
 import posixpath
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from mltasks.placeholders import placeholders
-from mltasks.planning.user_code.words import words_in
+from mltasks.planning.python_source import (
+    LARGEST_SOURCE,
+    LONGEST_NAME,
+    looked_up_key,
+    parse_python,
+    text_pattern,
+)
+from mltasks.planning.user_code.paths import path_words
 
-_LARGEST_SOURCE = 2**20
-_LONGEST_NAME = 300
 _CONFIGURATION = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".json")
 _DYNAMIC_IMPORTS = {"import_module", "__import__"}
+_HOLE = re.compile(r"\{[^{}]*\}|%[sd]")
 _LOOKUPS = {"get", "pop", "setdefault"}
 
 
 @dataclass(frozen=True)
-class Asked:
+class SourceScan:
     keys: set[str] = field(default_factory=set)  # What is looked up, as in params["lr"].
     arguments: set[str] = field(default_factory=set)  # What **params could be handed to.
     templates: set[str] = field(default_factory=set)  # Names built from parameters: data/{x}.csv
     names: set[str] = field(default_factory=set)  # Texts, and modules as files; * is any part.
 
 
-def asked_by(entries: Iterable[str], files: Mapping[str, Path]) -> Asked:
+def scan_sources(entries: Iterable[str], files: Mapping[str, Path]) -> SourceScan:
     """By these files, and by the modules that they import or name. Other scripts have no say."""
-    sources, asked = _Sources(files), Asked()
+    sources, scan = _Sources(files), SourceScan()
     waiting, seen = set(entries), set()
     while waiting:
         seen.add(name := waiting.pop())
-        for text in _read(files[name], asked):
+        for text in _read(files[name], scan):
             waiting.update(set(sources.named(text, posixpath.dirname(name))) - seen)
-    return asked
+    return scan
 
 
 @dataclass(frozen=True)
@@ -79,46 +87,43 @@ class _Sources:
                 yield from self._by_ending[ending]
 
 
-def _read(path: Path, asked: Asked) -> Iterator[str | _Module]:
+def _read(path: Path, scan: SourceScan) -> Iterator[str | _Module]:
     """Add what a file asks for, and give what may lead to further modules."""
-    if path.stat().st_size > _LARGEST_SOURCE:
+    if path.stat().st_size > LARGEST_SOURCE:
         return
     source = path.read_bytes()
     if path.suffix in _CONFIGURATION:
-        yield from (w for w in set(words_in(source.decode(errors="replace"))) if "." in w)
+        yield from (w for w in set(path_words(source.decode(errors="replace"))) if "." in w)
         return
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
+        module = parse_python(source)
     except (SyntaxError, ValueError, RecursionError):
         return
-    _note_parameters(module, asked)
+    _note_parameters(module, scan)
     for text in _texts(module):
         if isinstance(text, _Module):
-            asked.names.add(f"{text.name.split('.')[0]}.py")
+            scan.names.add(f"{text.name.split('.')[0]}.py")
             yield text
         elif any(placeholders(text)):
             if re.fullmatch(r"\S*[./]\S*", text):
-                asked.templates.add(text)
-        elif len(text) < _LONGEST_NAME:
-            asked.names.add(text)
+                scan.templates.add(text)
+        elif len(text) < LONGEST_NAME:
+            scan.names.add(text)
             yield text
 
 
-def _note_parameters(module: ast.Module, asked: Asked) -> None:
+def _note_parameters(module: ast.Module, scan: SourceScan) -> None:
     for node in ast.walk(module):
-        match node:
-            case ast.Call(
-                func=ast.Name(id=name) | ast.Attribute(attr=name),
-                args=[ast.Constant(value=key), *_],
-            ) if name in _LOOKUPS:
-                asked.keys.add(str(key))
-            case ast.Subscript(slice=ast.Constant(value=str(key)), ctx=ast.Load()):
-                asked.keys.add(key)
-            case ast.Compare(left=ast.Constant(value=str(key)), ops=[ast.In() | ast.NotIn()]):
-                asked.keys.add(key)
-            case ast.arg(arg=name) | ast.AnnAssign(target=ast.Name(id=name)):
-                asked.arguments.add(name)
+        match node, looked_up_key(node):
+            case ast.Subscript(ctx=ast.Store() | ast.Del()), _:
+                pass
+            case ast.Call(func=ast.Name(id=name), args=[ast.Constant(value=str(key)), *_]), _:
+                if name in _LOOKUPS:  # As after `get = params.get`.
+                    scan.keys.add(key)
+            case ast.arg(arg=name) | ast.AnnAssign(target=ast.Name(id=name)), _:
+                scan.arguments.add(name)
+            case _, ast.Constant(value=str(key)):
+                scan.keys.add(key)
 
 
 def _texts(module: ast.Module) -> Iterator[str | _Module]:
@@ -141,15 +146,4 @@ def _texts(module: ast.Module) -> Iterator[str | _Module]:
 
 def _pattern(node: ast.expr) -> str:
     """The text, with {name} for a part that is looked up by name and * for any other."""
-    match node:
-        case ast.JoinedStr(values=parts):
-            return "".join(map(_pattern, parts))
-        case ast.Constant(value=str(text)):
-            return re.sub(r"\{[^{}]*\}|%[sd]", "*", text)
-        case ast.BinOp(left=left, op=ast.Add(), right=right):
-            return _pattern(left) + _pattern(right)
-        case ast.FormattedValue(value=value, format_spec=None):
-            return _pattern(value)
-        case ast.Subscript(value=ast.Name(), slice=ast.Constant(value=str(key))):
-            return f"{{{key}}}"
-    return "*"
+    return text_pattern(node, lambda text: _HOLE.sub("*", text), lambda key: f"{{{key}}}")

@@ -1,4 +1,4 @@
-"""Whether a file or a command spells out the name of a file. This can only make more trials run."""
+"""Search files and commands for the names of files. A find can only make more trials run."""
 
 import ast
 import fnmatch
@@ -12,13 +12,16 @@ import yaml
 
 from mltasks.placeholders import column_for, fill, placeholders
 from mltasks.plan import Value
-from mltasks.planning.versions.digests import (
+from mltasks.planning.python_source import (
     LARGEST_SOURCE,
+    LONGEST_NAME,
     is_docstring,
+    looked_up_key,
     parse_python,
-    yaml_events,
+    text_pattern,
 )
-from mltasks.planning.versions.paths import with_folders
+from mltasks.planning.user_code.paths import with_folders
+from mltasks.planning.versions.digests import yaml_events
 from rayrig_common.messages import key_of
 
 _YAML = (".yaml", ".yml")
@@ -30,10 +33,9 @@ _HOLE = re.compile(r"\{(\w*)(?:[:!][^{}\s]*)?\}|%\d*[sd]")
 _IMPORT = re.compile(r"(?<![\w-])(?:import|from|-m)\s+([\w.]+)")
 _DOTTED = re.compile(r"\w+(\.\w+)*\.([A-Z]\w*|\w{5,})")  # Such as model.Net, and not model.csv.
 _IMPORTERS = {"import_module", "__import__", "run_module"}
-_LONGEST_NAME = 300
 
 
-class Mentions:
+class NameSearch:
     """Looks for some paths, each of a file or a folder.
 
     A name that is built from `columns` alone is another in each row, which `for_row` gives. It
@@ -133,7 +135,7 @@ class Mentions:
 
 def _words(text: str) -> set[str]:
     words = set(_WORD.findall(_VARIABLE.sub("*", text)))
-    return {word.rstrip(".") for word in words if len(word) < _LONGEST_NAME}
+    return {word.rstrip(".") for word in words if len(word) < LONGEST_NAME}
 
 
 def _module_files(dotted: str) -> Iterator[str]:
@@ -146,7 +148,7 @@ def _python_texts(module: ast.Module, columns: Set[str]) -> Iterator[str]:
     keys: set[ast.AST | None] = set()
     passed: set[ast.AST] = set()  # Docstrings, and the pieces of a name that is built from cells.
     for node in ast.walk(module):
-        keys.update(_keys_of(node))
+        keys.update(node.keys if isinstance(node, ast.Dict) else [looked_up_key(node)])
         match node:
             case ast.Expr(value=value) if is_docstring(node):
                 passed.add(value)
@@ -175,34 +177,14 @@ def _pattern(node: ast.expr, columns: Set[str]) -> str:
     def hole(name: str) -> str:
         return f"{{{key_of(name)}}}" if key_of(name) in columns else "*"
 
-    match node:
-        case ast.JoinedStr(values=parts):
-            return "".join(_pattern(part, columns) for part in parts)
-        case ast.BinOp(left=left, op=ast.Add(), right=right):
-            return _pattern(left, columns) + _pattern(right, columns)
-        case ast.Constant(value=str(text)):
-            return _HOLE.sub(lambda found: hole(found[1] or ""), text)
-        case ast.FormattedValue(value=value, format_spec=None):
-            return _pattern(value, columns)
-        case ast.Subscript(value=ast.Name(), slice=ast.Constant(value=str(key))):
-            return hole(key)
-    return "*"
+    return text_pattern(
+        node, lambda text: _HOLE.sub(lambda found: hole(found[1] or ""), text), hole
+    )
 
 
 def _all_or_none(text: str) -> str:
     """A name with a hole that is no cell may be any row's."""
     return _WORD.sub(lambda word: _HOLE.sub("*", word[0]) if "*" in word[0] else word[0], text)
-
-
-def _keys_of(node: ast.AST) -> Iterable[ast.AST | None]:
-    match node:
-        case ast.Subscript(slice=key) | ast.Compare(left=key, ops=[ast.In() | ast.NotIn()]):
-            return [key]
-        case ast.Call(func=ast.Attribute(attr="get" | "pop" | "setdefault"), args=[key, *_]):
-            return [key]
-        case ast.Dict(keys=keys):
-            return keys
-    return []
 
 
 def _yaml_texts(source: bytes) -> Iterator[str]:

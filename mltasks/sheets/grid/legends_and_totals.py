@@ -1,4 +1,4 @@
-"""What looks like part of a table but shows that it is not: a legend, a sum, a row struck out."""
+"""Rows and columns that look like data but are not: legends, totals and rows commented out."""
 
 import math
 import re
@@ -57,7 +57,7 @@ def is_summary(row: Texts, above: Iterable[Texts]) -> bool:
     return bool(matches) and all(matches)
 
 
-def struck_out(texts: Sequence[Texts], rows: Sequence[int]) -> set[int]:
+def commented_out(texts: Sequence[Texts], rows: Sequence[int]) -> set[int]:
     """The rows that start like #0.2 where all others start with a number. #1 alone is a label."""
     marked = {row for row in rows if texts[row][0][:1] == "#" and is_number(texts[row][0][1:])}
     others = [texts[row][0] for row in rows if marked and row not in marked and texts[row][0]]

@@ -7,11 +7,10 @@ from pathlib import Path
 from mltasks.plan import Value, is_seed
 from mltasks.planning import controls
 from mltasks.planning.findings import Findings
-from mltasks.planning.scheme import Work, WorkError
-from mltasks.planning.user_code.asked import Asked
-from mltasks.planning.user_code.blanks import Blanks
-from mltasks.planning.user_code.bundle import Bundle, Named
-from mltasks.planning.user_code.program import Program
+from mltasks.planning.schema import Work, WorkError
+from mltasks.planning.user_code.command import PlaceholderColumns
+from mltasks.planning.user_code.project import NamedPath, Program, Project
+from mltasks.planning.user_code.source_scan import SourceScan
 from mltasks.planning.user_code.values import inferred
 from mltasks.planning.versions.manifest import Inputs
 from mltasks.sheets.grid import kinds
@@ -21,18 +20,18 @@ from rayrig_common.errors import InputError
 from rayrig_common.messages import key_of
 
 
-class OwnScheme:
+class UserCodeSchema:
     def __init__(
         self, program: Program, grid: Path, folders: Sequence[Path], findings: Findings
     ) -> None:
         self._findings = findings
-        self._blanks = Blanks(program)
-        self._bundle = Bundle(program, grid, folders, findings)
-        self.trainer = self._bundle.trainer
-        asked = self._bundle.asked if self.trainer.kind == "function" else Asked()
-        self._asked_for = {*program.placeholders, *asked.keys}
+        self._placeholders = PlaceholderColumns(program)
+        self._project = Project(program, grid, folders, findings)
+        self.trainer = self._project.trainer
+        scan = self._project.scan if self.trainer.kind == "function" else SourceScan()
+        self._asked_for = {*program.placeholders, *scan.keys}
         self._spellings = {key_of(name): name for name in sorted(self._asked_for) if key_of(name)}
-        self._arguments = asked.arguments
+        self._arguments = scan.arguments
         self._own_arguments = set(map(key_of, program.arguments))
         self._labels: set[str] = set()
 
@@ -44,7 +43,7 @@ class OwnScheme:
         return key_of(header) in self._spellings or key_of(header) in (*LABELS, "seed")
 
     def suffices(self, header: Sequence[str]) -> bool:
-        return not self._blanks.unmatched(header)
+        return not self._placeholders.unmatched(header)
 
     def parameter(self, header: str, texts: Sequence[str]) -> Parameter | None:
         """Notes and resources reach the code only if it asks for them by name."""
@@ -69,16 +68,16 @@ class OwnScheme:
         return inferred(name, texts)
 
     def missing(self, names: Iterable[str]) -> Sequence[str]:
-        return list(self._blanks.match(names))
+        return list(self._placeholders.match(names))
 
     def asks_for_work(self, names: Iterable[str]) -> bool:
         return True  # A row with only a label may well mean the code's own defaults.
 
     def work(self, values: Mapping[str, Value], seed: int) -> Work:
-        if faults := dict(self._blanks.faults(values)):
+        if faults := dict(self._placeholders.faults(values)):
             raise WorkError(faults)
         params = dict(values)
-        if self._blanks.wants_seed and not any(map(is_seed, params)):
+        if self._placeholders.wants_seed and not any(map(is_seed, params)):
             params["seed"] = seed
         reads: set[str] = set()
         for name, value in values.items():
@@ -86,18 +85,18 @@ class OwnScheme:
             if is_text and (named := self._named(name, str(value))):
                 params[name] = named.text
                 reads.add(named.path)
-        reads |= self._bundle.reads(params)
+        reads |= self._project.reads(params)
         identity = [self.trainer.target, controls.decisive(params, seed, self._labels)]
         return Work(params, identity, reads=tuple(sorted(reads)))
 
     def leave_out(self, values: Mapping[str, Value]) -> None:
-        self._bundle.leave_out({k: v for k, v in values.items() if k not in self._labels})
+        self._project.leave_out({k: v for k, v in values.items() if k not in self._labels})
 
     def inputs(self) -> Inputs:
-        return self._bundle.inputs()
+        return self._project.inputs()
 
-    def _named(self, header: str, text: str) -> Named | None:
+    def _named(self, header: str, text: str) -> NamedPath | None:
         try:
-            return self._bundle.named(header, text)
+            return self._project.named(header, text)
         except InputError as error:
             raise WorkError({header: str(error)}) from None

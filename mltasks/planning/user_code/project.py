@@ -1,4 +1,4 @@
-"""The files that travel with the user's program, and those of them that cells and commands name."""
+"""The project's files, which are shipped, and those of them that cells and commands name."""
 
 import posixpath
 import re
@@ -11,13 +11,11 @@ from mltasks.placeholders import column_for, fill, placeholders
 from mltasks.plan import StoredFile, Trainer, Value
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import originals_of
-from mltasks.planning.user_code.asked import asked_by
-from mltasks.planning.user_code.paths import IN_S3, find_named, is_file, locks_above
-from mltasks.planning.user_code.program import Program
+from mltasks.planning.user_code.paths import IN_S3, find_named, is_file, locks_above, with_folders
 from mltasks.planning.user_code.shipping import contents_of
+from mltasks.planning.user_code.source_scan import scan_sources
 from mltasks.planning.versions.ignored import is_markdown
 from mltasks.planning.versions.manifest import Inputs
-from mltasks.planning.versions.paths import with_folders
 from mltasks.s3.address import Address, address_of
 from mltasks.s3.finder import Finder
 from rayrig_common.messages import listing, quoted
@@ -27,7 +25,17 @@ _DATA_FILE = re.compile(r"(?i)[^/:][^:]*\.(csv|tsv|json|jsonl|parquet|np[yz]|xls
 
 
 @dataclass(frozen=True)
-class Named:
+class Program:
+    trainer: Trainer
+    root: Path  # The folder that is shipped, and that trials run in.
+    entries: tuple[str, ...]  # The files in it that the function or the command names.
+    placeholders: tuple[str, ...] = ()
+    in_shell_script: tuple[str, ...] = ()  # Those placeholders that a shell would read as code.
+    arguments: tuple[str, ...] = ()  # A function's, but for those named params and trial.
+
+
+@dataclass(frozen=True)
+class NamedPath:
     """A file or a folder that a cell's text turned out to name."""
 
     text: str  # As trials get it.
@@ -37,7 +45,7 @@ class Named:
         return posixpath.normpath(self.text)
 
 
-class Bundle:
+class Project:
     def __init__(
         self, program: Program, grid: Path, folders: Sequence[Path], findings: Findings
     ) -> None:
@@ -58,7 +66,7 @@ class Bundle:
         self._empty_folders = frozenset(path.relative_to(root).as_posix() for path in empty)
         self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
         self._in_project = {path for name in self._files for path in with_folders(name)}
-        self.asked = asked_by(entries, self._files)
+        self.scan = scan_sources(entries, self._files)
         self._files |= locks_above(root, folders)
 
         self.trainer = program.trainer
@@ -71,12 +79,12 @@ class Bundle:
 
     def reads(self, params: Mapping[str, Value]) -> Set[str]:
         """What the command names, also with these parameters filled in."""
-        if not (self._templates or self.asked.templates):
+        if not (self._templates or self.scan.templates):
             return self._in_program
         texts = list(_filled(self._templates, params))
         # A name that the code builds from a cell is shipped too, if it would be left behind.
         # Markdown is taken in any case, since it counts only where it is named.
-        for text in _filled(self.asked.templates, params):
+        for text in _filled(self.scan.templates, params):
             if is_markdown(text) or posixpath.normpath(text) not in self._in_project:
                 texts.append(text)
         found = (named for text in texts if (named := self.named("", text)) and named.text == text)
@@ -85,7 +93,7 @@ class Bundle:
     def leave_out(self, params: Mapping[str, Value]) -> None:
         """The project's files that a row names stay that row's own when it is not run."""
         cells = (value for value in params.values() if isinstance(value, str))
-        prompts = filter(is_markdown, _filled(self.asked.templates, params))
+        prompts = filter(is_markdown, _filled(self.scan.templates, params))
         for text in (*cells, *prompts, *_filled(self._templates, params)):
             if (path := posixpath.normpath(text.replace("\\", "/"))) in self._in_project:
                 self._named_by_others.add(path)
@@ -111,14 +119,14 @@ class Bundle:
         self._in_program.add(named.path)
         return option + equals + named.text
 
-    def _find(self, header: str, text: str) -> Named | None:
+    def _find(self, header: str, text: str) -> NamedPath | None:
         about_data = _DATA_HEADER.search(header)
         if text.startswith("/"):
             # A place on the node. Under another header it may as well be where trials write.
             if not (about_data and text.isprintable() and is_file(Path(text))):
                 return None
-            self._on_nodes[Named(text).path] = Path(text)
-            return Named(text)
+            self._on_nodes[NamedPath(text).path] = Path(text)
+            return NamedPath(text)
         if about_data and not any(placeholders(text)) and (address := address_of(text)):
             return self._store(address, IN_S3 + address.path)
         if (address := self._in_s3.beside_grid(text)) and not (self._root / text).exists():
@@ -133,14 +141,14 @@ class Bundle:
             self._findings.notice(f"{quoted(text)} is empty or private, so it is not shipped.")
             return None
         self._files |= files
-        return Named(there)
+        return NamedPath(there)
 
-    def _store(self, address: Address, there: str) -> Named:
+    def _store(self, address: Address, there: str) -> NamedPath:
         self._stored |= {
             posixpath.normpath(there + path.removeprefix(address.path)): file
             for path, file in self._in_s3.files_at(address).items()
         }
-        return Named(there)
+        return NamedPath(there)
 
     def _without_grid(self, files: Mapping[str, Path]) -> dict[str, Path]:
         return {
@@ -152,7 +160,7 @@ class Bundle:
     def _report_left_behind(self) -> None:
         absent = sorted(
             name
-            for name in self.asked.names
+            for name in self.scan.names
             if re.fullmatch(r"\w[\w./-]*", name)
             and posixpath.normpath(name) not in self._files
             and is_file(self._root / name)

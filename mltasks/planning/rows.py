@@ -1,4 +1,4 @@
-"""Each row of a grid as a request for work: its values, resources and notes."""
+"""Read each row of a grid: its values, resources and notes."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,15 +8,15 @@ from mltasks.plan import Needs, Value
 from mltasks.planning import controls
 from mltasks.planning.columns import Column, read_columns
 from mltasks.planning.findings import Findings
-from mltasks.planning.scheme import Scheme
+from mltasks.planning.schema import Schema
 from mltasks.sheets.grid.cells import Choices
-from mltasks.sheets.grid.errors import CellError
-from mltasks.sheets.grid.tables import Grid
+from mltasks.sheets.grid.layout import Grid
+from mltasks.sheets.grid.notation import CellError
 from rayrig_common.messages import numbered
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class GridRow:
     row: int  # From 0.
     choices: Mapping[str, Choices]  # Of each parameter whose cell is filled.
     columns: Mapping[str, int]  # Where each parameter stands.
@@ -37,32 +37,34 @@ class Request:
         return {name: value for name, value in values.items() if value is not None}
 
 
-def read_requests(
-    grid: Grid, selected: set[int], scheme: Scheme, findings: Findings
-) -> Iterator[Request]:
+def read_rows(
+    grid: Grid, selected: set[int], schema: Schema, findings: Findings
+) -> Iterator[GridRow]:
     skipped = [row for table in grid.tables for row in table.remarks]
     for table in grid.tables:
         rows = [row for row in table.rows if row in selected]
         if not rows:
             continue
-        columns = read_columns(grid, table, scheme, findings)
+        columns = read_columns(grid, table, schema, findings)
         places = {c.parameter.name: c.index for c in columns if c.role == "parameter"}
-        if missing := scheme.missing(places):
+        if missing := schema.missing(places):
             findings.problem(table.header_row, None, " ".join(missing))
         for row in rows:
-            request = _request(grid, row, columns, places, findings)
-            if not (request.choices or request.notes) or not scheme.asks_for_work(request.choices):
+            grid_row = _read_row(grid, row, columns, places, findings)
+            if not (grid_row.choices or grid_row.notes) or not schema.asks_for_work(
+                grid_row.choices
+            ):
                 skipped.append(row)
             elif not missing:
-                yield request
+                yield grid_row
     if skipped:
         remarks = numbered("row", [row + 1 for row in sorted(skipped)])
         findings.notice(f"{grid.sheet.place()}: taken as a note, not as a trial: {remarks}.")
 
 
-def _request(
+def _read_row(
     grid: Grid, row: int, columns: Sequence[Column], places: Mapping[str, int], findings: Findings
-) -> Request:
+) -> GridRow:
     cells = grid.cells[row]
     choices: dict[str, Choices] = {}
     settings: dict[str, Value] = {}
@@ -83,4 +85,4 @@ def _request(
         else:
             (settings if column.role == "control" else notes)[name] = values[0]
     repeats = int(settings.get("repeats") or 1)
-    return Request(row, choices, places, repeats, controls.needs_of(settings), notes)
+    return GridRow(row, choices, places, repeats, controls.needs_of(settings), notes)

@@ -14,7 +14,12 @@ from mltasks.sheets.grid.header import (
     is_another_header,
     read_header,
 )
-from mltasks.sheets.grid.margins import is_summary, legend_columns, struck_out, without
+from mltasks.sheets.grid.legends_and_totals import (
+    commented_out,
+    is_summary,
+    legend_columns,
+    without,
+)
 from mltasks.sheets.grid.result_columns import INPUT_MARK, result_columns
 from mltasks.sheets.tables.numbers import is_number
 from mltasks.sheets.tables.sheet import Cell, Sheet, text_of
@@ -100,9 +105,9 @@ def _read_table(
         (remarks if is_remark else rows).append(index)
     if len(rows) > 1 and key_of(next(filter(None, texts[rows[-1]]))) in _TOTALS:
         remarks.append(rows.pop())
-    struck = struck_out(texts, rows)
-    rows = [row for row in rows if row not in struck]
-    return Table(header_row, header, rows, [*remarks, *struck], legend), next_start
+    commented = commented_out(texts, rows)
+    rows = [row for row in rows if row not in commented]
+    return Table(header_row, header, rows, [*remarks, *commented], legend), next_start
 
 
 def _is_lone_text(row: Texts) -> bool:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from mltasks.planning.requests import Request
-from mltasks.planning.scheme import Scheme
+from mltasks.planning.rows import GridRow
+from mltasks.planning.schema import Schema
+from mltasks.sheets.grid.layout import Grid, Table
 from mltasks.sheets.grid.selection import LABELS
-from mltasks.sheets.grid.tables import Grid, Table
 from mltasks.sheets.tables.numbers import is_number
 from mltasks.sheets.tables.sheet import address
 from rayrig_common.messages import key_of, listing, quoted
@@ -18,23 +18,23 @@ _DECIMAL = r"[0-9]*\.[0-9]+|[0-9.]+e-[0-9]+"
 _DECIMALS = re.compile(rf"({_DECIMAL})([,; ] *({_DECIMAL}))+")
 
 
-def doubts(grid: Grid, requests: Sequence[Request], scheme: Scheme) -> Iterator[str]:
-    yield from _marked_rows(grid, requests)
-    by_row = {request.row: request for request in requests}
+def cell_notices(grid: Grid, grid_rows: Sequence[GridRow], schema: Schema) -> Iterator[str]:
+    yield from _marked_rows(grid, grid_rows)
+    by_row = {grid_row.row: grid_row for grid_row in grid_rows}
     for table in grid.tables:
         if of_table := [by_row[row] for row in table.rows if row in by_row]:
-            yield from _turned(grid, table, scheme)
-            yield from _doubtful_columns(grid, table, of_table, scheme)
+            yield from _transposed(grid, table, schema)
+            yield from _column_notices(grid, table, of_table, schema)
 
 
-def _doubtful_columns(
-    grid: Grid, table: Table, requests: Sequence[Request], scheme: Scheme
+def _column_notices(
+    grid: Grid, table: Table, grid_rows: Sequence[GridRow], schema: Schema
 ) -> Iterator[str]:
-    for name, column in requests[0].columns.items():
+    for name, column in grid_rows[0].columns.items():
         if key_of(name) in LABELS:
             continue
-        filled = [request for request in requests if name in request.choices]
-        if _stands_apart(table, column, scheme) and _is_prose(filled, name):
+        filled = [grid_row for grid_row in grid_rows if name in grid_row.choices]
+        if _stands_apart(table, column, schema) and _is_prose(filled, name):
             yield (
                 f"{grid.sheet.place(table.header_row, column)}: {quoted(table.header[column])} "
                 'stands apart, but is read as a parameter. If it is a legend, head it "Legend".'
@@ -49,11 +49,11 @@ def _doubtful_columns(
             )
 
 
-def _turned(grid: Grid, table: Table, scheme: Scheme) -> Iterator[str]:
+def _transposed(grid: Grid, table: Table, schema: Schema) -> Iterator[str]:
     """A table with the parameters' names down its first column."""
     firsts = {grid.texts[row][0] for row in table.rows}
     if _PARAMETERS.fullmatch(key_of(table.header[0])) or (
-        not any(map(scheme.knows, table.header)) and sum(map(scheme.knows, firsts)) > 1
+        not any(map(schema.knows, table.header)) and sum(map(schema.knows, firsts)) > 1
     ):
         yield (
             f"{grid.sheet.place(table.header_row, 0)}: this column seems to name parameters, but "
@@ -61,39 +61,39 @@ def _turned(grid: Grid, table: Table, scheme: Scheme) -> Iterator[str]:
         )
 
 
-def _marked_rows(grid: Grid, requests: Sequence[Request]) -> Iterator[str]:
-    marked = [request.row for request in requests if grid.texts[request.row][0].startswith("#")]
-    if 0 < len(marked) < len(requests):
+def _marked_rows(grid: Grid, grid_rows: Sequence[GridRow]) -> Iterator[str]:
+    marked = [grid_row.row for grid_row in grid_rows if grid.texts[grid_row.row][0].startswith("#")]
+    if 0 < len(marked) < len(grid_rows):
         yield (
             f"{grid.sheet.place()}: the # in {listing(address(row, 0) for row in marked)} is read "
             "as part of the value. To leave a row out, put a space after the #."
         )
 
 
-def _stands_apart(table: Table, column: int, scheme: Scheme) -> bool:
+def _stands_apart(table: Table, column: int, schema: Schema) -> bool:
     """Whether an unknown name follows a gap in the header."""
     before = table.header[:column]
-    return any(before) and not before[-1] and not scheme.knows(table.header[column])
+    return any(before) and not before[-1] and not schema.knows(table.header[column])
 
 
-def _is_prose(requests: Sequence[Request], name: str) -> bool:
+def _is_prose(grid_rows: Sequence[GridRow], name: str) -> bool:
     """Whether the column has a phrase, or text in a row that has nothing else."""
     return any(
-        isinstance(value := request.choices[name][0], str)
-        and (" " in value or len(request.choices) == 1)
-        for request in requests
+        isinstance(value := grid_row.choices[name][0], str)
+        and (" " in value or len(grid_row.choices) == 1)
+        for grid_row in grid_rows
     )
 
 
-def _stray_texts(requests: Sequence[Request], name: str) -> dict[int, str]:
+def _stray_texts(grid_rows: Sequence[GridRow], name: str) -> dict[int, str]:
     """By row: text among numbers, or that lists numbers in a way that does not expand."""
     texts: dict[int, str] = {}
     numbers = 0
-    for request in requests:
-        choices = request.choices[name]
+    for grid_row in grid_rows:
+        choices = grid_row.choices[name]
         for value in choices if isinstance(choices, tuple) else [choices[0]]:
             if isinstance(value, str):
-                texts[request.row] = value
+                texts[grid_row.row] = value
             else:
                 numbers += type(value) in (int, float)
     # Where most values are words, it is the number that is odd, and harmless.

@@ -1,4 +1,4 @@
-"""One column of times, whether as numbers or as text, in seconds. Unreadable ones are NaN."""
+"""One column of timestamps, as numbers or as text, in seconds. Unreadable ones are NaN."""
 
 from datetime import date
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from mltasks.antenna.cache import cached_arrays
-from mltasks.antenna.progress import Checkpoint, Progress
+from mltasks.antenna.fitting import Checkpoint, FitProgress
 
 
 def progress_of(*accuracies):
-    progress = Progress()
+    progress = FitProgress()
     for accuracy in accuracies:
         progress.add({"val_accuracy": accuracy}, [np.array([accuracy])], np.array([True]))
     return progress
@@ -43,7 +43,7 @@ def test_torn_checkpoint_counts_as_none(tmp_path, kept):
 
 def test_checkpoints_are_spaced_by_what_they_cost(tmp_path, monkeypatch):
     clock, saves = [0.0], []
-    monkeypatch.setattr("mltasks.antenna.progress.monotonic", lambda: clock[0])
+    monkeypatch.setattr("mltasks.antenna.fitting.monotonic", lambda: clock[0])
 
     def slow_state():
         saves.append(clock[0])

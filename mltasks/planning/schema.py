@@ -1,4 +1,4 @@
-"""What planning needs to know of a trainer, built in or the user's."""
+"""A trainer's schema: which columns it takes, and which rows it can run."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class WorkError(Exception):
         self.faults = faults
 
 
-class Scheme(Protocol):
+class Schema(Protocol):
     @property
     def trainer(self) -> Trainer: ...
 

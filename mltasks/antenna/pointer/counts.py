@@ -1,4 +1,4 @@
-"""Counting what followed what, as the counts stood at any moment of a trace."""
+"""Counting what followed what, as the counts stood at any moment of a dataset."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Evidence:
     totals: Integers  # Of all outcomes, for each window.
 
 
-class Tally:
+class EventCounter:
     """Events, each an outcome in a situation, that become known one turn at a time.
 
     A question at some turn is answered from the events known by then, and from no others.

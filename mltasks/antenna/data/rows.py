@@ -1,4 +1,4 @@
-"""A trace's usable rows, in order, with an account of those that were dropped."""
+"""A dataset's usable rows, in order, with an account of those that were dropped."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mltasks.antenna.data.columns import Columns, read_columns
+from mltasks.antenna.data.columns import TextColumns, read_columns
 from mltasks.antenna.data.dataset import Integers
 from mltasks.antenna.data.dates import DateError
-from mltasks.antenna.data.doubts import missing_offsets, rounded_numbers, shared_cell_ids
 from mltasks.antenna.data.labels import MISSING, Labels, is_missing, read_labels
 from mltasks.antenna.data.layout import Layout
+from mltasks.antenna.data.notices import missing_offsets, rounded_numbers, shared_cell_ids
 from mltasks.antenna.data.times import Times, read_times
 from rayrig_common.errors import InputError
 from rayrig_common.messages import counted, listing, numbered, quoted
@@ -21,8 +21,8 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Sightings:
-    """A trace as it was read. The arrays have an entry for every row, dropped or not."""
+class ParsedRows:
+    """A dataset as it was read. The arrays have an entry for every row, dropped or not."""
 
     place: str
     cells: Labels
@@ -35,12 +35,12 @@ class Sightings:
     notices: Sequence[str]
 
 
-def read_sightings(layout: Layout) -> Sightings:
+def parse_rows(layout: Layout) -> ParsedRows:
     place = layout.sheet.place()
     columns = read_columns(layout)
     count = len(columns.rows)
     if not count:
-        raise InputError(f"{place}: there are no rows below the header. Export the trace again.")
+        raise InputError(f"{place}: there are no rows below the header. Export the dataset again.")
 
     def labels(indices: Sequence[int]) -> Labels:
         return read_labels([columns.texts[index] for index in indices])
@@ -76,7 +76,7 @@ def read_sightings(layout: Layout) -> Sightings:
     notices += rounded_numbers(layout, columns, layout.cell + user + time)
     notices += missing_offsets(layout, columns, time, times, usable)
     notices += shared_cell_ids(layout, columns, cells)
-    return Sightings(
+    return ParsedRows(
         place,
         cells,
         users,
@@ -101,7 +101,7 @@ def _not_found(layout: Layout, role: str, effect: str) -> str:
     )
 
 
-def _times(layout: Layout, columns: Columns) -> tuple[tuple[int, ...], Times]:
+def _times(layout: Layout, columns: TextColumns) -> tuple[tuple[int, ...], Times]:
     """The columns that gave the times, and the times."""
     if not layout.time:
         return (), Times(np.zeros(len(columns.rows)), real=False)
@@ -122,7 +122,7 @@ def _times(layout: Layout, columns: Columns) -> tuple[tuple[int, ...], Times]:
     return used, times
 
 
-def _read_times(layout: Layout, columns: Columns, used: Sequence[int]) -> Times:
+def _read_times(layout: Layout, columns: TextColumns, used: Sequence[int]) -> Times:
     try:
         return read_times([(layout.header[column], columns.texts[column]) for column in used])
     except DateError as error:

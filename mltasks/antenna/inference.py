@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from mltasks.antenna.data.dataset import Integers
-from mltasks.antenna.examples import Array, Examples
+from mltasks.antenna.data.dataset import Array, Integers
+from mltasks.antenna.examples import Examples
 from mltasks.antenna.losses import window_losses
 from mltasks.antenna.settings import Settings
 
@@ -17,7 +17,7 @@ _BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class TopOutputs:
     """What a network made of some windows."""
 
     outputs: Integers  # The likeliest, best first.
@@ -31,7 +31,7 @@ class Score:
     loss: float  # The mean over the windows that have a label.
 
 
-class Ranker:
+class Inference:
     """Finds the `top` of a network's first `choices` outputs, with its weights of the moment."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Ranker:
 
         self._rank = tf.function(rank, jit_compile=True, autograph=False)
 
-    def rank(self, examples: Examples, windows: Integers) -> Ranking:
+    def rank(self, examples: Examples, windows: Integers) -> TopOutputs:
         """Rank the examples at these indices, of which there must be at least one."""
         # Every batch has the same shape, as each new one would be compiled afresh.
         batches = np.resize(windows, (math.ceil(len(windows) / _BATCH), _BATCH))
@@ -56,7 +56,7 @@ class Ranker:
             self._rank([array[batch] for array in examples.inputs], examples.labels[batch])
             for batch in batches
         ]
-        return Ranking(
+        return TopOutputs(
             *(np.concatenate(part)[: len(windows)] for part in zip(*results, strict=True))
         )
 
@@ -66,6 +66,6 @@ class Ranker:
         hits = np.zeros((len(examples), self._top), dtype=bool)
         if not len(labelled):
             return Score(hits, np.nan)
-        ranking = self.rank(examples, labelled)
-        hits[labelled] = ranking.outputs == examples.labels[labelled, None]
-        return Score(hits, float(ranking.losses.mean()))
+        likeliest = self.rank(examples, labelled)
+        hits[labelled] = likeliest.outputs == examples.labels[labelled, None]
+        return Score(hits, float(likeliest.losses.mean()))

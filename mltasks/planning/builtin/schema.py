@@ -1,5 +1,6 @@
 """Checking a row for the built-in trainer, and guessing at its work."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -9,10 +10,9 @@ from mltasks.antenna.settings import Settings
 from mltasks.plan import Trainer, Value
 from mltasks.planning import controls
 from mltasks.planning.builtin import parameters
-from mltasks.planning.builtin.cost import cost_of
 from mltasks.planning.builtin.datasets import Datasets, Prepared
 from mltasks.planning.findings import Findings
-from mltasks.planning.scheme import Work, WorkError
+from mltasks.planning.schema import Work, WorkError
 from mltasks.planning.versions.manifest import BUILTIN_TRAINER, Inputs
 from mltasks.sheets.grid.cells import Parameter
 from rayrig_common.errors import InputError
@@ -27,11 +27,16 @@ _DEFAULTS: Mapping[str, Value] = {
     "changes_only": False,
     **vars(Settings()),
 }
-# These are as likely to be values, naming a trace's columns, as to be headers.
+# These are as likely to be values, naming a dataset's columns, as to be headers.
 _COLUMN_NAMES = ("cell", "user", "time")
 
+_GATES = {"lstm": 4, "cnn": 4, "gru": 3, "rnn": 1}
+_CANDIDATES = 16
+_UPDATE_COST = 20  # Of updating one weight, in multiplications of the forward pass.
+_START_UP = 2e10  # Building and compiling a model, likewise.
 
-class BuiltinScheme:
+
+class BuiltinSchema:
     trainer = Trainer("builtin")
     labels = ("name",)
 
@@ -64,7 +69,7 @@ class BuiltinScheme:
     def missing(self, names: Iterable[str]) -> Sequence[str]:
         if "dataset" in names:
             return []
-        fix = "Add one that names the trace file, or run your own code with --trainer or --command."
+        fix = "Add one that names the data file, or run your own code with --trainer or --command."
         return [f'there is no "dataset" column. {fix}']
 
     def asks_for_work(self, names: Iterable[str]) -> bool:
@@ -104,20 +109,20 @@ class BuiltinScheme:
         pass
 
     def inputs(self) -> Inputs:
-        """Even a trace in S3 is checked and prepared here, and is far smaller for it."""
+        """Even a dataset in S3 is checked and prepared here, and is far smaller for it."""
         files = {name: Path(path) for name, path in self._datasets.files().items()}
         digests = {name: path.stem for name, path in files.items()}
         return Inputs(files, builtin={**digests, BUILTIN_TRAINER: str(NUMBERS_VERSION)})
 
     def _prepare(self, params: Mapping[str, Value]) -> Prepared:
         if params["dataset"] is None:
-            raise WorkError({"dataset": "the dataset is empty. Name the trace file in each row."})
+            raise WorkError({"dataset": "the dataset is empty. Name its file in each row."})
         prepared = self._datasets.prepare(
             str(params["dataset"]), DatasetOptions.from_params(params)
         )
         if isinstance(prepared, InputError):
             message = " ".join(prepared.problems)
-            # A trace's fault is told once, not again for each of the rows that use it.
+            # A dataset's fault is told once, not again for each of the rows that use it.
             faults = {} if message in self._reported else {"dataset": message}
             self._reported.add(message)
             raise WorkError(faults)
@@ -135,11 +140,27 @@ class BuiltinScheme:
         if not training:
             raise WorkError(
                 {
-                    "n_steps": f"no user of the trace has enough rows to train on windows of "
-                    f"{settings.n_steps}. Lower n_steps, or use a longer trace."
+                    "n_steps": f"no user of the dataset has enough rows to train on windows of "
+                    f"{settings.n_steps}. Lower n_steps, or use a longer dataset."
                 }
             )
         if not validation or (settings.test_share and not test):
             part = "test" if validation else "validate"
             raise WorkError({"test_share": f"this share leaves no row to {part} on. Change it."})
         return training
+
+
+def cost_of(settings: Settings, cells: int, windows: int) -> float:
+    """Billions of multiplications in the forward passes, with the fixed costs in the same unit."""
+    if settings.model not in _GATES:
+        # The pointer model scores a few candidates with dense layers, whatever the cells' number.
+        per_window = _CANDIDATES * settings.layers * settings.units**2
+        return (_START_UP + settings.epochs * windows * per_window) / 1e9
+    gates = _GATES[settings.model]
+    inputs = settings.embed_dim + settings.units * (2 * settings.layers - 1)
+    recurrent = gates * settings.units * inputs
+    output = (settings.hidden or settings.units) * cells
+    per_window = settings.n_steps * recurrent + output
+    per_batch = _UPDATE_COST * (recurrent + output + settings.embed_dim * cells)
+    batches = math.ceil(windows / settings.batch_size)
+    return (_START_UP + settings.epochs * (windows * per_window + batches * per_batch)) / 1e9
