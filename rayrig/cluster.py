@@ -120,7 +120,7 @@ def down(
     if listed.cloud:
         from provision.cloud.fleet import Fleet
         from provision.cloud.resizing import delete_cluster
-        from rayrig.sweeps.outstanding import Outstanding
+        from rayrig.backends.cloud import Outstanding
 
         outcome, outstanding = delete_cluster(Fleet(listed)), Outstanding(listed.cloud)
         outstanding.forget(outstanding.homes())
@@ -184,7 +184,7 @@ def _fetch_before_destroying(listed: Inventory) -> list[Path]:
 def _refuse_to_lose_sweeps(listed: Inventory, why: str) -> None:
     """A purge of plain nodes cannot touch a silent head, but a provider deletes it all the same."""
     from provision.cloud.fleet import Fleet
-    from rayrig.sweeps.outstanding import Outstanding
+    from rayrig.backends.cloud import Outstanding
 
     if not (listed.cloud and (homes := Outstanding(listed.cloud).homes())):
         return

@@ -1,7 +1,8 @@
 """Runs a plan's trials on Ray and keeps their results.
 
-On the head, `supervisor` keeps one `scheduler` alive. That asks `policy` what to run where, runs it
-through the `pool` of `worker` slots, and writes to the `journal`, which `feed` mirrors home.
+Every backend enters through `__main__`. `supervisor` keeps one `scheduler` alive. That asks
+`policy` what to run where, runs it through the `pool` of `worker` slots, and writes to the
+`journal`, which `feed` mirrors into the run folder.
 """
 
 from pathlib import Path

@@ -1,16 +1,28 @@
-"""What the launcher runs on the head: `python -m mltasks.engine ACTION FOLDER`."""
+"""The far side of every backend: `python -m mltasks.engine ACTION FOLDER [ARGUMENT...]`.
+
+A function marked `@action` here can be called on any backend, by `Backend.control` or `.stream`.
+"""
 
 import json
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from mltasks.engine import connection, feed, supervisor
+from mltasks.engine import connection, feed, slurm_job, supervisor
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 
+_ACTIONS: dict[str, Callable[..., None]] = {}
 
+
+def action(function: Callable[..., None]) -> Callable[..., None]:
+    _ACTIONS[function.__name__] = function
+    return function
+
+
+@action
 def schedule(folder: SweepFolder, where: str = "cluster") -> None:
     supervisor.inherited_lock()
     ray = connection.embedded_ray(folder) if where == "embedded" else connection.cluster_ray()
@@ -25,32 +37,54 @@ def schedule(folder: SweepFolder, where: str = "cluster") -> None:
         Scheduler(folder, stack.enter_context(Journal(folder))).run()
 
 
+@action
+def supervise(folder: SweepFolder) -> None:
+    """The process that `start`, `run` and `run_until` make."""
+    supervisor.supervise(folder)
+
+
+@action
 def start(folder: SweepFolder) -> None:
-    """Have the job running, unless it has ended."""
-    with Journal(folder) as journal:
-        if journal.pulse().ending is None:
-            command = [sys.executable, "-P", "-m", "mltasks.engine", "supervise", str(folder.root)]
-            supervisor.spawn(folder, command)
+    """Have the job running in the background, unless it has ended."""
+    if not supervisor.has_ended(folder):
+        supervisor.start_detached(folder, supervisor.engine_command("supervise", folder))
 
 
+@action
+def run(folder: SweepFolder) -> None:
+    """Run the job in the foreground, so that it ends with the Ray job that holds it."""
+    sys.exit(supervisor.start_child(folder).wait())
+
+
+@action
+def run_until(folder: SweepFolder, leave_at: str) -> None:
+    """As `run`, in a Slurm job that must have saved its work and left by this Unix time."""
+    sys.exit(slurm_job.run(folder, float(leave_at)))
+
+
+@action
 def follow(folder: SweepFolder, after: str) -> None:
-    start(folder)
+    """Send the journal's rows after this one, with their files, as they come."""
     feed.send(folder, int(after), sys.stdout.buffer, follow=True)
 
 
+@action
 def fetch(folder: SweepFolder, after: str, extra: str = "") -> None:
+    """Send those that there are now."""
     if extra == feed.CHECKPOINTS:
         feed.send_checkpoints(folder, sys.stdout.buffer)
     feed.send(folder, int(after), sys.stdout.buffer, follow=False)
 
 
+@action
 def stop(folder: SweepFolder) -> None:
     folder.stop_request.touch()
 
 
+@action
 def status(folder: SweepFolder) -> None:
-    """One line of JSON, if the job is running."""
-    if supervisor.is_supervised(folder):
+    """One line of JSON, if the job is running. On a shared disk, if it has not ended."""
+    if supervisor.is_supervised(folder) or (folder.is_shared and not supervisor.has_ended(folder)):
         with Journal(folder) as journal:
             job, latest = journal.job(), journal.latest()
         done = len({trial.id for trial in job.plan.trials}) - len(job.missing(latest))
@@ -75,7 +109,5 @@ def status(folder: SweepFolder) -> None:
 
 
 if __name__ == "__main__":
-    action, path, *arguments = sys.argv[1:]
-    actions = (schedule, start, supervisor.supervise, follow, fetch, stop, status)
-    chosen = next(function for function in actions if function.__name__ == action)
-    chosen(SweepFolder(Path(path)), *arguments)
+    name, path, *arguments = sys.argv[1:]
+    _ACTIONS[name](SweepFolder(Path(path).absolute()), *arguments)

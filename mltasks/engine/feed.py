@@ -1,4 +1,4 @@
-"""Mirrors the head's journal, trial files and checkpoints into the run folder, over any stream."""
+"""Mirrors a backend's journal, trial files and checkpoints into the run folder, over any stream."""
 
 import shutil
 import time
@@ -21,6 +21,7 @@ CHECKPOINTS = "checkpoints"  # After the row's number, this asks a `fetch` for t
 _ROWS_AT_ONCE = 500
 _BYTES_AT_ONCE = 1 << 20
 _POLL_SECONDS = 0.2
+_UNSEEN_SECONDS = 10  # Then the launcher asks the backend again whether the job runs.
 _LENGTH_BYTES = 8
 
 
@@ -50,17 +51,11 @@ _Frame = _Begin | _File | _Checkpoint | _Rows
 
 
 def send(folder: SweepFolder, after: int, stream: IO[bytes], *, follow: bool) -> None:
-    """Write the rows after a given one: those there are now, or all until the job ends."""
+    """Write the rows after a given one: those there are now, or all while the supervisor lives.
+
+    One that is not seen is waited for a little: it may be starting, or run on another Slurm node.
+    """
     _write(_frames(folder, after, follow), stream)
-
-
-def relay(folder: SweepFolder, batches: Iterable[list[Row]], stream: IO[bytes]) -> None:
-    """As `send`, for rows that are read from something other than the folder's journal."""
-    disk = Disk(folder.private)
-    for rows in batches:
-        _write([_Rows([], False, disk.is_full())], stream)
-        _write(_rows_with_files(folder, rows), stream)
-    _write([_Rows([], True, disk.is_full())], stream)
 
 
 def send_checkpoints(folder: SweepFolder, stream: IO[bytes]) -> None:
@@ -122,10 +117,14 @@ def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
 
 
 def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
-    disk = Disk(folder.private)
+    disk, wait_until = Disk(folder.private), time.monotonic() + _UNSEEN_SECONDS * follow
     with Journal(folder) as journal:
         while True:
-            more_to_come = follow and is_supervised(folder)  # Asked first, or a row is missed.
+            # Asked before the rows are read, so that none is missed.
+            if more_to_come := follow and is_supervised(folder):
+                wait_until = 0
+            elif time.monotonic() < wait_until:
+                more_to_come = journal.pulse().ending is None
             rows = journal.rows_after(after, _ROWS_AT_ONCE)
             yield from _rows_with_files(folder, rows)
             caught_up = len(rows) < _ROWS_AT_ONCE

@@ -1,4 +1,4 @@
-"""Where things lie in a sweep's folder. The run folder and the head's copy look the same."""
+"""Where things lie in a sweep's folder. The run folder and a backend's copy look the same."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ INPUTS = "_steps_"  # Among a flow's files on a node: a folder for each step who
 
 
 def grid_in_archive(step: str) -> str:
-    """Where the grid of a flow's sweep lies among the plan's files."""
+    """Where the grid of a flow's sweep lies in the project's archive."""
     return f"_grids_/{step}"
 
 
@@ -23,13 +23,22 @@ class SweepFolder:
         return self.root / "trials" / trial
 
     def archive(self, name: str) -> Path:
-        """A plan's files, as they were at its launch."""
+        """The project, as it was at a launch."""
         return self.root / "input" / f"files-{name}.tar"
 
     @property
     def private(self) -> Path:
         """Working files. Deleting them between launches loses the checkpoints, but no result."""
         return self.root / ".rayrig"
+
+    @property
+    def shared_mark(self) -> Path:
+        return self.private / "shared-disk"
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is on a Slurm cluster's shared disk, where locks cannot be trusted."""
+        return self.shared_mark.exists()
 
     @property
     def incoming(self) -> Path:

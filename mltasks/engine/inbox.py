@@ -11,6 +11,7 @@ from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.goal import Goal
 from mltasks.plan import Value
 from mltasks.record import Attempt
+from rayrig_common.files import atomic_write
 
 
 class Inbox:
@@ -36,11 +37,9 @@ class Inbox:
     def pack(self, step: str) -> None:
         """Have a finished step's outputs in one file, which is quicker to `read` than many."""
         folder = SweepFolder(self._root)
-        if not (parcel := folder.packed_outputs(step)).exists():
-            draft = parcel.with_suffix(".draft")
-            with tarfile.open(draft, "w") as archive:
+        if not (packed := folder.packed_outputs(step)).exists():
+            with atomic_write(packed) as draft, tarfile.open(draft, "w") as archive:
                 archive.add(folder.handover / step, ".")
-            draft.replace(parcel)
 
     def passes(self, rung: int, metrics: Mapping[str, Value]) -> bool:
         return self._asha.passes(rung, metrics)

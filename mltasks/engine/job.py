@@ -39,7 +39,7 @@ class Job:
     plan: Plan
     rules: Rules = Rules()
     python: str | None = None  # The trials' interpreter, if not the scheduler's own.
-    bundle: str = ""  # Names the packed files. A resumed job has those of the job before it.
+    bundle: str = ""  # Names the project's archive. A resumed job has that of the job before it.
     home: str = ""  # The run folder, on the launcher's machine.
     inventory: str | None = None  # The node list there. None: embedded Ray.
     again: Mapping[str, int] = field(default_factory=dict)  # Attempts to redo, by number.

@@ -1,11 +1,12 @@
 """The durable record of a sweep, in SQLite. A write is on disk before it returns."""
 
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from mltasks.engine.entries import KIND_OF, JournalEntry, Pulse, Row, from_row, to_row
 from mltasks.engine.folder import SweepFolder
@@ -16,6 +17,8 @@ from mltasks.results.ranking import combinations_of
 from rayrig_common.errors import InputError
 
 FORMAT_VERSION = 1
+
+_SHARED_READ_TRIES = 5
 
 # A replaced row gets a new `seq`, so "all rows after N" is all that a mirror needs to ask.
 _SCHEMA = f"""
@@ -35,9 +38,13 @@ E = TypeVar("E", bound=JournalEntry)
 
 
 class Journal:
-    """An open journal. Any number of processes may read it while one writes."""
+    """An open journal. Any number of processes may read it while one writes.
+
+    In a shared folder it is read-only: a Slurm job replaces the whole file, and nothing is locked.
+    """
 
     def __init__(self, folder: SweepFolder, *, create: bool = False) -> None:
+        self.folder, self._is_shared = folder, folder.is_shared
         self._path = path = folder.journal
         if not create and not path.is_file():
             raise InputError(
@@ -45,8 +52,9 @@ class Journal:
                 "Name the folder that `rayrig sweep` wrote."
             )
         try:
-            self._db = sqlite3.connect(path, timeout=60)
-            self._prepare()
+            self._db = self._connect()
+            if not self._is_shared:
+                self._prepare()
         except sqlite3.OperationalError as error:
             raise InputError(
                 f"{path} cannot be opened: {error}. Check that its folder is writable and that "
@@ -56,6 +64,11 @@ class Journal:
             raise InputError(
                 f"{path} is damaged: {error}. Restore it from a copy, or use another folder."
             ) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._is_shared:
+            return sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True)
+        return sqlite3.connect(self._path, timeout=60)
 
     def _prepare(self) -> None:
         (version,) = self._db.execute("PRAGMA user_version").fetchone()
@@ -85,15 +98,15 @@ class Journal:
 
     def rows_after(self, seq: int, limit: int = -1) -> list[Row]:
         query = "SELECT * FROM entries WHERE seq > ? ORDER BY seq LIMIT ?"
-        return [Row(*row) for row in self._db.execute(query, (seq, limit))]
+        return [Row(*row) for row in self._read(query, seq, limit)]
 
     def last_seq(self) -> int:
-        return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM entries").fetchone()[0])
+        return int(self._read("SELECT coalesce(max(seq), 0) FROM entries")[0][0])
 
     def all(self, kind: type[E]) -> Iterator[E]:
         """The entries of one kind, oldest first."""
         query = "SELECT * FROM entries WHERE kind = ? ORDER BY seq"
-        for row in self._db.execute(query, (KIND_OF[kind],)).fetchall():
+        for row in self._read(query, KIND_OF[kind]):
             yield cast(E, from_row(Row(*row)))
 
     def job(self) -> Job:
@@ -118,9 +131,26 @@ class Journal:
         self.write(*lost)
         return lost
 
+    def end(self, last: Pulse, reason: str) -> None:
+        """End the job, since its scheduler will not. `reason` is for the trials that ran."""
+        self.abandon_running(reason, time.time())
+        self.write(last)
+
     def copy_to(self, path: Path) -> None:
         with closing(sqlite3.connect(path)) as copy:
             self._db.backup(copy)
+
+    def _read(self, query: str, *parameters: object) -> list[Any]:
+        if not self._is_shared:
+            return self._db.execute(query, parameters).fetchall()
+        tries = 0
+        while True:
+            try:
+                with closing(self._connect()) as latest:
+                    return latest.execute(query, parameters).fetchall()
+            except sqlite3.DatabaseError:  # On NFS, a file that is replaced goes stale mid-read.
+                if (tries := tries + 1) == _SHARED_READ_TRIES:
+                    raise
 
 
 def read_record(folder: Path) -> Record:

@@ -1,68 +1,52 @@
-"""A sweep in the jobs of a batch system: `python -m mltasks.engine.slurm_job ACTION FOLDER`.
+"""A sweep within one Slurm job: run until the time is nearly up, then leave it to the next job.
 
-FOLDER is on a shared disk, where SQLite and locks cannot be trusted. So each shift has the journal
-on its own node's disk, and publishes every row as a line of a plain file. The next shift starts
-from those lines, and the login node sends them home.
+The sweep's folder is on a shared disk, where SQLite's locks cannot be trusted. So the job works on
+a copy of the journal on its own node, and replaces the shared one whole when it has changed. The
+next job starts from that file, and the login node sends it home.
 """
 
-import json
 import os
 import shutil
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
-from mltasks.engine import feed, supervisor
-from mltasks.engine.entries import Notice, Pulse, Row, from_row
+from mltasks.engine import supervisor
+from mltasks.engine.entries import KIND_OF, Notice, Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.record import Attempt
+from rayrig_common.files import atomic_write
 
 _POLL_SECONDS = 0.2
-_FOLLOW_SECONDS = 10  # Then the launcher looks at the queue again.
-_ROWS_AT_ONCE = 500
+_BYTES_PER_SECOND = 2 << 20  # The most that copies of the journal may load the shared disk with.
+_PULSE_SECONDS = 30  # Between two copies whose only news is the time left.
 
 _HANDED_OVER = "The job's time is nearly up. The sweep goes on in the next job."
 _TOO_SHORT = "The job's time ran out before a trial could start. Ask for more time."
 
 
-def work(shared: SweepFolder, leave_at: str) -> None:
-    """Exits with EX_TEMPFAIL if another shift is needed."""
+def run(shared: SweepFolder, leave_at: float) -> int:
+    """Gives the exit status, which is EX_TEMPFAIL if another job is needed."""
     with tempfile.TemporaryDirectory(dir=os.environ.get("RAYRIG_PREFIX")) as scratch:
-        folder = _local_view(shared, Path(scratch))
-        with Journal(folder) as journal, _row_file(shared).open("a+b") as file:
-            file.seek(0)
-            journal.write_rows(_read(file))
-            file.truncate()
-            began, published = time.time(), journal.last_seq()
+        folder = local_view(shared, Path(scratch))
+        with Journal(folder) as journal:
+            began, publisher = time.time(), Publisher(journal, shared)
             journal.abandon_running("its job ended", began)
-            process = supervisor.attend(folder)
-            while process.poll() is None and time.time() < float(leave_at):
-                published = _publish(journal, published, file)
+            process = supervisor.start_child(folder)
+            while process.poll() is None and time.time() < leave_at:
+                with suppress(OSError):  # A full disk may have room again later.
+                    publisher.publish_if_due(time.monotonic())
                 time.sleep(_POLL_SECONDS)
             folder.stop_request.touch()
             process.wait()
-            if goes_on := journal.pulse().ending == "stopped":
-                goes_on = _hand_over(journal, began)
-            _publish(journal, published, file)
-    sys.exit(os.EX_TEMPFAIL if goes_on else process.returncode)
+            goes_on = journal.pulse().ending == "stopped" and _hand_over(journal, began)
+            publisher.publish()
+    return os.EX_TEMPFAIL if goes_on else process.returncode
 
 
-def follow(shared: SweepFolder, after: str) -> None:
-    feed.relay(shared, _news(shared, int(after), _FOLLOW_SECONDS), sys.stdout.buffer)
-
-
-def fetch(shared: SweepFolder, after: str, extra: str = "") -> None:
-    if extra == feed.CHECKPOINTS:
-        feed.send_checkpoints(shared, sys.stdout.buffer)
-    feed.relay(shared, _news(shared, int(after), 0), sys.stdout.buffer)
-
-
-def _local_view(shared: SweepFolder, root: Path) -> SweepFolder:
+def local_view(shared: SweepFolder, root: Path) -> SweepFolder:
     """A folder whose journal and locks are its own, and whose lasting files are the shared ones."""
     folder = SweepFolder(root)
     folder.private.mkdir()
@@ -77,57 +61,35 @@ def _local_view(shared: SweepFolder, root: Path) -> SweepFolder:
     return folder
 
 
+class Publisher:
+    """Copies a job's journal to the shared disk, less often the larger it is."""
+
+    def __init__(self, journal: Journal, shared: SweepFolder) -> None:
+        self._journal, self._shared = journal, shared
+        self._seq = journal.last_seq()
+        self._news_due = self._pulse_due = 0.0
+
+    def publish_if_due(self, now: float) -> None:
+        if now < self._news_due:
+            return
+        kinds = {row.kind for row in self._journal.rows_after(self._seq)}
+        if kinds - {KIND_OF[Pulse]} or (kinds and now >= self._pulse_due):
+            self.publish()
+            self._news_due = now + self._shared.journal.stat().st_size / _BYTES_PER_SECOND
+            self._pulse_due = now + _PULSE_SECONDS
+
+    def publish(self) -> None:
+        seq, copy = self._journal.last_seq(), self._journal.folder.private / "copy.sqlite"
+        self._journal.copy_to(copy)
+        with atomic_write(self._shared.journal, durable=True) as draft:
+            shutil.copyfile(copy, draft)
+        self._seq = seq
+
+
 def _hand_over(journal: Journal, began: float) -> bool:
-    """Take back the end that the stop wrote, unless every further shift would be as fruitless."""
+    """Take back the end that the stop wrote, unless the next job would get no trial done either."""
     if not any(attempt.started >= began for attempt in journal.all(Attempt)):
         journal.write(Pulse(ending="broken", problem=_TOO_SHORT))
         return False
     journal.write(Notice(time.time(), _HANDED_OVER), Pulse())
     return True
-
-
-def _row_file(shared: SweepFolder) -> Path:
-    return shared.root / "rows.jsonl"
-
-
-def _publish(journal: Journal, after: int, file: IO[bytes]) -> int:
-    for row in journal.rows_after(after):
-        file.write(json.dumps(row).encode() + b"\n")
-        after = row.seq or after
-    file.flush()
-    os.fsync(file.fileno())
-    return after
-
-
-def _read(file: IO[bytes]) -> Iterator[Row]:
-    """The whole lines from here on. The file is left at the start of one that is not."""
-    while line := file.readline():
-        if not line.endswith(b"\n") or b"\0" in line:  # NFS shows what is under way as zeros.
-            file.seek(-len(line), os.SEEK_CUR)
-            return
-        yield Row(*json.loads(line))
-
-
-def _news(shared: SweepFolder, after: int, seconds: float) -> Iterator[list[Row]]:
-    """Batches of rows, until the job has ended or so long has passed."""
-    deadline, position = time.monotonic() + seconds, 0
-    while True:
-        with _row_file(shared).open("rb") as file:  # On NFS, only opening shows what is new.
-            file.seek(position)
-            rows = list(islice((r for r in _read(file) if (r.seq or 0) > after), _ROWS_AT_ONCE))
-            position = file.tell()
-        yield rows
-        if len(rows) < _ROWS_AT_ONCE:
-            if any(map(_is_end, rows)) or time.monotonic() >= deadline:
-                return
-            time.sleep(_POLL_SECONDS)
-
-
-def _is_end(row: Row) -> bool:
-    return isinstance(entry := from_row(row), Pulse) and entry.ending is not None
-
-
-if __name__ == "__main__":
-    action, path, *arguments = sys.argv[1:]
-    chosen = next(function for function in (work, follow, fetch) if function.__name__ == action)
-    chosen(SweepFolder(Path(path).resolve()), *arguments)

@@ -26,6 +26,8 @@ _CLUSTER_SECONDS = 600
 
 def is_supervised(folder: SweepFolder) -> bool:
     """Whether a supervisor or its scheduler is alive. The kernel frees the lock after both."""
+    if folder.is_shared:  # It runs on another node, with a lock of its own.
+        return False
     with folder.scheduler_lock.open("a") as lock:
         return not _try_lock(lock, fcntl.LOCK_SH)
 
@@ -36,13 +38,17 @@ def wait_until_gone(folder: SweepFolder) -> None:
         fcntl.flock(lock, fcntl.LOCK_SH)
 
 
-def spawn(folder: SweepFolder, supervisor: Sequence[str]) -> None:
+def engine_command(action: str, folder: SweepFolder, *arguments: str) -> list[str]:
+    return [sys.executable, "-P", "-m", "mltasks.engine", action, str(folder.root), *arguments]
+
+
+def start_detached(folder: SweepFolder, command: Sequence[str]) -> None:
     """Start a supervisor, unless there is one. It inherits the lock as its standard input."""
     with folder.scheduler_lock.open("a+") as lock, folder.scheduler_log.open("a") as log:
         if _try_lock(lock, fcntl.LOCK_EX):
             # The shell leaves at once, so the supervisor is nobody's child to wait for.
             subprocess.run(
-                ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *supervisor],
+                ["/bin/sh", "-c", 'exec 3<&0; "$@" <&3 3<&- &', "sh", *command],
                 stdin=lock,
                 stdout=log,
                 stderr=log,
@@ -52,9 +58,9 @@ def spawn(folder: SweepFolder, supervisor: Sequence[str]) -> None:
             )
 
 
-def attend(folder: SweepFolder) -> subprocess.Popen[bytes]:
+def start_child(folder: SweepFolder) -> subprocess.Popen[bytes]:
     """Start the folder's only supervisor as a child, so that it ends with a Slurm or Ray job."""
-    command = [sys.executable, "-P", "-m", "mltasks.engine", "supervise", str(folder.root)]
+    command = engine_command("supervise", folder)
     with folder.scheduler_lock.open("a+") as lock, folder.scheduler_log.open("a") as log:
         fcntl.flock(lock, fcntl.LOCK_EX)
         return subprocess.Popen(command, stdin=lock, stdout=log, stderr=log, cwd=folder.private)
@@ -71,16 +77,16 @@ def inherited_lock() -> int:
 
 def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
     """Run the scheduler again and again, until the journal says how the job ended."""
-    command = [sys.executable, "-P", "-m", "mltasks.engine", "schedule", str(folder.root)]
+    command = engine_command("schedule", folder, *scheduler_arguments)
     crashes, silent_seconds = 0, 0.0
-    while not _has_ended(folder):
+    while not has_ended(folder):
         if folder.stop_request.exists():
             _end(folder, Pulse(ending="stopped"))
         elif crashes >= _CRASHES or silent_seconds > _CLUSTER_SECONDS:
-            _end(folder, Pulse(ending="broken", problem=_post_mortem(folder)))
+            _end(folder, Pulse(ending="broken", problem=_why_broken(folder)))
         else:
             results, began = _count_results(folder), time.monotonic()
-            status = subprocess.call([*command, *scheduler_arguments], stdin=inherited_lock())
+            status = subprocess.call(command, stdin=inherited_lock())
             if status:
                 time.sleep(1)
             if status == NO_CLUSTER:
@@ -101,7 +107,7 @@ def _try_lock(file: IO[str], mode: int) -> bool:
     return True
 
 
-def _has_ended(folder: SweepFolder) -> bool:
+def has_ended(folder: SweepFolder) -> bool:
     with Journal(folder) as journal:
         return journal.pulse().ending is not None
 
@@ -114,13 +120,12 @@ def _count_results(folder: SweepFolder) -> int:
 def _end(folder: SweepFolder, pulse: Pulse) -> None:
     with Journal(folder) as journal:
         try:
-            journal.abandon_running("the sweep was stopped", time.time())
-            journal.write(pulse)
+            journal.end(pulse, "the sweep was stopped")
         except sqlite3.OperationalError:  # The disk is full.
             time.sleep(1)
 
 
-def _post_mortem(folder: SweepFolder) -> str:
+def _why_broken(folder: SweepFolder) -> str:
     lines = folder.scheduler_log.read_text(errors="replace").strip().splitlines()
     cause = lines[-1] if lines else "it left no message"
     return f"The scheduler cannot run: {cause}\nIts log is {folder.scheduler_log}."

@@ -79,18 +79,18 @@ def examine(api: JobsApi) -> RayFacts:
         )
     report = remote_commands.run(api, 'python -c "$1"', _PROBE).rpartition(_MARK)[2]
     found = msgspec.json.decode(report.partition("\n")[0])
-    findings = msgspec.convert(found | {"returned": time.time()}, RayFacts)
-    if _release(findings.python) < _release(OLDEST_PYTHON):
+    facts = msgspec.convert(found | {"returned": time.time()}, RayFacts)
+    if _release(facts.python) < _release(OLDEST_PYTHON):
         raise InputError(
-            f"The cluster at {url} runs Python {findings.python}, and rayrig's scheduler needs "
+            f"The cluster at {url} runs Python {facts.python}, and rayrig's scheduler needs "
             f"{OLDEST_PYTHON} or later there. {_NEWER_IMAGE}"
         )
-    if findings.version("ray") != ray:
+    if facts.version("ray") != ray:
         raise InputError(
             f"The cluster at {url} runs Ray {ray}, but the `python` that its jobs get has "
-            f"{findings.version('ray') or 'none'}. Start Ray with its own Python first on PATH."
+            f"{facts.version('ray') or 'none'}. Start Ray with its own Python first on PATH."
         )
-    return findings
+    return facts
 
 
 def _release(version: str) -> list[int]:

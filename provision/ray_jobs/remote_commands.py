@@ -15,6 +15,7 @@ from provision.ssh.failures import last_lines
 PART_BYTES = 64 << 20
 
 _POLL_SECONDS = 0.2
+_OUTPUT = "rayrig-output"  # In a job's log, this line ends what Ray itself has written.
 # A job's output goes to a file in Ray's log folder, the only one that the API serves.
 _FIND_LOGS = 'logs=$(dirname "$(readlink /proc/$$/fd/1)")\n'
 
@@ -27,13 +28,16 @@ def entrypoint(script: str, *arguments: str) -> str:
 
 
 def run(api: JobsApi, script: str, *arguments: str, environment: Environment | None = None) -> str:
-    """Run a script to its end, and return the job's log. Raises NodeError if it fails."""
-    with _submitted(api, "rayrig-errand", entrypoint(script, *arguments), environment) as name:
+    """Run a script to its end, and return what it printed. Raises NodeError if it fails."""
+    command = entrypoint(f"printf '\\n%s\\n' {_OUTPUT}\n{script}", *arguments)
+    with _submitted(api, "rayrig-command", command, environment) as name:
         while not (job := _state(api, name)).has_ended:
             time.sleep(_POLL_SECONDS)
         if job.status != "SUCCEEDED":
             raise _failure(api, job)
-        return api.output(name)
+        # Ray's line is buffered, so it may come after the script's first.
+        log = api.output(name).replace(f"Running entrypoint for job {name}: {command}\n", "")
+        return log.partition(f"\n{_OUTPUT}\n")[2]
 
 
 def unpack(api: JobsApi, archive: IO[bytes], folder: str) -> None:

@@ -41,6 +41,15 @@ class SlurmCluster:
     atop: bool = True
 
     @property
+    def nodes(self) -> int | None:
+        """Of each job. None if the further options say so in a form that is not read here."""
+        asked = [option for option in self.options if option.startswith(("--nodes", "-N"))]
+        if not asked:
+            return None if any(o.startswith(("--nodelist", "-w")) for o in self.options) else 1
+        match = re.fullmatch(r"--nodes=(\d+)", asked[-1])
+        return int(match[1]) if match else None
+
+    @property
     def asks_for_gpus(self) -> bool:
         return any(option.startswith(("--gres=gpu", "--gpus", "-G")) for option in self.options)
 

@@ -39,8 +39,8 @@ def flow(
     `params` maps "STEP.NAME" to a value, like --set. A failed step is a row with status `failed`,
     not an exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
     """
-    from rayrig.flows.running import run_flow
     from rayrig.flows.table import steps_table
+    from rayrig.sweeps.launch import run_flow
     from rayrig.sweeps.request import Request
 
     request = Request.of(locals(), grid=file)

@@ -70,7 +70,7 @@ def _write_sweep(folder: SweepFolder, standing: StepState, grid: Source, flow: R
 def _copy_grid(folder: SweepFolder, step: str, target: Path) -> None:
     """As it was run. Without it, the workbook says so and has the results alone."""
     with Journal(folder) as journal:
-        bundle = folder.archive(journal.job().bundle)
-    with contextlib.suppress(FileNotFoundError), tarfile.open(bundle) as archive:
+        path = folder.archive(journal.job().bundle)
+    with contextlib.suppress(FileNotFoundError), tarfile.open(path) as archive:
         if grid := archive.extractfile(grid_in_archive(step)):
             target.write_bytes(grid.read())

@@ -9,7 +9,7 @@ from typing import Any
 from rayrig.report.page import write_page
 from rayrig.report.provenance import kinds_of_machine
 from rayrig.scaling.results import Results, Size
-from rayrig.scaling.timing import PHASES, Phase, Span
+from rayrig.scaling.timing import PHASES, Phase, PhaseSpan
 
 _MOST_LANES, _MOST_SPANS = 32, 400  # Lanes in one timeline, and spans in one lane.
 
@@ -61,11 +61,11 @@ def _size(results: Results, size: Size) -> dict[str, Any]:
     }
 
 
-def _thinned(spans: Sequence[Span]) -> Iterator[Span]:
+def _thinned(spans: Sequence[PhaseSpan]) -> Iterator[PhaseSpan]:
     """If there are too many spans to draw, merge neighbours, keeping each phase's total."""
     step = 1 if len(spans) <= _MOST_SPANS else math.ceil(len(spans) * len(PHASES) / _MOST_SPANS)
     for first in range(0, len(spans), step):
         totals: dict[Phase, float] = defaultdict(float)
         for phase, seconds in spans[first : first + step]:
             totals[phase] += seconds
-        yield from map(Span._make, totals.items())
+        yield from map(PhaseSpan._make, totals.items())

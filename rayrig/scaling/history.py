@@ -20,6 +20,7 @@ from rayrig.formatting import count
 from rayrig.scaling.study import WARM_UP, runs_in
 from rayrig.sweeps.reruns import Reruns, with_plan
 from rayrig_common.errors import InputError
+from rayrig_common.files import atomic_write
 
 _FILE = "versions.msgpack"
 
@@ -52,8 +53,8 @@ def remember(job: Job) -> None:
     folder = Path(job.home)
     new = Past(replace(job.plan, files={}, notices=()), {})
     others = (past for past in _stored(folder) if past != new)
-    (draft := folder / f".{_FILE}").write_bytes(msgspec.msgpack.encode([new, *others]))
-    draft.replace(folder / _FILE)
+    with atomic_write(folder / _FILE) as draft:
+        draft.write_bytes(msgspec.msgpack.encode([new, *others]))
 
 
 def _stored(folder: Path) -> list[Past]:

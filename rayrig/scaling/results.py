@@ -11,10 +11,11 @@ from mltasks.engine.job import Order
 from mltasks.engine.journal import read_record
 from mltasks.goal import Goal
 from mltasks.plan import Value
+from mltasks.record import Machine
 from mltasks.results.columns import goal_cell
 from mltasks.results.ranking import Spread
 from mltasks.results.trial_results import ranking_of
-from rayrig.scaling.sharing import shared_cores
+from rayrig.formatting import count, listed
 from rayrig.scaling.study import Point, Study
 from rayrig.scaling.timing import PHASES, Phase, Timing, timing_of
 from rayrig_common.errors import InputError
@@ -24,6 +25,8 @@ COLUMNS = (
     *("total_seconds", "total_speedup", *(f"{phase}_seconds" for phase in PHASES)),
     *("cpu_efficiency", "best", "run", "ranked_by", "incomplete"),
 )
+# Two readings of one kernel's start differ by less. Two kernels' starts all but never do.
+_SAME_BOOT_NANOSECONDS = 5_000
 
 
 @dataclass(frozen=True)
@@ -155,3 +158,25 @@ def _of_ratios(ratios: Sequence[float | None]) -> Spread | None:
 
 def _rounded(value: Value) -> Value:
     return float(f"{value:.6g}") if isinstance(value, float) else value
+
+
+def shared_cores(machines: Sequence[Machine]) -> str | None:
+    """A warning if workers share cores: a study then measures that, and not the work."""
+    if sharing := [one.name for one in machines if sum(_same_host(one, m) for m in machines) > 1]:
+        return (
+            f"The nodes {listed(sharing)} share cores: they run on one kernel, as lab nodes and "
+            "containers do. Their speed-up says little about separate machines."
+        )
+    for machine in machines:
+        if 0 < machine.cpus < machine.slots:
+            return (
+                f"{machine.slots} slots share cores on {machine.name}, which has "
+                f"{count(round(machine.cpus), 'core')}. Busy work gains nothing beyond that."
+            )
+    return None
+
+
+def _same_host(one: Machine, other: Machine) -> bool:
+    if one.booted is None or other.booted is None:
+        return False
+    return abs(one.booted - other.booted) < _SAME_BOOT_NANOSECONDS

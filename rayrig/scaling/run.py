@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,29 +13,28 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.engine.transfer import link_or_copy
-from provision.cluster import Cluster
-from provision.inventory import read_inventory
+from mltasks.record import Machine
+from rayrig.backends import ready_backend
+from rayrig.backends.base import Backend
 from rayrig.cluster import BringUp
-from rayrig.formatting import duration
+from rayrig.formatting import duration, listed
 from rayrig.scaling.history import remember
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
 from rayrig.scaling.outputs import write_outputs
 from rayrig.scaling.request import StudyRequest, planned_study
-from rayrig.scaling.results import Measurement, Results
-from rayrig.scaling.sharing import shared_cores
+from rayrig.scaling.results import Measurement, Results, shared_cores
 from rayrig.scaling.study import Point, Study, runs_in
 from rayrig.sweeps import follow, tally
 from rayrig.sweeps.down import down_afterwards
-from rayrig.sweeps.follow import SweepResult, home_disk
+from rayrig.sweeps.follow import RefusedError, SweepResult
 from rayrig.sweeps.launch import launch
-from rayrig.sweeps.lock import exclusively
-from rayrig.sweeps.place import Place, open_place
 from rayrig.sweeps.progress import OnProgress
-from rayrig_common.errors import InputError, RayrigError
+from rayrig.sweeps.run_folder import exclusively, home_disk
+from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
 
-_GOES = 3  # At one point, before faults end the study.
+_TRIES = 3  # Of one timed run, before faults end the study.
 
 
 def run_study(
@@ -44,16 +43,16 @@ def run_study(
     """The study's folder and results. After Ctrl-C they lack some of its points."""
     study, job = planned_study(request)
     folder = SweepFolder(Path(job.home))
-    big_enough = cache(partial(_cluster_of_size, study.workers[-1], bring_up))
-    place_for = partial(open_place, request.sweep.inventory, bring_up=big_enough)
-    runs = _Runs(study, folder.root, place_for, on_progress)
+    nodes = study.workers[-1] if study.on_nodes else 1
+    ready = cache(partial(ready_backend, request.sweep.inventory, bring_up, nodes))
+    runs = _Runs(study, folder.root, ready, on_progress)
     with down_afterwards(request.sweep, partial(runs_in, folder.root)):
         if not folder.root.exists():
-            place_for(folder)  # A place that cannot be had leaves no folder behind.
+            ready()  # A backend that cannot be had leaves no folder behind.
         with exclusively(folder), home_disk(folder), _each_notice_once():
             study.save(folder.root)
             remember(job)
-            end_leftovers(folder.root)
+            _end_leftovers(folder.root)
             try:
                 with suppress(KeyboardInterrupt):
                     runs.fill_in(job)
@@ -66,7 +65,7 @@ def run_study(
 class _Runs:
     study: Study
     folder: Path
-    place_for: Callable[[SweepFolder], Place]
+    ready: Callable[[], Backend]
     on_progress: OnProgress
 
     def fill_in(self, job: Job) -> None:
@@ -78,6 +77,7 @@ class _Runs:
         _log.info("Warming up %s.", study.size(study.workers[-1]))
         warm_up = self._sweep(warm_up_job(study, job))
         machines = warm_up.record.launches[-1].machines
+        _refuse_idle_nodes(machines)
         if warning := shared_cores(machines):
             _log.warning("%s", warning)
         if not study.on_nodes:
@@ -89,13 +89,13 @@ class _Runs:
             write_outputs(self.folder)
 
     def _measure(self, job: Job, point: Point, inputs_of: Path) -> Measurement:
-        for _ in range(_GOES):
+        for _ in range(_TRIES):
             outcome = self._sweep(timed_job(self.study, job, point), inputs_of)
             if measurement := Measurement.read(self.folder, self.study, point):
                 return measurement
             _log.warning("A fault disturbed the run in %s, so it is not used.", outcome.folder.name)
         raise RayrigError(
-            f"{_GOES} runs in a row on {self.study.size(point.workers)} lost a trial, a node or "
+            f"{_TRIES} runs in a row on {self.study.size(point.workers)} lost a trial, a node or "
             f"their scheduler. See {outcome.folder}/report.html, then run the study again."
         )
 
@@ -105,8 +105,7 @@ class _Runs:
         if inputs_of:  # All runs have the same code, though its source is edited meanwhile.
             inputs = SweepFolder(inputs_of).archive(job.bundle).parent
             shutil.copytree(inputs, folder.archive(job.bundle).parent, copy_function=link_or_copy)
-        place = cache(partial(self.place_for, folder))
-        outcome = launch(job, place, self.on_progress)
+        outcome = launch(job, self.ready, self.on_progress)
         if outcome.progress.failed:
             raise RayrigError(
                 f"Trials failed, so the study cannot time them. Their logs are in {folder.root}"
@@ -117,18 +116,13 @@ class _Runs:
         return outcome
 
 
-def _cluster_of_size(nodes: int, bring_up: BringUp, path: Path) -> Cluster:
-    listed = read_inventory(path)
-    if listed.cloud and (rented := 1 + listed.cloud.least) < nodes:
-        raise InputError(
-            f"--workers asks for {nodes} nodes, but {path} starts only {rented}, and a study does "
-            f"not autoscale. Give it `count: {nodes}`."
+def _refuse_idle_nodes(machines: Sequence[Machine]) -> None:
+    """A Ray's head often has no CPUs. It is chosen last, and would count without working."""
+    if idle := [machine.name for machine in machines if not machine.cpus]:
+        raise RefusedError(
+            f"--workers asks for {len(machines)} nodes, but no trial can run on {listed(idle)}, "
+            "for which Ray lists no CPUs. Ask for fewer, or add a node."
         )
-    if len(listed.nodes) < nodes:
-        raise InputError(
-            f"--workers asks for {nodes} nodes, but {path} lists only {len(listed.nodes)}."
-        )
-    return bring_up(path)
 
 
 @contextmanager
@@ -149,8 +143,8 @@ def _each_notice_once() -> Iterator[None]:
         logger.removeFilter(is_new)
 
 
-def end_leftovers(study: Path) -> None:
-    """One that has finished by itself is fetched, and counts."""
+def _end_leftovers(study: Path) -> None:
+    """A study that was cut off may have left a sweep running. One that has finished counts."""
     for folder in runs_in(study):
         try:
             with Journal(folder) as journal:

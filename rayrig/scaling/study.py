@@ -11,6 +11,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Order
 from rayrig.formatting import count
 from rayrig_common.errors import InputError
+from rayrig_common.files import atomic_write
 
 WARM_UP = "warm-up"
 _FILE = "study.json"
@@ -59,9 +60,8 @@ class Study:
         return self.size(workers) + (f", {order}" if len(self.orders) > 1 else "")
 
     def save(self, folder: Path) -> None:
-        draft = folder / f".{_FILE}"
-        draft.write_bytes(msgspec.json.encode(self))
-        draft.replace(folder / _FILE)
+        with atomic_write(folder / _FILE) as draft:
+            draft.write_bytes(msgspec.json.encode(self))
 
     @classmethod
     def load(cls, folder: Path) -> "Study":

@@ -18,7 +18,7 @@ PHASES: Mapping[Phase, str] = {
 }
 
 
-class Span(NamedTuple):
+class PhaseSpan(NamedTuple):
     phase: Phase
     seconds: float
 
@@ -29,7 +29,7 @@ class Lane:
 
     node: str
     slot: int
-    spans: Sequence[Span]
+    spans: Sequence[PhaseSpan]
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def timing_of(record: Record) -> Timing | None:
 
 def _spans(
     start: float, end: float, fetch: tuple[float, float], attempts: Sequence[Attempt]
-) -> Iterator[Span]:
+) -> Iterator[PhaseSpan]:
     ends: list[tuple[Phase, float]] = [("startup", fetch[0]), ("transfer", fetch[1])]
     for attempt in attempts:
         ends += [
@@ -85,7 +85,7 @@ def _spans(
     for phase, until in [*ends, ("idle", end)]:
         # Nodes' times are right only to within a round trip, so they may overlap a little.
         if (until := min(until, end)) > start:
-            yield Span(phase, until - start)
+            yield PhaseSpan(phase, until - start)
             start = until
 
 

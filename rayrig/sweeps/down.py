@@ -1,4 +1,4 @@
-"""`--down`: the cluster is given up once nothing of the work is left on it."""
+"""`--down`: take the cluster down once all of its results are fetched."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -8,9 +8,9 @@ from pathlib import Path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from rayrig import cluster
+from rayrig.backends.cloud import Outstanding
 from rayrig.open_cluster import read_list
 from rayrig.sweeps.follow import RefusedError
-from rayrig.sweeps.outstanding import Outstanding
 from rayrig.sweeps.request import Request
 from rayrig_common.errors import InputError, RayrigError
 

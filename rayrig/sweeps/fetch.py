@@ -13,17 +13,17 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal, read_record
 from provision.cluster import Cluster
+from rayrig.backends import ssh_backend
+from rayrig.backends.base import JobGoneError
+from rayrig.backends.remote_folder import RemoteSweep
+from rayrig.backends.ssh import SshBackend
+from rayrig.backends.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.formatting import count
-from rayrig.sweeps.afar import end
-from rayrig.sweeps.cloud import CloudHead
-from rayrig.sweeps.follow import home_disk, wind_up
-from rayrig.sweeps.head import Head
-from rayrig.sweeps.lock import FolderBusyError, exclusively
+from rayrig.sweeps.follow import collect_and_release
 from rayrig.sweeps.outputs import write_outputs
-from rayrig.sweeps.place import JobGoneError
+from rayrig.sweeps.run_folder import FolderBusyError, exclusively, home_disk
 from rayrig.sweeps.s3 import Mirror, mirrored
-from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
-from rayrig.sweeps.unfetched import HeldSweep, held_sweeps, target_of
+from rayrig.sweeps.unfetched import target_of
 from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
@@ -33,33 +33,35 @@ _STOP_SECONDS = 120  # For a sweep to stop, and again for its own launcher to fi
 
 def fetch_all(cluster: Cluster) -> list[Path]:
     """Gives the folders that got results. Running sweeps go on."""
-    return _fetch_each(cluster, held_sweeps(cluster), is_last=False)
+    head = ssh_backend(cluster)
+    return _fetch_each(head, head.remote_sweeps(), is_last=False)
 
 
 def stop_and_fetch_all(cluster: Cluster) -> list[Path]:
     """As `fetch_all`, for a head that is to be destroyed. If the fetch fails, nothing stops."""
-    if not (sweeps := held_sweeps(cluster)):
+    head = ssh_backend(cluster)
+    if not (sweeps := head.remote_sweeps()):
         return []
-    folders = _fetch_each(cluster, sweeps, is_last=False)
+    folders = _fetch_each(head, sweeps, is_last=False)
     for sweep in (sweep for sweep in sweeps if sweep.is_running and not sweep.has_ended):
         _log.warning("Stopping the sweep of %s.", sweep.home)
         with suppress(JobGoneError):
-            Head(SweepFolder(Path(sweep.home)), cluster).outpost(sweep.id).control("stop")
+            head.control(sweep.id, SweepFolder(Path(sweep.home)), "stop")
     deadline = time.monotonic() + _STOP_SECONDS
-    while running := [sweep for sweep in held_sweeps(cluster) if sweep.is_running]:
+    while running := [sweep for sweep in head.remote_sweeps() if sweep.is_running]:
         if time.monotonic() > deadline:
             raise RayrigError(f"The sweep of {running[0].home} does not stop. Is the disk full?")
         time.sleep(0.5)
-    return list(dict.fromkeys(folders + _fetch_each(cluster, held_sweeps(cluster), is_last=True)))
+    return list(dict.fromkeys(folders + _fetch_each(head, head.remote_sweeps(), is_last=True)))
 
 
-def _fetch_each(cluster: Cluster, sweeps: Iterable[HeldSweep], *, is_last: bool) -> list[Path]:
+def _fetch_each(head: SshBackend, sweeps: Iterable[RemoteSweep], *, is_last: bool) -> list[Path]:
     """One that fails does not keep the others from coming home."""
     folders: list[Path] = []
     problems = []
     for sweep in sweeps:
         try:
-            folders += filter(None, [_fetch(cluster, sweep, is_last)])
+            folders += filter(None, [_fetch(head, sweep, is_last)])
         except RayrigError as error:
             problems.append(f"The sweep of {sweep.home or sweep.path} cannot be fetched. {error}")
     if problems:
@@ -67,9 +69,9 @@ def _fetch_each(cluster: Cluster, sweeps: Iterable[HeldSweep], *, is_last: bool)
     return folders
 
 
-def _fetch(cluster: Cluster, sweep: HeldSweep, is_last: bool) -> Path | None:
+def _fetch(head: SshBackend, sweep: RemoteSweep, is_last: bool) -> Path | None:
     if sweep.error:
-        raise RayrigError(f"Its journal on {cluster.inventory.head.name}: {sweep.error}.")
+        raise RayrigError(f"Its journal on {head.name}: {sweep.error}.")
     found = target_of(sweep)
     if not (found.missing or found.is_waiting):
         return None
@@ -83,7 +85,7 @@ def _fetch(cluster: Cluster, sweep: HeldSweep, is_last: bool) -> Path | None:
             # The folder's own launcher may have done it meanwhile.
             if (found := target_of(sweep)).folder != folder:
                 return None
-            _fill(folder, cluster, sweep, is_last)
+            _fill(folder, head, sweep, is_last)
     except FolderBusyError:
         if is_last:
             raise
@@ -97,7 +99,7 @@ def _fetch(cluster: Cluster, sweep: HeldSweep, is_last: bool) -> Path | None:
     return folder.root
 
 
-def _explain_new(folder: SweepFolder, sweep: HeldSweep) -> None:
+def _explain_new(folder: SweepFolder, sweep: RemoteSweep) -> None:
     _log.warning("That is a new folder, since %s no longer holds the sweep.", sweep.home)
     results = (each for each in read_record(folder.root).latest().values() if each.ending == "done")
     if bare := sum(not folder.trial(result.trial).exists() for result in results):
@@ -107,23 +109,21 @@ def _explain_new(folder: SweepFolder, sweep: HeldSweep) -> None:
         )
 
 
-def _fill(folder: SweepFolder, cluster: Cluster, sweep: HeldSweep, is_last: bool) -> None:
-    head = (CloudHead if cluster.inventory.cloud else Head)(folder, cluster)
-    outpost = head.outpost(sweep.id)
+def _fill(folder: SweepFolder, head: SshBackend, sweep: RemoteSweep, is_last: bool) -> None:
     if not folder.journal.exists():
-        outpost.fetch_inputs()
+        head.fetch_inputs(sweep.id, folder)
     with Journal(folder, create=True) as journal:
         extra = [feed.CHECKPOINTS] if is_last and not sweep.has_ended else []
-        outpost.mirror("fetch", journal, lambda: None, *extra)
+        head.receive(sweep.id, journal, lambda: None, "fetch", *extra)
         job = journal.job()
         _find_grid(folder, job)
         if is_last and journal.pulse().ending is None:
-            end(journal, Pulse(ending="stopped"), "its cluster was taken down")
+            journal.end(Pulse(ending="stopped"), "its cluster was taken down")
         if journal.pulse().ending:
-            wind_up(head, job, journal)
+            collect_and_release(head, job, journal)
         else:
             (unmark_unconfirmed if sweep.is_running else mark_unconfirmed)(journal)
-            head.collect_traces(job, None)
+            head.collect_traces(job, folder, None)
     write_outputs(folder)
 
 

@@ -1,12 +1,9 @@
-"""Seeing a started job through: following it, stopping it, and bringing everything home."""
+"""`attach`, `stop` and `report`: follow a started job, end it, and bring everything home."""
 
-import errno
 import logging
 import shlex
-import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,23 +14,26 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt, Record
-from rayrig.flows.tally import StepTally
+from rayrig.backends import open_backend
+from rayrig.backends.base import Backend, JobGoneError
+from rayrig.backends.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.periodic import every
-from rayrig.sweeps.afar import end
-from rayrig.sweeps.full_disk import RunFolderDisk
-from rayrig.sweeps.lock import FolderBusyError, exclusively, is_followed
 from rayrig.sweeps.outputs import results_refresher, write_outputs
-from rayrig.sweeps.place import JobGoneError, Place, place_of
 from rayrig.sweeps.progress import OnProgress, Progress
-from rayrig.sweeps.tally import Tally
-from rayrig.sweeps.unconfirmed import mark_unconfirmed, unmark_unconfirmed
+from rayrig.sweeps.run_folder import (
+    FolderBusyError,
+    RunFolderDisk,
+    exclusively,
+    home_disk,
+    is_followed,
+)
+from rayrig.sweeps.tally import StepTally, Tally
 from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 
-LOST = "lost"  # As an outcome's ending: the job has not ended, and is not known to be running.
+LOST = "lost"  # As a result's ending: the job has not ended, and is not known to be running.
 
-_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 _TRACE_SECONDS = 30
 _RESULTS_SECONDS = 2
 _WRITE_SECONDS_PER_TRIAL = 0.01  # Keeps the first rewrite of a huge table from coming too soon.
@@ -55,10 +55,11 @@ class SweepResult:
     interrupted: bool = False  # By Ctrl-C.
 
 
-def see_through(
-    place: Place, job: Job, folder: SweepFolder, journal: Journal, on_progress: OnProgress
+def follow_to_end(
+    backend: Backend, job: Job, journal: Journal, on_progress: OnProgress
 ) -> SweepResult:
     """Follow a job to its end. Ctrl-C stops it; the outputs are written however it ends."""
+    folder = journal.folder
     disk = RunFolderDisk(folder)
     disk.when_there_is_room(partial(unmark_unconfirmed, journal))
     tally, interrupted = _tally(job, journal), False
@@ -68,18 +69,18 @@ def see_through(
         disk.look()
         on_progress(tally.update())
 
-    follow = partial(disk.when_there_is_room, partial(place.follow, job, journal, on_news))
+    follow = partial(disk.when_there_is_room, partial(backend.follow, job, journal, on_news))
     try:
         with (
             every(pause, results_refresher(folder)),
-            every(_TRACE_SECONDS, partial(place.collect_traces, job, None)),
+            every(_TRACE_SECONDS, partial(backend.collect_traces, job, folder, None)),
         ):
             try:
                 follow()
             except KeyboardInterrupt:
                 _log.warning("Stopping. What has finished is kept.")
                 interrupted = True
-                place.stop(job)
+                backend.stop(job, folder)
                 follow()
     except RayrigError:
         mark_unconfirmed(journal)
@@ -87,19 +88,19 @@ def see_through(
         raise
     pulse = journal.pulse()
     if pulse.ending == "refused":
-        place.release(job)
+        backend.release(job, folder)
         raise RefusedError(_in_grid(job, pulse.problem or ""))
-    wind_up(place, job, journal)
+    collect_and_release(backend, job, journal)
     record = write_outputs(folder)
     if pulse.problem:
         raise RayrigError(pulse.problem)
     return SweepResult(folder.root, record, tally.update(), pulse.ending, interrupted=interrupted)
 
 
-def wind_up(place: Place, job: Job, journal: Journal) -> None:
+def collect_and_release(backend: Backend, job: Job, journal: Journal) -> None:
     ends = (attempt.finished or 0 for attempt in journal.all(Attempt))
-    place.collect_traces(job, until=max([job.requested, *ends]))
-    place.release(job)
+    backend.collect_traces(job, journal.folder, until=max([job.requested, *ends]))
+    backend.release(job, journal.folder)
 
 
 def attach(path: Path, on_progress: OnProgress) -> SweepResult:
@@ -113,8 +114,8 @@ def attach(path: Path, on_progress: OnProgress) -> SweepResult:
             job = journal.job()
             if journal.pulse().ending:
                 wait_until_gone(folder)
-                return standing(folder, journal)
-            return see_through(place_of(job, folder), job, folder, journal, on_progress)
+                return current_result(folder, journal)
+            return follow_to_end(open_backend(job.inventory), job, journal, on_progress)
 
 
 def stop(path: Path) -> SweepResult:
@@ -123,7 +124,7 @@ def stop(path: Path) -> SweepResult:
         job = journal.job()
         if journal.pulse().ending is None:
             try:
-                place_of(job, folder).stop(job)
+                open_backend(job.inventory).stop(job, folder)
             except JobGoneError:
                 with exclusively(folder):
                     give_up(journal)
@@ -131,18 +132,18 @@ def stop(path: Path) -> SweepResult:
 
 
 def report(path: Path) -> SweepResult:
-    """Rebuild the outputs, with what is new on the head if that can be had."""
+    """Rebuild the outputs, with what is new on the backend if that can be had."""
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal, home_disk(folder):
         problem = catch_up(folder, journal)
-        outcome = standing(folder, journal)
-    if problem is None or outcome.ending:
-        return outcome
-    counts = outcome.progress  # Another launcher may not have noticed yet.
+        result = current_result(folder, journal)
+    if problem is None or result.ending:
+        return result
+    counts = result.progress  # Another launcher may not have noticed yet.
     progress = replace(
         counts, running=0, pending=counts.pending + counts.running, seconds_left=None
     )
-    return replace(outcome, progress=progress, ending=LOST, problem=problem)
+    return replace(result, progress=progress, ending=LOST, problem=problem)
 
 
 def catch_up(folder: SweepFolder, journal: Journal) -> str | None:
@@ -161,13 +162,13 @@ def catch_up(folder: SweepFolder, journal: Journal) -> str | None:
 def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
     job = journal.job()
     try:
-        place = place_of(job, folder)
-        is_running = place.is_running(job)  # Asked first: it may end during the fetch.
-        place.fetch(job, journal)
+        backend = open_backend(job.inventory)
+        is_running = backend.is_running(job, folder)  # First: it may end during the fetch.
+        backend.fetch(job, journal)
         if journal.pulse().ending:
-            wind_up(place, job, journal)
+            collect_and_release(backend, job, journal)
             return None
-        place.collect_traces(job, None)
+        backend.collect_traces(job, folder, None)
     except RayrigError as error:
         return _out_of_reach(error)
     if is_running:
@@ -180,10 +181,10 @@ def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
 
 
 def _probe(folder: SweepFolder, job: Job) -> str | None:
-    """The launcher that holds the folder starts the job, or revives it, if it can reach it."""
+    """The launcher that holds the folder starts the job, or restarts it, if it can reach it."""
     try:
         with suppress(JobGoneError):
-            place_of(job, folder).is_running(job)
+            open_backend(job.inventory).is_running(job, folder)
     except RayrigError as error:
         return _out_of_reach(error)
     return None
@@ -196,23 +197,10 @@ def _out_of_reach(error: RayrigError) -> str:
 
 def give_up(journal: Journal) -> None:
     """End a job whose scheduler cannot be reached."""
-    end(journal, Pulse(ending="stopped"), reason="its cluster was out of reach")
+    journal.end(Pulse(ending="stopped"), reason="its cluster was out of reach")
 
 
-@contextmanager
-def home_disk(folder: SweepFolder) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, sqlite3.OperationalError) as error:
-        if isinstance(error, OSError) and error.errno not in _UNWRITABLE:
-            raise
-        raise RayrigError(
-            f"The run folder {folder.root} cannot be written: {error}. No finished trial is lost: "
-            "make room, and run the same command again."
-        ) from None
-
-
-def standing(folder: SweepFolder, journal: Journal) -> SweepResult:
+def current_result(folder: SweepFolder, journal: Journal) -> SweepResult:
     progress = _tally(journal.job(), journal).update()
     pulse = journal.pulse()
     return SweepResult(folder.root, write_outputs(folder), progress, pulse.ending, pulse.problem)

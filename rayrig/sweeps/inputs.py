@@ -15,6 +15,7 @@ from mltasks.engine.links import link_holding
 from mltasks.plan import Plan
 from mltasks.planning.versions.digests import digest_of, is_env_file
 from rayrig_common.errors import InputError
+from rayrig_common.files import DRAFT_PREFIX, atomic_write
 from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
@@ -48,12 +49,12 @@ def packed_inputs(folder: SweepFolder, plan: Plan) -> Iterator[Callable[[str], N
             ) from None
 
         def move_in(name: str) -> None:
-            bundle = folder.archive(name)
-            bundle.parent.mkdir(exist_ok=True)
-            shutil.move(scratch / "files", _draft(folder))
-            _put_in_place(_draft(folder), bundle)
-            shutil.move(scratch / "grid", _draft(folder))
-            _put_in_place(_draft(folder), bundle.with_name(grid.name))
+            archive = folder.archive(name)
+            archive.parent.mkdir(exist_ok=True)
+            # An archive of the same version may be there, which a full disk must not damage.
+            for copy, target in (("files", archive), ("grid", archive.with_name(grid.name))):
+                with atomic_write(target, durable=True) as draft:
+                    shutil.move(scratch / copy, draft)
 
         yield move_in
 
@@ -79,32 +80,23 @@ def private_links(plan: Plan) -> dict[str, str]:
 
 def copy_released_inputs(folder: SweepFolder, job: Job, version: str) -> None:
     """Give an archive of release 0.1.0 the name of its version, and leave its secrets out."""
-    with suppress(FileNotFoundError, tarfile.TarError):
-        with (
-            tarfile.open(folder.archive(job.bundle)) as old,
-            tarfile.open(_draft(folder), "w") as new,
-        ):
-            for member in old:
-                if not is_env_file(member.name):
-                    new.addfile(member, old.extractfile(member))
-        _put_in_place(_draft(folder), folder.archive(version))
+    with (
+        suppress(FileNotFoundError, tarfile.TarError),
+        tarfile.open(folder.archive(job.bundle)) as old,
+        atomic_write(folder.archive(version), durable=True) as draft,
+        tarfile.open(draft, "w") as new,
+    ):
+        for member in old:
+            if not is_env_file(member.name):
+                new.addfile(member, old.extractfile(member))
 
 
 def drop_inputs(folder: SweepFolder, *, but: Collection[str]) -> None:
+    """Also the drafts that a killed launcher left."""
     pattern = folder.archive("*")
-    for bundle in set(pattern.parent.glob(pattern.name)).difference(map(folder.archive, but)):
-        bundle.unlink()
-
-
-def _draft(folder: SweepFolder) -> Path:
-    return folder.private / "input"
-
-
-def _put_in_place(draft: Path, target: Path) -> None:
-    """An archive of the same version may be there, which a full disk must not tear."""
-    with draft.open() as file:
-        os.fsync(file.fileno())
-    shutil.move(draft, target)
+    found = {*pattern.parent.glob(pattern.name), *pattern.parent.glob(f"{DRAFT_PREFIX}*")}
+    for archive in found.difference(map(folder.archive, but)):
+        archive.unlink()
 
 
 def _refuse_to_overwrite(folder: SweepFolder, grid: Path) -> None:

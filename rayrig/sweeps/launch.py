@@ -1,4 +1,4 @@
-"""Start a job in a run folder, which may already hold earlier work."""
+"""Start a sweep or a flow in a run folder, which may already hold earlier work."""
 
 import logging
 from collections.abc import Callable, Mapping
@@ -14,42 +14,54 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.links import drop_links, save_links
 from mltasks.engine.steps.resume import resumed
 from mltasks.engine.supervisor import wait_until_gone
+from mltasks.plan import Value
 from mltasks.record import Attempt
 from mltasks.s3.finder import links_to
+from rayrig.backends import open_backend, ready_backend
+from rayrig.backends.base import Backend, JobGoneError
 from rayrig.cluster import BringUp
 from rayrig.formatting import count
 from rayrig.sweeps.down import down_afterwards
 from rayrig.sweeps.follow import (
     SweepResult,
+    collect_and_release,
+    current_result,
+    follow_to_end,
     give_up,
-    home_disk,
-    see_through,
-    standing,
-    wind_up,
 )
 from rayrig.sweeps.inputs import drop_inputs, packed_inputs, private_links
-from rayrig.sweeps.lock import exclusively
-from rayrig.sweeps.place import JobGoneError, Place, open_place, place_of
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reruns import History, Reruns
+from rayrig.sweeps.run_folder import exclusively, home_disk
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
 from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
 
-
 _RUN_AGAIN = Reruns()
+
+
+class StillRunningError(InputError):
+    """Leaving out -i would have moved a live sweep from its cluster to this machine."""
 
 
 def run_sweep(request: Request, bring_up: BringUp, on_progress: OnProgress) -> SweepResult:
     if not is_run_folder(request.grid):
-        return plan_and_run(request, plan_grid, bring_up, on_progress)
+        return _plan_and_run(request, plan_grid, bring_up, on_progress)
     with run_folder(request.grid) as here:
         return _run(resumed_job(request, SweepFolder(here)), request, bring_up, on_progress)
 
 
-def plan_and_run(
+def run_flow(
+    request: Request, params: Mapping[str, Value | Path], bring_up: BringUp, on_progress: OnProgress
+) -> SweepResult:
+    from mltasks.flows import plan_flow
+
+    return _plan_and_run(request, lambda _: plan_flow(request.grid, params), bring_up, on_progress)
+
+
+def _plan_and_run(
     request: Request, planner: Planner, bring_up: BringUp, on_progress: OnProgress
 ) -> SweepResult:
     mirror = Mirror.of(request.out) if request.out else None
@@ -60,11 +72,11 @@ def plan_and_run(
 
 def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress) -> SweepResult:
     folder = SweepFolder(Path(job.home))
-    ready_place = cache(partial(open_place, request.inventory, folder, bring_up))
+    ready = cache(partial(ready_backend, request.inventory, bring_up))
     with down_afterwards(request, lambda: [folder]):
         return launch(
             job,
-            ready_place,
+            ready,
             on_progress,
             retry_failed=request.retry_failed,
             detach=request.detach,
@@ -72,27 +84,23 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
         )
 
 
-class StillRunningError(InputError):
-    """Leaving out -i would have moved a live sweep from its cluster to this machine."""
-
-
 def launch(
     job: Job,
-    ready_place: Callable[[], Place],
+    ready: Callable[[], Backend],
     on_progress: OnProgress,
     *,
     retry_failed: bool = False,
     detach: bool = False,
     reruns: Reruns = _RUN_AGAIN,
 ) -> SweepResult:
-    """Run what the job's folder still lacks. `ready_place` is called only if there is any."""
+    """Run what the job's folder still lacks. Only then is `ready` asked for the backend."""
     folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
     private = cache(partial(private_links, job.plan))
     is_new = not folder.archive(job.bundle).exists()  # Or it is resumed with the folder's files.
     with ExitStack() as stack:
         move_in = stack.enter_context(packed_inputs(folder, job.plan)) if is_new else None
         if not folder.journal.exists():
-            ready_place()  # A place that cannot be had leaves no run folder behind.
+            ready()  # A backend that cannot be had leaves no run folder behind.
         stack.enter_context(exclusively(folder))
         stack.enter_context(home_disk(folder))
         journal = stack.enter_context(Journal(folder, create=True))
@@ -103,13 +111,13 @@ def launch(
         proposed, history = job, History(job, folder, journal) if is_new else None
         vouch = history.consult(reruns) if history else False
         job = history.job() if history else job
-        if earlier and not retry_failed and _is_under_way(job, earlier, ready_place, journal):
+        if earlier and not retry_failed and _is_already_started(job, earlier, ready, journal):
             _log.info("This sweep was already started.")
             job = earlier
         else:
             if earlier:
                 private()  # Nothing is stopped for the sake of a job that cannot start.
-                _close(earlier, job, ready_place, folder, journal)
+                _close(earlier, job, ready, folder, journal)
                 history = history and History(proposed, folder, journal)  # With what was fetched.
             wait_until_gone(folder)
             job, latest = history.job(vouch=vouch) if history else job, journal.latest()
@@ -118,20 +126,20 @@ def launch(
                 job = replace(job, again={attempt.trial: attempt.number for attempt in failed})
             if job.plan.steps:
                 job = resumed(job, latest, folder)
-            place = None
+            backend = None
             if job.wanted(latest):
                 _tell_of_left_files(job, latest)
-                links, place = links | private(), ready_place()
-                job = place.adapt(job)
+                links, backend = links | private(), ready()
+                job = backend.adapt(job)
             if history and move_in:
                 history.keep_released_inputs()
                 move_in(job.bundle)
-            _record(job, history, folder, journal, is_complete=place is None)
-            _start(job, links, place, folder, journal)
-            detach = detach or place is None
+            _record(job, history, folder, journal, is_complete=backend is None)
+            _start(job, links, backend, journal)
+            detach = detach or backend is None
         if detach:
-            return standing(folder, journal)
-        return see_through(ready_place(), job, folder, journal, on_progress)
+            return current_result(folder, journal)
+        return follow_to_end(ready(), job, journal, on_progress)
 
 
 def _ranked_as(last: Job | None, job: Job) -> Job:
@@ -161,22 +169,20 @@ def _record(
         drop_inputs(folder, but={job.bundle, *history.versions_in_use(job.plan)})
 
 
-def _start(
-    job: Job, links: Mapping[str, str], place: Place | None, folder: SweepFolder, journal: Journal
-) -> None:
-    if place is None:
+def _start(job: Job, links: Mapping[str, str], backend: Backend | None, journal: Journal) -> None:
+    if backend is None:
         _log.info("Every trial already has its result.")
         return
-    save_links(folder, links)
+    save_links(journal.folder, links)
     try:
-        place.start(job, journal)
+        backend.start(job, journal)
     finally:
         if job.inventory:  # They have gone to where the scheduler is.
-            drop_links(folder)
+            drop_links(journal.folder)
 
 
-def _is_under_way(
-    job: Job, earlier: Job, ready_place: Callable[[], Place], journal: Journal
+def _is_already_started(
+    job: Job, earlier: Job, ready: Callable[[], Backend], journal: Journal
 ) -> bool:
     """Whether the folder's earlier job is this very one, and still there to be followed."""
     # A flow's trials grow in number as it runs, and its steps' keys stand for them.
@@ -184,35 +190,35 @@ def _is_under_way(
     if not (before == now and (earlier.rules, earlier.inventory) == (job.rules, job.inventory)):
         return False
     try:
-        ready_place().fetch(earlier, journal)
+        ready().fetch(earlier, journal)
     except JobGoneError:
         return False
     return journal.pulse().ending in (None, "complete")
 
 
 def _close(
-    earlier: Job, job: Job, ready_place: Callable[[], Place], folder: SweepFolder, journal: Journal
+    earlier: Job, job: Job, ready: Callable[[], Backend], folder: SweepFolder, journal: Journal
 ) -> None:
     """Stop the folder's earlier job and fetch its results, so that none is computed twice."""
 
-    def close_at(place: Place) -> None:
-        place.fetch(earlier, journal)
+    def close_at(backend: Backend) -> None:
+        backend.fetch(earlier, journal)
         if earlier.inventory and not job.inventory and journal.pulse().ending is None:
             raise StillRunningError(
                 f"The sweep in {folder.root} is still running on {earlier.inventory}. Follow it "
                 "with `rayrig attach`, or end it with `rayrig stop` before moving it here."
             )
-        place.stop(earlier)
-        place.follow(earlier, journal, lambda: None)
-        wind_up(place, earlier, journal)
+        backend.stop(earlier, folder)
+        backend.follow(earlier, journal, lambda: None)
+        collect_and_release(backend, earlier, journal)
 
-    here = ready_place()  # Nothing is stopped for the sake of a job that cannot start.
+    here = ready()  # Nothing is stopped for the sake of a job that cannot start.
     if bool(earlier.inventory) == bool(job.inventory):  # Even two lists may name one head.
         with suppress(JobGoneError):
             return close_at(here)
     if earlier.inventory != job.inventory:
         try:
-            return close_at(place_of(earlier, folder))
+            return close_at(open_backend(earlier.inventory))
         except StillRunningError:
             raise
         except RayrigError as error:

@@ -31,7 +31,7 @@ def write_outputs(folder: SweepFolder) -> Record:
 
 
 def results_refresher(folder: SweepFolder) -> Callable[[], None]:
-    """A chore that rewrites the results whenever a trial has started or ended since last time."""
+    """A task that rewrites the results whenever a trial has started or ended since last time."""
     written: Sequence[Attempt] | None = None
 
     def refresh() -> None:

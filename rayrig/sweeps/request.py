@@ -17,7 +17,7 @@ from mltasks.goal import Goal
 from mltasks.plan import Plan
 from mltasks.planning import PlanOptions, make_plan
 from provision.inventory import read_inventory
-from rayrig.sweeps.place import lasting_name
+from rayrig.backends import lasting_name
 from rayrig.sweeps.reruns import Ask, Reruns
 from rayrig.time_options import parse_deadline, parse_timeout
 from rayrig_common.errors import InputError

@@ -8,8 +8,8 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.goal import Goal
-from rayrig.sweeps.follow import SweepResult, catch_up, home_disk, standing
-from rayrig.sweeps.lock import exclusively
+from rayrig.sweeps.follow import SweepResult, catch_up, current_result
+from rayrig.sweeps.run_folder import exclusively, home_disk
 from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ def rerank(path: Path, metric: str) -> SweepResult:
             if (job.rules.asha or job.rules.search) and goal != read_record(folder.root).goal:
                 _log.warning("--asha or --search chose which trials ran by the earlier metric.")
             journal.write(replace(job, rules=replace(job.rules, goal=goal, is_reranked=True)))
-            return standing(folder, journal)
+            return current_result(folder, journal)
 
 
 def _check_given(goal: Goal, folder: SweepFolder) -> None:

@@ -15,6 +15,7 @@ from typing import Self
 import msgspec
 from filelock import FileLock
 from platformdirs import user_data_path
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
@@ -24,7 +25,7 @@ from mltasks.s3.bucket import Bucket, OutageError
 from rayrig.periodic import every
 from rayrig.sweeps.follow import give_up
 from rayrig_common.errors import InputError, RayrigError
-from rayrig_common.files import DRAFT_PREFIX
+from rayrig_common.files import DRAFT_PREFIX, atomic_write
 from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ _STATE = SweepFolder(Path()).private / "bucket.json"
 _AT_ONCE = 8
 _PUSH_SECONDS = 5
 _TRACE_SECONDS = 300  # A trace is sent whole each time that it has grown.
-_PATIENCE_SECONDS = 600
+_OUTAGE_SECONDS = 600
 
 
 @dataclass
@@ -52,8 +53,8 @@ class Mirror:
     def __init__(self, address: Address) -> None:
         self.address, self._bucket = address, Bucket(address.bucket)
         copies = user_data_path("rayrig").resolve() / "runs"
-        place = hashlib.sha256(f"{self._bucket.endpoint} {address}".encode()).hexdigest()[:8]
-        self.folder = SweepFolder(copies / f"{address.path.rpartition('/')[2][:40]}-{place}")
+        digest = hashlib.sha256(f"{self._bucket.endpoint} {address}".encode()).hexdigest()[:8]
+        self.folder = SweepFolder(copies / f"{address.path.rpartition('/')[2][:40]}-{digest}")
 
     @classmethod
     def of(cls, path: Path) -> Self | None:
@@ -66,7 +67,7 @@ class Mirror:
     def holds_run(self) -> bool:
         return self.folder.journal.exists() or bool(self._bucket.listing(self.address / JOURNAL))
 
-    def take_on(self) -> Path | None:
+    def claim(self) -> Path | None:
         """Make this copy the run's own. Gives where an outdated one was put, if it had more."""
         with self._lock():
             state, aside = _read_state(self.folder.root), None
@@ -166,9 +167,8 @@ class Mirror:
             return journal.last_seq() > seq
 
     def _save(self, state: _State) -> None:
-        partial = self.folder.root / _STATE.with_suffix(".partial")
-        partial.write_bytes(msgspec.json.encode(state))
-        partial.replace(self.folder.root / _STATE)
+        with atomic_write(self.folder.root / _STATE) as draft:
+            draft.write_bytes(msgspec.json.encode(state))
 
     def _lock(self) -> FileLock:
         return FileLock(f"{self.folder.root}.lock")
@@ -218,7 +218,7 @@ def mirrored(mirror: Mirror | None) -> Iterator[None]:
     if mirror is None:
         yield
         return
-    if aside := mirror.take_on():
+    if aside := mirror.claim():
         _log.warning("%s has changed since. What it lacks is kept in %s.", mirror.address, aside)
     try:
         with every(_PUSH_SECONDS, _pusher(mirror)):
@@ -246,21 +246,24 @@ def _pusher(mirror: Mirror) -> Callable[[], None]:
 
 
 def _push_the_rest(mirror: Mirror) -> None:
-    deadline, has_waited = time.monotonic() + _PATIENCE_SECONDS, False
-    while True:
-        try:
-            mirror.push()
-        except InputError as error:
-            later = f"Nothing is lost: `rayrig report {mirror.address}` sends the rest."
-            if not isinstance(error, OutageError):
-                raise RayrigError(str(error)) from None
-            if time.monotonic() > deadline:
-                raise RayrigError(f"{error}\n{later}") from None
-            if not has_waited:
-                _log.warning("Waiting for %s to answer; Ctrl-C gives up. %s", mirror.address, later)
-            has_waited = True
-            time.sleep(_PUSH_SECONDS)
-        else:
-            if mirror.folder.journal.exists():
-                _log.info("%s is up to date.", mirror.address)
-            return
+    later = f"Nothing is lost: `rayrig report {mirror.address}` sends the rest."
+
+    def warn(state: RetryCallState) -> None:
+        if state.attempt_number == 1:
+            _log.warning("Waiting for %s to answer; Ctrl-C gives up. %s", mirror.address, later)
+
+    retrying = Retrying(
+        retry=retry_if_exception_type(OutageError),
+        wait=wait_fixed(_PUSH_SECONDS),
+        stop=stop_after_delay(_OUTAGE_SECONDS),
+        before_sleep=warn,
+        reraise=True,
+    )
+    try:
+        retrying(mirror.push)
+    except OutageError as error:
+        raise RayrigError(f"{error}\n{later}") from None
+    except InputError as error:
+        raise RayrigError(str(error)) from None
+    if mirror.folder.journal.exists():
+        _log.info("%s is up to date.", mirror.address)

@@ -76,9 +76,9 @@ def test_what_slurm_would_refuse_is_said_before_anything_is_created(
     slurm_lab, tmp_path, settings, message
 ):
     project, before = Project(tmp_path, LOOK_AROUND, rows(1)), jobs(slurm_lab)
-    place = slurm_file(slurm_lab, tmp_path, **{"folder": "/shared/unused"} | settings)
+    backend = slurm_file(slurm_lab, tmp_path, **{"folder": "/shared/unused"} | settings)
 
-    assert message in project.sweep("-i", place, status=2).stderr
+    assert message in project.sweep("-i", backend, status=2).stderr
 
     assert not project.out.exists()
     assert jobs(slurm_lab) == before
@@ -112,12 +112,12 @@ def test_two_sweeps_share_a_node_and_get_traces_without_atop(slurm_lab, tmp_path
         time.sleep(10)
         return {"score": 1}
     """
-    place = slurm_file(slurm_lab, tmp_path, nodes=1, atop=False, options="[--nodelist=node1]")
+    backend = slurm_file(slurm_lab, tmp_path, nodes=1, atop=False, options="[--nodelist=node1]")
     projects = []
     for x in (0, 1):
         (tmp_path / str(x)).mkdir()
         projects.append(Project(tmp_path / str(x), meet, [{"x": x}], "--timeout", "4m"))
-        projects[-1].sweep("-i", place, "--detach")
+        projects[-1].sweep("-i", backend, "--detach")
     for project in projects:
         assert rayrig_json("attach", project.out)["done"] == 1
         assert set(api.traces(project.out, "ray")["node"]) == {"node1"}
@@ -139,9 +139,9 @@ def test_a_sweep_saves_before_the_time_limit_and_goes_on_unattended(slurm_lab, t
 
 def test_stop_cancels_a_job_that_waits(slurm_lab, tmp_path):
     project = Project(tmp_path, LOOK_AROUND, rows(1))
-    place = slurm_file(slurm_lab, tmp_path, options="[--begin=now+1hour]")
-    assert "waits in the queue" in project.sweep("-i", place, "--detach").stderr
-    assert "(BeginTime), to start at about" in rayrig("status", "-i", place).stdout
+    backend = slurm_file(slurm_lab, tmp_path, options="[--begin=now+1hour]")
+    assert "waits in the queue" in project.sweep("-i", backend, "--detach").stderr
+    assert "(BeginTime), to start at about" in rayrig("status", "-i", backend).stdout
 
     rayrig("stop", project.out)
 
@@ -151,8 +151,8 @@ def test_stop_cancels_a_job_that_waits(slurm_lab, tmp_path):
 
 def test_stop_cancels_a_job_that_runs_and_keeps_its_results(slurm_lab, tmp_path):
     project = Project(tmp_path, OUTLASTS_ITS_JOB, rows(2))
-    project.sweep("-i", place := slurm_file(slurm_lab, tmp_path), "--detach")
-    (sweep,) = wait_until(lambda: rayrig_json("status", "-i", place)["unfetched"], pause=5)
+    project.sweep("-i", backend := slurm_file(slurm_lab, tmp_path), "--detach")
+    (sweep,) = wait_until(lambda: rayrig_json("status", "-i", backend)["unfetched"], pause=5)
     assert rayrig_json(*sweep["command"].split()[1:])["done"] == 1
 
     rayrig("stop", project.out)
@@ -163,14 +163,14 @@ def test_stop_cancels_a_job_that_runs_and_keeps_its_results(slurm_lab, tmp_path)
     (checkpoint,) = project.out.glob(".rayrig/checkpoints/*")
     assert checkpoint.read_text() == column(project, "job")[0]
 
-    project.sweep("-i", place)  # Without its checkpoint, it never ends.
+    project.sweep("-i", backend)  # Without its checkpoint, it never ends.
 
 
 def test_a_job_that_fails_is_explained_by_its_log(slurm_lab, tmp_path):
     project = Project(tmp_path, LOOK_AROUND, rows(1))
-    place = slurm_file(slurm_lab, tmp_path, setup="[module load cuda]")
+    backend = slurm_file(slurm_lab, tmp_path, setup="[module load cuda]")
 
-    message = project.sweep("-i", place, status=1).stderr
+    message = project.sweep("-i", backend, status=1).stderr
 
     assert "is FAILED" in message
     assert "module: command not found" in message

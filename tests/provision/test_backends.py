@@ -24,7 +24,7 @@ from tests.provision.inventory.test_examples import EXAMPLES, HEADS, SAVED_AS
 @pytest.fixture
 def written(tmp_path):
     def write(text):
-        (path := tmp_path / "place.yml").write_text(text)
+        (path := tmp_path / "backend.yml").write_text(text)
         return path
 
     return write
@@ -44,9 +44,9 @@ def test_the_examples_commented_settings_are_real(name, written):
     lines = [
         line.replace("  # ", "  ", 1) if is_setting(line) else line for line in text.split("\n")
     ]
-    place = read_backend(written("\n".join(lines)))
-    assert place.pip_packages == ("scikit-learn",)
-    assert place.folder.startswith("/scratch")
+    backend = read_backend(written("\n".join(lines)))
+    assert backend.pip_packages == ("scikit-learn",)
+    assert backend.folder.startswith("/scratch")
 
 
 def is_setting(line):
@@ -124,7 +124,7 @@ def test_values_are_read_as_typed(setting, options, written):
     ],
 )
 def test_a_mistake_is_named_with_its_file_and_fix(text, message, written):
-    with pytest.raises(InputError, match=r"place\.yml") as raised:
+    with pytest.raises(InputError, match=r"backend\.yml") as raised:
         read_backend(written(text))
     assert message in str(raised.value)
 

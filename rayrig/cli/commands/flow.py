@@ -42,7 +42,7 @@ def flow(
     from rayrig.cli.prompts import ask_on_terminal
     from rayrig.cli.views.progress import bring_up_on_screen, live_progress
     from rayrig.cli.views.summary import exit_as, summarise
-    from rayrig.flows.running import run_flow
+    from rayrig.sweeps.launch import run_flow
     from rayrig.sweeps.request import Request
 
     request = Request.of(locals(), grid=file, ask=ask_on_terminal())

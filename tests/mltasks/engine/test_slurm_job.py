@@ -1,34 +1,90 @@
-"""The login node's side of a batch job: rows in a plain file that another machine is writing."""
+"""A Slurm job's journal on its way home: published on a shared disk, and read on a login node."""
 
 import io
-import json
+import sqlite3
+import time
+
+import pytest
 
 from benchmarks.engine.simulation import job_of
-from mltasks.engine import feed, slurm_job
-from mltasks.engine.entries import to_row
+from mltasks.engine import feed
+from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.slurm_job import Publisher, local_view
 from mltasks.plan import Trial
 from mltasks.record import Attempt
 
 
-def test_a_row_comes_home_with_its_files_only_once_its_line_is_whole(tmp_path, capsysbinary):
-    shared, home = SweepFolder(tmp_path / "shared"), SweepFolder(tmp_path / "home")
-    home.root.mkdir()
-    lines = []
-    for seq, trial in enumerate(("a", "b"), start=2):
-        shared.trial(trial).mkdir(parents=True)
-        (shared.trial(trial) / "model").write_text(trial)
-        row = to_row(Attempt(trial, 1, "node1", 0, 1, 0, 1, "done"))._replace(seq=seq)
-        lines.append(json.dumps(row) + "\n")
-    first, second = lines
-
-    with Journal(home, create=True) as journal:
+@pytest.fixture
+def home(tmp_path):
+    with Journal(SweepFolder(tmp_path), create=True) as journal:
         journal.write(job_of([Trial("a", 1, {}), Trial("b", 2, {})]))
-        for rest, expected in ((second[:-1], "a"), ("\0" * 9 + second[9:], "a"), (second, "ab")):
-            (shared.root / "rows.jsonl").write_text(first + rest)
-            slurm_job.fetch(shared, str(journal.last_seq()))
-            stream = io.BytesIO(capsysbinary.readouterr().out)
-            assert feed.receive(stream, home, journal, lambda: None)
-            assert "".join(journal.latest()) == expected
-    assert (home.trial("b") / "model").read_text() == "b"
+        yield journal
+
+
+@pytest.fixture
+def shared(tmp_path, home):
+    (folder := SweepFolder(tmp_path / "shared")).private.mkdir(parents=True)
+    folder.shared_mark.touch()
+    home.copy_to(folder.journal)
+    return folder
+
+
+@pytest.fixture
+def on_node(tmp_path, shared):
+    (tmp_path / "node").mkdir()
+    with Journal(local_view(shared, tmp_path / "node")) as journal:
+        yield journal
+
+
+def finish(journal, trial):
+    journal.folder.trial(trial).mkdir()
+    (journal.folder.trial(trial) / "model").write_text(trial)
+    journal.write(Attempt(trial, 1, "node1", 0, 1, 0, 1, "done"))
+
+
+def fetched(shared, home):
+    feed.send(shared, home.last_seq(), stream := io.BytesIO(), follow=False)
+    assert feed.receive(io.BytesIO(stream.getvalue()), home.folder, home, lambda: None)
+    return "".join(home.latest())
+
+
+def test_a_result_comes_home_once_published_and_no_lock_is_made(home, shared, on_node):
+    publisher = Publisher(on_node, shared)
+    with Journal(shared) as opened_before:
+        finish(on_node, "a")
+        publisher.publish()
+        finish(on_node, "b")
+        assert fetched(shared, home) == "".join(opened_before.latest()) == "a"
+        publisher.publish()
+        assert fetched(shared, home) == "".join(opened_before.latest()) == "ab"
+        assert list(shared.root.glob("journal*")) == [shared.journal]
+    assert (home.folder.trial("b") / "model").read_text() == "b"
+    assert not shared.scheduler_lock.exists()
+
+
+def test_copies_are_spaced_by_their_size_and_the_time_left_alone_waits_longer(shared, on_node):
+    publisher, start = Publisher(on_node, shared), time.monotonic()
+
+    def is_published(seconds):
+        publisher.publish_if_due(start + seconds)
+        with Journal(shared) as copy:
+            return copy.last_seq() == on_node.last_seq()
+
+    finish(on_node, "a")
+    assert is_published(0)
+    finish(on_node, "b")
+    assert [is_published(seconds) for seconds in (0.001, 1)] == [False, True]
+    on_node.write(Pulse(seconds_left=5))
+    assert [is_published(seconds) for seconds in (2, 40)] == [False, True]
+
+
+def test_a_read_that_a_new_copy_interrupts_is_repeated(shared, monkeypatch):
+    def stale_once(*_):
+        monkeypatch.undo()
+        raise sqlite3.OperationalError("disk I/O error")
+
+    with Journal(shared) as journal:
+        monkeypatch.setattr(Journal, "_connect", stale_once)
+        assert len(journal.job().plan.trials) == 2

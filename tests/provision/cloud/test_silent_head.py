@@ -10,9 +10,9 @@ from mltasks.engine.folder import SweepFolder
 from provision.cloud.fleet import Fleet
 from provision.inventory import read_inventory
 from rayrig import cluster
-from rayrig.sweeps.cloud import CloudHead
+from rayrig.backends.cloud import CloudBackend
+from rayrig.backends.ssh import SshBackend
 from rayrig.sweeps.down import down_afterwards
-from rayrig.sweeps.head import Head
 from rayrig.sweeps.request import Request
 
 
@@ -23,7 +23,7 @@ class Sweep:
         home.mkdir(exist_ok=True)
         self.path, self.folder = path, SweepFolder(home)
         self.fleet = Fleet(read_inventory(path))
-        self.head = CloudHead(self.folder, self.fleet.cluster())
+        self.head = CloudBackend(self.fleet.cluster())
         self.job = Mock(id="abc", home=str(home), requested=0)
         self.head.start(self.job, Mock())
 
@@ -31,7 +31,7 @@ class Sweep:
 @pytest.fixture
 def sweep(openstack, rent, monkeypatch, tmp_path):
     for name in ("start", "release"):
-        monkeypatch.setattr(Head, name, lambda *_: None)
+        monkeypatch.setattr(SshBackend, name, lambda *_: None)
     rent(path := openstack.file(count=1))
     return Sweep(path, tmp_path / "run")
 
@@ -57,8 +57,8 @@ def test_unfetched_results_keep_it_until_they_are_given_up(
 @pytest.mark.parametrize("how", ["fetched", "gone"])
 def test_it_is_released_if_nothing_can_be_lost(openstack, sweep, monkeypatch, how):
     if how == "fetched":
-        monkeypatch.setattr("rayrig.sweeps.cloud.is_timed", lambda _: True)
-        sweep.head.release(sweep.job)
+        monkeypatch.setattr("rayrig.backends.cloud.is_timed", lambda _: True)
+        sweep.head.release(sweep.job, sweep.folder)
     else:
         sweep.fleet.delete(sweep.fleet.listing())
     rayrig.down(sweep.path)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rayrig.scaling.outputs import write_outputs
-from rayrig.scaling.sharing import shared_cores
+from rayrig.scaling.results import shared_cores
 from rayrig.scaling.study import Study
 from rayrig.scaling.timing import PHASES, timing_of
 from tests.browser import chromium, opened, plotted

@@ -12,13 +12,13 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.links import save_links
 from mltasks.engine.worker.downloads import downloads_of
 from mltasks.plan import Source, StoredFile, Trial
+from rayrig.backends.remote_folder import pack
 from rayrig.sweeps import launch
-from rayrig.sweeps.parcel import pack
 
 LINK = "http://127.0.0.1:9/data/a.txt?X-Amz-Signature=0123abcd"
 
 
-def test_links_go_to_the_place_in_a_private_file_and_none_stays_at_home(tmp_path, monkeypatch):
+def test_links_go_to_the_backend_in_a_private_file_and_none_stays_at_home(tmp_path, monkeypatch):
     home, there = SweepFolder(tmp_path / "home"), SweepFolder(tmp_path / "there")
     (grid := tmp_path / "grid.csv").write_text("data\ns3://data/a.txt\n")
     job = job_of([Trial("a", 2, {})])
@@ -27,20 +27,20 @@ def test_links_go_to_the_place_in_a_private_file_and_none_stays_at_home(tmp_path
     job = replace(job, plan=plan, home=str(home.root), inventory="nodes.yml")
 
     def start(job, journal):
-        with (tmp_path / "parcel").open("wb") as parcel:
-            pack(home, job, journal, {}, parcel)
+        with (tmp_path / "archive").open("wb") as archive:
+            pack(job, journal, {}, archive)
 
-    place = Mock(adapt=lambda job: job, start=start)
+    backend = Mock(adapt=lambda job: job, start=start)
     monkeypatch.setattr(launch, "links_to", lambda files: dict.fromkeys(files, LINK))
-    launch.launch(job, lambda: place, lambda _: None, detach=True)
+    launch.launch(job, lambda: backend, lambda _: None, detach=True)
 
-    with tarfile.open(tmp_path / "parcel") as parcel:
-        parcel.extractall(there.root, filter="tar")
+    with tarfile.open(tmp_path / "archive") as archive:
+        archive.extractall(there.root, filter="tar")
     files = (file for file in (*home.root.rglob("*"), *there.root.rglob("*")) if file.is_file())
     assert [file for file in files if b"0123abcd" in file.read_bytes()] == [there.links]
     assert there.links.stat().st_mode & 0o777 == 0o600
-    (tmp_path / "shift").mkdir()
-    for folder in (there, slurm_job._local_view(there, tmp_path / "shift")):
+    (tmp_path / "node").mkdir()
+    for folder in (there, slurm_job.local_view(there, tmp_path / "node")):
         assert [download.link for download in downloads_of(plan, folder)] == [LINK]
 
 

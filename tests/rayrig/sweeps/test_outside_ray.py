@@ -166,9 +166,9 @@ def test_the_oldest_ray_gets_the_packages_that_it_lacks(tmp_path, monkeypatch):
     programs = environment_with(tmp_path / "env", f"ray[default]=={OLDEST_RAY}.*", "click<8.3")
     project = Project(tmp_path, "import six\n" + SQUARE, ROWS)
     with outside_ray("--num-cpus=2", programs=programs, token=False) as ray:
-        place = tmp_path / "ray.yml"
-        place.write_text(f"ray:\n  address: {ray.url}\n  pip_packages: [six]\n")
-        assert "Ray installs msgspec==" in project.sweep("-i", place).stderr
+        backend = tmp_path / "ray.yml"
+        backend.write_text(f"ray:\n  address: {ray.url}\n  pip_packages: [six]\n")
+        assert "Ray installs msgspec==" in project.sweep("-i", backend).stderr
     assert column(project, "score") == ["1", "4", "9"]
 
 

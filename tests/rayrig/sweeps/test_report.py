@@ -35,7 +35,7 @@ def kill_all_of(folder):
     (supervisor,) = (
         process
         for process in psutil.process_iter(["cmdline"])
-        if (process.info["cmdline"] or [])[-2:] == ["rayrig.sweeps.embedded", str(folder.root)]
+        if (process.info["cmdline"] or [])[-2:] == ["rayrig.sweeps.local_process", str(folder.root)]
     )
     processes = [supervisor, *supervisor.children(recursive=True)]
     locks = {file.path for each in processes for file in open_files(each)}

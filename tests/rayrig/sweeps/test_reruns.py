@@ -1,4 +1,4 @@
-"""What runs again after an edit. Launches are real, and their place ends each trial at once."""
+"""What runs again after an edit. Launches are real, and their backend ends each trial at once."""
 
 import csv
 import logging
@@ -41,7 +41,7 @@ steps:
 """
 
 
-class Place:
+class InstantBackend:
     def __init__(self, folder):
         self.folder, self.ran, self.failing, self.most = folder, [], (), None
         self.is_touched = False
@@ -85,13 +85,13 @@ class Project:
 
     def launch(self, job, request, **behaviour):
         """Gives what ran."""
-        self.place = place = Place(SweepFolder(Path(job.home)))
-        vars(place).update(behaviour)
+        self.backend = backend = InstantBackend(SweepFolder(Path(job.home)))
+        vars(backend).update(behaviour)
         options = {"retry_failed": request.retry_failed, "reruns": request.reruns}
         self._caplog.clear()
-        self.job = launch.launch(job, place.ready, print, detach=True, **options)
+        self.job = launch.launch(job, backend.ready, print, detach=True, **options)
         self.said = "\n".join(self._caplog.messages)
-        return place.ran
+        return backend.ran
 
     def sweep(self, grid="grid.csv", *, failing=(), most=None, planner=plan_grid, **options):
         options = {"trainer": "train.py:train", "out": self.folder.root, **options}
@@ -125,7 +125,7 @@ def project(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(project.root)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(logging.getLogger("rayrig"), "propagate", True)
-    monkeypatch.setattr(launch, "standing", lambda folder, journal: journal.job())
+    monkeypatch.setattr(launch, "current_result", lambda folder, journal: journal.job())
     return project
 
 
@@ -182,7 +182,7 @@ def test_what_no_trial_reads_reruns_nothing(project, files):
     project.sweep()
     for name, text in files.items():
         project.write(name, text)
-    assert (project.sweep(), project.said, project.place.is_touched) == ([], "", False)
+    assert (project.sweep(), project.said, project.backend.is_touched) == ([], "", False)
     assert len(project.archives()) == 1
 
 
@@ -468,7 +468,7 @@ def test_cancelling_touches_nothing(project):
     project.write("data/c.csv", "2")
     with pytest.raises(InputError, match="Cancelled"):
         project.sweep(ask=lambda: "cancel")
-    assert (project.place.is_touched, project.archives()) == (False, before)
+    assert (project.backend.is_touched, project.archives()) == (False, before)
 
 
 def test_results_that_are_still_on_the_cluster_are_told_of_and_can_be_kept(project):
@@ -614,7 +614,7 @@ def test_an_env_file_reaches_the_nodes_and_is_never_stored(project, tmp_path):
     env = project.write(".env", "TOKEN=not-a-real-one")
     project.write(".env.example", "TOKEN=")
     project.sweep(inventory=Path("nodes.yml"), most=1)
-    fetch_stored(project.place.downloads, tmp_path / "node")
+    fetch_stored(project.backend.downloads, tmp_path / "node")
     assert (tmp_path / "node/.env").read_text() == env.read_text()
     assert holding(project.folder.root, b"not-a-real-one") == []
     assert not project.folder.links.exists()
@@ -623,7 +623,7 @@ def test_an_env_file_reaches_the_nodes_and_is_never_stored(project, tmp_path):
     env.unlink()
     with pytest.raises(InputError, match=r"\.env cannot be read.*has no copy"):
         project.resume()
-    assert not project.place.is_touched
+    assert not project.backend.is_touched
     env.write_text("TOKEN=another")
     assert project.resume() == BOTH[1:]
     assert ".env has changed" in project.said

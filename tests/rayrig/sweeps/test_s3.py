@@ -143,7 +143,7 @@ def test_a_run_moves_to_the_machine_that_last_took_it_on(s3, tmp_path, monkeypat
             return [notice.message for notice in journal.all(Notice)]
 
     first, second = machine("first"), machine("second")
-    first.take_on()
+    first.claim()
     note(first, "sent")
     for name in ("kept.txt", "dropped.txt"):
         (first.folder.root / name).write_text(name)
@@ -152,13 +152,13 @@ def test_a_run_moves_to_the_machine_that_last_took_it_on(s3, tmp_path, monkeypat
     first.push()
     assert s3.keys("moving") == {".owner", "journal.sqlite", "kept.txt"}
 
-    second.take_on()
+    second.claim()
     assert note(second, "later") == ["sent", "later"]
     second.push()
     note(first, "unsent")
     with pytest.raises(InputError, match="another machine has taken the run on"):
         first.push()
-    aside = first.take_on()
+    aside = first.claim()
     assert note(first, "back") == ["sent", "later", "back"]
     with Journal(replace(first.folder, root=aside)) as journal:
         assert [notice.message for notice in journal.all(Notice)] == ["sent", "unsent"]
@@ -166,7 +166,7 @@ def test_a_run_moves_to_the_machine_that_last_took_it_on(s3, tmp_path, monkeypat
     first.push()
     for key in s3.keys("moving"):
         s3.client.delete_object(Bucket=BUCKET, Key=f"moving/{key}")
-    assert (first.take_on() / "kept.txt").exists(), "the last copy outlives the bucket's"
+    assert (first.claim() / "kept.txt").exists(), "the last copy outlives the bucket's"
 
 
 GATED = """

@@ -5,16 +5,24 @@ import importlib.util
 import logging
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
+from mltasks.engine.job import Job
 from provision.node_lock import NODE_LOCK
 from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
+
+
+def with_local_python(job: Job) -> Job:
+    """For trials that run in this machine's own environment."""
+    is_builtin = job.plan.trainer.kind == "builtin"
+    return replace(job, python=python_with_tensorflow()) if is_builtin else job
 
 
 def python_with_tensorflow() -> str | None:

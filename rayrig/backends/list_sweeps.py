@@ -1,4 +1,4 @@
-"""A script for the head, which prints a line of JSON about each sweep folder that it is given.
+"""A script for a backend, which prints a line of JSON about each sweep folder that it is given.
 
 It reads the journal by itself, since the code in a folder is that of the rayrig that sent it.
 """
@@ -35,9 +35,10 @@ def describe(folder: Path) -> dict[str, Any]:
 
 
 def _rows(folder: Path) -> Iterator[Any]:
-    """Under a batch system the journal stays as it was sent, and later rows are in a file."""
+    """Under Slurm, release 0.1.0 left the journal as it was sent, and put later rows in a file."""
     journal, later = (folder / "journal.sqlite").as_uri(), folder / "rows.jsonl"
-    options = "immutable=1" if later.exists() else "mode=rw"
+    is_shared = later.exists() or (folder / ".rayrig/shared-disk").exists()
+    options = "immutable=1" if is_shared else "mode=rw"
     with closing(sqlite3.connect(f"{journal}?{options}", uri=True)) as db:
         yield from db.execute("SELECT * FROM entries ORDER BY seq")
     with suppress(FileNotFoundError, ValueError), later.open() as lines:  # One may be half written.

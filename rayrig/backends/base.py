@@ -1,0 +1,175 @@
+"""What every backend does alike: follow a sweep, retry lost connections, restart the scheduler."""
+
+import logging
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import IO
+
+from mltasks.engine import feed
+from mltasks.engine.entries import Pulse
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from provision.errors import NodeError
+from rayrig.backends.remote_folder import RemoteSweep
+from rayrig.backends.unconfirmed import mark_unconfirmed, unmark_unconfirmed
+from rayrig.backends.warnings import DiskWarning, Warnings
+from rayrig_common.errors import RayrigError
+
+_log = logging.getLogger(__name__)
+
+_MOST_RESTARTS = 5  # With no new row between them.
+_RETRY_SECONDS = 600
+
+OnRows = Callable[[], None]
+
+
+class JobGoneError(RayrigError):
+    """The backend answers, but no longer holds the job."""
+
+    def __init__(self, backend: str) -> None:
+        super().__init__(
+            f"{backend} no longer holds this sweep. "
+            "Start it again with the same --out: it does only what is missing."
+        )
+
+
+class Backend(ABC):
+    """A subclass gives the start of a job, and a transport to the actions of `mltasks.engine`.
+
+    `folder`, like a journal's, is the run folder on this machine. Methods raise NodeError if the
+    backend does not answer, and JobGoneError if it does not hold the job.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name  # Of the machine that holds its sweeps, for messages.
+        self._warnings, self._disk = Warnings(), DiskWarning(name)
+
+    # The transport.
+
+    @abstractmethod
+    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
+        """Run an action to its end, and give what it printed."""
+
+    @abstractmethod
+    def stream(
+        self, job_id: str, folder: SweepFolder, action: str, *arguments: str
+    ) -> AbstractContextManager[IO[bytes]]:
+        """What an action writes, as it does so. Raise EOFError in the block if it breaks off."""
+
+    # The start of a job, and its end.
+
+    def prepare(self, nodes: int) -> None:  # noqa: B027 - not every backend needs it
+        """Get ready for new jobs on so many nodes. Raises InputError if none could run."""
+
+    @abstractmethod
+    def adapt(self, job: Job) -> Job:
+        """The job as it is to run here. Raises InputError if it cannot."""
+
+    @abstractmethod
+    def start(self, job: Job, journal: Journal) -> None:
+        """Start the job, which is in the journal, so that it outlives this process."""
+
+    def restart(self, job: Job, folder: SweepFolder) -> None:
+        """Start a job again that neither runs nor has an `ending`."""
+        self.control(job.id, folder, "start")
+
+    def is_running(self, job: Job, folder: SweepFolder) -> bool:
+        """Whether something is at work on the job, or queued to be. Starts nothing."""
+        return bool(self.control(job.id, folder, "status").strip())
+
+    def ending(self, job: Job) -> Pulse | None:
+        """How the job has ended, if the backend has ended it for good."""
+        return None
+
+    def stop(self, job: Job, folder: SweepFolder) -> None:
+        """Ask the job to end, without waiting."""
+        self.control(job.id, folder, "stop")
+
+    @abstractmethod
+    def log_location(self, job: Job, folder: SweepFolder) -> str:
+        """Where the user finds the scheduler's log."""
+
+    @abstractmethod
+    def collect_traces(self, job: Job, folder: SweepFolder, until: float | None) -> None:
+        """Fetch the monitors' new samples. `until` is given once the job has ended."""
+
+    @abstractmethod
+    def release(self, job: Job, folder: SweepFolder) -> None:
+        """Delete what an ended job left, now that all of it is in the run folder."""
+
+    @abstractmethod
+    def remote_sweeps(self) -> list[RemoteSweep]:
+        """The sweeps that it holds and that are not released yet, whoever started them."""
+
+    # Following a job, which is the same everywhere.
+
+    def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
+        """Keep the run folder up to date until the job has ended."""
+        restarts: Counter[int] = Counter()
+        # Counted from the first error, not from the last row: one large file may take a long time.
+        give_up_at: float | None = None
+
+        def on_rows() -> None:
+            nonlocal give_up_at
+            if give_up_at is not None:
+                unmark_unconfirmed(journal)
+            give_up_at = None
+            on_news()
+
+        while journal.pulse().ending is None:
+            try:
+                self._follow_once(job, journal, on_rows, restarts)
+            except NodeError as error:
+                if give_up_at is None:
+                    give_up_at = time.monotonic() + _RETRY_SECONDS
+                    _log.warning("%s Trying again.", error)
+                    mark_unconfirmed(journal)
+                elif time.monotonic() > give_up_at:
+                    raise RayrigError(
+                        f"{error}\nThe sweep may still be running. Follow it again with `rayrig "
+                        "attach`, or run the rest elsewhere with the same --out and another -i."
+                    ) from None
+                time.sleep(1)
+
+    def fetch(self, job: Job, journal: Journal, on_rows: OnRows = lambda: None) -> None:
+        """Bring the run folder up to date once."""
+        ending = self.ending(job)  # Asked first, so that an ended job has no rows left to come.
+        self.receive(job.id, journal, on_rows, "fetch")
+        if ending and journal.pulse().ending is None:
+            self.receive(job.id, journal, on_rows, "fetch", feed.CHECKPOINTS)
+            has_failed = ending.ending == "broken"
+            journal.end(ending, "its job failed" if has_failed else "the sweep was stopped")
+
+    def receive(
+        self, job_id: str, journal: Journal, on_rows: OnRows, action: str, *extra: str
+    ) -> None:
+        """Store the rows and files that `follow` or `fetch` sends, after the journal's last row."""
+        after = str(journal.last_seq())
+        with self.stream(job_id, journal.folder, action, after, *extra) as stream:
+            if not feed.receive(stream, journal.folder, journal, on_rows, self._disk.update):
+                raise EOFError
+
+    def _follow_once(
+        self, job: Job, journal: Journal, on_rows: OnRows, restarts: Counter[int]
+    ) -> None:
+        if self.is_running(job, journal.folder):
+            self.receive(job.id, journal, on_rows, "follow")
+            return
+        self.fetch(job, journal, on_rows)
+        if journal.pulse().ending is None:
+            restarts[seq := journal.last_seq()] += 1
+            if restarts[seq] > _MOST_RESTARTS:
+                log = self.log_location(job, journal.folder)
+                raise RayrigError(f"The scheduler keeps dying as it starts. Its log is {log}.")
+            self.restart(job, journal.folder)
+
+
+def on_clock(job: Job, ahead: float) -> Job:
+    """The job with its times on a clock that is so many seconds ahead of this machine's."""
+    rules = replace(job.rules, stop_at=job.rules.stop_at and job.rules.stop_at + ahead)
+    return replace(job, requested=job.requested + ahead, rules=rules)

@@ -1,0 +1,74 @@
+"""This machine as a backend, on an embedded Ray. The scheduler works straight in the run folder."""
+
+import sys
+import time
+from contextlib import AbstractContextManager
+from typing import IO
+
+from mltasks.engine import supervisor
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from provision.shell import LocalShell
+from rayrig.backends.base import Backend, OnRows
+from rayrig.backends.environment import with_local_python
+from rayrig.backends.remote_folder import RemoteSweep
+from rayrig.backends.shell import output_of, streaming
+
+_POLL_SECONDS = 0.1
+
+
+class LocalBackend(Backend):
+    def __init__(self) -> None:
+        super().__init__("this machine")
+
+    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
+        command = supervisor.engine_command(action, folder, *arguments)
+        return output_of(LocalShell(), self.name, command)
+
+    def stream(
+        self, job_id: str, folder: SweepFolder, action: str, *arguments: str
+    ) -> AbstractContextManager[IO[bytes]]:
+        command = supervisor.engine_command(action, folder, *arguments)
+        return streaming(LocalShell(), self.name, command)
+
+    def adapt(self, job: Job) -> Job:
+        return with_local_python(job)
+
+    def start(self, job: Job, journal: Journal) -> None:
+        self.restart(job, journal.folder)
+
+    def restart(self, job: Job, folder: SweepFolder) -> None:
+        command = [sys.executable, "-P", "-m", "rayrig.sweeps.local_process", str(folder.root)]
+        supervisor.start_detached(folder, command)
+
+    def is_running(self, job: Job, folder: SweepFolder) -> bool:
+        return supervisor.is_supervised(folder)
+
+    def stop(self, job: Job, folder: SweepFolder) -> None:
+        folder.stop_request.touch()
+
+    def log_location(self, job: Job, folder: SweepFolder) -> str:
+        return str(folder.scheduler_log)
+
+    def collect_traces(self, job: Job, folder: SweepFolder, until: float | None) -> None:
+        """The sweep's own process writes them."""
+
+    def release(self, job: Job, folder: SweepFolder) -> None:
+        """There is no second copy."""
+
+    def remote_sweeps(self) -> list[RemoteSweep]:
+        return []
+
+    def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
+        super().follow(job, journal, on_news)
+        supervisor.wait_until_gone(journal.folder)  # It saves the traces after the job's end.
+        on_news()
+
+    def receive(
+        self, job_id: str, journal: Journal, on_rows: OnRows, action: str, *extra: str
+    ) -> None:
+        """The rows are here already."""
+        while action == "follow" and supervisor.is_supervised(journal.folder):
+            on_rows()
+            time.sleep(_POLL_SECONDS)

@@ -1,0 +1,169 @@
+"""A Ray that rayrig did not start as a backend, reached through its Jobs API alone."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import IO
+
+from mltasks.engine.entries import Pulse
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from monitoring.clock import Span
+from monitoring.ray.fetch import SAMPLER, RaySamples
+from provision.errors import NodeError
+from provision.ray_jobs import remote_commands
+from provision.ray_jobs.address import RayAddress
+from provision.ray_jobs.api import JobsApi, Submission
+from provision.ray_jobs.preflight import RayFacts, examine
+from provision.ssh.failures import last_lines
+from rayrig.backends.base import Backend, JobGoneError, on_clock
+from rayrig.backends.remote_folder import (
+    RemoteSweep,
+    control_script,
+    listing_command,
+    pack,
+    parse_listing,
+)
+from rayrig_common.errors import InputError
+
+_log = logging.getLogger(__name__)
+
+_ENGINE = ("msgspec", "numpy", "psutil")
+_BUILTIN_TRAINER = ("tensorflow", "keras", "gensim", "pandas")
+_INSTALL_SECONDS = 1800
+
+# Each script gets the sweep's folder on the head first. That disk may forbid executing files.
+_RUN = """cd "$1"; python -P sampler.py "$logs/$2.samples" &
+trap "kill $! || true" EXIT
+sh control run
+"""
+_CONTROL = """cd "$1"; shift
+[ ! -e control ] || exec sh control "$@"
+# Release 0.1.0 sent no control script.
+[ "$1" != stop ] || exec touch .rayrig/stop
+export PYTHONPATH="$PWD/code${PYTHONPATH:+:$PYTHONPATH}"
+exec python -P -m mltasks.engine.hosted "$1" "$PWD" "$2"
+"""
+_REMOVE = 'rm -rf "$1" "$logs/$2.samples" "$logs/$2"-*.stream'
+
+
+class RayJobsBackend(Backend):
+    def __init__(self, address: RayAddress) -> None:
+        super().__init__(f"the head at {address.url}")
+        self._address, self._api = address, JobsApi(address)
+        self._samples: dict[str, RaySamples] = {}  # By job.
+
+    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
+        words = [self._home(job_id), action, *arguments]
+        environment = self._environment_of(job_id)
+        return remote_commands.run(self._api, _CONTROL, *words, environment=environment)
+
+    @contextmanager
+    def stream(
+        self, job_id: str, folder: SweepFolder, action: str, *arguments: str
+    ) -> Iterator[IO[bytes]]:
+        name, words = f"{_name(job_id)}-{action}", [self._home(job_id), action, *arguments]
+        environment = self._environment_of(job_id)
+        try:
+            with remote_commands.streaming(self._api, name, _CONTROL, words, environment) as stream:
+                yield stream
+        except EOFError:
+            raise NodeError(f"Lost touch with the Ray at {self._address.url}.") from None
+
+    def prepare(self, nodes: int) -> None:
+        _log.info("Ray %s answers at %s.", self._facts.version("ray"), self._address.url)
+
+    def adapt(self, job: Job) -> Job:
+        facts = self._facts
+        if job.plan.trainer.kind == "builtin":
+            self._warnings.give(
+                f"The cluster has {difference}, so metrics may differ slightly."
+                for difference in facts.differences(_BUILTIN_TRAINER)
+            )
+        if packages := self._packages(job):
+            _log.info("Ray installs %s on each node, for this sweep.", ", ".join(packages))
+            try:
+                remote_commands.run(self._api, "true", environment=_with_pip(packages))
+            except NodeError as error:
+                raise InputError(f"{error}\nPut these packages in the cluster's image.") from None
+        elastic = facts.autoscales and job.rules.nodes is None
+        return on_clock(replace(job, elastic=elastic), facts.clock_ahead)
+
+    def start(self, job: Job, journal: Journal) -> None:
+        home, name = self._home(job.id), _name(job.id)
+        control = control_script(home, ["python"], keep_python_path=True)
+        with tempfile.TemporaryFile(dir=journal.folder.private) as archive:
+            pack(job, journal, {"control": control, "sampler.py": SAMPLER.read_text()}, archive)
+            archive.seek(0)
+            remote_commands.unpack(self._api, archive, home)
+        environment = {**_with_pip(self._packages(job)), "env_vars": {"RAYRIG_PREFIX": home}}
+        self._api.submit(name, remote_commands.entrypoint(_RUN, home, name), environment)
+
+    def is_running(self, job: Job, folder: SweepFolder) -> bool:
+        return not self._submission(job.id).has_ended
+
+    def ending(self, job: Job) -> Pulse | None:
+        """A Ray job is never started again, since the cluster's owner may have ended it."""
+        if not (submission := self._submission(job.id)).has_ended:
+            return None
+        if submission.status == "STOPPED":
+            return Pulse(ending="stopped")
+        problem = f"Ray's job {_name(job.id)} ended early:\n{last_lines(submission.message or '')}"
+        return Pulse(ending="broken", problem=problem)
+
+    def log_location(self, job: Job, folder: SweepFolder) -> str:
+        return f"{self._home(job.id)}/.rayrig/scheduler.log on {self.name}"
+
+    def collect_traces(self, job: Job, folder: SweepFolder, until: float | None) -> None:
+        file = f"{_name(job.id)}.samples"
+        samples = self._samples.setdefault(job.id, RaySamples(folder.root / "traces"))
+        try:
+            head = self._submission(job.id).driver_node_id
+            if head and self._api.has_log(head, file):
+                samples.collect(partial(self._api.log_tail, head, file), Span(job.requested, until))
+        except (NodeError, JobGoneError) as error:
+            self._warnings.give([f"The traces are incomplete. {error}"])
+
+    def release(self, job: Job, folder: SweepFolder) -> None:
+        with suppress(NodeError):
+            remote_commands.run(self._api, _REMOVE, self._home(job.id), _name(job.id))
+
+    def remote_sweeps(self) -> list[RemoteSweep]:
+        command = listing_command(self._home(""), ["python"])
+        return parse_listing(remote_commands.run(self._api, *command))
+
+    @cached_property
+    def _facts(self) -> RayFacts:
+        return examine(self._api)
+
+    def _packages(self, job: Job) -> list[str]:
+        needed = [*_ENGINE, *(["optuna"] if job.rules.search else [])]
+        needed += _BUILTIN_TRAINER if job.plan.trainer.kind == "builtin" else ()
+        return [*self._facts.lacking(needed), *self._address.pip_packages]
+
+    def _environment_of(self, job_id: str) -> dict[str, object]:
+        pip = (self._submission(job_id).runtime_env or {}).get("pip", [])
+        return _with_pip(pip["packages"] if isinstance(pip, dict) else pip)
+
+    def _home(self, job_id: str) -> str:
+        return f"{self._address.folder.rstrip('/')}/{_name(job_id)}"
+
+    def _submission(self, job_id: str) -> Submission:
+        if (submission := self._api.find(_name(job_id))) is None:
+            raise JobGoneError(f"The Ray at {self._address.url}")
+        return submission
+
+
+def _name(job_id: str) -> str:
+    return f"rayrig-{job_id}"
+
+
+def _with_pip(packages: list[str]) -> dict[str, object]:
+    """The same list gives the same environment, which each node then builds only once."""
+    if not packages:
+        return {}
+    return {"pip": packages, "config": {"setup_timeout_seconds": _INSTALL_SECONDS}}

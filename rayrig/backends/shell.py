@@ -1,0 +1,126 @@
+"""The transport of the backends that have a shell on the machine that holds their sweeps."""
+
+import tarfile
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import PurePosixPath
+from typing import IO
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from provision.converge.health import LOOK_SECONDS
+from provision.errors import NodeError
+from provision.shell import Shell
+from rayrig.backends.base import Backend, JobGoneError
+from rayrig.backends.remote_folder import RemoteSweep, listing_command, pack, parse_listing
+from rayrig_common.errors import RayrigError
+
+_GONE = 66
+_ENTER = f'[ -e "$1/control" ] && cd "$1" || exit {_GONE}; shift\n'
+
+
+class ShellBackend(Backend):
+    """Each sweep has a folder there, `<prefix>/sweeps/<job id>`."""
+
+    def __init__(self, name: str, shell: Shell) -> None:
+        super().__init__(name)
+        self._shell = shell
+
+    @property
+    @abstractmethod
+    def prefix(self) -> PurePosixPath:
+        """rayrig's folder on that machine."""
+
+    @property
+    @abstractmethod
+    def python(self) -> list[str]:
+        """The command of the engine's Python there."""
+
+    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
+        return self._run_in(job_id, 'exec ./control "$@"', action, *arguments)
+
+    @contextmanager
+    def stream(
+        self, job_id: str, folder: SweepFolder, action: str, *arguments: str
+    ) -> Iterator[IO[bytes]]:
+        command = self._in_folder(job_id, 'exec ./control "$@"', action, *arguments)
+        with streaming(self._shell, self.name, command) as stream:
+            yield stream
+
+    def log_location(self, job: Job, folder: SweepFolder) -> str:
+        return f"{self._home(job.id)}/.rayrig/scheduler.log on {self.name}"
+
+    def remote_sweeps(self) -> list[RemoteSweep]:
+        script, *arguments = listing_command(f"{self.prefix}/sweeps/", self.python)
+        listing = self._shell.run(["sh", "-c", script, "sh", *arguments], timeout=LOOK_SECONDS)
+        return parse_listing(listing.decode(errors="replace"))
+
+    def fetch_inputs(self, job_id: str, folder: SweepFolder) -> None:
+        """For a run folder that is made anew."""
+        command = self._in_folder(job_id, 'exec tar -cf - "$1"', folder.archive("any").parent.name)
+        with streaming(self._shell, self.name, command) as stream:
+            try:
+                with tarfile.open(None, "r|", stream) as archive:
+                    archive.extraction_filter = getattr(tarfile, "data_filter", None)  # 3.11.4+
+                    archive.extractall(folder.root)
+            except tarfile.ReadError:
+                raise EOFError from None
+
+    def _home(self, job_id: str) -> PurePosixPath:
+        return self.prefix / "sweeps" / job_id
+
+    def _send(
+        self, job: Job, journal: Journal, scripts: Mapping[str, str], unpack: str, *arguments: str
+    ) -> None:
+        """Pipe the job's folder, as a tar file, into a script that gets the folder's path."""
+        command = ["sh", "-c", unpack, "sh", str(self._home(job.id)), *arguments]
+        with self._shell.popen(command) as process:
+            assert process.stdin is not None
+            with suppress(BrokenPipeError):  # Its own message says more.
+                pack(job, journal, scripts, process.stdin)
+            _, errors = process.communicate()
+        if process.returncode:
+            raise RayrigError(f"{self.name} could not take the sweep: {_last_line(errors)}")
+
+    def _run_in(self, job_id: str, script: str, *arguments: str) -> str:
+        return output_of(self._shell, self.name, self._in_folder(job_id, script, *arguments))
+
+    def _in_folder(self, job_id: str, script: str, *arguments: str) -> list[str]:
+        return ["sh", "-c", _ENTER + script, "sh", str(self._home(job_id)), *arguments]
+
+
+def output_of(shell: Shell, machine: str, command: Sequence[str]) -> str:
+    with shell.popen(command) as process:
+        output, errors = process.communicate()
+    if process.returncode:
+        raise _failure(machine, process.returncode, errors)
+    return output.decode(errors="replace")
+
+
+@contextmanager
+def streaming(shell: Shell, machine: str, command: Sequence[str]) -> Iterator[IO[bytes]]:
+    """An EOFError in the block is replaced by the command's own complaint."""
+    with shell.popen(command) as process:
+        assert process.stdout is not None
+        try:
+            yield process.stdout
+        except EOFError:
+            _, errors = process.communicate()
+            raise _failure(machine, process.returncode, errors) from None
+        except BaseException:
+            process.kill()
+            raise
+        process.communicate()
+
+
+def _failure(machine: str, status: int, errors: bytes) -> Exception:
+    if status == _GONE:
+        return JobGoneError(machine)
+    return NodeError(f"Lost touch with {machine}: {_last_line(errors)}.")
+
+
+def _last_line(output: bytes) -> str:
+    lines = output.decode(errors="replace").strip().splitlines()
+    return lines[-1].rstrip(".") if lines else "the connection closed"

@@ -1,0 +1,55 @@
+"""Nodes that `up` has made a Ray cluster, as a backend. Their head is reached over SSH."""
+
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from provision.cluster import Cluster
+from provision.errors import NodeError
+from rayrig.backends.base import on_clock
+from rayrig.backends.remote_folder import control_script
+from rayrig.backends.shell import ShellBackend
+from rayrig.tracing import collect_traces
+from rayrig.tracing.nodes import head_clock_offset
+
+# The folder appears whole and on disk, or not at all. Then the hook resumes it after a reboot.
+_UNPACK = """set -e
+mkdir -p "$1.part"; tar -xmf - -C "$1.part"; find "$1.part" -exec sync {} +
+mv "$1.part" "$1"; ln -s "$1/control" "$2"; sync "${1%/*}" "${2%/*}"
+exec "$1/control" start"""
+
+
+class SshBackend(ShellBackend):
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster, self._head = cluster, cluster.connect(cluster.inventory.head)
+        super().__init__(cluster.inventory.head.name, self._head)
+
+    @property
+    def prefix(self) -> PurePosixPath:
+        return self._head.prefix
+
+    @property
+    def python(self) -> list[str]:
+        return [f"{self.prefix}/bin/in-env", "python"]
+
+    def adapt(self, job: Job) -> Job:
+        return on_clock(job, ahead=head_clock_offset(self._cluster))
+
+    def start(self, job: Job, journal: Journal) -> None:
+        control = control_script(str(self._home(job.id)), self.python)
+        self._send(job, journal, {"control": control}, _UNPACK, self._hook(job))
+
+    def collect_traces(self, job: Job, folder: SweepFolder, until: float | None) -> None:
+        notices = collect_traces(
+            folder.root, self._cluster, job.requested, until=until, final=until is not None
+        )
+        self._warnings.give(notices)
+
+    def release(self, job: Job, folder: SweepFolder) -> None:
+        with suppress(NodeError):
+            self._head.run(["rm", "-rf", self._hook(job), str(self._home(job.id))])
+
+    def _hook(self, job: Job) -> str:
+        return f"{self.prefix}/on-start/sweep-{job.id}"

@@ -1,0 +1,95 @@
+"""Writing to a run folder: its lock, and a disk that is full."""
+
+import errno
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+from tenacity import Retrying, retry_if_exception
+
+from mltasks.engine.disk import Disk
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.worker.runner.accounting import is_disk_full
+from rayrig.backends.warnings import DiskWarning
+from rayrig_common.errors import InputError, RayrigError
+
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
+_RETRY_SECONDS = 2
+
+
+class FolderBusyError(InputError):
+    """Another launcher holds the folder."""
+
+
+@contextmanager
+def exclusively(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
+    """One launcher at a time writes to a run folder. The kernel frees the lock if it is killed."""
+    lock = FileLock(folder.private / "launcher.lock")
+    try:
+        folder.private.mkdir(parents=True, exist_ok=True)
+        lock.acquire(wait)
+    except Timeout:
+        raise FolderBusyError(
+            f"Another rayrig is running the sweep in {folder.root}. Watch it with `rayrig attach`, "
+            "end it with `rayrig stop`, or choose another folder with --out."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"{folder.root} cannot be used as a run folder: {error.strerror}. "
+            "Choose a folder that you can write to."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_followed(folder: SweepFolder) -> bool:
+    try:
+        with exclusively(folder, wait=0):
+            return False
+    except FolderBusyError:
+        return True
+
+
+class RunFolderDisk:
+    """The disk of the run folder, while a launcher follows a job."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        self._disk = Disk(folder.private)
+        self._warning = DiskWarning(f"the run folder {folder.root}")
+
+    def look(self) -> None:
+        self._warning.update(self._disk.is_full())
+
+    def when_there_is_room(self, work: Callable[[], None]) -> None:
+        """Do the work again for as long as a full disk is what stops it."""
+        Retrying(retry=retry_if_exception(self._is_for_lack_of_room), sleep=self._wait)(work)
+
+    def _is_for_lack_of_room(self, error: BaseException) -> bool:
+        if not isinstance(error, OSError | sqlite3.OperationalError):
+            return False
+        code = getattr(error, "sqlite_errorcode", None)
+        return is_disk_full(error) or code == sqlite3.SQLITE_FULL or self._disk.is_full()
+
+    def _wait(self, _: float) -> None:
+        while True:
+            self._warning.update(True)
+            time.sleep(_RETRY_SECONDS)
+            if not self._disk.is_full():
+                return
+
+
+@contextmanager
+def home_disk(folder: SweepFolder) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        if isinstance(error, OSError) and error.errno not in _UNWRITABLE:
+            raise
+        raise RayrigError(
+            f"The run folder {folder.root} cannot be written: {error}. No finished trial is lost: "
+            "make room, and run the same command again."
+        ) from None

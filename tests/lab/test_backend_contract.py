@@ -1,0 +1,178 @@
+"""What every backend promises, on real parts: lab nodes, their cloud and Slurm, a Ray with Jobs."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rayrig as api
+from mltasks.engine import feed
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+from rayrig.backends import open_backend, ready_backend
+from rayrig.cluster import ensure_up
+from tests.command_line import RAYRIG, rayrig, rayrig_json
+from tests.flowing import FlowProject
+from tests.lab.nodes import wait_until
+from tests.lab.slurm import slurm_file
+from tests.outside_ray import outside_ray
+from tests.sweeping import Project, read_results
+
+BACKENDS = {
+    "local": pytest.mark.ray,
+    "ssh": pytest.mark.lab,
+    "cloud": pytest.mark.lab,
+    "slurm": pytest.mark.lab,
+    "ray_jobs": pytest.mark.ray,
+}
+# The second row saves a checkpoint, and ends only when it is resumed from that.
+TRAINER = """
+    import time
+
+    def train(params, trial):
+        if params["x"] == 2 and not trial.checkpoint.exists():
+            trial.checkpoint.write_text("half way")
+            time.sleep(600)
+        (trial.dir / "model").write_bytes(bytes(range(256)) * params["x"])
+        return {"score": params["x"]}
+"""
+FLOW = """\
+steps:
+  - {name: split, run: "for n in 1 2; do echo $n > $n.txt; done"}
+  - {name: each, needs: split, foreach: "{split}/*.txt", run: "cat {file} {file} > twice"}
+  - {name: tune, needs: each, sweep: grid.csv, trainer: "tune.py:tune"}
+  - {name: last, needs: tune, run: "cp {tune}/seen {out}"}
+"""
+TUNE = """\
+def tune(params, trial):
+    seen = "".join(sorted(file.read_text() for file in trial.inputs["each"].glob("*/twice")))
+    (trial.dir / "seen").write_text(f"{seen}{params['n']}")
+    return {"score": params["n"]}
+"""
+# The release's own launcher, but for its `up`, which would undo today's on the shared lab.
+RELEASED_LAUNCHER = """
+import runpy
+from rayrig.sweeps import place
+
+open_place = place.open_place
+place.open_place = lambda inventory, folder, bring_up=None: open_place(inventory, folder)
+runpy.run_module("rayrig", run_name="__main__")
+"""
+
+
+@pytest.fixture(scope="module", params=[pytest.param(n, marks=m) for n, m in BACKENDS.items()])
+def inventory(request, tmp_path_factory):
+    """What `-i` is given."""
+    folder = tmp_path_factory.mktemp(request.param)
+    match request.param:
+        case "local":
+            yield None
+        case "ssh":
+            (lab := request.getfixturevalue("shared_lab")).boot()
+            yield lab.inventory
+        case "cloud":
+            lab = request.getfixturevalue("shared_lab")
+            described = {"provider": "lab", "lab": str(lab.folder), "count": len(lab.layout.nodes)}
+            (folder / "cloud.yml").write_text(json.dumps(described))
+            yield folder / "cloud.yml"
+        case "slurm":
+            yield slurm_file(request.getfixturevalue("slurm_lab"), folder)
+        case "ray_jobs":
+            with outside_ray("--num-cpus=2") as ray, pytest.MonkeyPatch.context() as patch:
+                patch.setenv("RAY_AUTH_TOKEN", ray.token)
+                yield ray.url
+
+
+def on(inventory):
+    return ["-i", inventory] if inventory else []
+
+
+def statuses(project):
+    return [result["status"] for result in project.results()]
+
+
+def held(backend, project):
+    return [sweep for sweep in backend.remote_sweeps() if sweep.home == str(project.out)]
+
+
+def test_a_detached_sweep_is_fetched_stopped_and_resumed(inventory, tmp_path):
+    project = Project(tmp_path, TRAINER, [{"x": 1}, {"x": 2}], "--slots", 2, *on(inventory))
+    folder = SweepFolder(project.out)
+    with project.launcher("--detach") as launcher:
+        assert launcher.wait() == 0
+        backend = open_backend(inventory)
+        with Journal(folder) as journal:
+            job = journal.job()
+
+            def is_half_done():
+                backend.receive(job.id, journal, lambda: None, "fetch", feed.CHECKPOINTS)
+                endings = {attempt.ending for attempt in journal.latest().values()}
+                return endings == {"done", None} and any(folder.checkpoints.glob("[!.]*"))
+
+            wait_until(is_half_done, seconds=300, pause=2)
+        assert backend.is_running(job, folder)
+        status = json.loads(backend.control(job.id, folder, "status"))
+        assert (status["done"], status["total"]) == (1, 2)
+        if inventory:
+            assert [len(sweep.results) for sweep in held(backend, project)] == [1]
+            shutil.rmtree(folder.checkpoints)  # `stop` must bring them by itself.
+
+        rayrig("stop", project.out)
+
+    first = project.results()[0]
+    assert statuses(project) == ["done", "pending"]
+    assert (folder.trial(first["trial"]) / "model").read_bytes() == bytes(range(256))
+    assert [file.read_text() for file in folder.checkpoints.iterdir()] == ["half way"]
+    assert held(backend, project) == []
+
+    project.sweep()
+    assert statuses(project) == ["done", "done"]
+    assert project.results()[0]["finished"] == first["finished"]
+
+
+def test_a_flow_hands_each_steps_outputs_to_the_next(inventory, tmp_path):
+    project = FlowProject(tmp_path, FLOW, **{"grid.csv": "n\n8\n9\n", "tune.py": TUNE})
+    project.run(*on(inventory))
+    assert project.output("last/seen").split() == list("11229")
+
+
+def test_a_study_times_a_sweep_on_so_many_workers(inventory, tmp_path):
+    project = Project(tmp_path, TRAINER, [{"x": x} for x in (3, 4, 5)])
+    trainer = f"{project.code}/train.py:train"
+    table = api.scale(
+        project.grid, inventory, workers=[1], repeats=1, out=project.out, trainer=trainer
+    )
+    assert table[["workers", "trials", "best"]].values.tolist() == [[1, 3, 5]]
+    assert len({result["node"] for result in read_results(project.out / table["run"][0])}) == 1
+
+
+@pytest.mark.long
+def test_a_sweep_that_the_release_left_running_is_fetched_and_stopped(inventory, tmp_path):
+    if inventory is None:
+        pytest.skip("on this machine a sweep runs the installed rayrig, whichever that is")
+    archive = subprocess.run(
+        ["git", "archive", "d6d0da9"], cwd=Path(__file__).parents[2], capture_output=True
+    )
+    if archive.returncode:
+        pytest.skip("this copy lacks the history that holds the release")
+    (source := tmp_path / "release").mkdir()
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=source, check=True)
+    project = Project(tmp_path, TRAINER, [{"x": 1}, {"x": 2}], "--slots", 2, "-i", inventory)
+    backend = ready_backend(inventory, ensure_up)
+    launcher = [sys.executable, "-c", RELEASED_LAUNCHER, *project.arguments("--detach")]
+    subprocess.run(launcher, cwd=source, check=True)
+
+    with subprocess.Popen([RAYRIG, "attach", project.out]) as attach:
+        try:
+            wait_until(lambda: statuses(project) == ["done", "running"], seconds=300)
+            assert [len(sweep.results) for sweep in held(backend, project)] == [1]
+        finally:
+            attach.kill()
+            stopped = rayrig_json("stop", project.out)
+
+    assert (stopped["done"], statuses(project)) == (1, ["done", "pending"])
+    assert (project.out / "trials" / project.results()[0]["trial"] / "model").exists()
+    assert held(backend, project) == []
