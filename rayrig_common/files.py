@@ -21,7 +21,8 @@ def atomic_write(target: Path, *, durable: bool = False) -> Iterator[Path]:
         yield draft
         if durable:
             for path in (*draft.rglob("*"), draft):
-                sync(path)
+                if not path.is_symlink():
+                    sync(path)
         draft.replace(target)
     finally:
         if draft.is_dir():

@@ -13,7 +13,7 @@ from queue import Queue
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Rules
-from mltasks.engine.policy.capacity import Allocation
+from mltasks.engine.policy.capacity import Allocation, Resources
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.transfer import store
 from mltasks.engine.worker.node_folder import NodeFolder, attempt_name
@@ -84,7 +84,7 @@ class Node:
             attempt = Attempt(trial.id, 1, "node", 0, 1, started=0)
             process = free.get()
             try:
-                work = Assignment(trial, attempt, Allocation(0, 1, (), trial.needs))
+                work = Assignment(trial, attempt, Allocation(0, 1, trial.needs), Resources(1))
                 return process.submit(_run, work).result()
             finally:
                 free.put(process)
@@ -110,7 +110,7 @@ def _start(variables, config):
 
 
 def _run(assignment):
-    return _slot.run(assignment)[0]
+    return _slot.run(assignment)
 
 
 def _of_one_age(member):

@@ -32,9 +32,10 @@ def schedule(folder: SweepFolder, where: str = "cluster") -> None:
         except ConnectionError as error:
             sys.stderr.write(f"Ray does not answer: {error}\n")
             sys.exit(1 if where == "embedded" else supervisor.NO_CLUSTER)
+        from mltasks.engine.ray_pool import RayPool
         from mltasks.engine.scheduler import Scheduler
 
-        Scheduler(folder, stack.enter_context(Journal(folder))).run()
+        Scheduler(folder, stack.enter_context(Journal(folder)), RayPool(folder)).run()
 
 
 @action

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
+from mltasks.engine.ray_private import embedded_options
 from rayrig_common.scratch import scratch_folder
 
 EMBEDDED_NODE = "local"
@@ -42,8 +43,7 @@ def embedded_ray(folder: SweepFolder) -> Iterator[None]:
                 log_to_driver=False,
                 logging_level=logging.WARNING,
                 object_store_memory=_OBJECT_STORE_BYTES,
-                _node_name=EMBEDDED_NODE,
-                _temp_dir=str(home),
+                **embedded_options(EMBEDDED_NODE, home),
             ):
                 yield
         finally:

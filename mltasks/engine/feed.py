@@ -13,8 +13,9 @@ from mltasks.engine.entries import Pulse, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import is_supervised
-from mltasks.engine.transfer import Chunk, file_chunks, folder_chunks, store, sync_folder
+from mltasks.engine.transfer import Chunk, file_chunks, folder_chunks, store
 from mltasks.record import Attempt
+from rayrig_common.files import sync
 
 CHECKPOINTS = "checkpoints"  # After the row's number, this asks a `fetch` for them.
 
@@ -91,7 +92,7 @@ def receive(
                 if not rows:
                     on_disk(is_disk_full)
                 while touched:
-                    sync_folder(touched.pop())
+                    sync(touched.pop())
                 journal.write_rows(rows)
                 on_rows()
                 if last:

@@ -5,7 +5,6 @@ import os
 import shutil
 import sqlite3
 import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -15,27 +14,28 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.packages import package_notice
 from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
-from mltasks.engine.pool import Event, Joined, Left, Pool, Recovered
+from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered, Released, Started
 from mltasks.engine.steps.ready import ReadySteps
-from mltasks.engine.transfer import sync_folder
 from mltasks.engine.worker.node_folder import attempt_name
 from mltasks.engine.worker.runner.accounting import is_disk_full
-from mltasks.record import Attempt, Launch
+from mltasks.record import Attempt, Launch, Machine
+from rayrig_common.files import sync
 
 _POLL_SECONDS = 0.2
-_SURVEY_SECONDS = 1
+_NODE_POLL_SECONDS = 1
 _HOLD_SECONDS = 45  # For a node to join that may hold a result, or the files that it left.
 _PATIENCE_SECONDS = 600  # With work waiting and no node that can take it.
 _SENDING_SECONDS = 300  # Between two notices that trials wait for their files.
+_CROWDED_SECONDS = 20  # Before a notice that Ray has no resources free.
 _REPEAT_SECONDS = 60  # Between two notices of one node's full disk.
 _FULL_DISK = ("the disk is full", os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
 class Scheduler:
-    """Runs the job in a folder's journal on the Ray that this process is connected to."""
+    """Runs the job in a folder's journal on a pool."""
 
-    def __init__(self, folder: SweepFolder, journal: Journal) -> None:
-        self._folder, self._journal = folder, journal
+    def __init__(self, folder: SweepFolder, journal: Journal, pool: Pool) -> None:
+        self._folder, self._journal, self._pool = folder, journal, pool
         self._job = job = journal.job()
         now = time.time()
         launches = list(journal.all(Launch))
@@ -43,16 +43,16 @@ class Scheduler:
         self._earlier_machines = [machine for launch in launches for machine in launch.machines]
         self._launch = Launch(job.requested, scheduling=now)
         ours = (attempt for attempt in journal.all(Attempt) if attempt.started >= job.requested)
-        losses = Counter(attempt.trial for attempt in ours if attempt.ending == "lost")
+        lost = [attempt for attempt in ours if attempt.ending == "lost"]
         orphans = journal.abandon_running("the head or its scheduler was restarted", now)
         latest = journal.latest()
-        self._dispatcher = Dispatcher(job, latest, now, losses)
+        self._dispatcher = Dispatcher(job, latest, now, lost)
         self._steps = ReadySteps(folder, job, latest)
-        self._pool = Pool(job, folder, self._dispatcher.wants)
+        pool.open(job, latest, self._dispatcher)
         self._unwritten: list[JournalEntry] = []
         self._notified: set[str] = set()
         self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
-        self._idle_seconds = 0.0
+        self._idle_seconds = self._crowded_seconds = 0.0
         self._looked_at = self._sending_since = time.monotonic()
         for attempt in (*orphans, *filter(job.lacks_files, latest.values())):
             self._dispatcher.hold(attempt, until=now + _HOLD_SECONDS)
@@ -60,7 +60,7 @@ class Scheduler:
             self._accept(orphan)
 
     def run(self) -> None:
-        self._survey()
+        self._poll_nodes()
         last = self._refusal() or self._loop()
         for trial in list(self._dispatcher.running):
             self._unwritten.append(self._pool.cancel(trial, "the sweep was stopped"))
@@ -69,22 +69,22 @@ class Scheduler:
         self._pool.close()
 
     def _loop(self) -> Pulse:
-        survey_at = time.monotonic()
+        poll_at = time.monotonic()
         self._open_steps()
         while not (ending := self._ending()):
-            self._dispatcher.expects_nodes = self._pool.is_readying_nodes
+            self._dispatcher.expects_nodes = self._pool.is_setting_up_nodes
             for assignment in self._dispatcher.assign(time.time()):
-                self._pool.start(assignment)
-                self._unwritten.append(assignment.attempt)
+                if self._pool.start(assignment):
+                    self._unwritten.append(assignment.attempt)
             self._commit()  # The disk's wait overlaps the trials just started.
             for event in self._pool.wait(_POLL_SECONDS):
                 self._handle(event)
                 if isinstance(event, Attempt) and event.ending == "lost":
-                    survey_at = 0  # Or a dead node would get the retries, and use them up.
-            if time.monotonic() > survey_at:
-                self._survey()
+                    poll_at = 0  # Or a dead node would get the retries, and use them up.
+            if time.monotonic() > poll_at:
+                self._poll_nodes()
                 self._unwritten.append(Pulse(self._dispatcher.seconds_left(time.time())))
-                survey_at = time.monotonic() + _SURVEY_SECONDS
+                poll_at = time.monotonic() + _NODE_POLL_SECONDS
             self._open_steps()
         return ending
 
@@ -123,12 +123,20 @@ class Scheduler:
         return None
 
     def _count_idle_time(self) -> None:
-        """Sending files to a node does not count, nor does a long wait for room on the disk."""
+        """Sending files to a node does not count, nor does a wait for resources or disk space."""
         before, self._looked_at = self._looked_at, time.monotonic()
-        if self._dispatcher.running:
+        seconds = min(self._looked_at - before, _NODE_POLL_SECONDS)
+        is_crowded = self._pool.is_waiting_for_resources
+        self._crowded_seconds = self._crowded_seconds + seconds if is_crowded else 0
+        if self._crowded_seconds > _CROWDED_SECONDS:
+            self._notify(
+                "Other work holds the cores, GPUs or memory that the trials need. They start "
+                "as soon as Ray has those free."
+            )
+        if self._dispatcher.running or is_crowded:
             self._idle_seconds, self._sending_since = 0, self._looked_at
-        elif not self._pool.is_readying_nodes:
-            self._idle_seconds += min(self._looked_at - before, _SURVEY_SECONDS)
+        elif not self._pool.is_setting_up_nodes:
+            self._idle_seconds += seconds
             self._sending_since = self._looked_at
         elif self._looked_at > self._sending_since + _SENDING_SECONDS:
             self._sending_since = self._looked_at
@@ -138,35 +146,44 @@ class Scheduler:
             )
             self._unwritten.append(Notice(time.time(), message))
 
-    def _survey(self) -> None:
-        for event in self._pool.survey():
+    def _poll_nodes(self) -> None:
+        for event in self._pool.poll_nodes():
             self._handle(event)
         if self._job.elastic:
-            self._pool.ask_for(self._dispatcher.backlog.waiting_needs())
+            self._pool.ask_for_nodes(self._dispatcher.backlog.waiting_needs())
 
     def _handle(self, event: Event) -> None:
         match event:
             case Attempt():
                 self._accept(event)
+            case Started(attempt):
+                self._unwritten.append(attempt)
+            case Postponed(assignment):
+                self._dispatcher.postpone(assignment)
+            case Released(assignment):
+                self._dispatcher.release(assignment)
             case Recovered(attempt):
                 if attempt.trial in self._dispatcher.running:
                     reason = "an earlier attempt's result was found"
                     self._unwritten.append(self._pool.cancel(attempt.trial, reason))
                 self._accept(attempt)
             case Joined(machine):
-                self._dispatcher.add_node(machine)
-                others = [known for known in self._launch.machines if known.name != machine.name]
-                self._launch = replace(self._launch, machines=[*others, machine])
-                self._unwritten.append(self._launch)
-                if notice := package_notice(machine, self._earlier_machines):
-                    self._notify(notice)
-                needs = (trial.needs for trial in self._job.plan.trials)
-                if machine.gpus and not any(each.gpus or each.alone for each in needs):
-                    self._notify("No row has `gpus`, so the trials do not use the nodes' GPUs.")
+                self._add_node(machine)
             case Left(node, message):
                 self._dispatcher.remove_node(node)
                 self._notify(message)
                 self._notify_of_full_disk(node, message)
+
+    def _add_node(self, machine: Machine) -> None:
+        self._dispatcher.add_node(machine)
+        others = [known for known in self._launch.machines if known.name != machine.name]
+        self._launch = replace(self._launch, machines=[*others, machine])
+        self._unwritten.append(self._launch)
+        if notice := package_notice(machine, self._earlier_machines):
+            self._notify(notice)
+        needs = (trial.needs for trial in self._job.plan.trials)
+        if machine.gpus and not any(each.gpus or each.alone for each in needs):
+            self._notify("No row has `gpus`, so the trials do not use the nodes' GPUs.")
 
     def _accept(self, attempt: Attempt) -> None:
         if attempt.ending == "lost":
@@ -192,7 +209,7 @@ class Scheduler:
             (incoming / "log.txt").touch()
             home.parent.mkdir(exist_ok=True)
             incoming.rename(home)
-            sync_folder(home.parent)
+            sync(home.parent)
         else:
             home.mkdir(parents=True)
             (home / "log.txt").touch()

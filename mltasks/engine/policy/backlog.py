@@ -52,6 +52,9 @@ class Backlog:
     def is_waiting(self, trial: str) -> bool:
         return trial in self._index and bool(self._queue.waiting[self._index[trial]])
 
+    def has_waiting(self, needs: Needs) -> bool:
+        return bool(self._unproposed) or self._queue.has(needs)
+
     def waiting_needs(self) -> list[Needs]:
         """Of each trial that waits. What a search has yet to propose counts as its first trial."""
         queued = [self._trials[index].needs for index in self._queue.waiting.nonzero()[0]]

@@ -1,4 +1,4 @@
-"""What is free on a node, and whether a trial fits."""
+"""How many of a sweep's trials fit on a node. Ray does the reserving, among all who use it."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,26 +8,39 @@ from mltasks.plan import Needs, Trial
 from mltasks.record import Machine
 
 _ROUNDING = 1e-6
+_PARTS = 10_000  # Ray counts a core or a GPU in so many parts.
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a slot holds in Ray."""
+
+    cpus: float = 0
+    gpus: float = 0
+    memory: int = 0
+
+
+def resources_of(needs: Needs, cpus: float) -> Resources:
+    """Rounded down, so that three thirds fit. More than one GPU means whole ones."""
+    if needs.alone:
+        return Resources()  # Its own tasks and actors hold what they use.
+    return Resources(_in_parts(cpus), _gpus_of(needs), needs.memory)
 
 
 @dataclass(frozen=True)
 class Allocation:
-    """The part of a node that one attempt holds."""
+    """The part of a node that one attempt gets."""
 
     slot: int
     cpus: float
-    gpus: tuple[int, ...]  # Device numbers.
     needs: Needs
 
 
 class Capacity:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        self._cpus = machine.cpus
-        self._memory = machine.memory
-        self._gpus = [1.0] * int(machine.gpus)
-        # Each free slot, with what last ran in it. The last one freed is at the end.
-        self._slots: dict[int, Needs | None] = dict.fromkeys(reversed(range(machine.slots)))
+        self._cpus, self._gpus, self._memory = machine.cpus, machine.gpus, machine.memory
+        self._slots = list(reversed(range(machine.slots)))  # The free ones.
 
     @property
     def free_slots(self) -> int:
@@ -38,37 +51,34 @@ class Capacity:
             bool(self._slots)
             and needs.node in (None, self.machine.name)
             and self._cpus_for(needs) <= self._cpus + _ROUNDING
+            and _gpus_of(needs) <= self._gpus + _ROUNDING
             and needs.memory <= self._memory
-            and len(self._gpus_for(needs)) == math.ceil(needs.gpus)
         )
 
     def take(self, needs: Needs) -> Allocation:
-        # A slot keeps its warm process only if the thread count and devices stay the same.
-        alike = (slot for slot in reversed(self._slots) if self._slots[slot] == needs)
-        slot = next(alike, next(reversed(self._slots)))
-        allocation = Allocation(slot, self._cpus_for(needs), self._gpus_for(needs), needs)
-        del self._slots[slot]
+        allocation = Allocation(self._slots.pop(), self._cpus_for(needs), needs)
         self._credit(allocation, -1)
         return allocation
 
     def release(self, allocation: Allocation) -> None:
-        self._slots[allocation.slot] = allocation.needs
+        self._slots.append(allocation.slot)
         self._credit(allocation, +1)
 
     def _credit(self, allocation: Allocation, sign: int) -> None:
         self._cpus += sign * allocation.cpus
+        self._gpus += sign * _gpus_of(allocation.needs)
         self._memory += sign * allocation.needs.memory
-        for device in allocation.gpus:
-            self._gpus[device] += sign * min(1, allocation.needs.gpus)
 
     def _cpus_for(self, needs: Needs) -> float:
         return self.machine.cpus / self.machine.slots if needs.cpus is None else needs.cpus
 
-    def _gpus_for(self, needs: Needs) -> tuple[int, ...]:
-        """The fullest devices that have room, which keeps whole ones free for others."""
-        share = min(1, needs.gpus)
-        roomy = [device for device, free in enumerate(self._gpus) if free + _ROUNDING >= share]
-        return tuple(sorted(roomy, key=self._gpus.__getitem__)[: math.ceil(needs.gpus)])
+
+def _gpus_of(needs: Needs) -> float:
+    return math.ceil(needs.gpus) if needs.gpus > 1 else _in_parts(needs.gpus)
+
+
+def _in_parts(amount: float) -> float:
+    return amount and max(1, int(amount * _PARTS + _ROUNDING)) / _PARTS
 
 
 def unmet_needs(trials: Iterable[Trial], machines: Sequence[Machine]) -> list[str]:

@@ -2,15 +2,18 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from mltasks.engine.job import Job
 from mltasks.engine.policy.backlog import Backlog
-from mltasks.engine.policy.capacity import Allocation, Capacity
+from mltasks.engine.policy.capacity import Allocation, Capacity, Resources, resources_of
 from mltasks.engine.policy.node_health import NodeHealth
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
+
+# Ends an attempt whose slot holds the cores that the trial's own Ray tasks would wait for.
+JOINED_RAY = "it has joined the Ray cluster, and is started again without holding cores"
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Assignment:
     trial: Trial
     attempt: Attempt
     allocation: Allocation
+    resources: Resources
 
 
 def _numbers(job: Job, latest: Mapping[str, Attempt]) -> dict[str, int]:
@@ -32,16 +36,17 @@ class Dispatcher:
         job: Job,
         latest: Mapping[str, Attempt],
         now: float,
-        losses: Mapping[str, int] | None = None,
+        lost: Iterable[Attempt] = (),
     ) -> None:
-        """`losses` counts the attempts that this job lost before its scheduler was restarted."""
+        """`lost` has the attempts that this job lost before its scheduler was restarted."""
         self._rules, self._version = job.rules, job.plan.version
         self.backlog = Backlog(job, latest, now)
         self._health = NodeHealth()
         self._nodes: dict[str, Capacity] = {}
         self._open: set[str] = set()  # Nodes with a free slot.
         self._numbers = _numbers(job, latest)
-        self._losses = Counter(losses)
+        self._losses = Counter(each.trial for each in lost if each.error != JOINED_RAY)
+        self._drivers: set[str | None] = set()  # The steps whose trials start Ray tasks.
         self._lost_on: dict[str, str] = {}
         self._held: dict[str, tuple[str, float]] = {}
         self.running: dict[str, Assignment] = {}
@@ -55,6 +60,9 @@ class Dispatcher:
     def wants(self, trial: str) -> bool:
         """Whether a trial is running or waiting to."""
         return trial in self.running or self.backlog.is_waiting(trial)
+
+    def has_waiting(self, needs: Needs) -> bool:
+        return self.backlog.has_waiting(needs)
 
     def replan(self, job: Job, latest: Mapping[str, Attempt], now: float) -> None:
         """Go on with another set of trials, which includes those that are running."""
@@ -94,7 +102,16 @@ class Dispatcher:
 
     def finish(self, attempt: Attempt, now: float) -> Attempt:
         """Take in an attempt that has ended, and return it as it is to be recorded."""
-        self.withdraw(attempt.trial)
+        if assignment := self.running.pop(attempt.trial, None):
+            self.release(assignment)
+        if attempt.error == JOINED_RAY:
+            self._drivers.add(self.backlog.trial(attempt.trial).step)
+            self.backlog.put_back(attempt.trial)
+            self.notices.append(
+                "The trainer calls ray.init(), so its trials are started again, and leave the "
+                "cores to their own Ray tasks."
+            )
+            return attempt
         suspect = attempt.node in self._nodes and self._health.observe(attempt, now)
         if suspect and self._fits_a_healthy_node(Needs()):
             self.notices.append(
@@ -124,10 +141,15 @@ class Dispatcher:
                 self.backlog.put_back(attempt.trial)
                 yield replace(attempt, ending="lost")
 
-    def withdraw(self, trial: str) -> None:
-        """Free the allocation of a trial, if it is running."""
-        assignment = self.running.pop(trial, None)
-        if assignment and (capacity := self._nodes.get(assignment.attempt.node)):
+    def postpone(self, assignment: Assignment) -> None:
+        """Take back a trial that has not started. Its allocation stays taken until released."""
+        trial = assignment.trial.id
+        del self.running[trial]
+        self._numbers[trial] -= 1
+        self.backlog.put_back(trial)
+
+    def release(self, assignment: Assignment) -> None:
+        if capacity := self._nodes.get(assignment.attempt.node):
             capacity.release(assignment.allocation)
             self._open.add(assignment.attempt.node)
 
@@ -174,7 +196,8 @@ class Dispatcher:
             else allocation.cpus
         )
         attempt = Attempt(trial.id, number, node, allocation.slot, cpus, now, version=self._version)
-        self.running[trial.id] = Assignment(trial, attempt, allocation)
+        resources = resources_of(trial.needs, 0 if trial.step in self._drivers else cpus)
+        self.running[trial.id] = Assignment(trial, attempt, allocation, resources)
         return self.running[trial.id]
 
     def _is_free_elsewhere(self, needs: Needs, node: str) -> bool:

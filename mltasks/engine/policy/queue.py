@@ -20,6 +20,9 @@ class Queue:
     def __bool__(self) -> bool:
         return bool(self._lines)
 
+    def has(self, needs: Needs) -> bool:
+        return needs in self._lines
+
     def add(self, index: int) -> None:
         """Put a trial at the front of its line."""
         self.waiting[index] = True

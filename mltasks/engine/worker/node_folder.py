@@ -22,6 +22,7 @@ from mltasks.engine.transfer import Chunk, batches, file_chunks, folder_chunks, 
 from mltasks.engine.worker.downloads import Download, fetch_stored
 from mltasks.engine.worker.listing import Listing, listing_of
 from mltasks.record import Attempt
+from rayrig_common.files import atomic_write
 
 _HEAD = SweepFolder(Path())
 _FULL_DISK_BYTES = 1 << 20
@@ -36,7 +37,7 @@ class NodeFolder:
     job: str
     node: str
     inbox: Any  # The head's Inbox actor.
-    bundle: str  # Names the plan's files there.
+    archive: str  # Names the plan's files there.
     downloads: Sequence[Download]
     slots: int
 
@@ -172,8 +173,9 @@ class NodeFolder:
 
     def _list(self, step: str | None) -> None:
         listing = listing_of(self.files / _prefix(step), _prefix(step), self.slots)
-        path = self._listing(step)
-        store(path.parent, Chunk(path.name, 0, msgspec.msgpack.encode(listing), True), path.name)
+        self._listing(step).parent.mkdir(exist_ok=True)
+        with atomic_write(self._listing(step), durable=True) as draft:
+            draft.write_bytes(msgspec.msgpack.encode(listing))
 
     def _upload(self, attempt: Attempt, chunks: Iterable[Chunk]) -> None:
         for batch in batches(chunks):
@@ -185,20 +187,14 @@ class NodeFolder:
         """Turn an archive on the head into a folder here, which appears whole or not at all."""
         if (target := files / _prefix(step)).exists():
             return
-        name = _HEAD.packed_outputs(step) if step else _HEAD.archive(self.bundle)
-        packed, unpacked = self.root / name.name, self.root / f"{name.name}.unpacking"
-        self._download(name, packed)
-        shutil.rmtree(unpacked, ignore_errors=True)
-        unpacked.mkdir()
-        with tarfile.open(packed) as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
-            archive.extractall(unpacked)
-        packed.unlink()
-        for file in filter(Path.is_file, unpacked.rglob("*")):
-            with file.open("rb") as opened:
-                os.fsync(opened.fileno())
+        name = _HEAD.packed_outputs(step) if step else _HEAD.archive(self.archive)
+        self._download(name, packed := self.root / name.name)
         target.parent.mkdir(parents=True, exist_ok=True)
-        unpacked.rename(target)
+        with atomic_write(target, durable=True) as draft, tarfile.open(packed) as archive:
+            draft.mkdir()
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
+            archive.extractall(draft)
+        packed.unlink()
 
     def _download(self, name: Path, target: Path) -> None:
         offset = 0

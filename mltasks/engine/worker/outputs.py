@@ -18,6 +18,7 @@ from mltasks.engine.worker.listing import smallest, walk
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.ids import content_id
 from mltasks.record import Attempt, is_asked_for
+from rayrig_common.files import atomic_write
 
 LIMIT_BYTES = 100 << 20
 
@@ -73,13 +74,11 @@ def fetch_left(node_folder: NodeFolder, attempt: Attempt, keep: Sequence[str]) -
 def _set_aside(
     node_folder: NodeFolder, attempt: Attempt, workdir: Path, left: dict[str, int]
 ) -> None:
-    kept = _kept(node_folder, attempt)
-    draft = kept.with_suffix(".draft")
-    shutil.copytree(node_folder.output(attempt), draft / "output", copy_function=link_or_copy)
-    for name in left:
-        _move(workdir / name, draft / "left" / name)
-    (draft / "size").write_text(str(size_of(draft)))
-    draft.rename(kept)
+    with atomic_write(_kept(node_folder, attempt)) as draft:
+        shutil.copytree(node_folder.output(attempt), draft / "output", copy_function=link_or_copy)
+        for name in left:
+            _move(workdir / name, draft / "left" / name)
+        (draft / "size").write_text(str(size_of(draft)))
     _drop_oldest(node_folder.left_behind)
 
 

@@ -6,12 +6,13 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
 from mltasks.engine.policy.capacity import Allocation
+from mltasks.engine.ray_private import has_driver
 from mltasks.engine.worker import runner
 from mltasks.engine.worker.runner.channel import Channel
 from mltasks.engine.worker.tempdir import TempDir
@@ -32,14 +33,12 @@ _THREAD_VARIABLES = (
 )
 
 
-def limit_variables(allocation: Allocation) -> dict[str, str]:
+def limit_variables(allocation: Allocation, gpus: Sequence[str]) -> dict[str, str]:
     """What keeps libraries within an allocation. They read these once, when imported."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    devices = [visible.split(",")[gpu] if visible else str(gpu) for gpu in allocation.gpus]
+    sees_all = allocation.needs.alone and allocation.needs.gpus  # It holds none of them itself.
     return {
         **dict.fromkeys(_THREAD_VARIABLES, str(max(1, int(allocation.cpus)))),
-        "CUDA_VISIBLE_DEVICES": ",".join(devices),
-        # A change of these replaces the runner, so a row is not charged for a larger one's memory.
+        **({} if sees_all else {"CUDA_VISIBLE_DEVICES": ",".join(gpus)}),
         "RAYRIG_MEMORY_BYTES": str(allocation.needs.memory or ""),
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
     }
@@ -111,6 +110,12 @@ class RunnerProcess:
         with contextlib.suppress(subprocess.TimeoutExpired):
             return self._process.wait(wait)
         return None
+
+    def has_joined_ray(self) -> bool:
+        with contextlib.suppress(psutil.Error):
+            parent = psutil.Process(self._process.pid)
+            return has_driver([parent, *_descendants(parent)])
+        return False
 
     def measure(self) -> tuple[int, float]:
         """The bytes that the runner and its live descendants hold, and the latter's CPU time."""

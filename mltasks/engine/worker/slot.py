@@ -1,8 +1,10 @@
 """The Ray actor that runs one attempt at a time in its working folder, and delivers the files."""
 
 import time
-from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+
+import ray
 
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.transfer import size_of
@@ -15,22 +17,35 @@ from mltasks.plan import Trial
 from mltasks.record import Attempt
 
 
+class SlotActor:
+    """Its first trial configures it, since it may start on a node that is not yet set up."""
+
+    def node_id(self) -> str:
+        return ray.get_runtime_context().get_node_id()
+
+    def run(
+        self, assignment: Assignment, journaled: Iterable[Attempt], config: SlotConfig | None
+    ) -> tuple[Attempt, float]:
+        """The ended attempt, with its times on this node's clock, and that clock's reading."""
+        if config:
+            holds_gpus = assignment.resources.gpus > 0
+            gpus = ray.get_runtime_context().get_accelerator_ids()["GPU"] if holds_gpus else []
+            self._slot, self._node_folder = Slot(config, gpus), config.node_folder
+        for attempt in journaled:
+            self._node_folder.forget(attempt)
+        return self._slot.run(assignment), time.time()
+
+
 class Slot:
-    def __init__(self, config: SlotConfig) -> None:
+    def __init__(self, config: SlotConfig, gpus: Sequence[str] = ()) -> None:
         adopt_orphans()
         self._config, self._node_folder = config, config.node_folder
         self._workdir: Workdir | None = None
         self._changes = Changes()  # Those of the last attempt, which the next one undoes.
-        self._needs_reset = False  # By changes that only a new working folder undoes.
-        self._training = Training(config)
-        self._recent: deque[Attempt] = deque()
+        self._needs_reset = False  # After changes that only a new working folder undoes.
+        self._training = Training(config, gpus)
 
-    def run(self, assignment: Assignment) -> tuple[Attempt, float]:
-        """The ended attempt, with its times on this node's clock, and that clock's reading."""
-        # By the time that a second trial is sent, the result before the last is in the journal.
-        if len(self._recent) > 1:
-            self._node_folder.forget(self._recent.popleft())
-        self._recent.append(assignment.attempt)
+    def run(self, assignment: Assignment) -> Attempt:
         try:
             attempt = self._attempt(assignment)
         except OSError as error:
@@ -43,7 +58,7 @@ class Slot:
         self._node_folder.deliver(attempt)
         if attempt.ending == "lost":
             self._wait_for_room(seconds=min(60, 5 * 2 ** (attempt.number - 1)))
-        return attempt, time.time()
+        return attempt
 
     def _wait_for_room(self, seconds: float) -> None:
         """Without this, a disk that is full for a moment would use up every trial's retries."""

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +25,8 @@ _SLOW_IMPORT_SECONDS = 1
 
 
 class Training:
-    def __init__(self, config: SlotConfig) -> None:
+    def __init__(self, config: SlotConfig, gpus: Sequence[str]) -> None:
+        self._gpus = gpus
         self._config, self._node_folder = config, config.node_folder
         self._runner: RunnerProcess | None = None
         self._first_memory = 0
@@ -42,6 +44,7 @@ class Training:
             timeout=config.rules.timeout,
             memory=trial.needs.memory,
             slots=self._node_folder.slots,
+            holds_cores=assignment.resources.cpus > 0,
             passes=lambda rung, point: ray.get(self._node_folder.inbox.passes.remote(rung, point)),
             save_checkpoint=lambda: self._save_checkpoint(attempt),
             # A Ray program's runner ends with it, so what its import writes is its output.
@@ -80,7 +83,10 @@ class Training:
 
     def _runner_for(self, assignment: Assignment, workdir: Workdir) -> RunnerProcess:
         runner, config, trial = self._runner, self._config, assignment.trial
-        trainer, variables = config.trainer_of(trial), limit_variables(assignment.allocation)
+        trainer, variables = (
+            config.trainer_of(trial),
+            limit_variables(assignment.allocation, self._gpus),
+        )
         if trial.needs.alone:
             variables |= driver_variables(self._node_folder.job, workdir.path)
         if runner is None or not runner.serves(trainer, variables):

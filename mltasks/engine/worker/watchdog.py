@@ -7,6 +7,7 @@ from collections.abc import Callable
 import psutil
 
 from mltasks.engine.policy.asha import rung_of
+from mltasks.engine.policy.dispatcher import JOINED_RAY
 from mltasks.engine.worker.process import RunnerProcess
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.engine.worker.runner.command import describe_exit
@@ -27,12 +28,13 @@ class Watchdog:
         timeout: float | None,
         memory: int,
         slots: int,
+        holds_cores: bool,
         passes: Callable[[int, Message], bool],
         save_checkpoint: Callable[[], None],
         keep_import: Callable[[], None],
         is_disturbed: Callable[[], bool],
     ) -> None:
-        self._runner = runner
+        self._runner, self._holds_cores = runner, holds_cores
         self._timeout, self._memory, self._slots = timeout, memory, slots
         self._passes, self._save_checkpoint = passes, save_checkpoint
         self._importing = runner.trials == 0
@@ -90,6 +92,8 @@ class Watchdog:
             return _crash(status)
         if self._is_disturbed():
             return _failure("a file that it shares with other trials was written to")
+        if self._holds_cores and self._runner.has_joined_ray():
+            return _failure(JOINED_RAY) | {"ending": "lost"}
         grace = _IMPORT_SECONDS if self._importing else 0
         if self._timeout and time.monotonic() - self._clock > self._timeout + grace:
             return _failure(

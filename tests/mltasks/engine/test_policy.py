@@ -10,7 +10,7 @@ from benchmarks.engine.simulation import job_of, machines_of, simulate, takes
 from mltasks.engine.entries import from_row, to_row
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.asha import Asha, rung_of
-from mltasks.engine.policy.capacity import Capacity, unmet_needs
+from mltasks.engine.policy.capacity import Resources, unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.goal import Goal
 from mltasks.plan import Needs, Trial
@@ -105,10 +105,18 @@ def test_every_trial_runs_once_and_no_node_is_overbooked(rows):
         assert sum(trials[a.trial].needs.memory for a in held) <= machine.memory
 
 
-def test_halves_of_a_gpu_share_one_device():
-    capacity = Capacity(Machine("gpu", 8, 2, 0, 8))
-    assert [capacity.take(Needs(gpus=share)).gpus for share in (0.5, 0.5, 1)] == [(0,), (0,), (1,)]
-    assert not capacity.fits(Needs(gpus=0.1))
+@pytest.mark.parametrize(
+    ("needs", "held"),
+    [
+        (Needs(gpus=1 / 3, memory=9), Resources(2.6666, 0.3333, 9)),
+        (Needs(cpus=0.57, gpus=1.5), Resources(0.57, 2)),
+        (Needs(cpus=2, gpus=1, alone=True), Resources()),
+    ],
+)
+def test_a_slot_holds_amounts_that_ray_can_count(needs, held):
+    dispatcher = Dispatcher(job_of(sleeping(1, needs=needs)), {}, now=0)
+    dispatcher.add_node(Machine("gpu", cpus=8, gpus=2, memory=9, slots=3))
+    assert [assignment.resources for assignment in dispatcher.assign(0)] == [held]
 
 
 @pytest.mark.parametrize(

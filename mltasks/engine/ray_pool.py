@@ -1,0 +1,215 @@
+"""The pool on a real Ray: finds the nodes, sets each up for the job, and calls `ray.wait`."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.inbox import Inbox
+from mltasks.engine.job import Job
+from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
+from mltasks.engine.ray_private import draining_nodes
+from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock
+from mltasks.engine.worker.downloads import downloads_of
+from mltasks.engine.worker.node_folder import NodeFolder
+from mltasks.engine.worker.node_setup import NodeInfo, set_up_node
+from mltasks.engine.worker.outputs import fetch_left
+from mltasks.engine.worker.slot_config import SlotConfig
+from mltasks.ids import content_id
+from mltasks.plan import Needs
+from mltasks.record import Attempt, Machine
+
+_RETRY_SECONDS = 10
+_REMOVAL_SECONDS = 3
+
+# These only move files, and must not wait behind the trials.
+_OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
+_Inbox: Any = ray.remote(**_OPTIONS)(Inbox)
+_set_up_node: Any = ray.remote(**_OPTIONS, max_retries=0)(set_up_node)
+_deliver: Any = ray.remote(**_OPTIONS, max_retries=0)(NodeFolder.deliver)
+_fetch_left: Any = ray.remote(**_OPTIONS, max_retries=0)(fetch_left)
+_remove: Any = ray.remote(**_OPTIONS, max_retries=0)(NodeFolder.remove)
+
+
+class RayPool:
+    """Implements `pool.Pool` on the Ray that this process is connected to."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        self._folder = folder
+        self._head = ray.get_runtime_context().get_node_id()
+        self._nodes: dict[str, RayNode] = {}
+        self._calls: Calls = {}
+
+    def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
+        self._job, self._remaining = job, remaining
+        self._downloads = downloads_of(job.plan, self._folder)
+        planned = {trial.id for trial in job.plan.trials}
+        earlier = [attempt for trial, attempt in latest.items() if trial in planned]
+        self._lacking_files = [
+            each for each in earlier if job.lacks_files(each) and each.trial not in job.again
+        ]
+        judged = [each for each in earlier if each.rungs and job.is_result(each)]
+        on_head = NodeAffinitySchedulingStrategy(self._head, soft=False)
+        self._inbox = _Inbox.options(scheduling_strategy=on_head).remote(
+            self._folder.root, job.rules.goal, judged
+        )
+        self._inbox_check = self._inbox.__ray_ready__.remote()
+        self._slots = RaySlots(job.rules, self._calls, remaining)
+
+    @property
+    def machines(self) -> list[Machine]:
+        return [node.machine for node in self._nodes.values()]
+
+    @property
+    def is_setting_up_nodes(self) -> bool:
+        return any(n.recovering or not (n.config or n.retry_at) for n in self._nodes.values())
+
+    @property
+    def is_waiting_for_resources(self) -> bool:
+        return self._slots.is_waiting_for_resources
+
+    def start(self, assignment: Assignment) -> bool:
+        return self._slots.start(self._nodes[assignment.attempt.node], assignment)
+
+    def cancel(self, trial: str, reason: str) -> Attempt:
+        return self._slots.cancel(trial, reason)
+
+    def wait(self, timeout: float) -> Iterator[Event]:
+        yield from self._slots.tidy()
+        if not self._calls:
+            time.sleep(timeout)
+            return
+        ready, others = ray.wait(list(self._calls), timeout=timeout)
+        if ready and others:
+            ready += ray.wait(others, num_returns=len(others), timeout=0)[0]
+        for call in ready:
+            if handle := self._calls.pop(call, None):
+                yield from handle(call)
+
+    def poll_nodes(self) -> Iterator[Event]:
+        self._check_inbox()
+        draining = draining_nodes()
+        listed = ray.nodes()  # type: ignore[no-untyped-call]
+        # A node without CPUs, as a head on Kubernetes, is meant to run no work.
+        usable = (found for found in listed if found["Alive"] and found["Resources"].get("CPU"))
+        alive = {found["NodeID"]: found for found in usable}
+        for name, node in list(self._nodes.items()):
+            if node.id not in alive:
+                del self._nodes[name]
+                yield Left(name, f"{name} has left the cluster; its trials go to other nodes.")
+                yield from self._slots.leave(node, f"lost its node, {name}")
+            elif node.id in draining:
+                if not node.is_draining:
+                    node.is_draining = True
+                    yield Left(name, f"{name} is being drained.")
+                yield from self._slots.leave(node, None)
+            elif node.retry_at and time.time() > node.retry_at:
+                self._set_up(node)
+        new = alive.keys() - {node.id for node in self._nodes.values()}
+        # Where only some nodes are wanted, they are the same each time, and the head is the last.
+        for node_id in sorted(new, key=lambda each: (each == self._head, alive[each]["NodeName"])):
+            if len(self._nodes) == self._job.rules.nodes:
+                break
+            machine = _machine(alive[node_id], self._job.rules.slots)
+            # A rebooted node is listed twice until its former self is found dead.
+            if machine.name not in self._nodes:
+                self._nodes[machine.name] = RayNode(node_id, machine)
+                self._set_up(self._nodes[machine.name])
+
+    def ask_for_nodes(self, waiting: Iterable[Needs]) -> None:
+        known = {self._head, *(node.id for node in self._nodes.values())}
+        self._slots.ask_for_nodes(waiting, known)
+
+    def close(self) -> None:
+        """End the slots, and delete the job's files from the nodes that answer."""
+        self._slots.close()
+        nodes = self._nodes.values()
+        if calls := [_on(n, _remove, n.config.node_folder) for n in nodes if n.config]:
+            ray.wait(calls, num_returns=len(calls), timeout=_REMOVAL_SECONDS)
+
+    def _check_inbox(self) -> None:
+        """No result can come home without it, so its death must restart the scheduler."""
+        if ray.wait([self._inbox_check], timeout=0)[0]:
+            ray.get(self._inbox_check)
+            self._inbox_check = self._inbox.__ray_ready__.remote()
+
+    def _set_up(self, node: RayNode) -> None:
+        node.retry_at = None
+        job, machine = self._job, node.machine
+        folder = NodeFolder(
+            job.id, machine.name, self._inbox, job.bundle, self._downloads, machine.slots
+        )
+        call = _on(node, _set_up_node, folder, job.python)
+        self._calls[call] = partial(self._was_set_up, node, folder)
+
+    def _was_set_up(self, node: RayNode, folder: NodeFolder, call: Any) -> Iterator[Event]:
+        name, job = node.machine.name, self._job
+        try:
+            info: NodeInfo = ray.get(call)
+        except RayError as error:
+            node.retry_at = time.time() + _RETRY_SECONDS
+            yield Left(name, f"{name} cannot take trials: {cause_of(error)}")
+            return
+        node.lag = time.time() - info.clock
+        began, ended = info.transfer
+        node.machine = replace(
+            node.machine,
+            software=info.software,
+            packages=info.packages,
+            transfer=(began + node.lag, ended + node.lag),
+            booted=info.booted,
+        )
+        steps = {step.name: step for step in job.plan.steps}
+        packages = content_id(info.packages)
+        node.config = SlotConfig(folder, job.plan.trainer, job.rules, job.python, packages, steps)
+        for attempt in info.receipts:
+            if attempt.ending != "failed" and self._remaining.wants(attempt.trial):
+                on_time = on_head_clock(attempt, node.lag, earliest=0)
+                self._recover(node, on_time, _on(node, _deliver, folder, attempt))
+        for attempt in self._lacking_files:
+            if attempt.node == name and self._remaining.wants(attempt.trial):
+                call = _on(node, _fetch_left, folder, attempt, job.rules.keep)
+                self._recover(node, attempt, call)
+        yield from self._join_if_ready(node)
+
+    def _recover(self, node: RayNode, attempt: Attempt, call: Any) -> None:
+        node.recovering += 1
+        self._calls[call] = partial(self._recovered, node, attempt)
+
+    def _recovered(self, node: RayNode, attempt: Attempt, call: Any) -> Iterator[Event]:
+        node.recovering -= 1
+        try:
+            attempt = ray.get(call) or attempt  # With more files, it has fewer left.
+        except RayError:
+            pass  # Then the trial runs again, like any that was lost.
+        else:
+            if self._remaining.wants(attempt.trial):
+                yield Recovered(attempt)
+        yield from self._join_if_ready(node)
+
+    def _join_if_ready(self, node: RayNode) -> Iterator[Event]:
+        if not (node.recovering or node.is_draining) and self._nodes.get(node.machine.name) is node:
+            yield Joined(node.machine)
+
+
+def _on(node: RayNode, task: Any, *arguments: object) -> Any:
+    return task.options(scheduling_strategy=node.strategy).remote(*arguments)
+
+
+def _machine(found: dict[str, Any], slots: int | None) -> Machine:
+    resources = found["Resources"]
+    cpus = resources.get("CPU", 0)
+    return Machine(
+        name=found["NodeName"],
+        cpus=cpus,
+        gpus=resources.get("GPU", 0),
+        memory=int(resources.get("memory", 0)),
+        slots=slots or max(1, int(cpus)),
+    )

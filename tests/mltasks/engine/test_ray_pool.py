@@ -1,0 +1,182 @@
+"""Sweeps on one real Ray, which has two cores and claims the GPUs 5 and 7."""
+
+import io
+import json
+import multiprocessing
+import os
+import tarfile
+import textwrap
+import time
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from mltasks.engine.connection import embedded_ray
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job, Rules
+from mltasks.engine.journal import Journal
+from mltasks.engine.scheduler import Scheduler
+from mltasks.plan import Needs, Plan, Source, Trainer, Trial
+from mltasks.record import Attempt
+from tests.lab.nodes import wait_until
+
+pytestmark = pytest.mark.ray
+
+MEMORY = 300 << 20
+# A trial says that it runs, and goes on until the test lets it end.
+TRAINER = """
+import os, pathlib, time
+
+def train(params):
+    signals = pathlib.Path(params["signals"])
+    (signals / f"runs-{params['name']}").touch()
+    while not any((signals / f"end-{name}").exists() for name in (params["name"], "all")):
+        time.sleep(0.05)
+    return {"score": 1, "gpus": "ids " + os.environ["CUDA_VISIBLE_DEVICES"]}
+"""
+WITH_TASKS = """
+import ray
+
+def train(params):
+    ray.init(address=params["address"], log_to_driver=False)
+    return {"score": ray.get(ray.remote(num_cpus=2)(lambda: 42).remote())}
+"""
+
+_connection = ExitStack()
+
+
+def _start_ray(folder):
+    resources = json.dumps({"CPU": 2, "GPU": 2})
+    os.environ.update(RAY_OVERRIDE_RESOURCES=resources, CUDA_VISIBLE_DEVICES="5,7")
+    _connection.enter_context(embedded_ray(SweepFolder(folder)))
+
+
+def _stop_ray():
+    _connection.close()
+
+
+@pytest.fixture(scope="module")
+def on_ray(tmp_path_factory):
+    """Calls a function of this file in the process that is connected."""
+    context, folder = multiprocessing.get_context("spawn"), tmp_path_factory.mktemp("ray")
+    with ProcessPoolExecutor(1, context, _start_ray, (folder,)) as process:
+        yield lambda function, *arguments: process.submit(function, *arguments).result()
+        process.submit(_stop_ray).result()
+
+
+class Sweep:
+    def __init__(self, folder, name, needs, trainer=TRAINER, params=(), **rules):
+        self.folder, self._signals = SweepFolder(folder / name), folder
+        params = dict(params, signals=str(folder))
+        trials = [
+            Trial(f"{name}{n}", n, params | {"name": f"{name}{n}"}, needs=each)
+            for n, each in enumerate(needs)
+        ]
+        plan = Plan(Source("grid.csv", None, 1), Trainer("function", ("train.py", "train")), trials)
+        job = Job(f"{folder.name}-{name}", time.time(), plan, Rules(**rules), bundle="b")
+        self.folder.archive("b").parent.mkdir(parents=True)
+        with tarfile.open(self.folder.archive("b"), "w") as archive:
+            member, code = tarfile.TarInfo("train.py"), textwrap.dedent(trainer).encode()
+            member.size = len(code)
+            archive.addfile(member, io.BytesIO(code))
+        with Journal(self.folder, create=True) as journal:
+            journal.write(job)
+
+    def start(self):
+        from mltasks.engine.ray_pool import RayPool
+
+        def schedule():
+            with Journal(self.folder) as journal:
+                Scheduler(self.folder, journal, RayPool(self.folder)).run()
+
+        self._thread = ThreadPoolExecutor(1).submit(schedule)
+        return self
+
+    def await_trials(self, count):
+        """Until so many trials of all sweeps have started."""
+        wait_until(lambda: self._thread.done() or len(list(self._signals.glob("runs-*"))) >= count)
+
+    def end(self, trial):
+        (self._signals / f"end-{trial}").touch()
+
+    def attempts(self):
+        with Journal(self.folder) as journal:
+            return list(journal.all(Attempt))
+
+    def finish(self):
+        self.end("all")
+        self._thread.result(timeout=300)
+        return self.attempts()
+
+
+def await_used(**expected):
+    """Ray's figures lag a little. Resources that are not named must be free."""
+    import ray
+
+    def used():
+        total, free = ray.cluster_resources(), ray.available_resources()
+        amounts = {name: total[name] - free.get(name, 0) for name in ("CPU", "GPU", "memory")}
+        return {name: round(amount, 3) for name, amount in amounts.items() if amount > 0.001}
+
+    wait_until(lambda: used() == expected)
+
+
+def _holding(folder):
+    sweep = Sweep(folder, "a", [Needs(gpus=1, memory=MEMORY), Needs(gpus=0.5)]).start()
+    sweep.await_trials(2)
+    await_used(CPU=2, GPU=1.5, memory=MEMORY)
+    sweep.end("a0")
+    await_used(CPU=1, GPU=0.5)
+    attempts = sweep.finish()
+    await_used()
+    return attempts
+
+
+def test_a_trial_holds_its_resources_while_it_runs_and_takes_rays_gpu_ids(on_ray, tmp_path):
+    attempts = on_ray(_holding, tmp_path)
+    assert {attempt.metrics["gpus"] for attempt in attempts} == {"ids 5", "ids 7"}
+
+
+def _sharing(folder):
+    first = Sweep(folder, "a", [Needs()] * 2).start()
+    first.await_trials(2)
+    second = Sweep(folder, "b", [Needs()] * 2, retries=0).start()
+    time.sleep(7)  # Long enough for the second to have started trials, and to postpone them.
+    waiting = second.attempts()
+    first.end("a0")
+    second.await_trials(3)
+    return waiting, first.finish(), second.finish()
+
+
+def test_a_second_sweep_takes_the_cores_as_the_first_frees_them(on_ray, tmp_path):
+    waiting, first, second = on_ray(_sharing, tmp_path)
+
+    assert waiting == []
+    assert [(attempt.number, attempt.ending) for attempt in second] == [(1, "done")] * 2
+    ends, starts = sorted(a.finished for a in first), sorted(a.started for a in second)
+    assert ends[0] < starts[0] < ends[1]
+
+
+def _many_slots(folder):
+    sweep = Sweep(folder, "a", [Needs()] * 3, slots=3).start()
+    sweep.await_trials(3)
+    await_used(CPU=2)
+    return sweep.finish()
+
+
+def test_more_slots_than_cores_share_the_cores_and_see_no_gpu(on_ray, tmp_path):
+    attempts = on_ray(_many_slots, tmp_path)
+    assert [(each.ending, each.metrics["gpus"]) for each in attempts] == [("done", "ids ")] * 3
+
+
+def _with_tasks(folder):
+    import ray
+
+    params = {"address": ray.get_runtime_context().gcs_address}
+    return Sweep(folder, "a", [Needs()] * 2, WITH_TASKS, params, retries=0).start().finish()
+
+
+def test_a_trainer_can_start_ray_tasks_that_need_every_core(on_ray, tmp_path):
+    attempts = on_ray(_with_tasks, tmp_path)
+    assert [each.metrics["score"] for each in attempts if each.ending != "lost"] == [42, 42]
