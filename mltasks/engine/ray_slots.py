@@ -32,7 +32,8 @@ _IDLE_SECONDS = 1
 _JOINING_SECONDS = 30  # For which a slot on a new node is kept, while that node is set up.
 _MOST_FOR_NEW_NODES = 256  # Of one size.
 
-_SlotActor: Any = ray.remote(enable_task_events=False)(SlotActor)
+_OPTIONS: dict[str, Any] = {"enable_task_events": False}  # Ray's type hints lack this one.
+_SlotActor: Any = ray.remote(**_OPTIONS)(SlotActor)
 
 
 @dataclass
