@@ -4,6 +4,8 @@ import pytest
 from mltasks.antenna.cache import cached_arrays
 from mltasks.antenna.fitting import Checkpoint, FitProgress
 
+pytestmark = pytest.mark.tensorflow
+
 
 def progress_of(*accuracies):
     progress = FitProgress()
