@@ -105,7 +105,8 @@ class Scheduler:
         machines, wanted = self._pool.machines, self._job.rules.nodes or 0
         problems = unmet_needs(self._job.missing(self._journal.latest()), machines)
         if len(machines) < wanted:
-            problems = [f"on {wanted} nodes: only {len(machines)} are alive. See `rayrig status`."]
+            usable = f"only {len(machines)} are alive and have CPUs"
+            problems = [f"on {wanted} nodes: {usable}. See `rayrig status`."]
         return Pulse(ending="refused", problem="\n".join(problems)) if problems else None
 
     def _ending(self) -> Pulse | None:

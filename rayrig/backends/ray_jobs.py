@@ -28,6 +28,7 @@ from rayrig.backends.remote_folder import (
     pack,
     parse_listing,
 )
+from rayrig.formatting import listed
 from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -84,6 +85,9 @@ class RayJobsBackend(Backend):
                 f"The cluster has {difference}, so metrics may differ slightly."
                 for difference in facts.differences(_BUILTIN_TRAINER)
             )
+        if job.rules.nodes and self._other_jobs:
+            sharing = f"Other jobs run on this Ray: {listed(self._other_jobs)}."
+            self._warnings.give([f"{sharing} A timed run waits for the cores that they hold."])
         if packages := self._packages(job):
             _log.info("Ray installs %s on each node, for this sweep.", ", ".join(packages))
             try:
@@ -139,6 +143,11 @@ class RayJobsBackend(Backend):
     @cached_property
     def _facts(self) -> RayFacts:
         return examine(self._api)
+
+    @cached_property
+    def _other_jobs(self) -> list[str]:
+        """Asked once, before a study has jobs of its own."""
+        return self._api.running()
 
     def _packages(self, job: Job) -> list[str]:
         needed = [*_ENGINE, *(["optuna"] if job.rules.search else [])]

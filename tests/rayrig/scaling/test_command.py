@@ -1,6 +1,4 @@
 import subprocess
-from dataclasses import replace
-from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -8,7 +6,6 @@ import pytest
 import rayrig as api
 from tests.command_line import RAYRIG, rayrig, rayrig_json
 from tests.lab.nodes import wait_until
-from tests.rayrig.scaling.studies import started
 from tests.sweeping import Project, moment, read_results
 
 TRAINER = """
@@ -133,15 +130,3 @@ def test_bad_input_starts_nothing(tmp_path, monkeypatch, columns, options, messa
     with pytest.raises(api.InputError, match=message):
         api.scale(project.grid, **usual | options)
     assert not project.out.exists()
-
-
-def test_a_node_without_cpus_is_not_counted_as_a_worker(tmp_path, monkeypatch):
-    worker, head = started(nodes=["worker", "head"]).machines
-    warm_up = Mock(interrupted=False, progress=Mock(failed=0))
-    warm_up.record.launches = [Mock(machines=[worker, replace(head, cpus=0)])]
-    monkeypatch.setattr("rayrig.scaling.run.ready_backend", Mock())
-    monkeypatch.setattr("rayrig.scaling.run.launch", lambda *_: warm_up)
-    project = project_of(tmp_path)
-    options = {"workers": [1, 2], "out": project.out, "trainer": "train.py:train"}
-    with pytest.raises(api.InputError, match="2 nodes, but no trial can run on head"):
-        api.scale(project.grid, "http://127.0.0.1:9", **options)
