@@ -120,10 +120,10 @@ def down(
     if listed.cloud:
         from provision.cloud.fleet import Fleet
         from provision.cloud.resizing import delete_cluster
-        from rayrig.backends.cloud import Outstanding
+        from rayrig.backends.cloud import UnfetchedNotes
 
-        outcome, outstanding = delete_cluster(Fleet(listed)), Outstanding(listed.cloud)
-        outstanding.forget(outstanding.homes())
+        outcome, notes = delete_cluster(Fleet(listed)), UnfetchedNotes(listed.cloud)
+        notes.forget(notes.homes())
         return replace(outcome, fetched=fetched)
     from provision.converge.down import take_down
 
@@ -184,9 +184,9 @@ def _fetch_before_destroying(listed: Inventory) -> list[Path]:
 def _refuse_to_lose_sweeps(listed: Inventory, why: str) -> None:
     """A purge of plain nodes cannot touch a silent head, but a provider deletes it all the same."""
     from provision.cloud.fleet import Fleet
-    from rayrig.backends.cloud import Outstanding
+    from rayrig.backends.cloud import UnfetchedNotes
 
-    if not (listed.cloud and (homes := Outstanding(listed.cloud).homes())):
+    if not (listed.cloud and (homes := UnfetchedNotes(listed.cloud).homes())):
         return
     if any(m.name == listed.head.name and m.state != "gone" for m in Fleet(listed).listing()):
         folders = ", ".join(map(str, homes))

@@ -19,6 +19,7 @@ from rayrig_common.errors import InputError
 FORMAT_VERSION = 1
 
 _SHARED_READ_TRIES = 5
+_UNCONFIRMED = "its scheduler is gone, or cannot be reached"
 
 # A replaced row gets a new `seq`, so "all rows after N" is all that a mirror needs to ask.
 _SCHEMA = f"""
@@ -136,9 +137,40 @@ class Journal:
         self.abandon_running(reason, time.time())
         self.write(last)
 
+    def mark_unconfirmed(self) -> None:
+        """Store the running attempts as lost, while their scheduler is gone or out of reach.
+
+        Each keeps its row's number: a backend's rows are fetched by number, and a new one here
+        would hide one of those.
+        """
+        now = time.time()
+        self._rewrite(
+            (seq, replace(each, finished=max(now, each.started), ending="lost", error=_UNCONFIRMED))
+            for seq, each in self._attempts_holding('"ending":null')
+            if each.ending is None
+        )
+
+    def unmark_unconfirmed(self) -> None:
+        """For a job that is followed again. Its scheduler says what has become of them."""
+        requested = self.job().requested
+        self._rewrite(
+            (seq, replace(each, finished=None, ending=None, error=None))
+            for seq, each in self._attempts_holding(_UNCONFIRMED)
+            if each.error == _UNCONFIRMED and each.started >= requested
+        )
+
     def copy_to(self, path: Path) -> None:
         with closing(sqlite3.connect(path)) as copy:
             self._db.backup(copy)
+
+    def _attempts_holding(self, text: str) -> list[tuple[int, Attempt]]:
+        """With their rows' numbers. Decoding every row would be slow."""
+        query = "SELECT * FROM entries WHERE kind = ? AND instr(body, ?)"
+        rows = self._read(query, KIND_OF[Attempt], text)
+        return [(row[0], cast(Attempt, from_row(Row(*row)))) for row in rows]
+
+    def _rewrite(self, attempts: Iterable[tuple[int, Attempt]]) -> None:
+        self.write_rows(to_row(attempt)._replace(seq=seq) for seq, attempt in attempts)
 
     def _read(self, query: str, *parameters: object) -> list[Any]:
         if not self._is_shared:

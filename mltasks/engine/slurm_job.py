@@ -2,7 +2,7 @@
 
 The sweep's folder is on a shared disk, where SQLite's locks cannot be trusted. So the job works on
 a copy of the journal on its own node, and replaces the shared one whole when it has changed. The
-next job starts from that file, and the login node sends it home.
+next job starts from that file, and the login node sends its rows to the run folder.
 """
 
 import os

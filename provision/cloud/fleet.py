@@ -57,10 +57,10 @@ class Fleet:
         machines = self.by_node()[0] if machines is None else machines
         if HEAD not in machines or machines[HEAD].login is None:
             raise InputError(f"{self.spec.path} has no head running. Start it with `rayrig up`.")
-        head = _node(self.planned.head, machines[HEAD], door=None)
-        door = head.login if machines[HEAD].is_public else None
+        head = _node(self.planned.head, machines[HEAD], jump_host=None)
+        jump_host = head.login if machines[HEAD].is_public else None
         nodes = (
-            _node(node, machines[node.name], door)
+            _node(node, machines[node.name], jump_host)
             for node in self.planned.nodes[1:]
             if node.name in machines and machines[node.name].login
         )
@@ -117,14 +117,14 @@ def open_provider(spec: CloudSpec, identity: Identity) -> Provider:
     return LabProvider(spec, identity)
 
 
-def _node(planned: Node, machine: Instance, door: Login | None) -> Node:
+def _node(planned: Node, machine: Instance, jump_host: Login | None) -> Node:
     """A worker with no public address is reached through the head, if that has one."""
     assert machine.login is not None
     own, given = machine.login, planned.login
     login = replace(
         own,
         user=given.user or own.user,
-        jump=given.jump or own.jump or (None if machine.is_public else door),
+        jump=given.jump or own.jump or (None if machine.is_public else jump_host),
         options=(*given.options, *own.options),
     )
     address = ip_address(machine.address) if machine.address else None

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from provision.cloud.provider import Instance
+from rayrig_common.files import atomic_write
 
 FILE = "machines.json"
 
@@ -38,6 +39,5 @@ def extend_leases(folder: Path, job: str, started: float, machines: Iterable[Ins
     for each in (machine for machine in machines if machine.state in ("starting", "running")):
         since = min(max(each.created, started), now)
         leases[job, each.id] = Lease(job, each.id, each.name, each.size, each.spot, since, now)
-    partial = folder / f".{FILE}.partial"
-    partial.write_bytes(msgspec.json.format(msgspec.json.encode(list(leases.values()))))
-    partial.replace(folder / FILE)
+    with atomic_write(folder / FILE) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(list(leases.values()))))

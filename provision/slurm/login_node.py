@@ -24,7 +24,7 @@ _OVER = {
 
 
 @dataclass(frozen=True)
-class Queued:
+class SlurmJob:
     """A job as squeue lists it, which it does until some minutes after its end."""
 
     id: int
@@ -76,11 +76,11 @@ class LoginNode:
         except NodeError as error:
             raise InputError(f"{self.cluster.path}: {error}") from None
 
-    def queue(self) -> list[Queued]:
+    def queue(self) -> list[SlurmJob]:
         """The user's jobs that are rayrig's, oldest first."""
         listing = self._ask("squeue", "-h", "--all", "--states=all", "--me", "-o%A|%j|%T|%r|%S|%N")
         rows = (line.split("|") for line in listing.splitlines() if "|rayrig-" in line)
-        return sorted((Queued(int(row[0]), *row[1:6]) for row in rows), key=lambda job: job.id)
+        return sorted((SlurmJob(int(row[0]), *row[1:6]) for row in rows), key=lambda job: job.id)
 
     def program(self, *names: str) -> str | None:
         """The path of the first of these that can be run there."""

@@ -25,6 +25,7 @@ from provision.cloud.spec import HEAD
 from provision.converge.outcome import silent
 from provision.converge.up import bring_up
 from provision.errors import NodeError
+from rayrig.backends.warnings import Warnings
 from rayrig_common.errors import InputError
 from rayrig_common.scratch import scratch_folder
 
@@ -40,7 +41,7 @@ class Autoscaler:
         self._fleet, self._folder, self._save_traces = fleet, folder, save_traces
         self._policy = AutoscalingPolicy(fleet.spec.least, fleet.spec.most, fleet.spec.idle_seconds)
         self._retry_at, self._retry_seconds = 0.0, _RETRY_SECONDS
-        self._told: set[str] = set()
+        self._warnings = Warnings()
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -119,9 +120,7 @@ class Autoscaler:
             self._retry_seconds = _RETRY_SECONDS
 
     def _back_off(self, problem: str) -> None:
-        if problem not in self._told:
-            self._told.add(problem)
-            _log.warning("%s\nThe sweep goes on with the nodes that it has.", problem)
+        self._warnings.give([f"{problem}\nThe sweep goes on with the nodes that it has."])
         if time.monotonic() > self._retry_at:
             self._retry_at = time.monotonic() + self._retry_seconds
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)

@@ -16,7 +16,6 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.errors import NodeError
 from rayrig.backends.remote_folder import RemoteSweep
-from rayrig.backends.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.backends.warnings import DiskWarning, Warnings
 from rayrig_common.errors import RayrigError
 
@@ -117,7 +116,7 @@ class Backend(ABC):
         def on_rows() -> None:
             nonlocal give_up_at
             if give_up_at is not None:
-                unmark_unconfirmed(journal)
+                journal.unmark_unconfirmed()
             give_up_at = None
             on_news()
 
@@ -128,7 +127,7 @@ class Backend(ABC):
                 if give_up_at is None:
                     give_up_at = time.monotonic() + _RETRY_SECONDS
                     _log.warning("%s Trying again.", error)
-                    mark_unconfirmed(journal)
+                    journal.mark_unconfirmed()
                 elif time.monotonic() > give_up_at:
                     raise RayrigError(
                         f"{error}\nThe sweep may still be running. Follow it again with `rayrig "

@@ -35,10 +35,10 @@ class CloudBackend(SshBackend):
         super().__init__(cluster)
         self._planned = read_inventory(cluster.inventory.path)
         assert self._planned.cloud is not None
-        self._outstanding = Outstanding(self._planned.cloud)
+        self._unfetched = UnfetchedNotes(self._planned.cloud)
 
     def start(self, job: Job, journal: Journal) -> None:
-        self._outstanding.add(job.id, job.home)
+        self._unfetched.add(job.id, job.home)
         super().start(job, journal)
 
     def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
@@ -67,7 +67,7 @@ class CloudBackend(SshBackend):
                 save_parquet(folder.root / "traces" / gone)
 
     def release(self, job: Job, folder: SweepFolder) -> None:
-        self._outstanding.remove(job.id)
+        self._unfetched.remove(job.id)
         super().release(job, folder)
         try:
             if not is_timed(job) and (released := trim(self._fleet(job, folder))):
@@ -82,8 +82,8 @@ class CloudBackend(SshBackend):
         return fleet
 
 
-class Outstanding:
-    """The sweeps that were started from here on a cloud file's head, and are not all home yet.
+class UnfetchedNotes:
+    """The sweeps that were started from here on a cloud file's head, and are not all fetched.
 
     When the head does not answer, these notes alone tell whether deleting it would lose anything.
     """

@@ -16,7 +16,7 @@ from provision.converge.outcome import NodeStep
 from provision.errors import NodeError
 from provision.slurm import software
 from provision.slurm.cluster import SlurmCluster
-from provision.slurm.login_node import LoginNode, Queued
+from provision.slurm.login_node import LoginNode, SlurmJob
 from provision.slurm.scripts import job_files
 from provision.ssh.failures import last_lines
 from rayrig.backends.base import JobGoneError, OnRows, on_clock
@@ -124,7 +124,7 @@ class SlurmBackend(ShellBackend):
             while self._is_active(job, self._latest(job)) and time.monotonic() < deadline:
                 time.sleep(1)
 
-    def _is_active(self, job: Job, queued: Queued | None) -> bool:
+    def _is_active(self, job: Job, queued: SlurmJob | None) -> bool:
         """A job that still waits when the sweep should end is not waited for; `release` ends it."""
         if queued is None or queued.is_over:
             return False
@@ -136,12 +136,12 @@ class SlurmBackend(ShellBackend):
         is_late = job.rules.stop_at is not None and time.time() > job.rules.stop_at
         return Pulse(ending="deadline") if is_late else None
 
-    def _look(self, job: Job) -> Queued | None:
+    def _look(self, job: Job) -> SlurmJob | None:
         if queued := self._latest(job):
             self._tell(str(queued))
         return queued
 
-    def _latest(self, job: Job) -> Queued | None:
+    def _latest(self, job: Job) -> SlurmJob | None:
         return next((q for q in reversed(self._login.queue()) if q.name == _name(job)), None)
 
     def _tell_of_building(self, step: NodeStep) -> None:

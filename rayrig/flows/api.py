@@ -45,7 +45,7 @@ def flow(
 
     request = Request.of(locals(), grid=file)
     bring_up = partial(ensure_up, sudo_password=sudo_password)
-    outcome = run_flow(request, params or {}, bring_up, on_progress or (lambda _: None))
-    if outcome.interrupted:
+    result = run_flow(request, params or {}, bring_up, on_progress or (lambda _: None))
+    if result.interrupted:
         raise KeyboardInterrupt
-    return steps_table(outcome.folder)
+    return steps_table(result.folder)

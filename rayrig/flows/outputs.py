@@ -34,32 +34,32 @@ def write_flow_outputs(folder: SweepFolder, record: Record) -> None:
     steps = read_steps(folder.root)
     notices = write_table(folder, steps)
     shutil.rmtree(folder.root / "steps", ignore_errors=True)
-    for standing in steps:
-        if standing.is_finished:
-            gather_outputs(folder, standing, folder.root / "steps" / standing.step.name)
-        if standing.step.grid:
-            notices += _write_sweep(folder, standing, standing.step.grid, record)
+    for state in steps:
+        if state.is_finished:
+            gather_outputs(folder, state, folder.root / "steps" / state.step.name)
+        if state.step.grid:
+            notices += _write_sweep(folder, state, state.step.grid, record)
     for notice in notices:
         _log.warning("%s", notice)
     write_flow_report(folder.root, record, steps)
 
 
-def _write_sweep(folder: SweepFolder, standing: StepState, grid: Source, flow: Record) -> list[str]:
+def _write_sweep(folder: SweepFolder, state: StepState, grid: Source, flow: Record) -> list[str]:
     """What `rayrig sweep` would have written for this step."""
     from mltasks.results.writing import write_results
     from rayrig.report import write_report
     from rayrig.report.run_view import Run
 
-    home = folder.root / "sweeps" / standing.step.name
+    home = folder.root / "sweeps" / state.step.name
     (home / "input").mkdir(parents=True, exist_ok=True)
     for name in ("trials", "traces"):
         with contextlib.suppress(OSError):
             (home / name).symlink_to(Path("..", "..", name))
-    _copy_grid(folder, standing.step.name, home / "input" / Path(grid.path).name)
-    own = {trial.id for trial in standing.trials}
+    _copy_grid(folder, state.step.name, home / "input" / Path(grid.path).name)
+    own = {trial.id for trial in state.trials}
     attempts = [attempt for attempt in flow.attempts if attempt.trial in own]
-    plan = Plan(grid, standing.step.trainer, standing.trials, labels=standing.step.labels)
-    record = Record(plan, standing.goal, attempts, flow.launches)
+    plan = Plan(grid, state.step.trainer, state.trials, labels=state.step.labels)
+    record = Record(plan, state.goal, attempts, flow.launches)
     # The steps before it are not its start-up.
     starts = ((period.attempts[0].started, period.machines) for period in Run.of(record).periods)
     record = replace(record, launches=[Launch(at, at, machines) for at, machines in starts])

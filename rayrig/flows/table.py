@@ -39,24 +39,24 @@ def read_steps(folder: Path) -> list[StepState]:
 def steps_table(folder: Path) -> "DataFrame":
     from pandas import DataFrame
 
-    return DataFrame([asdict(row_of(standing)) for standing in read_steps(folder)])
+    return DataFrame([asdict(row_of(state)) for state in read_steps(folder)])
 
 
-def row_of(standing: StepState) -> StepRow:
-    attempts = standing.results.values()
+def row_of(state: StepState) -> StepRow:
+    attempts = state.results.values()
     usages = [attempt.usage for attempt in attempts if attempt.usage]
     return StepRow(
-        step=standing.step.name,
-        status=standing.status,
+        step=state.step.name,
+        status=state.status,
         seconds=round(_busy_seconds(attempts), 3),
         workers=len({(attempt.node, attempt.slot) for attempt in attempts}),
         cpu_seconds=round(sum((usage.cpu_seconds for usage in usages), 0.0), 3),
         peak_memory_mb=max((usage.peak_memory_mb for usage in usages), default=0.0),
         bytes_moved=sum(attempt.moved_bytes for attempt in attempts),
-        trials=len({trial.id for trial in standing.trials}),
+        trials=len({trial.id for trial in state.trials}),
         failed_trials=sum(attempt.ending == "failed" for attempt in attempts),
         nodes=" ".join(sorted({attempt.node for attempt in attempts})),
-        error=standing.error,
+        error=state.error,
     )
 
 

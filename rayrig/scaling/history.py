@@ -48,7 +48,7 @@ def with_earlier_ids(job: Job, reruns: Reruns) -> Job:
     return with_plan(job, found.plan)
 
 
-def remember(job: Job) -> None:
+def save_versions(job: Job) -> None:
     """So that what the user has vouched for lasts, even if nothing runs now."""
     folder = Path(job.home)
     new = Past(replace(job.plan, files={}, notices=()), {})

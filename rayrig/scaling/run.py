@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,12 +13,11 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.engine.transfer import link_or_copy
-from mltasks.record import Machine
 from rayrig.backends import ready_backend
 from rayrig.backends.base import Backend
 from rayrig.cluster import BringUp
-from rayrig.formatting import duration, listed
-from rayrig.scaling.history import remember
+from rayrig.formatting import duration
+from rayrig.scaling.history import save_versions
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
 from rayrig.scaling.outputs import write_outputs
 from rayrig.scaling.request import StudyRequest, planned_study
@@ -26,10 +25,10 @@ from rayrig.scaling.results import Measurement, Results, shared_cores
 from rayrig.scaling.study import Point, Study, runs_in
 from rayrig.sweeps import follow, tally
 from rayrig.sweeps.down import down_afterwards
-from rayrig.sweeps.follow import RefusedError, SweepResult
+from rayrig.sweeps.follow import SweepResult
 from rayrig.sweeps.launch import launch
 from rayrig.sweeps.progress import OnProgress
-from rayrig.sweeps.run_folder import exclusively, home_disk
+from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
@@ -49,9 +48,9 @@ def run_study(
     with down_afterwards(request.sweep, partial(runs_in, folder.root)):
         if not folder.root.exists():
             ready()  # A backend that cannot be had leaves no folder behind.
-        with exclusively(folder), home_disk(folder), _each_notice_once():
+        with launcher_lock(folder), explaining_write_errors(folder), _each_notice_once():
             study.save(folder.root)
-            remember(job)
+            save_versions(job)
             _end_leftovers(folder.root)
             try:
                 with suppress(KeyboardInterrupt):
@@ -77,7 +76,6 @@ class _Runs:
         _log.info("Warming up %s.", study.size(study.workers[-1]))
         warm_up = self._sweep(warm_up_job(study, job))
         machines = warm_up.record.launches[-1].machines
-        _refuse_idle_nodes(machines)
         if warning := shared_cores(machines):
             _log.warning("%s", warning)
         if not study.on_nodes:
@@ -90,13 +88,13 @@ class _Runs:
 
     def _measure(self, job: Job, point: Point, inputs_of: Path) -> Measurement:
         for _ in range(_TRIES):
-            outcome = self._sweep(timed_job(self.study, job, point), inputs_of)
+            result = self._sweep(timed_job(self.study, job, point), inputs_of)
             if measurement := Measurement.read(self.folder, self.study, point):
                 return measurement
-            _log.warning("A fault disturbed the run in %s, so it is not used.", outcome.folder.name)
+            _log.warning("A fault disturbed the run in %s, so it is not used.", result.folder.name)
         raise RayrigError(
             f"{_TRIES} runs in a row on {self.study.size(point.workers)} lost a trial, a node or "
-            f"their scheduler. See {outcome.folder}/report.html, then run the study again."
+            f"their scheduler. See {result.folder}/report.html, then run the study again."
         )
 
     def _sweep(self, job: Job, inputs_of: Path | None = None) -> SweepResult:
@@ -105,24 +103,15 @@ class _Runs:
         if inputs_of:  # All runs have the same code, though its source is edited meanwhile.
             inputs = SweepFolder(inputs_of).archive(job.bundle).parent
             shutil.copytree(inputs, folder.archive(job.bundle).parent, copy_function=link_or_copy)
-        outcome = launch(job, self.ready, self.on_progress)
-        if outcome.progress.failed:
+        result = launch(job, self.ready, self.on_progress)
+        if result.progress.failed:
             raise RayrigError(
                 f"Trials failed, so the study cannot time them. Their logs are in {folder.root}"
                 "/trials. Mend those rows or leave them out with --rows, and run it again."
             )
-        if outcome.interrupted or outcome.ending == "stopped":
+        if result.interrupted or result.ending == "stopped":
             raise KeyboardInterrupt
-        return outcome
-
-
-def _refuse_idle_nodes(machines: Sequence[Machine]) -> None:
-    """A Ray's head often has no CPUs. It is chosen last, and would count without working."""
-    if idle := [machine.name for machine in machines if not machine.cpus]:
-        raise RefusedError(
-            f"--workers asks for {len(machines)} nodes, but no trial can run on {listed(idle)}, "
-            "for which Ray lists no CPUs. Ask for fewer, or add a node."
-        )
+        return result
 
 
 @contextmanager

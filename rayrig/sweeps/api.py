@@ -53,7 +53,7 @@ def sweep(
     from rayrig.sweeps.request import Request
 
     bring_up = partial(ensure_up, sudo_password=sudo_password)
-    outcome = run_sweep(Request.of(locals()), bring_up, on_progress or (lambda _: None))
-    if outcome.interrupted:
+    result = run_sweep(Request.of(locals()), bring_up, on_progress or (lambda _: None))
+    if result.interrupted:
         raise KeyboardInterrupt
-    return results_table(outcome.record)
+    return results_table(result.record)

@@ -8,7 +8,7 @@ from pathlib import Path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from rayrig import cluster
-from rayrig.backends.cloud import Outstanding
+from rayrig.backends.cloud import UnfetchedNotes
 from rayrig.open_cluster import read_list
 from rayrig.sweeps.follow import RefusedError
 from rayrig.sweeps.request import Request
@@ -44,7 +44,7 @@ def _take_down(inventory: Path, runs: Runs, *, even_if_silent: bool) -> None:
         _log.warning("The cluster stays up: %s. To end it: rayrig down -i %s", reason, inventory)
         return
     if even_if_silent and (cloud := read_list(inventory, None).cloud):
-        Outstanding(cloud).forget([run.root.resolve() for run in runs()])  # These have ended.
+        UnfetchedNotes(cloud).forget([run.root.resolve() for run in runs()])  # These have ended.
     if failures := cluster.down(inventory).failures.values():
         raise RayrigError("\n".join(["The cluster could not be taken down.", *failures]))
     _log.info("The cluster is down.")
@@ -52,7 +52,7 @@ def _take_down(inventory: Path, runs: Runs, *, even_if_silent: bool) -> None:
 
 def _reason_to_stay(inventory: Path, runs: Runs, even_if_silent: bool) -> str | None:
     if any(map(_is_unfinished, runs())):
-        return "it may hold results that are not home"
+        return "it may hold results that are not fetched"
     try:
         nodes = cluster.status(inventory)
     except InputError:  # A cloud file with no head may still have a firewall.

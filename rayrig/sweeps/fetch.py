@@ -1,4 +1,4 @@
-"""Bringing home all that a head holds, whatever has become of the run folders."""
+"""Fetching all that a head holds, whatever has become of the run folders."""
 
 import logging
 import shutil
@@ -17,11 +17,10 @@ from rayrig.backends import ssh_backend
 from rayrig.backends.base import JobGoneError
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.ssh import SshBackend
-from rayrig.backends.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.formatting import count
 from rayrig.sweeps.follow import collect_and_release
 from rayrig.sweeps.outputs import write_outputs
-from rayrig.sweeps.run_folder import FolderBusyError, exclusively, home_disk
+from rayrig.sweeps.run_folder import FolderBusyError, explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, mirrored
 from rayrig.sweeps.unfetched import target_of
 from rayrig_common.errors import RayrigError
@@ -56,7 +55,7 @@ def stop_and_fetch_all(cluster: Cluster) -> list[Path]:
 
 
 def _fetch_each(head: SshBackend, sweeps: Iterable[RemoteSweep], *, is_last: bool) -> list[Path]:
-    """One that fails does not keep the others from coming home."""
+    """One that fails does not keep the others from being fetched."""
     folders: list[Path] = []
     problems = []
     for sweep in sweeps:
@@ -79,8 +78,8 @@ def _fetch(head: SshBackend, sweep: RemoteSweep, is_last: bool) -> Path | None:
     try:
         with (
             mirrored(Mirror.of(folder.root)),
-            exclusively(folder, wait=_STOP_SECONDS if is_last else 0),
-            home_disk(folder),
+            launcher_lock(folder, wait=_STOP_SECONDS if is_last else 0),
+            explaining_write_errors(folder),
         ):
             # The folder's own launcher may have done it meanwhile.
             if (found := target_of(sweep)).folder != folder:
@@ -122,7 +121,7 @@ def _fill(folder: SweepFolder, head: SshBackend, sweep: RemoteSweep, is_last: bo
         if journal.pulse().ending:
             collect_and_release(head, job, journal)
         else:
-            (unmark_unconfirmed if sweep.is_running else mark_unconfirmed)(journal)
+            (journal.unmark_unconfirmed if sweep.is_running else journal.mark_unconfirmed)()
             head.collect_traces(job, folder, None)
     write_outputs(folder)
 

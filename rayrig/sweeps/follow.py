@@ -1,4 +1,4 @@
-"""`attach`, `stop` and `report`: follow a started job, end it, and bring everything home."""
+"""`attach`, `stop` and `report`: follow a started job, end it, and fetch its results."""
 
 import logging
 import shlex
@@ -16,16 +16,15 @@ from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt, Record
 from rayrig.backends import open_backend
 from rayrig.backends.base import Backend, JobGoneError
-from rayrig.backends.unconfirmed import mark_unconfirmed, unmark_unconfirmed
 from rayrig.periodic import every
 from rayrig.sweeps.outputs import results_refresher, write_outputs
 from rayrig.sweeps.progress import OnProgress, Progress
 from rayrig.sweeps.run_folder import (
     FolderBusyError,
     RunFolderDisk,
-    exclusively,
-    home_disk,
+    explaining_write_errors,
     is_followed,
+    launcher_lock,
 )
 from rayrig.sweeps.tally import StepTally, Tally
 from rayrig_common.errors import InputError, RayrigError
@@ -61,7 +60,7 @@ def follow_to_end(
     """Follow a job to its end. Ctrl-C stops it; the outputs are written however it ends."""
     folder = journal.folder
     disk = RunFolderDisk(folder)
-    disk.when_there_is_room(partial(unmark_unconfirmed, journal))
+    disk.when_there_is_room(journal.unmark_unconfirmed)
     tally, interrupted = _tally(job, journal), False
     pause = max(_RESULTS_SECONDS, _WRITE_SECONDS_PER_TRIAL * len(job.plan.trials))
 
@@ -83,7 +82,7 @@ def follow_to_end(
                 backend.stop(job, folder)
                 follow()
     except RayrigError:
-        mark_unconfirmed(journal)
+        journal.mark_unconfirmed()
         write_outputs(folder)
         raise
     pulse = journal.pulse()
@@ -110,7 +109,7 @@ def attach(path: Path, on_progress: OnProgress) -> SweepResult:
         while is_followed(folder):  # Another launcher does the fetching; only watch.
             on_progress(tally.update())
             time.sleep(0.5)
-        with exclusively(folder), home_disk(folder):
+        with launcher_lock(folder), explaining_write_errors(folder):
             job = journal.job()
             if journal.pulse().ending:
                 wait_until_gone(folder)
@@ -126,7 +125,7 @@ def stop(path: Path) -> SweepResult:
             try:
                 open_backend(job.inventory).stop(job, folder)
             except JobGoneError:
-                with exclusively(folder):
+                with launcher_lock(folder):
                     give_up(journal)
     return attach(path, lambda _: None)
 
@@ -134,7 +133,7 @@ def stop(path: Path) -> SweepResult:
 def report(path: Path) -> SweepResult:
     """Rebuild the outputs, with what is new on the backend if that can be had."""
     folder = SweepFolder(path.resolve())
-    with Journal(folder) as journal, home_disk(folder):
+    with Journal(folder) as journal, explaining_write_errors(folder):
         problem = catch_up(folder, journal)
         result = current_result(folder, journal)
     if problem is None or result.ending:
@@ -151,9 +150,9 @@ def catch_up(folder: SweepFolder, journal: Journal) -> str | None:
     if journal.pulse().ending:
         return None
     try:
-        with exclusively(folder, wait=0):
+        with launcher_lock(folder, wait=0):
             if problem := _fetch_once(folder, journal):
-                mark_unconfirmed(journal)
+                journal.mark_unconfirmed()
             return problem
     except FolderBusyError:
         return _probe(folder, journal.job())
@@ -172,7 +171,7 @@ def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
     except RayrigError as error:
         return _out_of_reach(error)
     if is_running:
-        unmark_unconfirmed(journal)
+        journal.unmark_unconfirmed()
         return None
     again = f"`rayrig attach {shlex.quote(str(folder.root))}`"
     if job.inventory:

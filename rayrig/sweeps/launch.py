@@ -32,8 +32,8 @@ from rayrig.sweeps.follow import (
 from rayrig.sweeps.inputs import drop_inputs, packed_inputs, private_links
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
-from rayrig.sweeps.reruns import History, Reruns
-from rayrig.sweeps.run_folder import exclusively, home_disk
+from rayrig.sweeps.reruns import Reruns, RunHistory
+from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
 from rayrig_common.errors import InputError, RayrigError
 
@@ -101,14 +101,14 @@ def launch(
         move_in = stack.enter_context(packed_inputs(folder, job.plan)) if is_new else None
         if not folder.journal.exists():
             ready()  # A backend that cannot be had leaves no run folder behind.
-        stack.enter_context(exclusively(folder))
-        stack.enter_context(home_disk(folder))
+        stack.enter_context(launcher_lock(folder))
+        stack.enter_context(explaining_write_errors(folder))
         journal = stack.enter_context(Journal(folder, create=True))
 
         last = next(journal.all(Job), None)
         job = _ranked_as(last, job)
         earlier = last if journal.pulse().ending is None else None
-        proposed, history = job, History(job, folder, journal) if is_new else None
+        proposed, history = job, RunHistory(job, folder, journal) if is_new else None
         vouch = history.consult(reruns) if history else False
         job = history.job() if history else job
         if earlier and not retry_failed and _is_already_started(job, earlier, ready, journal):
@@ -118,7 +118,7 @@ def launch(
             if earlier:
                 private()  # Nothing is stopped for the sake of a job that cannot start.
                 _close(earlier, job, ready, folder, journal)
-                history = history and History(proposed, folder, journal)  # With what was fetched.
+                history = history and RunHistory(proposed, folder, journal)  # After the fetch.
             wait_until_gone(folder)
             job, latest = history.job(vouch=vouch) if history else job, journal.latest()
             if retry_failed:
@@ -134,7 +134,7 @@ def launch(
             if history and move_in:
                 history.keep_released_inputs()
                 move_in(job.bundle)
-            _record(job, history, folder, journal, is_complete=backend is None)
+            _record(job, history, journal, is_complete=backend is None)
             _start(job, links, backend, journal)
             detach = detach or backend is None
         if detach:
@@ -159,9 +159,8 @@ def _tell_of_left_files(job: Job, latest: Mapping[str, Attempt]) -> None:
         )
 
 
-def _record(
-    job: Job, history: History | None, folder: SweepFolder, journal: Journal, *, is_complete: bool
-) -> None:
+def _record(job: Job, history: RunHistory | None, journal: Journal, *, is_complete: bool) -> None:
+    folder = journal.folder
     folder.stop_request.unlink(missing_ok=True)
     pulse = Pulse(ending="complete") if is_complete else Pulse()
     journal.write(*(history.entries() if history else ()), job, pulse)

@@ -9,7 +9,7 @@ from mltasks.engine.journal import Journal, read_record
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.goal import Goal
 from rayrig.sweeps.follow import SweepResult, catch_up, current_result
-from rayrig.sweeps.run_folder import exclusively, home_disk
+from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 def rerank(path: Path, metric: str) -> SweepResult:
     goal, folder = Goal.parse(metric), SweepFolder(path.resolve())
-    with Journal(folder) as journal, home_disk(folder):
+    with Journal(folder) as journal, explaining_write_errors(folder):
         if journal.job().plan.steps:
             raise InputError(
                 f"{path} holds a flow, whose later steps were given the best trial of each sweep. "
@@ -30,7 +30,7 @@ def rerank(path: Path, metric: str) -> SweepResult:
                 + f"The sweep in {path} has not ended, so its metric cannot change. Wait for it "
                 "with `rayrig attach`, or end it with `rayrig stop`."
             )
-        with exclusively(folder):
+        with launcher_lock(folder):
             wait_until_gone(folder)
             _check_given(goal, folder)
             job = journal.job()

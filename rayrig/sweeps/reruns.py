@@ -54,7 +54,7 @@ class Reruns:
         return answer == "keep"
 
 
-class History:
+class RunHistory:
     """A run folder's plans and results, as a new job finds them."""
 
     def __init__(self, job: Job, folder: SweepFolder, journal: Journal) -> None:
@@ -65,7 +65,7 @@ class History:
         self._last = [earlier_plan_of(last, folder, self._latest, job.plan)] if last else []
         self._pasts = [*self._last, *self._stored]
         self._plan = plan_with_history(job, self._pasts)
-        self._is_away = bool(last and last.inventory and journal.pulse().ending is None)
+        self._is_remote = bool(last and last.inventory and journal.pulse().ending is None)
         self._comparison = compare(self._plan, self._pasts, self._latest)
 
     def job(self, *, vouch: bool = False) -> Job:
@@ -108,7 +108,7 @@ class History:
                 "The files are as they were before an edit, so the results of %s from then return.",
                 count(len(found.returned), "trial"),
             )
-        outdated = _outdated(found, is_away=self._is_away)
+        outdated = _outdated(found, is_remote=self._is_remote)
         return reruns.vouches(outdated, found.changes) if outdated else reruns.keep_results
 
     def _unknown_results(self) -> int:
@@ -126,9 +126,9 @@ def with_plan(job: Job, plan: Plan) -> Job:
     return replace(job, plan=plan, bundle=plan.version or job.bundle)
 
 
-def _outdated(found: Comparison, *, is_away: bool) -> str:
+def _outdated(found: Comparison, *, is_remote: bool) -> str:
     parts = [count(len(found.stale), "finished trial")] if found.stale else []
-    if is_away and found.unfinished:
+    if is_remote and found.unfinished:
         parts.append(f"up to {count(len(found.unfinished), 'trial')} that the cluster has finished")
     return " and ".join(parts)
 

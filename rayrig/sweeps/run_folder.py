@@ -24,7 +24,7 @@ class FolderBusyError(InputError):
 
 
 @contextmanager
-def exclusively(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
+def launcher_lock(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
     """One launcher at a time writes to a run folder. The kernel frees the lock if it is killed."""
     lock = FileLock(folder.private / "launcher.lock")
     try:
@@ -48,7 +48,7 @@ def exclusively(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
 
 def is_followed(folder: SweepFolder) -> bool:
     try:
-        with exclusively(folder, wait=0):
+        with launcher_lock(folder, wait=0):
             return False
     except FolderBusyError:
         return True
@@ -83,7 +83,8 @@ class RunFolderDisk:
 
 
 @contextmanager
-def home_disk(folder: SweepFolder) -> Iterator[None]:
+def explaining_write_errors(folder: SweepFolder) -> Iterator[None]:
+    """Turn a full or read-only disk's error into advice."""
     try:
         yield
     except (OSError, sqlite3.OperationalError) as error:

@@ -126,10 +126,10 @@ class StepTally:
                     _log.warning("%s", message)
         if changed:
             before, self._steps = self._steps, step_states(self._job, self._latest)
-            for name, standing in self._steps.items():
-                if standing.status != before[name].status:
-                    _tell(standing)
-        counts = Counter(standing.status for standing in self._steps.values())
+            for name, state in self._steps.items():
+                if state.status != before[name].status:
+                    _tell(state)
+        counts = Counter(state.status for state in self._steps.values())
         return Progress(
             done=counts["done"] + counts["skipped"],
             failed=counts["failed"],
@@ -146,10 +146,10 @@ class StepTally:
             self._warnings.give(f"Step {step}: {notice}" for step in steps)
 
 
-def _tell(standing: StepState) -> None:
-    if standing.status == "done":
-        _log.info("Step %s is done.", standing.step.name)
-        if standing.ranking and standing.goal and (warning := standing.goal.warning(in_flow=True)):
-            _log.warning("Step %s: %s", standing.step.name, warning)
-    elif standing.status == "failed":
-        _log.warning("Step %s failed: %s", standing.step.name, standing.error)
+def _tell(state: StepState) -> None:
+    if state.status == "done":
+        _log.info("Step %s is done.", state.step.name)
+        if state.ranking and state.goal and (warning := state.goal.warning(in_flow=True)):
+            _log.warning("Step %s: %s", state.step.name, warning)
+    elif state.status == "failed":
+        _log.warning("Step %s failed: %s", state.step.name, state.error)

@@ -26,7 +26,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Target:
+class FetchTarget:
     """Where a remote sweep is fetched to."""
 
     folder: SweepFolder
@@ -52,7 +52,7 @@ def unfetched_at(described: SlurmOrRay) -> list[UnfetchedSweep]:
     return listed
 
 
-def _with_missing(backend: Backend) -> Iterator[tuple[RemoteSweep, Target]]:
+def _with_missing(backend: Backend) -> Iterator[tuple[RemoteSweep, FetchTarget]]:
     try:
         sweeps = backend.remote_sweeps()
     except NodeError as error:
@@ -65,17 +65,17 @@ def _with_missing(backend: Backend) -> Iterator[tuple[RemoteSweep, Target]]:
             yield sweep, found
 
 
-def target_of(sweep: RemoteSweep) -> Target:
+def target_of(sweep: RemoteSweep) -> FetchTarget:
     """Its run folder if that still waits for it, or else a folder of its own."""
     home, missing = SweepFolder(Path(sweep.home)), sweep.results
     for folder in itertools.chain([home], _new_folders(sweep)):
         job, has_ended, results = _contents(folder)
         missing -= results
         if job == sweep.id and not has_ended:
-            return Target(folder, len(missing), is_waiting=True)
+            return FetchTarget(folder, len(missing), is_waiting=True)
         if folder is not home and job is None:  # It is free, or a fetch into it was cut short.
             break
-    return Target(folder, len(missing), is_waiting=False)
+    return FetchTarget(folder, len(missing), is_waiting=False)
 
 
 def _new_folders(sweep: RemoteSweep) -> Iterator[SweepFolder]:

@@ -4,8 +4,7 @@ import base64
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from provision.cloud.ec2.api import Ec2Api
-from provision.cloud.ec2.tags import matching, tagging, tags_of
+from provision.cloud.ec2.api import Ec2Api, matching, tagging, tags_of
 from provision.cloud.identity import CLUSTER_TAG, Identity
 from provision.cloud.retrying import TransientError, with_retries
 

@@ -1,4 +1,4 @@
-"""EC2's query API through Libcloud, with the paging and retries that its driver leaves out."""
+"""EC2's query API through Libcloud, with paging, retries, tags and filters."""
 
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
@@ -156,3 +156,18 @@ def _flattened(value: object, name: str = "") -> Iterator[tuple[str, str]]:
             yield from _flattened(item, f"{name}.{key}".lstrip("."))
     elif value is not None:
         yield name, str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def tagging(tags: Mapping[str, str], *kinds: str) -> list[dict[str, object]]:
+    """Tags that are set as a resource is made, so that none is ever without them."""
+    pairs = [{"Key": key, "Value": value} for key, value in tags.items()]
+    return [{"ResourceType": kind, "Tag": pairs} for kind in kinds]
+
+
+def tags_of(item: Element) -> dict[str, str]:
+    tags = item.findall("tagSet/item")
+    return {tag.findtext("key", ""): tag.findtext("value", "") for tag in tags}
+
+
+def matching(name: str, value: str) -> list[dict[str, object]]:
+    return [{"Name": name, "Value": [value]}]

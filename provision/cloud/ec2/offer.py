@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from provision.cloud.ec2.api import Ec2Api
-from provision.cloud.ec2.tags import matching
+from provision.cloud.ec2.api import Ec2Api, matching
 from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
 

@@ -8,9 +8,8 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from provision.cloud.ec2.access import Access
-from provision.cloud.ec2.api import Ec2Api
+from provision.cloud.ec2.api import Ec2Api, matching, tagging, tags_of
 from provision.cloud.ec2.offer import Offer, look_up
-from provision.cloud.ec2.tags import matching, tagging, tags_of
 from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
 from provision.cloud.provider import DISK_GB, CloudError, Instance, NoRoomError, State
 from provision.cloud.spec import HEAD, CloudSpec

@@ -21,7 +21,7 @@ from mltasks.planning.builtin import schema
 from mltasks.record import Attempt
 from mltasks.results.superseded import write_superseded
 from mltasks.s3 import finder
-from rayrig.scaling.history import remember
+from rayrig.scaling.history import save_versions
 from rayrig.scaling.jobs import timed_job
 from rayrig.scaling.request import StudyRequest, planned_study
 from rayrig.sweeps import launch
@@ -596,7 +596,7 @@ def test_a_study_keeps_its_runs_as_a_sweep_keeps_its_trials(project):
         study, job = planned_study(StudyRequest(sweep, "2", "longest", 1, weak=True))
         project.launch(timed_job(study, job, study.points[0]), sweep)
         study.save(Path(job.home))
-        remember(job)
+        save_versions(job)
         return study.work
 
     first = work()
