@@ -3,8 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from monitoring.errors import MonitorError
-from monitoring.host import Host
+from monitoring.host import Host, MonitorError
 
 _ATTEMPTS = 3
 _PRECISE_SECONDS = 0.25

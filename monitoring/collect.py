@@ -4,8 +4,7 @@ from pathlib import Path
 
 from monitoring.atop.fetch import fetch_atop
 from monitoring.clock import Span, round_skew
-from monitoring.errors import MonitorError
-from monitoring.host import Monitors
+from monitoring.host import MonitorError, Monitors
 from monitoring.netdata.fetch import fetch_netdata
 from monitoring.store import open_store
 

@@ -5,6 +5,12 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
+from rayrig_common.errors import RayrigError
+
+
+class MonitorError(RayrigError):
+    """A monitor did not answer, or its log cannot be read."""
+
 
 class Host(Protocol):
     """A machine that runs commands. This package does not catch the errors that it raises."""

@@ -12,8 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from monitoring.errors import MonitorError
-from monitoring.host import Atop, Monitors
+from monitoring.host import Atop, MonitorError, Monitors
 
 # atop reads every thread, and Ray has hundreds: more often would cost over 2% of a core.
 ATOP_SECONDS = 5

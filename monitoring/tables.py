@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from monitoring.errors import MonitorError
+from monitoring.host import MonitorError
 from rayrig_common.files import atomic_write
 
 Table = Literal["atop", "netdata", "processes", "ray"]

@@ -9,7 +9,7 @@ import msgspec
 
 from mltasks.plan import Needs, Value
 from mltasks.planning import controls
-from mltasks.planning.user_code.values import inferred
+from mltasks.sheets.grid.kinds import inferred
 from mltasks.sheets.grid.notation import CellError, Notation
 from rayrig_common.errors import InputError
 from rayrig_common.messages import quoted

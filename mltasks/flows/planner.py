@@ -1,13 +1,14 @@
-"""Planning a flow: read its steps, check them all, and name each trial by all that leads to it."""
+"""Plan a flow: order and check its steps, and give each trial an id that covers its inputs."""
 
+import graphlib
+import heapq
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mltasks.engine.folder import grid_in_archive
 from mltasks.flows.definition import StepDefinition, read_steps
-from mltasks.flows.order import in_order
 from mltasks.flows.script import check_placeholders
 from mltasks.flows.settings import with_settings
 from mltasks.flows.step_trials import plan_step
@@ -16,11 +17,12 @@ from mltasks.ids import content_id
 from mltasks.plan import Plan, Source, Step, Trial, Value
 from mltasks.planning.versions.manifest import Inputs, step_key, with_inputs
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted, suggestion
 
 
 def plan_flow(path: Path, settings: Mapping[str, Value | Path]) -> Plan:
     """Raises InputError with the problems of all steps."""
-    definitions = with_settings(in_order(read_steps(path)), settings, path.parent.resolve())
+    definitions = with_settings(_in_order(read_steps(path)), settings, path.parent.resolve())
     drafts, errors = [], []
     for definition in definitions:
         try:
@@ -121,3 +123,46 @@ def _in_step(definition: StepDefinition, problem: str) -> str:
         problem = problem.replace("--trainer", "function")
     problem = re.sub(r"--(?=trainer|command|metric|sheet)", "", problem)
     return f"{definition.place}: step {definition.name}: {problem}"
+
+
+def _in_order(definitions: Sequence[StepDefinition]) -> list[StepDefinition]:
+    """As close to the file's order as their needs allow."""
+    if problems := list(_name_problems(definitions)):
+        raise InputError(*problems)
+    position = {definition.name: index for index, definition in enumerate(definitions)}
+    sorter = graphlib.TopologicalSorter(
+        {definition.name: definition.after for definition in definitions}
+    )
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        first, *others = reversed(error.args[1])
+        cycle = f"{first} needs {', which needs '.join(others)}"
+        message = f"the steps form a cycle: {cycle}. Take one of them out of its needs."
+        raise InputError(f"{definitions[position[first]].place}: {message}") from None
+    ready: list[int] = []
+    ordered = []
+    while sorter.is_active():
+        for name in sorter.get_ready():
+            heapq.heappush(ready, position[name])
+        ordered.append(definitions[heapq.heappop(ready)])
+        sorter.done(ordered[-1].name)
+    return ordered
+
+
+def _name_problems(definitions: Sequence[StepDefinition]) -> Iterator[str]:
+    names = [definition.name for definition in definitions]
+    first_lines: dict[str, int] = {}
+    for definition in definitions:
+        # Each name becomes a folder, and some disks ignore case.
+        if (folded := definition.name.casefold()) in first_lines:
+            taken = f"{quoted(definition.name)} is also the name of the step in line"
+            yield f"{definition.place}: {taken} {first_lines[folded]}. Rename one."
+        first_lines.setdefault(folded, definition.line)
+        for name in definition.after:
+            if name not in names:
+                others = [other for other in names if other != definition.name]
+                fix = suggestion(name, others) if others else "It is the only step."
+                fix = f"Write several as [{name}]." if "," in name else fix
+                message = f"step {definition.name} needs the unknown step {quoted(name)}. {fix}"
+                yield f"{definition.place}: {message}"

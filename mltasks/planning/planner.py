@@ -9,10 +9,9 @@ from mltasks.ids import content_id
 from mltasks.plan import Plan, Source, Trial, is_seed
 from mltasks.planning import controls
 from mltasks.planning.cell_notices import cell_notices
-from mltasks.planning.expansion import choose
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import folders_of
-from mltasks.planning.rows import GridRow, read_rows
+from mltasks.planning.rows import GridRow, choose_combinations, read_rows
 from mltasks.planning.schema import Schema, WorkError
 from mltasks.planning.user_code.command import read_command
 from mltasks.planning.user_code.function import read_function
@@ -72,7 +71,7 @@ def _plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
     findings.notice(*cell_notices(grid, grid_rows, schema))
     trials: list[Trial] = []
     for grid_row, numbers in zip(
-        grid_rows, choose(grid_rows, options.sample, findings), strict=True
+        grid_rows, choose_combinations(grid_rows, options.sample, findings), strict=True
     ):
         trials += _trials(grid_row, numbers, schema, findings)
     findings.raise_problems(grid.sheet)

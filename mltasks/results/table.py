@@ -9,12 +9,12 @@ from itertools import chain
 from typing import IO, TYPE_CHECKING
 
 from mltasks.plan import Trainer, Value
-from mltasks.planning.user_code.values import inferred
 from mltasks.record import Record
 from mltasks.results.columns import Column, columns_of
 from mltasks.results.trial_results import TrialResult, trial_results_of
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import read_cell, spelled
+from mltasks.sheets.grid.kinds import inferred
 from mltasks.sheets.grid.notation import CellError, Notation
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

@@ -11,7 +11,7 @@ import msgspec
 from monitoring.atop.excerpt import LogError, excerpt, printed, read_header, samples
 from monitoring.atop.fetch import Excerpt, store_excerpt
 from monitoring.clock import Span
-from monitoring.errors import MonitorError
+from monitoring.host import MonitorError
 from monitoring.store import Store, open_store
 
 

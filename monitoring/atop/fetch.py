@@ -11,8 +11,7 @@ import msgspec
 
 from monitoring.atop.parse import parse
 from monitoring.clock import Span
-from monitoring.errors import MonitorError
-from monitoring.host import Atop, Host
+from monitoring.host import Atop, Host, MonitorError
 from monitoring.store import Store
 
 _TIMEOUT_SECONDS = 300

@@ -1,8 +1,10 @@
-"""Fetch a host's new Netdata samples into its store."""
+"""Fetch a host's new Netdata samples into its store, as the columns that its charts give."""
 
 import asyncio
 import math
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any
 
 import httpx
@@ -12,14 +14,80 @@ from netdata import Netdata
 from netdata.exceptions import NetdataError
 
 from monitoring.clock import Span
-from monitoring.errors import MonitorError
-from monitoring.host import Host
-from monitoring.netdata.charts import Chart, columns, is_wanted
+from monitoring.host import Host, MonitorError
 from monitoring.store import Store
+from monitoring.tables import MB, is_network_card
 
+_KIB = 1024 / MB
+_KILOBIT = 1000 / 8 / MB
+_BUSY = ("user", "system", "nice", "irq", "softirq", "guest", "guest_nice")
+_SWAP, _SWAP_IO = ("system.swap", "mem.swap"), ("system.swapio", "mem.swapio")
 # Netdata averages a long range down to fewer points, so it is asked an hour at a time.
 WINDOW_SECONDS = 3600
 _TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class _Chart:
+    """A chart as `/api/v1/charts` lists it."""
+
+    id: str
+    context: str
+    update_every: int
+    first_entry: int
+    last_entry: int
+
+
+@dataclass(frozen=True)
+class _ChartColumn:
+    contexts: tuple[str, ...]  # Versions of Netdata differ in some names.
+    dimensions: tuple[str, ...]  # To add up.
+    scale: float = 1
+    mean: bool = False  # Over several charts of the context, in place of their sum.
+
+
+_COLUMNS = {
+    "cpu_percent": _ChartColumn(("system.cpu",), _BUSY),
+    "iowait_percent": _ChartColumn(("system.cpu",), ("iowait",)),
+    "load": _ChartColumn(("system.load",), ("load1",)),
+    "memory_used_mb": _ChartColumn(("system.ram",), ("used",)),
+    "memory_total_mb": _ChartColumn(("system.ram",), ("free", "used", "cached", "buffers")),
+    "swap_used_mb": _ChartColumn(_SWAP, ("used",)),
+    "swap_in_mb_s": _ChartColumn(_SWAP_IO, ("in",), _KIB),
+    "swap_out_mb_s": _ChartColumn(_SWAP_IO, ("out",), _KIB),
+    "disk_read_mb_s": _ChartColumn(("system.pgpgio",), ("in",), _KIB),
+    "disk_write_mb_s": _ChartColumn(("system.pgpgio",), ("out",), _KIB),
+    "net_in_mb_s": _ChartColumn(("net.net",), ("received",), _KILOBIT),
+    "net_out_mb_s": _ChartColumn(("net.net",), ("sent",), _KILOBIT),
+    "gpu_percent": _ChartColumn(("gpu.busy",), ("busy",), mean=True),
+    "gpu_memory_mb": _ChartColumn(("gpu.memory",), ("used",)),
+}
+_CONTEXTS = {context for column in _COLUMNS.values() for context in column.contexts}
+
+
+def _is_wanted(chart: _Chart) -> bool:
+    if chart.context == "net.net":
+        return is_network_card(chart.id.removeprefix("net."))
+    return chart.context in _CONTEXTS
+
+
+def _table_of(points: Mapping[_Chart, pd.DataFrame], times: Sequence[int]) -> pd.DataFrame:
+    """The table's columns at these times, from each chart's points. What is unknown stays empty."""
+    table = pd.DataFrame(index=pd.Index(times, name="time"))
+    for name, column in _COLUMNS.items():
+        parts = {
+            chart: frame.filter(column.dimensions)
+            .sum(axis="columns", min_count=1)
+            # The load is sampled less often than the rest, and holds until its next sample.
+            .reindex(table.index, method="ffill", tolerance=2 * (chart.update_every - 1))
+            for chart, frame in points.items()
+            if chart.context in column.contexts and not frame.empty
+        }
+        if parts:
+            each = pd.DataFrame(parts)
+            total = each.mean(axis=1) if column.mean else each.sum(axis=1, min_count=1)
+            table[name] = total * column.scale
+    return table
 
 
 def fetch_netdata(host: Host, port: int, store: Store, span: Span) -> None:
@@ -37,7 +105,7 @@ async def _fetch(port: int, store: Store, span: Span) -> None:
     async with httpx.AsyncClient(trust_env=False, verify=False) as http:
         client = Netdata("127.0.0.1", port, timeout=_TIMEOUT_SECONDS, httpx_client=http)
         listing = (await _get(client, "charts")).get("charts", {})
-        charts = list(filter(is_wanted, msgspec.convert(list(listing.values()), list[Chart])))
+        charts = list(filter(_is_wanted, msgspec.convert(list(listing.values()), list[_Chart])))
         cpu = next((chart for chart in charts if chart.context == "system.cpu"), None)
         if cpu is None:
             return  # The agent has only just started.
@@ -50,12 +118,12 @@ async def _fetch(port: int, store: Store, span: Span) -> None:
         for after in range(first, last, WINDOW_SECONDS):
             before = min(after + WINDOW_SECONDS, last)
             points = {chart: await _points(client, chart, after, before) for chart in charts}
-            table = columns(points, [time for time in points[cpu].index if time > after])
+            table = _table_of(points, [time for time in points[cpu].index if time > after])
             store.append_rows("netdata", table.reset_index().assign(seconds=cpu.update_every))
             store.commit(netdata_until=before - skew)
 
 
-async def _points(client: Netdata, chart: Chart, after: int, before: int) -> pd.DataFrame:
+async def _points(client: Netdata, chart: _Chart, after: int, before: int) -> pd.DataFrame:
     """A chart's samples by time, from a little before `after`. Gaps have no rows."""
     after -= 2 * chart.update_every
     if chart.first_entry > before or chart.last_entry <= after:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import yaml
 
-from provision.lab.keys import host_key
+from provision.lab.disk import host_key
 from provision.lab.layout import BASTION, LabMachine, Layout
 from provision.lab.options import USER
 

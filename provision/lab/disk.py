@@ -8,7 +8,7 @@ from urllib.request import getproxies_environment
 
 from provision.lab import host
 from provision.lab.hub import NAME_SERVER
-from provision.lab.keys import host_key
+from provision.lab.image import CACHE
 from provision.lab.layout import LabMachine, Layout
 from provision.lab.options import USER, Sudo
 
@@ -69,3 +69,17 @@ def package_settings() -> dict[str, str]:
     proxies = getproxies_environment().items()
     files["etc/environment"] = "".join(f"{scheme}_proxy={url}\n" for scheme, url in proxies)
     return files
+
+
+def host_key(machine: LabMachine) -> Path:
+    """An address keeps its key from lab to lab, so that no client warns of a changed one."""
+    return key_pair(CACHE / "host-keys" / machine.control.ip.packed.hex())
+
+
+def key_pair(private: Path) -> Path:
+    """Make the key and its `.pub` unless they exist."""
+    if not private.exists():
+        private.parent.mkdir(exist_ok=True)
+        options = ("-q", "-t", "ed25519", "-N", "", "-C", "rayrig-lab")
+        host.run("make a key", "ssh-keygen", *options, "-f", private)
+    return private

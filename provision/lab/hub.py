@@ -12,12 +12,13 @@ from pathlib import Path
 from provision.errors import NodeError
 from provision.lab import host
 from provision.lab.daemon import Daemon
-from provision.lab.firewall import ruleset
 from provision.lab.layout import MTU, SLOTS, Layout
 from provision.lab.options import LabOptions
 
 # slirp4netns passes queries for this address on to this machine's resolver.
 NAME_SERVER = "10.0.2.3"
+# Where clouds hand out a machine's credentials. Ray and Netdata ask there unless told not to.
+METADATA = "169.254.0.0/16, 100.100.100.200, 168.63.129.16"
 
 
 class Hub:
@@ -37,7 +38,7 @@ class Hub:
     def start(self, options: LabOptions) -> Layout:
         self._holder.start(["sh", "-c", "echo >&3; exec sleep infinity 3>&-"], namespaces=["--net"])
         layout = self._claim_slot(options)
-        self._run("set up its firewall", "nft", "-f", "-", stdin=ruleset(layout))
+        self._run("set up its firewall", "nft", "-f", "-", stdin=_ruleset(layout))
         self._lay_cable(options.delay_ms)
         self._route(layout)
         if not options.offline:
@@ -143,3 +144,37 @@ class Hub:
 
     def _ip(self, commands: list[str]) -> None:
         self._run("set up its network", "ip", "-batch", "-", stdin="\n".join(commands))
+
+
+def _ruleset(layout: Layout) -> str:
+    """The hub's rules for nftables. Offline nodes need none: their hub has no uplink."""
+    doors = [layout.bastion] if layout.bastion else layout.nodes
+    family = "ip6" if layout.options.ipv6 else "ip"
+    addresses = ", ".join(machine.login_address for machine in doors)
+    return f"""
+table inet hub {{
+    counter metadata {{}}
+
+    chain incoming {{
+        type filter hook prerouting priority raw
+        ip daddr {{ {METADATA} }} counter name metadata drop
+    }}
+
+    chain passing {{
+        type filter hook forward priority filter
+        iifname "control" oifname "control" accept
+        iifname "lan" oifname "lan" accept
+        iifname "patch" oifname "patch" accept
+        ct state established,related accept
+        iifname "outside" {family} daddr {{ {addresses} }} accept
+        iifname "control" oifname "uplink" ip daddr != {layout.network.supernet(8)} accept
+        meta l4proto tcp reject with tcp reset
+        reject
+    }}
+
+    chain leaving {{
+        type nat hook postrouting priority srcnat
+        oifname "uplink" masquerade
+    }}
+}}
+"""

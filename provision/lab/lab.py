@@ -11,10 +11,9 @@ import msgspec
 from filelock import FileLock
 
 from provision.lab import descriptions, host, machine
-from provision.lab.disk import package_settings, write_disk
+from provision.lab.disk import key_pair, package_settings, write_disk
 from provision.lab.hub import Hub
 from provision.lab.image import base_image
-from provision.lab.keys import key_pair
 from provision.lab.layout import LabMachine, Layout
 from provision.lab.options import LabOptions
 from provision.ssh.config import SshConfig

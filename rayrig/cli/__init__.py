@@ -12,9 +12,8 @@ from rayrig_common.errors import RayrigError
 
 # The order of `--help`: running work first, then what it runs on.
 _MODULES = (
-    *("init", "plan", "sweep", "flow", "scale", "run_folder", "compare", "export"),
-    *("data", "predict", "nodes", "check", "up_down", "status", "access"),
-    *("record", "lab", "kuberay"),
+    *("init", "sweep", "flow", "scale", "run_folder", "data", "predict"),
+    *("nodes", "cluster", "access", "record", "lab", "kuberay"),
 )
 
 

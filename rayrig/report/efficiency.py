@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mltasks.record import Attempt
-from rayrig.report.node_load import Load
-from rayrig.report.nodes import NodeView
+from rayrig.report.nodes import Load, NodeView
 from rayrig.report.run_view import Run, end_of
 
 PHASES = {

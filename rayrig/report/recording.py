@@ -4,7 +4,7 @@ from pathlib import Path
 
 from monitoring.series import coverage, gaps, read_series
 from rayrig.formatting import natural_order
-from rayrig.report.node_load import summarise, thin
+from rayrig.report.nodes import summarise, thin
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 
 

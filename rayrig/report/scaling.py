@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from rayrig.report.nodes import kinds_of_machine
 from rayrig.report.page import write_page
-from rayrig.report.provenance import kinds_of_machine
 from rayrig.scaling.results import Results, Size
 from rayrig.scaling.timing import PHASES, Phase, PhaseSpan
 

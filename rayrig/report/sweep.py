@@ -1,21 +1,25 @@
-"""The report of a sweep."""
+"""The report of a sweep, with its short sections. The longer ones have modules of their own."""
 
-from collections import Counter
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from mltasks.record import Record
+from mltasks.results.ranking import Spread
+from mltasks.results.summary import summaries_of
 from provision.cloud.leases import read_leases
+from rayrig.formatting import setting
 from rayrig.report.cloud_usage import cloud_usage
 from rayrig.report.efficiency import PHASES, efficiency
-from rayrig.report.failures import failures
 from rayrig.report.findings import find
-from rayrig.report.nodes import view_nodes
+from rayrig.report.nodes import kinds_of_machine, view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 from rayrig.report.page_data import trials_payload
 from rayrig.report.parameter_effects import effects
-from rayrig.report.provenance import hashes, kinds_of_machine
-from rayrig.report.run_view import Run
-from rayrig.report.system_grid import HEADINGS, settings_of
+from rayrig.report.run_view import Run, TrialView
 from rayrig.report.winner import find_winner
 
 _SCRIPTS = (
@@ -23,6 +27,12 @@ _SCRIPTS = (
     *("data", "curves", "details", "leaderboard"),
     *("parameter_effects", "system_grid", "cloud_usage", "sweep"),
 )
+HEADINGS = {
+    "seconds": "Seconds",
+    "throughput": "Items a second",
+    "cpu_seconds": "CPU seconds",
+    "peak_memory_mb": "Peak memory, MB",
+}
 
 
 def write_report(folder: Path, record: Record) -> None:
@@ -70,3 +80,72 @@ def write_report(folder: Path, record: Record) -> None:
         hardware=kinds_of_machine(run.machines),
         hashes=hashes(folder, run),
     )
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str  # The error message of its first trial.
+    recovered: bool  # A later attempt finished.
+    entries: Sequence[TrialView]
+    nodes: Sequence[str]
+
+
+def failures(run: Run) -> list[Failure]:
+    """Failures that no retry made good come first; within that, the commonest come first."""
+    groups = defaultdict(list)
+    for entry in sorted(run.entries, key=lambda entry: entry.trial.row):
+        for attempt in entry.attempts:
+            if attempt.ending in ("failed", "lost"):
+                cause = attempt.error or "No cause was recorded."
+                recovered = entry.status in ("done", "stopped")
+                # Messages that differ only in their numbers have one cause.
+                groups[re.sub(r"\d+", "0", cause), recovered].append((cause, entry, attempt.node))
+    found = [
+        Failure(
+            cause=cases[0][0],
+            recovered=recovered,
+            entries=list({entry.trial.id: entry for _, entry, _ in cases}.values()),
+            nodes=sorted({node for _, _, node in cases}),
+        )
+        for (_, recovered), cases in groups.items()
+    ]
+    return sorted(found, key=lambda failure: (failure.recovered, -len(failure.entries)))
+
+
+@dataclass(frozen=True)
+class Setting:
+    label: str
+    runs: int
+    figures: Mapping[str, Spread | None]
+
+
+def settings_of(record: Record) -> Sequence[Setting]:
+    """The rows that each had the whole cluster, labelled by the values in which they differ."""
+    summaries = summaries_of(record)
+    names = dict.fromkeys(name for summary in summaries for name in summary.params)
+    varied = [name for name in names if len({repr(s.params.get(name)) for s in summaries}) > 1]
+    return [
+        Setting(
+            ", ".join(f"{name} {setting(s.params.get(name))}" for name in varied) or f"Row {s.row}",
+            s.runs,
+            s.figures,
+        )
+        for s in summaries
+    ]
+
+
+def hashes(folder: Path, run: Run) -> Mapping[str, str]:
+    """Of the inputs. Taken from the run folder, since the user's own files may have changed."""
+    found = {}
+    grid = folder / "input" / PurePath(run.source.path).name
+    if grid.is_file():
+        found["Grid's SHA-256"] = hashlib.sha256(grid.read_bytes()).hexdigest()
+    datasets = {
+        f"{PurePath(str(trial.params.get('dataset'))).name} {PurePath(trial.data).stem}"
+        for trial in (entry.trial for entry in run.entries)
+        if trial.data  # A prepared dataset's file name is the hash of its content.
+    }
+    if datasets:
+        found["Datasets, as read"] = ", ".join(sorted(datasets))
+    names = " ".join(sorted(entry.trial.id for entry in run.entries))
+    return found | {"Fingerprint": hashlib.sha256(names.encode()).hexdigest()[:24]}

@@ -9,7 +9,7 @@ from typing import Any, Self, cast, get_args
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order
 from mltasks.ids import content_id
-from mltasks.planning.expansion import MOST_TRIALS
+from mltasks.planning.rows import MOST_TRIALS
 from mltasks.s3.address import refuse_address
 from rayrig.scaling.history import with_earlier_ids
 from rayrig.scaling.study import Study, is_study

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from monitoring.clock import Span, clock_offset
-from monitoring.errors import MonitorError
-from monitoring.host import Atop, Monitors
+from monitoring.host import Atop, MonitorError, Monitors
 from provision.cluster import Cluster, Remote
 from provision.errors import NodeError
 

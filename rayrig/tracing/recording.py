@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mltasks.s3.address import refuse_address
 from monitoring.clock import Span
-from monitoring.errors import MonitorError
+from monitoring.host import MonitorError
 from monitoring.local import find_program
 from provision.cluster import Cluster
 from provision.errors import NodeError

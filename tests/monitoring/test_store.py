@@ -3,7 +3,7 @@ import math
 import pandas as pd
 import pytest
 
-from monitoring.errors import MonitorError
+from monitoring.host import MonitorError
 from monitoring.series import coverage, gaps, read_series
 from monitoring.store import open_store
 from monitoring.tables import read_table

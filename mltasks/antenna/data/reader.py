@@ -1,21 +1,27 @@
-"""Reading a dataset, once however many selections of it are wanted."""
+"""Read a dataset's file once, and select its rows by `days` and `changes_only`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mltasks.antenna.data.dataset import Dataset, Integers
-from mltasks.antenna.data.day_filter import rows_on
 from mltasks.antenna.data.labels import Labels
 from mltasks.antenna.data.layout import find_layouts
 from mltasks.antenna.data.options import DatasetOptions
 from mltasks.antenna.data.rows import ParsedRows, parse_rows
-from mltasks.antenna.data.timestamps import Floats
+from mltasks.antenna.data.timestamps import DAY, Floats
 from mltasks.sheets.tables import limits
 from mltasks.sheets.tables.book import open_book
-from rayrig_common.messages import listing
+from rayrig_common.errors import InputError
+from rayrig_common.messages import key_of, listing
+
+_WORKDAY = dict.fromkeys(("1", "true", "yes", "y"), 1) | dict.fromkeys(("0", "false", "no", "n"), 0)
+_MONTH = {f"{month:0{width}}": month for month in range(1, 13) for width in (1, 2)}
+_SUMMER = (7, 8)
+_UNKNOWN = -1
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class DatasetReader:
             self._by_columns[columns] = self._parse(columns)
         parsed = self._by_columns[columns]
 
-        rows = rows_on(options.days, parsed)
+        rows = _rows_on(options.days, parsed)
         if options.changes_only:
             moved = np.diff(parsed.cells.codes[rows], prepend=-1) != 0
             rows = rows[moved | (np.diff(parsed.users.codes[rows], prepend=-1) != 0)]
@@ -81,3 +87,44 @@ def _renumbered(labels: Labels, rows: Integers) -> tuple[Integers, tuple[str, ..
     used, first, inverse = np.unique(labels.codes[rows], return_index=True, return_inverse=True)
     order = np.argsort(first)
     return np.argsort(order)[inverse], tuple(labels.names[code] for code in used[order])
+
+
+def _rows_on(days: str, parsed: ParsedRows) -> Integers:
+    """The usable rows on these days.
+
+    The dataset's own `workday` and `month` columns come before its times, since they know the
+    holidays and the time zone. A time's day is that of its own offset.
+    """
+    rows = parsed.order
+    if days == "all":
+        return rows
+    workday = _column(parsed.workdays, _WORKDAY, rows)
+    if _UNKNOWN in workday:
+        weekday = np.is_busday(_dates(days, parsed, rows))
+        workday = np.where(workday == _UNKNOWN, weekday, workday)
+    rows = np.extract(workday == 1, rows)
+    if days == "term":
+        month = _column(parsed.months, _MONTH, rows)
+        if _UNKNOWN in month:
+            month = _dates(days, parsed, rows).astype("datetime64[M]").astype(np.int64) % 12 + 1
+        rows = rows[~np.isin(month, _SUMMER)]
+    if not len(rows):
+        raise InputError(f'{parsed.place}: days "{days}" leaves none of its rows. Use "all".')
+    return rows
+
+
+def _column(labels: Labels | None, meanings: Mapping[str, int], rows: Integers) -> Integers:
+    if labels is None:
+        return np.full(len(rows), _UNKNOWN)
+    # The last entry serves the code of a missing value.
+    values = [*(meanings.get(key_of(name), _UNKNOWN) for name in labels.names), _UNKNOWN]
+    return np.asarray(np.take(values, labels.codes[rows]), np.int64)
+
+
+def _dates(days: str, parsed: ParsedRows, rows: Integers) -> NDArray[np.datetime64]:
+    if not parsed.times.real:
+        raise InputError(
+            f'{parsed.place}: days "{days}" needs dates, and none were found. '
+            'Name the time column, or use "all".'
+        )
+    return (parsed.times.local[rows] // DAY).astype(np.int64).astype("datetime64[D]")

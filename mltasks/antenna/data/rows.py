@@ -1,6 +1,6 @@
-"""A dataset's usable rows, in order, with an account of those that were dropped."""
+"""A dataset's usable rows, in order, with notices about dropped rows and doubtful values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +12,14 @@ from mltasks.antenna.data.dataset import Integers
 from mltasks.antenna.data.dates import DateError
 from mltasks.antenna.data.labels import MISSING, Labels, is_missing, read_labels
 from mltasks.antenna.data.layout import Layout
-from mltasks.antenna.data.notices import missing_offsets, rounded_numbers, shared_cell_ids
 from mltasks.antenna.data.times import Times, read_times
+from mltasks.antenna.data.timestamps import has_zone
 from rayrig_common.errors import InputError
 from rayrig_common.messages import counted, listing, numbered, quoted
 
 Mask = NDArray[np.bool_]
+# Six digits at most, for a number that has more: how spreadsheets and %g shorten a long one.
+_ROUNDED = r"^-?[0-9]([.,][0-9]{1,5})?[eE]\+(0?[6-9]|[1-9][0-9])$"
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,9 @@ def parse_rows(layout: Layout) -> ParsedRows:
         )
     if not user:
         notices.append(_not_found(layout, "user", "all rows are taken as one phone's"))
-    notices += rounded_numbers(layout, columns, layout.cell + user + time)
-    notices += missing_offsets(layout, columns, time, times, usable)
-    notices += shared_cell_ids(layout, columns, cells)
+    notices += _rounded_numbers(layout, columns, layout.cell + user + time)
+    notices += _missing_offsets(layout, columns, time, times, usable)
+    notices += _shared_cell_ids(layout, columns, cells)
     return ParsedRows(
         place,
         cells,
@@ -150,3 +152,56 @@ def _drop(place: str, rows: Integers, faults: Mapping[str, Mask]) -> tuple[Integ
 def _ranks(names: Sequence[str]) -> Integers:
     """Users go by name, 9 before 10, so that the order of the file's rows makes no difference."""
     return np.argsort(sorted(range(len(names)), key=lambda code: (len(names[code]), names[code])))
+
+
+def _rounded_numbers(layout: Layout, columns: TextColumns, used: Sequence[int]) -> Iterator[str]:
+    for column in used:
+        texts = columns.texts[column]
+        if not pc.any(pc.match_substring(texts, "+")).as_py():  # Far quicker than the pattern.
+            continue
+        index = pc.index(pc.match_substring_regex(texts, _ROUNDED), True).as_py()
+        if index >= 0:
+            yield (
+                f"{layout.sheet.place(int(columns.rows[index]), column)}: "
+                f"{quoted(texts[index].as_py())} seems to have lost digits, so different values of "
+                f"{layout.header[column]} may be read as one. Export the dataset again from its "
+                "source, with that column as text."
+            )
+
+
+def _missing_offsets(
+    layout: Layout, columns: TextColumns, used: Sequence[int], times: Times, usable: Integers
+) -> Iterator[str]:
+    """A time without an offset is taken as UTC, which is unlikely among others that have one."""
+    ahead = (times.local != times.values)[usable]
+    if not ahead.any():
+        return
+    bare = usable[~ahead]
+    for column in used:
+        bare = bare[~has_zone(columns.texts[column].take(bare))]
+    if len(bare):
+        shown = numbered("row", (columns.rows[bare] + 1).tolist())
+        yield (
+            f"{layout.sheet.place()}: column {layout.names(used)} has offsets, but none in "
+            f"{counted(len(bare), 'row')} ({shown}), where UTC is assumed. If those are local "
+            "times, add their offset, as in 2024-01-31T09:30:00+09:00."
+        )
+
+
+def _shared_cell_ids(layout: Layout, columns: TextColumns, cells: Labels) -> Iterator[str]:
+    """A network numbers its cells anew in each area."""
+    if not layout.area:
+        return
+    areas = read_labels([columns.texts[column] for column in layout.area])
+    known = (cells.codes != MISSING) & (areas.codes != MISSING)
+    codes, area_codes = cells.codes[known], areas.codes[known]
+    an_area = np.zeros(len(cells.names), np.int64)
+    an_area[codes] = area_codes
+    shared = codes[an_area[codes] != area_codes]
+    if len(shared):
+        both = layout.names(layout.area + layout.cell)
+        yield (
+            f"{layout.sheet.place()}: {layout.names(layout.cell)} {quoted(cells.names[shared[0]])} "
+            f"occurs with more than one {layout.names(layout.area)}, but is read as one antenna. "
+            f'To tell them apart, give {both} in the grid\'s "cell" column, or with --cell.'
+        )

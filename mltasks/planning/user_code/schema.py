@@ -11,10 +11,10 @@ from mltasks.planning.schema import Work, WorkError
 from mltasks.planning.user_code.command import PlaceholderColumns
 from mltasks.planning.user_code.project import NamedPath, Program, Project
 from mltasks.planning.user_code.source_scan import SourceScan
-from mltasks.planning.user_code.values import inferred
 from mltasks.planning.versions.manifest import Inputs
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import Parameter
+from mltasks.sheets.grid.kinds import inferred
 from mltasks.sheets.grid.selection import LABELS
 from rayrig_common.errors import InputError
 from rayrig_common.messages import key_of

@@ -1,15 +1,19 @@
-"""Which files of a folder travel to the nodes."""
+"""Which files of a folder are shipped to the nodes: not secrets, ignored files or our outputs."""
 
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
-from mltasks.planning.user_code.run_files import run_files_in
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from mltasks.record import Launch
 from rayrig_common.errors import InputError
 
 MOST_FILES = 50_000
@@ -26,6 +30,16 @@ _KEY_SUFFIXES = {".p12", ".pfx", ".ppk"}
 _PRIVATE_KEY = re.compile(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY[ A-Z]*-+(?:\\n|\s)+[\w+/:-]{7}")
 _NODE_PASSWORD = re.compile(rb"ansible_(become_|ssh_|sudo_)?pass(word)?\W{0,2}[:=]")
 _SECRET_WITHIN = 16_384
+# A file that is open in another program gets a numbered twin.
+_OF_A_RUN = (
+    r"journal\.sqlite(-wal|-shm|-journal)?",
+    r"(results|summary|superseded)(-\d+)?\.csv|results(-\d+)?\.xlsx|report\.html",
+    r"input/files-[a-z0-9]{12}\.tar|trials/[a-z2-7]{12}|tensorboard/row-[^/]+",
+    r"input/folders\.txt|mlflow\.db|mlflow/[0-9a-f]{32}",
+)
+_OF_A_FLOW = r"steps(-\d+)?\.csv|steps|sweeps"
+_OF_A_STUDY = r"study\.json|versions\.msgpack|scaling\.csv|report\.html"
+_LEASES = re.compile(rb'\[\s*\{\s*"job": "\w+",\s*"machine": ')
 
 
 @dataclass(frozen=True)
@@ -165,3 +179,30 @@ def _is_pattern(line: str) -> bool:
     except (ValueError, re.error):
         return False
     return True
+
+
+def run_files_in(root: Path) -> Callable[[str], bool]:
+    """Tells which names are rayrig's own files, in a project that is also the run folder."""
+    patterns = "|".join(_patterns(SweepFolder(root)))
+    ours = re.compile(f"(?:{patterns})(/|$)")
+    return lambda name: ours.match(name) is not None
+
+
+def _patterns(folder: SweepFolder) -> Iterator[str]:
+    yield re.escape(folder.private.name)
+    if not folder.journal.exists():
+        if folder.private.is_dir() and (folder.root / "study.json").exists():
+            yield _OF_A_STUDY
+        return
+    yield from _OF_A_RUN
+    with suppress(OSError):
+        if _LEASES.match((folder.root / "machines.json").read_bytes()):
+            yield r"machines\.json"
+    nodes = {file.parent.name for file in folder.root.glob("traces/*/.progress.json")}
+    with suppress(InputError, OSError), Journal(folder) as journal:
+        nodes |= {machine.name for launch in journal.all(Launch) for machine in launch.machines}
+        plans = [*(job.plan for job in journal.all(Job)), *(p.plan for p in journal.all(Past))]
+        yield from (re.escape(f"input/{Path(plan.source.path).name}") for plan in plans)
+        if plans and plans[0].steps:
+            yield _OF_A_FLOW
+    yield from (re.escape(f"traces/{node}") for node in nodes)

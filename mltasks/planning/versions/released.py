@@ -12,8 +12,7 @@ from mltasks.engine.folder import grid_in_archive
 from mltasks.engine.job import Job
 from mltasks.plan import Manifest, Plan, Trial
 from mltasks.planning.user_code.paths import with_folders
-from mltasks.planning.user_code.run_files import run_files_in
-from mltasks.planning.user_code.shipping import LOCK_FILES
+from mltasks.planning.user_code.shipping import LOCK_FILES, run_files_in
 from mltasks.planning.versions.digests import digest_of, reads_docstrings
 from mltasks.planning.versions.ignored import is_markdown, is_never_input
 from mltasks.planning.versions.manifest import BUILTIN_TRAINER, ignoring, names_of, with_manifest

@@ -1,4 +1,4 @@
-"""The kinds of value that a column can take. Each returns None for the default."""
+"""The kinds of value that a column can take. A cell that asks for the default reads as None."""
 
 import math
 import re
@@ -7,13 +7,20 @@ from collections.abc import Callable, Mapping, Sequence
 from mltasks.plan import Value
 from mltasks.sheets.grid.cells import Item, Parameter, Verbatim
 from mltasks.sheets.grid.notation import CellError, Notation
-from mltasks.sheets.tables.numbers import simplest
+from mltasks.sheets.tables.numbers import is_number, simplest
 from rayrig_common.messages import key_of, quoted, suggestion
 
 _DEFAULT = {"-", "\u2013", "\u2014", "default", "none", "off", "n/a"}
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y", "on", "x", "wahr", "vrai", "verdadero"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n", "off", "falsch", "faux", "falso"), False)
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{0,9}[1-9])?")
+_CODE = re.compile(r"0[0-9]+|[0-9]{20,}")  # As a number, it would lose digits.
+_SIZES = re.compile(r"[1-9][0-9]*(,[1-9][0-9]*)+")
+_WIDTH_HEADER = re.compile(
+    r"(?i)(hidden|layer|units|neurons|width|filters|channels|kernel|shape|stride|sizes|dims)"
+    r"(?!.*(mult|scale|decay|rat[ei]|factor))"
+)
+_DATE_HEADER = re.compile(r"(?i)(?<![a-z])(date|day|since|until)(?![a-z])")
 
 
 def number_in(item: Item, notation: Notation) -> int | float | None:
@@ -92,3 +99,30 @@ def plain(text: str) -> str | int | float:
 
 def _is_default(item: Item) -> bool:
     return str(item).casefold() in _DEFAULT
+
+
+def inferred(name: str, texts: Sequence[str]) -> Parameter:
+    """For the user's own code: a number where the cell spells one, true or false, or else text."""
+    # Here 64,128 is two widths, which the user's code will take apart.
+    lists = _WIDTH_HEADER.search(name) or any(
+        text.count(",") > 1 and _SIZES.fullmatch(text) and not is_number(text) for text in texts
+    )
+
+    def read(item: Item, notation: Notation) -> Value:
+        if not isinstance(item, str):
+            return item
+        if (
+            isinstance(item, Verbatim)
+            or _CODE.fullmatch(item)
+            or (lists and _SIZES.fullmatch(item))
+        ):
+            return str(item)
+        try:
+            number = number_in(item, notation)
+        except CellError as error:
+            raise CellError(f"{error} To pass it as text, type the quotes too.") from None
+        if number is not None:
+            return number
+        return {"true": True, "false": False}.get(item.casefold(), item)
+
+    return Parameter(name, read, dates=_DATE_HEADER.search(name) is not None)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
+from xml.parsers import expat
 from zipfile import ZipFile
 
 from python_calamine import (
@@ -15,8 +16,7 @@ from python_calamine import (
 )
 
 from mltasks.sheets.tables.limits import Limits
-from mltasks.sheets.tables.ods import scan_ods
-from mltasks.sheets.tables.sheet import Book, Cell, Position, Scan, Sheet, address
+from mltasks.sheets.tables.sheet import Book, Cell, Position, Scan, Sheet, Span, Unsaved, address
 from mltasks.sheets.tables.xlsx import WORKBOOK, scan_xlsx
 from rayrig_common.errors import InputError
 
@@ -54,7 +54,7 @@ def _scanner(path: Path, content: bytes, limits: Limits) -> Callable[[str], Scan
     if "content.xml" not in package.namelist():
         raise InputError(f"{path}: this kind of file cannot be read. Save it as xlsx, ods or csv.")
     # Calamine loads all of an ods file's sheets as it opens it.
-    scans = scan_ods(package)
+    scans = _scan_ods(package)
     for name, scan in scans.items():
         _check_extent(path, name, scan, limits)
     return scans.__getitem__
@@ -99,3 +99,60 @@ def _scan_xls(content: bytes, name: str) -> Scan:
             if cell.ctype == xlrd.XL_CELL_ERROR
         }
         return Scan(sheet.nrows, sheet.ncols, errors)
+
+
+def _scan_ods(package: ZipFile) -> dict[str, Scan]:
+    scanner = _OdsScanner()
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = scanner.start
+    parser.EndElementHandler = scanner.end
+    with package.open("content.xml") as file:
+        parser.ParseFile(file)
+    return scanner.scans
+
+
+class _OdsScanner:
+    """Keeps count of the place in the sheet, where one element may stand for a million cells."""
+
+    def __init__(self) -> None:
+        self.scans: dict[str, Scan] = {}
+        self._begin_sheet("")
+
+    def _begin_sheet(self, name: str) -> None:
+        self._name = name
+        self._row = self._next_row = self._column = self._height = self._width = 0
+        self._errors: dict[Position, Cell] = {}
+        self._merged: list[Span] = []
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag in ("table:table-cell", "table:covered-table-cell"):
+            self._cell(attributes)
+        elif tag == "table:table-row":
+            self._row, self._column = self._next_row, 0
+            self._next_row += int(attributes.get("table:number-rows-repeated", 1))
+        elif tag == "table:table":
+            self._begin_sheet(attributes.get("table:name", ""))
+        elif tag == "text:p" and self._errors.get(self._last_cell) is Unsaved.FORMULA:
+            del self._errors[self._last_cell]  # Its value is the empty text.
+
+    def end(self, tag: str) -> None:
+        if tag == "table:table":
+            self.scans[self._name] = Scan(self._height, self._width, self._errors, self._merged)
+
+    @property
+    def _last_cell(self) -> Position:
+        return self._row, self._column - 1
+
+    def _cell(self, attributes: dict[str, str]) -> None:
+        here = (self._row, self._column)
+        self._column += int(attributes.get("table:number-columns-repeated", 1))
+        if "office:value-type" in attributes:
+            self._height, self._width = self._next_row, max(self._width, self._column)
+            if attributes.get("calcext:value-type") == "error":
+                self._errors[here] = "#ERROR!"
+        elif "table:formula" in attributes:
+            self._errors[here] = Unsaved.FORMULA
+        down = int(attributes.get("table:number-rows-spanned", 1)) - 1
+        across = int(attributes.get("table:number-columns-spanned", 1)) - 1
+        if down or across:
+            self._merged.append((here, (here[0] + down, here[1] + across)))

@@ -1,11 +1,14 @@
-"""`rayrig attach`, `stop` and `report`, which work on a run folder."""
+"""`rayrig attach`, `stop`, `report`, `compare` and `export`, which work on run folders."""
 
+import importlib
+from enum import StrEnum
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from rayrig.cli import options
-from rayrig_common.errors import InputError
+from rayrig.cli import options, output
+from rayrig_common.errors import InputError, RayrigError
 
 app = typer.Typer()
 
@@ -76,3 +79,84 @@ def _refuse_study(folder: Path) -> None:
             "ends that, and running it again resumes it. "
             f"For one of the study's runs, name a folder in {folder}/runs."
         )
+
+
+@app.command()
+def compare(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Two run folders or more.")
+    ],
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME[:max|:min]", help="The metric to rank by.  [default: the first run's]"
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")] = Path(
+        "comparison.html"
+    ),
+) -> None:
+    """Compare sweeps side by side, in the terminal and in an HTML page."""
+    from rich.table import Column, Table
+
+    from mltasks.engine.journal import read_record
+    from mltasks.results.trial_results import goal_among
+    from rayrig.report import RunComparison, write_comparison
+    from rayrig.sweeps.s3 import journal_of
+
+    records = {}
+    for folder in folders:
+        with journal_of(folder) as here:
+            records[str(folder)] = read_record(here)
+    if len(records) < 2:
+        raise InputError("Name at least two run folders to compare.")
+    if len({folder.resolve().name for folder in folders}) == len(records):
+        records = {Path(path).resolve().name: record for path, record in records.items()}
+    comparison = RunComparison.of(records, goal_among(records.values(), metric) if metric else None)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--out {out} must name an .html file.")
+    try:
+        write_comparison(out, comparison)
+    except OSError as error:
+        raise InputError(f"{out} cannot be written: {error.strerror}.") from None
+
+    table = Table(
+        "", *(Column(name, justify="right", overflow="fold") for name in records), box=None
+    )
+    for name, row in [*comparison.facts().items(), *comparison.best_parameters().items()]:
+        table.add_row(name, *row)
+    output.stdout.print(table)
+    if comparison.goal and (warning := comparison.goal.warning()):
+        output.notice(warning)
+    output.stderr.print(f"Wrote {out}", soft_wrap=True)
+
+
+class Tool(StrEnum):
+    TENSORBOARD = "tensorboard"
+    MLFLOW = "mlflow"
+
+
+@app.command()
+def export(
+    folder: options.RunFolder, tool: Annotated[Tool, typer.Argument(help="The tool to export to.")]
+) -> None:
+    """Export a sweep's finished trials to TensorBoard or MLflow."""
+    from mltasks.engine.journal import read_record
+    from mltasks.s3.address import refuse_address
+    from rayrig.export.trials import finished_trials
+
+    refuse_address(folder, "the folder to export")
+    record = read_record(folder)
+    try:
+        exporter = importlib.import_module(f"rayrig.export.{tool}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the package {error.name}. Install rayrig with its extra, rayrig[export]."
+        ) from None
+    try:
+        command = exporter.export(folder, finished_trials(folder, record))
+    except OSError as error:
+        raise RayrigError(
+            f"{error.filename or folder} cannot be written: {error.strerror}."
+        ) from None
+    output.stdout.print(f"Exported. To look at it: {command}", soft_wrap=True)

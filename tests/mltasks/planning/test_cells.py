@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mltasks.plan import Needs
-from mltasks.planning.user_code.values import inferred
 from mltasks.sheets.grid.cells import Parameter, read_cell, spelled
+from mltasks.sheets.grid.kinds import inferred
 from mltasks.sheets.grid.notation import CellError, Notation
 from mltasks.sheets.tables.sheet import Unsaved, text_of
 from tests.sheets import ids_of, params_of, plan_of, problems_of

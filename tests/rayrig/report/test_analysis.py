@@ -5,10 +5,10 @@ import pytest
 
 from mltasks.plan import Trial
 from rayrig.report.efficiency import efficiency
-from rayrig.report.failures import failures
 from rayrig.report.nodes import view_nodes
 from rayrig.report.parameter_effects import effects
 from rayrig.report.run_view import Run
+from rayrig.report.sweep import failures
 from rayrig.report.trial_files import read_curve, read_log_tail
 from rayrig.report.winner import find_winner
 from tests.rayrig.report.records import T0, attempt, launch, record, trace
