@@ -1,10 +1,10 @@
 ---
 # Stop the cluster. With `-e rayrig_purge=true`, also remove all that site.yml added.
 - name: Take the cluster down
-  hosts: "{{ groups | default({'all': ['all']}) | cluster_nodes }}"
+  hosts: all
   gather_facts: false
   become: false
   vars:
     ansible_become: null  # Were it set in the inventory, Ray would run as root.
   roles:
-    - removal
+    - teardown

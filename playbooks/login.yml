@@ -6,9 +6,13 @@
   gather_facts: false
   become: false
   vars:
-    survey_for_all_nodes: true
+    facts_shared_prefix: true
   roles:
-    - survey
+    - facts
     - environment
-    - role: monitors
+  tasks:
+    - name: Install atop
+      ansible.builtin.import_role:
+        name: monitors
+        tasks_from: install
       when: login_needs_atop | default(true) and rayrig_node.system is match('debian|ubuntu')

@@ -79,7 +79,7 @@ def status(inventory: str | Path) -> list[Health]:
 
     The head's entry lists the running sweeps, and those with results that are not fetched.
     """
-    from provision.converge.health import look
+    from provision.converge.health import check_health
     from rayrig.sweeps.unfetched import unfetched_on_head
 
     cluster = open_cluster(inventory)
@@ -87,7 +87,7 @@ def status(inventory: str | Path) -> list[Health]:
         replace(node, unfetched=tuple(unfetched_on_head(cluster)))
         if node.role == "head" and not node.unreachable
         else node
-        for node in look(cluster, ask_sweeps=True)
+        for node in check_health(cluster, ask_sweeps=True)
     ]
 
 

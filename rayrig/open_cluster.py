@@ -17,7 +17,7 @@ def open_cluster(path: str | Path, sudo_password: str | None = None) -> Cluster:
 
 
 def read_list(path: str | Path, sudo_password: str | None) -> Inventory:
-    from provision.converge.hosts import PASSWORD
+    from provision.converge.ansible_inventory import PASSWORD
     from provision.inventory import read_inventory
 
     inventory = read_inventory(Path(path))

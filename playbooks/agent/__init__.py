@@ -1,5 +1,5 @@
-"""What runs on a node once it has the environment's Python.
+"""`rayrig-node`: a node's health checks, and the supervision of its Ray.
 
-It is copied to nodes under another name, so its imports are relative. It starts for every look at
-a node, so it imports only the standard library until it needs Ray.
+It configures nothing; the roles do. It reaches nodes as a zipped program under another name, so its
+imports are relative. It starts for every health check, so it imports Ray only to supervise it.
 """

@@ -10,18 +10,15 @@ from .prefix import AgentError, Prefix
 
 # Each command is the function of that name in a module.
 MODULES = {
-    "install": "files",
-    "run": "services",
-    "supervise": "supervisor",
-    "share": "sharing",
-    "credentials": "security",
-    "keep_atop": "monitors",
-    "keep_ray": "ray_service",
-    "relay": "metrics",
-    "probe": "ray_view",
-    "settle": "settling",
     "look": "health",
+    "check_services": "health",
     "record": "health",
+    "sweeps": "health",
+    "wait": "readiness",
+    "probe": "ray_client",
+    "run": "services",
+    "restart": "services",
+    "supervise_ray": "ray_service",
 }
 
 
@@ -33,7 +30,7 @@ def main(command: str, *arguments: str) -> None:
         result = function(prefix, *(word for word in arguments if word != "-"), **keywords)
     except (AgentError, OSError) as error:
         sys.exit(str(error))
-    print(json.dumps(result or {}))  # noqa: T201
+    print(json.dumps({} if result is None else result))  # noqa: T201
 
 
 main(*sys.argv[1:])

@@ -1,87 +1,114 @@
-"""A look at what is really on this node, quick enough to take before every sweep."""
+"""What is really on this node, found quickly enough to ask before every sweep."""
 
 import json
 import os
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import files, monitors, ray_view, services, settling
-from .prefix import Prefix, Report, read_json, write_whole
+from . import ray_client, readiness, services
+from .prefix import Prefix, Report, read_json, signature, write_whole
 
-BUNDLES = ("env", "monitors/software")
-OPTIONAL_BUNDLES = ("prometheus", "grafana")  # Each is its service's.
+SOFTWARE = ("env", "monitors/software")
+OPTIONAL_SOFTWARE = ("prometheus", "grafana")  # Each is its service's.
+CONFIGURED = ("bin", "etc", "lib")  # The folders that the roles fill.
+SUPERVISORD = "supervisord"  # Installed like a service, on the nodes that need it.
+FIRST_SAMPLE_SECONDS = 60
 
 
-def record(prefix: Prefix, *, digest: str, packages: Sequence[str], boot: str) -> None:
-    """Note what the playbook was asked for, so that `look` knows what to look for."""
-    roles = sorted(path.name for path in prefix.installed.glob("*.json"))
-    wanted = {"digest": digest, "packages": packages, "boot": boot, "roles": roles}
-    write_whole(prefix.converged, json.dumps(wanted))
+def record(
+    prefix: Prefix, *, digest: str, folders: Sequence[str], packages: Sequence[str], boot: str
+) -> None:
+    """Note how the playbook left the node, so that `look` can tell when it has drifted."""
+    paths = [prefix.root / name for name in folders]
+    paths += [path for name in CONFIGURED for path in (prefix.root / name).rglob("*")]
+    files = {str(path.relative_to(prefix.root)): signature(path) for path in sorted(paths)}
+    expected = {"digest": digest, "files": files, "packages": packages, "boot": boot}
+    write_whole(prefix.converged, json.dumps(expected))
 
 
 def look(prefix: Prefix, *, ask_ray: bool = False, ask_sweeps: bool = False) -> Report:
-    wanted = read_json(prefix.converged)
-    states = {name: services.state(prefix, name) for name in services.described(prefix)}
+    expected = read_json(prefix.converged)
+    states = {name: services.state(prefix, name) for name in services.installed(prefix)}
     lines = Path("/proc/meminfo").read_text().splitlines()
     memory = {line.split(":")[0]: int(line.split()[1]) << 10 for line in lines}
     return {
-        "digest": wanted and wanted["digest"],
+        "digest": expected and expected["digest"],
         "faults": [
             *_service_faults(prefix, states),
-            *_disk_faults(prefix),
-            *_unmet(prefix, wanted),
+            *_software_faults(prefix),
+            *_drift(prefix, expected),
         ],
         "services": states,
         "load": os.getloadavg()[0],
         "cpus": len(os.sched_getaffinity(0)),
         "memory_used": memory["MemTotal"] - memory["MemAvailable"],
         "memory_total": memory["MemTotal"],
-        "sweeps": running_sweeps(prefix) if ask_sweeps else [],
-        "in_ray": ray_view.live_names(prefix) if ask_ray else [],
+        "sweeps": sweeps(prefix) if ask_sweeps else [],
+        "in_ray": ray_client.live_names(prefix) if ask_ray else [],
     }
+
+
+def check_services(prefix: Prefix) -> Report:
+    """The services that run but should start afresh, and whether supervisord runs."""
+    installed = services.installed(prefix)
+    known = {*installed, *(path.stem for path in prefix.run.glob("*.start"))}
+    # supervisord first, or it would start the others again just before its own end.
+    names = sorted(known, key=lambda name: (name != SUPERVISORD, name))
+    states = {name: services.state(prefix, name) for name in names}
+    supervisord_runs = states.get(SUPERVISORD) == "running"
+    orphaned = SUPERVISORD in installed and not supervisord_runs
+    stale = [
+        name
+        for name, state in states.items()
+        if state == "outdated" or (state == "running" and (orphaned or _hangs(prefix, name)))
+    ]
+    return {"stale": stale, "supervisord_runs": supervisord_runs}
+
+
+def _hangs(prefix: Prefix, name: str) -> bool:
+    """A monitor that gives no sample, as when someone has deleted the log that it writes to."""
+    age = time.time() - services.last_start(prefix, name)["time"]
+    return name != "ray" and age > FIRST_SAMPLE_SECONDS and not readiness.is_ready(prefix, name)
 
 
 def _service_faults(prefix: Prefix, states: dict[str, services.State]) -> Iterator[str]:
     for name, state in states.items():
         if state != "running":
             yield f"{name} is {state}"
-        elif name == "ray" and not settling.has_joined(prefix):
-            yield "ray is starting"
-        elif name in monitors.SAMPLERS and not monitors.SAMPLERS[name](prefix):
-            yield f"{name} gives no sample"
+        elif not readiness.is_ready(prefix, name):
+            yield "ray is starting" if name == "ray" else f"{name} gives no sample"
 
 
-def _disk_faults(prefix: Prefix) -> Iterator[str]:
-    yield from (f"{name} has changed" for name in files.drifted(prefix))
-    optional = (
-        f"{name}/software" for name in services.described(prefix) if name in OPTIONAL_BUNDLES
-    )
-    for link in (*BUNDLES, *optional):
+def _software_faults(prefix: Prefix) -> Iterator[str]:
+    optional = (name for name in services.installed(prefix) if name in OPTIONAL_SOFTWARE)
+    for link in (*SOFTWARE, *(f"{name}/software" for name in optional)):
         if not _is_intact((prefix.root / link).resolve().parent):
             yield f"{link} is damaged"
 
 
-def _is_intact(bundle: Path) -> bool:
-    """The same test as the survey's, which has to do without Python."""
+def _is_intact(build: Path) -> bool:
+    """The same test as in the role `software`, whose manifest.sh has to do without Python."""
     try:
-        entries = [line.split(b" ", 1) for line in (bundle / "manifest").read_bytes().splitlines()]
-        folder = os.fsencode(f"{bundle}/")
+        entries = [line.split(b" ", 1) for line in (build / "manifest").read_bytes().splitlines()]
+        folder = os.fsencode(f"{build}/")
         sizes = (os.lstat(folder + name).st_size == int(size) for size, name in entries)
         return bool(entries) and all(sizes)
     except (OSError, ValueError):
         return False
 
 
-def _unmet(prefix: Prefix, wanted: Report | None) -> Iterator[str]:
-    if not wanted:
+def _drift(prefix: Prefix, expected: Report | None) -> Iterator[str]:
+    if not expected:
         yield "no `up` has finished since the last change"
         return
-    if any(read_json(prefix.installed / role) is None for role in wanted["roles"]):
-        yield "the list of installed files is damaged"
-    if not _starts_at_boot(prefix, wanted["boot"]):
+    for name, recorded in expected["files"].items():
+        if signature(prefix.root / name) != recorded:
+            yield f"{name} has changed"
+    if not _starts_at_boot(prefix, expected["boot"]):
         yield "the services will not start at boot"
-    for package in wanted["packages"]:
+    for package in expected["packages"]:
         if "ii " not in _output("dpkg-query", "-Wf", "${db:Status-Abbrev}", package.split("=")[0]):
             yield f"{package} is not installed"
 
@@ -89,11 +116,11 @@ def _unmet(prefix: Prefix, wanted: Report | None) -> Iterator[str]:
 def _starts_at_boot(prefix: Prefix, means: str) -> bool:
     if means == "systemd":
         wants = Path("/etc/systemd/system/multi-user.target.wants")
-        return all((wants / f"rayrig@{n}.service").exists() for n in services.described(prefix))
+        return all((wants / f"rayrig@{n}.service").exists() for n in services.installed(prefix))
     return means != "cron" or prefix.agent.name in _output("crontab", "-l")
 
 
-def running_sweeps(prefix: Prefix) -> list[Report]:
+def sweeps(prefix: Prefix) -> list[Report]:
     """Each sweep's `control status` prints a line of JSON if it is running."""
     answers = (_output(str(path), "status") for path in prefix.root.glob("sweeps/*/control"))
     return [json.loads(answer) for answer in answers if answer.strip()]

@@ -1,5 +1,6 @@
 """The one folder that holds all that rayrig puts on a node."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -20,7 +21,6 @@ class Prefix:
         self.services = root / "etc/services"
         self.logs = root / "logs"
         self.run = root / "run"
-        self.installed = root / "state/installed"
         self.converged = root / "state/converged.json"
         self.atop_logs = root / "monitors/atop"
         # Outside the prefix, which may be on NFS or too long for the paths of Ray's sockets.
@@ -41,11 +41,18 @@ def read_json(path: Path) -> Any:
         return None
 
 
-def write_whole(path: Path, text: str, mode: int = 0o644) -> None:
-    """Write a file so that no reader sees a part of it, or sees it with a wider mode."""
+def signature(path: Path) -> str | None:
+    """Equal for equal files. A link stands for its target's name, which for a build is a hash."""
+    if path.is_symlink():
+        return str(path.readlink())
+    if path.is_file():
+        return f"{path.stat().st_mode & 0o777:o} {hashlib.sha256(path.read_bytes()).hexdigest()}"
+    return "folder" if path.is_dir() else None
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write a file so that no reader sees a part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.touch(0o600)
     draft.write_text(text, encoding="utf-8")
-    draft.chmod(mode)
     draft.replace(path)

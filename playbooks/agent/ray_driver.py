@@ -1,4 +1,4 @@
-"""A driver that stays in the head's Ray service, and answers `ray_view`.
+"""A driver that stays in the head's Ray service, and answers `ray_client`.
 
 A new driver would have to import Ray and start a worker on every node, which takes several times
 as long as all the rest of an `up` with nothing to do.

@@ -18,7 +18,7 @@ from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated.autoscaler_pb2 import DrainNodeReason  # type: ignore[attr-defined]
 from ray.exceptions import RayError
 
-from . import ray_driver, ray_view, security, services
+from . import ray_client, ray_driver, services
 from .prefix import AgentError, Prefix, read_json, write_whole
 from .ray_driver import NODE_LABEL
 from .ray_start import start_ray
@@ -34,16 +34,15 @@ OWN_RESOURCE = 10_000
 SMALLEST_OBJECT_STORE = 80 << 20
 
 
-def keep_ray(prefix: Prefix, address: str, *options: str) -> None:
+def supervise_ray(prefix: Prefix, *options: str) -> None:
     name, run, is_head = os.environ["RAYRIG_NODE"], secrets.token_hex(8), "--head" in options
     os.chdir(os.environ["HOME"])
-    security.certify(prefix, address)
     _clear_temp(prefix)
     os.environ["TMPDIR"] = str(prefix.ray_temp)  # So that a purge finds what Ray leaves behind.
     if not is_head:
         _wait_until_member(name)
     own = [
-        f"--node-ip-address={address}",
+        f"--node-ip-address={os.environ['RAYRIG_NODE_ADDRESS']}",
         f"--node-name={name}",
         f"--resources={json.dumps({name: OWN_RESOURCE})}",
         f"--labels={NODE_LABEL}={run}",
@@ -104,7 +103,7 @@ def _is_passing(error: RayError) -> bool:
 
 def _wait_until_member(name: str) -> None:
     """A node that has left the list stays here, also after a reboot, until it is listed again."""
-    while not ray_view.head_listens():
+    while not ray_client.head_listens():
         time.sleep(0.5)
     gcs = GcsClient(address=os.environ["RAY_ADDRESS"])
     while name not in json.loads(gcs.internal_kv_get(MEMBERS_KEY, NAMESPACE) or "[]"):

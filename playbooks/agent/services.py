@@ -1,23 +1,22 @@
-"""Services, whichever of systemd and supervisord keeps them running.
+"""Starting a service so that its state can be told later, under systemd and supervisord alike.
 
-A role describes a service in `etc/services/NAME.json`: its `command`, its `environment`, and the
-files that it `reads`. Both supervisors start it with `rayrig-node run NAME`. That notes what the
-process was started from, so a later `up` can tell that it is outdated even if the `up` that changed
-its files was interrupted.
+Both start the script `etc/services/NAME.sh` with `rayrig-node run NAME`, which notes what the
+process was started from. The role `services` describes such a script in its defaults/main.yml.
 """
 
 import hashlib
 import json
 import os
+import re
 import resource
 import socket
 import sys
 import time
+from pathlib import Path
 from typing import Literal, NoReturn
 
 from . import processes
-from .files import signature
-from .prefix import AgentError, Prefix, Report, read_json, write_whole
+from .prefix import AgentError, Prefix, Report, read_json, signature, write_whole
 
 State = Literal["running", "outdated", "stopped"]
 
@@ -26,8 +25,12 @@ LOG_BYTES = 1 << 20
 OPEN_FILES = 1 << 16
 
 
-def described(prefix: Prefix) -> list[str]:
-    return sorted(path.stem for path in prefix.services.glob("*.json"))
+def installed(prefix: Prefix) -> list[str]:
+    return sorted(path.stem for path in prefix.services.glob("*.sh"))
+
+
+def port(prefix: Prefix, name: str) -> int | None:
+    return next(map(int, _header(prefix, name, "Port")), None)
 
 
 def last_start(prefix: Prefix, name: str) -> Report:
@@ -41,19 +44,26 @@ def state(prefix: Prefix, name: str) -> State:
     return "running" if start["fingerprint"] == _fingerprint(prefix, name) else "outdated"
 
 
+def restart(prefix: Prefix, name: str) -> None:
+    """End the service, which its supervisor then starts afresh."""
+    if state(prefix, name) != "stopped":
+        processes.end(last_start(prefix, name)["pid"])
+
+
 def run(prefix: Prefix, name: str) -> NoReturn:
     """Become the service, once whatever its last run left behind has ended."""
     # The supervisors never give up on a service, so one that fails at once must not spin.
     if 0 <= time.time() - last_start(prefix, name).get("time", 0) < RESTART_SECONDS:
         time.sleep(RESTART_SECONDS)
     processes.end_service(prefix, name)
-    service = _description(prefix, name)
-    if not service:
+    script = _script(prefix, name)
+    if not script.exists():
         sys.exit(os.EX_CONFIG)
     _log_to_file(prefix, name)
     _allow_many_files()
     # Whoever holds the port would pass for the service, and might be handed the token.
-    blocked = "port" in service and not _is_free(int(service["port"]))
+    wanted_port = port(prefix, name)
+    blocked = wanted_port is not None and not _is_free(wanted_port)
     start = {
         "pid": os.getpid(),
         "identity": "blocked" if blocked else processes.identity(os.getpid()),
@@ -62,20 +72,25 @@ def run(prefix: Prefix, name: str) -> NoReturn:
     }
     write_whole(prefix.run / f"{name}.start", json.dumps(start))
     if blocked:
-        raise AgentError(f"Port {service['port']} is in use. Set rayrig_{name}_port to another.")
-    environment = os.environ | service.get("environment", {}) | {processes.SERVICE_VARIABLE: name}
+        raise AgentError(f"Port {wanted_port} is in use. Set rayrig_{name}_port to another.")
     os.chdir(prefix.root)
-    os.execve(service["command"][0], [str(word) for word in service["command"]], environment)
+    os.execve("/bin/sh", ["sh", str(script)], os.environ | {processes.SERVICE_VARIABLE: name})
 
 
-def _description(prefix: Prefix, name: str) -> Report:
-    return read_json(prefix.services / f"{name}.json") or {}
+def _script(prefix: Prefix, name: str) -> Path:
+    return prefix.services / f"{name}.sh"
+
+
+def _header(prefix: Prefix, name: str, key: str) -> list[str]:
+    """The words of the script's comment `# KEY: ...`."""
+    script = _script(prefix, name)
+    text = script.read_text(errors="replace") if script.exists() else ""
+    return " ".join(re.findall(rf"^# {key}: (.*)", text, re.MULTILINE)).split()
 
 
 def _fingerprint(prefix: Prefix, name: str) -> str:
-    service = _description(prefix, name)
-    inputs = [signature(prefix.root / path) for path in service.get("reads", [])]
-    return hashlib.sha256(json.dumps([service, inputs]).encode()).hexdigest()
+    paths = [_script(prefix, name), *(prefix.root / p for p in _header(prefix, name, "Reads"))]
+    return hashlib.sha256(json.dumps(list(map(signature, paths))).encode()).hexdigest()
 
 
 def _log_to_file(prefix: Prefix, name: str) -> None:

@@ -15,12 +15,12 @@ class Links:
     current: str  # The one that Ray uses now, if any.
 
     @classmethod
-    def from_survey(cls, survey: Mapping[str, Any]) -> "Links":
-        interfaces = tuple(map(ip_interface, survey["interfaces"].split()))
-        if given := survey["given_address"]:
+    def from_facts(cls, facts: Mapping[str, Any]) -> "Links":
+        interfaces = tuple(map(ip_interface, facts["interfaces"].split()))
+        if given := facts["given_address"]:
             own = (each for each in interfaces if each.ip == ip_address(given))
             interfaces = (next(own, ip_interface(given)),)
-        return cls(interfaces, frozenset(survey["control"].split()), survey["current_address"])
+        return cls(interfaces, frozenset(facts["control"].split()), facts["current_address"])
 
     def beside(self, other: Interface) -> Interface | None:
         """This node's address on the other's network. The same address means a private bridge."""
@@ -31,9 +31,9 @@ class Links:
         return any(ip_address(address) in interface.network for address in self.control)
 
 
-def choose_addresses(surveys: Mapping[str, Mapping[str, Any]], head: str) -> dict[str, str]:
+def choose_addresses(nodes: Mapping[str, Mapping[str, Any]], head: str) -> dict[str, str]:
     """The network that most workers share with the head, and of those the experiment's own."""
-    links = {name: Links.from_survey(survey) for name, survey in surveys.items()}
+    links = {name: Links.from_facts(facts) for name, facts in nodes.items()}
     own = links.pop(head)
 
     def merit(interface: Interface) -> tuple[int | bool, ...]:

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
-from playbooks.controller import addresses, members, rounds
+from playbooks.controller import addresses, distribution, membership
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         return {
             "choose_addresses": addresses.choose_addresses,
-            "cluster_nodes": members.cluster_nodes,
-            "head_node": members.head_node,
+            "cluster_membership": membership.cluster_membership,
             "is_public_address": addresses.is_public,
-            "plan_round": rounds.plan_round,
+            "plan_distribution": distribution.plan_distribution,
         }

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from ansible import context
 from ansible.plugins.lookup import LookupBase
+
+from playbooks.controller.ansible_internals import become_password_was_asked
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: Any = None) -> list[bool]:
-        return [any(map(context.CLIARGS.get, ("become_ask_pass", "become_password_file")))]
+        return [become_password_was_asked()]

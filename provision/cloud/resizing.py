@@ -9,7 +9,7 @@ from provision.cloud.fleet import POLL_SECONDS, Fleet
 from provision.cloud.provider import CloudError, Instance
 from provision.cloud.spec import HEAD
 from provision.cluster import Cluster
-from provision.converge.health import look
+from provision.converge.health import check_health
 from provision.converge.outcome import Change, NodeStep, OnStep, Outcome
 from provision.converge.settings import settings_of
 
@@ -74,7 +74,7 @@ def trim(fleet: Fleet) -> list[str]:
     with fleet.identity.lock("resize"):
         workers = [machine for name, machine in fleet.by_node()[0].items() if name != HEAD]
         extra = workers[fleet.spec.least :]
-        if not extra or look(_head_of(fleet.cluster()), ask_sweeps=True)[0].sweeps:
+        if not extra or check_health(_head_of(fleet.cluster()), ask_sweeps=True)[0].sweeps:
             return []
         fleet.delete(extra)
     return [machine.name for machine in extra]
@@ -120,7 +120,7 @@ def _await_drained(
     names = {machine.name for machine in leaving} - staying.keys()
     for name in names:
         progress(NodeStep(name, DRAIN))
-    while names and names & set(look(head)[0].in_ray):
+    while names and names & set(check_health(head)[0].in_ray):
         if fleet.interrupted.wait(POLL_SECONDS):
             return False
     for name in names:

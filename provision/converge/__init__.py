@@ -1,1 +1,1 @@
-"""Bringing nodes to the state that their list asks for: look first, then run the playbooks."""
+"""`up` and `down`: check the nodes' health, and run the playbooks where something differs."""

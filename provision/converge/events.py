@@ -35,8 +35,7 @@ class EventReader:
                 self._progress(NodeStep(node, step))
             case "runner_on_ok" | "runner_on_skipped":
                 if result.get("changed"):
-                    details = tuple(result.get("details", ()))
-                    self._outcome.changes.append(Change(node, step, details))
+                    self._outcome.changes.append(Change(node, step, _details(result)))
                 if result and data["task_action"].endswith("debug"):
                     self._notices.setdefault(result["msg"], []).append(node)
                 self._progress(NodeStep(node, WAITING))
@@ -60,7 +59,9 @@ class EventReader:
 
     def _cause(self, node: str, result: dict[str, Any]) -> str:
         failed = next((item for item in result.get("results", []) if item.get("failed")), result)
-        cause = str(failed.get("msg", "Its output is hidden, as it holds a secret."))
+        # Of a command, Ansible's own message says only that its status is not zero.
+        said = failed.get("stderr") or failed.get("module_stderr")
+        cause = str(said or failed.get("msg", "Its output is hidden, as it holds a secret."))
         if result.get("unreachable"):
             return f"The node {explain(self._logins[node], cause)}"
         return _PREAMBLE.sub("", cause)
@@ -69,3 +70,10 @@ class EventReader:
         now = time.monotonic()
         self._outcome.spend(self._step, now - self._since)
         self._step, self._since = step, now
+
+
+def _details(result: dict[str, Any]) -> tuple[str, ...]:
+    """The files or services that a task changed, as far as its result names them."""
+    changed = (each for each in result.get("results", [result]) if each.get("changed"))
+    names = (each.get("dest") or each.get("path") or each.get("item") for each in changed)
+    return tuple(name for name in names if isinstance(name, str))

@@ -1,4 +1,4 @@
-"""A look at every node at once, by the agent that `up` left there."""
+"""Ask every node's agent for its health, all at once."""
 
 import json
 import re
@@ -46,7 +46,7 @@ class UnfetchedSweep:
 
 @dataclass(frozen=True)
 class Health:
-    """How a node stands. The head's also lists its sweeps."""
+    """A node's services, faults and load. The head's also lists its sweeps."""
 
     name: str
     role: str
@@ -65,9 +65,9 @@ class Health:
     disk_free: int | None = None  # In bytes, where it keeps sweeps.
 
 
-def look(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:
+def check_health(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:
     """Each node's health, in the order of the list."""
-    found = cluster.on_each(lambda remote: _look_at(remote, ask_sweeps))
+    found = cluster.on_each(lambda remote: _check_node(remote, ask_sweeps))
     nodes = [health for health in found.values() if isinstance(health, Health)]
     in_ray = {name for health in nodes for name in health.in_ray}
     return [
@@ -78,7 +78,7 @@ def look(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:
     ]
 
 
-def _look_at(remote: Remote, ask_sweeps: bool) -> Health:
+def _check_node(remote: Remote, ask_sweeps: bool) -> Health:
     node = remote.node
     questions = {"ask_ray": node.role == "head", "ask_sweeps": ask_sweeps}
     report: dict[str, Any]

@@ -21,7 +21,7 @@ OnStep = Callable[[NodeStep], None]
 
 
 def silent(step: NodeStep) -> None:
-    """For those who want no progress."""
+    """A progress callback that shows nothing."""
 
 
 @dataclass(frozen=True)

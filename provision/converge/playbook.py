@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from provision.cluster import MAX_PARALLEL, Cluster
+from provision.converge.ansible_inventory import PASSWORD, ansible_inventory
 from provision.converge.events import EventReader
-from provision.converge.hosts import PASSWORD, ansible_inventory
 from provision.converge.outcome import OnStep, Outcome
 from provision.converge.settings import PLAYBOOKS, settings_of
 

@@ -1,4 +1,4 @@
-"""Bare or drifted nodes to a working cluster."""
+"""Turn bare or drifted nodes into a working cluster."""
 
 import json
 import time
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from provision.cluster import Cluster
-from provision.converge.health import Health, look
+from provision.converge.health import Health, check_health
 from provision.converge.outcome import Change, NodeStep, OnStep, Outcome
 from provision.converge.playbook import run_playbook
 from provision.converge.settings import digest_of, settings_of
@@ -15,7 +15,7 @@ from provision.errors import NodeError
 
 LOOK, PROBE = "Look at the nodes", "Run a task on every node"
 PROBE_SECONDS = 60
-# What a look at a node cannot vouch for: newer packages, and the testbed's routes.
+# What a health check cannot verify: newer packages, and the testbed's routes.
 _ALWAYS_APPLIED = ("rayrig_upgrade", "rayrig_nat")
 
 
@@ -37,16 +37,17 @@ def bring_up(
     outcome = Outcome(tuple(node.name for node in inventory.nodes), notices=[*inventory.notices])
 
     with _step(LOOK, outcome, progress):
-        nodes = look(cluster)
+        nodes = check_health(cluster)
     outcome.fail({node.name: node.unreachable for node in nodes if node.unreachable}, progress)
     answering = [node for node in nodes if not node.unreachable]
     names = [node.name for node in answering]
 
     if head in names:
-        settled = _are_settled(answering, digest)
-        if settled and thorough and not dry_run:
-            settled = not _asks_for_more(settings) and _run_tasks(cluster, names, outcome, progress)
-        if not settled:
+        converged = _are_converged(answering, digest)
+        if converged and thorough and not dry_run:
+            needed = _always_needs_playbook(settings)
+            converged = not needed and _run_tasks(cluster, names, outcome, progress)
+        if not converged:
             variables = {"verify_digest": digest}
             run_playbook(
                 "site.yml",
@@ -74,16 +75,16 @@ def bring_up(
     return outcome
 
 
-def _are_settled(nodes: Sequence[Health], digest: str) -> bool:
+def _are_converged(nodes: Sequence[Health], digest: str) -> bool:
     return all(node.alive and not node.faults and node.digest == digest for node in nodes)
 
 
-def _asks_for_more(settings: Mapping[str, Mapping[str, object]]) -> bool:
+def _always_needs_playbook(settings: Mapping[str, Mapping[str, object]]) -> bool:
     return any(own.get(name) for own in settings.values() for name in _ALWAYS_APPLIED)
 
 
 def _run_tasks(cluster: Cluster, names: list[str], outcome: Outcome, progress: OnStep) -> bool:
-    """Whether each node runs one. If not, the playbook gets its turn, and says what is wrong."""
+    """Whether each node runs one. If not, the playbook runs, and says what is wrong."""
     head = cluster.connect(cluster.inventory.head)
     request = json.dumps({"nodes": names, "seconds": PROBE_SECONDS}).encode()
     command = head.in_prefix('"$prefix/bin/rayrig-node" probe -')

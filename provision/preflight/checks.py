@@ -14,7 +14,7 @@ from provision.preflight.findings import Finding, judge
 
 @dataclass(frozen=True)
 class Preflight:
-    facts: Mapping[str, Facts]  # By name, for the nodes that could be surveyed.
+    facts: Mapping[str, Facts]  # By name, for the nodes that gave them.
     addresses: Mapping[str, str]  # Those that Ray would use.
     findings: tuple[Finding, ...]
 
@@ -39,8 +39,8 @@ def check_cluster(cluster: Cluster) -> Preflight:
     addresses: dict[str, str] = {}
     if facts:
         head = cluster.inventory.head.name
-        surveys = {name: each.survey for name, each in facts.items()}
-        addresses = choose_addresses(surveys, head if head in facts else next(iter(facts)))
+        reports = {name: each.report for name, each in facts.items()}
+        addresses = choose_addresses(reports, head if head in facts else next(iter(facts)))
         findings += check_connectivity(cluster, addresses)
     return Preflight(facts, addresses, tuple(findings))
 

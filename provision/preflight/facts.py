@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import playbooks
-from playbooks.controller import parcel
+from playbooks.controller import scripts
 from provision.errors import NodeError
 from provision.ssh.remote import Remote
 
@@ -36,15 +36,16 @@ class Facts:
     gpus: tuple[str, ...]  # Those that the driver shows.
     gpu_cards: int  # Those on the bus.
     clock_skew: float  # Seconds ahead of this machine.
-    survey: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    # The script's own lines, as the playbooks get them.
+    report: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
 
 
 def gather_facts(remote: Remote, settings: Settings) -> Facts:
-    """Runs the survey that `up` starts with, so that the two cannot disagree."""
+    """Runs the script that `up` starts with, so that the two cannot disagree."""
     may_sudo = settings["rayrig_sudo"]
     password = remote.node.variables.get("ansible_become_password") if may_sudo else None
     verdict = _try_password(remote, str(password)) if password else None
-    report = _survey(
+    report = _run_script(
         remote,
         prefix=settings["rayrig_prefix"],
         given_address=remote.node.address or "",
@@ -69,7 +70,7 @@ def gather_facts(remote: Remote, settings: Settings) -> Facts:
         gpus=tuple(filter(None, report["gpus"].split(","))),
         gpu_cards=int(report["gpu_cards"]),
         clock_skew=_clock_skew(remote),
-        survey=report,
+        report=report,
     )
 
 
@@ -83,19 +84,19 @@ def _try_password(remote: Remote, password: str) -> Sudo:
     return "wrong password" if b"incorrect password" in answer else "absent"
 
 
-def _survey(remote: Remote, **variables: object) -> dict[str, Any]:
-    scripts = (_ROLES / "survey/files/survey.sh", Path(__file__).with_name("facts.sh"))
-    packed = parcel.pack(
-        "\n".join(script.read_text() for script in scripts),
+def _run_script(remote: Remote, **variables: object) -> dict[str, Any]:
+    files = (_ROLES / "facts/files/gather.sh", Path(__file__).with_name("facts.sh"))
+    packed = scripts.pack(
+        "\n".join(file.read_text() for file in files),
         variables,
-        {"intact.sh": (_ROLES / "bundle/files/intact.sh").read_bytes()},
+        {"manifest.sh": (_ROLES / "software/files/manifest.sh").read_bytes()},
     )
-    with remote.popen(["sh", "-c", parcel.OPEN_AND_RUN]) as process:
+    with remote.popen(["sh", "-c", scripts.OPEN_AND_RUN]) as process:
         stdout, stderr = _finish(remote, process, packed)
-    report = parcel.read_report(stdout)
+    report = scripts.read_report(stdout)
     if "gpu_cards" not in report:
         raise NodeError(
-            f"{remote.node.name}: {parcel.complaint(stderr) or 'The survey broke off.'}"
+            f"{remote.node.name}: {scripts.error_text(stderr) or 'Gathering its facts broke off.'}"
         )
     return report
 

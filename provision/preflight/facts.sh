@@ -1,4 +1,4 @@
-# What preflight adds to the playbooks' survey, which runs before this and has set $prefix.
+# What preflight adds to the playbooks' gather.sh, which runs before this and has set $prefix.
 existing=$prefix
 until [[ -e $existing ]]; do existing=$(dirname "$existing"); done
 free_bytes() { df --output=avail -B1 "$1" 2>/dev/null | tail -n 1 | tr -dc 0-9; }

@@ -24,7 +24,7 @@ READ_COMMAND = """exec sh -c 'read -r line && eval "$line"'"""
 # What a shell's start-up files print comes before this line, and is dropped.
 START_OF_OUTPUT = b"\n--rayrig--\n"
 
-# playbooks/roles/survey/files/survey.sh chooses between the same two places.
+# playbooks/roles/facts/files/gather.sh chooses between the same two places.
 FIND_PREFIX = """
 prefix=${1:-$HOME/.rayrig/$(uname -n)}
 if [ -z "$1" ] && [ -O /opt/rayrig ]; then prefix=/opt/rayrig; fi

@@ -4,7 +4,7 @@ from playbooks.controller.addresses import choose_addresses, is_public
 
 
 def node(interfaces, given="", current=""):
-    """A survey. The first interface is the one that SSH arrives on."""
+    """A node's facts. The first interface is the one that SSH arrives on."""
     control = interfaces.split("/")[0]
     return {
         "interfaces": interfaces,
@@ -64,8 +64,8 @@ CASES = {
 
 @pytest.mark.parametrize(("nodes", "expected"), CASES.values(), ids=CASES)
 def test_ray_uses(nodes, expected):
-    surveys = {f"node{number}": survey for number, survey in enumerate(nodes)}
-    assert list(choose_addresses(surveys, "node0").values()) == expected
+    facts = {f"node{number}": own for number, own in enumerate(nodes)}
+    assert list(choose_addresses(facts, "node0").values()) == expected
 
 
 def test_only_a_public_address_calls_for_tls():

@@ -1,63 +1,67 @@
-import socket
+import json
+import os
 import subprocess
-import threading
+import sys
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from playbooks.agent import files, monitors, sharing
+from playbooks.agent import health, processes, services
 from playbooks.agent.prefix import Prefix
-from playbooks.controller import parcel
+from playbooks.lookup_plugins.agent_program import LookupModule
 
 
 @pytest.fixture
 def prefix(tmp_path):
-    return Prefix(tmp_path)
+    """With the agent as a node gets it, and this Python in place of the environment's."""
+    prefix = Prefix(tmp_path)
+    prefix.services.mkdir(parents=True)
+    prefix.agent.parent.mkdir()
+    os.replace(*LookupModule().run([]), prefix.agent)  # noqa: PTH105
+    in_env = tmp_path / "bin/in-env"
+    in_env.write_text(f'#!/bin/sh\nshift\nRAYRIG_PREFIX={tmp_path} exec {sys.executable} "$@"\n')
+    for program in (prefix.agent, in_env):
+        program.chmod(0o755)
+    return prefix
 
 
-def test_install_changes_only_what_differs_and_removes_what_a_role_dropped(prefix):
-    wanted = {"role": "r", "files": {"bin/a": "#!/bin/sh", "b": "b"}, "secrets": {"token": "t"}}
-    assert files.install(prefix, **wanted, dry_run=True)["changed"]
-    assert not any(prefix.root.iterdir())
-    files.install(prefix, **wanted)
-    modes = [(prefix.root / name).stat().st_mode & 0o777 for name in ("bin/a", "b", "token")]
-    assert modes == [0o755, 0o644, 0o600]
-    assert not files.install(prefix, **wanted)["changed"]
-
-    (prefix.root / "token").chmod(0o644)
-    assert list(files.drifted(prefix)) == ["token"]
-    del wanted["files"]["b"]
-    assert files.install(prefix, **wanted)["details"] == ["token", "b"]
-    assert not (prefix.root / "b").exists()
-    assert not list(files.drifted(prefix))
+def ask(prefix, *arguments):
+    return json.loads(subprocess.check_output([prefix.agent, *arguments]))
 
 
-def test_the_oldest_atop_logs_go_first(tmp_path):
-    for time in (1000, 2000, 3000):
-        (tmp_path / f"{time}.atop").write_bytes(bytes(40))
-    monitors.prune(tmp_path, limit=100)
-    assert sorted(path.stem for path in tmp_path.iterdir()) == ["2000", "3000"]
+def drift(prefix):
+    return [fault for fault in ask(prefix, "look")["faults"] if fault.endswith("has changed")]
 
 
-def test_a_bundle_goes_only_to_the_holder_of_the_ticket(tmp_path):
-    def fetch(ticket):
-        with socket.create_connection(address) as connection, connection.makefile("rb") as reader:
-            connection.sendall(ticket)
-            return reader.read()
-
-    (tmp_path / "pack").write_bytes(b"software")
-    server = socket.create_server(("127.0.0.1", 0))
-    address = server.getsockname()
-    sender = threading.Thread(target=sharing.send_once, args=[server, tmp_path / "pack", b"right"])
-    sender.start()
-    assert [fetch(b"wrong"), fetch(b"right")] == [b"", b"software"]
-    sender.join()
+def test_the_packed_agent_is_the_same_each_time(prefix):
+    (again,) = LookupModule().run([])
+    subprocess.run(["cmp", again, prefix.agent], check=True)
 
 
-@settings(max_examples=25)
-@given(st.text(st.characters(exclude_characters="\0", codec="utf-8")))
-def test_a_scripts_variables_stay_text(text):
-    content = parcel.pack('printf %s "$one${many[1]}" >&2', {"one": text, "many": ["", text]}, {})
-    result = subprocess.run(parcel.OPEN_AND_RUN, shell=True, input=content, capture_output=True)
-    assert result.stderr.decode() == text * 2
+def test_a_changed_file_or_mode_and_a_lost_folder_are_drift(prefix):
+    for name in ("a", "b", "c"):
+        (prefix.etc / name).write_text(name)
+    prefix.logs.mkdir()
+    health.record(prefix, digest="", folders=["logs"], packages=[], boot="none")
+    assert drift(prefix) == []
+
+    (prefix.etc / "a").write_text("edited")
+    (prefix.etc / "b").chmod(0o777)
+    prefix.logs.rmdir()
+    assert drift(prefix) == ["etc/a has changed", "etc/b has changed", "logs has changed"]
+
+
+def test_a_service_is_stale_once_a_file_that_it_reads_changes_and_restart_ends_it(prefix):
+    os.mkfifo(started := prefix.root / "started")
+    (prefix.services / "demo.sh").write_text("# Reads: etc/demo\necho >started\nexec sleep 100\n")
+    with subprocess.Popen([prefix.agent, "run", "demo"]) as service:
+        try:
+            started.read_text()
+            (prefix.etc / "other").touch()
+            assert ask(prefix, "check_services")["stale"] == []
+            (prefix.etc / "demo").touch()
+            assert ask(prefix, "check_services")["stale"] == ["demo"]
+            ask(prefix, "restart", "demo")
+            assert processes.identity(service.pid) is None
+            assert services.state(prefix, "demo") == "stopped"
+        finally:
+            service.kill()

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from playbooks.controller import conda, downloads, parcel
+from playbooks.controller import conda, downloads, scripts
 
 
 @pytest.fixture(autouse=True)
@@ -54,4 +54,4 @@ def test_conda_forge_comes_from_the_mirror_in_condarc(home):
 
 
 def test_a_failure_does_not_show_an_indexs_password():
-    assert parcel.complaint("no https://me:p@ss@a.example/x") == "no https://****@a.example/x"
+    assert scripts.error_text("no https://me:p@ss@a.example/x") == "no https://****@a.example/x"

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from provision.cluster import Cluster
-from provision.converge.hosts import ansible_inventory
+from provision.converge.ansible_inventory import ansible_inventory
 from provision.converge.settings import PLAYBOOKS, defaults, digest_of, settings_of
 from provision.node import Inventory, Login, Node
 from tests.command_line import rayrig

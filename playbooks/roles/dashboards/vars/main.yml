@@ -10,47 +10,10 @@ dashboards_grafana_url: >-
   {{ rayrig_grafana_archive | replace('ARCH', 'arm64' if rayrig_node.machine == 'aarch64' else 'amd64') }}
 
 # This node's share of the services.
-dashboards_names: >-
+dashboards_services: >-
   {{ (['relay'] if dashboards_prometheus else [])
      + (['prometheus'] if dashboards_prometheus and rayrig_is_head else [])
      + (['grafana'] if dashboards_grafana and rayrig_is_head else []) }}
-
-dashboards_services:
-  relay:
-    command:
-      - "{{ rayrig_node.prefix }}/bin/rayrig-node"
-      - relay
-      - "{{ rayrig_addresses[inventory_hostname] }}"
-      - "{{ dashboards_relay_port }}"
-      - "{{ ray_metrics_port }}"
-    reads: [env, etc/token, lib/rayrig_node/metrics.py]
-  prometheus:
-    command:
-      - "{{ rayrig_node.prefix }}/prometheus/software/bin/prometheus"
-      - --config.file=etc/prometheus.yml
-      - --web.listen-address=127.0.0.1:{{ rayrig_prometheus_port }}
-      - --storage.tsdb.path=prometheus/data
-      - --storage.tsdb.retention.size={{ rayrig_prometheus_megabytes }}MB
-    port: "{{ rayrig_prometheus_port }}"
-    reads: [prometheus/software, etc/prometheus.yml]
-  grafana:
-    command:
-      - "{{ rayrig_node.prefix }}/grafana/software/bin/grafana"
-      - server
-      - --homepath={{ rayrig_node.prefix }}/grafana/software
-      - --config={{ rayrig_node.prefix }}/etc/grafana/grafana.ini
-    port: "{{ rayrig_grafana_port }}"
-    reads: [grafana/software, etc/grafana/grafana.ini, etc/grafana/datasources/prometheus.yml]
-
-dashboards_files:
-  prometheus:
-    etc/prometheus.yml: "{{ lookup('ansible.builtin.template', 'prometheus.yml.j2') }}"
-  grafana:
-    etc/grafana/grafana.ini: "{{ lookup('ansible.builtin.template', 'grafana.ini.j2') }}"
-    etc/grafana/datasources/prometheus.yml: "{{ lookup('ansible.builtin.template', 'datasource.yml.j2') }}"
-    etc/grafana/dashboards/rayrig.yml: "{{ lookup('ansible.builtin.template', 'provider.yml.j2') }}"
-    etc/grafana/boards/rayrig.json: "{{ lookup('ansible.builtin.template', 'dashboard.json.j2') }}"
-  relay: {}
 
 # Title, unit, query and legend. Netdata draws what is sent or written as negative.
 dashboards_panels:

@@ -1,18 +1,18 @@
 ---
 - name: Provide the Python environment
   ansible.builtin.import_role:
-    name: bundle
+    name: software
   vars:
-    bundle_title: the environment
-    bundle_name: env-{{ environment_hash[:12] }}
-    bundle_link: env
-    bundle_recipe: "{{ environment_files }}/recipe.sh"
-    bundle_variables:
+    software_title: the environment
+    software_build: env-{{ environment_hash[:12] }}
+    software_link: env
+    software_recipe: "{{ environment_files }}/recipe.sh"
+    software_variables:
       cuda: "{{ environment_cuda }}"
-    bundle_files:
+    software_files:
       conda.txt: "{{ lookup('conda_forge', *environment_conda, machine=rayrig_node.machine) }}"
       extras.txt: "{{ environment_extras }}"
-    bundle_uploads:
+    software_uploads:
       micromamba: "{{ lookup('conda_forge', machine=rayrig_node.machine) }}"
       requirements.lock: "{{ environment_files }}/requirements.lock"
       cuda.lock: "{{ environment_files }}/cuda.lock"
@@ -24,14 +24,29 @@
       Install NVIDIA's driver, until `nvidia-smi` lists the card, and run `rayrig up` again.
   when: rayrig_node.has_gpu_card and not rayrig_node.has_gpu and rayrig_cuda == 'auto'
 
-- name: Install the node agent
-  on_node:
-    agent: install
-    arguments:
-      role: environment
-      files: "{{ lookup('agent_files') | combine(commands) }}"
-      folders: [sweeps, on-start, logs, run, tmp]
-  vars:
-    commands:
-      bin/in-env: "{{ lookup('ansible.builtin.template', 'in-env.j2') }}"
-      bin/rayrig-node: "{{ lookup('ansible.builtin.template', 'rayrig-node.j2') }}"
+- name: Say that a dry run cannot look further
+  ansible.builtin.debug:
+    msg: It has no Python yet, so its configuration and services are not listed. All would be new.
+  when: not rayrig_can_run_modules
+
+- name: Install rayrig's commands
+  when: rayrig_can_run_modules
+  block:
+    - name: Install in-env
+      ansible.builtin.template:
+        src: in-env.j2
+        dest: "{{ rayrig_node.prefix }}/bin/in-env"
+        mode: "0755"
+
+    - name: Install the node agent
+      ansible.builtin.copy:
+        src: "{{ lookup('agent_program') }}"
+        dest: "{{ rayrig_agent }}"
+        mode: "0755"
+
+    - name: Remove the agent of release 0.1.0
+      ansible.builtin.file:
+        path: "{{ rayrig_node.prefix }}/{{ item }}"
+        state: absent
+      loop: [state/installed, lib/rayrig_node]
+      when: rayrig_node.has_old_agent

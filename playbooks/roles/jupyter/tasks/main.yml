@@ -1,7 +1,8 @@
 ---
-- name: Configure JupyterLab
-  on_node:
-    agent: install
-    arguments:
-      role: jupyter
-      services: "{{ {'jupyter': jupyter_service} if rayrig_is_head and rayrig_jupyter | bool else {} }}"
+- name: Install JupyterLab's service
+  ansible.builtin.template:
+    src: jupyter.sh.j2
+    dest: "{{ rayrig_node.prefix }}/etc/services/jupyter.sh"
+    mode: "0755"
+  notify: Restart JupyterLab
+  when: rayrig_is_head and rayrig_jupyter | bool and rayrig_can_run_modules

@@ -1,25 +1,34 @@
 ---
-- name: Provide atop and Netdata
-  ansible.builtin.import_role:
-    name: bundle
-  vars:
-    bundle_title: the monitors
-    bundle_name: >-
-      monitors-{{ rayrig_node.system }}-{{ rayrig_node.machine }}-{{
-      (lookup('ansible.builtin.file', bundle_recipe) | hash('sha256'))[:8] }}
-    bundle_link: monitors/software
-    bundle_recipe: "{{ playbook_dir }}/roles/monitors/files/recipe.sh"
+- name: Install the monitors
+  ansible.builtin.import_tasks: install.yml
 
 - name: Configure the monitors
-  on_node:
-    agent: install
-    arguments:
-      role: monitors
-      files:
-        bin/atop: "{{ lookup('ansible.builtin.template', 'atop.j2') }}"
-        etc/netdata/netdata.conf: "{{ lookup('ansible.builtin.template', 'netdata.conf.j2') }}"
-        etc/netdata/.opt-out-from-anonymous-statistics: ""
-        etc/netdata/plugins/gpu.plugin: "{{ lookup('ansible.builtin.file', 'gpu.plugin') }}"
-        monitors/netdata/cloud.d/cloud.conf: "[global]\nenabled = no\n"
-      folders: [monitors/atop, monitors/netdata/cache, monitors/netdata/lock]
-      services: "{{ monitors_services }}"
+  when: rayrig_can_run_modules
+  block:
+    - name: Install atop's service
+      ansible.builtin.template:
+        src: atop.sh.j2
+        dest: "{{ rayrig_node.prefix }}/etc/services/atop.sh"
+        mode: "0755"
+      notify: Restart atop
+
+    - name: Install Netdata's GPU plugin
+      ansible.builtin.copy:
+        src: gpu.plugin
+        dest: "{{ rayrig_node.prefix }}/etc/netdata/plugins/"
+        mode: "0755"
+      notify: Restart Netdata
+
+    - name: Configure Netdata
+      ansible.builtin.template:
+        src: netdata.conf.j2
+        dest: "{{ rayrig_node.prefix }}/etc/netdata/netdata.conf"
+        mode: "0644"
+      notify: Restart Netdata
+
+    - name: Install Netdata's service
+      ansible.builtin.template:
+        src: netdata.sh.j2
+        dest: "{{ rayrig_node.prefix }}/etc/services/netdata.sh"
+        mode: "0755"
+      notify: Restart Netdata

@@ -22,24 +22,9 @@ ray_head_options:
   - --dashboard-port=8265
   - --disable-usage-stats
 
-ray_service:
-  command: >-
-    {{ [rayrig_node.prefix ~ '/bin/rayrig-node', 'keep_ray', ray_address] + ray_ports
-       + (ray_head_options if rayrig_is_head else ['--address=' ~ ray_head]) + rayrig_ray_options }}
-  environment:
-    HOME: "{{ rayrig_node.prefix }}/ray-home"
-  reads:
-    - env
-    - bin/in-env
-    - etc/ray.env
-    - etc/token
-    - etc/authority.pem
-    - lib/rayrig_node/ray_driver.py
+ray_options: >-
+  {{ ray_ports + (ray_head_options if rayrig_is_head else ['--address=' ~ ray_head])
+     + rayrig_ray_options }}
 
-ray_files:
-  etc/ray.env: "{{ lookup('ansible.builtin.template', 'ray.env.j2') }}"
-  etc/address: "{{ ray_address }}"
-  # With this file in its HOME, Ray does not ask cloud metadata addresses where it runs.
-  ray-home/ray_bootstrap_config.yaml: "{}\n"
-ray_head_files:
-  etc/members.json: "{{ groups | cluster_nodes | sort | to_json }}"
+ray_head_facts: "{{ hostvars[rayrig_head_node].rayrig_node }}"
+ray_head_can_run_modules: "{{ ray_head_facts.python_starts or not ansible_check_mode }}"

@@ -1,8 +1,12 @@
 ---
-- name: Leave the services to systemd, or else to supervisord
-  ansible.builtin.include_tasks:
-    file: "{{ 'systemd' if rayrig_node.boot == 'systemd' else 'supervisord' }}.yml"
+- name: Run the services
+  when: rayrig_can_run_modules
+  block:
+    - name: Remove services that are no longer wanted
+      ansible.builtin.file:
+        path: "{{ rayrig_node.prefix }}/etc/services/{{ item }}"
+        state: absent
+      loop: "{{ rayrig_node.service_files | split | reject('in', services_files) }}"
 
-- name: Start the services
-  on_node:
-    agent: supervise
+    - name: Leave the services to systemd, or else to supervisord
+      ansible.builtin.include_tasks: "{{ services_supervisor }}.yml"

@@ -1,24 +1,33 @@
 ---
-- name: Describe the services to supervisord
-  on_node:
-    agent: install
-    arguments:
-      role: services
-      files:
-        etc/supervisord.conf: "{{ lookup('ansible.builtin.template', 'supervisord.conf.j2') }}"
-      services:
-        supervisord:
-          command:
-            - "{{ rayrig_node.prefix }}/env/bin/supervisord"
-            - --configuration={{ rayrig_node.prefix }}/etc/supervisord.conf
-          reads: [env, etc/supervisord.conf]
+- name: Configure supervisord
+  ansible.builtin.template:
+    src: supervisord.conf.j2
+    dest: "{{ rayrig_node.prefix }}/etc/supervisord.conf"
+    mode: "0644"
+  notify: Stop supervisord, to start it afresh
+
+- name: Install supervisord's service
+  ansible.builtin.template:
+    src: supervisord.sh.j2
+    dest: "{{ rayrig_node.prefix }}/etc/services/supervisord.sh"
+    mode: "0755"
+  notify: Stop supervisord, to start it afresh
+
+- name: Restart what has changed
+  ansible.builtin.import_tasks: restart.yml
+
+- name: Start supervisord
+  ansible.builtin.shell:
+    cmd: setsid --fork {{ rayrig_agent }} run supervisord </dev/null >/dev/null 2>&1
+    removes: "{{ rayrig_agent }}"
+  when: not services_health.supervisord_runs
 
 - name: Start supervisord at boot
   ansible.builtin.cron:
     name: rayrig
     special_time: reboot
-    job: "{{ rayrig_node.prefix }}/bin/rayrig-node run supervisord"
-  when: rayrig_node.boot == 'cron' and rayrig_can_run_modules
+    job: "{{ rayrig_agent }} run supervisord"
+  when: rayrig_node.boot == 'cron'
 
 - name: Say that the services will not survive a reboot
   ansible.builtin.debug:

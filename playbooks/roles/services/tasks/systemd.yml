@@ -1,12 +1,15 @@
 ---
-- name: Remove what supervisord had, if the node used it before
-  on_node:
-    agent: install
-    arguments:
-      role: services
+- name: Remove supervisord's configuration, if the node used it before
+  ansible.builtin.file:
+    path: "{{ rayrig_node.prefix }}/etc/supervisord.conf"
+    state: absent
+  when: "'supervisord' in rayrig_node.service_files"
+
+- name: Restart what has changed
+  ansible.builtin.import_tasks: restart.yml
 
 - name: Set up systemd
-  when: rayrig_node.sudo == 'works' and rayrig_can_run_modules
+  when: rayrig_node.sudo == 'works'
   become: true
   environment:
     PYTHONDONTWRITEBYTECODE: "1"  # The login user could not delete what root left.
@@ -23,8 +26,8 @@
         name: rayrig@{{ item }}
         enabled: true
         state: started
-        daemon_reload: "{{ services_unit is changed and item == services_names[0] }}"
-      loop: "{{ services_names }}"
+        daemon_reload: "{{ services_unit is changed and item == services_wanted[0] }}"
+      loop: "{{ services_wanted }}"
       when: rayrig_node.has_units or not ansible_check_mode
 
 - name: Say that systemd is out of reach

@@ -1,4 +1,5 @@
 ---
+# Scripts, since this comes before Python, which may itself need the route or a package.
 - name: Say what is lost without sudo
   ansible.builtin.debug:
     msg: >-
@@ -8,5 +9,5 @@
   when: rayrig_node.sudo in ['locked', 'absent'] and not rayrig_node.has_prefix
 
 - name: Change the system as asked
-  ansible.builtin.include_tasks: changes.yml
+  ansible.builtin.include_tasks: as_root.yml
   when: rayrig_nat | bool or rayrig_upgrade | bool or rayrig_node.missing_packages != ''

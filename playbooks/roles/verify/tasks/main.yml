@@ -1,13 +1,10 @@
 ---
 - name: Check that the cluster works
   when: not ansible_check_mode
-  vars:
-    settling:
-      seconds: "{{ rayrig_start_seconds | int }}"
-      head: "{{ rayrig_head_node }}"
   block:
     - name: Wait for Ray's head and the monitors
-      on_node: {agent: settle, arguments: "{{ settling }}", in_env: true}
+      ansible.builtin.command: "{{ rayrig_agent }} wait {{ rayrig_start_seconds | int }}"
+      changed_when: false
       when: rayrig_is_head
 
     - name: Stop if the head is lost
@@ -15,28 +12,35 @@
       when: rayrig_head_lost
 
     - name: Wait for Ray and the monitors
-      on_node: {agent: settle, arguments: "{{ settling }}", in_env: true}
+      ansible.builtin.command:
+        argv: ["{{ rayrig_agent }}", wait, "{{ rayrig_start_seconds | int }}", "{{ rayrig_head_node }}"]
+      changed_when: false
       when: not rayrig_is_head
 
     - name: Run a task on every node
-      on_node:
-        agent: probe
-        arguments:
-          nodes: "{{ ansible_play_hosts }}"
-          seconds: "{{ settling.seconds }}"
+      ansible.builtin.command:
+        cmd: "{{ hostvars[rayrig_head_node].rayrig_node.prefix }}/bin/rayrig-node probe -"
+        stdin: "{{ {'nodes': ansible_play_hosts, 'seconds': rayrig_start_seconds | int} | to_json }}"
       delegate_to: "{{ rayrig_head_node }}"
       run_once: true
+      changed_when: false
       register: verify_probe
 
     - name: Check that the node ran its task
       ansible.builtin.fail:
-        msg: "{{ verify_probe.report.task_failures[inventory_hostname] }}"
-      when: inventory_hostname in verify_probe.report.task_failures
+        msg: "{{ failures[inventory_hostname] }}"
+      vars:
+        failures: "{{ (verify_probe.stdout | from_json).task_failures }}"
+      when: inventory_hostname in failures
 
-    - name: Note what the node should have
-      on_node:
-        agent: record
-        arguments:
-          digest: "{{ verify_digest | default('') }}"
+    - name: Record the node's state, for later health checks to compare
+      ansible.builtin.command:
+        cmd: "{{ rayrig_agent }} record -"
+        stdin: "{{ expected | to_json }}"
+      vars:
+        expected:
+          digest: "{{ verify_digest }}"
+          folders: "{{ rayrig_folders }}"
           packages: "{{ rayrig_apt_packages }}"
           boot: "{{ rayrig_node.boot }}"
+      changed_when: false

@@ -1,0 +1,81 @@
+"""Run a role's bash script on a node that may have no Python, in one round trip.
+
+script:     A file of the role. It reports with lines of NAME=VALUE, such as `changed=true`.
+variables:  The script's variables. Lists become arrays. `prefix` is always there.
+files:      Texts to put in the script's working folder, by name.
+uploads:    Files of the controller to put there, by name.
+downloads:  Give the script the controller's indexes, certificates and proxy, and a way out
+            through the controller if `rayrig_offline` says that the node has none.
+
+In check mode, a script counts as a change and is not run.
+"""
+
+import random
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean
+from ansible.plugins.action import ActionBase
+
+from playbooks.controller import downloads, scripts
+from playbooks.controller.ansible_internals import (
+    add_ssh_options,
+    read_role_file,
+    run_without_python,
+)
+
+USE_CERTIFICATES = 'export {SSL_CERT_FILE,CURL_CA_BUNDLE,MAMBA_SSL_VERIFY}="$PWD/authorities.pem"'
+CAN_CONNECT = """for end in "${ends[@]}"; do timeout 4 bash -c ': >"/dev/tcp/$0"' "$end"; done"""
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _VALID_ARGS = frozenset({"script", "variables", "files", "uploads", "downloads"})
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        if self._task.check_mode:
+            return {"changed": True}
+        options = self._task.args
+        host = self._task.delegate_to or task_vars["inventory_hostname"]
+        prefix = task_vars["hostvars"][host].get("rayrig_node", {}).get("prefix", "")
+        script = read_role_file(self, options["script"]).decode()
+        variables = {"prefix": prefix, **options.get("variables", {})}
+        files = {name: str(text).encode() for name, text in options.get("files", {}).items()}
+        files |= {
+            name: read_role_file(self, path) for name, path in options.get("uploads", {}).items()
+        }
+        if not options.get("downloads"):
+            return self._send(script, variables, files)
+
+        route = self._route(self._templar.template(task_vars["rayrig_offline"]))
+        exported = downloads.index_variables() | route.variables
+        script = "\n".join([*(f"export {name}" for name in exported), script])
+        if certificates := downloads.certificates():
+            files["authorities.pem"] = certificates
+            script = f"{USE_CERTIFICATES}\n{script}"
+        add_ssh_options(self, route.ssh_options)
+        return self._send(script, variables | exported, files)
+
+    def _route(self, offline: object) -> downloads.Route:
+        from playbooks.controller.conda import channel_url
+
+        sources = [channel_url(), *downloads.index_urls()]
+        if offline == "auto":
+            proxy = downloads.controller_proxy()
+            ends = ["{}/{}".format(*downloads.endpoint(u)) for u in ([proxy] if proxy else sources)]
+            offline = "failed" in self._send(CAN_CONNECT, {"ends": ends}, {})
+        if not boolean(offline):
+            return downloads.direct_route()
+        port = random.SystemRandom().randrange(21000, 32000)  # Above Ray's, below the kernel's.
+        return downloads.route_through_controller(port, sources)
+
+    def _send(
+        self, script: str, variables: dict[str, Any], files: dict[str, bytes]
+    ) -> dict[str, Any]:
+        result = run_without_python(
+            self, scripts.OPEN_AND_RUN, scripts.pack(script, variables, files)
+        )
+        if result["rc"]:
+            said = scripts.error_text(result["stderr"])
+            return {"failed": True, "msg": said or f"It ended with status {result['rc']}."}
+        report = scripts.read_report(result["stdout"])
+        return {"changed": report.pop("changed", False), "report": report}

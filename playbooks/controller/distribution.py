@@ -1,0 +1,42 @@
+"""Which node builds the software and who copies it from whom. Each step quadruples its holders."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+PORTS = (6387, 6388, 6389)  # A node sends to one receiver on each.
+BUILD_ATTEMPTS = 2  # After that, the fault is not the node's.
+
+
+def plan_distribution(
+    wanted: Mapping[str, str], held: Mapping[str, Sequence[str]], before: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The next step, given the nodes that are still in play.
+
+    `wanted` and `held` name each node's builds at the start, and `before` is the last step's
+    plan. Planning one step at a time lets a node drop out at any point.
+    """
+    served, attempts = before.get("served", []), list(before.get("attempts", []))
+    builders: list[str] = []
+    given_up: list[str] = []
+    copies: dict[str, dict[str, str | int]] = {}
+    for build in filter(None, dict.fromkeys(wanted.values())):
+        # A node that wants another build is about to delete this one, so it is no source.
+        alike = [node for node in held if wanted.get(node, build) == build]
+        holders = [node for node in alike if build in held[node] or node in served]
+        lacking = [node for node in wanted if wanted[node] == build and node not in holders]
+        if not holders and attempts.count(build) >= BUILD_ATTEMPTS:
+            given_up += lacking
+        elif not holders:
+            builders.append(lacking[0])
+            attempts.append(build)
+        senders = [(holder, port) for port in PORTS for holder in holders]
+        for node, (source, port) in zip(lacking, senders, strict=False):
+            copies[node] = {"source": source, "port": port}
+    return {
+        "builders": builders,
+        "copies": copies,
+        "given_up": given_up,
+        "served": [*served, *builders, *copies],
+        "attempts": attempts,
+        "busy": bool(builders or copies or given_up),
+    }

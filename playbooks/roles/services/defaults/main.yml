@@ -1,0 +1,14 @@
+---
+# A service is a script that its role installs as PREFIX/etc/services/NAME.sh. It runs in the
+# prefix, as the login user, and logs to logs/NAME.log. Two comments in it mean something:
+#
+#   # Reads: PATH...  It is out of date once one of these has changed since it started.
+#   # Port: NUMBER    It does not start while another program has this port.
+#
+# systemd runs the services where it can, and supervisord elsewhere. A handler restarts one in the
+# same way under both, and without sudo: `rayrig-node restart NAME` ends it, and it is started again.
+
+# The services of this node. Any other is stopped and removed.
+services_wanted: >-
+  {{ ['atop', 'netdata', 'ray'] + (['jupyter'] if rayrig_is_head and rayrig_jupyter | bool else [])
+     + dashboards_services }}

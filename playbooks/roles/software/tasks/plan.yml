@@ -1,0 +1,17 @@
+---
+- name: Stop if the head is lost
+  ansible.builtin.meta: end_play
+  when: rayrig_head_lost
+
+- name: Plan who builds and who copies next
+  ansible.builtin.set_fact:
+    software_plan: "{{ wanted | plan_distribution(held, software_plan) }}"
+  vars:
+    nodes: "{{ rayrig_facts | select('in', ansible_play_hosts) }}"
+    wanted: "{{ dict(nodes | zip(nodes | map('extract', hostvars, 'software_wanted'))) }}"
+    held: "{{ dict(rayrig_facts | zip(rayrig_facts.values() | map(attribute='builds') | map('split'))) }}"
+  run_once: true
+
+- name: Carry out the plan
+  ansible.builtin.include_tasks: build_or_copy.yml
+  when: software_plan.busy
