@@ -1,41 +1,33 @@
-"""Ansible's INI and YAML inventories, read by Ansible's own parsers."""
+"""Ansible's INI, YAML and TOML inventories: its own plug-ins read them, and this names the line."""
 
-import io
 import re
+import tomllib
 from bisect import bisect_left
 from collections.abc import Mapping
-from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Any
 
-from ansible.errors import AnsibleError
-from ansible.inventory.data import InventoryData
-from ansible.inventory.helpers import get_group_vars, sort_groups
-from ansible.plugins.inventory import ini, yaml
-
+from playbooks.controller.ansible_internals import Format, InventoryError, parse_inventory
 from provision.inventory.listing import ListedNode, ListError, Listing
 
 MAX_RANGE = 10_000
 
 
 def read_ini(text: str, path: Path) -> Listing:
-    def complaint(line_count: int) -> str | None:
+    def error_in_first(line_count: int) -> str | None:
         try:
-            _entries(ini.InventoryModule(), _Source("\n".join(lines[:line_count])), path)
+            _listing("INI", path, "\n".join(lines[:line_count]))
         except ListError as error:
             return str(error)
         return None
 
     lines = text.splitlines()
-    _refuse_huge_ranges(lines)
+    _refuse_huge_ranges(text)
     try:
-        return Listing(
-            "Ansible INI inventory", _entries(ini.InventoryModule(), _Source(text), path)
-        )
+        return _listing("INI", path, text)
     except ListError as error:
         message = str(error)
     # Ansible does not say where. The line at fault ends the shortest start with the same fault.
-    line = bisect_left(range(len(lines)), True, key=lambda count: complaint(count) == message)
+    line = bisect_left(range(len(lines)), True, key=lambda count: error_in_first(count) == message)
     if "pass" in lines[line - 1].lower():  # Ansible's message would quote the password.
         message = "expected `host key=value ...`. Quote values that hold spaces."
     elif re.fullmatch(r"\s*\[[^]]*", lines[line - 1]):
@@ -44,83 +36,29 @@ def read_ini(text: str, path: Path) -> Listing:
 
 
 def read_yaml(text: str, groups: Mapping[str, object], path: Path) -> Listing:
-    _refuse_huge_ranges(text.splitlines())
-    plugin = yaml.InventoryModule()
-    plugin.set_options = lambda: None  # Its one option is about file name extensions.
-    return Listing("Ansible YAML inventory", _entries(plugin, _Source(text, groups), path))
+    _refuse_huge_ranges(text)
+    return _listing("YAML", path, text, groups)
 
 
-class _Source:
-    """Stands in for Ansible's loader, to hand it a file that is already decoded."""
-
-    def __init__(self, text: str, document: object = None) -> None:
-        self._text = text
-        self._document = document
-
-    def _get_file_contents(self, _path: str) -> tuple[bytes, bool]:
-        return self._text.encode(), False
-
-    def load_from_file(self, *_arguments: object, **_options: object) -> object:
-        return self._document
-
-
-class _Strict:
-    """Stands in for Ansible's display. What it would skip with a warning may be half the nodes."""
-
-    def warning(self, message: str) -> None:
-        cause = re.sub(r"^Skipping |, it is a .*", "", message)
-        raise ListError(f"not a valid Ansible inventory: {cause}. Hosts go under `hosts:`.")
-
-    def vvv(self, message: str) -> None:
-        if not re.search(r"key \((hosts|vars|children)\)", message):
-            self.warning(message.replace("empty", "unexpected"))
-
-
-class _Hosts(InventoryData):  # type: ignore[misc]
-    """Refuses a host that is defined twice, where Ansible lets the last definition win."""
-
-    def add_host(self, host: str, group: str | None = None, port: object = None) -> Any:
-        if host in self.hosts and self.hosts[host] in self.groups[group].hosts:
-            raise ListError(f"{host} is a duplicate: group {group} lists it twice. Remove one.")
-        return super().add_host(host, group, port)
-
-    def set_variable(self, entity: str, varname: str, value: object) -> None:
-        if entity in self.hosts and varname in ("ansible_host", "ansible_ssh_host"):
-            earlier = self.hosts[entity].vars.get(varname, value)
-            if earlier != value:
-                raise ListError(
-                    f"{entity} is a duplicate: it names both {earlier} and {value}. Rename one."
-                )
-        super().set_variable(entity, varname, value)
-
-
-def _entries(plugin: Any, source: _Source, path: Path) -> list[ListedNode]:
-    hosts = _Hosts()
-    plugin.display = _Strict()
+def read_toml(text: str, path: Path) -> Listing:
+    _refuse_huge_ranges(text)
     try:
-        with redirect_stderr(io.StringIO()):  # Its remarks on the style of group names.
-            plugin.parse(hosts, source, str(path.resolve()))
-            hosts.reconcile_inventory()
-    except (AnsibleError, TypeError, ValueError, RecursionError) as error:
-        cause = error.__cause__ or error
-        if isinstance(cause, ListError):
-            raise cause from None
-        # What follows the first line is a value from the file, and may be a password.
-        summary = str(cause).partition("\n")[0].removesuffix(" and got:").rstrip(".")
-        raise ListError(f"not a valid Ansible inventory: {summary}.") from None
-    return [
-        ListedNode(
-            name=str(host.name),
-            groups=tuple(group.name for group in sort_groups(host.get_groups())),
-            group_variables=get_group_vars(host.get_groups()),
-            host_variables=host.vars,
-        )
-        for host in hosts.hosts.values()
-    ]
+        tomllib.loads(text)  # Ansible would drop the line from its message.
+    except tomllib.TOMLDecodeError as error:
+        raise ListError(f"invalid TOML: {error}.") from None
+    return _listing("TOML", path, text)
 
 
-def _refuse_huge_ranges(lines: list[str]) -> None:
-    for number, line in enumerate(lines, start=1):
+def _listing(kind: Format, path: Path, text: str, document: object = None) -> Listing:
+    try:
+        hosts = parse_inventory(kind, path, text, document)
+    except InventoryError as error:
+        raise ListError(str(error)) from None
+    return Listing(f"Ansible {kind} inventory", [ListedNode(**vars(host)) for host in hosts])
+
+
+def _refuse_huge_ranges(text: str) -> None:
+    for number, line in enumerate(text.splitlines(), start=1):
         size = 1
         for first, last in re.findall(r"\[(\d{0,20}):(\d{1,20})[]:]", line.partition("#")[0]):
             size *= int(last) - int(first or 0) + 1

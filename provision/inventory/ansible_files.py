@@ -52,14 +52,11 @@ class AnsibleFiles:
         return self._setting("inventory") or self._setting("hostfile")
 
     def decrypt(self, ciphertext: str) -> str:
-        from ansible.errors import AnsibleError
-        from ansible.parsing.vault import VaultLib, VaultSecret
+        from playbooks.controller.ansible_internals import vault_decrypt
 
-        vault = VaultLib([("default", VaultSecret(self._vault_password))])
-        try:
-            return str(vault.decrypt(ciphertext).decode())
-        except AnsibleError:
-            raise ListError("the vault password does not open its encrypted values.") from None
+        if (text := vault_decrypt(ciphertext, self._vault_password)) is None:
+            raise ListError("the vault password does not open its encrypted values.")
+        return text
 
     @cached_property
     def _vault_password(self) -> bytes:

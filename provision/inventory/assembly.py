@@ -7,11 +7,16 @@ from datetime import UTC, datetime
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
+from playbooks.controller.membership import (
+    ListedHost,
+    SeveralHeadsError,
+    head_candidates,
+    reason_to_leave_out,
+)
 from provision.inventory.ansible_files import AnsibleFiles
 from provision.inventory.endpoint import is_address
 from provision.inventory.listing import ListedNode, ListError, Listing
 from provision.inventory.logins import adjusted_login, ansible_login
-from provision.inventory.roles import choose_head, reason_to_leave_out
 from provision.inventory.variables import NodeVariables
 from provision.node import Inventory, Login, Node, Role
 
@@ -22,23 +27,34 @@ RAY_RESOURCES = ("CPU", "GPU", "TPU", "memory", "object_store_memory", "bundle")
 def assemble(listing: Listing, path: Path) -> Inventory:
     files = AnsibleFiles(path.resolve().parent)
     notices = list(listing.notices)
-    hosts = []
+    hosts, left_out = [], []
     for entry in listing.entries:
         variables = _variables(entry, files)
-        if reason := reason_to_leave_out(entry, variables):
-            notices.append(f"{entry.name} is left out: {reason}.")
+        host = ListedHost(entry.name, entry.groups, variables, entry.line)
+        if reason := reason_to_leave_out(host):
+            left_out.append(f"{entry.name} is left out: {reason}.")
         else:
-            hosts.append((entry, variables))
+            hosts.append((entry, variables, host))
     if not hosts:
-        raise ListError("it lists no nodes. Write a line of `user@host` for each.")
+        advice = "Write a line of `user@host` for each."
+        raise ListError(" ".join(["it lists no nodes.", *left_out, advice]))
+    notices += left_out
 
-    head = choose_head(hosts)
+    try:
+        head, *others = head_candidates([host for *_, host in hosts])
+    except SeveralHeadsError as error:
+        raise ListError(str(error), error.line) from None
+    if others:
+        notices.append(
+            f"a cluster has one head, so {head.name} is it and the others of its group are"
+            " workers. To choose another, set `rayrig_head: true` on that one."
+        )
     nodes = []
-    for entry, variables in hosts:
+    for entry, variables, host in hosts:
         with _about(entry):
-            nodes.append(_node(entry, "head" if entry is head else "worker", variables, files))
+            nodes.append(_node(entry, "head" if host is head else "worker", variables, files))
             notices += _warnings(entry, variables, nodes[-1])
-    _refuse_duplicates(nodes, [entry.line for entry, _ in hosts])
+    _refuse_duplicates(nodes, [entry.line for entry, *_ in hosts])
     if listing.expires and listing.expires < datetime.now(UTC):
         notices.append(
             f"the reservation ended on {listing.expires.astimezone(UTC):%Y-%m-%d at %H:%M} UTC,"

@@ -1,4 +1,4 @@
-"""Telling the kinds of node list apart, by content alone."""
+"""Telling the kinds of node list apart, by content. Only TOML goes by its file name."""
 
 import re
 import textwrap
@@ -18,6 +18,7 @@ from rayrig_common.text import read_text
 from rayrig_common.yaml_files import YamlFile
 
 _USUAL_NAMES = ("ansible-hosts", "inventory.yml", "inventory.yaml", "inventory.ini", "hosts")
+_SAVE_DYNAMIC = "Save its hosts with `ansible-inventory -i FILE --list --yaml > nodes.yml`."
 _HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")
 _YAML_START = re.compile(r"""---|%YAML|\{|["']?[\w.-]+["']?\s*:(\s|$)""")
 _INI_LINE = re.compile(
@@ -54,6 +55,12 @@ def _listing(text: str, path: Path) -> Listing:
     first = lines[0] if lines else ""
     if first.startswith("-----BEGIN"):
         raise ListError("this is a key or a certificate, not a node list.")
+    if text.startswith("#!"):
+        raise ListError(f"this is a script, and rayrig runs none. {_SAVE_DYNAMIC}")
+    if path.suffix == ".toml":
+        from provision.inventory import ansible
+
+        return ansible.read_toml(text, path)
     if first.startswith("<"):
         return read_rspec(text)
     if _YAML_START.match(first):
@@ -69,6 +76,8 @@ def _yaml_listing(text: str, path: Path) -> Listing:
     file = YamlFile(path, textwrap.dedent(text))
     if not isinstance(document := file.data, dict):
         raise ListError("this YAML has neither Ansible's groups nor a `ray up` provider.")
+    if isinstance(document.get("plugin"), str):
+        raise ListError(f"it is for an inventory plug-in, and rayrig runs none. {_SAVE_DYNAMIC}")
     provider = document.get("provider")
     if isinstance(provider, str):
         return read_cloud_file(file)

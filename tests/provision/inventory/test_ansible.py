@@ -6,6 +6,7 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 
 from provision.inventory import read_inventory
 from provision.node import Login
+from rayrig_common.errors import InputError
 
 
 def test_ranges_and_nested_groups_follow_ansibles_precedence(read, write):
@@ -65,6 +66,29 @@ def test_a_jfed_export_is_read_from_any_working_folder(write):
 def test_json_is_read_as_ansible_reads_it(read):
     document = {"all": {"hosts": {"a": None, "b": {"rayrig_head": True}}}}
     assert read(json.dumps(document, indent="\t")).head.name == "b"
+
+
+def test_toml_is_read_as_ansible_reads_it(write):
+    text = '[all.vars]\nansible_user = "ann"\n[workers.hosts]\n"pc[1:2]" = {}\n[head.hosts.pc3]'
+    inventory = read_inventory(write("nodes.toml", text))
+    assert [node.login for node in inventory.nodes] == [Login(f"pc{n}", user="ann") for n in "123"]
+    assert inventory.head.name == "pc3"
+    with pytest.raises(InputError, match=r"nodes.toml: invalid TOML: .*line 2"):
+        read_inventory(write("nodes.toml", "[all.hosts]\npc1\n"))
+
+
+def test_an_inventory_script_is_refused_and_never_run(write, tmp_path):
+    script = write("hosts.sh", f"#!/bin/sh\ntouch {tmp_path}/ran\n")
+    script.chmod(0o755)
+    with pytest.raises(InputError, match=r"hosts.sh: this is a script.*ansible-inventory -i"):
+        read_inventory(script)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_first_of_several_masters_is_the_head_with_a_notice(read):
+    inventory = read("[node]\na\n[master]\nb\nc")
+    assert [node.role for node in inventory.nodes] == ["worker", "head", "worker"]
+    assert "so b is it" in inventory.notices[0]
 
 
 def test_a_bastion_and_the_controller_are_not_nodes(read):
@@ -143,6 +167,8 @@ def test_a_misspelt_login_variable_gets_a_notice(read, name):
         ("[w]\na\npc[3:1]", "nodes, line 3: the range 3:1 runs backwards"),
         ("[head]\na\n[workers\nb", "nodes, line 3: the bracket is never closed"),
         ("[w]\n", "nodes: it lists no nodes"),
+        ("a ansible_connection=local", "nodes: it lists no nodes. a is left out: it is this mach"),
+        ("plugin: amazon.aws.aws_ec2\nregions: [a]", "nodes: it is for an inventory plug-in"),
     ],
 )
 def test_a_bad_inventory_is_named_with_its_cause(refusal, text, message):
