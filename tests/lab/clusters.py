@@ -56,11 +56,11 @@ def opened(inventory, *arguments):
             process.terminate()
 
 
-def ansible_playbook(inventory, *arguments):
+def ansible_playbook(inventory, *arguments, playbook=PLAYBOOKS / "site.yml"):
     """Run site.yml as a user of plain Ansible would, from anywhere. Gives what it printed."""
     program = Path(sys.executable).with_name("ansible-playbook")
     result = subprocess.run(
-        [program, "-i", inventory, PLAYBOOKS / "site.yml", *arguments],
+        [program, "-i", inventory, playbook, *arguments],
         cwd=inventory.parent,
         env=os.environ | {"LC_ALL": "C.UTF-8", "ANSIBLE_SSH_CONTROL_PATH_DIR": inventory.parent},
         stdin=subprocess.DEVNULL,

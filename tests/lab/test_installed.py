@@ -1,6 +1,7 @@
 """rayrig works away from its checkout: playbooks, locks and pages travel in the package."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,10 @@ def test_up_and_sweep_work_once_installed(up_lab, tmp_path, source):
     assert not list((tmp_path / "environment").glob("lib/*/site-packages/tensorflow"))
     up = json.loads(run(rayrig, "up", "-i", up_lab.inventory, "--json", cwd=tmp_path))
     assert (up["changed"], [node["alive"] for node in up["nodes"]]) == (0, [True] * 3)
+
+    playbook = (rayrig.with_name("ansible-playbook"), "-i", up_lab.inventory, "rayrig.cluster.site")
+    options = {"env": os.environ | {"LC_ALL": "C.UTF-8"}, "stdin": subprocess.DEVNULL}
+    assert "Configure Ray" in run(*playbook, "--list-tasks", cwd=tmp_path, **options)
 
     project = Project(tmp_path, "def train(params): return {'y': params['x']}", [{"x": 7}])
     run(rayrig, *project.arguments("-i", up_lab.inventory), cwd=tmp_path)

@@ -72,8 +72,6 @@ def test_the_manual_goes_on_to_a_study_a_flow_and_down(up_lab, tmp_path):
 @pytest.mark.long
 def test_the_readmes_ways_in_lead_to_one_cluster_and_run(up_lab, tmp_path):
     reader = Reader(tmp_path)
-    reader.clone("playbooks")
-    reader.clone("ansible.cfg")
     shutil.copy(up_lab.inventory, tmp_path / "nodes.yml")
     api.write_synthetic_trace(tmp_path / "trace.csv")
     pd.DataFrame([{"dataset": "trace.csv", "epochs": 1}]).to_excel(

@@ -52,9 +52,11 @@ def test_drift_is_listed_then_repaired_without_touching_the_rest(up_lab):
 
     assert made == {
         ("node1", "Copy the environment"),
-        ("node1", "Configure the monitors"),
+        ("node1", "Configure Netdata"),
+        ("node1", "Restart Netdata"),
+        ("node2", "Restart stale services"),
+        ("node2", "Start supervisord"),
         ("node2", "Start supervisord at boot"),
-        ("node2", "Start the services"),
     }
     assert made <= planned
     assert ray_processes(up_lab, "node0") == head
@@ -126,6 +128,7 @@ print(ray.get(work.remote()))
     assert [ray_processes(up_lab, node) for node in NODES[:2]] == before
 
 
+@pytest.mark.long
 def test_plain_ansible_keeps_the_same_cluster_with_check_limit_and_tags(up_lab, tmp_path):
     def changes(*arguments):
         printed = ansible_playbook(up_lab.inventory, *arguments)
@@ -137,6 +140,31 @@ def test_plain_ansible_keeps_the_same_cluster_with_check_limit_and_tags(up_lab, 
     assert changes("--limit", "node1", "--tags", "monitors") == {"node1": 2}
     (tmp_path / "vars.yml").write_text("all: {vars: {ansible_become: true}}")
     assert changes("-i", tmp_path / "vars.yml") == dict.fromkeys(NODES, 0)
+
+
+def test_check_and_diff_show_the_lines_that_a_run_changes_and_its_handler(up_lab, tmp_path):
+    def run(*arguments):
+        inventory = edited_list(up_lab, tmp_path, node1={"rayrig_netdata_megabytes": 300})
+        arguments = ("--limit", "node1", "--tags", "monitors,ray", "--diff", *arguments)
+        return ansible_playbook(inventory, *arguments, playbook="rayrig.cluster.site")
+
+    def netdata():
+        return ssh(up_lab, "node1", "pgrep -ox netdata", status=None)
+
+    setting = "grep 'dbengine disk space' /opt/rayrig/etc/netdata/netdata.conf"
+    before, ray = netdata(), ray_processes(up_lab, "node1")
+    planned = run("--check")
+    assert "-    dbengine disk space = 256\n" in planned
+    assert "+    dbengine disk space = 300\n" in planned
+    assert re.search(r"HANDLER \[monitors : Restart Netdata\] \**\nchanged: \[node1\]", planned)
+    assert " changed=2 " in planned
+    assert ssh(up_lab, "node0", "cat /opt/rayrig/etc/token") not in planned
+    assert (ssh(up_lab, "node1", setting).split()[-1], netdata()) == ("256", before)
+
+    assert " changed=2 " in run()
+    assert ssh(up_lab, "node1", setting).split()[-1] == "300"
+    wait_until(lambda: netdata() not in ("", before))
+    assert ray_processes(up_lab, "node1") == ray
 
 
 @pytest.mark.long

@@ -1,0 +1,3 @@
+---
+- name: Take the cluster down
+  ansible.builtin.import_playbook: ../../../../playbooks/down.yml
