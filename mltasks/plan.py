@@ -98,6 +98,15 @@ class Manifest:
 
 
 @dataclass(frozen=True)
+class Requirements:
+    """The trials' own environment, as the user declares it."""
+
+    path: str | None  # The file that lists its packages. None: Python alone.
+    python: str | None  # None: as that file asks.
+    digest: str  # Of both.
+
+
+@dataclass(frozen=True)
 class Plan:
     """A grid, or a flow, that has been read and checked."""
 
@@ -113,6 +122,7 @@ class Plan:
     labels: tuple[str, ...] = ()  # The parameters that only tell rows apart.
     private: Mapping[str, str] = field(default_factory=dict)  # As `files`, but never archived.
     empty_folders: tuple[str, ...] = ()  # Shipped too, since a script may expect to write there.
+    requirements: Requirements | None = None  # None: the default environment.
 
 
 @lru_cache(maxsize=1024)

@@ -1,11 +1,10 @@
 """The nodes of a list: reach each of them, or run something on all at once."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import IO, Literal, TypeVar
+from typing import TypeVar
 
 from provision.errors import NodeError
 from provision.node import Inventory, Node
@@ -18,11 +17,6 @@ T = TypeVar("T")
 
 MAX_PARALLEL = 64
 LOGINS_AT_ONCE = 8  # An sshd starts to drop them at ten.
-
-StreamName = Literal["stdout", "stderr"]
-Listener = Callable[[str, StreamName, str], None]  # Hears a node's name, the stream and a line.
-
-_IN_ENVIRONMENT = 'if [ -x "$prefix/bin/in-env" ]; then set -- "$prefix/bin/in-env" "$@"; fi; "$@"'
 
 
 class Cluster:
@@ -70,27 +64,3 @@ class Cluster:
             if jump and crowds[jump] > LOGINS_AT_ONCE:
                 with suppress(NodeError):
                     self.connect(node).check_login()
-
-
-def broadcast(
-    cluster: Cluster, words: Sequence[str], listener: Listener
-) -> dict[str, int | NodeError]:
-    """Gives each node's exit status. A single word is a line of shell; several are taken as is."""
-    argv = ["sh", "-c", *words] if len(words) == 1 else words
-
-    def run(remote: Remote) -> int:
-        def relay(pipe: IO[bytes], stream: StreamName) -> None:
-            for line in pipe:
-                listener(remote.node.name, stream, line.decode(errors="replace").rstrip("\r\n"))
-
-        with remote.popen(remote.in_prefix(_IN_ENVIRONMENT, *argv)) as process:
-            assert process.stdin
-            assert process.stdout
-            process.stdin.close()
-            errors = threading.Thread(target=relay, args=[process.stderr, "stderr"])
-            errors.start()
-            relay(process.stdout, "stdout")
-            errors.join()
-        return process.returncode
-
-    return cluster.on_each(run)

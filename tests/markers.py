@@ -12,7 +12,7 @@ import pytest
 
 from tests.guard import sitecustomize as guard
 
-SLOW = {"lab", "ray", "tensorflow", "browser", "office", "monitors", "long"}
+SLOW = {"lab", "ray", "tensorflow", "browser", "office", "monitors", "downloads", "long"}
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects, and before xdist reads the groups.

@@ -22,7 +22,7 @@ class Project:
         self.set_rows(rows)
 
     def write(self, name, text):
-        (self.code / name).parent.mkdir(exist_ok=True)
+        (self.code / name).parent.mkdir(parents=True, exist_ok=True)
         (self.code / name).write_text(textwrap.dedent(text))
 
     def set_rows(self, rows):

@@ -26,6 +26,10 @@ class SweepFolder:
         """The project, as it was at a launch."""
         return self.root / "input" / f"files-{name}.tar"
 
+    def lock(self, name: str) -> Path:
+        """A folder that lists the exact packages of the trials' own environment."""
+        return self.root / "input" / f"environment-{name}"
+
     @property
     def private(self) -> Path:
         """Working files. Deleting them between launches loses the checkpoints, but no result."""

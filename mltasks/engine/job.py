@@ -31,6 +31,14 @@ class Rules:
 
 
 @dataclass(frozen=True)
+class Environment:
+    """The build of a plan's requirements."""
+
+    folder: str  # On the head.
+    lock: str  # Names the lock in the run folder.
+
+
+@dataclass(frozen=True)
 class Job:
     """A plan, with all that the scheduler needs to run it."""
 
@@ -45,6 +53,8 @@ class Job:
     again: Mapping[str, int] = field(default_factory=dict)  # Attempts to redo, by number.
     skipped: tuple[str, ...] = ()  # The steps that had finished before this launch.
     elastic: bool = False  # Ray's own autoscaler may add nodes, of kinds that it does not tell.
+    environment: Environment | None = None  # For the user's code; `python` is then the built-in's.
+    import_paths: tuple[str, ...] = ()  # The shipped folders that hold the project's packages.
 
     def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
         """Whether a trial's latest attempt settles it."""

@@ -18,6 +18,7 @@ from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
 from mltasks.engine.ray_private import draining_nodes
 from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock
 from mltasks.engine.worker.downloads import downloads_of
+from mltasks.engine.worker.environment import Build
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.node_setup import NodeInfo, set_up_node
 from mltasks.engine.worker.outputs import fetch_left
@@ -49,6 +50,7 @@ class RayPool:
 
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
         self._job, self._remaining = job, remaining
+        self._build = job.environment and Build.on_this_head(job.environment)
         self._downloads = downloads_of(job.plan, self._folder)
         planned = {trial.id for trial in job.plan.trials}
         earlier = [attempt for trial, attempt in latest.items() if trial in planned]
@@ -146,7 +148,7 @@ class RayPool:
         folder = NodeFolder(
             job.id, machine.name, self._inbox, job.bundle, self._downloads, machine.slots
         )
-        call = _on(node, _set_up_node, folder, job.python)
+        call = _on(node, _set_up_node, folder, job.python, self._build)
         self._calls[call] = partial(self._was_set_up, node, folder)
 
     def _was_set_up(self, node: RayNode, folder: NodeFolder, call: Any) -> Iterator[Event]:
@@ -168,7 +170,16 @@ class RayPool:
         )
         steps = {step.name: step for step in job.plan.steps}
         packages = content_id(info.packages)
-        node.config = SlotConfig(folder, job.plan.trainer, job.rules, job.python, packages, steps)
+        node.config = SlotConfig(
+            folder,
+            job.plan.trainer,
+            job.rules,
+            job.python,
+            packages,
+            steps,
+            info.own_python,
+            job.import_paths,
+        )
         for attempt in info.receipts:
             if attempt.ending != "failed" and self._remaining.wants(attempt.trial):
                 on_time = on_head_clock(attempt, node.lag, earliest=0)

@@ -14,13 +14,16 @@ from mltasks.flows.settings import with_settings
 from mltasks.flows.step_trials import plan_step
 from mltasks.goal import Goal
 from mltasks.ids import content_id
-from mltasks.plan import Plan, Source, Step, Trial, Value
+from mltasks.plan import Plan, Requirements, Source, Step, Trial, Value
+from mltasks.planning.requirements import check_use
 from mltasks.planning.versions.manifest import Inputs, step_key, with_inputs
 from rayrig_common.errors import InputError
 from rayrig_common.messages import quoted, suggestion
 
 
-def plan_flow(path: Path, settings: Mapping[str, Value | Path]) -> Plan:
+def plan_flow(
+    path: Path, settings: Mapping[str, Value | Path], requirements: Requirements | None = None
+) -> Plan:
     """Raises InputError with the problems of all steps."""
     definitions = with_settings(_in_order(read_steps(path)), settings, path.parent.resolve())
     drafts, errors = [], []
@@ -31,7 +34,8 @@ def plan_flow(path: Path, settings: Mapping[str, Value | Path]) -> Plan:
             errors += [_in_step(definition, problem) for problem in error.problems]
     if errors:
         raise InputError(*errors)
-    return _joined(path, definitions, drafts)
+    check_use(flow := _joined(path, definitions, drafts, requirements))
+    return flow
 
 
 def _checked_plan(
@@ -47,7 +51,10 @@ def _checked_plan(
 
 
 def _joined(
-    path: Path, definitions: Sequence[StepDefinition], drafts: Sequence[tuple[Plan, Inputs]]
+    path: Path,
+    definitions: Sequence[StepDefinition],
+    drafts: Sequence[tuple[Plan, Inputs]],
+    requirements: Requirements | None,
 ) -> Plan:
     plans = [plan for plan, _ in drafts]
     steps, trials = [], []
@@ -74,7 +81,8 @@ def _joined(
     trainer = min((plan.trainer for plan in plans), key=lambda each: each.kind != "builtin")
     notices = tuple(dict.fromkeys(notice for plan in plans for notice in plan.notices))
     flow = Plan(Source(str(path.absolute()), None, 0), trainer, trials, {}, notices, tuple(steps))
-    flow = with_inputs(flow, _all_inputs(path, definitions, [inputs for _, inputs in drafts]))
+    inputs = _all_inputs(path, definitions, [inputs for _, inputs in drafts])
+    flow = with_inputs(flow, replace(inputs, requirements=requirements))
     grids = {grid_in_archive(step.name): step.grid.path for step in steps if step.grid}
     return _chained(replace(flow, files={**flow.files, **grids}))
 

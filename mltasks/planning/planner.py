@@ -1,16 +1,17 @@
 """Making a plan: read the grid, check every row, and name each trial by its content."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from mltasks.ids import content_id
-from mltasks.plan import Plan, Source, Trial, is_seed
+from mltasks.plan import Plan, Requirements, Source, Trial, is_seed
 from mltasks.planning import controls
 from mltasks.planning.cell_notices import cell_notices
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import folders_of
+from mltasks.planning.requirements import check_use
 from mltasks.planning.rows import GridRow, choose_combinations, read_rows
 from mltasks.planning.schema import Schema, WorkError
 from mltasks.planning.user_code.command import read_command
@@ -43,9 +44,11 @@ class PlanOptions:
     given: tuple[str, ...] = ()
 
 
-def make_plan(path: Path, options: PlanOptions) -> Plan:
+def make_plan(path: Path, options: PlanOptions, requirements: Requirements | None = None) -> Plan:
     """Raises InputError with all the grid's problems."""
-    return with_inputs(*draft_plan(path, options))
+    draft, inputs = draft_plan(path, options)
+    check_use(plan := with_inputs(draft, replace(inputs, requirements=requirements)))
+    return plan
 
 
 def draft_plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:

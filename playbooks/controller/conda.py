@@ -17,6 +17,8 @@ PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 # Those of Ubuntu 20.04, the oldest system supported, so that one environment runs on them all.
 VIRTUAL_PACKAGES = {"__unix": "0", "__linux": "5.4", "__glibc": "2.31"}
 
+_MACOS = {"__unix": "0", "__osx": "13.0"}
+_CUDA = {"__cuda": "12.9"}  # Any driver for CUDA 12 runs these builds.
 _SETTINGS_FILES = (
     "/etc/conda/.condarc",
     "/etc/conda/condarc",
@@ -45,7 +47,11 @@ def channel_url() -> str:
 
 def explicit_list(specs: Sequence[str], machine: str) -> str:
     """The packages' addresses and checksums, as `micromamba create --file` reads them."""
-    lines = [f"{record.url}#{record.sha256.hex()}" for record in _solve(specs, machine)]
+    return explicit(solve(specs, machine))
+
+
+def explicit(records: Sequence[Any]) -> str:
+    lines = [f"{record.url}#{(record.sha256 or record.md5).hex()}" for record in records]
     return "\n".join(["@EXPLICIT", *lines, ""])
 
 
@@ -54,7 +60,7 @@ def micromamba(machine: str) -> Path:
     program = platformdirs.user_cache_path("rayrig") / f"micromamba-{machine}"
     if not program.exists():
         program.parent.mkdir(parents=True, exist_ok=True)
-        record = next(r for r in _solve(["micromamba>=2"], machine) if r.name == "micromamba")
+        record = next(r for r in solve(["micromamba>=2"], machine) if r.name == "micromamba")
         with tempfile.TemporaryDirectory(dir=program.parent) as folder:
             client = rattler.Client.authenticated_client()
             asyncio.run(download_and_extract(client, record.url, Path(folder), record.sha256))
@@ -62,14 +68,26 @@ def micromamba(machine: str) -> Path:
     return program
 
 
-def _solve(specs: Sequence[str], machine: str) -> list[Any]:
+def solve(
+    specs: Sequence[str], machine: str, channels: Sequence[str] = (), *, cuda: bool = False
+) -> list[Any]:
+    """`machine` is as `uname -m` prints it on Linux, or conda's name for a platform."""
+    platform = PLATFORMS.get(machine, machine)
+    system = _MACOS if platform.startswith("osx") else VIRTUAL_PACKAGES | (_CUDA if cuda else {})
     virtual = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in VIRTUAL_PACKAGES.items()
+        for name, version in system.items()
     ]
-    platforms = [rattler.Subdir(PLATFORMS[machine]), rattler.Subdir("noarch")]
+    platforms = [rattler.Subdir(platform), rattler.Subdir("noarch")]
+    sources = [
+        channel_url() if each == CHANNEL else each for each in dict.fromkeys([*channels, CHANNEL])
+    ]
+    # As in conda itself, a later channel may give what an earlier one has in no fitting version.
+    priority = rattler.ChannelPriority.Disabled if channels else rattler.ChannelPriority.Strict
     return asyncio.run(
-        rattler.solve([channel_url()], specs, platforms=platforms, virtual_packages=virtual)
+        rattler.solve(
+            sources, specs, platforms=platforms, virtual_packages=virtual, channel_priority=priority
+        )
     )

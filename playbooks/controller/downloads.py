@@ -79,6 +79,15 @@ def index_variables() -> dict[str, str]:
     return {name: value for name, value in remote.items() if value}
 
 
+def local_index_variables() -> dict[str, str]:
+    """pip's folders of wheels, as uv's variable. Only this machine can resolve with them."""
+    folders = _pip_settings().get("find-links", "").split()
+    usable = [each for each in folders if "://" in each or Path(each).exists()]
+    return (
+        {"UV_FIND_LINKS": ",".join(usable)} if usable and "UV_FIND_LINKS" not in os.environ else {}
+    )
+
+
 def certificates() -> bytes:
     """Every authority that this machine's tools trust, since a company's may be in any of them."""
     names = [os.environ.get(name) for name in _CERTIFICATE_VARIABLES]

@@ -92,13 +92,18 @@ class Remote:
     def tunnel(self, port: int, local_port: int | None = None) -> Iterator[int]:
         """Forward a port of this machine's loopback, which it yields, to the node's."""
         local_port = local_port or _free_port()
-        # Its own connection, since a shared one would keep the forwarding for good. `cat` holds
-        # it open, and ends it should this process die.
+        # Its own connection, since a shared one would keep the forwarding for good.
         options = ["-S", "none", "-oClearAllForwardings=no"]
         options += ["-L", f"127.0.0.1:{local_port}:127.0.0.1:{port}"]
-        with self._start(["cat"], *options) as process:
+        with self.forwarding(options):
+            yield local_port
+
+    @contextmanager
+    def forwarding(self, ssh_options: Sequence[str]) -> Iterator[None]:
+        """Hold a connection with these options. `cat` ends it should this process die."""
+        with self._start(["cat"], *ssh_options) as process:
             try:
-                yield local_port
+                yield
             finally:
                 process.terminate()
 

@@ -4,8 +4,8 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import IO
 
@@ -14,6 +14,7 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from playbooks.controller.downloads import index_variables
 from provision.errors import NodeError
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.warnings import DiskWarning, Warnings
@@ -59,6 +60,21 @@ class Backend(ABC):
         self, job_id: str, folder: SweepFolder, action: str, *arguments: str
     ) -> AbstractContextManager[IO[bytes]]:
         """What an action writes, as it does so. Raise EOFError in the block if it breaks off."""
+
+    @abstractmethod
+    def run_python(self, archive: IO[bytes]) -> str:
+        """Run a tar file's main.py in a temporary folder, with no job. Gives what it printed."""
+
+    # The trials' own environment.
+
+    @property
+    @abstractmethod
+    def environments(self) -> str:
+        """The folder there that keeps the builds."""
+
+    def download_variables(self, sources: Sequence[str]) -> AbstractContextManager[dict[str, str]]:
+        """Those with which a program there can download from these addresses, within the block."""
+        return nullcontext(index_variables())
 
     # The start of a job, and its end.
 

@@ -5,6 +5,8 @@ import time
 from contextlib import AbstractContextManager
 from typing import IO
 
+from platformdirs import user_cache_path
+
 from mltasks.engine import supervisor
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
@@ -13,7 +15,7 @@ from provision.shell import LocalShell
 from rayrig.backends.base import Backend, OnRows
 from rayrig.backends.environment import with_local_python
 from rayrig.backends.remote_folder import RemoteSweep
-from rayrig.backends.shell import output_of, streaming
+from rayrig.backends.shell import output_of, run_python, streaming
 
 _POLL_SECONDS = 0.1
 
@@ -31,6 +33,13 @@ class LocalBackend(Backend):
     ) -> AbstractContextManager[IO[bytes]]:
         command = supervisor.engine_command(action, folder, *arguments)
         return streaming(LocalShell(), self.name, command)
+
+    def run_python(self, archive: IO[bytes]) -> str:
+        return run_python(LocalShell(), self.name, [sys.executable], archive)
+
+    @property
+    def environments(self) -> str:
+        return str(user_cache_path("rayrig") / "environments")
 
     def adapt(self, job: Job) -> Job:
         return with_local_python(job)

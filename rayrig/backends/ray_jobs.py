@@ -1,6 +1,7 @@
 """A Ray that rayrig did not start as a backend, reached through its Jobs API alone."""
 
 import logging
+import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -49,6 +50,7 @@ _CONTROL = """cd "$1"; shift
 export PYTHONPATH="$PWD/code${PYTHONPATH:+:$PYTHONPATH}"
 exec python -P -m mltasks.engine.hosted "$1" "$PWD" "$2"
 """
+_RUN_PYTHON = """trap 'rm -rf "$1"' EXIT; cd "$1"; python -I main.py"""
 _REMOVE = 'rm -rf "$1" "$logs/$2.samples" "$logs/$2"-*.stream'
 
 
@@ -74,6 +76,15 @@ class RayJobsBackend(Backend):
                 yield stream
         except EOFError:
             raise NodeError(f"Lost touch with the Ray at {self._address.url}.") from None
+
+    def run_python(self, archive: IO[bytes]) -> str:
+        folder = f"{self.environments}/incoming-{secrets.token_hex(6)}"
+        remote_commands.unpack(self._api, archive, folder)
+        return remote_commands.run(self._api, _RUN_PYTHON, folder)
+
+    @property
+    def environments(self) -> str:
+        return f"{self._address.folder.rstrip('/')}/environments"
 
     def prepare(self, nodes: int) -> None:
         _log.info("Ray %s answers at %s.", self._facts.version("ray"), self._address.url)

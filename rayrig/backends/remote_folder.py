@@ -69,6 +69,8 @@ def pack(job: Job, journal: Journal, scripts: Mapping[str, str], stream: IO[byte
         checkpoints = (folder.checkpoint(trial.id) for trial in job.missing(latest))
         for file in filter(Path.is_file, (grid, folder.links, *checkpoints)):
             archive.add(file, str(file.relative_to(folder.root)))
+        if job.environment:
+            archive.add(folder.lock(job.environment.lock), str(there.lock(job.environment.lock)))
         for trial in inherited(job, latest):
             archive.add(folder.trial(trial), str(there.trial(trial)))
         for package in ENGINE_PACKAGES:

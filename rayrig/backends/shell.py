@@ -1,9 +1,10 @@
 """The transport of the backends that have a shell on the machine that holds their sweeps."""
 
+import shutil
 import tarfile
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import PurePosixPath
 from typing import IO
 
@@ -11,14 +12,18 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.converge.health import LOOK_SECONDS
+from provision.downloads import download_variables
 from provision.errors import NodeError
 from provision.shell import Shell
+from provision.ssh.remote import Remote
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.backends.remote_folder import RemoteSweep, listing_command, pack, parse_listing
 from rayrig_common.errors import RayrigError
 
 _GONE = 66
 _ENTER = f'[ -e "$1/control" ] && cd "$1" || exit {_GONE}; shift\n'
+_RUN_PYTHON = """set -e
+folder=$(mktemp -d); trap 'rm -rf "$folder"' EXIT; cd "$folder"; tar -xmf -; "$@" -I main.py"""
 
 
 class ShellBackend(Backend):
@@ -48,6 +53,18 @@ class ShellBackend(Backend):
         command = self._in_folder(job_id, 'exec ./control "$@"', action, *arguments)
         with streaming(self._shell, self.name, command) as stream:
             yield stream
+
+    def run_python(self, archive: IO[bytes]) -> str:
+        return run_python(self._shell, self.name, self.python, archive)
+
+    @property
+    def environments(self) -> str:
+        return f"{self.prefix}/environments"
+
+    def download_variables(self, sources: Sequence[str]) -> AbstractContextManager[dict[str, str]]:
+        if isinstance(self._shell, Remote):
+            return download_variables(self._shell, sources)
+        return super().download_variables(sources)
 
     def log_location(self, job: Job, folder: SweepFolder) -> str:
         return f"{self._home(job.id)}/.rayrig/scheduler.log on {self.name}"
@@ -91,8 +108,17 @@ class ShellBackend(Backend):
         return ["sh", "-c", _ENTER + script, "sh", str(self._home(job_id)), *arguments]
 
 
-def output_of(shell: Shell, machine: str, command: Sequence[str]) -> str:
+def run_python(shell: Shell, machine: str, python: Sequence[str], archive: IO[bytes]) -> str:
+    return output_of(shell, machine, ["sh", "-c", _RUN_PYTHON, "sh", *python], archive)
+
+
+def output_of(
+    shell: Shell, machine: str, command: Sequence[str], stdin: IO[bytes] | None = None
+) -> str:
     with shell.popen(command) as process:
+        if stdin and process.stdin:
+            with suppress(BrokenPipeError):  # Its own message says more.
+                shutil.copyfileobj(stdin, process.stdin)
         output, errors = process.communicate()
     if process.returncode:
         raise _failure(machine, process.returncode, errors)

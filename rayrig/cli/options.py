@@ -64,6 +64,18 @@ Sample = Annotated[
 ]
 
 # How to run trials: `sweep`, `flow` and `scale`.
+Requirements = Annotated[
+    Path | None,
+    typer.Option(
+        "--requirements",
+        metavar="FILE",
+        help="Your packages: a uv.lock, pyproject.toml, requirements.txt or environment.yml.",
+    ),
+]
+Python = Annotated[
+    str | None,
+    typer.Option("--python", metavar="X.Y", help="Your code's Python, from 3.9 on."),
+]
 Slots = Annotated[
     int | None,
     typer.Option("--slots", metavar="N", help="Trials at once on each node.  [default: its cores]"),

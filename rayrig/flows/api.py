@@ -23,6 +23,8 @@ def flow(
     *,
     out: str | Path | None = None,
     params: Mapping[str, str | float | bool | Path] | None = None,
+    requirements: str | Path | None = None,
+    python: str | None = None,
     slots: int | None = None,
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,

@@ -27,6 +27,8 @@ def sweep(
     sheet: str | None = None,
     rows: str | None = None,
     sample: int | None = None,
+    requirements: str | Path | None = None,
+    python: str | None = None,
     slots: int | None = None,
     metric: str | None = None,
     timeout: str | float | None = None,

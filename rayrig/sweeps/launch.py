@@ -14,12 +14,13 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.links import drop_links, save_links
 from mltasks.engine.steps.resume import resumed
 from mltasks.engine.supervisor import wait_until_gone
-from mltasks.plan import Value
+from mltasks.plan import Plan, Value
 from mltasks.record import Attempt
 from mltasks.s3.finder import links_to
 from rayrig.backends import open_backend, ready_backend
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.cluster import BringUp
+from rayrig.environments.building import Locks, with_environment
 from rayrig.formatting import count
 from rayrig.sweeps.down import down_afterwards
 from rayrig.sweeps.follow import (
@@ -58,7 +59,10 @@ def run_flow(
 ) -> SweepResult:
     from mltasks.flows import plan_flow
 
-    return _plan_and_run(request, lambda _: plan_flow(request.grid, params), bring_up, on_progress)
+    def planner(request: Request) -> Plan:
+        return plan_flow(request.grid, params, request.declared())
+
+    return _plan_and_run(request, planner, bring_up, on_progress)
 
 
 def _plan_and_run(
@@ -97,6 +101,8 @@ def launch(
     folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
     private = cache(partial(private_links, job.plan))
     is_new = not folder.archive(job.bundle).exists()  # Or it is resumed with the folder's files.
+    locks = Locks(job.plan, folder, is_resumed=not is_new)
+    locks.check(is_local=job.inventory is None)
     with ExitStack() as stack:
         move_in = stack.enter_context(packed_inputs(folder, job.plan)) if is_new else None
         if not folder.journal.exists():
@@ -130,7 +136,7 @@ def launch(
             if job.wanted(latest):
                 _tell_of_left_files(job, latest)
                 links, backend = links | private(), ready()
-                job = backend.adapt(job)
+                job = with_environment(backend.adapt(job), locks, backend)
             if history and move_in:
                 history.keep_released_inputs()
                 move_in(job.bundle)

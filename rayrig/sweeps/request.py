@@ -14,8 +14,9 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order, Rules
 from mltasks.engine.journal import Journal
 from mltasks.goal import Goal
-from mltasks.plan import Plan
+from mltasks.plan import Plan, Requirements
 from mltasks.planning import PlanOptions, make_plan
+from mltasks.planning.requirements import read_requirements
 from provision.inventory import read_inventory
 from rayrig.backends import lasting_name
 from rayrig.sweeps.reruns import Ask, Reruns
@@ -43,6 +44,8 @@ class Request:
     sheet: str | None = None
     rows: str | None = None
     sample: int | None = None
+    requirements: Path | None = None
+    python: str | None = None
     slots: int | None = None
     metric: str | None = None
     timeout: str | float | None = None
@@ -64,7 +67,7 @@ class Request:
         """From the `locals()` of a command or a public function: those that are its options."""
         given = {**arguments, **others}
         options = {field.name: given[field.name] for field in fields(cls) if field.name in given}
-        for name in ("grid", "inventory", "out"):
+        for name in ("grid", "inventory", "out", "requirements"):
             if options.get(name) is not None:
                 options[name] = Path(options[name])
         return cls(**options)
@@ -85,6 +88,9 @@ class Request:
     @property
     def reruns(self) -> Reruns:
         return Reruns(self.keep_results, self.ask)
+
+    def declared(self) -> Requirements | None:
+        return read_requirements(self.requirements, self.python and str(self.python))
 
     def rules(self) -> Rules:
         """A deadline such as 2h counts from this call."""
@@ -121,7 +127,7 @@ def _stop_time(end: datetime, now: datetime) -> float:
 
 
 def plan_grid(request: Request) -> Plan:
-    return make_plan(request.grid, request.planning)
+    return make_plan(request.grid, request.planning, request.declared())
 
 
 def new_job(request: Request, planner: Planner = plan_grid) -> Job:
@@ -135,9 +141,11 @@ def new_job(request: Request, planner: Planner = plan_grid) -> Job:
 
 def resumed_job(request: Request, folder: SweepFolder) -> Job:
     """The job of a run folder once more. What says how to judge trials is kept unless given."""
-    if request.planning != PlanOptions() or request.out is not None:
+    if request.planning != PlanOptions() or any(
+        (request.out, request.requirements, request.python)
+    ):
         raise InputError(
-            f"{folder.root} is a run folder, which has its own grid and trainer. "
+            f"{folder.root} is a run folder, which has its own grid, trainer and packages. "
             "Name the grid instead to change them, with this folder as --out."
         )
     with Journal(folder) as journal:

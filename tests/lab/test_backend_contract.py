@@ -39,6 +39,13 @@ TRAINER = """
         (trial.dir / "model").write_bytes(bytes(range(256)) * params["x"])
         return {"score": params["x"]}
 """
+VERSIONS = """
+    import six, sys, time
+
+    def train(params):
+        time.sleep(5)  # So that other nodes get a trial too.
+        return {"score": 1, "versions": f"3.{sys.version_info.minor} with {six.__version__}"}
+"""
 FLOW = """\
 steps:
   - {name: split, run: "for n in 1 2; do echo $n > $n.txt; done"}
@@ -147,6 +154,15 @@ def test_a_study_times_a_sweep_on_so_many_workers(inventory, tmp_path):
     )
     assert table[["workers", "trials", "best"]].values.tolist() == [[1, 3, 5]]
     assert len({result["node"] for result in read_results(project.out / table["run"][0])}) == 1
+
+
+@pytest.mark.long
+def test_trials_run_in_their_own_environment(inventory, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    project = Project(tmp_path, VERSIONS, [{"x": "1..3"}], "--slots", 1, *on(inventory))
+    project.write("requirements.txt", "six==1.16.0")
+    project.sweep("--requirements", "requirements.txt", "--python", "3.9")
+    assert [result["versions"] for result in project.results()] == ["3.9 with 1.16.0"] * 3
 
 
 @pytest.mark.long

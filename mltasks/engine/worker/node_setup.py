@@ -7,20 +7,23 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
 import ray
 
+from mltasks.engine.worker.environment import Build
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.record import Attempt
 
-_PACKAGES = ("ray", "tensorflow", "tensorflow-cpu", "keras", "gensim", "numpy")
+_PACKAGES = ("ray", "tensorflow", "tensorflow-cpu", "keras", "gensim", "numpy", "torch", "jax")
 # Where a name is installed twice, the first on the path is the one that gets imported.
 _LIST_PACKAGES = """
-import importlib.metadata, json
+import sys
+sys.path[:] = filter(None, sys.path)
+import importlib.metadata, json, platform
 found = [each.metadata for each in importlib.metadata.distributions()][::-1]
-print(json.dumps({each["Name"]: each["Version"] for each in found if each and each["Name"]}))
+packages = {each["Name"]: each["Version"] for each in found if each and each["Name"]}
+print(json.dumps([platform.python_version(), packages]))
 """
 
 
@@ -28,27 +31,36 @@ print(json.dumps({each["Name"]: each["Version"] for each in found if each and ea
 class NodeInfo:
     software: dict[str, str]
     packages: dict[str, str]
+    own_python: str | None  # Where this node has the trials' own environment.
     receipts: list[Attempt]  # Results that may have ended while the head was out of reach.
     transfer: tuple[float, float]
     booted: int | None
     clock: float
 
 
-def set_up_node(node_folder: NodeFolder, python: str | None) -> NodeInfo:
-    """`python` is the trials' interpreter, if it is not this one."""
-    command = [python or sys.executable, "-P", "-c", _LIST_PACKAGES]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as lister:
-        software = _software()
-        ray.get(
-            node_folder.inbox.__ray_ready__.remote()
-        )  # The head's start is no part of the transfer.
+def set_up_node(node_folder: NodeFolder, python: str | None, build: Build | None) -> NodeInfo:
+    """Trials run in the `build`, or else with `python`, or else with this one."""
+    own_python = build.python_on_this_node() if build else None
+    command = [own_python or python or sys.executable, "-c", _LIST_PACKAGES]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as lister:
+        # The head's start is no part of the transfer.
+        ray.get(node_folder.inbox.__ray_ready__.remote())
         began = time.time()
         node_folder.set_up()
         transfer = (began, time.time())
-        printed = lister.communicate()[0].splitlines()
-    packages = dict(sorted(json.loads(printed[-1]).items())) if printed else {}
+        printed, complaint = lister.communicate()
+    if lister.returncode:
+        raise OSError(f"the trials' Python fails: {complaint.decode(errors='replace').strip()}")
+    version, packages = json.loads(printed.splitlines()[-1])
+    software = {"processor": _processor(), "system": platform.platform(), "python": version}
     return NodeInfo(
-        software, packages, list(node_folder.receipts()), transfer, _booted(), time.time()
+        software=software | {name: packages[name] for name in _PACKAGES if name in packages},
+        packages=dict(sorted(packages.items())),
+        own_python=own_python,
+        receipts=list(node_folder.receipts()),
+        transfer=transfer,
+        booted=_booted(),
+        clock=time.time(),
     )
 
 
@@ -58,18 +70,6 @@ def _booted() -> int | None:
         return None
     # A pause between two readings can only make their difference smaller.
     return max(time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME) for _ in range(20))
-
-
-def _software() -> dict[str, str]:
-    software = {
-        "processor": _processor(),
-        "system": platform.platform(),
-        "python": platform.python_version(),
-    }
-    for package in _PACKAGES:
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            software[package] = metadata.version(package)
-    return software
 
 
 def _processor() -> str:

@@ -63,6 +63,7 @@ class RunnerProcess:
         variables: Mapping[str, str],
         *,
         fresh: bool,
+        import_paths: Sequence[str] = (),
     ) -> None:
         """With `fresh`, each trial gets a process of its own from the runner."""
         self.temp = TempDir()
@@ -83,7 +84,6 @@ class RunnerProcess:
             self._process = subprocess.Popen(
                 [
                     python,
-                    "-P",
                     Path(runner.__file__).with_name("__main__.py"),
                     str(theirs.fileno()),
                 ],
@@ -99,7 +99,7 @@ class RunnerProcess:
             process_group=0,
         )
         self.channel = Channel(ours)
-        self.channel.send(kind=trainer.kind, target=trainer.target, fresh=fresh)
+        self.channel.send(kind=trainer.kind, target=trainer.target, fresh=fresh, paths=import_paths)
 
     def serves(self, trainer: Trainer, variables: Mapping[str, str]) -> bool:
         """Whether it is alive, as it was after its import, and was started for the same."""

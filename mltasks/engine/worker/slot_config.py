@@ -23,6 +23,15 @@ class SlotConfig:
     python: str | None
     packages: str  # Names what is installed in that Python.
     steps: Mapping[str, Step] = field(default_factory=dict)  # A flow's, by name.
+    own_python: str | None = None  # That of the trials' own environment, for the user's code.
+    import_paths: tuple[str, ...] = ()
+
+    def python_for(self, trainer: Trainer) -> str | None:
+        """None is the slot's own."""
+        if trainer.kind == "builtin":
+            return self.python
+        # In a flow, a Python that was made for the built-in trainer lacks the user's packages.
+        return self.own_python or (None if self.trainer.kind == "builtin" else self.python)
 
     def trainer_of(self, trial: Trial) -> Trainer:
         return self.steps[trial.step].trainer if trial.step else self.trainer

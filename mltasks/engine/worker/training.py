@@ -92,11 +92,13 @@ class Training:
         if runner is None or not runner.serves(trainer, variables):
             self.end_runner()
             workdir.undo_import()
-            # In a flow, a Python that was made for the built-in trainer lacks the user's packages.
-            made_for_another = config.trainer.kind == "builtin" and trainer != config.trainer
-            python = None if made_for_another else config.python
             runner = RunnerProcess(
-                python, trainer, workdir.path, variables, fresh=config.is_forked(trial)
+                config.python_for(trainer),
+                trainer,
+                workdir.path,
+                variables,
+                fresh=config.is_forked(trial),
+                import_paths=config.import_paths,
             )
         self._runner = runner
         return runner
@@ -131,9 +133,18 @@ class Training:
         last_line = _last_line(self._node_folder.log(attempt)) if outcome.get("quote_log") else None
         with contextlib.suppress(OSError), self._node_folder.log(attempt).open("ab") as log:
             log.write(f"rayrig: {attempt.error}\n".encode())
-        if last_line:
-            return replace(attempt, error=f"{attempt.error}. Its last words: {last_line}")
-        return attempt
+        error = f"{attempt.error}. Its last words: {last_line}" if last_line else attempt.error
+        return replace(
+            attempt, error=_with_advice(error or "", self._config.own_python is not None)
+        )
+
+
+def _with_advice(error: str, has_requirements: bool) -> str:
+    if "No module named" not in error:
+        return error
+    if has_requirements:
+        return f"{error}. Add its package to the file that --requirements names"
+    return f"{error}. Name the file that lists your packages with --requirements"
 
 
 def _last_line(log: Path) -> str | None:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from mltasks.ids import content_id
-from mltasks.plan import Manifest, Plan, Step, StoredFile, Trainer, Trial
+from mltasks.plan import Manifest, Plan, Requirements, Step, StoredFile, Trainer, Trial
 from mltasks.planning.user_code.paths import is_under, with_folders
 from mltasks.planning.versions.digests import digest_of, is_env_file, reads_docstrings
 from mltasks.planning.versions.ignored import is_markdown, is_never_input, logs_among, outputs_among
@@ -15,6 +15,7 @@ from mltasks.planning.versions.name_search import NameSearch
 from rayrig_common.errors import InputError
 
 BUILTIN_TRAINER = "the built-in trainer"  # In a manifest, with the version of its numbers.
+REQUIREMENTS = "--requirements or --python"  # In a manifest, with the digest of what they declare.
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Inputs:
     ignored: frozenset[str] = frozenset()  # Grids and flows.
     builtin: Mapping[str, str] = field(default_factory=dict)  # Digests for its trials alone.
     empty_folders: frozenset[str] = frozenset()
+    requirements: Requirements | None = None
 
 
 def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
@@ -68,6 +70,7 @@ def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
         files={name: path for name, path in paths.items() if not is_env_file(name)},
         private={name: path for name, path in paths.items() if is_env_file(name)},
         stored=inputs.stored,
+        requirements=inputs.requirements,
         empty_folders=tuple(sorted(inputs.empty_folders)),
     )
 
@@ -134,6 +137,8 @@ def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manif
     for name, path in {**files, **inputs.on_nodes}.items():
         with path.open("rb") as file:
             digests[name] = digest_of(name, file, docstrings=docstrings)
+    if inputs.requirements:
+        digests[REQUIREMENTS] = inputs.requirements.digest
     own_prose = filter(is_markdown, named - spelled)
     manifest = Manifest(
         digests=digests | dict(inputs.builtin),

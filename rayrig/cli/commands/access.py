@@ -34,7 +34,7 @@ def execute(
 
     It gets rayrig's environment on the nodes that have one.
     """
-    from provision.cluster import broadcast
+    from provision.broadcast import broadcast
     from rayrig.open_cluster import open_cluster
 
     cluster, turn = open_cluster(inventory), threading.Lock()

@@ -22,6 +22,8 @@ def flow(
         list[str] | None,
         Option("--set", metavar="STEP.NAME=VALUE", help="Override one of a step's params."),
     ] = None,
+    requirements: options.Requirements = None,
+    python: options.Python = None,
     slots: options.Slots = None,
     timeout: options.Timeout = None,
     deadline: options.Deadline = None,

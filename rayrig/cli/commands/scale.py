@@ -37,6 +37,8 @@ def scale(
     sheet: options.Sheet = None,
     rows: options.Rows = None,
     sample: options.Sample = None,
+    requirements: options.Requirements = None,
+    python: options.Python = None,
     slots: options.Slots = None,
     metric: options.Metric = None,
     timeout: options.Timeout = None,

@@ -20,13 +20,17 @@ def plan(
     sheet: Sheet = None,
     rows: Rows = None,
     sample: Sample = None,
+    requirements: options.Requirements = None,
+    python: options.Python = None,
     as_json: Json = False,
 ) -> None:
     """Show how a grid is read, and train nothing."""
-    from mltasks.planning import PlanOptions, make_plan
     from rayrig.cli.views.plan import show_plan
+    from rayrig.environments.building import Locks
+    from rayrig.sweeps.request import Request, plan_grid
 
-    planned = make_plan(grid, PlanOptions(trainer, command, sheet, rows, sample))
+    planned = plan_grid(Request.of(locals()))
+    Locks(planned, None).check(is_local=False)
     for notice in planned.notices:
         output.notice(notice)
     if as_json:
@@ -51,6 +55,8 @@ def sweep(
     sheet: options.Sheet = None,
     rows: options.Rows = None,
     sample: options.Sample = None,
+    requirements: options.Requirements = None,
+    python: options.Python = None,
     slots: options.Slots = None,
     metric: options.Metric = None,
     timeout: options.Timeout = None,

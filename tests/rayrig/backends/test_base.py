@@ -24,7 +24,7 @@ DONE = Attempt("a", 1, "node0", 0, 1, JOB.requested + 1, JOB.requested + 2, "don
 class FolderBackend(base.Backend):
     """Its scheduler is dead, and does `on_restart` when it is started again."""
 
-    adapt = start = collect_traces = release = remote_sweeps = None
+    adapt = start = collect_traces = release = remote_sweeps = environments = run_python = None
 
     def __init__(self, journal):
         super().__init__("node0")

@@ -51,7 +51,7 @@ class Meter:
         self._children_peak = _peak(resource.RUSAGE_CHILDREN)
 
     def read(self) -> dict[str, float]:
-        cpu, read, written = (now - then for now, then in zip(_totals(), self._totals, strict=True))
+        cpu, read, written = (now - then for now, then in zip(_totals(), self._totals))
         own_peak = _fields(_STATUS).get(b"VmHWM:", 0) * 1024 or _peak(resource.RUSAGE_SELF)
         # The children's mark cannot be reset, so it is this trial's only if it has risen.
         children_peak = _peak(resource.RUSAGE_CHILDREN)

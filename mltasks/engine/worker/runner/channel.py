@@ -1,5 +1,7 @@
 """JSON messages between a slot and its runner."""
 
+from __future__ import annotations
+
 import json
 import socket
 from typing import Any

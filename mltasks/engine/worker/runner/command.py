@@ -1,5 +1,7 @@
 """A program as a trainer. No shell is involved, so a cell's text is always one argument."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import select

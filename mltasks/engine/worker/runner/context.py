@@ -1,5 +1,7 @@
 """The `trial` argument of a trainer."""
 
+from __future__ import annotations
+
 import csv
 import math
 from dataclasses import dataclass, field
@@ -32,7 +34,7 @@ class TrialContext:
         named = metrics.pop("epoch", None)
         point = plain_metrics({"epoch": named if epoch is None else epoch, **metrics}, self.notices)
         number = point.get("epoch")
-        if not (isinstance(number, int | float) and math.isfinite(number)):
+        if not (isinstance(number, (int, float)) and math.isfinite(number)):
             raise TypeError(f"trial.report needs the epoch's number first, not {number!r}")
         self._write(point)
         if self._judge:

@@ -1,5 +1,7 @@
 """A process for each trial, forked from the one that has imported the trainer."""
 
+from __future__ import annotations
+
 import atexit
 import contextlib
 import ctypes

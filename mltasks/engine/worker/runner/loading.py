@@ -4,6 +4,7 @@ import importlib
 import importlib.machinery
 import importlib.util
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,14 @@ from .context import TrialContext
 Train = Callable[[dict[str, Any], TrialContext], object]
 
 _OUR_PACKAGES = ("mltasks", "monitoring", "playbooks", "provision")
+
+
+def add_import_paths(paths: list[str]) -> None:
+    """Folders of the working folder, for this process and the programs that it starts."""
+    if folders := [str(Path.cwd() / path) for path in paths]:
+        sys.path[:0] = folders
+        inherited = filter(None, [os.environ.get("PYTHONPATH")])
+        os.environ["PYTHONPATH"] = os.pathsep.join([*folders, *inherited])
 
 
 def load_builtin() -> Train:

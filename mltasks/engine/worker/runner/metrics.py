@@ -4,9 +4,9 @@ import math
 import numbers
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Union
 
-Value = str | int | float | bool | None
+Value = Union[str, int, float, bool, None]
 Metrics = dict[str, Value]
 
 _LONGEST_TEXT = 10_000

@@ -1,5 +1,7 @@
 """The JSON objects in what a program prints. Each is read whole or not at all."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator

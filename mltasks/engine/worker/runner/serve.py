@@ -16,7 +16,7 @@ from .channel import Channel, Message
 from .command import CommandError, run_command
 from .context import StopTrial, TrialContext
 from .forking import EXIT_SECONDS, Forker, exit_cleanly
-from .loading import Train, load_builtin, load_function
+from .loading import Train, add_import_paths, load_builtin, load_function
 from .metrics import plain_metrics
 
 
@@ -29,14 +29,14 @@ def serve(descriptor: int) -> None:
         _serve(channel, **channel.receive())
 
 
-def _serve(channel: Channel, kind: str, target: list[str], fresh: bool) -> None:
+def _serve(channel: Channel, kind: str, target: list[str], fresh: bool, paths: list[str]) -> None:
     """With `fresh`, no trial sees what another has done to the process."""
     order, meter = channel.receive(), accounting.Meter()
     try:
         _log_to(order["log"])
         forker = Forker()
         with forker.importing():
-            train = _load(kind, target)
+            train = _load(kind, target, paths)
     except BaseException as error:
         channel.send(**_failure(error), untidy=True, usage=meter.read())
         return
@@ -62,7 +62,9 @@ def _serve(channel: Channel, kind: str, target: list[str], fresh: bool) -> None:
         order = channel.receive()
 
 
-def _load(kind: str, target: list[str]) -> Train:
+def _load(kind: str, target: list[str], paths: list[str]) -> Train:
+    if kind != "builtin":
+        add_import_paths(paths)
     if kind in ("command", "script"):
         return lambda params, trial: run_command(params["argv"], trial)
     if kind == "builtin":
