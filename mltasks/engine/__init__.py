@@ -7,5 +7,8 @@ Every backend enters through `__main__`. `supervisor` keeps one `scheduler` aliv
 
 from pathlib import Path
 
+import rayrig_common
+
 # The code that travels with a job, so that changing rayrig never rebuilds a node's environment.
-ENGINE_PACKAGES = [Path(__file__).parents[2] / name for name in ("mltasks", "rayrig_common")]
+# On a node they are not side by side: Ray unpacks each in a folder of its own.
+ENGINE_PACKAGES = [Path(__file__).parents[1], Path(rayrig_common.__file__).parent]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.policy.capacity import Allocation
 from mltasks.engine.ray_private import has_driver
 from mltasks.engine.worker import runner
@@ -99,7 +100,8 @@ class RunnerProcess:
             process_group=0,
         )
         self.channel = Channel(ours)
-        self.channel.send(kind=trainer.kind, target=trainer.target, fresh=fresh, paths=import_paths)
+        paths = [*map(str, ENGINE_PACKAGES)] if trainer.kind == "builtin" else import_paths
+        self.channel.send(kind=trainer.kind, target=trainer.target, fresh=fresh, paths=paths)
 
     def serves(self, trainer: Trainer, variables: Mapping[str, str]) -> bool:
         """Whether it is alive, as it was after its import, and was started for the same."""

@@ -26,10 +26,11 @@ def add_import_paths(paths: list[str]) -> None:
         os.environ["PYTHONPATH"] = os.pathsep.join([*folders, *inherited])
 
 
-def load_builtin() -> Train:
-    for package in ("rayrig_common", "mltasks"):
-        if package not in sys.modules:  # By path, since this Python may not have it installed.
-            _import_file(package, Path(__file__).parents[4] / package / "__init__.py")
+def load_builtin(packages: list[str]) -> Train:
+    """Takes the folders of our packages, since this Python may not have them installed."""
+    for folder in map(Path, packages):
+        if folder.name not in sys.modules:
+            _import_file(folder.name, folder / "__init__.py")
     train: Train = importlib.import_module("mltasks.antenna.trainer").train
     return train
 

@@ -63,12 +63,11 @@ def _serve(channel: Channel, kind: str, target: list[str], fresh: bool, paths: l
 
 
 def _load(kind: str, target: list[str], paths: list[str]) -> Train:
-    if kind != "builtin":
-        add_import_paths(paths)
+    if kind == "builtin":
+        return load_builtin(paths)
+    add_import_paths(paths)
     if kind in ("command", "script"):
         return lambda params, trial: run_command(params["argv"], trial)
-    if kind == "builtin":
-        return load_builtin()
     sys.argv[:] = target[:1]
     return load_function(Path.cwd() / target[0], target[1])
 
