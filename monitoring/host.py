@@ -7,6 +7,9 @@ from typing import Protocol
 
 from rayrig_common.errors import RayrigError
 
+# Beside the nodes' folders of traces, this file keeps atop's raw logs out of them.
+NO_RAW_LOGS = "no-raw-logs.txt"
+
 
 class MonitorError(RayrigError):
     """A monitor did not answer, or its log cannot be read."""

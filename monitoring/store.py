@@ -11,6 +11,7 @@ import msgspec
 import pandas as pd
 from filelock import FileLock
 
+from monitoring.host import NO_RAW_LOGS
 from monitoring.tables import SCHEMAS, Table, to_csv, write_parquet
 from rayrig_common.files import atomic_write
 
@@ -39,7 +40,8 @@ class Store:
         self._sizes = {n: size for n, size in self.cursor.sizes.items() if (folder / n).exists()}
 
     def append_raw(self, name: str, header: bytes, records: bytes) -> None:
-        self._append(name, records if name in self._sizes else header + records)
+        if not (self._folder.parent / NO_RAW_LOGS).exists():
+            self._append(name, records if name in self._sizes else header + records)
 
     def append_rows(self, table: Table, rows: pd.DataFrame) -> None:
         """Add rows whose `time` is in Unix seconds on the node's clock."""

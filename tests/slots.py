@@ -45,7 +45,9 @@ class _FolderWithoutRay(NodeFolder):
 class Node:
     """Ships files, which are text or bytes by name, and runs trials of them."""
 
-    def __init__(self, folder, files, *, slots=1, trainer=FUNCTION, python=None, paths=(), **rules):
+    def __init__(
+        self, folder, files, *, slots=1, trainer=FUNCTION, python=None, paths=(), env=(), **rules
+    ):
         self._head, self._prefix = SweepFolder(folder / "head"), folder / "node"
         project, bundle = folder / "project", self._head.archive("b")
         for name, content in files.items():
@@ -57,7 +59,15 @@ class Node:
             archive.add(project, ".", filter=_of_one_age)
         self.node_folder = _FolderWithoutRay("job", "node", self._head.root, "b", (), slots)
         config = SlotConfig(
-            self.node_folder, trainer, Rules(**rules), None, "packages", {}, python, paths
+            self.node_folder,
+            trainer,
+            Rules(**rules),
+            None,
+            "packages",
+            {},
+            python,
+            paths,
+            variables=dict(env),
         )
         variables = os.environ | {"RAYRIG_PREFIX": str(self._prefix)}
         self._processes = [

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
 from mltasks.engine.ray_private import embedded_options
 from rayrig_common.scratch import scratch_folder
 
@@ -33,7 +34,8 @@ def embedded_ray(folder: SweepFolder) -> Iterator[None]:
     """A Ray on loopback that has a token and calls nobody. Ray must not have been imported."""
     # Not in the run folder: Ray's sockets need a short path on a local disk.
     with scratch_folder(Path("/tmp")) as home:
-        os.environ.update(private_environment(home), RAYRIG_PREFIX=str(folder.private))
+        prefix = _prefix(folder)
+        os.environ.update(private_environment(home), RAYRIG_PREFIX=str(prefix))
         import ray
 
         try:
@@ -47,7 +49,20 @@ def embedded_ray(folder: SweepFolder) -> Iterator[None]:
             ):
                 yield
         finally:
-            shutil.rmtree(folder.private / "sweeps", ignore_errors=True)
+            shutil.rmtree(prefix / "sweeps", ignore_errors=True)
+
+
+def _prefix(folder: SweepFolder) -> Path:
+    """Trials that have secrets work outside the run folder. Only masked files are left in it."""
+    with Journal(folder) as journal:
+        private = journal.job().private
+    if private is None:
+        return folder.private
+    Path(private).mkdir(0o700, parents=True, exist_ok=True)
+    (folder.private / "left").mkdir(exist_ok=True)
+    Path(private, "left").unlink(missing_ok=True)
+    Path(private, "left").symlink_to(folder.private / "left")
+    return Path(private)
 
 
 def private_environment(home: Path) -> dict[str, str]:

@@ -28,6 +28,7 @@ class Rules:
     search: int | None = None  # Let Optuna pick this many of the plan's trials.
     keep: tuple[str, ...] = ()  # Patterns of files that come back whatever their size.
     reuse_process: bool = False  # A slot's trials of a function share one process.
+    variables: tuple[str, ...] = ()  # Of `--env`. Their values are among the job's links.
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Job:
     elastic: bool = False  # Ray's own autoscaler may add nodes, of kinds that it does not tell.
     environment: Environment | None = None  # For the user's code; `python` is then the built-in's.
     import_paths: tuple[str, ...] = ()  # The shipped folders that hold the project's packages.
+    private: str | None = None  # For its secrets, a folder on the launcher's machine.
 
     def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
         """Whether a trial's latest attempt settles it."""

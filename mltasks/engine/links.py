@@ -1,16 +1,22 @@
-"""Links to a plan's S3 files, which are signed, and to its private files, which hold the content.
+"""What a job needs and must not keep: signed links to S3 files, private files, and variables.
 
-Whoever holds one can read its file, so they stay out of the journal, which is kept and shared.
-They lie in a private file beside the scheduler for as long as its job runs.
+They stay out of the journal and the run folder, which are kept and shared. They lie in a private
+file on the scheduler's machine for as long as its job runs.
 """
 
 import base64
 import json
+import os
+import shutil
 from collections.abc import Mapping
+from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from rayrig_common.files import atomic_write
 
 _CONTENT = "data:;base64,"
+_VARIABLE = "/env/"  # No file's name starts so.
 
 
 def link_holding(content: bytes) -> str:
@@ -21,17 +27,52 @@ def content_of(link: str) -> bytes:
     return base64.b64decode(link.removeprefix(_CONTENT))
 
 
-def save_links(folder: SweepFolder, links: Mapping[str, str]) -> None:
-    drop_links(folder)
-    if links:
-        folder.links.touch(0o600)
-        folder.links.write_text(json.dumps(links))
+def variable_links(variables: Mapping[str, str]) -> dict[str, str]:
+    return {_VARIABLE + name: link_holding(os.fsencode(text)) for name, text in variables.items()}
 
 
-def read_links(folder: SweepFolder) -> dict[str, str]:
-    """By the names of the plan's stored and private files."""
-    return dict(json.loads(folder.links.read_text()))
+def variables_in(links: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name.removeprefix(_VARIABLE): os.fsdecode(content_of(link))
+        for name, link in links.items()
+        if name.startswith(_VARIABLE)
+    }
 
 
-def drop_links(folder: SweepFolder) -> None:
+def launchers_links(job: Job) -> Path | None:
+    """The file on the machine that starts the job, if it needs one."""
+    return Path(job.private, "links.json") if job.private else None
+
+
+def save_links(job: Job, links: Mapping[str, str]) -> None:
+    if file := launchers_links(job):
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with atomic_write(file, durable=True) as draft:
+            draft.touch(0o600)
+            draft.write_text(json.dumps(links))
+
+
+def read_links(job: Job, folder: SweepFolder) -> dict[str, str]:
+    """On the scheduler's machine. Those of files are by their names in the plan."""
+    if not (job.private or job.plan.stored or job.plan.private):
+        return {}
+    file = (None if job.inventory else launchers_links(job)) or folder.links
+    try:
+        return dict(json.loads(file.read_text()))
+    except FileNotFoundError:
+        lacking = ", ".join([*job.rules.variables, *job.plan.private, *job.plan.stored][:8])
+        raise FileNotFoundError(
+            f"{file} is gone, which held {lacking}. Run `rayrig sweep` again to give them anew."
+        ) from None
+
+
+def drop_links(job: Job, folder: SweepFolder) -> None:
+    """On the scheduler's machine."""
     folder.links.unlink(missing_ok=True)
+    if not job.inventory:
+        drop_private_folder(job)
+
+
+def drop_private_folder(job: Job) -> None:
+    if job.private:
+        shutil.rmtree(job.private, ignore_errors=True)

@@ -13,6 +13,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
+from mltasks.engine.links import read_links, variables_in
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
 from mltasks.engine.ray_private import draining_nodes
@@ -51,7 +52,8 @@ class RayPool:
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
         self._job, self._remaining = job, remaining
         self._build = job.environment and Build.on_this_head(job.environment)
-        self._downloads = downloads_of(job.plan, self._folder)
+        links = read_links(job, self._folder)
+        self._downloads, self._variables = downloads_of(job.plan, links), variables_in(links)
         planned = {trial.id for trial in job.plan.trials}
         earlier = [attempt for trial, attempt in latest.items() if trial in planned]
         self._lacking_files = [
@@ -179,6 +181,7 @@ class RayPool:
             steps,
             info.own_python,
             job.import_paths,
+            variables=self._variables,
         )
         for attempt in info.receipts:
             if attempt.ending != "failed" and self._remaining.wants(attempt.trial):

@@ -43,6 +43,8 @@ def run(shared: SweepFolder, leave_at: float) -> int:
             process.wait()
             goes_on = journal.pulse().ending == "stopped" and _hand_over(journal, began)
             publisher.publish()
+            if journal.pulse().ending:
+                shared.links.unlink(missing_ok=True)
     return os.EX_TEMPFAIL if goes_on else process.returncode
 
 

@@ -79,7 +79,9 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
     """Run the scheduler again and again, until the journal says how the job ended."""
     command = engine_command("schedule", folder, *scheduler_arguments)
     crashes, silent_seconds = 0, 0.0
-    while not has_ended(folder):
+    with Journal(folder) as journal:
+        job = journal.job()
+    while folder.journal.exists() and not has_ended(folder):
         if folder.stop_request.exists():
             _end(folder, Pulse(ending="stopped"))
         elif crashes >= _CRASHES or silent_seconds > _CLUSTER_SECONDS:
@@ -96,7 +98,7 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
                 crashes = crashes + 1 if _count_results(folder) == results else 0
     for scratch in (folder.incoming, folder.handover):
         shutil.rmtree(scratch, ignore_errors=True)
-    drop_links(folder)
+    drop_links(job, folder)
 
 
 def _try_lock(file: IO[str], mode: int) -> bool:

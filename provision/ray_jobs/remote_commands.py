@@ -45,7 +45,8 @@ def unpack(api: JobsApi, archive: IO[bytes], folder: str) -> None:
     part, script = archive.read(PART_BYTES), 'mkdir -p "${1%/*}"; mkdir -m 700 "$1"\n'
     while part:
         package, part = api.upload("part", part), archive.read(PART_BYTES)
-        script += 'cat part >>"$1/.tar"\n' + ("" if part else 'cd "$1"; tar -xmf .tar; rm .tar')
+        script += 'cat part >>"$1/.tar"; rm part\n'  # Ray would keep it, and it may hold secrets.
+        script += "" if part else 'cd "$1"; tar -xmf .tar; rm .tar'
         run(api, script, folder, environment={"working_dir": package})
         script = ""
 

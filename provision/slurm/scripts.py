@@ -22,17 +22,22 @@ def sbatch_options(cluster: SlurmCluster) -> list[str]:
 
 
 def job_files(
-    cluster: SlurmCluster, name: str, python: Sequence[str], arguments: Sequence[str]
+    cluster: SlurmCluster,
+    name: str,
+    python: Sequence[str],
+    arguments: Sequence[str],
+    secrets: Sequence[str] = (),
 ) -> dict[str, str]:
     """By their names in the work's folder. `submit` queues a job, and `cancel` ends them for good.
 
-    A job runs `inside/__main__.py` with these arguments on each of its nodes.
+    A job runs `inside/__main__.py` with these arguments on each of its nodes. Slurm stores the
+    environment of `submit`, so that drops the variables which `secrets` names.
     """
     code = {f"code/rayrig_slurm/{file.name}": file.read_text() for file in _INSIDE.glob("*.py")}
     code["code/playbooks/agent/ray_start.py"] = _RAY_START.read_text()
     task = shlex.join([*python, "-P", "-m", "rayrig_slurm", *arguments])
     return code | {
-        "submit": _submit(cluster, name),
+        "submit": _submit(cluster, name, secrets),
         "cancel": f"{_START}touch cancelled\nscancel --user=$UID --name={shlex.quote(name)}\n",
         "job": _job(cluster, task),
     }
@@ -41,11 +46,12 @@ def job_files(
 _START = f'#!/bin/bash\ncd "$(dirname "$0")" || exit\n{FIND_SLURM}\n'
 
 
-def _submit(cluster: SlurmCluster, name: str) -> str:
+def _submit(cluster: SlurmCluster, name: str, secrets: Sequence[str]) -> str:
     options = [f"--job-name={name}", "--output=slurm-%j.log", "--dependency=singleton"]
     return f"""{_START}[ ! -e cancelled ] || exit 0
 # What a surrounding job has set would be taken for requests.
 for name in ${{!SLURM_@}}; do [[ $name == SLURM_CONF* ]] || unset "$name"; done
+{shlex.join(["unset", "-v", *secrets])}
 exec sbatch {shlex.join([*options, *sbatch_options(cluster)])} job
 """
 

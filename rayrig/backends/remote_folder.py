@@ -15,6 +15,7 @@ from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.engine.links import launchers_links
 from mltasks.engine.steps.resume import inherited
 from rayrig_common.scratch import scratch_folder
 
@@ -67,8 +68,10 @@ def pack(job: Job, journal: Journal, scripts: Mapping[str, str], stream: IO[byte
         archive.add(folder.archive(job.bundle), str(there.archive(job.bundle)))
         grid = folder.archive(job.bundle).with_name(Path(job.plan.source.path).name)
         checkpoints = (folder.checkpoint(trial.id) for trial in job.missing(latest))
-        for file in filter(Path.is_file, (grid, folder.links, *checkpoints)):
+        for file in filter(Path.is_file, (grid, *checkpoints)):
             archive.add(file, str(file.relative_to(folder.root)))
+        if links := launchers_links(job):
+            archive.add(links, str(there.links))
         if job.environment:
             archive.add(folder.lock(job.environment.lock), str(there.lock(job.environment.lock)))
         for trial in inherited(job, latest):

@@ -30,6 +30,7 @@ from rayrig_common.scratch import scratch_folder
 _log = logging.getLogger(__name__)
 
 _LEAVE_SECONDS = 30
+_FOR_SLURM_TOO = ("PATH", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF")
 # After these, the sweep is not at fault. A job that completes has failed to submit the next.
 _INTERRUPTED = ("TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "COMPLETED")
 
@@ -72,7 +73,8 @@ class SlurmBackend(ShellBackend):
 
     def start(self, job: Job, journal: Journal) -> None:
         work = [self._atop or "", "-m", "mltasks.engine", "run_until", "."]
-        scripts = job_files(self._cluster, _name(job), self.python, work) | {
+        secrets = [name for name in job.rules.variables if name not in _FOR_SLURM_TOO]
+        scripts = job_files(self._cluster, _name(job), self.python, work, secrets) | {
             "control": control_script(str(self._home(job.id)), self.python),
             "sampler.py": SAMPLER.read_text(),
             str(SweepFolder(Path()).shared_mark): "",

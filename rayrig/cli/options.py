@@ -76,6 +76,20 @@ Python = Annotated[
     str | None,
     typer.Option("--python", metavar="X.Y", help="Your code's Python, from 3.9 on."),
 ]
+Env = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--env",
+        metavar="NAME[=VALUE]",
+        help="A variable for the trials, such as a token. Its value is never stored.",
+    ),
+]
+EnvFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--env-file", metavar="FILE", help="As --env, for each NAME=VALUE line of a file."
+    ),
+]
 Slots = Annotated[
     int | None,
     typer.Option("--slots", metavar="N", help="Trials at once on each node.  [default: its cores]"),

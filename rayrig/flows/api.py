@@ -25,6 +25,8 @@ def flow(
     params: Mapping[str, str | float | bool | Path] | None = None,
     requirements: str | Path | None = None,
     python: str | None = None,
+    env: str | Sequence[str] | Mapping[str, object] | None = None,
+    env_file: str | Path | None = None,
     slots: int | None = None,
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,

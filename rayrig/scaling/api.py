@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rayrig.cluster import ensure_up
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
     from pandas import DataFrame
 
@@ -32,6 +32,8 @@ def scale(
     sample: int | None = None,
     requirements: str | Path | None = None,
     python: str | None = None,
+    env: str | Sequence[str] | Mapping[str, object] | None = None,
+    env_file: str | Path | None = None,
     slots: int | None = None,
     metric: str | None = None,
     timeout: str | float | None = None,

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -44,7 +44,7 @@ def run_study(
     folder = SweepFolder(Path(job.home))
     nodes = study.workers[-1] if study.on_nodes else 1
     ready = cache(partial(ready_backend, request.sweep.inventory, bring_up, nodes))
-    runs = _Runs(study, folder.root, ready, on_progress)
+    runs = _Runs(study, folder.root, ready, on_progress, request.sweep.variables)
     with down_afterwards(request.sweep, partial(runs_in, folder.root)):
         if not folder.root.exists():
             ready()  # A backend that cannot be had leaves no folder behind.
@@ -66,6 +66,7 @@ class _Runs:
     folder: Path
     ready: Callable[[], Backend]
     on_progress: OnProgress
+    variables: Mapping[str, str]
 
     def fill_in(self, job: Job) -> None:
         study, total = self.study, len(self.study.points)
@@ -103,7 +104,7 @@ class _Runs:
         if inputs_of:  # All runs have the same code, though its source is edited meanwhile.
             inputs = SweepFolder(inputs_of).archive(job.bundle).parent
             shutil.copytree(inputs, folder.archive(job.bundle).parent, copy_function=link_or_copy)
-        result = launch(job, self.ready, self.on_progress)
+        result = launch(job, self.ready, self.on_progress, variables=self.variables)
         if result.progress.failed:
             raise RayrigError(
                 f"Trials failed, so the study cannot time them. Their logs are in {folder.root}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from rayrig.cluster import ensure_up
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Mapping, Sequence
     from datetime import datetime
 
     from pandas import DataFrame
@@ -29,6 +29,8 @@ def sweep(
     sample: int | None = None,
     requirements: str | Path | None = None,
     python: str | None = None,
+    env: str | Sequence[str] | Mapping[str, object] | None = None,
+    env_file: str | Path | None = None,
     slots: int | None = None,
     metric: str | None = None,
     timeout: str | float | None = None,

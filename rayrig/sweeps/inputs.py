@@ -5,15 +5,21 @@ import logging
 import os
 import shutil
 import tarfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
-from mltasks.engine.links import link_holding
+from mltasks.engine.links import link_holding, variable_links
+from mltasks.engine.worker.masking import Mask
 from mltasks.plan import Plan
 from mltasks.planning.versions.digests import digest_of, is_env_file
+from monitoring.host import NO_RAW_LOGS
+from rayrig.sweeps.variables import completed
 from rayrig_common.errors import InputError
 from rayrig_common.files import DRAFT_PREFIX, atomic_write
 from rayrig_common.scratch import scratch_folder
@@ -59,9 +65,14 @@ def packed_inputs(folder: SweepFolder, plan: Plan) -> Iterator[Callable[[str], N
         yield move_in
 
 
-def private_links(plan: Plan) -> dict[str, str]:
-    """The run folder has no copy of these files, so they are read from the project each time."""
-    links = {}
+def with_private_folder(job: Job) -> Job:
+    """Outside the run folder, and where a reboot leaves it."""
+    return replace(job, private=str(user_cache_path("rayrig") / "private" / job.id))
+
+
+def private_links(job: Job, variables: Mapping[str, str]) -> dict[str, str]:
+    """The run folder has no copy of these variables and files, so each launch reads them anew."""
+    plan, links = job.plan, variable_links(completed(variables, job.rules.variables))
     for name, path in plan.private.items():
         try:
             content = Path(path).read_bytes()
@@ -76,6 +87,15 @@ def private_links(plan: Plan) -> dict[str, str]:
             _log.warning("%s has changed. The remaining trials get it as it is now.", path)
         links[name] = link_holding(content)
     return links
+
+
+def keep_command_lines_out(folder: SweepFolder, variables: Mapping[str, str]) -> None:
+    """Such as the launcher's own, with its `--env NAME=VALUE`."""
+    if Mask(variables):
+        (folder.root / "traces").mkdir(exist_ok=True)
+        (folder.root / "traces" / NO_RAW_LOGS).write_text(
+            "atop's raw logs are not fetched: their command lines may hold a value of --env.\n"
+        )
 
 
 def copy_released_inputs(folder: SweepFolder, job: Job, version: str) -> None:

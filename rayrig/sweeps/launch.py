@@ -11,7 +11,7 @@ from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.links import drop_links, save_links
+from mltasks.engine.links import drop_private_folder, save_links, variables_in
 from mltasks.engine.steps.resume import resumed
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.plan import Plan, Value
@@ -30,7 +30,13 @@ from rayrig.sweeps.follow import (
     follow_to_end,
     give_up,
 )
-from rayrig.sweeps.inputs import drop_inputs, packed_inputs, private_links
+from rayrig.sweeps.inputs import (
+    drop_inputs,
+    keep_command_lines_out,
+    packed_inputs,
+    private_links,
+    with_private_folder,
+)
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reruns import Reruns, RunHistory
@@ -60,7 +66,7 @@ def run_flow(
     from mltasks.flows import plan_flow
 
     def planner(request: Request) -> Plan:
-        return plan_flow(request.grid, params, request.declared())
+        return request.checked(plan_flow(request.grid, params, request.declared()))
 
     return _plan_and_run(request, planner, bring_up, on_progress)
 
@@ -85,6 +91,7 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
             retry_failed=request.retry_failed,
             detach=request.detach,
             reruns=request.reruns,
+            variables=request.variables,
         )
 
 
@@ -96,10 +103,10 @@ def launch(
     retry_failed: bool = False,
     detach: bool = False,
     reruns: Reruns = _RUN_AGAIN,
+    variables: Mapping[str, str] = {},
 ) -> SweepResult:
     """Run what the job's folder still lacks. Only then is `ready` asked for the backend."""
     folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
-    private = cache(partial(private_links, job.plan))
     is_new = not folder.archive(job.bundle).exists()  # Or it is resumed with the folder's files.
     locks = Locks(job.plan, folder, is_resumed=not is_new)
     locks.check(is_local=job.inventory is None)
@@ -112,13 +119,16 @@ def launch(
         journal = stack.enter_context(Journal(folder, create=True))
 
         last = next(journal.all(Job), None)
-        job = _ranked_as(last, job)
+        job = _with_variables_of(last, _ranked_as(last, job), variables)
+        private = cache(partial(private_links, job, variables))
         earlier = last if journal.pulse().ending is None else None
         proposed, history = job, RunHistory(job, folder, journal) if is_new else None
         vouch = history.consult(reruns) if history else False
         job = history.job() if history else job
         if earlier and not retry_failed and _is_already_started(job, earlier, ready, journal):
             _log.info("This sweep was already started.")
+            if variables:
+                _log.info("It keeps the values of --env that it had. `rayrig stop` ends it.")
             job = earlier
         else:
             if earlier:
@@ -136,6 +146,7 @@ def launch(
             if job.wanted(latest):
                 _tell_of_left_files(job, latest)
                 links, backend = links | private(), ready()
+                job = with_private_folder(job) if links else job
                 job = with_environment(backend.adapt(job), locks, backend)
             if history and move_in:
                 history.keep_released_inputs()
@@ -153,6 +164,13 @@ def _ranked_as(last: Job | None, job: Job) -> Job:
     if last and last.rules.is_reranked and job.rules.goal in (None, last.rules.goal):
         return replace(job, rules=replace(job.rules, goal=last.rules.goal, is_reranked=True))
     return job
+
+
+def _with_variables_of(last: Job | None, job: Job, given: Mapping[str, str]) -> Job:
+    """A folder's trials keep getting a variable, until it is given with no value."""
+    names = {*(last.rules.variables if last else ()), *given}
+    needed = tuple(sorted(name for name in names if given.get(name) != ""))
+    return replace(job, rules=replace(job.rules, variables=needed))
 
 
 def _tell_of_left_files(job: Job, latest: Mapping[str, Attempt]) -> None:
@@ -178,12 +196,13 @@ def _start(job: Job, links: Mapping[str, str], backend: Backend | None, journal:
     if backend is None:
         _log.info("Every trial already has its result.")
         return
-    save_links(journal.folder, links)
+    keep_command_lines_out(journal.folder, variables_in(links))
+    save_links(job, links)
     try:
         backend.start(job, journal)
     finally:
         if job.inventory:  # They have gone to where the scheduler is.
-            drop_links(journal.folder)
+            drop_private_folder(job)
 
 
 def _is_already_started(

@@ -5,8 +5,9 @@ import os
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -20,6 +21,7 @@ from mltasks.planning.requirements import read_requirements
 from provision.inventory import read_inventory
 from rayrig.backends import lasting_name
 from rayrig.sweeps.reruns import Ask, Reruns
+from rayrig.sweeps.variables import Env, read_variables, without_secrets
 from rayrig.time_options import parse_deadline, parse_timeout
 from rayrig_common.errors import InputError
 
@@ -46,6 +48,8 @@ class Request:
     sample: int | None = None
     requirements: Path | None = None
     python: str | None = None
+    env: Env | None = field(default=None, repr=False)
+    env_file: Path | None = None
     slots: int | None = None
     metric: str | None = None
     timeout: str | float | None = None
@@ -67,7 +71,7 @@ class Request:
         """From the `locals()` of a command or a public function: those that are its options."""
         given = {**arguments, **others}
         options = {field.name: given[field.name] for field in fields(cls) if field.name in given}
-        for name in ("grid", "inventory", "out", "requirements"):
+        for name in ("grid", "inventory", "out", "requirements", "env_file"):
             if options.get(name) is not None:
                 options[name] = Path(options[name])
         return cls(**options)
@@ -88,6 +92,13 @@ class Request:
     @property
     def reruns(self) -> Reruns:
         return Reruns(self.keep_results, self.ask)
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        return read_variables(self.env, self.env_file)
+
+    def checked(self, plan: Plan) -> Plan:
+        return without_secrets(plan, self.variables, self.env_file)
 
     def declared(self) -> Requirements | None:
         return read_requirements(self.requirements, self.python and str(self.python))
@@ -127,7 +138,7 @@ def _stop_time(end: datetime, now: datetime) -> float:
 
 
 def plan_grid(request: Request) -> Plan:
-    return make_plan(request.grid, request.planning, request.declared())
+    return request.checked(make_plan(request.grid, request.planning, request.declared()))
 
 
 def new_job(request: Request, planner: Planner = plan_grid) -> Job:

@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,7 @@ from tests.flowing import FlowProject
 from tests.lab.nodes import wait_until
 from tests.lab.slurm import slurm_file
 from tests.outside_ray import outside_ray
+from tests.rayrig.sweeps.test_variables import SECRET, holding
 from tests.sweeping import Project, read_results
 
 BACKENDS = {
@@ -138,6 +141,21 @@ def test_a_detached_sweep_is_fetched_stopped_and_resumed(inventory, tmp_path):
     project.sweep()
     assert statuses(project) == ["done", "done"]
     assert project.results()[0]["finished"] == first["finished"]
+
+
+@pytest.mark.long
+def test_a_secret_reaches_the_trials_and_never_the_run_folder(inventory, tmp_path):
+    trainer = "import os\ndef train(params):\n    print(t := os.getenv('MY_TOKEN'))\n"
+    project = Project(tmp_path, trainer + "    return {'score': len(t), 'said': t}", [{"x": 1}])
+    project.write("keys.txt", f"MY_TOKEN={SECRET}")
+    with project.launcher(*on(inventory), "--env-file", project.code / "keys.txt") as launcher:
+        while launcher.poll() is None:
+            with suppress(FileNotFoundError):
+                assert holding(project.out) == []
+            time.sleep(0.2)
+    (result,) = project.results()
+    assert (result["score"], result["said"]) == (str(len(SECRET)), "<MY_TOKEN>")
+    assert (project.log(result), holding(project.out)) == ("<MY_TOKEN>\n", [])
 
 
 def test_a_flow_hands_each_steps_outputs_to_the_next(inventory, tmp_path):

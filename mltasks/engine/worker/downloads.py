@@ -1,7 +1,7 @@
 """A node gets the files that are not in the plan's archive: those in S3, and private ones."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,8 +11,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
-from mltasks.engine.folder import SweepFolder
-from mltasks.engine.links import content_of, read_links
+from mltasks.engine.links import content_of
 from mltasks.plan import Plan, StoredFile
 from rayrig_common.files import DRAFT_PREFIX, atomic_write
 
@@ -27,8 +26,7 @@ class Download:
     link: str = field(repr=False)
 
 
-def downloads_of(plan: Plan, folder: SweepFolder) -> list[Download]:
-    links = read_links(folder) if plan.stored or plan.private else {}
+def downloads_of(plan: Plan, links: Mapping[str, str]) -> list[Download]:
     names = (*plan.stored, *plan.private)
     return [Download(name, plan.stored.get(name), links[name]) for name in names]
 

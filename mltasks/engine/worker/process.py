@@ -71,13 +71,14 @@ class RunnerProcess:
         self._purpose = (trainer, variables)
         self.trials = 0
         python = python or sys.executable
+        path = os.get_exec_path({**os.environ, **variables})
         environment = {
             **os.environ,
-            **variables,
             "HOME": os.environ.get("RAYRIG_HOME", str(Path.home())),
-            "PATH": os.pathsep.join([*os.get_exec_path(), str(Path(python).parent)]),
-            "PWD": str(workdir),
             "PYTHONUNBUFFERED": "1",
+            **variables,
+            "PATH": os.pathsep.join([*path, str(Path(python).parent)]),
+            "PWD": str(workdir),
             "TMPDIR": str(self.temp.path),
         }
         ours, theirs = socket.socketpair()

@@ -8,6 +8,8 @@ import ray
 
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.transfer import size_of
+from mltasks.engine.worker.listing import walk
+from mltasks.engine.worker.masking import Mask
 from mltasks.engine.worker.outputs import copy_outputs, take_outputs
 from mltasks.engine.worker.runner.accounting import adopt_orphans
 from mltasks.engine.worker.slot_config import SlotConfig
@@ -44,6 +46,7 @@ class Slot:
         self._changes = Changes()  # Those of the last attempt, which the next one undoes.
         self._needs_reset = False  # After changes that only a new working folder undoes.
         self._training = Training(config, gpus)
+        self._mask = Mask(config.variables)
 
     def run(self, assignment: Assignment) -> Attempt:
         try:
@@ -55,6 +58,8 @@ class Slot:
             )
         if attempt.ending == "lost" or self._needs_reset:
             self._reset()
+        if attempt.ending == "lost" and self._mask:  # Its files are not masked, and not kept.
+            self._node_folder.forget(attempt)
         self._node_folder.deliver(attempt)
         if attempt.ending == "lost":
             self._wait_for_room(seconds=min(60, 5 * 2 ** (attempt.number - 1)))
@@ -99,7 +104,13 @@ class Slot:
         self._settle_import(workdir)
         if of_import := workdir.small_files_of_import() - self._changes.files.keys():
             copy_outputs(node_folder.output(attempt), workdir.path, of_import)
-        if written := self._changes.written():
+        written = self._changes.written()
+        if self._mask:
+            output = node_folder.output(attempt)
+            notices = self._mask.files(output, (name for name, _ in walk(output)))
+            notices += self._mask.files(workdir.path, written)
+            attempt = replace(attempt, notices=[*attempt.notices, *notices])
+        if written:
             attempt = take_outputs(
                 node_folder, attempt, workdir.path, written, self._config.kept_of(trial)
             )

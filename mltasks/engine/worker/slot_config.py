@@ -25,6 +25,7 @@ class SlotConfig:
     steps: Mapping[str, Step] = field(default_factory=dict)  # A flow's, by name.
     own_python: str | None = None  # That of the trials' own environment, for the user's code.
     import_paths: tuple[str, ...] = ()
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)  # Of `--env`.
 
     def python_for(self, trainer: Trainer) -> str | None:
         """None is the slot's own."""

@@ -10,6 +10,7 @@ from pathlib import Path
 import ray
 
 from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.worker.masking import Mask
 from mltasks.engine.worker.process import RunnerProcess, limit_variables
 from mltasks.engine.worker.ray_program import driver_variables, prepare_other_nodes
 from mltasks.engine.worker.ray_program_usage import WorkerUsage
@@ -28,6 +29,7 @@ class Training:
     def __init__(self, config: SlotConfig, gpus: Sequence[str]) -> None:
         self._gpus = gpus
         self._config, self._node_folder = config, config.node_folder
+        self._mask = Mask(config.variables)
         self._runner: RunnerProcess | None = None
         self._first_memory = 0
         self._checkpoint_stamp = 0
@@ -79,13 +81,14 @@ class Training:
                 f"{watchdog.obstacle}. Move that into the function to have it imported once."
             )
             attempt = replace(attempt, notices=[*attempt.notices, notice])
+        attempt = self._mask.attempt(attempt)
         return self._explain(attempt, outcome) if attempt.error else attempt
 
     def _runner_for(self, assignment: Assignment, workdir: Workdir) -> RunnerProcess:
         runner, config, trial = self._runner, self._config, assignment.trial
         trainer, variables = (
             config.trainer_of(trial),
-            limit_variables(assignment.allocation, self._gpus),
+            {**limit_variables(assignment.allocation, self._gpus), **config.variables},
         )
         if trial.needs.alone:
             variables |= driver_variables(self._node_folder.job, workdir.path)
@@ -130,6 +133,7 @@ class Training:
         """Blame a full disk where there is one, and complete the error and the log."""
         if self._node_folder.is_full():
             return replace(attempt, ending="lost", error=f"the disk is full ({attempt.error})")
+        self._mask.files(self._node_folder.output(attempt), ["log.txt"])  # Before it is quoted.
         last_line = _last_line(self._node_folder.log(attempt)) if outcome.get("quote_log") else None
         with contextlib.suppress(OSError), self._node_folder.log(attempt).open("ab") as log:
             log.write(f"rayrig: {attempt.error}\n".encode())

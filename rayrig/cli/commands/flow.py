@@ -24,6 +24,8 @@ def flow(
     ] = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
+    env: options.Env = None,
+    env_file: options.EnvFile = None,
     slots: options.Slots = None,
     timeout: options.Timeout = None,
     deadline: options.Deadline = None,

@@ -39,6 +39,8 @@ def scale(
     sample: options.Sample = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
+    env: options.Env = None,
+    env_file: options.EnvFile = None,
     slots: options.Slots = None,
     metric: options.Metric = None,
     timeout: options.Timeout = None,

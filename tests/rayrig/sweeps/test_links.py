@@ -9,7 +9,7 @@ from mltasks.engine import slurm_job, supervisor
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.links import save_links
+from mltasks.engine.links import read_links, save_links
 from mltasks.engine.worker.downloads import downloads_of
 from mltasks.plan import Source, StoredFile, Trial
 from rayrig.backends.remote_folder import pack
@@ -19,6 +19,7 @@ LINK = "http://127.0.0.1:9/data/a.txt?X-Amz-Signature=0123abcd"
 
 
 def test_links_go_to_the_backend_in_a_private_file_and_none_stays_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home/cache"))
     home, there = SweepFolder(tmp_path / "home"), SweepFolder(tmp_path / "there")
     (grid := tmp_path / "grid.csv").write_text("data\ns3://data/a.txt\n")
     job = job_of([Trial("a", 2, {})])
@@ -41,13 +42,16 @@ def test_links_go_to_the_backend_in_a_private_file_and_none_stays_at_home(tmp_pa
     assert there.links.stat().st_mode & 0o777 == 0o600
     (tmp_path / "node").mkdir()
     for folder in (there, slurm_job.local_view(there, tmp_path / "node")):
-        assert [download.link for download in downloads_of(plan, folder)] == [LINK]
+        assert [download.link for download in downloads_of(plan, read_links(job, folder))] == [LINK]
 
 
 def test_links_are_deleted_when_the_job_ends(tmp_path):
     (folder := SweepFolder(tmp_path)).private.mkdir()
-    save_links(folder, {"a.txt": LINK})
+    folder.links.write_text("{}")
+    save_links(job := replace(job_of([]), private=str(tmp_path / "private")), {"a.txt": LINK})
+    assert read_links(job, folder) == {"a.txt": LINK}
     with Journal(folder, create=True) as journal:
-        journal.write(Pulse(ending="complete"))
+        journal.write(job, Pulse(ending="complete"))
     supervisor.supervise(folder)
     assert not folder.links.exists()
+    assert not (tmp_path / "private").exists()

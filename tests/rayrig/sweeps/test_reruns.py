@@ -13,6 +13,7 @@ import pytest
 from mltasks.engine.entries import Pulse
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.links import read_links
 from mltasks.engine.steps.ready import ReadySteps
 from mltasks.engine.worker.downloads import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
@@ -54,7 +55,8 @@ class InstantBackend:
         return job
 
     def start(self, job, journal):
-        self.downloads = downloads_of(job.plan, self.folder)
+        self.links = read_links(replace(job, inventory=None), self.folder)
+        self.downloads = downloads_of(job.plan, self.links)
         gate = ReadySteps(self.folder, job, journal.latest())
         while trials := (gate.advance() if job.plan.steps else job).missing(journal.latest()):
             if len(self.ran) == self.most:

@@ -12,9 +12,7 @@ import pytest
 
 import rayrig as api
 from mltasks.engine.entries import Notice
-from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.links import save_links
 from mltasks.engine.worker.downloads import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
@@ -52,10 +50,8 @@ def job_of(project):
     return new_job(Request(project.grid, out=project.out, trainer=f"{project.code}/train.py:train"))
 
 
-def downloads_for(job, root):
-    (folder := SweepFolder(root)).private.mkdir(exist_ok=True)
-    save_links(folder, links_to(job.plan.stored))
-    return downloads_of(job.plan, folder)
+def downloads_for(job):
+    return downloads_of(job.plan, links_to(job.plan.stored))
 
 
 def test_a_grid_and_traces_in_a_bucket_give_the_same_trials_as_on_disk(s3, tmp_path):
@@ -77,7 +73,7 @@ def test_nodes_fetch_the_very_files_that_were_planned_with_no_credentials(s3, tm
     job = job_of(project)
     (trial,) = job.plan.trials
     assert trial.params["output"] == "s3://stays/text"
-    downloads = downloads_for(job, tmp_path)
+    downloads = downloads_for(job)
     assert not any(AWS_SECRET in download.link for download in downloads)
 
     fetch_stored(downloads, tmp_path / "node")
@@ -94,7 +90,7 @@ def test_a_cell_may_name_a_file_beside_a_grid_in_a_bucket(s3, tmp_path):
     project = Project(tmp_path, READER, [{"data": "x"}])
     s3.put("beside/sets/a.txt", "four")
     project.grid = Path(s3.put("beside/grid.csv", "data,kind\nsets/a.txt,plain\n"))
-    fetch_stored(downloads_for(job_of(project), tmp_path), tmp_path / "node")
+    fetch_stored(downloads_for(job_of(project)), tmp_path / "node")
     assert (tmp_path / "node/sets/a.txt").read_text() == "four"
 
 
