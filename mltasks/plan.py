@@ -123,6 +123,7 @@ class Plan:
     private: Mapping[str, str] = field(default_factory=dict)  # As `files`, but never archived.
     empty_folders: tuple[str, ...] = ()  # Shipped too, since a script may expect to write there.
     requirements: Requirements | None = None  # None: the default environment.
+    project: str | None = None  # The folder that is shipped, for a sweep of the user's code.
 
 
 @lru_cache(maxsize=1024)

@@ -22,14 +22,18 @@ from rayrig_common.messages import quoted, suggestion
 
 
 def plan_flow(
-    path: Path, settings: Mapping[str, Value | Path], requirements: Requirements | None = None
+    path: Path,
+    settings: Mapping[str, Value | Path],
+    requirements: Requirements | None = None,
+    project: Path | None = None,
 ) -> Plan:
     """Raises InputError with the problems of all steps."""
-    definitions = with_settings(_in_order(read_steps(path)), settings, path.parent.resolve())
+    root = project or path.parent.resolve()
+    definitions = with_settings(_in_order(read_steps(path)), settings, root)
     drafts, errors = [], []
     for definition in definitions:
         try:
-            drafts.append(_checked_plan(definition, definitions, path))
+            drafts.append(_checked_plan(definition, definitions, path, root))
         except InputError as error:
             errors += [_in_step(definition, problem) for problem in error.problems]
     if errors:
@@ -39,7 +43,7 @@ def plan_flow(
 
 
 def _checked_plan(
-    definition: StepDefinition, definitions: Sequence[StepDefinition], path: Path
+    definition: StepDefinition, definitions: Sequence[StepDefinition], path: Path, root: Path
 ) -> tuple[Plan, Inputs]:
     for name in definition.params.keys() & definition.after:
         raise InputError(f"{{{name}}} is both a parameter and a step that it needs. Rename one.")
@@ -47,7 +51,7 @@ def _checked_plan(
         check_placeholders(definition, [other.name for other in definitions])
     if "metric" in definition.options:
         Goal.parse(definition.options["metric"])
-    return plan_step(definition, path)
+    return plan_step(definition, path, root)
 
 
 def _joined(

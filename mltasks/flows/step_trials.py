@@ -28,11 +28,11 @@ from rayrig_common.messages import quoted
 _OF_A_STEP = re.compile(r"\{([^{}]+)\}/.+")
 
 
-def plan_step(definition: StepDefinition, flow: Path) -> tuple[Plan, Inputs]:
-    """Its trials are named by the step's definition alone."""
-    root = flow.parent.resolve()
+def plan_step(definition: StepDefinition, flow: Path, root: Path) -> tuple[Plan, Inputs]:
+    """Its trials are named by the step's definition alone. Its paths start from `root`."""
     if definition.kind == "sweep":
-        return _plan_sweep(definition, flow.parent / definition.work, root)
+        folder = flow.parent if root == flow.parent.resolve() else root
+        return _plan_sweep(definition, folder / definition.work, root)
     findings = Findings()
     if definition.kind == "function":
         program = read_function(definition.work, [], root)
@@ -41,7 +41,7 @@ def plan_step(definition: StepDefinition, flow: Path) -> tuple[Plan, Inputs]:
         program = Program(Trainer("command", as_command(definition)), root, entries=())
     schema = UserCodeSchema(program, flow, [root], findings)
     trials = []
-    for part, file in _parts(definition, flow):
+    for part, file in _parts(definition, flow, root):
         try:
             work = schema.work({**definition.params, **({"file": file} if file else {})}, seed=0)
         except WorkError as error:
@@ -84,7 +84,9 @@ def _or(row: Needs, step: Needs) -> Needs:
     return replace(row, cpus=cpus, gpus=gpus, memory=memory)
 
 
-def _parts(definition: StepDefinition, flow: Path) -> list[tuple[str | None, str | None]]:
+def _parts(
+    definition: StepDefinition, flow: Path, root: Path
+) -> list[tuple[str | None, str | None]]:
     """Each trial's part and file. Until a step has written its files, one trial stands for all."""
     givers = [match[1] for match in map(_OF_A_STEP.fullmatch, definition.foreach) if match]
     if givers and len(definition.foreach) > 1:
@@ -95,14 +97,15 @@ def _parts(definition: StepDefinition, flow: Path) -> list[tuple[str | None, str
         )
     if givers or not definition.foreach:
         return [(None, None)]
-    files = list(dict.fromkeys(file for each in definition.foreach for file in _files(each, flow)))
+    found = (file for each in definition.foreach for file in _files(each, flow, root))
+    files = list(dict.fromkeys(found))
     return list(zip(part_names(files), files, strict=True))
 
 
-def _files(pattern: str, flow: Path) -> Iterator[str]:
-    root = flow.parent.resolve()
+def _files(pattern: str, flow: Path, root: Path) -> Iterator[str]:
+    own = os.path.relpath(flow.parent.resolve() / flow.name, root)
     names = [pattern] if is_file(root / pattern) else matches(pattern, root)
-    found = [name for name in names if name != flow.name and _is_meant(name, pattern, root)]
+    found = [name for name in names if name != own and _is_meant(name, pattern, root)]
     if not found:
         fix = f"Write {pattern.rstrip('/')}/*." if matches(f"{pattern}/*", root) else "Correct it."
         raise InputError(f"foreach: no file in {root} matches {quoted(pattern)}. {fix}")

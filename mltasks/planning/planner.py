@@ -16,6 +16,7 @@ from mltasks.planning.rows import GridRow, choose_combinations, read_rows
 from mltasks.planning.schema import Schema, WorkError
 from mltasks.planning.user_code.command import read_command
 from mltasks.planning.user_code.function import read_function
+from mltasks.planning.user_code.project import Program
 from mltasks.planning.user_code.schema import UserCodeSchema
 from mltasks.planning.versions.manifest import Inputs, with_inputs
 from mltasks.s3.copies import local_grid
@@ -39,6 +40,7 @@ class PlanOptions:
     sheet: str | None = None
     rows: str | None = None  # Such as 5-9,12.
     sample: int | None = None
+    project: Path | None = None  # Resolved.
     # For a sweep in a flow: the folder that trials run in, and the placeholders that it fills.
     root: Path | None = None
     given: tuple[str, ...] = ()
@@ -108,15 +110,28 @@ def _schema(
 ) -> Schema:
     if options.trainer is not None and options.command is not None:
         raise InputError("--trainer and --command both say what to run. Give one of them.")
-    if options.trainer is not None:
-        program = read_function(options.trainer, folders, options.root)
+    if program := _program(folders, options):
+        if options.project not in (None, program.root):
+            raise InputError(
+                f"{program.root / program.entries[0]} is not in the project {options.project}. "
+                "Give --project a folder that holds it."
+            )
         return UserCodeSchema(program, path, folders, findings)
-    if options.command is not None:
-        program = read_command(options.command, folders, options.root, options.given)
-        return UserCodeSchema(program, path, folders, findings)
+    if options.project:
+        raise InputError("--project is for your own code. Add --trainer or --command.")
     from mltasks.planning.builtin.schema import BuiltinSchema  # Only this one needs NumPy.
 
     return BuiltinSchema(folders, findings)
+
+
+def _program(folders: Sequence[Path], options: PlanOptions) -> Program | None:
+    root = options.project or options.root
+    if options.trainer is not None:
+        typed_in = [Path.cwd()] if options.project else []
+        return read_function(options.trainer, [*typed_in, *folders], root)
+    if options.command is not None:
+        return read_command(options.command, folders, root, options.given)
+    return None
 
 
 def _trials(

@@ -10,6 +10,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from mltasks.ids import content_id
 from mltasks.plan import Plan, Requirements
+from mltasks.planning.versions.ignored import without_options
 from mltasks.planning.versions.manifest import trainers_of
 from rayrig_common.errors import InputError
 from rayrig_common.text import missing_file_hint, read_text
@@ -89,7 +90,7 @@ def _texts(file: Path, seen: set[Path]) -> Iterator[str]:
     """Its text, and that of the files which it includes with -r or -c."""
     seen.add(file.resolve())
     if kind_of(file) in ("uv.lock", "pyproject"):
-        yield repr(read_toml(file))
+        yield repr(without_options(read_toml(file)))
         return
     yield (text := read_text(file, "a list of packages"))
     for name in _INCLUDE.findall(text):

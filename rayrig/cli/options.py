@@ -64,6 +64,16 @@ Sample = Annotated[
 ]
 
 # How to run trials: `sweep`, `flow` and `scale`.
+Project = Annotated[
+    Path | None,
+    typer.Option(
+        "--project", metavar="DIR", help="The folder that is shipped, and that trials run in."
+    ),
+]
+NoSettings = Annotated[
+    bool,
+    typer.Option("--no-settings", help="Take no options from rayrig.toml or pyproject.toml."),
+]
 Requirements = Annotated[
     Path | None,
     typer.Option(

@@ -6,7 +6,7 @@ import platform
 import sys
 import tarfile
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from io import BytesIO
 from pathlib import Path
@@ -19,6 +19,7 @@ from mltasks.engine.job import Environment, Job
 from mltasks.ids import content_id
 from mltasks.plan import Plan, Requirements
 from mltasks.planning.requirements import read_requirements
+from mltasks.planning.versions.manifest import trainers_of
 from playbooks.controller import downloads
 from provision.errors import NodeError
 from rayrig.backends.base import Backend
@@ -103,6 +104,7 @@ def import_paths(plan: Plan, lock: Lock | None) -> tuple[str, ...]:
     is_package = not plan.files.keys().isdisjoint(("pyproject.toml", "setup.py", "setup.cfg"))
     has_src = any(name.startswith("src/") for name in plan.files)
     paths = ["src"] * has_src + ["."] if is_package else []
+    paths += _beside_entries(plan)
     for package in lock.local if lock else ():
         assert plan.requirements is not None
         folder = (_base_of(plan.requirements) / package.folder).resolve()
@@ -114,6 +116,19 @@ def import_paths(plan: Plan, lock: Lock | None) -> tuple[str, ...]:
             )
         paths += found
     return tuple(dict.fromkeys(paths))
+
+
+def _beside_entries(plan: Plan) -> Iterator[str]:
+    """For a project that declares no package: where those lie that its trainers may import."""
+    packages = {Path(name).parent for name in plan.files if name.endswith("/__init__.py")}
+    if Path("src") not in packages and any(each.parent == Path("src") for each in packages):
+        yield "src"
+    for trainer in trainers_of(plan).values():
+        for file in (Path(word) for word in trainer.target if word.endswith(".py")):
+            if file.parent in packages:
+                yield str(next(up for up in file.parents if up not in packages))
+            if trainer.kind == "function" and file.parent.name:
+                yield "."
 
 
 def describe(requirements: Requirements) -> str:

@@ -9,6 +9,8 @@ from pathlib import Path
 import msgspec
 
 from mltasks.ids import content_id
+from mltasks.planning.requirements import read_toml
+from mltasks.planning.versions.ignored import without_options
 from rayrig_common.files import atomic_write
 
 CONDA_FILE, PIP_FILE = "conda.txt", "pylock.toml"
@@ -73,6 +75,8 @@ def stamp_of(file: Path) -> str:
     """Changes when the file does. A large wheel is not read for it."""
     if not file.is_file():
         return ""
+    if file.name == "pyproject.toml":
+        return content_id(repr(without_options(read_toml(file))))
     if (status := file.stat()).st_size > _LARGE_BYTES:
         return f"{status.st_size} {status.st_mtime_ns}"
     return hashlib.sha256(file.read_bytes()).hexdigest()

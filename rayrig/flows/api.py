@@ -23,6 +23,7 @@ def flow(
     *,
     out: str | Path | None = None,
     params: Mapping[str, str | float | bool | Path] | None = None,
+    project: str | Path | None = None,
     requirements: str | Path | None = None,
     python: str | None = None,
     env: str | Sequence[str] | Mapping[str, object] | None = None,

@@ -30,6 +30,7 @@ def scale(
     sheet: str | None = None,
     rows: str | None = None,
     sample: int | None = None,
+    project: str | Path | None = None,
     requirements: str | Path | None = None,
     python: str | None = None,
     env: str | Sequence[str] | Mapping[str, object] | None = None,

@@ -27,6 +27,7 @@ def sweep(
     sheet: str | None = None,
     rows: str | None = None,
     sample: int | None = None,
+    project: str | Path | None = None,
     requirements: str | Path | None = None,
     python: str | None = None,
     env: str | Sequence[str] | Mapping[str, object] | None = None,

@@ -66,7 +66,7 @@ def run_flow(
     from mltasks.flows import plan_flow
 
     def planner(request: Request) -> Plan:
-        return request.checked(plan_flow(request.grid, params, request.declared()))
+        return request.checked(plan_flow(request.grid, params, request.declared(), request.root))
 
     return _plan_and_run(request, planner, bring_up, on_progress)
 

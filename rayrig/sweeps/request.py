@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, get_args
 
+from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order, Rules
 from mltasks.engine.journal import Journal
@@ -24,6 +25,7 @@ from rayrig.sweeps.reruns import Ask, Reruns
 from rayrig.sweeps.variables import Env, read_variables, without_secrets
 from rayrig.time_options import parse_deadline, parse_timeout
 from rayrig_common.errors import InputError
+from rayrig_common.text import missing_file_hint
 
 _log = logging.getLogger(__name__)
 
@@ -46,6 +48,7 @@ class Request:
     sheet: str | None = None
     rows: str | None = None
     sample: int | None = None
+    project: Path | None = None
     requirements: Path | None = None
     python: str | None = None
     env: Env | None = field(default=None, repr=False)
@@ -71,7 +74,7 @@ class Request:
         """From the `locals()` of a command or a public function: those that are its options."""
         given = {**arguments, **others}
         options = {field.name: given[field.name] for field in fields(cls) if field.name in given}
-        for name in ("grid", "inventory", "out", "requirements", "env_file"):
+        for name in ("grid", "inventory", "out", "project", "requirements", "env_file"):
             if options.get(name) is not None:
                 options[name] = Path(options[name])
         return cls(**options)
@@ -87,7 +90,17 @@ class Request:
 
     @property
     def planning(self) -> PlanOptions:
-        return PlanOptions(self.trainer, self.command, self.sheet, self.rows, self.sample)
+        return PlanOptions(
+            self.trainer, self.command, self.sheet, self.rows, self.sample, self.root
+        )
+
+    @property
+    def root(self) -> Path | None:
+        if self.project and not self.project.is_dir():
+            raise InputError(
+                f"--project: there is no folder {self.project}.{missing_file_hint(self.project)}"
+            )
+        return self.project and self.project.resolve()
 
     @property
     def reruns(self) -> Reruns:
@@ -143,11 +156,34 @@ def plan_grid(request: Request) -> Plan:
 
 def new_job(request: Request, planner: Planner = plan_grid) -> Job:
     rules, plan = request.rules(), planner(request)
+    out = request.out or Path("runs", request.grid.stem)
+    if request.project is None and (kept := _released_project(plan, out)):
+        _log.warning("%s has results with %s as the project. --project chooses another.", out, kept)
+        plan = planner(replace(request, project=kept))
     for notice in plan.notices:
         _log.warning("%s", notice)
-    out = request.out or Path("runs", request.grid.stem)
     _check_folder(out)
     return _job(plan, rules, out, request.inventory)
+
+
+def _released_project(plan: Plan, out: Path) -> Path | None:
+    """Release 0.1.0 shipped only the trainer's folder, which did if its package was installed."""
+    if plan.steps or plan.trainer.kind != "function" or "/" not in plan.trainer.target[0]:
+        return None
+    file = Path(plan.files[plan.trainer.target[0]])
+    as_released = replace(plan.trainer, target=(file.name, *plan.trainer.target[1:]))
+    for folder in map(SweepFolder, (out, *out.glob("runs/*"))):  # A study has a folder for each.
+        if folder.journal.is_file():
+            with Journal(folder) as journal:
+                last = next(journal.all(Job), None)
+                if (
+                    last
+                    and last.plan.trainer == as_released
+                    and (not last.plan.manifest or any(past.released for past in journal.all(Past)))
+                    and any(attempt.ending == "done" for attempt in journal.latest().values())
+                ):
+                    return file.parent
+    return None
 
 
 def resumed_job(request: Request, folder: SweepFolder) -> Job:

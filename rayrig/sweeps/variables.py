@@ -132,7 +132,7 @@ def _stored_secrets(plan: Plan, variables: Mapping[str, str]) -> Iterator[str]:
         if path.stat().st_size <= _LARGEST_SEARCHED and (name := mask.name_in(path)):
             yield (
                 f"{path} holds the value of {name}, and is stored in the run folder. Take the "
-                "value out of it, or list the file in .gitignore."
+                "value out of it, or list the file in .rayrigignore."
             )
 
 

@@ -16,7 +16,7 @@ from tests import command_line
 from tests.rayrig.scaling.studies import write_study
 
 COMMANDS = typer.main.get_command(build_app()).commands
-ON_SCREEN_ONLY = {"ask_sudo_password", "as_json", "detach", "settings"}
+ON_SCREEN_ONLY = {"ask_sudo_password", "as_json", "no_settings", "detach", "settings"}
 IN_PYTHON_ONLY = {"sudo_password", "on_progress", "params"}
 
 

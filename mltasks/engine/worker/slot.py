@@ -88,7 +88,7 @@ class Slot:
             node_folder.make_room_for(attempt)
             notices.append(
                 f"it was started again, because a trial wrote to {shared}, a shipped file that the "
-                "node's trials shared. If trials do not read it, list it in .gitignore."
+                "node's trials shared. If trials do not read it, list it in .rayrigignore."
             )
         if attempt.ending != "lost":
             attempt = self._collect(attempt, trial, workdir)

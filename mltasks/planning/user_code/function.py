@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from mltasks.engine.worker.runner.own_package import own_package
 from mltasks.plan import Trainer
 from mltasks.planning.user_code.project import Program
 from rayrig_common.errors import InputError
@@ -15,7 +16,7 @@ _SIGNATURE = "Write it as def {}(params, trial), where trial may be left out."
 
 
 def read_function(option: str, folders: Sequence[Path], root: Path | None = None) -> Program:
-    """The function runs in `root` if its file is in there, and otherwise in that file's folder."""
+    """The function runs in `root` if its file is in there. With no `root`, the file decides."""
     file, colon, function = option.rpartition(":")
     if not colon:
         file, function = option, _USUAL_NAME
@@ -30,10 +31,18 @@ def read_function(option: str, folders: Sequence[Path], root: Path | None = None
     module = _parse(file, path)
     _check(file, module, function)
     path = path.parent.resolve() / path.name
-    root = root if root and path.is_relative_to(root) else path.parent
+    root = root or _root_of(path)
+    root = root if path.is_relative_to(root) else path.parent
     name = path.relative_to(root).as_posix()
     arguments = _arguments(dict(_bindings(module)).get(function))
     return Program(Trainer("function", (name, function)), root, (name,), arguments=arguments)
+
+
+def _root_of(file: Path) -> Path:
+    """Its own folder or, if it imports the package that it lies in, the project that has that."""
+    if (package := own_package(file)) is None:
+        return file.parent
+    return package.parent.parent if package.parent.name == "src" else package.parent
 
 
 def _parse(file: str, path: Path) -> ast.Module:

@@ -57,13 +57,13 @@ class Project:
         self._stored: dict[str, StoredFile] = {}
         self._on_nodes: dict[str, Path] = {}
         self._named_by_others: set[str] = set()
-        # The files that a cell names. They are shipped even if .gitignore lists them.
+        # The files that a cell names. They are shipped even if they are ignored.
         self.named = cache(self._find)
 
         entries = [posixpath.normpath(entry) for entry in program.entries]
-        files, empty = contents_of(root)
-        found = {path.relative_to(root).as_posix(): path for path in files}
-        self._empty_folders = frozenset(path.relative_to(root).as_posix() for path in empty)
+        contents = contents_of(root)
+        found = {path.relative_to(root).as_posix(): path for path in contents.files}
+        self._empty_folders = frozenset(p.relative_to(root).as_posix() for p in contents.empty)
         self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
         self._in_project = {path for name in self._files for path in with_folders(name)}
         self.scan = scan_sources(entries, self._files)
@@ -108,6 +108,7 @@ class Project:
             project=frozenset(self._in_project),
             ignored=frozenset(grid.as_posix() for grid in own),
             empty_folders=self._empty_folders,
+            root=self._root,
         )
 
     def _argument(self, word: str) -> str:
@@ -138,7 +139,10 @@ class Project:
             return None
         there, files = found[0], self._without_grid(found[1])
         if not files:
-            self._findings.notice(f"{quoted(text)} is empty or private, so it is not shipped.")
+            self._findings.notice(
+                f"{quoted(text)} is empty or private, so it is not shipped. If .gitignore "
+                "lists its files, a line such as !data/ in .rayrigignore takes them back in."
+            )
             return None
         self._files |= files
         return NamedPath(there)
@@ -168,7 +172,7 @@ class Project:
         if absent:
             self._findings.notice(
                 f"{self._root}: the code names {listing(absent)}, which will not be shipped. "
-                "If trials need it, take it out of .gitignore."
+                f"If trials need it, take it back in with the line !{absent[0]} in .rayrigignore."
             )
 
 

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-
-from pathspec import GitIgnoreSpec
 
 from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.planning.user_code.ignore_files import Ignores
 from mltasks.record import Launch
 from rayrig_common.errors import InputError
 
@@ -43,28 +42,18 @@ _LEASES = re.compile(rb'\[\s*\{\s*"job": "\w+",\s*"machine": ')
 
 
 @dataclass(frozen=True)
-class _Ignores:
-    """One .gitignore file."""
-
-    folder: Path
-    patterns: GitIgnoreSpec
+class Contents:
+    files: list[Path] = field(default_factory=list)  # To ship.
+    empty: list[Path] = field(default_factory=list)  # Folders, such as one for checkpoints.
+    left_out: dict[Path, Path | None] = field(default_factory=dict)  # By which ignore file, if any.
 
 
 def files_under(folder: Path) -> list[Path]:
-    return contents_of(folder)[0]
+    return contents_of(folder).files
 
 
-def contents_of(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The files to ship, and the folders that arrive empty, such as one for checkpoints.
-
-    The folder itself was asked for, so no .gitignore can exclude it.
-    """
-    inherited = _inherited(folder)
-    if any(_ignored(above, inherited, is_folder=True) for above in (folder, *folder.parents)):
-        inherited = []
-    files: list[Path] = []
-    empty: list[Path] = []
-    size = 0
+def contents_of(folder: Path) -> Contents:
+    contents, size = Contents(), 0
     # The project may be the run folder, and then shares `input` with the archives.
     is_shared = folder.name == "input" and SweepFolder(folder.parent).journal.exists()
     home = folder.parent if is_shared else folder
@@ -73,19 +62,19 @@ def contents_of(folder: Path) -> tuple[list[Path], list[Path]]:
     def is_ours(path: Path) -> bool:
         return is_of_run("/".join(path.parts[start:]))
 
-    for path in _walk(folder, inherited, frozenset(), is_ours):
+    for path in _walk(folder, Ignores.above(folder), frozenset(), is_ours, contents.left_out):
         if path.is_dir():
-            empty.append(path)
+            contents.empty.append(path)
             continue
-        files.append(path)
+        contents.files.append(path)
         size += path.stat().st_size
-        if len(files) > MOST_FILES or size > MOST_BYTES:
+        if len(contents.files) > MOST_FILES or size > MOST_BYTES:
             raise InputError(
                 f"{folder}: too much to ship. The limit is {MOST_FILES:,} files and "
                 f"{MOST_BYTES // 2**30} GiB, and it was passed at {path.relative_to(folder)}. List "
-                "what trials do not need in .gitignore, or give the code a folder of its own."
+                "what trials do not need in .rayrigignore, or give the code a folder of its own."
             )
-    return files, empty
+    return contents
 
 
 def may_ship(path: Path) -> bool:
@@ -119,66 +108,34 @@ def _is_secret(path: Path) -> bool:
 
 def _walk(
     folder: Path,
-    ignores: Sequence[_Ignores],
+    ignores: Ignores,
     above: frozenset[Path],
     is_ours: Callable[[Path], bool],
+    left_out: dict[Path, Path | None],
+    folder_by: Path | None = None,
 ) -> Iterator[Path]:
+    """`folder_by` is the file that ignores the folder, if only a part of it is taken back in."""
     real = folder.resolve()
     if any(visited.is_relative_to(real) for visited in above):
         return  # A link that leads back up.
-    ignores = [*ignores, *_read_ignores(folder)]
-    is_empty = bool(above)
+    ignores = ignores.entering(folder)
+    is_empty = bool(above) and not folder_by
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir()
         private = path.name.startswith(".") and real == Path.home()  # Histories, tokens, caches.
-        is_ignored = path.name not in LOCK_FILES and _ignored(path, ignores, is_folder)
-        is_empty &= is_ignored
-        if private or is_ignored or is_ours(path) or not may_ship(path):
-            continue
-        if is_folder:
-            yield from _walk(path, ignores, above | {real}, is_ours)
+        is_lock = path.name in LOCK_FILES and not folder_by
+        by = None if is_lock else ignores.by(path, is_folder, folder_by)
+        is_empty &= by is not None
+        if by and not (is_folder and ignores.reach_into(path)):
+            left_out[path] = by
+        elif private or is_ours(path) or not may_ship(path):
+            left_out[path] = None
+        elif is_folder:
+            yield from _walk(path, ignores, above | {real}, is_ours, left_out, by)
         else:
             yield path
     if is_empty:
         yield folder
-
-
-def _ignored(path: Path, ignores: Sequence[_Ignores], is_folder: bool) -> bool:
-    for ignore in reversed(ignores):
-        if ignore.folder in path.parents:
-            name = path.relative_to(ignore.folder).as_posix() + "/" * is_folder
-            verdict = ignore.patterns.check_file(name).include
-            if verdict is not None:
-                return verdict
-    return False
-
-
-def _inherited(folder: Path) -> list[_Ignores]:
-    """The .gitignore files above the folder, up to the top of its repository."""
-    ignores: list[_Ignores] = []
-    for above in (folder, *folder.parents):
-        if above != folder:
-            ignores = _read_ignores(above) + ignores
-        if os.path.lexists(above / ".git"):
-            return ignores
-    return []
-
-
-def _read_ignores(folder: Path) -> list[_Ignores]:
-    try:
-        lines = (folder / ".gitignore").read_text("utf-8-sig", "surrogateescape").splitlines()
-    except OSError:
-        return []
-    return [_Ignores(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines)))]
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line, where pathspec refuses the whole file."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False
-    return True
 
 
 def run_files_in(root: Path) -> Callable[[str], bool]:

@@ -15,6 +15,7 @@ import yaml
 
 from mltasks.ids import content_id
 from mltasks.planning.python_source import LARGEST_SOURCE, is_docstring, parse_python
+from mltasks.planning.versions.ignored import without_options
 
 _ENV_FILE = re.compile(r"\.env(\.(?!(example|sample|template|dist)$).+)?|\.envrc|[^.].*\.env")
 _REQUIREMENTS = re.compile(r"(^|/)(requirements|constraints)([^/]*|/[^/]+)\.(txt|in)$")
@@ -131,7 +132,7 @@ def _yaml(source: bytes) -> object:
 
 
 def _toml(source: bytes) -> object:
-    return ascii(tomllib.loads(source.decode()))
+    return ascii(without_options(tomllib.loads(source.decode())))
 
 
 def _requirements(source: bytes) -> object:

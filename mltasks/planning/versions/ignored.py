@@ -3,12 +3,16 @@
 import os
 import re
 import stat
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 _MARKDOWN = (".md", ".markdown")
-_NOT_INPUT = re.compile(r"\.gitignore|nohup\.out|\..+\.sw[a-p]|.+~|\.#.+|#.+#")
+_NOT_INPUT = re.compile(
+    r"\.(git|rayrig)ignore|rayrig\.toml|nohup\.out|\..+\.sw[a-p]|.+~|\.#.+|#.+#"
+)
 _OF_A_LAB = ("inventory.yml", "manifest.rspec", "ssh_config", "known_hosts", "id_ed25519.pub")
 _OF_A_STUDY = ("study.json", "versions.msgpack", "scaling.csv")
 _RECORDING = re.compile(r"(.*/)?traces-\d{8}-\d{6}(?=/)|(.*/)?traces(?=/[^/]+/\.progress\.json)")
@@ -31,8 +35,26 @@ def is_markdown(name: str) -> bool:
 
 
 def is_never_input(name: str) -> bool:
-    """Git's list, which shows in what is shipped, and what nohup and editors leave."""
+    """Ignore files, which show in what is shipped; our options; what nohup and editors leave."""
     return _NOT_INPUT.fullmatch(name.rpartition("/")[2]) is not None
+
+
+def without_options(pyproject: dict[str, Any]) -> dict[str, Any]:
+    """A pyproject.toml's content but for [tool.rayrig], which is as the command line."""
+    tools = pyproject.get("tool")
+    if not (isinstance(tools, dict) and "rayrig" in tools):
+        return pyproject
+    rest = {key: value for key, value in pyproject.items() if key != "tool"}
+    others = {key: value for key, value in tools.items() if key != "rayrig"}
+    return {**pyproject, "tool": others} if others else rest
+
+
+def holds_only_options(path: Path) -> bool:
+    if path.name == "pyproject.toml":
+        with suppress(ValueError):
+            content = tomllib.loads(path.read_text("utf-8"))
+            return bool(content) and not without_options(content)
+    return False
 
 
 def logs_among(files: Mapping[str, Path]) -> set[str]:

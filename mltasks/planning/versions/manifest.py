@@ -10,7 +10,13 @@ from mltasks.ids import content_id
 from mltasks.plan import Manifest, Plan, Requirements, Step, StoredFile, Trainer, Trial
 from mltasks.planning.user_code.paths import is_under, with_folders
 from mltasks.planning.versions.digests import digest_of, is_env_file, reads_docstrings
-from mltasks.planning.versions.ignored import is_markdown, is_never_input, logs_among, outputs_among
+from mltasks.planning.versions.ignored import (
+    holds_only_options,
+    is_markdown,
+    is_never_input,
+    logs_among,
+    outputs_among,
+)
 from mltasks.planning.versions.name_search import NameSearch
 from rayrig_common.errors import InputError
 
@@ -31,6 +37,7 @@ class Inputs:
     builtin: Mapping[str, str] = field(default_factory=dict)  # Digests for its trials alone.
     empty_folders: frozenset[str] = frozenset()
     requirements: Requirements | None = None
+    root: Path | None = None  # The project's folder.
 
 
 def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
@@ -42,7 +49,7 @@ def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
     except OSError as error:
         raise InputError(
             f"{error.filename} cannot be read: {error.strerror}. If trials do not need it, list "
-            "it in .gitignore."
+            "it in .rayrigignore."
         ) from None
     search, digest_for = NameSearch(named), _digester(manifest)
     trainers = trainers_of(plan)
@@ -71,6 +78,7 @@ def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
         private={name: path for name, path in paths.items() if is_env_file(name)},
         stored=inputs.stored,
         requirements=inputs.requirements,
+        project=str(inputs.root) if inputs.root else None,
         empty_folders=tuple(sorted(inputs.empty_folders)),
     )
 
@@ -121,7 +129,8 @@ def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manif
     outputs = set(outputs_among(inputs.files))
     files = {name: path for name, path in inputs.files.items() if _counts(name, named, given)}
     prose = {name for name in files if is_markdown(name) and not is_under(name, named)}
-    litter = {name for name in files if is_never_input(name) and name not in named}
+    litter = {name for name in files if is_never_input(name) or holds_only_options(files[name])}
+    litter -= named
     unread = prose | litter | {name for name in files if not _counts(name, named, outputs)}
     # A project's description names its README, and no trial reads that.
     prompts = {name for name in prose if not Path(name).name.lower().startswith("readme")}

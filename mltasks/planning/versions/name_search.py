@@ -28,6 +28,7 @@ _YAML = (".yaml", ".yml")
 _WORD = re.compile(r"[\w.*+@~/{}-]+")
 _VARIABLE = re.compile(r"\$\{\w+\}|\$\w+")
 _COMMENT = re.compile(r"(?m)^\s*(#|//).*")
+_OUR_TABLE = re.compile(rb"(?ms)^\[tool\.rayrig\].*?(?=^\[|\Z)")
 _LAUNCH = re.compile(r"\brayrig +[a-z]+ (.*\\\n)*.*")  # It names a grid, a node list and a log.
 _HOLE = re.compile(r"\{(\w*)(?:[:!][^{}\s]*)?\}|%\d*[sd]")
 _IMPORT = re.compile(r"(?<![\w-])(?:import|from|-m)\s+([\w.]+)")
@@ -67,6 +68,8 @@ class NameSearch:
         try:
             if path.suffix == ".py":
                 return self._in_texts(_python_texts(parse_python(source), self._columns))
+            if path.name == "pyproject.toml":
+                source = _OUR_TABLE.sub(b"", source)
             if path.suffix in _YAML:
                 return self._in_texts(_yaml_texts(source))
         except (SyntaxError, ValueError, RecursionError, yaml.YAMLError):

@@ -7,11 +7,12 @@ import typer
 from typer import Option
 
 from rayrig.cli import options
+from rayrig.cli.settings import WithSettings
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(cls=WithSettings)
 def flow(
     file: Annotated[Path, typer.Argument(metavar="FLOW.yml", help="The list of steps.")],
     inventory: options.OptionalBackend = None,
@@ -22,6 +23,7 @@ def flow(
         list[str] | None,
         Option("--set", metavar="STEP.NAME=VALUE", help="Override one of a step's params."),
     ] = None,
+    project: options.Project = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
     env: options.Env = None,
@@ -36,6 +38,7 @@ def flow(
     detach: options.Detach = False,
     down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
+    no_settings: options.NoSettings = False,
     as_json: options.Json = False,
 ) -> None:
     """Run steps that need each other's outputs, here or on a cluster.

@@ -7,11 +7,12 @@ import typer
 from typer import Option
 
 from rayrig.cli import options
+from rayrig.cli.settings import WithSettings
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(cls=WithSettings)
 def scale(
     grid: options.Grid,
     workers: Annotated[
@@ -37,6 +38,7 @@ def scale(
     sheet: options.Sheet = None,
     rows: options.Rows = None,
     sample: options.Sample = None,
+    project: options.Project = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
     env: options.Env = None,
@@ -49,6 +51,7 @@ def scale(
     keep_results: options.KeepResults = False,
     down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
+    no_settings: options.NoSettings = False,
     as_json: options.Json = False,
 ) -> None:
     """Time a grid on more and more workers, and report the speed-up."""

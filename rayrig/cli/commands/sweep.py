@@ -8,11 +8,12 @@ from typer import Option
 
 from rayrig.cli import options, output
 from rayrig.cli.options import Command, Grid, Json, Rows, Sample, Sheet, Trainer
+from rayrig.cli.settings import WithSettings
 
 app = typer.Typer()
 
 
-@app.command()
+@app.command(cls=WithSettings)
 def plan(
     grid: Grid,
     trainer: Trainer = None,
@@ -20,12 +21,14 @@ def plan(
     sheet: Sheet = None,
     rows: Rows = None,
     sample: Sample = None,
+    project: options.Project = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
+    no_settings: options.NoSettings = False,
     as_json: Json = False,
 ) -> None:
     """Show how a grid is read, and train nothing."""
-    from rayrig.cli.views.plan import show_plan
+    from rayrig.cli.views.plan import shipment, show_plan
     from rayrig.environments.building import Locks
     from rayrig.sweeps.request import Request, plan_grid
 
@@ -38,12 +41,12 @@ def plan(
             {"trial": trial.id, "row": trial.row, "seed": trial.seed, "params": trial.params}
             for trial in planned.trials
         ]
-        output.print_json({"trials": trials})
+        output.print_json({"trials": trials, **shipment(planned)})
     else:
         show_plan(planned)
 
 
-@app.command()
+@app.command(cls=WithSettings)
 def sweep(
     grid: options.Grid,
     inventory: options.OptionalBackend = None,
@@ -55,6 +58,7 @@ def sweep(
     sheet: options.Sheet = None,
     rows: options.Rows = None,
     sample: options.Sample = None,
+    project: options.Project = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
     env: options.Env = None,
@@ -84,6 +88,7 @@ def sweep(
     detach: options.Detach = False,
     down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,
+    no_settings: options.NoSettings = False,
     as_json: options.Json = False,
 ) -> None:
     """Train every row of a grid, here or on a cluster.

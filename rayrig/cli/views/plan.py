@@ -1,19 +1,23 @@
-"""What `plan` prints: a table of the values that differ between trials, and the rest once."""
+"""What `plan` prints: the values that differ between trials, the rest once, and what is shipped."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 from rich.filesize import decimal
 
 from mltasks.placeholders import fill
 from mltasks.plan import Plan, Trial, Value, is_seed
+from mltasks.planning.user_code.paths import as_typed, with_folders
+from mltasks.planning.user_code.shipping import contents_of
 from mltasks.sheets.grid.cells import spelled
 from rayrig.cli import output
-from rayrig.formatting import count
+from rayrig.formatting import count, listed
 
 _MOST_ROWS = 40
+_MOST_FILES = 10
 _WIDEST = 32
 
 
@@ -42,7 +46,64 @@ def show_plan(plan: Plan) -> None:
     if plan.trainer.kind == "command":
         first = shlex.join(fill(plan.trainer.target, plan.trials[0].params))
         output.stdout.print(f"First command: {first}", soft_wrap=True)
-    output.stdout.print(_totals(plan), style="bold", soft_wrap=True)
+    shipped = shipment(plan)
+    for line in _shipment_lines(shipped):
+        output.stdout.print(line, soft_wrap=True)
+    sizes = [file["bytes"] for file in shipped["files"]]
+    output.stdout.print(_totals(plan, sizes), style="bold", soft_wrap=True)
+
+
+def shipment(plan: Plan) -> dict[str, Any]:
+    """The files, the largest first, and what is missing from the folders that are named."""
+    paths = {name: Path(path) for name, path in {**plan.files, **plan.private}.items()}
+    sizes = sorted((-path.stat().st_size, as_typed(name)) for name, path in paths.items())
+    return {
+        "project": plan.project,
+        "files": [{"path": name, "bytes": -size} for size, name in sizes],
+        "left_out": list(_left_out(plan, paths)),
+    }
+
+
+def _left_out(plan: Plan, paths: Mapping[str, Path]) -> Iterator[dict[str, str | None]]:
+    named = {name for trial in plan.trials for name in trial.reads} - paths.keys()
+    folders = {
+        folder: path.parents[depth]
+        for name, path in paths.items()
+        for depth, folder in enumerate(list(with_folders(name))[1:])
+        if folder in named
+    }
+    for name, folder in sorted(folders.items()):
+        for path, by in contents_of(folder).left_out.items():
+            there = f"{name}/{path.relative_to(folder).as_posix()}"
+            if there not in paths and there not in folders and path.name != "__pycache__":
+                yield {
+                    "named": as_typed(name),
+                    "path": as_typed(there) + "/" * path.is_dir(),
+                    "ignored_by": output.short(by) if by else None,
+                }
+
+
+def _shipment_lines(shipped: Mapping[str, Any]) -> Iterator[str]:
+    if shipped["project"] is None:
+        return  # The built-in trainer's prepared datasets have hashes for names.
+    files = shipped["files"]
+    yield f"Shipped from {shipped['project']}, the largest first:"
+    for file in files[:_MOST_FILES]:
+        yield f"{decimal(file['bytes']):>12}  {_name(file['path'])}"
+    if len(files) > _MOST_FILES:
+        yield f"... and {len(files) - _MOST_FILES:,} more; --json lists them all."
+    groups: dict[tuple[str, str | None], list[str]] = {}
+    for each in shipped["left_out"]:
+        groups.setdefault((each["named"], each["ignored_by"]), []).append(_name(each["path"]))
+    for (named, by), names in groups.items():
+        why = f"by {by}" if by else "as private, unreadable or never shipped"
+        yield f"Left out of {_name(named)} {why}: {listed(names, _MOST_FILES)}."
+    if any(by for _, by in groups):
+        yield "A line such as !data/ in .rayrigignore takes files back in."
+
+
+def _name(path: str) -> str:
+    return path if path.isprintable() else ascii(path)
 
 
 def _values(trial: Trial, seeded: bool) -> Mapping[str, Value]:
@@ -58,15 +119,14 @@ def _values(trial: Trial, seeded: bool) -> Mapping[str, Value]:
     return {name: value for name, value in pairs if value is not None}
 
 
-def _totals(plan: Plan) -> str:
+def _totals(plan: Plan, sizes: list[int]) -> str:
     source = Path(plan.source.path).name
     if plan.source.sheet is not None:
         source += f", sheet {plan.source.sheet}"
     trials = count(len({trial.id for trial in plan.trials}), "trial")
     rows = count(len({trial.row for trial in plan.trials}), "row")
-    files = [*plan.files.values(), *plan.private.values()]
-    size = decimal(sum(Path(path).stat().st_size for path in files))
-    return f"{trials} from {rows} of {source}; {count(len(files), 'file')} ({size}) to ship."
+    size = decimal(sum(sizes))
+    return f"{trials} from {rows} of {source}; {count(len(sizes), 'file')} ({size}) to ship."
 
 
 def _differ(one: Value, other: Value) -> bool:

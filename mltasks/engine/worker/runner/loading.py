@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from .context import TrialContext
+from .own_package import own_package
 
 Train = Callable[[dict[str, Any], TrialContext], object]
 
@@ -36,21 +37,30 @@ def load_builtin(packages: list[str]) -> Train:
 
 
 def load_function(file: Path, name: str) -> Train:
-    """Import a file as Python would run it, with its own folder first on the path."""
-    if str(file.parent) not in sys.path:
-        sys.path.insert(0, str(file.parent))
-    # A folder without __init__.py would lose to an installed package of the same name.
-    for package in _OUR_PACKAGES:
-        spec = importlib.machinery.PathFinder.find_spec(package, [str(file.parent)])
-        if spec and spec.loader is None:
-            sys.modules[package] = importlib.util.module_from_spec(spec)
-    function = getattr(_import_file(file.stem, file), name)
+    function = getattr(_import_trainer(file), name)
     signature = inspect.signature(function)
     if "trial" in signature.parameters and _accepts(signature, None, trial=None):
         return lambda params, trial: function(params, trial=trial)
     if _accepts(signature, None, None):
         return lambda params, trial: function(params, trial)
     return lambda params, _: function(params)
+
+
+def _import_trainer(file: Path) -> ModuleType:
+    """As a module of its package if it imports that, and else as Python would run it."""
+    package = own_package(file, within=Path.cwd())
+    first = (package or file).parent
+    if str(first) not in sys.path:
+        sys.path.insert(0, str(first))
+    # A folder without __init__.py would lose to an installed package of the same name.
+    for ours in _OUR_PACKAGES:
+        spec = importlib.machinery.PathFinder.find_spec(ours, [str(first)])
+        if spec and spec.loader is None:
+            sys.modules[ours] = importlib.util.module_from_spec(spec)
+    if package is None:
+        return _import_file(file.stem, file)
+    sys.path.append(str(file.parent))  # Last, so that its datasets.py hides no installed package.
+    return importlib.import_module(".".join(file.relative_to(first).with_suffix("").parts))
 
 
 def _accepts(signature: inspect.Signature, *args: None, **kwargs: None) -> bool:
