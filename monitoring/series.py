@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from monitoring.tables import MEASURES, Table, read_table
+from monitoring.tables import MEASURES, TableName, read_table
 
 Stretch = tuple[float, float]  # From and to, in Unix seconds.
 
 # A shorter gap is only a monitor that is starting, rotating its log or late.
 SHORTEST_GAP_SECONDS = 5
 _LONG_SILENCE_SECONDS = 3600
-_SOURCES: tuple[Table, ...] = ("netdata", "atop", "ray")
+_SOURCES: tuple[TableName, ...] = ("netdata", "atop", "ray")
 
 
 def read_series(folder: Path, stretches: Sequence[Stretch]) -> pd.DataFrame:

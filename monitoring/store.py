@@ -12,7 +12,7 @@ import pandas as pd
 from filelock import FileLock
 
 from monitoring.host import NO_RAW_LOGS
-from monitoring.tables import SCHEMAS, Table, to_csv, write_parquet
+from monitoring.tables import SCHEMAS, TableName, to_csv, write_parquet
 from rayrig_common.files import atomic_write
 
 
@@ -43,7 +43,7 @@ class Store:
         if not (self._folder.parent / NO_RAW_LOGS).exists():
             self._append(name, records if name in self._sizes else header + records)
 
-    def append_rows(self, table: Table, rows: pd.DataFrame) -> None:
+    def append_rows(self, table: TableName, rows: pd.DataFrame) -> None:
         """Add rows whose `time` is in Unix seconds on the node's clock."""
         if rows.empty:
             return

@@ -13,7 +13,7 @@ import pyarrow.parquet
 from monitoring.host import MonitorError
 from rayrig_common.files import atomic_write
 
-Table = Literal["atop", "netdata", "processes", "ray"]
+TableName = Literal["atop", "netdata", "processes", "ray"]
 
 MB = 2**20
 
@@ -47,7 +47,7 @@ _PROCESSES = pa.schema(
         ("written_bytes", pa.int64()),
     ]
 )
-SCHEMAS: Mapping[Table, pa.Schema] = {
+SCHEMAS: Mapping[TableName, pa.Schema] = {
     "atop": _SYSTEM,
     "netdata": _SYSTEM,
     "processes": _PROCESSES,
@@ -64,7 +64,7 @@ def is_network_card(interface: str) -> bool:
     return not _VIRTUAL_INTERFACE.match(interface)
 
 
-def to_csv(rows: pd.DataFrame, table: Table, *, header: bool) -> bytes:
+def to_csv(rows: pd.DataFrame, table: TableName, *, header: bool) -> bytes:
     """Rows whose `time` is in Unix seconds, as lines of the table's CSV file."""
     rows = rows.reindex(columns=SCHEMAS[table].names).round(4)
     rows["time"] = pd.to_datetime(rows["time"], unit="s", utc=True)
@@ -72,7 +72,7 @@ def to_csv(rows: pd.DataFrame, table: Table, *, header: bool) -> bytes:
     return text.encode()
 
 
-def write_parquet(folder: Path, table: Table) -> None:
+def write_parquet(folder: Path, table: TableName) -> None:
     """Copy a table's CSV file to Parquet, a block at a time."""
     with (
         atomic_write(folder / f"{table}.parquet") as draft,
@@ -83,7 +83,7 @@ def write_parquet(folder: Path, table: Table) -> None:
             writer.write_batch(block)
 
 
-def read_table(folder: Path, table: Table) -> pd.DataFrame:
+def read_table(folder: Path, table: TableName) -> pd.DataFrame:
     """One table of a node's folder. It has no rows if the monitor gave none."""
     parquet, csv = folder / f"{table}.parquet", folder / f"{table}.csv"
     path = parquet if parquet.exists() else csv
@@ -101,7 +101,7 @@ def read_table(folder: Path, table: Table) -> pd.DataFrame:
     return frame
 
 
-def _open_csv(path: Path, table: Table) -> pyarrow.csv.CSVStreamingReader:
+def _open_csv(path: Path, table: TableName) -> pyarrow.csv.CSVStreamingReader:
     return pyarrow.csv.open_csv(
         path,
         # A collector may be halfway through the last line.

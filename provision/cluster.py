@@ -59,8 +59,8 @@ class Cluster:
 
     def open_jump_hosts(self, nodes: Sequence[Node]) -> None:
         """Nodes share one connection to their jump host, but only once it is there."""
-        crowds = Counter(node.login.jump for node in nodes)
+        users = Counter(node.login.jump for node in nodes)
         for jump, node in {node.login.jump: node for node in reversed(nodes)}.items():
-            if jump and crowds[jump] > LOGINS_AT_ONCE:
+            if jump and users[jump] > LOGINS_AT_ONCE:
                 with suppress(NodeError):
                     self.connect(node).check_login()

@@ -41,8 +41,8 @@ class LocalShell:
         process = self.popen(argv)
         stdout, stderr = finish(process, str(argv[0]), stdin, timeout)
         if process.returncode:
-            complaint = last_lines(stderr.decode(errors="replace"))
-            raise NodeError(f"{argv[0]} ended with status {process.returncode}: {complaint}")
+            error_text = last_lines(stderr.decode(errors="replace"))
+            raise NodeError(f"{argv[0]} ended with status {process.returncode}: {error_text}")
         return stdout
 
     def popen(self, argv: Argv) -> subprocess.Popen[bytes]:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from mltasks.antenna.data.dataset import Dataset
-    from mltasks.antenna.predictor import Guess
+    from mltasks.antenna.predictor import PredictedCell
     from mltasks.plan import Value
 
 
@@ -116,18 +116,18 @@ def _columns(names: str | Sequence[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
 
 
-def _table(dataset: Dataset, guesses: Sequence[Guess]) -> DataFrame:
+def _table(dataset: Dataset, predicted: Sequence[PredictedCell]) -> DataFrame:
     import pandas as pd
 
     rows = [
         (
-            dataset.user_names[dataset.users[guess.after]],
-            dataset.positions[guess.after] + 1,
-            dataset.cell_names[dataset.next_cells[guess.after]],
-            guess.rank,
-            guess.cell,
-            guess.probability,
+            dataset.user_names[dataset.users[each.after]],
+            dataset.positions[each.after] + 1,
+            dataset.cell_names[dataset.next_cells[each.after]],
+            each.rank,
+            each.cell,
+            each.probability,
         )
-        for guess in guesses
+        for each in predicted
     ]
     return pd.DataFrame(rows, columns=["user", "position", "actual", "rank", "cell", "probability"])

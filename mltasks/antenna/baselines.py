@@ -53,8 +53,8 @@ class _MarkovChain:
         self._best: dict[int, int] = {}
 
     def learn(self, cell: int, successor: int) -> None:
-        count, seniority = self._ranks.get((cell, successor), (0, -len(self._ranks)))
-        rank = self._ranks[cell, successor] = (count + 1, seniority)
+        count, first_seen = self._ranks.get((cell, successor), (0, -len(self._ranks)))
+        rank = self._ranks[cell, successor] = (count + 1, first_seen)
         if rank > self._ranks[cell, self._best.setdefault(cell, successor)]:
             self._best[cell] = successor
 

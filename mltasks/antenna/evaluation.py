@@ -42,11 +42,11 @@ def validation_metrics(dataset: Dataset, split: Split, hits: NDArray[np.bool_]) 
     cells = dataset.cells[targets]
     moves = cells != dataset.cells[targets - 1]
     accuracy = float(hits[:, 0].mean())
-    rivals = asdict(baselines(dataset, targets))
+    baseline_scores = asdict(baselines(dataset, targets))
     return {
         "val_accuracy": accuracy,
-        **rivals,
-        "verdict": _verdict(accuracy, rivals),
+        **baseline_scores,
+        "verdict": _verdict(accuracy, baseline_scores),
         "val_top5_accuracy": float(hits[:, :5].any(axis=1).mean()),
         "val_move_accuracy": float(hits[moves, 0].mean()) if moves.any() else None,
         "val_unseen_share": float(
@@ -58,16 +58,16 @@ def validation_metrics(dataset: Dataset, split: Split, hits: NDArray[np.bool_]) 
 def held_out_metrics(dataset: Dataset, split: Split, hits: NDArray[np.bool_]) -> dict[str, Value]:
     """The model and the baselines on the test part."""
     accuracy = float(hits[:, 0].mean())
-    rivals = asdict(baselines(dataset, split.test.targets, after=split.validation.targets))
+    baseline_scores = asdict(baselines(dataset, split.test.targets, after=split.validation.targets))
     return {
         "test_accuracy": accuracy,
-        **{f"test_{name}": value for name, value in rivals.items()},
-        "test_verdict": _verdict(accuracy, rivals),
+        **{f"test_{name}": value for name, value in baseline_scores.items()},
+        "test_verdict": _verdict(accuracy, baseline_scores),
     }
 
 
-def _verdict(accuracy: float, rivals: dict[str, float]) -> str:
-    name, best = max(rivals.items(), key=lambda rival: rival[1])
+def _verdict(accuracy: float, baseline_scores: dict[str, float]) -> str:
+    name, best = max(baseline_scores.items(), key=lambda score: score[1])
     if accuracy == best:
         return f"ties with {name}"
     points = abs(accuracy - best) * 100

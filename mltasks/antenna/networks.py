@@ -100,12 +100,12 @@ def _sequence_scores(parts: _SeededLayers, window: Any, cells: int) -> Any:
 def _pointer_scores(parts: _SeededLayers, candidates: Any, window: Any, absences: Any) -> Any:
     """The same layers score every candidate. A last score is for the cells that are not listed."""
     settings = parts.settings
-    circumstances = parts.dense(settings.units)(window)
-    x = parts.dense(settings.units)(candidates) + ops.expand_dims(circumstances, 1)
+    window_features = parts.dense(settings.units)(window)
+    x = parts.dense(settings.units)(candidates) + ops.expand_dims(window_features, 1)
     x = parts.dropout()(layers.ReLU()(x))
     widths = [settings.units] * (settings.layers - 1) + [settings.hidden]
     for width in filter(None, widths):
         x = parts.dropout()(parts.dense(width, "relu")(x))
     listed = layers.Flatten()(parts.dense(1)(x)) + absences
-    unlisted = parts.dense(1)(layers.ReLU()(circumstances))
+    unlisted = parts.dense(1)(layers.ReLU()(window_features))
     return layers.Concatenate()([listed, unlisted])

@@ -19,7 +19,7 @@ from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True, slots=True)
-class Guess:
+class PredictedCell:
     """One of the cells that may follow a row."""
 
     after: int  # The row, as an index into the dataset.
@@ -30,8 +30,8 @@ class Guess:
 
 @dataclass(frozen=True)
 class Forecast:
-    upcoming: Sequence[Guess]  # After the last row of each user who has a full window.
-    validation: Sequence[Guess]  # For each validation window.
+    upcoming: Sequence[PredictedCell]  # After the last row of each user who has a full window.
+    validation: Sequence[PredictedCell]  # For each validation window.
     metrics: Mapping[str, Value]  # Empty if there are no validation windows.
 
 
@@ -64,21 +64,21 @@ def forecast(model_file: Path, card: ModelCard, dataset: Dataset, top: int) -> F
         test = encoder.encode(dataset, split.test.targets - 1, split.test.visible)
         metrics |= held_out_metrics(dataset, split, inference.score(test).hits)
     return Forecast(
-        upcoming=list(_guesses(inference, upcoming, ends, top)),
-        validation=list(_guesses(inference, validation, split.validation.targets - 1, top)),
+        upcoming=list(_predicted_cells(inference, upcoming, ends, top)),
+        validation=list(_predicted_cells(inference, validation, split.validation.targets - 1, top)),
         metrics=metrics,
     )
 
 
-def _guesses(
+def _predicted_cells(
     inference: Inference, examples: Examples, last_rows: Integers, top: int
-) -> Iterator[Guess]:
+) -> Iterator[PredictedCell]:
     if not len(examples):
         return
     likeliest = inference.rank(examples, np.arange(len(examples)))
     cells = np.take_along_axis(examples.choices, likeliest.outputs[:, :top], axis=1)
     for window, place in np.argwhere(cells >= 0).tolist():
-        yield Guess(
+        yield PredictedCell(
             after=int(last_rows[window]),
             rank=place + 1,
             cell=examples.names[cells[window, place]],

@@ -22,7 +22,7 @@ from mltasks.antenna.training_loop import training_loop_for
 from mltasks.plan import Value
 
 
-class Trial(Protocol):
+class EngineContext(Protocol):
     """What the trainer needs of the engine."""
 
     dir: Path
@@ -34,7 +34,7 @@ class Trial(Protocol):
     def report(self, epoch: int, **metrics: float) -> None: ...
 
 
-def train(params: Mapping[str, Value], trial: Trial) -> dict[str, Value]:
+def train(params: Mapping[str, Value], trial: EngineContext) -> dict[str, Value]:
     """Train one model. Its metrics and its saved weights are those of its best epoch."""
     settings = Settings.from_params(params)
     device = claim_device(trial.gpus)

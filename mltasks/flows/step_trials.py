@@ -88,14 +88,14 @@ def _parts(
     definition: StepDefinition, flow: Path, root: Path
 ) -> list[tuple[str | None, str | None]]:
     """Each trial's part and file. Until a step has written its files, one trial stands for all."""
-    givers = [match[1] for match in map(_OF_A_STEP.fullmatch, definition.foreach) if match]
-    if givers and len(definition.foreach) > 1:
+    source_steps = [match[1] for match in map(_OF_A_STEP.fullmatch, definition.foreach) if match]
+    if source_steps and len(definition.foreach) > 1:
         raise InputError("foreach takes a single pattern if that is of another step's files.")
-    if givers and givers[0] not in definition.after:
+    if source_steps and source_steps[0] not in definition.after:
         raise InputError(
-            f"foreach has {{{givers[0]}}}, which is not among the step's needs. Add it."
+            f"foreach has {{{source_steps[0]}}}, which is not among the step's needs. Add it."
         )
-    if givers or not definition.foreach:
+    if source_steps or not definition.foreach:
         return [(None, None)]
     found = (file for each in definition.foreach for file in _files(each, flow, root))
     files = list(dict.fromkeys(found))

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Column:
+class GridColumn:
     index: int
     role: Role
     parameter: Parameter
@@ -35,7 +35,7 @@ class Column:
         return choices
 
 
-def read_columns(grid: Grid, table: Table, schema: Schema, findings: Findings) -> list[Column]:
+def read_columns(grid: Grid, table: Table, schema: Schema, findings: Findings) -> list[GridColumn]:
     """A column that the user's code reads and that also speaks to rayrig is listed twice."""
     uses: dict[tuple[Role, str], tuple[int, Parameter]] = {}
     for index, header in table.columns.items():
@@ -67,7 +67,7 @@ def read_columns(grid: Grid, table: Table, schema: Schema, findings: Findings) -
     }
     in_sheet = set().union(*marks.values())
     return [
-        Column(index, role, parameter, Notation.of(marks[index], in_sheet, parameter.whole))
+        GridColumn(index, role, parameter, Notation.of(marks[index], in_sheet, parameter.whole))
         for (role, _), (index, parameter) in uses.items()
     ]
 

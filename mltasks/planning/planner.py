@@ -20,7 +20,7 @@ from mltasks.planning.user_code.project import Program
 from mltasks.planning.user_code.schema import UserCodeSchema
 from mltasks.planning.versions.manifest import Inputs, with_inputs
 from mltasks.s3.copies import local_grid
-from mltasks.sheets.grid.header import Vocabulary
+from mltasks.sheets.grid.header import ExpectedHeader
 from mltasks.sheets.grid.layout import Grid
 from mltasks.sheets.grid.reader import read_grid
 from mltasks.sheets.grid.selection import select_rows
@@ -69,7 +69,7 @@ def _plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
     def knows(header: str) -> bool:
         return schema.knows(header) or controls.control(header) is not None
 
-    grid, sheet_notices = read_grid(path, options.sheet, Vocabulary(knows, schema.suffices))
+    grid, sheet_notices = read_grid(path, options.sheet, ExpectedHeader(knows, schema.suffices))
     selected, row_notices = select_rows(grid, options.rows)
     findings.notice(*sheet_notices, *row_notices)
     grid_rows = list(read_rows(grid, selected, schema, findings))
@@ -82,7 +82,7 @@ def _plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
     findings.raise_problems(grid.sheet)
     if not trials:
         raise InputError(f"{grid.sheet.place()}: no row has a parameter filled in.")
-    _report_twins(trials, grid.sheet, findings)
+    _report_duplicates(trials, grid.sheet, findings)
     notices = findings.notices
     _leave_out(grid, set() if options.sample else selected, schema)
 
@@ -167,15 +167,15 @@ def _trials(
                 )
 
 
-def _report_twins(trials: Sequence[Trial], sheet: Sheet, findings: Findings) -> None:
+def _report_duplicates(trials: Sequence[Trial], sheet: Sheet, findings: Findings) -> None:
     first_rows: dict[str, int] = {}
-    twins = {
+    duplicates = {
         f"{trial.row} (as {first})": None
         for trial in trials
         if (first := first_rows.setdefault(trial.id, trial.row)) != trial.row
     }
-    if twins:
+    if duplicates:
         findings.notice(
-            f"{sheet.place()}: the same work is asked for again in {numbered('row', twins)}. Such "
-            "rows share one result; for separate runs, add a seed or repeats column."
+            f"{sheet.place()}: the same work is asked for again in {numbered('row', duplicates)}. "
+            "Such rows share one result; for separate runs, add a seed or repeats column."
         )

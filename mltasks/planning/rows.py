@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mltasks.plan import Needs, Value
 from mltasks.planning import controls
-from mltasks.planning.columns import Column, read_columns
+from mltasks.planning.columns import GridColumn, read_columns
 from mltasks.planning.findings import Findings
 from mltasks.planning.schema import Schema
 from mltasks.sheets.grid.cells import Choices
@@ -66,7 +66,11 @@ def read_rows(
 
 
 def _read_row(
-    grid: Grid, row: int, columns: Sequence[Column], places: Mapping[str, int], findings: Findings
+    grid: Grid,
+    row: int,
+    columns: Sequence[GridColumn],
+    places: Mapping[str, int],
+    findings: Findings,
 ) -> GridRow:
     cells = grid.cells[row]
     choices: dict[str, Choices] = {}

@@ -19,7 +19,7 @@ _VERDICT = "verdict"
 
 
 @dataclass(frozen=True)
-class Column:
+class ResultColumn:
     name: str
     value: Callable[[TrialResult], Value]
     measured: bool = False  # Whether it may be shown rounded.
@@ -27,36 +27,36 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Columns:
-    leading: dict[str, Column]
-    inputs: list[Column]
-    ranking: Column
-    metrics: list[Column]  # The one that ranks comes first.
-    ranked_by: Column
-    provenance: list[Column]  # What each trial ran with.
-    usage: list[Column]
+class ResultColumns:
+    leading: dict[str, ResultColumn]
+    inputs: list[ResultColumn]
+    ranking: ResultColumn
+    metrics: list[ResultColumn]  # The one that ranks comes first.
+    ranked_by: ResultColumn
+    provenance: list[ResultColumn]  # What each trial ran with.
+    usage: list[ResultColumn]
 
     @property
-    def all(self) -> list[Column]:
+    def all(self) -> list[ResultColumn]:
         results = [self.ranking, *self.metrics, self.ranked_by, *self.provenance, *self.usage]
         return [*self.leading.values(), *self.inputs, *results]
 
 
-def columns_of(record: Record, results: Sequence[TrialResult]) -> Columns:
+def columns_of(record: Record, results: Sequence[TrialResult]) -> ResultColumns:
     taken = {*LEADING, RANKING, *USAGE}
     inputs = _named_apart(_inputs(results), taken, INPUT_MARK)
     metrics = _named_apart(_metrics(record, results), taken, _METRIC_MARK)
     incomplete, ranked_by, *provenance = _named_apart(_renamable(record), taken, _OWN_MARK)
     if any(result.spread for result in results):
         metrics.insert(4, incomplete)  # After the metric, and its mean, spread and seeds.
-    return Columns(
-        leading={name: Column(name, _LEADING[name], name == "seconds") for name in LEADING},
+    return ResultColumns(
+        leading={name: ResultColumn(name, _LEADING[name], name == "seconds") for name in LEADING},
         inputs=inputs,
-        ranking=Column(RANKING, lambda result: result.ranking),
+        ranking=ResultColumn(RANKING, lambda result: result.ranking),
         metrics=metrics,
         ranked_by=ranked_by,
         provenance=provenance,
-        usage=[Column(name, partial(_usage, name), measured=True) for name in USAGE],
+        usage=[ResultColumn(name, partial(_usage, name), measured=True) for name in USAGE],
     )
 
 
@@ -90,44 +90,48 @@ _LEADING: dict[str, Callable[[TrialResult], Value]] = {
 }
 
 
-def _inputs(results: Sequence[TrialResult]) -> list[Column]:
+def _inputs(results: Sequence[TrialResult]) -> list[ResultColumn]:
     params = _filled(result.trial.params for result in results)
-    columns = [Column(name, partial(_parameter, name), parameter=True) for name in params]
+    columns = [ResultColumn(name, partial(_parameter, name), parameter=True) for name in params]
     seeds = [name for name in params if is_seed(name)]
     if seeds or any(result.trial.seed for result in results):
         # Repeats have seeds that no cell gave.
-        seed = Column(seeds[0] if seeds else "seed", lambda result: result.trial.seed)
+        seed = ResultColumn(seeds[0] if seeds else "seed", lambda result: result.trial.seed)
         columns = [*(column for column in columns if column.name != seed.name), seed]
     notes = _filled(result.trial.notes for result in results)
-    return columns + [Column(name, partial(_note, name)) for name in notes]
+    return columns + [ResultColumn(name, partial(_note, name)) for name in notes]
 
 
-def _metrics(record: Record, results: Sequence[TrialResult]) -> list[Column]:
+def _metrics(record: Record, results: Sequence[TrialResult]) -> list[ResultColumn]:
     goal = record.goal.metric if record.goal else None
     names = sorted(
         _filled(result.metrics for result in results),
         key=lambda name: (name != goal, name != _VERDICT),
     )
-    columns = [Column(name, partial(_metric, name), measured=True) for name in names]
+    columns = [ResultColumn(name, partial(_metric, name), measured=True) for name in names]
     if any(result.spread for result in results):
         columns[1:1] = [
-            Column(f"{goal}_mean", lambda o: o.spread.mean if o.spread else None, measured=True),
-            Column(
+            ResultColumn(
+                f"{goal}_mean", lambda o: o.spread.mean if o.spread else None, measured=True
+            ),
+            ResultColumn(
                 f"{goal}_std", lambda o: o.spread.deviation if o.spread else None, measured=True
             ),
-            Column("seeds", lambda o: o.spread.count if o.spread else None),
+            ResultColumn("seeds", lambda o: o.spread.count if o.spread else None),
         ]
     return columns
 
 
-def _renamable(record: Record) -> list[Column]:
+def _renamable(record: Record) -> list[ResultColumn]:
     """The columns that leave their names to the user's own, who may well have a `version`."""
     goal = goal_cell(record.goal)
     return [
-        Column("incomplete", lambda result: result.incomplete),
-        Column("ranked_by", lambda result: goal if result.ranking else None),
-        Column("version", lambda result: result.attempt.version if result.attempt else None),
-        Column("packages", lambda result: result.attempt.packages if result.attempt else None),
+        ResultColumn("incomplete", lambda result: result.incomplete),
+        ResultColumn("ranked_by", lambda result: goal if result.ranking else None),
+        ResultColumn("version", lambda result: result.attempt.version if result.attempt else None),
+        ResultColumn(
+            "packages", lambda result: result.attempt.packages if result.attempt else None
+        ),
     ]
 
 
@@ -137,7 +141,7 @@ def _filled(rows: Iterable[Mapping[str, Value]]) -> list[str]:
     return list({name: None for shape in sorted(shapes, key=len, reverse=True) for name in shape})
 
 
-def _named_apart(columns: Iterable[Column], taken: set[str], mark: str) -> list[Column]:
+def _named_apart(columns: Iterable[ResultColumn], taken: set[str], mark: str) -> list[ResultColumn]:
     renamed = []
     for column in columns:
         name = column.name

@@ -27,20 +27,20 @@ _CONVERSION_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Original:
+class OriginalWorkbook:
     package: Package
     sheet: str | None  # The grid's, unless the grid is lost.
     old_results: range = range(0)  # Its columns that an earlier sweep wrote.
     notices: list[str] = field(default_factory=list)
 
 
-def open_original(grid: Path, source: Source) -> Original:
+def open_original(grid: Path, source: Source) -> OriginalWorkbook:
     try:
         book = open_book(grid, limits.GRID)
         sheet = book.open(source.sheet or "")
     except InputError as error:
         notice = f"{error} So results.xlsx has the results without the grid around them."
-        return Original(Package.empty(), None, notices=[notice])
+        return OriginalWorkbook(Package.empty(), None, notices=[notice])
     row = next(islice(sheet.rows(), source.header_row - 1, None), ())
     header = [text_of(cell) for cell in row]
 
@@ -48,15 +48,15 @@ def open_original(grid: Path, source: Source) -> Original:
         package = Package.empty()
         lines = _text_lines(sheet, source, dropped=result_columns(header))
         package.put_sheet(_SHEET_OF_TEXT, new_sheet(lines, package.styles, source.header_row))
-        return Original(package, _SHEET_OF_TEXT)
+        return OriginalWorkbook(package, _SHEET_OF_TEXT)
     package_or_none = Package.open(grid) or _converted(grid)
     if package_or_none and sheet.name in package_or_none.sheet_names:
-        return Original(package_or_none, sheet.name, result_block(header))
+        return OriginalWorkbook(package_or_none, sheet.name, result_block(header))
     notice = (
         f"results.xlsx has the values of {grid.name}, but not its formatting or formulas. "
         "To keep those, save the grid as xlsx or install LibreOffice."
     )
-    return Original(_values_of(book), sheet.name, result_block(header), [notice])
+    return OriginalWorkbook(_values_of(book), sheet.name, result_block(header), [notice])
 
 
 def _text_lines(sheet: Sheet, source: Source, dropped: set[int]) -> Iterator[Line]:

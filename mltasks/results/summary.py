@@ -18,7 +18,7 @@ FIGURES: Mapping[str, Callable[[Attempt], Value]] = {
 
 
 @dataclass(frozen=True)
-class Summary:
+class CombinationSummary:
     """One combination of a row's values."""
 
     row: int
@@ -27,7 +27,7 @@ class Summary:
     figures: Mapping[str, Spread | None]
 
 
-def summaries_of(record: Record) -> list[Summary]:
+def summaries_of(record: Record) -> list[CombinationSummary]:
     latest, groups = record.latest(), defaultdict(list)
     for trial in record.plan.trials:
         if trial.needs.alone:
@@ -37,11 +37,11 @@ def summaries_of(record: Record) -> list[Summary]:
         done = [a for trial in trials if (a := latest.get(trial.id)) and a.ending == "done"]
         params = {name: value for name, value in trials[0].params.items() if not is_seed(name)}
         figures = {name: Spread.of(map(_finite, map(of, done))) for name, of in FIGURES.items()}
-        summaries.append(Summary(trials[0].row, params, len(done), figures))
+        summaries.append(CombinationSummary(trials[0].row, params, len(done), figures))
     return summaries
 
 
-def summary_table(summaries: Sequence[Summary]) -> list[list[Value]]:
+def summary_table(summaries: Sequence[CombinationSummary]) -> list[list[Value]]:
     """With its header."""
     names = list(dict.fromkeys(name for summary in summaries for name in summary.params))
     figures = [f"{name}_{part}" for name in FIGURES for part in ("mean", "std")]

@@ -43,8 +43,8 @@ def _superseded(plan: Plan, history: Sequence[Past], latest: Mapping[str, Attemp
         return trial.step, work_of(trial, labels.get(trial.step or "", plan.labels))
 
     asked = set(map(work, plan.trials)) if others else set()
-    resting = {t.id for version, t in others if version == plan.version and work(t) not in asked}
-    return list({trial.id: trial for _, trial in others if trial.id not in resting}.values())
+    left_out = {t.id for version, t in others if version == plan.version and work(t) not in asked}
+    return list({trial.id: trial for _, trial in others if trial.id not in left_out}.values())
 
 
 def _rows(

@@ -10,7 +10,7 @@ from typing import IO, TYPE_CHECKING
 
 from mltasks.plan import Trainer, Value
 from mltasks.record import Record
-from mltasks.results.columns import Column, columns_of
+from mltasks.results.columns import ResultColumn, columns_of
 from mltasks.results.trial_results import TrialResult, trial_results_of
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import read_cell, spelled
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def readable_again(columns: Iterable[Column], trainer: Trainer) -> list[Column]:
+def readable_again(columns: Iterable[ResultColumn], trainer: Trainer) -> list[ResultColumn]:
     """The same columns, with quotes around each text that would be read as something else."""
     return [
         replace(column, value=_quoting(column, trainer)) if column.parameter else column
@@ -31,12 +31,16 @@ def readable_again(columns: Iterable[Column], trainer: Trainer) -> list[Column]:
     ]
 
 
-def rows_of(columns: Sequence[Column], results: Iterable[TrialResult]) -> Iterator[list[Value]]:
+def rows_of(
+    columns: Sequence[ResultColumn], results: Iterable[TrialResult]
+) -> Iterator[list[Value]]:
     values = [column.value for column in columns]
     return ([value(result) for value in values] for result in results)
 
 
-def write_csv(file: IO[bytes], columns: Sequence[Column], results: Iterable[TrialResult]) -> None:
+def write_csv(
+    file: IO[bytes], columns: Sequence[ResultColumn], results: Iterable[TrialResult]
+) -> None:
     write_rows(file, chain([[column.name for column in columns]], rows_of(columns, results)))
 
 
@@ -54,7 +58,7 @@ def _guarded(row: Sequence[Value]) -> list[Value]:
     ]
 
 
-def _quoting(column: Column, trainer: Trainer) -> Callable[[TrialResult], Value]:
+def _quoting(column: ResultColumn, trainer: Trainer) -> Callable[[TrialResult], Value]:
     parameter = kinds.text(column.name) if trainer.kind == "builtin" else inferred(column.name, ())
 
     @cache

@@ -12,11 +12,11 @@ from typing import get_args
 from mltasks.ids import content_id
 from mltasks.plan import Trainer, Value
 from mltasks.record import Record, Status
-from mltasks.results.columns import Column, Columns, goal_cell, timestamp
+from mltasks.results.columns import ResultColumn, ResultColumns, goal_cell, timestamp
 from mltasks.results.original import open_original
 from mltasks.results.table import readable_again
 from mltasks.results.trial_results import TrialResult, choice_of
-from mltasks.results.xlsx.cells import Line, Tone
+from mltasks.results.xlsx.cells import Line, RowStyle
 from mltasks.results.xlsx.package import Package
 from mltasks.results.xlsx.sheets import filter_span, new_sheet, with_block
 from mltasks.sheets.grid import result_columns as names
@@ -41,15 +41,15 @@ def _summarise_rows(results: Sequence[TrialResult]) -> dict[int, _RowSummary]:
     return {row: _summary(of_row) for row, of_row in by_row.items()}
 
 
-def _row_columns(columns: Columns, rows: Mapping[int, _RowSummary]) -> list[Column]:
+def _row_columns(columns: ResultColumns, rows: Mapping[int, _RowSummary]) -> list[ResultColumn]:
     """The ranking comes first and the usage last, by which a later reading knows the block."""
-    choice = Column("best of row", lambda result: rows[result.trial.row].choice)
+    choice = ResultColumn("best of row", lambda result: rows[result.trial.row].choice)
     return [
         columns.ranking,
-        Column("status", lambda result: rows[result.trial.row].status),
+        ResultColumn("status", lambda result: rows[result.trial.row].status),
         *([choice] if any(row.choice for row in rows.values()) else []),
         *columns.metrics,
-        Column("error", lambda result: rows[result.trial.row].error),
+        ResultColumn("error", lambda result: rows[result.trial.row].error),
         *(columns.leading[name] for name in ("trial", "node", "seconds")),
         columns.ranked_by,
         *columns.provenance,
@@ -71,7 +71,7 @@ def _summary(results: Sequence[TrialResult]) -> _RowSummary:
 
 
 def build_workbook(
-    grid: Path, record: Record, columns: Columns, results: Sequence[TrialResult]
+    grid: Path, record: Record, columns: ResultColumns, results: Sequence[TrialResult]
 ) -> tuple[Package, list[str]]:
     """The workbook, and notices about anything of the original's that it lacks."""
     source = record.plan.source
@@ -99,21 +99,21 @@ def build_workbook(
     return package, original.notices
 
 
-def _lines(columns: Sequence[Column], results: Iterable[TrialResult]) -> Iterator[Line]:
+def _lines(columns: Sequence[ResultColumn], results: Iterable[TrialResult]) -> Iterator[Line]:
     yield Line([column.name for column in columns], "header")
     values = [column.value for column in columns]
     rounded = [column.measured for column in columns]
     for result in results:
-        yield Line([value(result) for value in values], _tone(result), rounded)
+        yield Line([value(result) for value in values], _row_style(result), rounded)
 
 
-def _tone(result: TrialResult) -> Tone:
+def _row_style(result: TrialResult) -> RowStyle:
     if result.ranking == 1:
         return "best"
     return "failed" if result.status == "failed" else "plain"
 
 
-def _leaderboard(columns: Columns, results: Sequence[TrialResult]) -> Iterator[Line]:
+def _leaderboard(columns: ResultColumns, results: Sequence[TrialResult]) -> Iterator[Line]:
     """The best combinations, each by its best seed, with the parameters that tell them apart."""
     bests = (o for o in results if o.combination and o.trial is o.combination.best)
     leaders = sorted(bests, key=lambda result: result.position)[:_LEADERS]

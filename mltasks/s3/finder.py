@@ -11,7 +11,7 @@ from mltasks.s3.copies import origin_of
 from rayrig_common.errors import InputError
 
 
-class Finder:
+class S3Finder:
     """It asks the server once about each thing, and not at all where no S3 is involved."""
 
     def __init__(self, folders: Sequence[Path]) -> None:

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import yaml
 
 from provision.lab.disk import host_key
-from provision.lab.layout import BASTION, LabMachine, Layout
+from provision.lab.layout import BASTION, LabLayout, LabMachine
 from provision.lab.options import USER
 
 KEY = "id_ed25519"
@@ -16,7 +16,7 @@ SSH_CONFIG, KNOWN_HOSTS = "ssh_config", "known_hosts"
 NAMES = (INVENTORY, MANIFEST, SSH_CONFIG, KNOWN_HOSTS)
 
 
-def describe(layout: Layout, folder: Path) -> dict[str, str]:
+def describe(layout: LabLayout, folder: Path) -> dict[str, str]:
     return {
         INVENTORY: _inventory(layout, folder),
         MANIFEST: _manifest(layout),
@@ -28,7 +28,7 @@ def describe(layout: Layout, folder: Path) -> dict[str, str]:
     }
 
 
-def _inventory(layout: Layout, folder: Path) -> str:
+def _inventory(layout: LabLayout, folder: Path) -> str:
     def group(nodes: list[LabMachine]) -> dict[str, object]:
         return {"hosts": {node.name: variables(node) for node in nodes}}
 
@@ -43,7 +43,7 @@ def _inventory(layout: Layout, folder: Path) -> str:
     return yaml.safe_dump({"all": {"vars": shared, "children": groups}}, sort_keys=False, width=999)
 
 
-def _ssh_config(layout: Layout, folder: Path) -> str:
+def _ssh_config(layout: LabLayout, folder: Path) -> str:
     # Not ProxyJump, which hands this file's path to a shell without quoting it.
     jump = shlex.join(["ssh", "-F", str(folder / SSH_CONFIG)]).replace("%", "%%")
     lines = []
@@ -63,7 +63,7 @@ def _ssh_config(layout: Layout, folder: Path) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _manifest(layout: Layout) -> str:
+def _manifest(layout: LabLayout) -> str:
     """A GENI manifest as jFed saves it. Like a testbed's, it names no key."""
     namespaces = {
         "xmlns": "http://www.geni.net/resources/rspec/3",
@@ -74,8 +74,8 @@ def _manifest(layout: Layout) -> str:
     for machine in layout.nodes:
         node = SubElement(root, "node", client_id=machine.name, exclusive="true")
         services = SubElement(node, "services")
-        for door in filter(None, (layout.bastion, machine)):
-            login = {"hostname": door.login_address, "port": "22", "username": USER}
+        for login_host in filter(None, (layout.bastion, machine)):
+            login = {"hostname": login_host.login_address, "port": "22", "username": USER}
             SubElement(services, "login", login, authentication="ssh-keys")
         if layout.bastion:
             route = {"proxy": _endpoint(layout.bastion), "for": _endpoint(machine)}

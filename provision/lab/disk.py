@@ -9,7 +9,7 @@ from urllib.request import getproxies_environment
 from provision.lab import host
 from provision.lab.hub import NAME_SERVER
 from provision.lab.image import CACHE
-from provision.lab.layout import LabMachine, Layout
+from provision.lab.layout import LabLayout, LabMachine
 from provision.lab.options import USER, Sudo
 
 SUDO_RULES = {Sudo.FREE: "ALL=(ALL:ALL) NOPASSWD: ALL", Sudo.PASSWORD: "ALL=(ALL:ALL) ALL"}
@@ -28,7 +28,7 @@ PIP_AND_CONDA_SETTINGS = ("etc/pip.conf", "etc/conda/.condarc", "etc/conda/conda
 
 
 def write_disk(
-    disk: Path, machine: LabMachine, layout: Layout, public_key: str, settings: dict[str, str]
+    disk: Path, machine: LabMachine, layout: LabLayout, public_key: str, settings: dict[str, str]
 ) -> None:
     """Fill the folder that is laid over the image. `settings` is from `package_settings`."""
     key = host_key(machine)

@@ -57,7 +57,7 @@ def failure(purpose: str, output: str) -> NodeError:
     return NodeError("\n  ".join([f"The lab could not {purpose}:", *last_lines]))
 
 
-def hand_over(path: Path) -> None:
+def chown_to_sudo_user(path: Path) -> None:
     """Give a file to whoever ran sudo, who can then use the lab without it."""
     if "SUDO_UID" in os.environ:
         os.chown(path, int(os.environ["SUDO_UID"]), int(os.environ.get("SUDO_GID", -1)))

@@ -12,7 +12,7 @@ from pathlib import Path
 from provision.errors import NodeError
 from provision.lab import host
 from provision.lab.daemon import Daemon
-from provision.lab.layout import MTU, SLOTS, Layout
+from provision.lab.layout import MTU, SLOTS, LabLayout
 from provision.lab.options import LabOptions
 
 # slirp4netns passes queries for this address on to this machine's resolver.
@@ -35,16 +35,16 @@ class Hub:
     def namespace(self) -> str:
         return f"/proc/{self.pid}/ns/net"
 
-    def start(self, options: LabOptions) -> Layout:
+    def start(self, options: LabOptions) -> LabLayout:
         self._holder.start(["sh", "-c", "echo >&3; exec sleep infinity 3>&-"], namespaces=["--net"])
         layout = self._claim_slot(options)
         self._run("set up its firewall", "nft", "-f", "-", stdin=_ruleset(layout))
-        self._lay_cable(options.delay_ms)
+        self._connect_controller(options.delay_ms)
         self._route(layout)
         if not options.offline:
-            sealed = ("--disable-host-loopback", "--ready-fd=3")
+            flags = ("--disable-host-loopback", "--ready-fd=3")
             self._uplink.start(
-                ["slirp4netns", "--configure", f"--mtu={MTU}", *sealed, str(self.pid), "uplink"]
+                ["slirp4netns", "--configure", f"--mtu={MTU}", *flags, str(self.pid), "uplink"]
             )
         return layout
 
@@ -66,12 +66,12 @@ class Hub:
         )
         return int(json.loads(listing)["nftables"][-1]["counter"]["packets"])
 
-    def _claim_slot(self, options: LabOptions) -> Layout:
+    def _claim_slot(self, options: LabOptions) -> LabLayout:
         """Making the interface is the claim: of two labs that race for a name, one is refused."""
         routes = json.loads(host.run("read the routes", "ip", "-json", "route"))
         taken = [ip_network(route["dst"]) for route in routes if route["dst"] != "default"]
         for slot in SLOTS:
-            layout = Layout(options, slot)
+            layout = LabLayout(options, slot)
             if any(network.subnet_of(layout.network) for network in taken):  # type: ignore[arg-type]
                 continue
             command = f"link add {layout.interface} mtu {MTU} type veth peer name cable mtu {MTU}"
@@ -84,7 +84,7 @@ class Hub:
                 return layout
         raise NodeError("The lab found no free addresses in 10.213.0.0/16. Stop other labs.")
 
-    def _lay_cable(self, delay_ms: int) -> None:
+    def _connect_controller(self, delay_ms: int) -> None:
         """Join the controller's cable to the `outside` bridge, through a slow relay if asked."""
         # A bridge with no hardware address borrows a port's, and loses it with that node.
         self._ip(
@@ -107,7 +107,7 @@ class Hub:
             ]
         )
 
-    def _route(self, layout: Layout) -> None:
+    def _route(self, layout: LabLayout) -> None:
         hub, interface = layout.hub, layout.interface
         here = [
             f"address add {layout.controller}/24 dev {interface}",
@@ -146,11 +146,11 @@ class Hub:
         self._run("set up its network", "ip", "-batch", "-", stdin="\n".join(commands))
 
 
-def _ruleset(layout: Layout) -> str:
+def _ruleset(layout: LabLayout) -> str:
     """The hub's rules for nftables. Offline nodes need none: their hub has no uplink."""
-    doors = [layout.bastion] if layout.bastion else layout.nodes
+    login_hosts = [layout.bastion] if layout.bastion else layout.nodes
     family = "ip6" if layout.options.ipv6 else "ip"
-    addresses = ", ".join(machine.login_address for machine in doors)
+    addresses = ", ".join(machine.login_address for machine in login_hosts)
     return f"""
 table inet hub {{
     counter metadata {{}}

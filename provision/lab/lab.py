@@ -14,15 +14,15 @@ from provision.lab import descriptions, host, machine
 from provision.lab.disk import key_pair, package_settings, write_disk
 from provision.lab.hub import Hub
 from provision.lab.image import base_image
-from provision.lab.layout import LabMachine, Layout
+from provision.lab.layout import LabLayout, LabMachine
 from provision.lab.options import LabOptions
 from provision.ssh.config import SshConfig
 from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)
-class _Record:
-    layout: Layout
+class _SavedLab:
+    layout: LabLayout
     image: str
 
 
@@ -39,7 +39,7 @@ class Lab:
         self.hub = Hub(self._state)
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> LabLayout:
         return self._record().layout
 
     def start(self, options: LabOptions, announce: Callable[[str], None] = lambda _: None) -> None:
@@ -104,7 +104,7 @@ class Lab:
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True)
                 (self.folder / ".gitignore").write_text("*\n")
-                host.hand_over(self.folder)
+                host.chown_to_sudo_user(self.folder)
             # Private, because the disks in it hold programs that their users made setuid.
             self._state.mkdir(mode=0o700, exist_ok=True)
             # Neither git nor a sweep that ships a folder around the lab should take its disks.
@@ -114,7 +114,7 @@ class Lab:
 
     def _start(self, options: LabOptions, image: Path) -> None:
         layout = self.hub.start(options)
-        (self._state / "lab.json").write_bytes(msgspec.json.encode(_Record(layout, str(image))))
+        (self._state / "lab.json").write_bytes(msgspec.json.encode(_SavedLab(layout, str(image))))
         if options.shared:
             (self._state / "shared").mkdir()
             (self._state / "shared").chmod(0o1777)
@@ -129,7 +129,7 @@ class Lab:
         for node_list in (self.inventory, self.manifest):  # These are new machines.
             SshConfig(node_list).forget_host_keys()
         for name in (*descriptions.NAMES, self.key.name, public_key.name):
-            host.hand_over(self.folder / name)
+            host.chown_to_sudo_user(self.folder / name)
 
     def _boot(self, machines: list[LabMachine]) -> None:
         record = self._record()
@@ -160,10 +160,10 @@ class Lab:
         names = ", ".join(each.name for each in machines)
         raise InputError(f'The lab in {self.folder} has no node "{name}". It has {names}.')
 
-    def _record(self) -> _Record:
+    def _record(self) -> _SavedLab:
         if not self.hub.pid:
             raise InputError(f"No lab is running in {self.folder}. Run `rayrig lab start` first.")
-        return msgspec.json.decode((self._state / "lab.json").read_bytes(), type=_Record)
+        return msgspec.json.decode((self._state / "lab.json").read_bytes(), type=_SavedLab)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

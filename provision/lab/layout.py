@@ -37,7 +37,7 @@ def hardware_address(interface: IPv4Interface) -> str:
 
 
 @dataclass(frozen=True)
-class Layout:
+class LabLayout:
     options: LabOptions
     slot: int  # Tells this lab's addresses from those of other labs on the machine.
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from provision.lab.daemon import Daemon
 from provision.lab.hub import Hub
-from provision.lab.layout import MTU, LabMachine, Layout, hardware_address
+from provision.lab.layout import MTU, LabLayout, LabMachine, hardware_address
 
 BOOT_SCRIPT = Path(__file__).with_name("boot.sh")
 NAMESPACES = ("--net", "--mount", "--uts", "--ipc", "--cgroup", "--pid", "--fork")
 
 
-def boot(machine: LabMachine, folder: Path, image: Path, hub: Hub, layout: Layout) -> None:
+def boot(machine: LabMachine, folder: Path, image: Path, hub: Hub, layout: LabLayout) -> None:
     on_node, on_hub = ["link set lo up"], []
     for device, bridge, address in (
         ("eth0", "control", machine.control),

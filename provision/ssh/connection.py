@@ -145,8 +145,8 @@ class NodeConnection(fabric.Connection):  # type: ignore[misc]
             return re.sub("%([hprn%])", lambda token: str(tokens[token[1]]), commands[0])
         return None
 
-    def _unreachable(self, complaint: str) -> UnreachableError:
-        explanation = failures.explain(self._remote.node.login, complaint)
+    def _unreachable(self, error_text: str) -> UnreachableError:
+        explanation = failures.explain(self._remote.node.login, error_text)
         return UnreachableError(f"{self.host} {explanation}")
 
 

@@ -72,15 +72,15 @@ class Remote:
         name = PurePosixPath(argv[0]).name
         process = self.popen(argv)
         stdout, stderr = finish(process, f"{self.node.name}: {name}", stdin, timeout)
-        complaint = stderr.decode(errors="replace")
+        error_text = stderr.decode(errors="replace")
         if process.returncode == _SSH_FAILED:
             raise UnreachableError(
-                f"{self.node.name} {failures.explain(self.node.login, complaint)}"
+                f"{self.node.name} {failures.explain(self.node.login, error_text)}"
             )
         if process.returncode:
             raise NodeError(
                 f"{self.node.name}: {name} ended with status {process.returncode}: "
-                + failures.last_lines(complaint)
+                + failures.last_lines(error_text)
             )
         return stdout
 
@@ -119,20 +119,20 @@ class Remote:
             try:
                 return self._log_in(self.node.login, argv, options)
             except _LoginError as error:
-                login, complaint = self._first_failure(error)
-            fault = (login, bool(failures.DENIED.search(complaint)))
-            if fault in tried or not self._remedy(login, complaint):
+                login, error_text = self._first_failure(error)
+            fault = (login, bool(failures.DENIED.search(error_text)))
+            if fault in tried or not self._try_to_fix(login, error_text):
                 jump = "" if login == self.node.login else "'s jump host"
-                explanation = failures.explain(login, complaint)
+                explanation = failures.explain(login, error_text)
                 raise UnreachableError(f"{self.node.name}{jump} {explanation}")
             tried.add(fault)
 
-    def _remedy(self, login: Login, complaint: str) -> bool:
+    def _try_to_fix(self, login: Login, error_text: str) -> bool:
         """Whether there was something to do that makes another try worthwhile."""
-        if failures.CHANGED_KEY.search(complaint) and self.config.accepts_changed_keys:
+        if failures.CHANGED_KEY.search(error_text) and self.config.accepts_changed_keys:
             self.config.unpin(login)
             return True
-        return bool(failures.DENIED.search(complaint)) and agent.unlock(self.key_files(login))
+        return bool(failures.DENIED.search(error_text)) and agent.unlock(self.key_files(login))
 
     def _log_in(self, login: Login, argv: Argv, options: Sequence[str]) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
@@ -162,15 +162,15 @@ class Remote:
 
     def _first_failure(self, error: "_LoginError") -> tuple[Login, str]:
         """The hop at fault. OpenSSH drops a jump host's complaints, so that is tried alone."""
-        login, complaint = error.args
-        if login.jump and not failures.DENIED.search(complaint):
+        login, error_text = error.args
+        if login.jump and not failures.DENIED.search(error_text):
             try:
                 self._log_in(login.jump, ["true"], ()).communicate()
             except _LoginError as earlier:
                 # A gateway that forwards but gives no shell fails too, without a complaint.
                 if failures.is_known(earlier.args[1]):
                     return self._first_failure(earlier)
-        return login, complaint
+        return login, error_text
 
 
 class _LoginError(Exception):

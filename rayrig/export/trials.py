@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mltasks.plan import Trial
 from mltasks.record import Attempt, Record
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 from rayrig.report.trial_files import read_columns
 
 
@@ -42,9 +42,7 @@ class FinishedTrial:
 
 
 def finished_trials(folder: Path, record: Record) -> Iterator[FinishedTrial]:
-    for entry in Run.of(record).entries:
-        if entry.latest and entry.status not in ("pending", "running"):
-            results = {k: float(v) for k, v in entry.metrics.items() if isinstance(v, int | float)}
-            yield FinishedTrial(
-                entry.trial, entry.latest, folder / "trials" / entry.trial.id, results
-            )
+    for view in RunView.of(record).trials:
+        if view.latest and view.status not in ("pending", "running"):
+            results = {k: float(v) for k, v in view.metrics.items() if isinstance(v, int | float)}
+            yield FinishedTrial(view.trial, view.latest, folder / "trials" / view.trial.id, results)

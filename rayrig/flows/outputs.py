@@ -48,7 +48,7 @@ def _write_sweep(folder: SweepFolder, state: StepState, grid: Source, flow: Reco
     """What `rayrig sweep` would have written for this step."""
     from mltasks.results.writing import write_results
     from rayrig.report import write_report
-    from rayrig.report.run_view import Run
+    from rayrig.report.run_view import RunView
 
     home = folder.root / "sweeps" / state.step.name
     (home / "input").mkdir(parents=True, exist_ok=True)
@@ -61,7 +61,9 @@ def _write_sweep(folder: SweepFolder, state: StepState, grid: Source, flow: Reco
     plan = Plan(grid, state.step.trainer, state.trials, labels=state.step.labels)
     record = Record(plan, state.goal, attempts, flow.launches)
     # The steps before it are not its start-up.
-    starts = ((period.attempts[0].started, period.machines) for period in Run.of(record).periods)
+    starts = (
+        (period.attempts[0].started, period.machines) for period in RunView.of(record).periods
+    )
     record = replace(record, launches=[Launch(at, at, machines) for at, machines in starts])
     write_report(home, record)
     return write_results(home, record)

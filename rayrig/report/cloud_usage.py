@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from provision.cloud.leases import Lease
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class CloudUsage:
     hours_at_peak: float  # Had every job kept that many from its start to its end.
 
 
-def cloud_usage(run: Run) -> CloudUsage | None:
+def cloud_usage(run: RunView) -> CloudUsage | None:
     if not (leases := run.leases):
         return None
     changes = Counter(lease.since for lease in leases)

@@ -10,20 +10,20 @@ from mltasks.record import Record
 from rayrig.formatting import duration, figure, percent, setting
 from rayrig.report.efficiency import efficiency
 from rayrig.report.page import write_page
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 from rayrig.report.winner import find_winner
 
 
 @dataclass(frozen=True)
 class RunComparison:
     goal: Goal | None
-    runs: Mapping[str, Run]  # By name, all ranked by the one goal.
+    runs: Mapping[str, RunView]  # By name, all ranked by the one goal.
 
     @classmethod
     def of(cls, records: Mapping[str, Record], goal: Goal | None = None) -> "RunComparison":
         """By default the goal is the first run's."""
         goal = goal or next((record.goal for record in records.values() if record.goal), None)
-        return cls(goal, {name: Run.of(replace(r, goal=goal)) for name, r in records.items()})
+        return cls(goal, {name: RunView.of(replace(r, goal=goal)) for name, r in records.items()})
 
     def facts(self) -> dict[str, list[str]]:
         """Each fact, for every run."""
@@ -51,22 +51,22 @@ def write_comparison(path: Path, comparison: RunComparison) -> None:
     )
 
 
-def _facts(run: Run) -> dict[str, str]:
+def _facts(run: RunView) -> dict[str, str]:
     winner, used = find_winner(run), efficiency(run)
-    done = sum(entry.status == "done" for entry in run.entries)
+    done = sum(view.status == "done" for view in run.trials)
     facts = {}
     if run.goal and winner:
         facts[f"Best {run.goal.metric}"] = figure(winner.value)
         facts["Direction"] = run.goal.way
-        facts["Best trial"] = winner.entry.label
-        if winner.entry.spread:
-            facts["Its seeds"] = winner.combination.incomplete or str(winner.entry.spread.count)
+        facts["Best trial"] = winner.view.label
+        if winner.view.spread:
+            facts["Its seeds"] = winner.combination.incomplete or str(winner.view.spread.count)
         if incomplete := sum(bool(ranked.incomplete) for ranked, _ in run.combinations):
             facts["Incomplete combinations"] = f"{incomplete:,}"
         if winner.baselines:
             facts["Best baseline"] = figure(winner.baselines[0].value)
     return facts | {
-        "Trials done": f"{done:,} of {len(run.entries):,}",
+        "Trials done": f"{done:,} of {len(run.trials):,}",
         "Nodes": str(len(run.machines)),
         "Slots": str(used.slots),
         "Time": duration(run.seconds),
@@ -81,13 +81,13 @@ def _side_by_side(columns: Sequence[Mapping[str, str]]) -> dict[str, list[str]]:
     return {name: [column.get(name, "-") for column in columns] for name in names}
 
 
-def _progress(run: Run) -> list[tuple[float, float]]:
+def _progress(run: RunView) -> list[tuple[float, float]]:
     """The best combination's mean so far, by the seconds that the sweep had run, up to its end."""
 
     def elapsed(time: float) -> float:
         return sum(max(0, min(time, period.ended) - period.requested) for period in run.periods)
 
-    ended = {entry.trial.id: entry.attempts[-1].finished or 0 for entry in run.ranked}
+    ended = {view.trial.id: view.attempts[-1].finished or 0 for view in run.ranked}
     steps: list[tuple[float, float]] = []
     for ranked, _ in run.combinations:  # Each counts only if it came before all better ones.
         if ranked.incomplete and ranked.rank > 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mltasks.record import Attempt
 from rayrig.report.nodes import Load, NodeView
-from rayrig.report.run_view import Run, end_of
+from rayrig.report.run_view import RunView, end_of
 
 PHASES = {
     "setup": "Set-up",
@@ -44,7 +44,7 @@ class Efficiency:
         return self.phases[phase] / total if total else 0
 
 
-def efficiency(run: Run, node: NodeView | None = None) -> Efficiency:
+def efficiency(run: RunView, node: NodeView | None = None) -> Efficiency:
     """Of one node, or of all."""
     machines = [node.machine] if node else run.machines
     attempts = [attempt for machine in machines for attempt in run.attempts_on[machine.name]]
@@ -65,7 +65,7 @@ def length(attempt: Attempt) -> float:
     return end_of(attempt) - attempt.started
 
 
-def _phases(run: Run, names: set[str]) -> dict[str, float]:
+def _phases(run: RunView, names: set[str]) -> dict[str, float]:
     phases = dict.fromkeys(PHASES, 0.0)
     for period in run.periods:
         slots = {m.name: m.slots for m in period.machines if m.name in names}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rayrig.formatting import count, duration, figure, listed, percent, size
 from rayrig.report.efficiency import efficiency, length
 from rayrig.report.nodes import NodeView
-from rayrig.report.run_view import Run, end_of
+from rayrig.report.run_view import RunView, end_of
 from rayrig.report.winner import find_winner
 
 # Less time than this is too little to judge by, and too little to be worth saving.
@@ -22,10 +22,10 @@ class ReportFinding:
 
 
 Nodes = Sequence[NodeView]
-Rule = Callable[[Run, Nodes], Iterator[ReportFinding]]
+Rule = Callable[[RunView, Nodes], Iterator[ReportFinding]]
 
 
-def find(run: Run, nodes: Nodes) -> list[ReportFinding]:
+def find(run: RunView, nodes: Nodes) -> list[ReportFinding]:
     rules: list[Rule] = [_baseline_wins, _silent_nodes, _swapping]
     if not run.alone:  # These judge the use of slots, which whole-cluster trials ignore.
         rules += [_other_work, _too_many_threads, _idle_nodes, _slow_nodes]
@@ -37,7 +37,7 @@ def _names(nodes: Nodes) -> str:
     return listed([node.name for node in nodes])
 
 
-def _baseline_wins(run: Run, _: Nodes) -> Iterator[ReportFinding]:
+def _baseline_wins(run: RunView, _: Nodes) -> Iterator[ReportFinding]:
     winner = find_winner(run)
     if winner and winner.lead is not None and winner.lead <= 0:
         best = winner.baselines[0]
@@ -50,13 +50,13 @@ def _baseline_wins(run: Run, _: Nodes) -> Iterator[ReportFinding]:
         )
 
 
-def _silent_nodes(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _silent_nodes(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     if silent := [node for node in nodes if node.gaps]:
         seconds = sum(end - start for node in silent for start, end in node.gaps)
         lost = {a.trial for node in silent for a in node.attempts if a.ending == "lost"}
         evidence = f"Neither monitor has a sample for {duration(seconds)}."
         if lost:
-            redone = sum(e.status == "done" for e in run.entries if e.trial.id in lost)
+            redone = sum(e.status == "done" for e in run.trials if e.trial.id in lost)
             evidence += f" {count(len(lost), 'trial')} lost there, {redone:,} finished on a retry."
         yield ReportFinding(
             f"{_names(silent)} went silent",
@@ -65,11 +65,11 @@ def _silent_nodes(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
         )
 
 
-def _swapping(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _swapping(_: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     swapped = {node.name: node.load.swapped_out_mb or 0 for node in nodes if node.load}
-    if culprits := [name for name, megabytes in swapped.items() if megabytes >= 100]:
+    if swapping := [name for name, megabytes in swapped.items() if megabytes >= 100]:
         yield ReportFinding(
-            f"{listed(culprits)} ran short of memory",
+            f"{listed(swapping)} ran short of memory",
             f"{size(sum(swapped.values()))} went out to swap, which slows every trial there.",
             "Use fewer --slots, or smaller batches.",
         )
@@ -86,7 +86,7 @@ def _others_share(node: NodeView) -> float:
     return others if full.cpu_share >= 0.9 and others >= 0.3 else 0
 
 
-def _other_work(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _other_work(_: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     if shared := [node for node in nodes if _others_share(node)]:
         yield ReportFinding(
             f"Other work competed for the CPU of {_names(shared)}",
@@ -97,7 +97,7 @@ def _other_work(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
         )
 
 
-def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _too_many_threads(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     advice = "Have the trainer start no more threads or workers than OMP_NUM_THREADS says."
     crowding = {
         node.name: full.load / node.machine.cpus
@@ -121,7 +121,7 @@ def _too_many_threads(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
         )
 
 
-def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _idle_nodes(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     rows = [efficiency(run, node) for node in nodes if node.machine.slots]
     silent = {node.name for node in nodes if node.gaps}
     idle = [
@@ -132,7 +132,7 @@ def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
         and row.name not in silent
     ]
     if idle:
-        slots, trials = sum(row.slots for row in rows), len(run.entries)
+        slots, trials = sum(row.slots for row in rows), len(run.trials)
         yield ReportFinding(
             f"{listed([row.name for row in idle])} stood mostly idle",
             f"The slots there had no trial for {percent(min(row.idle_share for row in idle))} of "
@@ -143,7 +143,7 @@ def _idle_nodes(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
         )
 
 
-def _slow_nodes(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _slow_nodes(_: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     # Trials differ in length, so only many of them say something about their node.
     paces = {
         node.name: statistics.median(done)
@@ -160,28 +160,28 @@ def _slow_nodes(_: Run, nodes: Nodes) -> Iterator[ReportFinding]:
         )
 
 
-def _straggler(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _straggler(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     if run.is_running or not run.periods or sum(node.machine.slots for node in nodes) < 2:
         return
     period = run.periods[-1]
     *others, last = sorted(period.attempts, key=end_of)
     alone = period.ended - max(last.started, end_of(others[-1])) if others else 0
     if alone >= max(ENOUGH_SECONDS, (period.ended - period.scheduling) / 4):
-        entry = next(entry for entry in run.entries if entry.trial.id == last.trial)
+        view = next(view for view in run.trials if view.trial.id == last.trial)
         yield ReportFinding(
-            f"{entry.label} held up the end",
+            f"{view.label} held up the end",
             f"It ran alone on {last.node} for the last {duration(alone)}, "
             f"{percent(alone / (period.ended - period.scheduling))} of the time after set-up.",
             "Give that row more cores, or cap every trial with --timeout.",
         )
 
 
-def _room_for_slots(run: Run, nodes: Nodes) -> Iterator[ReportFinding]:
+def _room_for_slots(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     working = [node for node in nodes if node.attempts]
     fits = [_slots_that_fit(node) for node in working]
     slots = [node.machine.slots for node in working]
     # --slots holds for every node, so each must have room, and trials must have been waiting.
-    if working and min(fits) >= 1.5 * max(slots) and len(run.entries) >= 2 * sum(slots):
+    if working and min(fits) >= 1.5 * max(slots) and len(run.trials) >= 2 * sum(slots):
         cpu = max(node.load_when_full.cpu_share for node in working if node.load_when_full)
         yield ReportFinding(
             "There is room for more slots",

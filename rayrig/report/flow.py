@@ -12,7 +12,7 @@ from rayrig.flows.table import row_of
 from rayrig.report.efficiency import length
 from rayrig.report.nodes import view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 from rayrig.report.trial_files import read_log_tail
 
 _LOG_BYTES = 3_000
@@ -22,10 +22,10 @@ _PICTURE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+x
 
 def write_flow_report(folder: Path, record: Record, steps: Sequence[StepState]) -> None:
     """Write `folder/report.html` from the record, `steps/`, `trials/` and `traces/`."""
-    run = Run.of(record)
+    run = RunView.of(record)
     rows = list(map(row_of, steps))
     data = {
-        "steps": [standing.step.name for standing in steps],
+        "steps": [state.step.name for state in steps],
         "attempts": list(_attempts(run, steps)),
         "periods": [(period.requested, period.scheduling, period.ended) for period in run.periods],
         "nodes": [
@@ -51,11 +51,11 @@ def write_flow_report(folder: Path, record: Record, steps: Sequence[StepState]) 
     )
 
 
-def _attempts(run: Run, steps: Sequence[StepState]) -> Iterator[dict[str, Any]]:
+def _attempts(run: RunView, steps: Sequence[StepState]) -> Iterator[dict[str, Any]]:
     trials = {
-        trial.id: (index, f"row {trial.row}" if standing.step.grid else trial.part)
-        for index, standing in enumerate(steps)
-        for trial in standing.trials
+        trial.id: (index, f"row {trial.row}" if state.step.grid else trial.part)
+        for index, state in enumerate(steps)
+        for trial in state.trials
     }
     for attempt in (attempt for period in run.periods for attempt in period.attempts):
         step, part = trials[attempt.trial]
@@ -74,7 +74,7 @@ def _attempts(run: Run, steps: Sequence[StepState]) -> Iterator[dict[str, Any]]:
 
 def _pictures(folder: Path, steps: Sequence[StepState]) -> Iterator[tuple[str, str]]:
     """The first few pictures among the final steps' outputs, each as its path and a data URL."""
-    needed = {name for standing in steps for name in standing.step.after}
+    needed = {name for state in steps for name in state.step.after}
     last = [folder / "steps" / each.step.name for each in steps if each.step.name not in needed]
     files = (file for outputs in last for file in sorted(outputs.glob("*")) if file.is_file())
     shown = [

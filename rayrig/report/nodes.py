@@ -11,7 +11,7 @@ import pandas as pd
 
 from mltasks.record import Attempt, Machine
 from monitoring.series import Stretch, gaps, read_series, seconds_of
-from rayrig.report.run_view import Run, end_of
+from rayrig.report.run_view import RunView, end_of
 
 # The most points to draw for all nodes together, and for one node.
 _POINTS, _POINTS_OF_A_NODE = 50_000, 4_000
@@ -109,7 +109,7 @@ class NodeView:
         return self.machine.name
 
 
-def view_nodes(folder: Path, run: Run) -> list[NodeView]:
+def view_nodes(folder: Path, run: RunView) -> list[NodeView]:
     """Reads one node's traces at a time, and keeps only their summary."""
     names = [machine.name for machine in run.machines]
     # A node that never reached the scheduler still has traces worth showing.
@@ -120,7 +120,7 @@ def view_nodes(folder: Path, run: Run) -> list[NodeView]:
     return views if any(view.lines for view in views) else [replace(v, gaps=[]) for v in views]
 
 
-def _view(traces: Path, run: Run, machine: Machine, nodes: int) -> NodeView:
+def _view(traces: Path, run: RunView, machine: Machine, nodes: int) -> NodeView:
     stretches = [(period.requested, period.ended) for period in run.periods]
     series = read_series(traces, stretches)
     attempts = run.attempts_on.get(machine.name, [])

@@ -8,53 +8,53 @@ from typing import Any
 from mltasks.plan import Value
 from mltasks.record import Attempt
 from mltasks.results.ranking import Ranked
-from rayrig.report.run_view import Run, TrialView
+from rayrig.report.run_view import RunView, TrialView
 from rayrig.report.trial_files import read_curve, read_log_tail
 
 # Size budgets for all trials together, then for one trial. The best trials and the first failures
 # always get the full budget of one trial.
 _CURVE_NUMBERS, _LOG_BYTES = 300_000, 1_000_000
 _MOST_CURVE_NUMBERS, _MOST_LOG_BYTES = 1_500, 6_000
-_FAVOURED = 50
+_IN_FULL = 50
 
 
-def trials_payload(folder: Path, run: Run) -> dict[str, Any]:
-    entries = run.entries
-    metrics = list(dict.fromkeys(name for entry in entries for name in entry.metrics))
-    failed = [entry for entry in entries if entry.status == "failed"]
-    favoured = {entry.trial.id for entry in [*entries[:_FAVOURED], *failed[:_FAVOURED]]}
+def trials_payload(folder: Path, run: RunView) -> dict[str, Any]:
+    trials = run.trials
+    metrics = list(dict.fromkeys(name for view in trials for name in view.metrics))
+    failed = [view for view in trials if view.status == "failed"]
+    in_full = {view.trial.id for view in [*trials[:_IN_FULL], *failed[:_IN_FULL]]}
     goal = run.goal.metric if run.goal else None
     number_of = {ranked.best.id: number for number, (ranked, _) in enumerate(run.combinations)}
 
-    def trial(entry: TrialView) -> dict[str, Any]:
-        files = folder / "trials" / entry.trial.id
-        sharers = 1 if entry.trial.id in favoured else len(entries)
+    def trial(view: TrialView) -> dict[str, Any]:
+        files = folder / "trials" / view.trial.id
+        sharers = 1 if view.trial.id in in_full else len(trials)
         numbers = min(_CURVE_NUMBERS // sharers, _MOST_CURVE_NUMBERS)
         log_bytes = min(_LOG_BYTES // sharers, _MOST_LOG_BYTES)
         return {
-            "id": entry.trial.id,
-            "label": entry.label,
-            "rows": entry.rows,
-            "status": entry.status,
-            "rank": entry.rank,
-            "combination": number_of.get(entry.combination.best.id) if entry.combination else None,
-            "alone": entry.trial.needs.alone,
-            "params": [_exact(entry.trial.params.get(name)) for name in run.varied],
-            "metrics": [_rounded(entry.metrics.get(name)) for name in metrics],
+            "id": view.trial.id,
+            "label": view.label,
+            "rows": view.rows,
+            "status": view.status,
+            "rank": view.rank,
+            "combination": number_of.get(view.combination.best.id) if view.combination else None,
+            "alone": view.trial.needs.alone,
+            "params": [_exact(view.trial.params.get(name)) for name in run.varied],
+            "metrics": [_rounded(view.metrics.get(name)) for name in metrics],
             "curve": read_curve(files / "curve.csv", numbers, goal),
             "log": read_log_tail(files / "log.txt", log_bytes),
-            "error": ((entry.latest and entry.latest.error) or "")[: 2 * log_bytes],
+            "error": ((view.latest and view.latest.error) or "")[: 2 * log_bytes],
         }
 
-    shared = entries[0].trial.params if entries else {}
-    index_of = {entry.trial.id: index for index, entry in enumerate(entries)}
+    shared = trials[0].trial.params if trials else {}
+    index_of = {view.trial.id: index for index, view in enumerate(trials)}
     attempts = (attempt for period in run.periods for attempt in period.attempts)
     return {
         "varied": run.varied,
         "fixed": [(k, _exact(v)) for k, v in shared.items() if k not in [*run.varied, "name"]],
         "metrics": metrics,
         "combinations": _packed(_combination(ranked) for ranked, _ in run.combinations),
-        "trials": _packed(map(trial, entries)),
+        "trials": _packed(map(trial, trials)),
         "attempts": _packed(_attempt(attempt, index_of[attempt.trial]) for attempt in attempts),
     }
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mltasks.plan import Value
 from rayrig.formatting import setting
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 
 _MOST_LEVELS, _RANGES, _MOST_PARAMETERS = 10, 5, 12
 
@@ -21,12 +21,12 @@ class Effect:
     explained: float | None  # The share of the metric's variance; None if each level has one trial.
 
 
-def effects(run: Run) -> list[Effect]:
+def effects(run: RunView) -> list[Effect]:
     """The effects of the parameters that matter most, strongest first."""
-    results = np.array([run.result(entry) for entry in run.ranked])
+    results = np.array([run.result(view) for view in run.ranked])
     found = []
     for name in run.varied:
-        levels, level_of = _levels([entry.trial.params.get(name) for entry in run.ranked])
+        levels, level_of = _levels([view.trial.params.get(name) for view in run.ranked])
         if 1 < len(levels) <= 2 * _MOST_LEVELS:
             found.append(Effect(name, levels, level_of, _explained(results, np.array(level_of))))
     return sorted(found, key=lambda effect: -(effect.explained or 0))[:_MOST_PARAMETERS]

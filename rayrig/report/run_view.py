@@ -57,16 +57,16 @@ class Period:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunView:
     source: Source
     goal: Goal | None
-    entries: Sequence[TrialView]  # Best first, then the unranked in the sheet's order.
+    trials: Sequence[TrialView]  # Best first, then the unranked in the sheet's order.
     periods: Sequence[Period]
     leases: Sequence[Lease] = ()  # Empty, unless rayrig rented the machines.
 
     @classmethod
-    def of(cls, record: Record, leases: Sequence[Lease] = ()) -> "Run":
-        return cls(record.plan.source, record.goal, _entries(record), _periods(record), leases)
+    def of(cls, record: Record, leases: Sequence[Lease] = ()) -> "RunView":
+        return cls(record.plan.source, record.goal, _trial_views(record), _periods(record), leases)
 
     def held(self, node: str, start: float, end: float) -> float:
         """For how many seconds of a span the sweep had a node. Only a rented node can lack some."""
@@ -76,15 +76,15 @@ class Run:
 
     @cached_property
     def ranked(self) -> list[TrialView]:
-        return [entry for entry in self.entries if entry.rank]
+        return [view for view in self.trials if view.rank]
 
     @cached_property
     def combinations(self) -> list[tuple[Ranked, TrialView]]:
         """Those that are ranked, best first, each with its best seed."""
         return [
-            (entry.combination, entry)
-            for entry in self.ranked
-            if entry.combination and entry.combination.best.id == entry.trial.id
+            (view.combination, view)
+            for view in self.ranked
+            if view.combination and view.combination.best.id == view.trial.id
         ]
 
     @cached_property
@@ -103,12 +103,12 @@ class Run:
     @cached_property
     def alone(self) -> set[str]:
         """The trials that hold every slot of every node while they run."""
-        return {entry.trial.id for entry in self.entries if entry.trial.needs.alone}
+        return {view.trial.id for view in self.trials if view.trial.needs.alone}
 
     @cached_property
     def varied(self) -> list[str]:
         """The parameters in which trials differ."""
-        every = [entry.trial.params for entry in self.entries]
+        every = [view.trial.params for view in self.trials]
         names = dict.fromkeys(name for params in every for name in params if name != "name")
         return [name for name in names if len({repr(params.get(name)) for params in every}) > 1]
 
@@ -118,12 +118,12 @@ class Run:
 
     @property
     def is_running(self) -> bool:
-        return any(entry.status == "running" for entry in self.entries)
+        return any(view.status == "running" for view in self.trials)
 
-    def result(self, entry: TrialView) -> float:
-        """The goal's metric of a ranked entry."""
+    def result(self, view: TrialView) -> float:
+        """The goal's metric of a ranked trial."""
         assert self.goal
-        return float(entry.metrics[self.goal.metric] or 0)
+        return float(view.metrics[self.goal.metric] or 0)
 
 
 def end_of(attempt: Attempt) -> float:
@@ -132,22 +132,22 @@ def end_of(attempt: Attempt) -> float:
     return attempt.finished
 
 
-def _entries(record: Record) -> list[TrialView]:
-    attempts, twins = defaultdict(list), defaultdict(list)
+def _trial_views(record: Record) -> list[TrialView]:
+    attempts, by_id = defaultdict(list), defaultdict(list)
     for attempt in record.attempts:
         attempts[attempt.trial].append(attempt)
-    for outcome in sorted(trial_results_of(record), key=lambda outcome: outcome.position):
-        twins[outcome.trial.id].append(outcome)
+    for result in sorted(trial_results_of(record), key=lambda result: result.position):
+        by_id[result.trial.id].append(result)
     return [
         TrialView(
             first.trial,
-            [outcome.trial.row for outcome in (first, *others)],
+            [result.trial.row for result in (first, *others)],
             attempts[first.trial.id],
             first.ranking,
             first.spread,
             first.combination,
         )
-        for first, *others in twins.values()
+        for first, *others in by_id.values()
     ]
 
 

@@ -19,7 +19,7 @@ from rayrig.report.nodes import kinds_of_machine, view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 from rayrig.report.page_data import trials_payload
 from rayrig.report.parameter_effects import effects
-from rayrig.report.run_view import Run, TrialView
+from rayrig.report.run_view import RunView, TrialView
 from rayrig.report.winner import find_winner
 
 _SCRIPTS = (
@@ -37,13 +37,13 @@ HEADINGS = {
 
 def write_report(folder: Path, record: Record) -> None:
     """Write `folder/report.html` from the record, `trials/` and `traces/`."""
-    run = Run.of(record, read_leases(folder))
+    run = RunView.of(record, read_leases(folder))
     nodes = view_nodes(folder, run)
-    winner, rental = find_winner(run), cloud_usage(run)
+    winner, cloud = find_winner(run), cloud_usage(run)
     settings = settings_of(record)
     data = {
         "goal": run.goal,
-        "podium": winner.bars if winner else [],
+        "leaders": winner.bars if winner else [],
         "effects": effects(run),
         "settings": settings,
         "periods": [(period.requested, period.scheduling, period.ended) for period in run.periods],
@@ -51,7 +51,7 @@ def write_report(folder: Path, record: Record) -> None:
             {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
             for n in nodes
         ],
-        "rented": rental.steps if rental else [],
+        "rented": cloud.steps if cloud else [],
         **trials_payload(folder, run),
     }
     workers = [node for node in nodes if node.machine.slots]
@@ -63,9 +63,9 @@ def write_report(folder: Path, record: Record) -> None:
         title=PurePath(record.plan.source.path).name,
         run=run,
         plan=record.plan,
-        statuses=Counter(entry.status for entry in run.entries),
+        statuses=Counter(view.status for view in run.trials),
         winner=winner,
-        has_repeats=any(entry.spread for entry in run.ranked),
+        has_repeats=any(view.spread for view in run.ranked),
         incomplete=sum(bool(ranked.incomplete) for ranked, _ in run.combinations),
         settings=settings,
         headings=HEADINGS,
@@ -75,7 +75,7 @@ def write_report(folder: Path, record: Record) -> None:
         phases=PHASES,
         overall=efficiency(run),
         efficiencies=[efficiency(run, node) for node in workers],
-        rental=rental,
+        cloud=cloud,
         failures=failures(run),
         hardware=kinds_of_machine(run.machines),
         hashes=hashes(folder, run),
@@ -86,46 +86,46 @@ def write_report(folder: Path, record: Record) -> None:
 class Failure:
     cause: str  # The error message of its first trial.
     recovered: bool  # A later attempt finished.
-    entries: Sequence[TrialView]
+    trials: Sequence[TrialView]
     nodes: Sequence[str]
 
 
-def failures(run: Run) -> list[Failure]:
+def failures(run: RunView) -> list[Failure]:
     """Failures that no retry made good come first; within that, the commonest come first."""
     groups = defaultdict(list)
-    for entry in sorted(run.entries, key=lambda entry: entry.trial.row):
-        for attempt in entry.attempts:
+    for view in sorted(run.trials, key=lambda view: view.trial.row):
+        for attempt in view.attempts:
             if attempt.ending in ("failed", "lost"):
                 cause = attempt.error or "No cause was recorded."
-                recovered = entry.status in ("done", "stopped")
+                recovered = view.status in ("done", "stopped")
                 # Messages that differ only in their numbers have one cause.
-                groups[re.sub(r"\d+", "0", cause), recovered].append((cause, entry, attempt.node))
+                groups[re.sub(r"\d+", "0", cause), recovered].append((cause, view, attempt.node))
     found = [
         Failure(
             cause=cases[0][0],
             recovered=recovered,
-            entries=list({entry.trial.id: entry for _, entry, _ in cases}.values()),
+            trials=list({view.trial.id: view for _, view, _ in cases}.values()),
             nodes=sorted({node for _, _, node in cases}),
         )
         for (_, recovered), cases in groups.items()
     ]
-    return sorted(found, key=lambda failure: (failure.recovered, -len(failure.entries)))
+    return sorted(found, key=lambda failure: (failure.recovered, -len(failure.trials)))
 
 
 @dataclass(frozen=True)
-class Setting:
+class SystemGridRow:
     label: str
     runs: int
     figures: Mapping[str, Spread | None]
 
 
-def settings_of(record: Record) -> Sequence[Setting]:
+def settings_of(record: Record) -> Sequence[SystemGridRow]:
     """The rows that each had the whole cluster, labelled by the values in which they differ."""
     summaries = summaries_of(record)
     names = dict.fromkeys(name for summary in summaries for name in summary.params)
     varied = [name for name in names if len({repr(s.params.get(name)) for s in summaries}) > 1]
     return [
-        Setting(
+        SystemGridRow(
             ", ".join(f"{name} {setting(s.params.get(name))}" for name in varied) or f"Row {s.row}",
             s.runs,
             s.figures,
@@ -134,7 +134,7 @@ def settings_of(record: Record) -> Sequence[Setting]:
     ]
 
 
-def hashes(folder: Path, run: Run) -> Mapping[str, str]:
+def hashes(folder: Path, run: RunView) -> Mapping[str, str]:
     """Of the inputs. Taken from the run folder, since the user's own files may have changed."""
     found = {}
     grid = folder / "input" / PurePath(run.source.path).name
@@ -142,10 +142,10 @@ def hashes(folder: Path, run: Run) -> Mapping[str, str]:
         found["Grid's SHA-256"] = hashlib.sha256(grid.read_bytes()).hexdigest()
     datasets = {
         f"{PurePath(str(trial.params.get('dataset'))).name} {PurePath(trial.data).stem}"
-        for trial in (entry.trial for entry in run.entries)
+        for trial in (view.trial for view in run.trials)
         if trial.data  # A prepared dataset's file name is the hash of its content.
     }
     if datasets:
         found["Datasets, as read"] = ", ".join(sorted(datasets))
-    names = " ".join(sorted(entry.trial.id for entry in run.entries))
+    names = " ".join(sorted(view.trial.id for view in run.trials))
     return found | {"Fingerprint": hashlib.sha256(names.encode()).hexdigest()[:24]}

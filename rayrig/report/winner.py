@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mltasks.results.ranking import Ranked
-from rayrig.report.run_view import Run, TrialView
+from rayrig.report.run_view import RunView, TrialView
 
 # The built-in trainer scores these on the windows that give its `val_accuracy`.
 _BASELINES = {"repeat_last": "Repeat last", "markov": "Markov", "markov_online": "Online Markov"}
@@ -21,7 +21,7 @@ class Bar:
 
 @dataclass(frozen=True)
 class Winner:
-    entry: TrialView  # Its best seed.
+    view: TrialView  # Its best seed.
     combination: Ranked
     among: int  # The ranked combinations.
     baselines: Sequence[Bar]  # Best first.
@@ -37,7 +37,7 @@ class Winner:
         return self.value - self.baselines[0].value if self.baselines else None
 
 
-def find_winner(run: Run) -> Winner | None:
+def find_winner(run: RunView) -> Winner | None:
     if not run.goal or not run.ranked:
         return None
     combination, best = run.combinations[0]
@@ -49,7 +49,7 @@ def find_winner(run: Run) -> Winner | None:
     ]
     baselines.sort(key=lambda bar: -bar.value)
     leaders = [
-        Bar(entry.label, ranked.mean, entry.trial.id, ranked.incomplete)
-        for ranked, entry in run.combinations[: _BARS - len(baselines)]
+        Bar(view.label, ranked.mean, view.trial.id, ranked.incomplete)
+        for ranked, view in run.combinations[: _BARS - len(baselines)]
     ]
     return Winner(best, combination, len(run.combinations), baselines, leaders + baselines)

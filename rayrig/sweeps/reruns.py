@@ -11,7 +11,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.plan import Plan
 from mltasks.planning.user_code.paths import as_typed
-from mltasks.planning.versions.changes import Change
+from mltasks.planning.versions.changes import FileChange
 from mltasks.planning.versions.comparison import FINISHED, Comparison, compare
 from mltasks.planning.versions.earlier_plans import (
     earlier_plan_of,
@@ -39,7 +39,7 @@ class Reruns:
     keep_results: bool = False
     ask: Ask | None = None  # None: say so, and run them again.
 
-    def vouches(self, outdated: str, changes: Iterable[Change]) -> bool:
+    def vouches(self, outdated: str, changes: Iterable[FileChange]) -> bool:
         """Tell the user of the outdated work, and give whether it is to be kept."""
         cause = f"{_sentence(changes)}. That outdates {outdated}"
         if self.keep_results:
@@ -133,7 +133,7 @@ def _outdated(found: Comparison, *, is_remote: bool) -> str:
     return " and ".join(parts)
 
 
-def _sentence(changes: Iterable[Change]) -> str:
+def _sentence(changes: Iterable[FileChange]) -> str:
     """Such as `Changed: a.py and b.py; added: c.csv`."""
     ordered = sorted(changes)
     groups = (

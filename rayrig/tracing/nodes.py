@@ -31,8 +31,8 @@ def collect_traces(
         return collect(traces / name, _monitors(remote), span, skew=skew, final=final)
 
     notices = []
-    for name, outcome in cluster.on_each(visit).items():
-        problems = [str(outcome)] if isinstance(outcome, NodeError) else outcome
+    for name, result in cluster.on_each(visit).items():
+        problems = [str(result)] if isinstance(result, NodeError) else result
         notices += [f"The traces of {name} are incomplete. {problem}" for problem in problems]
         if final:
             save_parquet(traces / name)

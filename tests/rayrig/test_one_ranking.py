@@ -23,7 +23,7 @@ from mltasks.plan import Plan, Source, Step, Trainer, Trial
 from mltasks.record import Attempt
 from mltasks.results.writing import write_results
 from rayrig.report import RunComparison
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 from rayrig.report.winner import find_winner
 from rayrig.sweeps.tally import Tally
 from tests import command_line
@@ -195,19 +195,19 @@ def test_all_outputs_agree_on_any_record(tmp_path_factory, cells, direction, dat
     record = read_record(out)
     write_results(out, record)
     ranks = expected_ranks(trials, latest, 1 if direction == "min" else -1)
-    run = Run.of(record)
+    run = RunView.of(record)
     assert {r["trial"]: int(r["ranking"]) for r in read_results(out) if r["ranking"]} == ranks
-    assert {entry.trial.id: entry.rank for entry in run.ranked} == ranks
+    assert {view.trial.id: view.rank for view in run.ranked} == ranks
 
     flow = step_states(replace(job, plan=as_flow(plan, str(goal))), latest)["tune"]
     _, *leaders = load_workbook(out / "results.xlsx")["rayrig leaderboard"].values
     in_order = [(ranked.rank, ranked.best.id) for ranked in flow.ranking]
     assert [(rank, id_) for rank, _, id_, *_ in leaders] == in_order
-    assert [(entry.rank, entry.trial.id) for _, entry in run.combinations] == in_order
+    assert [(view.rank, view.trial.id) for _, view in run.combinations] == in_order
     assert (live is None) == (not ranks)
     if live:
         winner = find_winner(run)
         assert ranks[live.trial] == 1
-        assert live.trial == flow.best().id == winner.entry.trial.id
+        assert live.trial == flow.best().id == winner.view.trial.id
         assert live.trial == find_model(out).file.read_text()
         assert live.value == winner.value == flow.ranking[0].mean

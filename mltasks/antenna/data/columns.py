@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mltasks.antenna.data.dataset import Integers
-from mltasks.antenna.data.layout import Layout
+from mltasks.antenna.data.layout import DatasetLayout
 from mltasks.sheets.tables.sheet import Cell, Row, Unsaved, text_of
 
 _BATCH_ROWS = 1024
@@ -24,7 +24,7 @@ class TextColumns:
     overlong: Integers  # Indices of those with more values than the header has names.
 
 
-def read_columns(layout: Layout) -> TextColumns:
+def read_columns(layout: DatasetLayout) -> TextColumns:
     used = (layout.cell, layout.user, layout.time, layout.date, layout.row_id, layout.area)
     wanted = sorted(set().union(*used, layout.workday, layout.month))
     chunks: dict[int, list[pa.Array]] = {column: [] for column in wanted}

@@ -30,7 +30,7 @@ _CALENDAR = _names("year month day hour minute second")
 
 
 @dataclass(frozen=True)
-class Layout:
+class DatasetLayout:
     """Where a dataset stands in its file. Columns are counted from 0."""
 
     sheet: Sheet
@@ -49,7 +49,7 @@ class Layout:
         return "+".join(self.header[column] for column in columns)
 
 
-def find_layouts(book: Book, options: DatasetOptions) -> list[Layout]:
+def find_layouts(book: Book, options: DatasetOptions) -> list[DatasetLayout]:
     """The sheets that have the most of the columns asked for; at least one."""
     layouts = []
     for name in book.visible:
@@ -71,11 +71,13 @@ def _headers(sheet: Sheet) -> Iterator[tuple[int, list[str]]]:
         yield index, [text_of(cell) for cell in row]
 
 
-def _completeness(layout: Layout) -> int:
+def _completeness(layout: DatasetLayout) -> int:
     return bool(layout.user or layout.row_id) + bool(layout.time)
 
 
-def _layout(sheet: Sheet, row: int, header: list[str], options: DatasetOptions) -> Layout | None:
+def _layout(
+    sheet: Sheet, row: int, header: list[str], options: DatasetOptions
+) -> DatasetLayout | None:
     keys = [key_of(name) for name in header]
 
     def usual(names: Sequence[str]) -> tuple[int, ...]:
@@ -87,7 +89,7 @@ def _layout(sheet: Sheet, row: int, header: list[str], options: DatasetOptions) 
     calendar = tuple(keys.index(name) for name in _CALENDAR if name in keys)
     if not all(name in keys for name in _CALENDAR[:3]):
         calendar = ()
-    return Layout(
+    return DatasetLayout(
         sheet,
         row,
         header,

@@ -11,7 +11,7 @@ from mltasks.antenna.data.columns import TextColumns, read_columns
 from mltasks.antenna.data.dataset import Integers
 from mltasks.antenna.data.dates import DateError
 from mltasks.antenna.data.labels import MISSING, Labels, is_missing, read_labels
-from mltasks.antenna.data.layout import Layout
+from mltasks.antenna.data.layout import DatasetLayout
 from mltasks.antenna.data.times import Times, read_times
 from mltasks.antenna.data.timestamps import has_zone
 from rayrig_common.errors import InputError
@@ -37,7 +37,7 @@ class ParsedRows:
     notices: Sequence[str]
 
 
-def parse_rows(layout: Layout) -> ParsedRows:
+def parse_rows(layout: DatasetLayout) -> ParsedRows:
     place = layout.sheet.place()
     columns = read_columns(layout)
     count = len(columns.rows)
@@ -95,7 +95,7 @@ def parse_rows(layout: Layout) -> ParsedRows:
     )
 
 
-def _not_found(layout: Layout, role: str, effect: str) -> str:
+def _not_found(layout: DatasetLayout, role: str, effect: str) -> str:
     names = listing((quoted(name) for name in layout.header if name), most=30)
     return (
         f"{layout.sheet.place()}: no {role} column was found, so {effect}. If there is one, name "
@@ -103,7 +103,7 @@ def _not_found(layout: Layout, role: str, effect: str) -> str:
     )
 
 
-def _times(layout: Layout, columns: TextColumns) -> tuple[tuple[int, ...], Times]:
+def _times(layout: DatasetLayout, columns: TextColumns) -> tuple[tuple[int, ...], Times]:
     """The columns that gave the times, and the times."""
     if not layout.time:
         return (), Times(np.zeros(len(columns.rows)), real=False)
@@ -124,7 +124,7 @@ def _times(layout: Layout, columns: TextColumns) -> tuple[tuple[int, ...], Times
     return used, times
 
 
-def _read_times(layout: Layout, columns: TextColumns, used: Sequence[int]) -> Times:
+def _read_times(layout: DatasetLayout, columns: TextColumns, used: Sequence[int]) -> Times:
     try:
         return read_times([(layout.header[column], columns.texts[column]) for column in used])
     except DateError as error:
@@ -154,7 +154,9 @@ def _ranks(names: Sequence[str]) -> Integers:
     return np.argsort(sorted(range(len(names)), key=lambda code: (len(names[code]), names[code])))
 
 
-def _rounded_numbers(layout: Layout, columns: TextColumns, used: Sequence[int]) -> Iterator[str]:
+def _rounded_numbers(
+    layout: DatasetLayout, columns: TextColumns, used: Sequence[int]
+) -> Iterator[str]:
     for column in used:
         texts = columns.texts[column]
         if not pc.any(pc.match_substring(texts, "+")).as_py():  # Far quicker than the pattern.
@@ -170,7 +172,7 @@ def _rounded_numbers(layout: Layout, columns: TextColumns, used: Sequence[int]) 
 
 
 def _missing_offsets(
-    layout: Layout, columns: TextColumns, used: Sequence[int], times: Times, usable: Integers
+    layout: DatasetLayout, columns: TextColumns, used: Sequence[int], times: Times, usable: Integers
 ) -> Iterator[str]:
     """A time without an offset is taken as UTC, which is unlikely among others that have one."""
     ahead = (times.local != times.values)[usable]
@@ -188,7 +190,7 @@ def _missing_offsets(
         )
 
 
-def _shared_cell_ids(layout: Layout, columns: TextColumns, cells: Labels) -> Iterator[str]:
+def _shared_cell_ids(layout: DatasetLayout, columns: TextColumns, cells: Labels) -> Iterator[str]:
     """A network numbers its cells anew in each area."""
     if not layout.area:
         return

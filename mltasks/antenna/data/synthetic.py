@@ -59,10 +59,10 @@ def _sightings(days: int, rng: random.Random) -> Iterator[tuple[datetime, _Cross
     town = [(x, y) for x in range(_TOWN_WIDTH) for y in range(_TOWN_WIDTH)]
     home = rng.choice(town)
     far = [(x, y) for x, y in town if 6 <= abs(x - home[0]) + abs(y - home[1]) <= 9]
-    work, *haunts = rng.sample(far, 3)
+    work, *favourites = rng.sample(far, 3)
     for day in range(days):
         midnight = _FIRST_DAY + timedelta(days=day)
-        goal = work if _is_workday(midnight) else rng.choice(haunts)
+        goal = work if _is_workday(midnight) else rng.choice(favourites)
         way = _way(home, goal)
         for hour, crossings in ((8, way[1:]), (17, way[-2::-1])):
             time = midnight + timedelta(hours=hour, minutes=rng.randint(-40, 40))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from mltasks.antenna.data.dataset import Array, Dataset, Integers
 from mltasks.antenna.pointer.counts import EventCounter
-from mltasks.antenna.pointer.history import DAY, HABITS, History
+from mltasks.antenna.pointer.history import COUNT_RULES, DAY, PhoneHistory
 
 CANDIDATES = 24
 
@@ -19,15 +19,15 @@ def describe(
     dataset: Dataset, last_rows: Integers, n_steps: int, visible: NDArray[np.bool_]
 ) -> list[Array]:
     """The candidates after each of these rows, followed by the network's three inputs."""
-    history = History(dataset, visible)
-    counters = [history.count(habit) for habit in HABITS]
+    history = PhoneHistory(dataset, visible)
+    counters = [history.count(rule) for rule in COUNT_RULES]
     chunks = np.array_split(last_rows, len(last_rows) // _WINDOWS_AT_ONCE + 1)
     described = [_describe(history, counters, rows, n_steps) for rows in chunks]
     return [np.concatenate(arrays) for arrays in zip(*described, strict=True)]
 
 
 def _describe(
-    history: History,
+    history: PhoneHistory,
     counters: Sequence[tuple[EventCounter, Integers]],
     rows: Integers,
     n_steps: int,
@@ -35,7 +35,7 @@ def _describe(
     candidates = _candidates(history, counters, rows)
     window = history.dataset.windows(rows + 1, n_steps)
     of_candidate: list[Array] = [candidates == cells[:, None] for cells in window.T]
-    of_window = list(_circumstances(history, rows, n_steps))
+    of_window = list(_window_features(history, rows, n_steps))
     for counter, situations in counters:
         evidence = counter.evidence(situations[rows], history.turns[rows], candidates)
         of_candidate += [
@@ -53,13 +53,13 @@ def _describe(
 
 
 def _candidates(
-    history: History, counters: Sequence[tuple[EventCounter, Integers]], rows: Integers
+    history: PhoneHistory, counters: Sequence[tuple[EventCounter, Integers]], rows: Integers
 ) -> Integers:
     """The present cell, then the habits' proposals in turn, without repeats and padded with -1."""
     proposals, ranks = [history.dataset.cells[rows, None]], [np.zeros(1)]
-    for habit, (counter, situations) in zip(HABITS, counters, strict=True):
-        proposals.append(counter.latest(situations[rows], history.turns[rows], habit.proposes))
-        ranks.append(np.linspace(0, 1, habit.proposes, endpoint=False))
+    for rule, (counter, situations) in zip(COUNT_RULES, counters, strict=True):
+        proposals.append(counter.latest(situations[rows], history.turns[rows], rule.proposes))
+        ranks.append(np.linspace(0, 1, rule.proposes, endpoint=False))
     cells = np.hstack(proposals)[:, np.argsort(np.concatenate(ranks), kind="stable")]
 
     by_cell = np.argsort(cells, axis=1, kind="stable")
@@ -70,7 +70,7 @@ def _candidates(
     return np.take_along_axis(np.where(unwanted, -1, cells), kept, axis=1)
 
 
-def _circumstances(history: History, rows: Integers, n_steps: int) -> Iterator[Array]:
+def _window_features(history: PhoneHistory, rows: Integers, n_steps: int) -> Iterator[Array]:
     """The phone's recent pace, how long it has stayed, and the time of day and of the week."""
     times, positions = history.times, history.dataset.positions[rows]
     for back in range(n_steps):

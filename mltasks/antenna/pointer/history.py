@@ -19,7 +19,7 @@ Link = Literal["step", "move", "leap", "move back", "leap back"]
 
 
 @dataclass(frozen=True)
-class Habit:
+class CountRule:
     """In rows that agree with the window's last row on these facts, where did the link lead?"""
 
     facts: tuple[str, ...]
@@ -27,29 +27,29 @@ class Habit:
     proposes: int = 0  # How many of its latest outcomes compete to be candidates.
 
 
-HABITS = (
-    Habit(("user",), "move", proposes=24),
-    Habit(("user",), "step"),
-    Habit(("user", "day"), "step"),
-    Habit(("user", "weekend", "watch"), "step", proposes=6),
-    Habit(("user", "cell"), "step"),
-    Habit(("user", "cell"), "move", proposes=24),
-    Habit(("user", "cell"), "leap", proposes=8),
-    Habit(("user", "cell"), "move back", proposes=8),
-    Habit(("user", "cell"), "leap back", proposes=4),
-    Habit(("user", "cell", "watch"), "step"),
-    Habit(("user", "origin"), "move", proposes=4),
-    Habit(("user", "cell", "origin"), "move", proposes=12),
-    Habit(("user", "cell", "origin", "origin's origin"), "move", proposes=6),
-    Habit(("cell", "stay"), "step"),
-    Habit(("cell",), "move", proposes=16),
-    Habit(("cell",), "leap", proposes=4),
-    Habit(("cell",), "move back", proposes=8),
-    Habit(("cell", "origin"), "move", proposes=12),
+COUNT_RULES = (
+    CountRule(("user",), "move", proposes=24),
+    CountRule(("user",), "step"),
+    CountRule(("user", "day"), "step"),
+    CountRule(("user", "weekend", "watch"), "step", proposes=6),
+    CountRule(("user", "cell"), "step"),
+    CountRule(("user", "cell"), "move", proposes=24),
+    CountRule(("user", "cell"), "leap", proposes=8),
+    CountRule(("user", "cell"), "move back", proposes=8),
+    CountRule(("user", "cell"), "leap back", proposes=4),
+    CountRule(("user", "cell", "watch"), "step"),
+    CountRule(("user", "origin"), "move", proposes=4),
+    CountRule(("user", "cell", "origin"), "move", proposes=12),
+    CountRule(("user", "cell", "origin", "origin's origin"), "move", proposes=6),
+    CountRule(("cell", "stay"), "step"),
+    CountRule(("cell",), "move", proposes=16),
+    CountRule(("cell",), "leap", proposes=4),
+    CountRule(("cell",), "move back", proposes=8),
+    CountRule(("cell", "origin"), "move", proposes=12),
 )
 
 
-class History:
+class PhoneHistory:
     """A dataset as it unfolds. Nothing about a row here depends on any row after it."""
 
     def __init__(self, dataset: Dataset, visible: NDArray[np.bool_]) -> None:
@@ -79,13 +79,13 @@ class History:
             "watch": self.clocks % DAY // (4 * HOUR),
         }
 
-    def count(self, habit: Habit) -> tuple[EventCounter, Integers]:
+    def count(self, rule: CountRule) -> tuple[EventCounter, Integers]:
         """The habit's counter, and each row's situation in it."""
         situations = np.zeros(len(self.dataset), dtype=np.int64)
-        for fact in habit.facts:
+        for fact in rule.facts:
             values, codes = np.unique(self._facts[fact], return_inverse=True)
             _, situations = np.unique(situations * len(values) + codes, return_inverse=True)
-        sources, ends = self._linked(habit.link)
+        sources, ends = self._linked(rule.link)
         known = self.turns[np.maximum(sources, ends)]
         return EventCounter(situations[sources], self.dataset.cells[ends], known), situations
 

@@ -13,7 +13,7 @@ from mltasks.planning.findings import Findings
 from mltasks.planning.folders import find_in_any_case
 from mltasks.s3.address import address_of
 from mltasks.s3.copies import local_data, origin_of
-from mltasks.s3.finder import Finder
+from mltasks.s3.finder import S3Finder
 from rayrig_common.errors import InputError
 from rayrig_common.files import atomic_write
 from rayrig_common.messages import quoted
@@ -23,7 +23,7 @@ _SUBFOLDER = "Datasets"
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedDataset:
     name: str  # Among the shipped files. It is a hash of the content.
     dataset: Dataset
 
@@ -32,11 +32,11 @@ class Datasets:
     def __init__(self, folders: Sequence[Path], findings: Findings) -> None:
         self._folders = folders
         self._findings = findings
-        self._in_s3 = Finder(folders)
+        self._in_s3 = S3Finder(folders)
         self._readers: dict[Path, DatasetReader] = {}
-        self._prepared: dict[tuple[str, DatasetOptions], Prepared | InputError] = {}
+        self._prepared: dict[tuple[str, DatasetOptions], PreparedDataset | InputError] = {}
 
-    def prepare(self, name: str, options: DatasetOptions) -> Prepared | InputError:
+    def prepare(self, name: str, options: DatasetOptions) -> PreparedDataset | InputError:
         if (name, options) not in self._prepared:
             try:
                 self._prepared[name, options] = self._read(self._find(name), options)
@@ -46,7 +46,9 @@ class Datasets:
 
     def files(self) -> dict[str, str]:
         """Save the datasets in the user's cache, from where they are shipped."""
-        datasets = {p.name: p.dataset for p in self._prepared.values() if isinstance(p, Prepared)}
+        datasets = {
+            p.name: p.dataset for p in self._prepared.values() if isinstance(p, PreparedDataset)
+        }
         folder = user_cache_path("rayrig")
         try:
             return {name: str(_saved(dataset, folder / name)) for name, dataset in datasets.items()}
@@ -77,13 +79,13 @@ class Datasets:
         where = "" if relative.is_absolute() else f" in {shown} or its {_SUBFOLDER} folder"
         raise InputError(f"there is no dataset {quoted(name)}{where}.{hint}")
 
-    def _read(self, path: Path, options: DatasetOptions) -> Prepared:
+    def _read(self, path: Path, options: DatasetOptions) -> PreparedDataset:
         path = path.resolve()
         if path not in self._readers:
             self._readers[path] = DatasetReader(path)
         loaded = self._readers[path].read(options)
         self._findings.notice(*loaded.notices)
-        return Prepared(f"datasets/{loaded.dataset.digest()[:24]}.npz", loaded.dataset)
+        return PreparedDataset(f"datasets/{loaded.dataset.digest()[:24]}.npz", loaded.dataset)
 
 
 def _saved(dataset: Dataset, path: Path) -> Path:

@@ -10,7 +10,7 @@ from mltasks.antenna.settings import Settings
 from mltasks.plan import Trainer, Value
 from mltasks.planning import controls
 from mltasks.planning.builtin import parameters
-from mltasks.planning.builtin.datasets import Datasets, Prepared
+from mltasks.planning.builtin.datasets import Datasets, PreparedDataset
 from mltasks.planning.findings import Findings
 from mltasks.planning.schema import Work, WorkError
 from mltasks.planning.versions.manifest import BUILTIN_TRAINER, Inputs
@@ -114,7 +114,7 @@ class BuiltinSchema:
         digests = {name: path.stem for name, path in files.items()}
         return Inputs(files, builtin={**digests, BUILTIN_TRAINER: str(NUMBERS_VERSION)})
 
-    def _prepare(self, params: Mapping[str, Value]) -> Prepared:
+    def _prepare(self, params: Mapping[str, Value]) -> PreparedDataset:
         if params["dataset"] is None:
             raise WorkError({"dataset": "the dataset is empty. Name its file in each row."})
         prepared = self._datasets.prepare(
@@ -128,7 +128,7 @@ class BuiltinSchema:
             raise WorkError(faults)
         return prepared
 
-    def _count_windows(self, prepared: Prepared, settings: Settings) -> int:
+    def _count_windows(self, prepared: PreparedDataset, settings: Settings) -> int:
         """How many windows train, given that each part has some."""
         key = (prepared.name, settings.n_steps, settings.test_share)
         if key not in self._windows:

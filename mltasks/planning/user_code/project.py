@@ -17,7 +17,7 @@ from mltasks.planning.user_code.source_scan import scan_sources
 from mltasks.planning.versions.ignored import is_markdown
 from mltasks.planning.versions.manifest import Inputs
 from mltasks.s3.address import Address, address_of
-from mltasks.s3.finder import Finder
+from mltasks.s3.finder import S3Finder
 from rayrig_common.messages import listing, quoted
 
 _DATA_HEADER = re.compile(r"(?i)data|input|corpus")
@@ -53,7 +53,7 @@ class Project:
         self._grid, self._grids = grid.resolve(), originals_of(grid)
         self._folders = [root, *folders]
         self._findings = findings
-        self._in_s3 = Finder(folders)
+        self._in_s3 = S3Finder(folders)
         self._stored: dict[str, StoredFile] = {}
         self._on_nodes: dict[str, Path] = {}
         self._named_by_others: set[str] = set()

@@ -10,21 +10,23 @@ from mltasks.planning.user_code.paths import is_under, with_folders
 from mltasks.planning.versions.manifest import BUILTIN_TRAINER, ignoring
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     name: str
     how: Literal["changed", "added", "removed"]
 
 
-class Changes:
+class ManifestChanges:
     def __init__(self, old: Manifest, new: Manifest) -> None:
         old = ignoring(old, set(new.ignored))
         named, shared = {*old.named, *new.named}, {*old.shared, *new.shared}
         staying, extra = set(old.named) & set(new.named), set(old.extra)
         since = set(new.once_named).difference(old.once_named)
-        self._of_all: set[Change] = set()
-        self._by_path: dict[str, set[Change]] = defaultdict(set)
-        self._known: dict[tuple[tuple[str, ...], ...], frozenset[Change]] = {}
-        self.of_some: set[Change] = set()  # Those to tell of, in files that only some rows name.
+        self._of_all: set[FileChange] = set()
+        self._by_path: dict[str, set[FileChange]] = defaultdict(set)
+        self._known: dict[tuple[tuple[str, ...], ...], frozenset[FileChange]] = {}
+        self.of_some: set[FileChange] = (
+            set()
+        )  # Those to tell of, in files that only some rows name.
         for change in _differences(old, new):
             owners = named.intersection(with_folders(change.name))
             for path in owners:
@@ -41,10 +43,10 @@ class Changes:
             elif change.name != BUILTIN_TRAINER:
                 self.of_some.add(change)
 
-    def between(self, old: Trial, new: Trial) -> frozenset[Change]:
+    def between(self, old: Trial, new: Trial) -> frozenset[FileChange]:
         """Those that affect a trial, as it was planned then and now."""
         if new.data is not None:  # The built-in trainer reads nothing else.
-            dataset = [Change(str(new.params["dataset"]), "changed")] * (old.data != new.data)
+            dataset = [FileChange(str(new.params["dataset"]), "changed")] * (old.data != new.data)
             return frozenset([*dataset, *self._by_path.get(BUILTIN_TRAINER, ())])
         if (key := (old.reads, new.reads)) not in self._known:
             own = (self._by_path.get(path, ()) for path in (*old.reads, *new.reads))
@@ -73,8 +75,8 @@ def _joined(paths: Iterable[str], more: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted({*paths, *more}))
 
 
-def _differences(old: Manifest, new: Manifest) -> Iterable[Change]:
+def _differences(old: Manifest, new: Manifest) -> Iterable[FileChange]:
     for name, digest in new.digests.items():
         if old.digests.get(name) != digest:
-            yield Change(name, "changed" if name in old.digests else "added")
-    yield from (Change(name, "removed") for name in old.digests.keys() - new.digests.keys())
+            yield FileChange(name, "changed" if name in old.digests else "added")
+    yield from (FileChange(name, "removed") for name in old.digests.keys() - new.digests.keys())

@@ -10,7 +10,7 @@ from mltasks.engine.steps.foreach import expanded_id
 from mltasks.ids import content_id
 from mltasks.plan import Manifest, Plan, Step, Trial
 from mltasks.planning.controls import decisive
-from mltasks.planning.versions.changes import Change, Changes
+from mltasks.planning.versions.changes import FileChange, ManifestChanges
 from mltasks.planning.versions.manifest import step_key
 from mltasks.record import Attempt
 
@@ -25,10 +25,10 @@ class Comparison:
     plan: Plan  # Its trials have the ids of the results that they keep.
     stale: set[str] = field(default_factory=set)  # Finished trials that changed files outdate.
     unfinished: set[str] = field(default_factory=set)  # Likewise, the last plan's other trials.
-    changes: set[Change] = field(default_factory=set)  # The causes of both.
+    changes: set[FileChange] = field(default_factory=set)  # The causes of both.
     kept: set[str] = field(default_factory=set)  # The last plan's results of own code that hold.
     returned: set[str] = field(default_factory=set)  # Superseded results that hold again.
-    elsewhere: set[Change] = field(default_factory=set)  # Changed files that those do not name.
+    elsewhere: set[FileChange] = field(default_factory=set)  # Changed files that those do not name.
 
 
 def compare(
@@ -52,8 +52,8 @@ class _Earlier:
         self.steps = {step.name: step for step in _steps_of(entry.plan)}
 
     @cached_property
-    def changes(self) -> Changes:
-        return Changes(self.entry.plan.manifest or Manifest(), self._manifest or Manifest())
+    def changes(self) -> ManifestChanges:
+        return ManifestChanges(self.entry.plan.manifest or Manifest(), self._manifest or Manifest())
 
     def trials_of(self, step: Step) -> list[Trial]:
         """Those of the same step, if that had the same trainer."""
@@ -123,11 +123,11 @@ class _Comparer:
             for file in files:
                 params = {**stand_in.params, "file": file}
                 ids[file] = id_for(replace(stand_in, id=expanded_id(stand_in, file), params=params))
-            step = replace(step, ids=ids, key=self._unfolded_key(step, stand_in, ids, before))
+            step = replace(step, ids=ids, key=self._expanded_key(step, stand_in, ids, before))
         self._steps[step.name] = step
         return own
 
-    def _unfolded_key(
+    def _expanded_key(
         self, step: Step, stand_in: Trial, ids: Mapping[str, str], before: Mapping[str, str]
     ) -> str:
         """The key that the step had when it was unfolded into these very trials, if it was."""

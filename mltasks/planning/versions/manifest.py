@@ -128,13 +128,13 @@ def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manif
     given = inputs.ignored | logs_among(inputs.files)
     outputs = set(outputs_among(inputs.files))
     files = {name: path for name, path in inputs.files.items() if _counts(name, named, given)}
-    prose = {name for name in files if is_markdown(name) and not is_under(name, named)}
-    litter = {name for name in files if is_never_input(name) or holds_only_options(files[name])}
-    litter -= named
-    unread = prose | litter | {name for name in files if not _counts(name, named, outputs)}
+    markdown = {name for name in files if is_markdown(name) and not is_under(name, named)}
+    never_read = {name for name in files if is_never_input(name) or holds_only_options(files[name])}
+    never_read -= named
+    unread = markdown | never_read | {name for name in files if not _counts(name, named, outputs)}
     # A project's description names its README, and no trial reads that.
-    prompts = {name for name in prose if not Path(name).name.lower().startswith("readme")}
-    search = NameSearch({*named, *prompts, *(unread - prose)}, columns, unowned=prompts)
+    prompts = {name for name in markdown if not Path(name).name.lower().startswith("readme")}
+    search = NameSearch({*named, *prompts, *(unread - markdown)}, columns, unowned=prompts)
     code = {name: files[name] for name in files.keys() - unread - inputs.builtin.keys()}
     spelled = spelled_out(search, code)
     for name in unread - spelled:
@@ -148,12 +148,12 @@ def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manif
             digests[name] = digest_of(name, file, docstrings=docstrings)
     if inputs.requirements:
         digests[REQUIREMENTS] = inputs.requirements.digest
-    own_prose = filter(is_markdown, named - spelled)
+    own_markdown = filter(is_markdown, named - spelled)
     manifest = Manifest(
         digests=digests | dict(inputs.builtin),
         named=tuple(sorted({*named, *inputs.builtin})),
         shared=tuple(sorted(spelled & named)),
-        extra=tuple(sorted({*(named - inputs.project), *own_prose, *inputs.builtin})),
+        extra=tuple(sorted({*(named - inputs.project), *own_markdown, *inputs.builtin})),
         ignored=tuple(sorted(given | outputs)),
         given=tuple(sorted(given)),
     )

@@ -11,9 +11,9 @@ from xml.sax.saxutils import escape
 from mltasks.plan import Value
 from mltasks.sheets.tables.sheet import column_letters
 
-Tone = Literal["plain", "header", "label", "best", "failed"]
-Form = Literal["general", "text", "truth", "fraction", "amount"]
-Styles = Mapping[Tone, Mapping[Form, int]]
+RowStyle = Literal["plain", "header", "label", "best", "failed"]
+CellFormat = Literal["general", "text", "truth", "fraction", "amount"]
+Styles = Mapping[RowStyle, Mapping[CellFormat, int]]
 
 _LONGEST_TEXT = 32_767
 _EXACT_BELOW = 2**53
@@ -27,18 +27,18 @@ class Line:
     """The cells to write in one row."""
 
     values: Sequence[Value]
-    tone: Tone = "plain"
+    row_style: RowStyle = "plain"
     rounded: Sequence[bool] = ()  # Which columns may show fewer digits than they hold.
 
 
 def cells_xml(line: Line, row: int, start: int, styles: Styles) -> str:
     """The line's cells in row number `row`, from column index `start` on."""
-    style = styles[line.tone]
+    style = styles[line.row_style]
     cells = []
     for index, value in enumerate(line.values):
-        form: Form = "general"
+        form: CellFormat = "general"
         if value is None or value == "":
-            if line.tone == "plain":
+            if line.row_style == "plain":
                 continue
             body = "/>"
         elif isinstance(value, bool):
@@ -56,7 +56,7 @@ def cells_xml(line: Line, row: int, start: int, styles: Styles) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _text(text: str) -> tuple[Form, str]:
+def _text(text: str) -> tuple[CellFormat, str]:
     """An inline string is never a formula, and the text form keeps it so when it is edited."""
     safe = _LOOKS_ESCAPED.sub("_x005F_", _NOT_IN_XML.sub("\ufffd", text[:_LONGEST_TEXT]))
     body = f' t="inlineStr"><is><t xml:space="preserve">{escape(safe)}</t></is></c>'

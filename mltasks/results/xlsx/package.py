@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from mltasks.results.xlsx.dom import append, children, parse, serialised
 from mltasks.results.xlsx.sheets import MAIN
 from mltasks.results.xlsx.styles import add_styles
-from mltasks.sheets.tables.sheet import Span, column_letters
+from mltasks.sheets.tables.sheet import CellRange, column_letters
 from mltasks.sheets.tables.xlsx import RELATIONSHIPS, WORKBOOK, part_name, sheet_parts
 
 _TYPES = "[Content_Types].xml"
@@ -76,7 +76,7 @@ class Package:
             self._sheets[name] = self._register(name)
         self._written[self._sheets[name]] = xml
 
-    def name_filter(self, sheet: str, span: Span) -> None:
+    def name_filter(self, sheet: str, span: CellRange) -> None:
         """The workbook repeats a filter's range under a hidden name, which LibreOffice goes by."""
         (sheets,) = children(self._lists[WORKBOOK], "sheets")
         index = [entry.getAttribute("name") for entry in children(sheets, "sheet")].index(sheet)

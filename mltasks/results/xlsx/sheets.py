@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from mltasks.plan import Value
 from mltasks.results.xlsx.cells import Line, Styles, cells_xml
-from mltasks.sheets.tables.sheet import Span, address, column_index, column_letters
+from mltasks.sheets.tables.sheet import CellRange, address, column_index, column_letters
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 
@@ -30,7 +30,7 @@ _FILTER = re.compile(r'<(?:\w+:)?autoFilter\b[^>]*? ref="(([A-Z]+)(\d+)(?::([A-Z
 
 
 def new_sheet(
-    lines: Iterable[Line], styles: Styles, frozen_rows: int = 1, merged: Sequence[Span] = ()
+    lines: Iterable[Line], styles: Styles, frozen_rows: int = 1, merged: Sequence[CellRange] = ()
 ) -> Iterator[str]:
     lines = iter(lines)
     first = list(islice(lines, _MEASURED_ROWS))
@@ -154,7 +154,7 @@ def with_wider_filter(xml: str, last_column: int) -> str:
     return xml[: found.start(1)] + ref + xml[found.end(1) :]
 
 
-def filter_span(xml: str) -> Span | None:
+def filter_span(xml: str) -> CellRange | None:
     found = _find_filter(xml)
     return _span(found) if found else None
 
@@ -163,6 +163,6 @@ def _find_filter(xml: str) -> re.Match[str] | None:
     return _FILTER.search(xml, xml.rfind("sheetData>"))
 
 
-def _span(found: re.Match[str]) -> Span:
+def _span(found: re.Match[str]) -> CellRange:
     left, top, right, bottom = found[2], found[3], found[4] or found[2], found[5] or found[3]
     return (int(top) - 1, column_index(left)), (int(bottom) - 1, column_index(right))

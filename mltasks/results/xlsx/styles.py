@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from xml.dom.minidom import Element
 
-from mltasks.results.xlsx.cells import Form, Styles, Tone
+from mltasks.results.xlsx.cells import CellFormat, RowStyle, Styles
 from mltasks.results.xlsx.dom import append, children
 
 
 @dataclass(frozen=True)
 class _Look:
-    ink: str = "000000"
+    colour: str = "000000"
     fill: str | None = None
     bold: bool = False
 
 
-_LOOKS: dict[Tone, _Look] = {
+_LOOKS: dict[RowStyle, _Look] = {
     "plain": _Look(),
     "header": _Look("FFFFFF", "1F3A5F", bold=True),
     "label": _Look(fill="E7EBF0", bold=True),
@@ -28,17 +28,17 @@ def add_styles(stylesheet: Element) -> Styles:
     (fonts,), (fills,), (formats,) = (
         children(stylesheet, n) for n in ("fonts", "fills", "cellXfs")
     )
-    numbers: dict[Form, int] = {
+    numbers: dict[CellFormat, int] = {
         "general": _GENERAL,
         "text": _GENERAL,
         "truth": _add_number_format(stylesheet, '"TRUE";"TRUE";"FALSE"'),  # LibreOffice shows 1.
         "fraction": _add_number_format(stylesheet, "0.0000"),
         "amount": _TWO_DECIMALS,
     }
-    styles: dict[Tone, dict[Form, int]] = {}
-    for tone, look in _LOOKS.items():
+    styles: dict[RowStyle, dict[CellFormat, int]] = {}
+    for row_style, look in _LOOKS.items():
         font, fill = _add_font(fonts, look), _add_fill(fills, look)
-        styles[tone] = {}
+        styles[row_style] = {}
         for form, number in numbers.items():
             entry = append(formats, "xf", numFmtId=number, fontId=font, fillId=fill, borderId=0)
             for flag in ("applyNumberFormat", "applyFont", "applyFill", "applyAlignment"):
@@ -47,7 +47,7 @@ def add_styles(stylesheet: Element) -> Styles:
             append(entry, "alignment", horizontal="left")
             if form == "text":
                 entry.setAttribute("quotePrefix", "1")
-            styles[tone][form] = _recount(formats, "xf")
+            styles[row_style][form] = _recount(formats, "xf")
     return styles
 
 
@@ -58,7 +58,7 @@ def _add_font(fonts: Element, look: _Look) -> int:
         append(font, "b")
     for size in children(usual, "sz"):
         append(font, "sz", val=size.getAttribute("val"))
-    append(font, "color", rgb=f"FF{look.ink}")
+    append(font, "color", rgb=f"FF{look.colour}")
     for name in children(usual, "name"):
         append(font, "name", val=name.getAttribute("val"))
     return _recount(fonts, "font")

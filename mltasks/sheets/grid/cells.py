@@ -22,7 +22,7 @@ _DATE_LIKE = re.compile(rf"(?i)\d\d?(?:-|\. ?){_MONTH}|{_MONTH}-\d\d")
 _LONGEST_LIST = 1000  # A longer range is never written out.
 
 
-class Verbatim(str):
+class QuotedText(str):
     """Text that stood in quotes, and so is not to be read as anything else."""
 
 
@@ -127,7 +127,7 @@ def _split(text: str) -> list[str]:
 
 def _part(word: str, notation: Notation) -> str | Range:
     if (inner := _unquoted(word)) is not None:
-        return Verbatim(inner)
+        return QuotedText(inner)
     return read_range(word, notation) or word
 
 

@@ -10,7 +10,7 @@ from mltasks.sheets.tables.numbers import is_number
 from rayrig_common.messages import key_of
 
 Texts = Sequence[str]
-Knows = Callable[[str], bool]
+IsKnown = Callable[[str], bool]
 
 _HEADER_WITHIN = 200
 _ROWS_BELOW = 20
@@ -19,29 +19,29 @@ _COMMENT = re.compile(r"#+ ?\w+(:| \w+ )")  # But "# layers" is a name.
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class ExpectedHeader:
     """What the trainer expects of a header."""
 
-    knows: Knows  # Whether a text is the name of one of its columns.
+    knows: IsKnown  # Whether a text is the name of one of its columns.
     suffices: Callable[[Texts], bool]  # Whether a header has all that it cannot do without.
 
 
-def find_header(rows: Sequence[Texts], vocabulary: Vocabulary) -> int | None:
+def find_header(rows: Sequence[Texts], expected: ExpectedHeader) -> int | None:
     """Where the first table starts. A legend may use the same names, but makes no whole table."""
-    best = _likeliest_header(rows, vocabulary.knows)
+    best = _likeliest_header(rows, expected.knows)
     if best is None:
         return None
     for index, row in enumerate(rows[:best]):
         if (
-            is_another_header(row, rows[best], vocabulary.knows, after_gap=True)
-            and vocabulary.suffices(row)
+            is_another_header(row, rows[best], expected.knows, after_gap=True)
+            and expected.suffices(row)
             and any(is_number(_at(rows[index + 1], column)) for column in range(len(row)))
         ):
             return index
     return best
 
 
-def _likeliest_header(rows: Sequence[Texts], knows: Knows) -> int | None:
+def _likeliest_header(rows: Sequence[Texts], knows: IsKnown) -> int | None:
     filled = [index for index, row in enumerate(rows[:_HEADER_WITHIN]) if any(row)]
     scores = {}
     for position, index in enumerate(filled):
@@ -54,7 +54,7 @@ def _likeliest_header(rows: Sequence[Texts], knows: Knows) -> int | None:
 
 
 def _score(
-    row: Texts, above: Texts, below: Sequence[Texts], knows: Knows
+    row: Texts, above: Texts, below: Sequence[Texts], knows: IsKnown
 ) -> tuple[int, bool] | None:
     """How many names have values below them, known ones counting for more; then a tie-break."""
     names = _names(row)
@@ -76,7 +76,7 @@ def _score(
     return len(columns) + _KNOWN_WEIGHT * credit, clear
 
 
-def read_header(rows: Sequence[Texts], index: int, knows: Knows) -> tuple[int, list[str]]:
+def read_header(rows: Sequence[Texts], index: int, knows: IsKnown) -> tuple[int, list[str]]:
     """The last row of the header at `index`, and its names. A header may take two rows."""
     if _completes(rows, index + 1, knows):
         index += 1
@@ -98,7 +98,7 @@ def read_header(rows: Sequence[Texts], index: int, knows: Knows) -> tuple[int, l
     return index, [" ".join(name.split()) for name in names]
 
 
-def is_another_header(row: Texts, header: Texts, knows: Knows, after_gap: bool) -> bool:
+def is_another_header(row: Texts, header: Texts, knows: IsKnown, after_gap: bool) -> bool:
     """Whether a row among the data starts a new table."""
     if not after_gap:
         return row[:1] == header[:1] and [*filter(None, row)] == [*filter(None, header)]
@@ -108,7 +108,7 @@ def is_another_header(row: Texts, header: Texts, knows: Knows, after_gap: bool) 
     return familiar >= min(2, len(keys)) and 2 * familiar > sum(map(bool, row))
 
 
-def _completes(rows: Sequence[Texts], index: int, knows: Knows) -> bool:
+def _completes(rows: Sequence[Texts], index: int, knows: IsKnown) -> bool:
     """Whether this row names columns that the row above leaves unnamed, or names as a group."""
     if index + 1 >= len(rows) or any(map(is_number, rows[index])):
         return False

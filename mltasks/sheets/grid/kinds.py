@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 
 from mltasks.plan import Value
-from mltasks.sheets.grid.cells import Item, Parameter, Verbatim
+from mltasks.sheets.grid.cells import Item, Parameter, QuotedText
 from mltasks.sheets.grid.notation import CellError, Notation
 from mltasks.sheets.tables.numbers import is_number, simplest
 from rayrig_common.messages import key_of, quoted, suggestion
@@ -24,7 +24,7 @@ _DATE_HEADER = re.compile(r"(?i)(?<![a-z])(date|day|since|until)(?![a-z])")
 
 
 def number_in(item: Item, notation: Notation) -> int | float | None:
-    if isinstance(item, bool | Verbatim):
+    if isinstance(item, bool | QuotedText):
         return None
     if not isinstance(item, str):
         return item
@@ -112,7 +112,7 @@ def inferred(name: str, texts: Sequence[str]) -> Parameter:
         if not isinstance(item, str):
             return item
         if (
-            isinstance(item, Verbatim)
+            isinstance(item, QuotedText)
             or _CODE.fullmatch(item)
             or (lists and _SIZES.fullmatch(item))
         ):

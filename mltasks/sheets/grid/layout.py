@@ -10,9 +10,9 @@ from statistics import mean, median
 
 from mltasks.sheets.grid.cells import unguarded
 from mltasks.sheets.grid.header import (
-    Knows,
+    ExpectedHeader,
+    IsKnown,
     Texts,
-    Vocabulary,
     find_header,
     is_another_header,
     read_header,
@@ -60,20 +60,20 @@ class Grid:
     tables: Sequence[Table]
 
 
-def find_tables(sheet: Sheet, vocabulary: Vocabulary) -> Grid:
+def find_tables(sheet: Sheet, expected: ExpectedHeader) -> Grid:
     cells = _with_merges_filled(sheet)
     texts = [[text_of(cell) for cell in row] for row in cells]
     banners = {top for (top, left), (_, right) in sheet.merged if right > left}
     tables = []
-    start = find_header(texts, vocabulary)
+    start = find_header(texts, expected)
     while start is not None:
-        table, start = _read_table(texts, start, banners, vocabulary.knows)
+        table, start = _read_table(texts, start, banners, expected.knows)
         tables.append(table)
     return Grid(sheet, cells, texts, tables)
 
 
 def _read_table(
-    texts: Sequence[Texts], start: int, banners: set[int], knows: Knows
+    texts: Sequence[Texts], start: int, banners: set[int], knows: IsKnown
 ) -> tuple[Table, int | None]:
     """The table whose header starts here, and where the next one starts."""
     header_row, header = read_header(texts, start, knows)
@@ -140,7 +140,7 @@ def _with_merges_filled(sheet: Sheet) -> list[list[Cell]]:
     return rows
 
 
-def _legend_columns(header: Texts, below: Sequence[Texts], knows: Knows) -> range:
+def _legend_columns(header: Texts, below: Sequence[Texts], knows: IsKnown) -> range:
     """The columns of phrases that are headed as a legend and stand apart from the table."""
     results = result_columns(header)
     for start, name in enumerate(header):

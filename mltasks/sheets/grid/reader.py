@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mltasks.sheets.grid.header import Knows, Vocabulary
+from mltasks.sheets.grid.header import ExpectedHeader, IsKnown
 from mltasks.sheets.grid.layout import Grid, find_tables
 from mltasks.sheets.grid.result_columns import ADDED_SHEETS
 from mltasks.sheets.tables import limits
@@ -14,11 +14,11 @@ from rayrig_common.messages import key_of, listing, quoted, suggestion
 _CLASSIC_SHEET = "tests"
 
 
-def read_grid(path: Path, sheet: str | None, vocabulary: Vocabulary) -> tuple[Grid, list[str]]:
+def read_grid(path: Path, sheet: str | None, expected: ExpectedHeader) -> tuple[Grid, list[str]]:
     """The grid in this file, which has at least one row, and notices about how it was read."""
     book = open_book(path, limits.GRID)
     names = _candidates(path, book, sheet)
-    grids = [find_tables(book.open(name), vocabulary) for name in names]
+    grids = [find_tables(book.open(name), expected) for name in names]
     filled = [grid for grid in grids if any(table.rows for table in grid.tables)]
     if not filled:
         raise InputError(
@@ -26,13 +26,13 @@ def read_grid(path: Path, sheet: str | None, vocabulary: Vocabulary) -> tuple[Gr
             "has a row of column names, and below it one row for each trial."
         )
 
-    scores = [_score(grid, vocabulary.knows) for grid in filled]
+    scores = [_score(grid, expected.knows) for grid in filled]
     likely = [grid for grid, score in zip(filled, scores, strict=True) if 2 * score > max(scores)]
     chosen, *others = likely or filled
     if not others:
         return chosen, [*chosen.sheet.notices]
-    rivals = listing(quoted(grid.sheet.name or "") for grid in others)
-    return chosen, [f"{chosen.sheet.place()} was read, not {rivals}. Choose with --sheet."]
+    unread = listing(quoted(grid.sheet.name or "") for grid in others)
+    return chosen, [f"{chosen.sheet.place()} was read, not {unread}. Choose with --sheet."]
 
 
 def _candidates(path: Path, book: Book, wanted: str | None) -> list[str]:
@@ -49,7 +49,7 @@ def _candidates(path: Path, book: Book, wanted: str | None) -> list[str]:
     return [wanted] if wanted in matches else matches[:1]
 
 
-def _score(grid: Grid, knows: Knows) -> float:
+def _score(grid: Grid, knows: IsKnown) -> float:
     """Known names tell most. Without any, a table of several columns beats a page of notes."""
     names = grid.tables[0].columns.values()
     return sum(map(knows, names)) + (0.1 if len(names) > 1 else 0)

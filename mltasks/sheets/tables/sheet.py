@@ -26,7 +26,7 @@ class Unsaved(Enum):
 Cell = str | int | float | bool | date | time | timedelta | Unsaved
 Row = Sequence[Cell]
 Position = tuple[int, int]  # Row and column, from 0.
-Span = tuple[Position, Position]  # The first and the last cell of a merged range.
+CellRange = tuple[Position, Position]  # The first and the last cell of a merged range.
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Sheet:
     path: Path
     rows: Callable[[], Iterator[Row]]
     name: str | None = None  # None unless the file is a workbook.
-    merged: Sequence[Span] = ()
+    merged: Sequence[CellRange] = ()
     notices: Sequence[str] = ()  # About how the file was read.
 
     def place(self, row: int | None = None, column: int | None = None) -> str:
@@ -67,13 +67,13 @@ class Book:
 
 
 @dataclass(frozen=True)
-class Scan:
+class SheetScan:
     """What calamine does not tell about a workbook's sheet, found before it is loaded."""
 
     height: int
     width: int
     errors: Mapping[Position, Cell] = field(default_factory=dict)  # Calamine shows them as empty.
-    merged: Sequence[Span] = ()  # Only where calamine misses them.
+    merged: Sequence[CellRange] = ()  # Only where calamine misses them.
 
 
 def address(row: int, column: int) -> str:

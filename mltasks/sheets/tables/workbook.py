@@ -16,7 +16,16 @@ from python_calamine import (
 )
 
 from mltasks.sheets.tables.limits import Limits
-from mltasks.sheets.tables.sheet import Book, Cell, Position, Scan, Sheet, Span, Unsaved, address
+from mltasks.sheets.tables.sheet import (
+    Book,
+    Cell,
+    CellRange,
+    Position,
+    Sheet,
+    SheetScan,
+    Unsaved,
+    address,
+)
 from mltasks.sheets.tables.xlsx import WORKBOOK, scan_xlsx
 from rayrig_common.errors import InputError
 
@@ -44,7 +53,7 @@ def read_workbook(path: Path, content: bytes, limits: Limits) -> Book:
     return Book([sheet.name for sheet in sheets], open_sheet, hidden)
 
 
-def _scanner(path: Path, content: bytes, limits: Limits) -> Callable[[str], Scan]:
+def _scanner(path: Path, content: bytes, limits: Limits) -> Callable[[str], SheetScan]:
     if not content.startswith(b"PK"):
         return partial(_scan_xls, content)
     package = ZipFile(io.BytesIO(content))
@@ -60,7 +69,7 @@ def _scanner(path: Path, content: bytes, limits: Limits) -> Callable[[str], Scan
     return scans.__getitem__
 
 
-def _check_extent(path: Path, name: str, scan: Scan, limits: Limits) -> None:
+def _check_extent(path: Path, name: str, scan: SheetScan, limits: Limits) -> None:
     """Calamine takes memory for the whole rectangle, so one stray far cell can exhaust it."""
     if scan.height * scan.width > limits.cells:
         raise InputError(
@@ -84,7 +93,7 @@ def _reading(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _scan_xls(content: bytes, name: str) -> Scan:
+def _scan_xls(content: bytes, name: str) -> SheetScan:
     import xlrd  # Only for Excel's old binary format.
 
     with xlrd.open_workbook(
@@ -98,10 +107,10 @@ def _scan_xls(content: bytes, name: str) -> Scan:
             for column, cell in enumerate(sheet.row(row))
             if cell.ctype == xlrd.XL_CELL_ERROR
         }
-        return Scan(sheet.nrows, sheet.ncols, errors)
+        return SheetScan(sheet.nrows, sheet.ncols, errors)
 
 
-def _scan_ods(package: ZipFile) -> dict[str, Scan]:
+def _scan_ods(package: ZipFile) -> dict[str, SheetScan]:
     scanner = _OdsScanner()
     parser = expat.ParserCreate()
     parser.StartElementHandler = scanner.start
@@ -115,14 +124,14 @@ class _OdsScanner:
     """Keeps count of the place in the sheet, where one element may stand for a million cells."""
 
     def __init__(self) -> None:
-        self.scans: dict[str, Scan] = {}
+        self.scans: dict[str, SheetScan] = {}
         self._begin_sheet("")
 
     def _begin_sheet(self, name: str) -> None:
         self._name = name
         self._row = self._next_row = self._column = self._height = self._width = 0
         self._errors: dict[Position, Cell] = {}
-        self._merged: list[Span] = []
+        self._merged: list[CellRange] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in ("table:table-cell", "table:covered-table-cell"):
@@ -137,7 +146,9 @@ class _OdsScanner:
 
     def end(self, tag: str) -> None:
         if tag == "table:table":
-            self.scans[self._name] = Scan(self._height, self._width, self._errors, self._merged)
+            self.scans[self._name] = SheetScan(
+                self._height, self._width, self._errors, self._merged
+            )
 
     @property
     def _last_cell(self) -> Position:

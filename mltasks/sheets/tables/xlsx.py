@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 from defusedxml import ElementTree
 
-from mltasks.sheets.tables.sheet import Cell, Position, Scan, Unsaved, column_index
+from mltasks.sheets.tables.sheet import Cell, Position, SheetScan, Unsaved, column_index
 
 WORKBOOK = "xl/workbook.xml"
 RELATIONSHIPS = "xl/_rels/workbook.xml.rels"
@@ -42,7 +42,7 @@ def part_name(target: str) -> str:
     return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
 
 
-def scan_xlsx(package: ZipFile, name: str) -> Scan:
+def scan_xlsx(package: ZipFile, name: str) -> SheetScan:
     # Libraries that cannot calculate store 0 for every formula, and ask for this on opening.
     uncalculated = re.search(rb'fullCalcOnLoad="(1|true)"', package.read(WORKBOOK)) is not None
     height = 0
@@ -61,7 +61,7 @@ def scan_xlsx(package: ZipFile, name: str) -> Scan:
                 if (not cell[4] and b't="str"' not in cell[3]) or (uncalculated and cell[4] == b"0")
             }
     width = max((column_index(letters.decode()) + 1 for letters in columns), default=0)
-    return Scan(height, width, errors)
+    return SheetScan(height, width, errors)
 
 
 def _position(cell: re.Match[bytes]) -> Position:

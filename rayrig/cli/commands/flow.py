@@ -55,6 +55,6 @@ def flow(
     request = Request.of(locals(), grid=file, ask=ask_on_terminal())
     params = parse_settings(settings or [])
     with live_progress() as show:
-        outcome = run_flow(request, params, bring_up_on_screen(ask_sudo_password), show)
-    summarise(outcome, as_json=as_json)
-    exit_as(outcome)
+        result = run_flow(request, params, bring_up_on_screen(ask_sudo_password), show)
+    summarise(result, as_json=as_json)
+    exit_as(result)

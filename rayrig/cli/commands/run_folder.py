@@ -23,9 +23,9 @@ def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
 
     _refuse_study(folder)
     with run_folder(folder) as here, live_progress() as show:
-        outcome = follow.attach(here, show)
-    summarise(outcome, as_json=as_json)
-    exit_as(outcome)
+        result = follow.attach(here, show)
+    summarise(result, as_json=as_json)
+    exit_as(result)
 
 
 @app.command()
@@ -37,8 +37,8 @@ def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
 
     _refuse_study(folder)
     with run_folder(folder) as here:
-        outcome = follow.stop(here)
-    summarise(outcome, as_json=as_json)
+        result = follow.stop(here)
+    summarise(result, as_json=as_json)
 
 
 @app.command()
@@ -64,9 +64,9 @@ def report(
         summarise_study(folder.resolve(), outputs.write_outputs(folder), as_json=as_json)
         return
     with run_folder(folder) as here:
-        outcome = follow.report(here) if metric is None else rerank(here, metric)
-    summarise(outcome, as_json=as_json)
-    if outcome.ending in (follow.LOST, "broken"):
+        result = follow.report(here) if metric is None else rerank(here, metric)
+    summarise(result, as_json=as_json)
+    if result.ending in (follow.LOST, "broken"):
         raise typer.Exit(1)
 
 

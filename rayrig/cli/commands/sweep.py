@@ -103,6 +103,6 @@ def sweep(
 
     request = Request.of(locals(), ask=ask_on_terminal())
     with live_progress() as show:
-        outcome = run_sweep(request, bring_up_on_screen(ask_sudo_password), show)
-    summarise(outcome, as_json=as_json)
-    exit_as(outcome)
+        result = run_sweep(request, bring_up_on_screen(ask_sudo_password), show)
+    summarise(result, as_json=as_json)
+    exit_as(result)

@@ -25,34 +25,34 @@ from rayrig.sweeps.progress import Best
 _STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}
 
 
-def summarise(outcome: SweepResult, *, as_json: bool) -> None:
-    if outcome.record.plan.steps:
-        _summarise_flow(outcome, as_json=as_json)
+def summarise(result: SweepResult, *, as_json: bool) -> None:
+    if result.record.plan.steps:
+        _summarise_flow(result, as_json=as_json)
         return
-    progress, record, goal = outcome.progress, outcome.record, outcome.record.goal
+    progress, record, goal = result.progress, result.record, result.record.goal
     ranking = ranking_of(record)
     warnings = ranking_warnings(ranking, goal, record.plan.trials) if goal else ()
-    for advice in (*_sweep_advice(outcome), *warnings):
+    for advice in (*_sweep_advice(result), *warnings):
         output.notice(advice)
     if as_json:
         best = Best.of(ranking[0], goal) if goal and ranking else None
         incomplete = [asdict(Best.of(each, goal)) for each in ranking if goal and each.incomplete]
         counts = asdict(replace(progress, best=best))
-        output.print_json({"folder": str(outcome.folder), **counts, "incomplete": incomplete})
+        output.print_json({"folder": str(result.folder), **counts, "incomplete": incomplete})
         return
     lines = [f"{count(progress.total, 'trial')}: {trial_counts(progress)}."]
     if goal and ranking:
         words = best_in_words(ranking[0], goal, record.plan.trials)
         lines.append(f"Best: {words}{_verdict(record, ranking[0])}.")
-    folder = output.short(outcome.folder)
+    folder = output.short(result.folder)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)
 
 
-def exit_as(outcome: SweepResult) -> None:
+def exit_as(result: SweepResult) -> None:
     # A flow's progress counts steps, and a sweep step can finish although some trials failed.
-    failed = any(attempt.ending == "failed" for attempt in outcome.record.latest().values())
-    if outcome.ending and (failed or outcome.progress.failed or outcome.progress.pending):
+    failed = any(attempt.ending == "failed" for attempt in result.record.latest().values())
+    if result.ending and (failed or result.progress.failed or result.progress.pending):
         raise typer.Exit(1)
 
 
@@ -91,14 +91,14 @@ def _verdict(record: Record, best: Ranked) -> str:
     return f"; it {verdict}" if verdict else ""
 
 
-def _sweep_advice(outcome: SweepResult) -> Iterator[str]:
-    progress, record, folder = outcome.progress, outcome.record, output.short(outcome.folder)
-    if outcome.ending is None:
+def _sweep_advice(result: SweepResult) -> Iterator[str]:
+    progress, record, folder = result.progress, result.record, output.short(result.folder)
+    if result.ending is None:
         yield f"The sweep is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
-    elif outcome.problem:
-        yield outcome.problem
+    elif result.problem:
+        yield result.problem
     elif progress.pending:
-        why = "The deadline has come" if outcome.ending == "deadline" else "The sweep was stopped"
+        why = "The deadline has come" if result.ending == "deadline" else "The sweep was stopped"
         yield f"{why}. Run it again with the same --out to do the rest."
     if progress.failed:
         yield (
@@ -119,21 +119,21 @@ def _sweep_advice(outcome: SweepResult) -> Iterator[str]:
         )
 
 
-def _summarise_flow(outcome: SweepResult, *, as_json: bool) -> None:
-    steps = read_steps(outcome.folder)
-    rows, folder = list(map(row_of, steps)), output.short(outcome.folder)
-    for advice in _flow_advice(outcome, steps, folder):
+def _summarise_flow(result: SweepResult, *, as_json: bool) -> None:
+    steps = read_steps(result.folder)
+    rows, folder = list(map(row_of, steps)), output.short(result.folder)
+    for advice in _flow_advice(result, steps, folder):
         output.notice(advice)
     bests, lines = {}, []
-    for standing in steps:
-        name, ranking, trials = standing.step.name, standing.ranking, standing.trials
-        if ranking and (goal := standing.goal):
+    for state in steps:
+        name, ranking, trials = state.step.name, state.ranking, state.trials
+        if ranking and (goal := state.goal):
             for warning in ranking_warnings(ranking, goal, trials):
                 output.notice(f"Step {name}: {warning}")
             bests[name] = asdict(Best.of(ranking[0], goal))
             lines.append(f"Best of {name}: {best_in_words(ranking[0], goal, trials)}.")
     if as_json:
-        document = {"folder": str(outcome.folder), "steps": list(map(asdict, rows)), "best": bests}
+        document = {"folder": str(result.folder), "steps": list(map(asdict, rows)), "best": bests}
         output.print_json(document)
         return
     output.stdout.print(_steps_table(rows))
@@ -158,19 +158,19 @@ def _steps_table(rows: Sequence[StepRow]) -> Table:
     return table
 
 
-def _flow_advice(outcome: SweepResult, steps: Sequence[StepState], folder: str) -> Iterator[str]:
-    for standing in steps:
-        name, failures = standing.step.name, standing.failures
-        if standing.is_finished and failures:
+def _flow_advice(result: SweepResult, steps: Sequence[StepState], folder: str) -> Iterator[str]:
+    for state in steps:
+        name, failures = state.step.name, state.failures
+        if state.is_finished and failures:
             lost = count(len(failures), "trial")
             yield f"Step {name} finished without {lost}: see {folder}/sweeps/{name}/results.csv."
-        elif standing.status == "failed" and failures:
+        elif state.status == "failed" and failures:
             yield f"The log of step {name} is {folder}/trials/{failures[0].id}/log.txt."
-        elif standing.status == "failed":
-            yield f"Step {name} has no result: {standing.error}."
-    if outcome.ending is None:
+        elif state.status == "failed":
+            yield f"Step {name} has no result: {state.error}."
+    if result.ending is None:
         yield f"The flow is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
-    elif outcome.problem:
-        yield outcome.problem
-    elif not all(standing.is_finished for standing in steps):
+    elif result.problem:
+        yield result.problem
+    elif not all(state.is_finished for state in steps):
         yield "Run the same command again to do the steps that have not finished."

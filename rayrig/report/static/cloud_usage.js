@@ -12,7 +12,7 @@ function showCloudUsage(steps) {
     fillcolor: PALE,
     hovertemplate: "%{y} from minute %{x:.1f}<extra></extra>",
   };
-  draw(find("#rental figure"), "machines", [trace], {
+  draw(find("#cloud figure"), "machines", [trace], {
     height: 200,
     xaxis: axis("Minutes from the first machine"),
     yaxis: axis("Nodes", { range: [0, most * 1.1], dtick: Math.ceil(most / 5), fixedrange: true }),

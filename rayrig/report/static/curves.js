@@ -50,7 +50,7 @@ function drawCurves(frame, listed, metric) {
       }),
     }),
   );
-  const baseline = metric === goal ? data.podium.find((bar) => !bar.trial) : undefined;
+  const baseline = metric === goal ? data.leaders.find((bar) => !bar.trial) : undefined;
   const level = baseline && {
     type: "line",
     xref: "paper",

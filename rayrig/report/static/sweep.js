@@ -1,7 +1,7 @@
 // The report of a sweep: draws each part, and lets any of them select a trial.
 
-function showPodium() {
-  const bars = data.podium;
+function showLeaders() {
+  const bars = data.leaders;
   const lack = ({ incomplete }) => (incomplete ? ` (${incomplete} seeds)` : "");
   const trace = {
     type: "bar",
@@ -15,7 +15,7 @@ function showPodium() {
     customdata: bars.map((bar) => bar.trial),
     hoverinfo: "none",
   };
-  draw(find("#podium"), "best", [trace], {
+  draw(find("#leaders"), "best", [trace], {
     height: 62 + 24 * bars.length,
     margin: { l: 8, r: 56, t: 16, b: 8 },
     bargap: 0.28,
@@ -59,7 +59,7 @@ document.addEventListener("click", (event) =>
 );
 document.addEventListener("keydown", (event) => event.key === "Escape" && closeDetails());
 
-if (data.podium.length) showPodium();
+if (data.leaders.length) showLeaders();
 showSystem();
 showLeaderboard(showCurves);
 await new Promise((resume) => setTimeout(resume)); // Lets the browser show the top of a large page meanwhile.

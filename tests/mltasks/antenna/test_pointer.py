@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mltasks.antenna.examples import Encoder
 from mltasks.antenna.networks import build_network
 from mltasks.antenna.pointer.counts import EventCounter
-from mltasks.antenna.pointer.history import HOUR, History
+from mltasks.antenna.pointer.history import HOUR, PhoneHistory
 from mltasks.antenna.settings import Settings
 from tests.mltasks.antenna.training import commuters, dataset_of
 
@@ -59,7 +59,7 @@ def test_the_time_of_day_is_that_of_the_phones_own_clock():
 def test_order_and_gaps_ignore_a_clock_that_goes_back():
     steady = dataset_of([0, 1, 2, 3], times=np.arange(4) * HOUR // 3)
     turned_back = replace(steady, offsets=np.array([HOUR, HOUR, 0, 0]))
-    assert History(turned_back, np.ones(4, dtype=bool)).turns.tolist() == [0, 1, 2, 3]
+    assert PhoneHistory(turned_back, np.ones(4, dtype=bool)).turns.tolist() == [0, 1, 2, 3]
     of_window = [
         encode(dataset, 3, n_steps=3).inputs[1].tolist() for dataset in (steady, turned_back)
     ]

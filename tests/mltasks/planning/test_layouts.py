@@ -2,7 +2,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mltasks.sheets.grid.header import Vocabulary
+from mltasks.sheets.grid.header import ExpectedHeader
 from mltasks.sheets.grid.layout import find_tables
 from mltasks.sheets.tables.sheet import Sheet
 from tests.sheets import params_of, plan_of, problems_of, write_workbook
@@ -121,7 +121,7 @@ def test_the_header_is_found_under_any_titles(titles, indent, names, data):
     assume(any(isinstance(cell, int) for cell in body[0]))
     rows = [*titles, *([""] * indent + list(row) for row in (names, *body))]
     (table,) = find_tables(
-        Sheet("grid", rows.__iter__), Vocabulary(lambda _: False, lambda _: True)
+        Sheet("grid", rows.__iter__), ExpectedHeader(lambda _: False, lambda _: True)
     ).tables
     assert list(table.columns.values()) == names
     assert table.rows == list(range(len(titles) + 1, len(rows)))

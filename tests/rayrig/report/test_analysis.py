@@ -7,7 +7,7 @@ from mltasks.plan import Trial
 from rayrig.report.efficiency import efficiency
 from rayrig.report.nodes import view_nodes
 from rayrig.report.parameter_effects import effects
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 from rayrig.report.sweep import failures
 from rayrig.report.trial_files import read_curve, read_log_tail
 from rayrig.report.winner import find_winner
@@ -20,23 +20,23 @@ def scored(scores, params=None, **options):
 
 
 def test_only_finite_numbers_are_ranked_and_in_the_goals_direction():
-    run = Run.of(scored([math.nan, 3, "high", 0, math.inf, -1.5], goal="score:min"))
-    assert [run.result(entry) for entry in run.ranked] == [-1.5, 0, 3]
+    run = RunView.of(scored([math.nan, 3, "high", 0, math.inf, -1.5], goal="score:min"))
+    assert [run.result(view) for view in run.ranked] == [-1.5, 0, 3]
 
 
 @pytest.mark.parametrize(("goal", "sign"), [("score:max", 1), ("score:min", -1)])
 def test_the_winner_has_the_best_mean_and_not_the_luckiest_seed(goal, sign):
     run = scored([sign * score for score in (9, 1, 6, 8)], goal=goal)
     trials = [Trial(f"t{n}", n // 2, {"x": n // 2}, seed=n % 2) for n in range(4)]
-    winner = find_winner(Run.of(replace(run, plan=replace(run.plan, trials=trials))))
-    assert (winner.entry.trial.id, winner.value, winner.among) == ("t3", sign * 7, 2)
+    winner = find_winner(RunView.of(replace(run, plan=replace(run.plan, trials=trials))))
+    assert (winner.view.trial.id, winner.value, winner.among) == ("t3", sign * 7, 2)
     assert [bar.value for bar in winner.bars] == [sign * 7, sign * 5]
 
 
 def test_rows_that_ask_for_the_same_work_are_one_entry():
     once = scored([1])
     twice = replace(once, plan=replace(once.plan, trials=[Trial("t0", 4, {}), Trial("t0", 9, {})]))
-    assert [entry.rows for entry in Run.of(twice).entries] == [[4, 9]]
+    assert [view.rows for view in RunView.of(twice).trials] == [[4, 9]]
 
 
 def test_slots_time_is_split_into_phases_that_add_up():
@@ -45,7 +45,7 @@ def test_slots_time_is_split_into_phases_that_add_up():
         attempt(2, "a", 1, 15, 35, ending="failed", cpu=20),
         attempt(3, "b", 0, 20, 50, ending="lost"),
     ]
-    row = efficiency(Run.of(record(attempts, launch(0, 10))))
+    row = efficiency(RunView.of(record(attempts, launch(0, 10))))
     assert row.phases == {"setup": 40, "startup": 30, "training": 85, "wasted": 50, "idle": 195}
     assert row.cpu_efficiency == 0.5
 
@@ -53,17 +53,17 @@ def test_slots_time_is_split_into_phases_that_add_up():
 def test_night_between_two_launches_is_not_idle_time():
     attempts = [attempt(1, "a", 0, 0, 10), attempt(2, "a", 0, 50_000, 50_020)]
     launches = [launch(at, at, "a", 1) for at in (0, 30_000, 50_000)]
-    run = Run.of(record(attempts, *launches))
+    run = RunView.of(record(attempts, *launches))
     assert (run.seconds, efficiency(run).phases["idle"]) == (30, 0)
 
 
 def test_node_that_joined_later_is_in_the_report():
-    run = Run.of(record([attempt(1, "late", 2, 5, 10)]))
+    run = RunView.of(record([attempt(1, "late", 2, 5, 10)]))
     assert {machine.name: machine.slots for machine in run.machines}["late"] == 3
 
 
 def test_nodes_are_in_the_order_of_their_numbers():
-    run = Run.of(record([attempt(1, "n2", 0, 5, 10)], launch(nodes=["n10", "n2", "head"])))
+    run = RunView.of(record([attempt(1, "n2", 0, 5, 10)], launch(nodes=["n10", "n2", "head"])))
     assert [machine.name for machine in run.machines] == ["head", "n2", "n10"]
 
 
@@ -71,7 +71,7 @@ def test_thinning_keeps_a_spike_of_one_second(tmp_path):
     memory = [1024] * 50_000
     memory[31_337] = 8192
     trace(tmp_path, "a", 0, 50_000, memory_used_mb=memory, cpu_percent=[m / 81.92 for m in memory])
-    (lines,) = view_nodes(tmp_path, Run.of(record([attempt(1, "a", 0, 0, 50_000)])))[0].lines
+    (lines,) = view_nodes(tmp_path, RunView.of(record([attempt(1, "a", 0, 0, 50_000)])))[0].lines
     assert len(lines.values["memory"]) <= 4000
     assert lines.values["memory"].index(100) == 31_337 // lines.step
     assert max(lines.values["cpuPeak"]) == 100 > max(lines.values["cpu"])
@@ -79,12 +79,12 @@ def test_thinning_keeps_a_spike_of_one_second(tmp_path):
 
 def test_node_that_never_came_back_has_a_gap_to_the_end_but_set_up_has_none(tmp_path):
     trace(tmp_path, "a", 30, 60)
-    run = Run.of(record([attempt(1, "b", 0, 30, 100)], launch(0, 30)))
+    run = RunView.of(record([attempt(1, "b", 0, 30, 100)], launch(0, 30)))
     assert view_nodes(tmp_path, run)[0].gaps == [(T0 + 60, T0 + 100)]
 
 
 def test_node_that_died_before_the_first_fetch_is_all_gap_unless_none_has_traces(tmp_path):
-    run = Run.of(record([attempt(1, "a", 0, 0, 100)]))
+    run = RunView.of(record([attempt(1, "a", 0, 0, 100)]))
     assert [node.gaps for node in view_nodes(tmp_path, run)] == [[], []]
     trace(tmp_path, "a", 0, 100)
     assert [node.gaps for node in view_nodes(tmp_path, run)] == [[], [(T0, T0 + 100)]]
@@ -92,14 +92,14 @@ def test_node_that_died_before_the_first_fetch_is_all_gap_unless_none_has_traces
 
 def test_parameter_that_decides_the_result_comes_first():
     params = [{"noise": n, "lr": lr, "same": 1} for lr in (10, 0.5, 2) for n in "abcd"]
-    strong, weak = effects(Run.of(scored([one["lr"] for one in params], params)))
+    strong, weak = effects(RunView.of(scored([one["lr"] for one in params], params)))
     assert (strong.parameter, strong.levels) == ("lr", ["0.5", "2", "10"])
     assert (strong.explained, weak.explained) == (pytest.approx(1), 0)
 
 
 def test_parameter_with_a_value_for_each_trial_explains_nothing_by_that_alone():
-    few = effects(Run.of(scored([1, 5, 2], [{"x": x} for x in "abc"])))
-    many = effects(Run.of(scored([x % 2 for x in range(100)], [{"x": x} for x in range(100)])))
+    few = effects(RunView.of(scored([1, 5, 2], [{"x": x} for x in "abc"])))
+    many = effects(RunView.of(scored([x % 2 for x in range(100)], [{"x": x} for x in range(100)])))
     assert few[0].explained is None
     assert (many[0].levels[-1], many[0].explained) == ("≤99", 0)
 
@@ -109,8 +109,8 @@ def test_failures_that_differ_in_numbers_alone_are_one_cause():
     attempts = [
         attempt(r, "a", 0, r, r + 1, ending="failed", error=e) for r, e in enumerate(errors)
     ]
-    found = failures(Run.of(record(attempts)))
-    assert [(one.cause, len(one.entries)) for one in found] == [(errors[1], 2), (errors[0], 1)]
+    found = failures(RunView.of(record(attempts)))
+    assert [(one.cause, len(one.trials)) for one in found] == [(errors[1], 2), (errors[0], 1)]
 
 
 def test_long_curve_keeps_its_ends_and_its_best_epoch(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 
 from rayrig.report.findings import find
 from rayrig.report.nodes import view_nodes
-from rayrig.report.run_view import Run
+from rayrig.report.run_view import RunView
 from tests.rayrig.report.records import attempt, busy, record, trace
 
 
@@ -13,7 +13,7 @@ def findings(tmp_path):
     def of(attempts, *, a=None, b=None, b_until=100, goal="score"):
         trace(tmp_path, "a", 0, 100, **a or {})
         trace(tmp_path, "b", 0, b_until, **b or {})
-        run = Run.of(record(attempts, goal=goal))
+        run = RunView.of(record(attempts, goal=goal))
         return [f"{f.title}. {f.evidence} {f.advice}" for f in find(run, view_nodes(tmp_path, run))]
 
     return of

@@ -61,7 +61,7 @@ def listed(page):
 
 def test_winner_stands_beside_the_baselines(page):
     assert "22.5 points above the best baseline, Online Markov" in page.inner_text("#result")
-    (bars,), _ = plotted(page, "#podium")
+    (bars,), _ = plotted(page, "#leaders")
     assert bars["x"] == [0.625, 0.5, 0.25, 0.4, 0.35, 0.31]
 
 
@@ -127,7 +127,7 @@ def test_users_text_stays_text(browser, tmp_path):
         page.click("#result .link")
         assert page.inner_text("#details pre") == page.inner_text("#failures pre") == MARKUP
         assert str(2**60 + 1) in page.inner_text("#details")
-        assert "</script>" in page.text_content("#podium")
+        assert "</script>" in page.text_content("#leaders")
         assert page.locator("main img, main a").count() == 0
 
 
@@ -149,7 +149,10 @@ def test_a_combination_that_lacks_seeds_ranks_last_and_is_marked(browser, tmp_pa
     write_report(tmp_path, replace(run, plan=replace(run.plan, trials=trials)))
     with opened(browser, tmp_path / "report.html") as page:
         assert "0.2300 loss, lower is better" in page.inner_text("#result")
-        assert plotted(page, "#podium")[1]["yaxis"]["ticktext"] == ["Row 2", "Row 2 (1 of 3 seeds)"]
+        assert plotted(page, "#leaders")[1]["yaxis"]["ticktext"] == [
+            "Row 2",
+            "Row 2 (1 of 3 seeds)",
+        ]
         assert page.locator("#leaderboard td:first-child").all_inner_texts() == list("1112--")
         assert page.locator("td.seeds").all_inner_texts() == ["3"] * 3 + ["1 of 3"] * 3
 
@@ -186,9 +189,9 @@ def test_rented_machines_are_counted_over_time_and_idle_only_while_held(browser,
     attempts = [attempt(row, node, 0, *span) for row, (node, _, *span) in enumerate(spans, 2)]
     write_report(tmp_path, record(attempts, launch(slots=1)))
     with opened(browser, tmp_path / "report.html") as page:
-        (line,), _ = plotted(page, "#rental figure")
+        (line,), _ = plotted(page, "#cloud figure")
         assert (line["x"], line["y"]) == ([0, 30, 60, 90, 105, 120], [1, 2, 1, 2, 1, 0])
-        text = " ".join(page.inner_text("#rental").split())
+        text = " ".join(page.inner_text("#cloud").split())
         assert "2.750 node-hours, on up to 2 nodes" in text
         assert "would have taken 4." in text
         assert "c5.large Spot 2 0.7500" in text
