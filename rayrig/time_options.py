@@ -20,31 +20,16 @@ def parse_timeout(value: str | float) -> float:
 
 
 def parse_deadline(value: str | datetime, now: datetime) -> datetime:
-    """A duration from now, a time of day, or a date and time; local unless it names a zone."""
-    deadline = value.astimezone() if isinstance(value, datetime) else _moment(value.strip(), now)
+    deadline = value.astimezone() if isinstance(value, datetime) else _time(value, now, ahead=True)
+    if deadline is None:
+        raise InputError(
+            f'--deadline "{value}" is not understood. Write 18:30, 2030-01-31T18:30+01:00 or 2h.'
+        )
     if deadline <= now:
         raise InputError(
             f"--deadline {deadline:%Y-%m-%d %H:%M:%S %Z} has passed. Give a later one."
         )
     return deadline
-
-
-def _moment(text: str, now: datetime) -> datetime:
-    try:
-        if re.fullmatch(_NUMBER, text):  # 1830 or 18.30 may mean a time of day.
-            raise ValueError(text)
-        if (seconds := parse_duration(text)) is not None:
-            return now + timedelta(seconds=seconds)
-        if re.match(r"\d\d?:", text):
-            clock = time.fromisoformat(text if text[2] == ":" else f"0{text}")
-            days = (now.astimezone(clock.tzinfo).date() + timedelta(days) for days in (0, 1))
-            moments = (datetime.combine(day, clock).astimezone() for day in days)
-            return next(moment for moment in moments if moment > now)
-        return datetime.fromisoformat(text).astimezone()
-    except (ValueError, OverflowError, IndexError):
-        raise InputError(
-            f'--deadline "{text}" is not understood. Write 18:30, 2030-01-31T18:30+01:00 or 2h.'
-        ) from None
 
 
 def parse_span(since: str | None, until: str | None, now: datetime) -> Span:
@@ -58,20 +43,29 @@ def parse_span(since: str | None, until: str | None, now: datetime) -> Span:
 
 
 def _past(option: str, text: str, now: datetime) -> float:
-    """A duration ago, the latest such time of day, or a date; local unless it names a zone."""
-    try:
-        if (seconds := parse_duration(text)) is not None:
-            return now.timestamp() - seconds
-        if ":" in text[:3]:
-            clock = text if text[2] == ":" else f"0{text}"
-            days = (now.astimezone().date() + timedelta(shift) for shift in (1, 0, -1, -2))
-            moments = (datetime.fromisoformat(f"{day}T{clock}").timestamp() for day in days)
-            return next(moment for moment in moments if moment <= now.timestamp())
-        return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError, IndexError):
+    if (found := _time(text, now, ahead=False)) is None:
         raise InputError(
             f'{option} "{text}" is not understood. Write 2h (ago), 14:30 or 2030-01-31T14:30Z.'
-        ) from None
+        )
+    return found.timestamp()
+
+
+def _time(text: str, now: datetime, *, ahead: bool) -> datetime | None:
+    """A duration or a time of day, counted ahead of now or back; or a date. Local by default."""
+    text, sign = text.strip(), 1 if ahead else -1
+    if ahead and re.fullmatch(_NUMBER, text):  # 1830 or 18.30 may mean a time of day.
+        return None
+    try:
+        if (seconds := parse_duration(text)) is not None:
+            return now + sign * timedelta(seconds=seconds)
+        if not re.match(r"\d\d?:", text):
+            return datetime.fromisoformat(text).astimezone()
+        clock = time.fromisoformat(text if text[2] == ":" else f"0{text}")
+        days = (now.astimezone(clock.tzinfo).date() + timedelta(shift) for shift in (0, sign))
+        times = (datetime.combine(day, clock).astimezone() for day in days)
+        return next(each for each in times if (each > now) == ahead)
+    except (ValueError, OverflowError, IndexError):
+        return None
 
 
 def parse_duration(text: str) -> float | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -10,6 +9,7 @@ import msgspec
 import yaml
 
 from rayrig_common.errors import InputError
+from rayrig_common.messages import suggestion
 
 T = TypeVar("T")
 
@@ -106,10 +106,7 @@ class YamlFile:
         if field["fault"] == "missing required":
             return self.error(f'"{name}" is missing. Add `{name}:`.', *keys)
         known = () if found["where"] else getattr(shape, "__struct_encode_fields__", ())
-        if close := get_close_matches(name.lower(), known, n=1):
-            fix = f'Did you mean "{close[0]}"?'
-        else:
-            fix = f"Choose from: {', '.join(known)}." if known else "Remove it."
+        fix = suggestion(name, known) if known else "Remove it."
         return self.error(f'unknown key "{name}". {fix}', *keys, name)
 
     def _find(self, keys: tuple[Hashable, ...]) -> tuple[int, yaml.Node | None]:

@@ -9,6 +9,7 @@ from filelock import FileLock
 
 from provision.lab import host
 from provision.lab.options import PASSWORD, USER, USER_ID, System
+from rayrig_common.files import atomic_write
 
 CACHE = Path("/var/cache/rayrig/lab")
 RECIPE = Path(__file__).with_name("build-image.sh")
@@ -33,15 +34,13 @@ def base_image(system: System, announce: Callable[[str], None]) -> Path:
 
 
 def _build(system: System, image: Path) -> None:
-    partial = image.with_name(f"{image.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    host.run(
-        f"build the {system} image",
-        *("unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"),
-        *("sh", RECIPE, partial, SUITES[system], _mirror(SUITES[system])),
-        *(USER, str(USER_ID), PASSWORD),
-    )
-    partial.rename(image)
+    with atomic_write(image) as draft:
+        host.run(
+            f"build the {system} image",
+            *("unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"),
+            *("sh", RECIPE, draft, SUITES[system], _mirror(SUITES[system])),
+            *(USER, str(USER_ID), PASSWORD),
+        )
 
 
 def _mirror(suite: str) -> str:

@@ -1,16 +1,16 @@
-"""A lab's life: start, power cuts, boots and stop."""
+"""Start and stop a lab, and switch its nodes off and on."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from provision.lab import descriptions, host, machine
+from provision.lab.daemon import Daemon
 from provision.lab.disk import key_pair, package_settings, write_disk
 from provision.lab.hub import Hub
 from provision.lab.image import base_image
@@ -46,7 +46,7 @@ class Lab:
         host.require_root()
         host.require_programs()
         self._make_folder()
-        with self._locked():
+        with self._lock():
             if self.hub.pid:
                 raise InputError(
                     f"A lab is running in {self.folder}. End it with `rayrig lab stop`, or give"
@@ -65,7 +65,7 @@ class Lab:
         host.require_root()
         if not self._state.is_dir():
             return False
-        with self._locked():
+        with self._lock():
             self._clear()
             shutil.rmtree(self._state)
         return True
@@ -73,23 +73,23 @@ class Lab:
     def kill(self, name: str | None = None) -> None:
         """Cut the power of one machine, or of all. Their disks stay."""
         machines = self._select(name)
-        with self._locked():
+        with self._lock():
             for each in machines:
                 machine.cut_power(self._state / each.name, self.hub)
 
     def boot(self, name: str | None = None) -> None:
         """Switch on one machine, or all, unless it is on."""
         machines = self._select(name)
-        with self._locked():
+        with self._lock():
             self._boot([each for each in machines if not self.first_process(each.name)])
 
     def first_process(self, name: str) -> int | None:
         """The id that a node's process 1 has on this machine. None while the node is off."""
-        return machine.first_process(self._state / name)
+        return Daemon(self._state / name, name).pid
 
     def booted(self, name: str) -> float | None:
         """When a node was switched on, in Unix seconds. None while it is off."""
-        return machine.booted(self._state / name)
+        return Daemon(self._state / name, name).started
 
     def metadata_packets(self) -> int:
         """How many packets the nodes have sent to cloud metadata addresses. None got there."""
@@ -165,7 +165,5 @@ class Lab:
             raise InputError(f"No lab is running in {self.folder}. Run `rayrig lab start` first.")
         return msgspec.json.decode((self._state / "lab.json").read_bytes(), type=_SavedLab)
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        with FileLock(self._state / "lock"):
-            yield
+    def _lock(self) -> BaseFileLock:
+        return FileLock(self._state / "lock")

@@ -45,11 +45,3 @@ def cut_power(folder: Path, hub: Hub) -> None:
     # Cables first: a dying process closes its connections, which a power cut never tells a peer.
     hub.unplug(f"{folder.name}-control", f"{folder.name}-lan")
     Daemon(folder, folder.name).kill()
-
-
-def first_process(folder: Path) -> int | None:
-    return Daemon(folder, folder.name).pid
-
-
-def booted(folder: Path) -> float | None:
-    return Daemon(folder, folder.name).started

@@ -12,11 +12,9 @@ from pathlib import Path, PurePosixPath
 
 from provision.errors import NodeError, UnreachableError
 from provision.node import Login, Node
-from provision.shell import finish
+from provision.shell import Argv, finish
 from provision.ssh import agent, failures
 from provision.ssh.config import SshConfig
-
-Argv = Sequence[str | os.PathLike[str]]
 
 # The command arrives as the first line of standard input. The login shell, which may be tcsh,
 # then sees nothing of it, and neither does this machine's process list.
@@ -161,13 +159,13 @@ class Remote:
         return process
 
     def _first_failure(self, error: "_LoginError") -> tuple[Login, str]:
-        """The hop at fault. OpenSSH drops a jump host's complaints, so that is tried alone."""
+        """The hop at fault. OpenSSH drops a jump host's errors, so that is tried alone."""
         login, error_text = error.args
         if login.jump and not failures.DENIED.search(error_text):
             try:
                 self._log_in(login.jump, ["true"], ()).communicate()
             except _LoginError as earlier:
-                # A gateway that forwards but gives no shell fails too, without a complaint.
+                # A gateway that forwards but gives no shell fails too, without a message.
                 if failures.is_known(earlier.args[1]):
                     return self._first_failure(earlier)
         return login, error_text

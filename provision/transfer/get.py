@@ -21,6 +21,7 @@ from provision.transfer.stream import (
 )
 from rayrig_common.errors import InputError
 from rayrig_common.files import DRAFT_PREFIX
+from rayrig_common.messages import listing
 
 # A line with the source's mode and time, then its content. `cat` also reads the files of /proc,
 # which have no size for tar to go by.
@@ -92,8 +93,7 @@ def _receive(stream: Stream, draft: Path, copy: Path) -> CopyResult:
     sizes = [member.size for member in members if member.isfile()]
     error = None
     if unread := [match[1] for match in map(_UNREADABLE.fullmatch, from_tar) if match]:
-        more = f" and {len(unread) - 3:,} more" if len(unread) > 3 else ""
-        error = f"{stream.name}: left out what you may not read: {', '.join(unread[:3])}{more}."
+        error = f"{stream.name}: left out what you may not read: {listing(unread, most=3)}."
     return CopyResult(stream.name, str(copy), len(sizes), sum(sizes), error)
 
 

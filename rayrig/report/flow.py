@@ -10,7 +10,7 @@ from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
 from rayrig.flows.table import row_of
 from rayrig.report.efficiency import length
-from rayrig.report.nodes import view_nodes
+from rayrig.report.nodes import timeline_data, view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 from rayrig.report.run_view import RunView
 from rayrig.report.trial_files import read_log_tail
@@ -27,11 +27,7 @@ def write_flow_report(folder: Path, record: Record, steps: Sequence[StepState]) 
     data = {
         "steps": [state.step.name for state in steps],
         "attempts": list(_attempts(run, steps)),
-        "periods": [(period.requested, period.scheduling, period.ended) for period in run.periods],
-        "nodes": [
-            {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
-            for n in view_nodes(folder, run)
-        ],
+        **timeline_data(run, view_nodes(folder, run)),
     }
     write_page(
         folder / "report.html",

@@ -120,6 +120,17 @@ def view_nodes(folder: Path, run: RunView) -> list[NodeView]:
     return views if any(view.lines for view in views) else [replace(v, gaps=[]) for v in views]
 
 
+def timeline_data(run: RunView, nodes: Sequence[NodeView]) -> dict[str, object]:
+    """What static/timeline.js draws."""
+    return {
+        "periods": [(period.requested, period.scheduling, period.ended) for period in run.periods],
+        "nodes": [
+            {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
+            for n in nodes
+        ],
+    }
+
+
 def _view(traces: Path, run: RunView, machine: Machine, nodes: int) -> NodeView:
     stretches = [(period.requested, period.ended) for period in run.periods]
     series = read_series(traces, stretches)

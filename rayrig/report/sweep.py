@@ -15,7 +15,7 @@ from rayrig.formatting import setting
 from rayrig.report.cloud_usage import cloud_usage
 from rayrig.report.efficiency import PHASES, efficiency
 from rayrig.report.findings import find
-from rayrig.report.nodes import kinds_of_machine, view_nodes
+from rayrig.report.nodes import kinds_of_machine, timeline_data, view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
 from rayrig.report.page_data import trials_payload
 from rayrig.report.parameter_effects import effects
@@ -46,11 +46,7 @@ def write_report(folder: Path, record: Record) -> None:
         "leaders": winner.bars if winner else [],
         "effects": effects(run),
         "settings": settings,
-        "periods": [(period.requested, period.scheduling, period.ended) for period in run.periods],
-        "nodes": [
-            {"name": n.name, "slots": n.machine.slots, "lines": n.lines, "gaps": n.gaps}
-            for n in nodes
-        ],
+        **timeline_data(run, nodes),
         "rented": cloud.steps if cloud else [],
         **trials_payload(folder, run),
     }

@@ -3,7 +3,6 @@
 import subprocess
 import time
 
-from provision.lab.machine import first_process
 from tests.lab.nodes import ssh
 
 HEAD, WORKERS = "node0", ("node1", "node2")
@@ -73,7 +72,7 @@ def fill_a_disk(lab, rng):
 
 def in_mounts_of(lab, node, script):
     """Root on a node may not mount, so this enters the node's own namespaces from outside."""
-    spaces = f"/proc/{first_process(lab.folder / '.lab' / node)}/ns"
+    spaces = f"/proc/{lab.first_process(node)}/ns"
     enter = ["nsenter", f"--mount={spaces}/mnt", f"--pid={spaces}/pid_for_children"]
     return subprocess.run([*enter, "sh", "-c", script], check=False).returncode == 0
 

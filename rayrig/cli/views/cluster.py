@@ -11,6 +11,7 @@ from provision.converge.health import Health, RunningTrial, UnfetchedSweep
 from provision.converge.outcome import Outcome
 from rayrig.cli import output
 from rayrig.formatting import count
+from rayrig_common.messages import listing
 
 MOST_DETAILS = 4
 _GIB = 1 << 30
@@ -45,7 +46,7 @@ def print_changes(outcome: Outcome) -> None:
     """One line for each step, with the nodes that it changes."""
     nodes: dict[str, list[str]] = {}
     for change in outcome.changes:
-        details = f" ({_some(change.details)})" if change.details else ""
+        details = f" ({listing(change.details, MOST_DETAILS)})" if change.details else ""
         nodes.setdefault(change.step + details, []).append(change.node)
     for step, names in nodes.items():
         output.stdout.print(f"{', '.join(sorted(names))}: {step}", soft_wrap=True)
@@ -78,12 +79,13 @@ def status_view(nodes: Sequence[Health]) -> Group:
             f"{(node.memory_used or 0) / _GIB:.1f}/{(node.memory_total or 0) / _GIB:.0f} GiB"
             if measured
             else "",
-            _some([_trial(trial) for trial in trials if trial.node == node.name]),
+            listing((_trial(each) for each in trials if each.node == node.name), MOST_DETAILS),
         )
         if node.unreachable:
             notes.append(Text(node.unreachable, "red"))
         elif node.faults:
-            notes.append(Text(f"{node.name}: {_some(node.faults)}. Run `rayrig up`.", "yellow"))
+            faults = listing(node.faults, MOST_DETAILS)
+            notes.append(Text(f"{node.name}: {faults}. Run `rayrig up`.", "yellow"))
         if node.disk_free is not None and node.disk_free < _FULL_DISK_BYTES:
             notes.append(Text(f"The disk of {node.name} is full. Make room there.", "red"))
     lines = [
@@ -118,8 +120,3 @@ def _state(node: Health) -> Text:
     if node.unreachable:
         return Text("unreachable", "red")
     return Text("alive", "green") if node.alive else Text("not in Ray", "yellow")
-
-
-def _some(items: Sequence[str]) -> str:
-    more = len(items) - MOST_DETAILS
-    return ", ".join(items[:MOST_DETAILS]) + (f" and {more} more" if more > 0 else "")
