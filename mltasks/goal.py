@@ -79,7 +79,7 @@ class Goal:
         return float(value or 0) if is_finite else None
 
     def score(self, metrics: Mapping[str, Value]) -> float | None:
-        """The value, with its sign turned so that higher is better."""
+        """The value, with its sign flipped if needed, so that higher is better."""
         value = self.value(metrics)
         return value if value is None or self.direction == "max" else -value
 

@@ -90,7 +90,7 @@ class Manifest:
 
     digests: Mapping[str, str] = field(default_factory=dict)  # By their names on the nodes.
     named: tuple[str, ...] = ()  # These count only for the trials that name them,
-    shared: tuple[str, ...] = ()  # but for those of them that another file spells out.
+    shared: tuple[str, ...] = ()  # except those that another file also names.
     extra: tuple[str, ...] = ()  # Those that are only here because they are named.
     once_named: tuple[str, ...] = ()  # By rows that the run folder has had, and no longer has.
     ignored: tuple[str, ...] = ()  # Grids, node lists and rayrig's own outputs.

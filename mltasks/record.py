@@ -25,7 +25,7 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """One go at a trial. Times are Unix seconds on the head's clock."""
+    """One try at running a trial. Times are Unix seconds on the head's clock."""
 
     trial: str
     number: int  # From 1.

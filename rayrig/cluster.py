@@ -92,7 +92,7 @@ def status(inventory: str | Path) -> list[Health]:
 
 
 def fetch(inventory: str | Path) -> list[Path]:
-    """Bring home the results that the head still holds, and give the folders that got some.
+    """Fetch the results that the head still holds, and give the folders that got some.
 
     A sweep whose run folder is gone, or holds another by now, gets a new folder.
     """

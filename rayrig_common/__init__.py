@@ -1,1 +1,1 @@
-"""Plumbing that every other package may import. It travels to the nodes together with `mltasks`."""
+"""Helpers that every other package may import. It is copied to the nodes along with `mltasks`."""

@@ -1,4 +1,4 @@
-"""Parts of messages to the user, and names compared as people compare them."""
+"""Parts of messages to the user, and comparing names without case, accents or punctuation."""
 
 import difflib
 import re

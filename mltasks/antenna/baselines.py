@@ -49,7 +49,7 @@ class _MarkovChain:
     """Predicts a cell's most frequent successor; of equals, the one that was seen first."""
 
     def __init__(self) -> None:
-        self._ranks: dict[tuple[int, int], tuple[int, int]] = {}  # Count, then seniority.
+        self._ranks: dict[tuple[int, int], tuple[int, int]] = {}  # Count, then earliest.
         self._best: dict[int, int] = {}
 
     def learn(self, cell: int, successor: int) -> None:

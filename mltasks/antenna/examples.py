@@ -28,7 +28,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class Encoder:
-    """Knows what a model's inputs and outputs mean."""
+    """Turns windows into a model's inputs and labels."""
 
     settings: Settings
     vocabulary: Sequence[str]  # The cell that each output stands for. The pointer model has none.

@@ -1,4 +1,4 @@
-"""All that relies on Keras's private workings. pyproject.toml caps its version for their sake."""
+"""All code that relies on Keras's private API. pyproject.toml caps Keras's version for it."""
 
 from typing import Any
 

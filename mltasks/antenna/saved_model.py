@@ -1,4 +1,4 @@
-"""A trained model on disk: a plain Keras file, and beside it what its numbers mean."""
+"""A trained model on disk: a plain Keras file, and a JSON file of its settings and cells."""
 
 import json
 from collections.abc import Mapping, Sequence

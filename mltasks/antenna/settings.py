@@ -1,4 +1,4 @@
-"""The built-in trainer's parameters, and which combinations of them mean something."""
+"""The built-in trainer's parameters, and which of them conflict."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, fields

@@ -122,7 +122,7 @@ class Device:
 
 
 def claim_device(gpus: float) -> Device:
-    """The trial's GPU if it reserved any share of one, else the CPU. Never one for the other."""
+    """The trial's GPU if it reserved any share of one, else the CPU. There is no fallback."""
     if not gpus:
         return Device("/CPU:0", "CPU")
     found = tf.config.list_physical_devices("GPU")

@@ -81,7 +81,7 @@ def _joined(
             )
         )
         trials += [replace(trial, step=definition.name) for trial in plan.trials]
-    # A place gets the built-in trainer's libraries ready if the plan's trainer is that one.
+    # A backend prepares the built-in trainer's libraries if the plan's trainer is that one.
     trainer = min((plan.trainer for plan in plans), key=lambda each: each.kind != "builtin")
     notices = tuple(dict.fromkeys(notice for plan in plans for notice in plan.notices))
     flow = Plan(Source(str(path.absolute()), None, 0), trainer, trials, {}, notices, tuple(steps))
@@ -92,7 +92,7 @@ def _joined(
 
 
 def _chained(flow: Plan) -> Plan:
-    """Each trial is also named by its step, and by the trials of the steps before that."""
+    """Extend each trial's id with its step, and with the trials of the steps before that."""
     keys: dict[str, str] = {}
     trials: list[Trial] = []
     for step in flow.steps:
@@ -130,7 +130,7 @@ def _all_inputs(
 
 
 def _in_step(definition: StepDefinition, problem: str) -> str:
-    """What is an option to `sweep` is a key here."""
+    """Add the step's place, and turn the names of `sweep`'s options into the flow's keys."""
     if definition.kind == "function":
         problem = problem.replace("--trainer", "function")
     problem = re.sub(r"--(?=trainer|command|metric|sheet)", "", problem)
@@ -138,7 +138,7 @@ def _in_step(definition: StepDefinition, problem: str) -> str:
 
 
 def _in_order(definitions: Sequence[StepDefinition]) -> list[StepDefinition]:
-    """As close to the file's order as their needs allow."""
+    """Each step after those that it needs, and otherwise in the file's order."""
     if problems := list(_name_problems(definitions)):
         raise InputError(*problems)
     position = {definition.name: index for index, definition in enumerate(definitions)}

@@ -52,7 +52,7 @@ def as_command(definition: StepDefinition) -> tuple[str, ...]:
 
 
 def with_scripts_relative(script: str, root: Path) -> str:
-    """Code in the flow's folder travels and is watched, even if it is named by its full path."""
+    """Code in the flow's folder is shipped and tracked, even if it is named by its full path."""
 
     def relative(match: re.Match[str]) -> str:
         is_code = Path(match[1]).suffix.lower() in SCRIPT_SUFFIXES and is_file(root / match[1])

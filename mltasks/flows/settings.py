@@ -44,7 +44,7 @@ def with_settings(
 
 
 def _seen_from(root: Path, value: Value | Path) -> Value:
-    """A path that exists here is made relative to the flow, so that its files travel."""
+    """A path that exists here is made relative to the flow, so that its files are shipped."""
     if isinstance(value, Path) or (isinstance(value, str) and re.search(r"\w[./]|[./]\w", value)):
         found = os.access(value, os.F_OK)
         return os.path.relpath(Path(value).resolve(), root) if found else str(value)

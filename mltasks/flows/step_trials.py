@@ -29,7 +29,7 @@ _OF_A_STEP = re.compile(r"\{([^{}]+)\}/.+")
 
 
 def plan_step(definition: StepDefinition, flow: Path, root: Path) -> tuple[Plan, Inputs]:
-    """Its trials are named by the step's definition alone. Its paths start from `root`."""
+    """Its trials' ids depend on the step's definition alone. Its paths start from `root`."""
     if definition.kind == "sweep":
         folder = flow.parent if root == flow.parent.resolve() else root
         return _plan_sweep(definition, folder / definition.work, root)

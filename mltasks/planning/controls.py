@@ -1,4 +1,4 @@
-"""The columns that speak to rayrig and not to the trainer: resources, repeats and notes."""
+"""The columns that are for rayrig and not for the trainer: resources, repeats and notes."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -33,7 +33,7 @@ _CONTROLS = {
 
 
 def decisive(params: Mapping[str, Value], seed: int, labels: Collection[str]) -> dict[str, Value]:
-    """Those of a trial's parameters that make it other work, given its seed."""
+    """The parameters that a trial's result depends on: all but its labels and its seed."""
     return {
         name: value
         for name, value in params.items()

@@ -1,4 +1,4 @@
-"""Problems and notices, gathered so that the user hears of all of them at once."""
+"""Problems and notices, gathered so that all are shown at once."""
 
 from mltasks.sheets.tables.sheet import Sheet
 from rayrig_common.errors import InputError

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
 
-# Results lie in the run folder, away from the files that their cells name. This leads back.
+# Lists the grid's folders, so that results which are swept again find the files they name.
 _FOLDERS_FILE = Path("input", "folders.txt")
 
 

@@ -1,4 +1,4 @@
-"""Making a plan: read the grid, check every row, and name each trial by its content."""
+"""Making a plan: read the grid, check every row, and give each trial an id from its content."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ def make_plan(path: Path, options: PlanOptions, requirements: Requirements | Non
 
 
 def draft_plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
-    """A plan that lacks its files, whose trials are not yet named by them."""
+    """A plan without its files. Its trials' ids do not yet include the files' digests."""
     if options.sample is not None and options.sample < 1:
         raise InputError(f"--sample must be 1 or more, not {options.sample}.")
     with local_grid(path) as grid:

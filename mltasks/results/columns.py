@@ -123,7 +123,7 @@ def _metrics(record: Record, results: Sequence[TrialResult]) -> list[ResultColum
 
 
 def _renamable(record: Record) -> list[ResultColumn]:
-    """The columns that leave their names to the user's own, who may well have a `version`."""
+    """The columns that are renamed if the user has one of the same name, such as `version`."""
     goal = goal_cell(record.goal)
     return [
         ResultColumn("incomplete", lambda result: result.incomplete),

@@ -13,7 +13,7 @@ from mltasks.goal import Goal
 from mltasks.plan import Trial, Value, is_seed
 from mltasks.record import Attempt
 
-# A mean over some of the seeds flatters, most of all where the others went wrong.
+# A mean over only some seeds can look too good, above all where the others failed.
 _COMPLETE, _UNFINISHED, _FAILED = range(3)
 
 # The lowest is the best: how complete it is, its mean, and its number in the plan's order.

@@ -1,4 +1,4 @@
-"""Writing the result files, so that neither a crash nor an open spreadsheet loses anything."""
+"""Write the result files atomically, without replacing one that a spreadsheet has open."""
 
 import io
 from collections.abc import Callable

@@ -17,7 +17,7 @@ from rayrig_common.errors import InputError
 def local_grid(path: Path) -> Iterator[Path]:
     """A fresh copy of a grid in S3, in a folder that tells where it came from. Else the path.
 
-    Mistakes that are found in the copy are told by the address.
+    Errors about the copy name the S3 address instead.
     """
     if (address := address_of(path)) is None:
         yield path

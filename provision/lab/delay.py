@@ -1,4 +1,4 @@
-"""A slow cable between two new TAP interfaces, for kernels with or without netem.
+"""Relay frames with a delay between two new TAP interfaces, for kernels with or without netem.
 
 Run as a script: delay.py ROUND_TRIP_MS NAME NAME. It reports on descriptor 3 when both exist.
 """

@@ -1,4 +1,4 @@
-"""What sets one machine's disk apart from the image: its names, keys and package settings."""
+"""The files that a lab machine adds to the image: host name, SSH keys and package settings."""
 
 import os
 import ssl

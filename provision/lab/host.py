@@ -1,4 +1,4 @@
-"""The programs of this machine that the lab is made with."""
+"""Check for and run the programs on this machine that the lab needs."""
 
 import os
 import shutil

@@ -40,7 +40,7 @@ class NodeConnection(fabric.Connection):  # type: ignore[misc]
     def __init__(self, remote: Remote) -> None:
         settings = remote.config.resolve(remote.node.login)
         if not settings:
-            remote.check_login()  # Raises with OpenSSH's complaint about its configuration.
+            remote.check_login()  # Raises with OpenSSH's error about its configuration.
         overrides = {
             "run": {"in_stream": False},  # Several nodes cannot share one terminal's input.
             "sudo": {"password": remote.node.variables.get("ansible_become_password")},

@@ -1,4 +1,4 @@
-"""OpenSSH's complaints, put as a cause and a fix."""
+"""Turn OpenSSH's error messages into a cause and a fix."""
 
 import re
 

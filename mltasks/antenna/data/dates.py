@@ -1,4 +1,8 @@
-"""Calendar dates in the common spellings. The whole column decides between 1/2 and 2/1."""
+"""Calendar dates in the common spellings. The whole column decides between 1/2 and 2/1.
+
+pandas.to_datetime would not do. It guesses the order of day and month without a warning, takes
+2024:01:31 for a time of day, and knows only English months.
+"""
 
 import re
 from collections.abc import Sequence

@@ -15,7 +15,7 @@ MISSING = -1
 
 _MISSING_MARKS = {"", "-", "--", "?", "na", "n/a", "n.a.", "nan", "nat", "none", "null", "<na>"}
 _MISSING_MARKS |= {"\\n", "nil", "unknown", "missing", "inf", "-inf", "infinity"}
-# Hexadecimal such as 12E3, padded codes such as 007 and telephone numbers are not quantities.
+# Hexadecimal such as 12E3, padded codes such as 007 and telephone numbers stay as written.
 _CODE = re.compile(r"[0-9]+([eE][0-9]+)?|0[0-9].*|\+.*|.*%")
 
 

@@ -94,7 +94,7 @@ def _seconds_of_day(key: str, numbers: Floats) -> Floats:
     if np.nanmax(numbers, initial=0) < 1:
         return np.round(numbers * DAY, 3)  # How spreadsheets store a time.
     clock = clock_of_digits(numbers)
-    # Seconds since midnight soon give themselves away, with digits such as 75 for the seconds.
+    # If these are seconds since midnight, many are no valid clock, such as 1275.
     return clock if _count(clock) > 0.9 * _count(numbers) else numbers
 
 

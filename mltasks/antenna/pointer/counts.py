@@ -1,4 +1,4 @@
-"""Counting what followed what, as the counts stood at any moment of a dataset."""
+"""Count which cell followed in which situation, using only the rows up to a given one."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,9 @@ class Evidence:
 
 
 class EventCounter:
-    """Events, each an outcome in a situation, that become known one turn at a time.
+    """Counts events: an outcome (a cell) in a situation (a code for some facts) at a turn.
 
-    A question at some turn is answered from the events known by then, and from no others.
+    A turn is a row's rank in time. A query for a turn sees only the events up to that turn.
     """
 
     def __init__(self, situations: Integers, outcomes: Integers, turns: Integers) -> None:
@@ -38,7 +38,7 @@ class EventCounter:
         return outcomes
 
     def evidence(self, situations: Integers, turns: Integers, candidates: Integers) -> Evidence:
-        """What speaks for each of a situation's candidates, of which -1 is none."""
+        """The counts and ages of each situation's candidates. A candidate of -1 is padding."""
         start, stop = self._by_situation.span(situations, turns)
         possible = (candidates >= 0) & (candidates < self._kinds) & (stop > start)[:, None]
         windows, _ = np.nonzero(possible)
@@ -52,14 +52,14 @@ class EventCounter:
 
 
 class _Log:
-    """Events sorted by key and then by turn, so that a key's past is one stretch."""
+    """Events sorted by key and then by turn, so that a key's events are contiguous."""
 
     def __init__(self, keys: Integers, turns: Integers) -> None:
         self.events = np.lexsort((turns, keys))
         self.places = np.argsort(self.events)
         self._keys = keys[self.events]
         self._last_turn = int(turns.max(initial=0))
-        # The place where its stretch starts stands for a key, which might overflow if multiplied.
+        # The index of its first event stands for a key, which might overflow if multiplied.
         self._stamps = self._stamp(np.searchsorted(self._keys, self._keys), turns[self.events])
 
     def span(self, keys: Integers, turns: Integers) -> tuple[Integers, Integers]:

@@ -55,7 +55,7 @@ def _describe(
 def _candidates(
     history: PhoneHistory, counters: Sequence[tuple[EventCounter, Integers]], rows: Integers
 ) -> Integers:
-    """The present cell, then the habits' proposals in turn, without repeats and padded with -1."""
+    """The present cell, then the rules' proposals in turn, without repeats and padded with -1."""
     proposals, ranks = [history.dataset.cells[rows, None]], [np.zeros(1)]
     for rule, (counter, situations) in zip(COUNT_RULES, counters, strict=True):
         proposals.append(counter.latest(situations[rows], history.turns[rows], rule.proposes))

@@ -1,4 +1,4 @@
-"""What is known about a phone at each of its rows, and the habits that can be counted from that."""
+"""What is known about a phone at each of its rows, and the rules for counting its moves."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,34 +13,34 @@ HOUR = 3_600_000
 DAY = 24 * HOUR
 _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday.
 
-# Which cell is counted: that of the next row; the next, if another; the one after that; and the
-# same two looking backwards, since a road can be taken both ways.
+# Which cell is counted. step: that of the next row. move: the next different cell. leap: the
+# different cell after that. "back" looks at earlier rows instead, since roads go both ways.
 Link = Literal["step", "move", "leap", "move back", "leap back"]
 
 
 @dataclass(frozen=True)
 class CountRule:
-    """In rows that agree with the window's last row on these facts, where did the link lead?"""
+    """Count the cells that `link` leads to, from rows with the same `facts` as the last row."""
 
     facts: tuple[str, ...]
     link: Link
-    proposes: int = 0  # How many of its latest outcomes compete to be candidates.
+    proposes: int = 0  # How many of its latest outcomes are proposed as candidates.
 
 
 COUNT_RULES = (
     CountRule(("user",), "move", proposes=24),
     CountRule(("user",), "step"),
     CountRule(("user", "day"), "step"),
-    CountRule(("user", "weekend", "watch"), "step", proposes=6),
+    CountRule(("user", "weekend", "time of day"), "step", proposes=6),
     CountRule(("user", "cell"), "step"),
     CountRule(("user", "cell"), "move", proposes=24),
     CountRule(("user", "cell"), "leap", proposes=8),
     CountRule(("user", "cell"), "move back", proposes=8),
     CountRule(("user", "cell"), "leap back", proposes=4),
-    CountRule(("user", "cell", "watch"), "step"),
+    CountRule(("user", "cell", "time of day"), "step"),
     CountRule(("user", "origin"), "move", proposes=4),
     CountRule(("user", "cell", "origin"), "move", proposes=12),
-    CountRule(("user", "cell", "origin", "origin's origin"), "move", proposes=6),
+    CountRule(("user", "cell", "origin", "earlier origin"), "move", proposes=6),
     CountRule(("cell", "stay"), "step"),
     CountRule(("cell",), "move", proposes=16),
     CountRule(("cell",), "leap", proposes=4),
@@ -50,7 +50,7 @@ COUNT_RULES = (
 
 
 class PhoneHistory:
-    """A dataset as it unfolds. Nothing about a row here depends on any row after it."""
+    """Facts about each row of a dataset. None depends on a later row."""
 
     def __init__(self, dataset: Dataset, visible: NDArray[np.bool_]) -> None:
         """Only `visible` rows are counted, so that no part of a dataset informs an earlier part."""
@@ -72,15 +72,15 @@ class PhoneHistory:
             "user": dataset.users,
             "cell": dataset.cells,
             "origin": origins,
-            "origin's origin": self._before_arrival(origins),
+            "earlier origin": self._before_arrival(origins),
             "stay": np.log2(rows - self.arrivals + 1).astype(np.int64),
             "day": self.clocks // DAY,
             "weekend": self.weekdays >= 5,
-            "watch": self.clocks % DAY // (4 * HOUR),
+            "time of day": self.clocks % DAY // (4 * HOUR),
         }
 
     def count(self, rule: CountRule) -> tuple[EventCounter, Integers]:
-        """The habit's counter, and each row's situation in it."""
+        """The rule's counter, and each row's situation in it."""
         situations = np.zeros(len(self.dataset), dtype=np.int64)
         for fact in rule.facts:
             values, codes = np.unique(self._facts[fact], return_inverse=True)

@@ -1,4 +1,4 @@
-"""Checking a row for the built-in trainer, and guessing at its work."""
+"""Check a row for the built-in trainer, and estimate its cost."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -122,7 +122,7 @@ class BuiltinSchema:
         )
         if isinstance(prepared, InputError):
             message = " ".join(prepared.problems)
-            # A dataset's fault is told once, not again for each of the rows that use it.
+            # A dataset's fault is reported once, not again for each of the rows that use it.
             faults = {} if message in self._reported else {"dataset": message}
             self._reported.add(message)
             raise WorkError(faults)

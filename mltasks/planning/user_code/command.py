@@ -39,7 +39,7 @@ def read_command(
         if script == words[0] and not os.access(path, os.X_OK):
             raise InputError(f"--command: {script} is not executable. Run chmod +x {script}.")
         if Path(script).is_absolute() or ".." in Path(script).parts:
-            # Nodes have no such path, so it is made relative to a folder that travels.
+            # Nodes have no such path, so it is made relative to a folder that is shipped.
             path = path.parent.resolve() / path.name
             if not path.is_relative_to(root) or root.parent == root or root == Path.home():
                 root = path.parent

@@ -29,7 +29,7 @@ _KEY_SUFFIXES = {".p12", ".pfx", ".ppk"}
 _PRIVATE_KEY = re.compile(rb"BEGIN [A-Z0-9 ]*PRIVATE KEY[ A-Z]*-+(?:\\n|\s)+[\w+/:-]{7}")
 _NODE_PASSWORD = re.compile(rb"ansible_(become_|ssh_|sudo_)?pass(word)?\W{0,2}[:=]")
 _SECRET_WITHIN = 16_384
-# A file that is open in another program gets a numbered twin.
+# A file that is open in another program gets a numbered copy.
 _OF_A_RUN = (
     r"journal\.sqlite(-wal|-shm|-journal)?",
     r"(results|summary|superseded)(-\d+)?\.csv|results(-\d+)?\.xlsx|report\.html",

@@ -37,7 +37,7 @@ class SourceScan:
 
 
 def scan_sources(entries: Iterable[str], files: Mapping[str, Path]) -> SourceScan:
-    """By these files, and by the modules that they import or name. Other scripts have no say."""
+    """Scan these files, and the modules that they import or name, but no other scripts."""
     sources, scan = _Sources(files), SourceScan()
     waiting, seen = set(entries), set()
     while waiting:

@@ -24,9 +24,7 @@ class ManifestChanges:
         self._of_all: set[FileChange] = set()
         self._by_path: dict[str, set[FileChange]] = defaultdict(set)
         self._known: dict[tuple[tuple[str, ...], ...], frozenset[FileChange]] = {}
-        self.of_some: set[FileChange] = (
-            set()
-        )  # Those to tell of, in files that only some rows name.
+        self.of_some: set[FileChange] = set()  # To report: in files that only some rows name.
         for change in _differences(old, new):
             owners = named.intersection(with_folders(change.name))
             for path in owners:
@@ -55,7 +53,7 @@ class ManifestChanges:
 
 
 def remembering(new: Manifest, old: Manifest) -> Manifest:
-    """With what is to be known of the rows that have gone, for results older than that."""
+    """`new`, plus the files of rows that were removed, so their results can still be judged."""
     once = set(old.named).difference(old.shared, old.extra).union(old.once_named)
     # A file that counts for all may come back with its row, and have changed meanwhile.
     gone = set(old.shared).intersection(old.extra).difference(new.named)

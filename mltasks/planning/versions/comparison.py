@@ -14,10 +14,8 @@ from mltasks.planning.versions.changes import FileChange, ManifestChanges
 from mltasks.planning.versions.manifest import step_key
 from mltasks.record import Attempt
 
-FINISHED = (
-    "done",
-    "stopped",
-)  # Work that is worth keeping. A failure is tried again after an edit.
+# Results that are worth keeping. A failure is tried again after an edit.
+FINISHED = ("done", "stopped")
 
 
 @dataclass
@@ -45,7 +43,7 @@ def work_of(trial: Trial, labels: Collection[str]) -> Hashable:
 
 
 class _Earlier:
-    """An earlier plan, seen from the new one."""
+    """An earlier plan, with its differences from the new one."""
 
     def __init__(self, entry: Past, manifest: Manifest | None, *, is_last: bool) -> None:
         self.entry, self.is_last, self._manifest = entry, is_last, manifest
@@ -130,7 +128,7 @@ class _Comparer:
     def _expanded_key(
         self, step: Step, stand_in: Trial, ids: Mapping[str, str], before: Mapping[str, str]
     ) -> str:
-        """The key that the step had when it was unfolded into these very trials, if it was."""
+        """The key that the step had when it was expanded into exactly these trials, if it was."""
         chosen = set(ids.values())
         for earlier in self._earlier:
             trials = {trial.id for trial in earlier.trials_of(step) if trial.part}
@@ -178,7 +176,7 @@ class _Comparer:
         return first is not None
 
     def _is_as_it_was(self, candidate: _Candidate) -> bool:
-        """A plan says nothing of an attempt that was made after it."""
+        """Whether the trial's latest attempt is still the one that the earlier plan recorded."""
         attempt = self._latest.get(candidate.trial.id)
         return candidate.earlier.entry.numbers.get(candidate.trial.id) == (
             attempt.number if attempt else None

@@ -1,4 +1,4 @@
-"""Giving a plan its files, the manifest of those that count, and trials named by both."""
+"""Add its files to a plan, with the manifest of those that results depend on."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -41,7 +41,7 @@ class Inputs:
 
 
 def with_inputs(plan: Plan, inputs: Inputs) -> Plan:
-    """The trials come with ids of their parameters, and leave with ids of their files too."""
+    """The plan with its files. Each trial's id now also includes the digests of its files."""
     named = inputs.named.union(*{trial.reads for trial in plan.trials})
     columns = {column for trial in plan.trials for column in trial.params}
     try:
@@ -103,7 +103,7 @@ def ignoring(manifest: Manifest, paths: Set[str]) -> Manifest:
 
 
 def spelled_out(search: NameSearch, files: Mapping[str, Path]) -> set[str]:
-    """By a file other than itself."""
+    """The searched paths that some other file names."""
     found = (search.in_file(path).difference(with_folders(name)) for name, path in files.items())
     return set().union(*found)
 

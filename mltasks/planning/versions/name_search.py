@@ -1,4 +1,4 @@
-"""Search files and commands for the names of files. A find can only make more trials run."""
+"""Search files and commands for the names of files. A match can only make more trials run."""
 
 import ast
 import fnmatch

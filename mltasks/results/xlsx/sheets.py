@@ -108,7 +108,7 @@ def _cells(row: str) -> Iterator[tuple[int, re.Match[str]]]:
 
 
 def _with_widths(head: str, block: Mapping[int, Line], columns: range, prefix: str) -> str:
-    """All that precedes the cells, with the block's widths let in among the user's."""
+    """All that precedes the cells, with the block's widths inserted among the user's."""
     left, right = [], []
     for attributes in _WIDTH.findall(head):
         bounds = {name: int(n) for name, n in re.findall(r'\b(min|max)="(\d+)"', attributes)}

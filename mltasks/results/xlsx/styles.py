@@ -1,4 +1,4 @@
-"""The looks of added cells, appended to the workbook's own so that none of those changes."""
+"""The styles of added cells, appended to the workbook's own so that none of those changes."""
 
 from dataclasses import dataclass
 from xml.dom.minidom import Element

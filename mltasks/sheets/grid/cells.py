@@ -89,7 +89,7 @@ def read_cell(cell: Cell, parameter: Parameter, notation: Notation) -> Choices:
 
 
 def spelled(text: str) -> str:
-    """The cell that reads as this very text."""
+    """What to write in a cell so that it is read as exactly this text."""
     return '"' + text.replace('"', '""') + '"' if _needs_quotes(text) else text
 
 

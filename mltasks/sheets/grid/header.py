@@ -1,4 +1,4 @@
-"""Telling a header from titles, legends and data."""
+"""Find the header row of a table among titles, legends and data."""
 
 import re
 from collections import Counter
@@ -68,10 +68,10 @@ def _score(
     ]
     numeric = sum(is_number(_at(below[0], column)) for column in columns)
     is_comment = _COMMENT.match(row[0])
-    is_data = len(_names(above)) > 1 and not numeric  # Words among words, under a header.
+    is_data = len(_names(above)) > 1 and not numeric  # A row of text values.
     if not names or (not credit and (is_comment or is_data)):
         return None
-    # A legend can be as wide as the header. Only the header turns into numbers.
+    # A legend can be as wide as the header. Only the header has numbers below it.
     clear = numeric == len(columns) > 1 if any(above) else 2 * numeric > len(columns)
     return len(columns) + _KNOWN_WEIGHT * credit, clear
 

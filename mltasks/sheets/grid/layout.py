@@ -1,4 +1,4 @@
-"""The tables on a sheet: their columns and rows, without legends, totals and remarks."""
+"""Find the tables on a sheet, and leave out their legends, totals and remarks."""
 
 import math
 import re
@@ -41,7 +41,7 @@ class Table:
 
     @property
     def columns(self) -> dict[int, str]:
-        """The columns that have a name, but for a legend and what an earlier sweep wrote."""
+        """The columns that have a name, except a legend and what an earlier sweep wrote."""
         old_results = result_columns(self.header)
         return {
             column: unguarded(name).removesuffix(INPUT_MARK)
@@ -164,7 +164,7 @@ def _without(row: Texts, columns: range) -> Texts:
 
 
 def _is_summary(row: Texts, above: Iterable[Texts]) -> bool:
-    """Whether the row names a statistic and gives it. The word alone may be a value: a pooling."""
+    """Whether the row names a statistic and gives it. "mean" alone may be a value."""
     label = key_of(next(filter(None, row)))
     if label not in (*_STATISTICS, *_SUMS):
         return False

@@ -50,6 +50,6 @@ def _candidates(path: Path, book: Book, wanted: str | None) -> list[str]:
 
 
 def _score(grid: Grid, knows: IsKnown) -> float:
-    """Known names tell most. Without any, a table of several columns beats a page of notes."""
+    """The number of known names. A table of several columns wins a tie with a page of notes."""
     names = grid.tables[0].columns.values()
     return sum(map(knows, names)) + (0.1 if len(names) > 1 else 0)

@@ -1,4 +1,4 @@
-"""The columns and sheets that results add to a grid, and telling them from the user's again."""
+"""The columns and sheets that results add to a grid, and finding them when it is read again."""
 
 from collections.abc import Sequence
 from dataclasses import fields

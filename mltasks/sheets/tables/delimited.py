@@ -1,4 +1,4 @@
-"""CSV and its relatives, with any separator and line ending."""
+"""Read delimited text, such as CSV, and find its separator."""
 
 import csv
 import io
@@ -64,7 +64,7 @@ def _notices(path: Path, text: str, encoding: str) -> Iterator[str]:
 
 
 def _records(path: Path, lines: Iterator[str], separator: str) -> Iterator[Row]:
-    # An open quote swallows the rest of the file, and with it this last line.
+    # If a quote is never closed, this added last line ends up inside its cell.
     reader = csv.reader(chain(lines, [_END]), delimiter=separator, skipinitialspace=True)
     number = 1
     try:

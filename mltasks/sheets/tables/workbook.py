@@ -121,7 +121,7 @@ def _scan_ods(package: ZipFile) -> dict[str, SheetScan]:
 
 
 class _OdsScanner:
-    """Keeps count of the place in the sheet, where one element may stand for a million cells."""
+    """Tracks the position in the sheet, where one element may stand for a million cells."""
 
     def __init__(self) -> None:
         self.scans: dict[str, SheetScan] = {}
