@@ -14,7 +14,7 @@ def rayrig(*arguments, status=0, **options):
         [RAYRIG, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
     assert result.returncode == status, result.stdout + result.stderr
-    assert "Traceback" not in result.stderr
+    assert "\nTraceback" not in f"\n{result.stderr}"  # A failed trial's own is indented.
     return result
 
 

@@ -19,7 +19,9 @@ class Pulse:
 
     seconds_left: float | None = None
     # Refused: a trial fits no node. Broken: the scheduler could not go on.
-    ending: Literal["complete", "stopped", "deadline", "refused", "broken"] | None = None
+    ending: Literal["complete", "stopped", "deadline", "max_fails", "refused", "broken"] | None = (
+        None
+    )
     problem: str | None = None
 
 

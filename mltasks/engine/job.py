@@ -28,6 +28,7 @@ class Rules:
     search: int | None = None  # Let Optuna pick this many of the plan's trials.
     keep: tuple[str, ...] = ()  # Patterns of files that come back whatever their size.
     reuse_process: bool = False  # A slot's trials of a function share one process.
+    max_fails: int | None = None  # End once so many trials of this job have failed.
     variables: tuple[str, ...] = ()  # Of `--env`. Their values are among the job's links.
 
 

@@ -46,6 +46,8 @@ class Scheduler:
         lost = [attempt for attempt in ours if attempt.ending == "lost"]
         orphans = journal.abandon_running("the head or its scheduler was restarted", now)
         latest = journal.latest()
+        failed = (each for each in latest.values() if each.ending == "failed")
+        self._failed = {each.trial for each in failed if each.started >= job.requested}
         self._dispatcher = Dispatcher(job, latest, now, lost)
         self._steps = ReadySteps(folder, job, latest)
         pool.open(job, latest, self._dispatcher)
@@ -118,6 +120,8 @@ class Scheduler:
             return Pulse(ending="stopped")
         if stop_at is not None and now >= stop_at:
             return Pulse(ending="deadline")
+        if (most := self._job.rules.max_fails) and len(self._failed) >= most:
+            return Pulse(ending="max_fails")
         if self._idle_seconds > _PATIENCE_SECONDS:
             problem = "No node that can run the remaining trials is alive. See `rayrig status`."
             return Pulse(ending="broken", problem=problem)
@@ -194,6 +198,10 @@ class Scheduler:
             self._notify(self._dispatcher.notices.pop())
         self._when_there_is_room(lambda: self._store_files(attempt))
         for ended in (attempt, *self._dispatcher.retries_elsewhere()):
+            if ended.ending == "failed":
+                self._failed.add(ended.trial)
+            else:
+                self._failed.discard(ended.trial)
             self._steps.note(ended)
             self._unwritten.append(ended)
 

@@ -125,6 +125,10 @@ Retries = Annotated[
         help="How many times to retry a trial whose node or process is lost.",
     ),
 ]
+MaxFails = Annotated[
+    int | None,
+    typer.Option("--max-fails", metavar="N", help="End the work once N trials have failed."),
+]
 Keep = Annotated[
     list[str] | None,
     typer.Option(

@@ -32,6 +32,7 @@ def flow(
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,
     retries: int = 3,
+    max_fails: int | None = None,
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,
     keep_results: bool = False,

@@ -37,6 +37,7 @@ def sweep(
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,
     retries: int = 3,
+    max_fails: int | None = None,
     retry_failed: bool = False,
     order: Literal["longest", "waves"] = "longest",
     asha: bool = False,

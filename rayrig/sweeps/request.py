@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 
 # Trials stop this long before a deadline, which leaves time to fetch them and write the report.
 _LEAST_MARGIN, _MARGIN_SHARE, _MOST_MARGIN = 10, 0.1, 300
-_LEAST = {"slots": 1, "search": 1, "retries": 0}
+_LEAST = {"slots": 1, "search": 1, "retries": 0, "max_fails": 1}
 
 Planner = Callable[["Request"], Plan]
 
@@ -58,6 +58,7 @@ class Request:
     timeout: str | float | None = None
     deadline: str | datetime | None = None
     retries: int = Rules.retries
+    max_fails: int | None = None
     retry_failed: bool = False
     order: Order = Rules.order
     asha: bool = False
@@ -82,7 +83,8 @@ class Request:
     def __post_init__(self) -> None:
         for name, least in _LEAST.items():
             if (count := getattr(self, name)) is not None and count < least:
-                raise InputError(f"--{name} is {count}. Give a whole number of {least} or more.")
+                flag = name.replace("_", "-")
+                raise InputError(f"--{flag} is {count}. Give a whole number of {least} or more.")
         if self.order not in (known := get_args(Order)):
             raise InputError(f'--order "{self.order}" is unknown. Choose {" or ".join(known)}.')
         if self.down:
@@ -127,6 +129,7 @@ class Request:
             deadline=end.timestamp() if end else None,
             stop_at=_stop_time(end, now) if end else None,
             retries=self.retries,
+            max_fails=self.max_fails,
             order=self.order,
             asha=self.asha,
             search=self.search,

@@ -11,6 +11,7 @@ from mltasks.goal import Goal
 from mltasks.record import Attempt, Status, status_of
 from mltasks.results.ranking import Ranking
 from rayrig.backends.warnings import Warnings
+from rayrig.sweeps.failures import Failures
 from rayrig.sweeps.progress import Best, Progress
 
 _log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ class Tally:
         self._seq, self._old = 0, journal.last_seq()
         self._told: Counter[str] = Counter()
         self._notices: set[str] = set()
+        self._failures = Failures(journal.folder)
 
     def update(self) -> Progress:
         for row in self._journal.rows_after(self._seq):
@@ -73,7 +75,7 @@ class Tally:
                 self._warn(f"Row {row} cannot be ranked: {lack}", kind=lack)
         elif status == "failed" and new:
             where = f"on {attempt.node} (trial {attempt.trial})"
-            self._warn(f"Row {row} failed {where}: {attempt.error}", kind="failure")
+            self._failures.tell(f"Row {row} failed {where}", attempt)
 
     def _lack(self, attempt: Attempt) -> str | None:
         if not attempt.metrics and self._job.plan.trainer.kind == "command":
@@ -108,7 +110,7 @@ class StepTally:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._seq = journal.last_seq()
-        self._warnings = Warnings()
+        self._warnings, self._failures = Warnings(), Failures(journal.folder)
         self._job, self._latest = journal.job(), journal.latest()
         self._steps = step_states(self._job, self._latest)
 
@@ -144,6 +146,13 @@ class StepTally:
         for notice in attempt.notices:
             steps = (trial.step for trial in self._job.plan.trials if trial.id == attempt.trial)
             self._warnings.give(f"Step {step}: {notice}" for step in steps)
+        if attempt.ending == "failed":
+            names = {each.step for each in self._job.plan.trials if each.id == attempt.trial}
+            for step in (each for each in self._job.plan.steps if each.name in names):
+                if step.grid or step.foreach:
+                    self._failures.tell(f"A trial of step {step.name} failed", attempt)
+                else:
+                    self._failures.lead_up(step.name, attempt)
 
 
 def _tell(state: StepState) -> None:

@@ -112,11 +112,12 @@ class Dispatcher:
                 "cores to their own Ray tasks."
             )
             return attempt
-        suspect = attempt.node in self._nodes and self._health.observe(attempt, now)
-        if suspect and self._fits_a_healthy_node(Needs()):
+        if attempt.node in self._nodes:
+            self._health.observe(attempt, now)
+        if (proof := self._health.blame(attempt)) and proof.node in self._nodes:
             self.notices.append(
-                f"{attempt.node} failed several trials in a row, and is set aside while other "
-                f"nodes do better. The last error: {attempt.error}"
+                f"{proof.node} failed several trials in a row, and is set aside, since one of "
+                f"them has now run well on {attempt.node}. Its error on {proof.node}: {proof.error}"
             )
         if attempt.ending == "lost":
             self._losses[attempt.trial] += 1

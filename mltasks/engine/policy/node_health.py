@@ -19,6 +19,8 @@ class _Streak:
     since: float
     length: int = 0
     failed: list[Attempt] = field(default_factory=list)  # Those that have not been retried.
+    attempts: dict[str, Attempt] = field(default_factory=dict)  # All of them, by trial.
+    is_blamed: bool = False
     rest: float = 0
     rest_from: float = float("-inf")
 
@@ -29,20 +31,21 @@ class NodeHealth:
         self._healthy: set[str] = set()  # Nodes whose last attempt went well.
         self._failed_on: dict[str, str] = {}  # For trials that are being retried.
 
-    def observe(self, attempt: Attempt, now: float) -> bool:
-        """Note how an attempt ended. True if its node has just become suspect."""
+    def observe(self, attempt: Attempt, now: float) -> None:
+        """Note how an attempt ended."""
         node, streak = attempt.node, self._streaks.get(attempt.node)
         if attempt.ending in ("done", "stopped"):
             if streak is None or attempt.started >= streak.since:  # Else it predates the trouble.
                 self.reset(node)
                 self._healthy.add(node)
-            return False
+            return
         if attempt.trial in self._failed_on:
             if attempt.ending == "failed":
                 self._excuse(self._failed_on[attempt.trial])
-            return False
+            return
         streak = self._streaks.setdefault(node, _Streak(since=attempt.started))
         streak.length += 1
+        streak.attempts[attempt.trial] = attempt
         if attempt.ending == "failed":
             streak.failed.append(attempt)
         # Attempts that were under way together are one piece of evidence, not many.
@@ -50,7 +53,18 @@ class NodeHealth:
             self._healthy.discard(node)
             streak.rest = min(2 * streak.rest or _FIRST_REST, _LONGEST_REST)
             streak.rest_from = now
-        return streak.length == _STREAK
+
+    def blame(self, attempt: Attempt) -> Attempt | None:
+        """Once for each streak: the failure on a suspect node of a trial that has now gone well.
+
+        Until then, the fault may as well be the trainer's.
+        """
+        for node, streak in self._streaks.items() if attempt.ending in ("done", "stopped") else ():
+            is_open = streak.rest and not streak.is_blamed and node != attempt.node
+            if is_open and attempt.trial in streak.attempts:
+                streak.is_blamed = True
+                return streak.attempts[attempt.trial]
+        return None
 
     def reset(self, node: str) -> None:
         self._streaks.pop(node, None)

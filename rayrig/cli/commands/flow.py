@@ -32,6 +32,7 @@ def flow(
     timeout: options.Timeout = None,
     deadline: options.Deadline = None,
     retries: options.Retries = 3,
+    max_fails: options.MaxFails = None,
     keep: options.Keep = None,
     reuse_process: options.ReuseProcess = False,
     keep_results: options.KeepResults = False,

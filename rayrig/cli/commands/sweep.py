@@ -68,6 +68,7 @@ def sweep(
     timeout: options.Timeout = None,
     deadline: options.Deadline = None,
     retries: options.Retries = 3,
+    max_fails: options.MaxFails = None,
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Run the failed trials again.")
     ] = False,

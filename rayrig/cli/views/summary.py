@@ -23,6 +23,10 @@ from rayrig.sweeps.follow import SweepResult
 from rayrig.sweeps.progress import Best
 
 _STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}
+_WHY_ENDED = {
+    "deadline": "The deadline has come",
+    "max_fails": "The sweep has ended, since as many trials failed as --max-fails allows",
+}
 
 
 def summarise(result: SweepResult, *, as_json: bool) -> None:
@@ -98,7 +102,7 @@ def _sweep_advice(result: SweepResult) -> Iterator[str]:
     elif result.problem:
         yield result.problem
     elif progress.pending:
-        why = "The deadline has come" if result.ending == "deadline" else "The sweep was stopped"
+        why = _WHY_ENDED.get(result.ending, "The sweep was stopped")
         yield f"{why}. Run it again with the same --out to do the rest."
     if progress.failed:
         yield (
@@ -173,4 +177,6 @@ def _flow_advice(result: SweepResult, steps: Sequence[StepState], folder: str) -
     elif result.problem:
         yield result.problem
     elif not all(state.is_finished for state in steps):
+        if result.ending == "max_fails":
+            yield "The flow has ended, since as many trials failed as --max-fails allows."
         yield "Run the same command again to do the steps that have not finished."

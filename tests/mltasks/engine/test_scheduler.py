@@ -107,6 +107,35 @@ def test_every_trial_runs_once_and_gets_a_folder(run, tmp_path):
     assert journal.pulse().ending == "complete"
 
 
+class FailingPool(FakePool):
+    def __init__(self, fails, **size):
+        super().__init__(**size)
+        self.ending = lambda each: (
+            {"ending": "failed", "error": "NameError"} if fails(each) else {"ending": "done"}
+        )
+
+
+def test_max_fails_ends_the_job_and_leaves_the_rest_to_do(run):
+    pool = FailingPool(lambda each: each.trial.row % 2)
+    journal = run(pool, trials=10, max_fails=2, order="waves")
+
+    assert [ending for *_, ending in endings(journal)] == ["done", "failed"] * 2
+    assert journal.pulse().ending == "max_fails"
+    assert journal.job().wanted(journal.latest()) == 6
+
+
+@pytest.mark.parametrize("good_rows", [0, 6])
+def test_a_fault_of_the_trainer_blames_no_node(run, good_rows):
+    pool = FailingPool(lambda each: each.trial.row >= good_rows, nodes=3, slots=2)
+    assert notices(run(pool, trials=30)) == []
+
+
+def test_a_node_is_blamed_once_when_its_trials_run_well_elsewhere(run):
+    pool = FailingPool(lambda each: each.attempt.node == "node1", nodes=2, slots=2)
+    (notice,) = notices(run(pool, trials=30))
+    assert notice.startswith("node1 failed several trials in a row")
+
+
 def test_a_trial_that_fits_no_node_is_refused_before_any_starts(run):
     journal = run(pool := FakePool(), needs=Needs(gpus=1))
     assert (journal.pulse().ending, pool.started) == ("refused", [])
