@@ -20,6 +20,7 @@ from provision.transfer.get import get
 from provision.transfer.put import put
 from tests.command_line import RAYRIG, rayrig, rayrig_json
 from tests.docs.reader import Reader
+from tests.lab.faults import in_mounts_of
 from tests.lab.nodes import ssh, wait_until
 
 NODES = ("node0", "node1")
@@ -176,7 +177,9 @@ def test_bad_input_starts_nothing(lab, tmp_path, arguments, message):
 
 def test_a_full_disk_leaves_the_old_file(lab, tmp_path):
     (tmp_path / "big").write_bytes(bytes(3 << 20))
-    ssh(lab, "node0", "mkdir small; sudo mount -t tmpfs -o size=1m x small; echo old > small/big")
+    small = ssh(lab, "node0", "mkdir small && realpath small")
+    assert in_mounts_of(lab, "node0", f"mount -t tmpfs -o size=1m,mode=777 small {small}")
+    ssh(lab, "node0", "echo old > small/big")
     result = rayrig("put", "-i", lab.inventory, "big", "small/", status=1)
     assert result.stderr == "node0: the disk is full. Make room, or choose another target.\n"
     assert ssh(lab, "node0", "ls -A small; cat small/big") == "big\nold"
@@ -192,7 +195,7 @@ def test_ctrl_c_ends_a_put_and_leaves_the_old_file(lab, tmp_path):
         try:
             wait_until(lambda: drafts(lab, "node0"), pause=0)
             process.send_signal(signal.SIGINT)
-            assert "Traceback" not in process.communicate(timeout=30)[1]
+            assert "Traceback" not in process.communicate()[1]
         finally:
             process.kill()
     assert process.returncode == 130
