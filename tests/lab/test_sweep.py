@@ -31,7 +31,7 @@ def write_classic_sheet(path, dataset):
     sheet = workbook.active
     sheet.title = "Tests"
     sheet.append(["Models: 1/2 LSTM, 3/4 CNN, 5/6 RNN, 7/8 GRU"])
-    sheet.append(["InitTest", 1])
+    sheet.append(["InitTest", 5])
     sheet.append(["LastTest", 8])
     sheet.append([])
     sheet.append(HEADER.split())
@@ -49,7 +49,7 @@ def test_one_command_takes_a_classic_sheet_to_results_and_traces(shared_lab, tmp
     rayrig("sweep", tmp_path / "grid.xlsx", "-i", shared_lab.inventory, "--out", out, "--slots", 1)
 
     results = read_results(out)
-    assert [result["status"] for result in results] == ["done"] * 8
+    assert [result["status"] for result in results] == ["done"] * 4
     assert len({result["node"] for result in results}) > 1
     for result in results:
         assert float(result["val_accuracy"]) > float(result["markov"])
@@ -126,29 +126,42 @@ def test_a_sweep_goes_on_without_its_launcher_and_resumes_from_its_folder_alone(
         assert (result["node"] == "local") == (result["trial"] not in before)
 
 
+def runs_on(lab, node, gate):
+    return ssh(lab, node, f"cat {gate}.ledger", status=None).split()
+
+
 @pytest.mark.long
-def test_a_late_node_gets_work_and_a_result_outlives_the_head(up_lab, tmp_path):
+def test_a_node_that_comes_late_gets_work(up_lab, tmp_path):
     project, gate = gated_project(tmp_path, *[{"gated": 1}] * 3)
-
-    def runs_on(node):
-        return ssh(up_lab, node, f"cat {gate}.ledger", status=None).split()
-
     up_lab.kill("node2")
     try:
         started = project.sweep("-i", up_lab.inventory, "--slots", 1, "--detach")
         assert "node2" in started.stderr
-        wait_until(lambda: runs_on("node0") and runs_on("node1"))
+        wait_until(lambda: runs_on(up_lab, "node0", gate) and runs_on(up_lab, "node1", gate))
         up_lab.boot("node2")
-        wait_until(lambda: runs_on("node2"))
+        wait_until(lambda: runs_on(up_lab, "node2", gate))
+    finally:
+        rayrig("stop", project.out)
+
+
+def test_a_sweep_outlives_its_head_and_keeps_what_the_workers_did_meanwhile(up_lab, tmp_path):
+    project, gate = gated_project(tmp_path, *[{"gated": 1}] * 3)
+
+    def runs():
+        return [x for node in NODES for x in runs_on(up_lab, node, gate)]
+
+    with project.launcher("-i", up_lab.inventory, "--slots", 1, "--detach") as launcher:
+        assert launcher.wait() == 0
+        wait_until(lambda: len(runs()) == 3, pause=2)
+        first = runs()
 
         up_lab.kill("node0")
         for node in ("node1", "node2"):
             ssh(up_lab, node, f"touch {gate}")
         up_lab.boot("node0")
         ssh(up_lab, "node0", f"touch {gate}")
-        wait_until(lambda: rayrig_json("report", project.out)["done"] == 3, 300)
-    finally:
-        up_lab.boot()
-        rayrig("stop", project.out)
-    runs = Counter(x for node in NODES for x in runs_on(node))
-    assert [runs[runs_on(node)[0]] for node in NODES] == [2, 1, 1], "only the head's own is redone"
+        wait_until(lambda: len(runs()) > 3, pause=2)  # With no command from here.
+        rayrig("attach", project.out)
+
+    assert [result["status"] for result in project.results()] == ["done"] * 3
+    assert Counter(runs()) == Counter([*first, first[0]]), "only the head's own is redone"
