@@ -7,12 +7,16 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --gen
 
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: help install demo check test test-long lint bench chaos lock
+.PHONY: help install programs demo check test test-long lint bench chaos lock
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
 
 install: .venv/installed ## Create .venv with rayrig and its locked dependencies
+
+programs: ## Install the programs that the tests drive; most need root
+	@tests/install-system-packages
+	@tests/install-seaweedfs
 
 demo: install ## Train the example sheet on this machine and write a report
 	$(BIN)/python examples/demo/make_trace.py
@@ -21,13 +25,11 @@ demo: install ## Train the example sheet on this machine and write a report
 check: lint ## Lint, and run the tests that start nothing slow
 	$(BIN)/pytest -m quick --numprocesses logical --dist loadfile $(ARGS)
 
-test: install ## Run all tests but the long ones; those on lab nodes need root
-	@tests/install-system-packages
+test: install programs ## Run all tests but the long ones; those on lab nodes need root
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder --durations 25 $(ARGS)
 
-test-long: install ## Run the tests that are too slow for every change
+test-long: install programs ## Run the tests that are too slow for every change
 	@tests/install-system-packages qemu-system-x86
-	@tests/install-seaweedfs
 	$(BIN)/pytest -m long $(ARGS)
 
 lint: install ## Check style, types, imports and playbooks

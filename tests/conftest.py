@@ -1,3 +1,4 @@
+import os
 import signal
 from pathlib import Path
 
@@ -14,6 +15,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# Ray lowers its workers' priority, and the tests that run beside a sweep would starve its trials.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
+# As in a trial with one core. More threads would take the other test process's core.
+os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
 
 # Started in the background, pytest ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -27,18 +27,25 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _group_for_workers(items):
-    """One worker takes all lab tests, which share a cluster. Other tests stay with their file.
+    """One worker takes all tests of the shared cluster. Other tests stay with their file.
 
-    The slow groups go first, so that the workers end together.
+    The slow groups go first, so that the workers end together. Those with labs of their own come
+    late among them, since on a fresh machine they would wait for the nodes' image.
     """
+    groups = {item: _group_of(item) for item in items}
+    slow = {group for item, group in groups.items() if not item.get_closest_marker("quick")}
+    labs = {group for item, group in groups.items() if item.get_closest_marker("lab")}
+    items.sort(key=lambda item: ((g := groups[item]) != "cluster", g not in slow, g in labs))
+    for item, group in groups.items():
+        item.add_marker(pytest.mark.xdist_group(group))
 
-    def group_of(item):
-        return "lab" if item.get_closest_marker("lab") else item.path.stem
 
-    slow = {group_of(item) for item in items if not item.get_closest_marker("quick")}
-    items.sort(key=lambda item: (group_of(item) != "lab", group_of(item) not in slow))
-    for item in items:
-        item.add_marker(pytest.mark.xdist_group(group_of(item)))
+def _group_of(item):
+    # A test that asks for the shared lab only as it runs shows no fixture, and is marked by hand.
+    has_own_lab = "running_lab" in item.fixturenames and "shared_lab" not in item.fixturenames
+    if item.get_closest_marker("lab") and not has_own_lab:
+        return "cluster"
+    return f"{item.path.parent.name}.{item.path.stem}"
 
 
 def pytest_ignore_collect(collection_path, config):

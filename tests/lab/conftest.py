@@ -49,12 +49,22 @@ def shared_lab(running_lab):
         yield lab
 
 
+def _brought_up(lab):
+    lab.boot()
+    rayrig("up", "-i", lab.inventory)
+    return lab
+
+
 @pytest.fixture
 def up_lab(shared_lab):
     """The shared lab as a working cluster, whatever the test before did to it."""
-    shared_lab.boot()
-    rayrig("up", "-i", shared_lab.inventory)
-    return shared_lab
+    return _brought_up(shared_lab)
+
+
+@pytest.fixture(scope="module")
+def steady_lab(shared_lab):
+    """The same with one `up` for the whole file, for tests that leave the cluster as it is."""
+    return _brought_up(shared_lab)
 
 
 @pytest.fixture

@@ -23,7 +23,8 @@ def stand_in(lab, node, program, script):
     ssh(lab, node, f"sudo tee {path} && sudo chmod +x {path}", stdin=f"#!/bin/sh\n{script}\n")
 
 
-def wait_until(condition, seconds=120, pause=0.2):
+def wait_until(condition, seconds=300, pause=0.2):
+    """The limit only ends a test that has failed, so it is far beyond what a slow machine needs."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"

@@ -14,23 +14,23 @@ from tests.lab.nodes import ssh
 CONNECT = "from ray._raylet import GcsClient as G; import os; G(os.environ['RAY_ADDRESS'])"
 
 
-def test_ray_refuses_a_client_without_the_token(up_lab):
+def test_ray_refuses_a_client_without_the_token(steady_lab):
     def connects(settings):
         line = f'/opt/rayrig/bin/in-env env {settings} python -c "{CONNECT}" 2>&1 && echo connected'
-        return ssh(up_lab, "node1", line, status=None)
+        return ssh(steady_lab, "node1", line, status=None)
 
     assert connects("") == "connected"
     assert "authentication" in connects("RAY_AUTH_MODE=disabled").lower()
     assert "authentication" in connects("RAY_AUTH_TOKEN=wrong").lower()
 
 
-def test_no_page_is_served_to_the_network(up_lab):
+def test_no_page_is_served_to_the_network(steady_lab):
     def answer(port):
-        request = f"exec 3<>/dev/tcp/{up_lab.layout.nodes[0].lan.ip}/{port}"
+        request = f"exec 3<>/dev/tcp/{steady_lab.layout.nodes[0].lan.ip}/{port}"
         request += r" && printf 'GET /metrics HTTP/1.0\r\n\r\n' >&3 && head -n 1 <&3"
-        return ssh(up_lab, "node1", f"({request}) 2>&1", status=None)
+        return ssh(steady_lab, "node1", f"({request}) 2>&1", status=None)
 
-    listening = [line.split()[3] for line in ssh(up_lab, "node0", "ss -Hltn").splitlines()]
+    listening = [line.split()[3] for line in ssh(steady_lab, "node0", "ss -Hltn").splitlines()]
     for port in (8265, 8888, 19999):
         assert [end for end in listening if end.endswith(f":{port}")] == [f"127.0.0.1:{port}"]
         assert "Connection refused" in answer(port)
@@ -41,32 +41,35 @@ def test_no_page_is_served_to_the_network(up_lab):
         assert "401" in answer(port)
 
 
-def test_no_private_key_reaches_a_node_and_no_other_user_reads_the_token(up_lab):
-    key = up_lab.key.read_text().splitlines()[3]
-    token = ssh(up_lab, "node0", "cat /opt/rayrig/etc/token")
+def test_no_private_key_reaches_a_node_and_no_other_user_reads_the_token(steady_lab):
+    key = steady_lab.key.read_text().splitlines()[3]
+    token = ssh(steady_lab, "node0", "cat /opt/rayrig/etc/token")
     search = "sudo grep -rlFf - --exclude-dir=bundles /opt /home /root /tmp /etc /proc/*/cmdline"
     for node in NODES:
-        assert ssh(up_lab, node, search, stdin=key, status=None) == ""
-        holders = ssh(up_lab, node, search, stdin=token, status=None).split()
+        assert ssh(steady_lab, node, search, stdin=key, status=None) == ""
+        holders = ssh(steady_lab, node, search, stdin=token, status=None).split()
         assert "/opt/rayrig/etc/token" in holders
         stranger = f"sudo -u nobody cat {' '.join(holders)}"
-        assert ssh(up_lab, node, stranger, status=1) == ""
+        assert ssh(steady_lab, node, stranger, status=1) == ""
 
 
-def test_open_leads_to_the_dashboard_and_to_any_nodes_netdata(up_lab):
-    with opened(up_lab.inventory, "dashboard") as lines, httpx.Client(trust_env=False) as client:
+def test_open_leads_to_the_dashboard_and_to_any_nodes_netdata(steady_lab):
+    with (
+        opened(steady_lab.inventory, "dashboard") as lines,
+        httpx.Client(trust_env=False) as client,
+    ):
         url, token = next(lines).strip(), next(lines).split()[-1]
         assert client.get(f"{url}api/jobs/").status_code == 401
         headers = {"Authorization": f"Bearer {token}"}
         assert client.get(f"{url}api/jobs/", headers=headers, timeout=60).status_code == 200
-    with opened(up_lab.inventory, "netdata", "--node", "node2") as lines:
+    with opened(steady_lab.inventory, "netdata", "--node", "node2") as lines:
         url = next(lines).strip()
         assert httpx.get(f"{url}api/v1/charts", trust_env=False).json()["hostname"] == "node2"
         assert "<html" in httpx.get(url, trust_env=False).text
 
 
-def test_a_notebook_reaches_the_cluster_with_ray_init(up_lab):
-    with opened(up_lab.inventory, "jupyter") as lines, chromium() as browser:
+def test_a_notebook_reaches_the_cluster_with_ray_init(steady_lab):
+    with opened(steady_lab.inventory, "jupyter") as lines, chromium() as browser:
         url = next(lines).strip()
         kernels = f"http://{urlsplit(url).netloc}/api/kernels"
         assert httpx.get(kernels, trust_env=False, timeout=60).status_code == 403
@@ -80,7 +83,7 @@ def test_a_notebook_reaches_the_cluster_with_ray_init(up_lab):
         )
         page.keyboard.press("Shift+Enter")
         page.get_by_text(str(NODES)).wait_for()
-    ssh(up_lab, "node0", "pkill -f [i]pykernel_launcher; rm Untitled*.ipynb")
+    ssh(steady_lab, "node0", "pkill -f [i]pykernel_launcher; rm Untitled*.ipynb")
 
 
 @pytest.mark.long

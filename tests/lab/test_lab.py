@@ -103,7 +103,7 @@ def test_stop_leaves_nothing_behind(tmp_path):
         )
     finally:
         rayrig("lab", "stop", "--dir", lab.folder)
-    wait_until(lambda: not any(map(is_alive, processes)), seconds=5)
+    wait_until(lambda: not any(map(is_alive, processes)))
     assert index not in dict(socket.if_nameindex())
     assert {path.stem for path in lab.folder.iterdir()} == {".gitignore", "id_ed25519"}
     assert "No lab is running" in rayrig("lab", "boot", "--dir", lab.folder, status=2).stderr
@@ -115,7 +115,7 @@ def test_a_start_that_fails_cleans_up(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "BOOT_SCRIPT", tmp_path / "broken.sh")
     with pytest.raises(NodeError, match="no overlay here"):
         Lab(tmp_path).start(LabOptions(nodes=1))
-    wait_until(lambda: not processes_in(tmp_path), seconds=5)
+    wait_until(lambda: not processes_in(tmp_path))
 
 
 @pytest.mark.usefixtures("running_lab")

@@ -5,6 +5,7 @@ import time
 import rayrig as api
 from tests.browser import chromium, opened, plotted
 from tests.command_line import rayrig
+from tests.lab.clusters import alive
 from tests.lab.nodes import ssh, ssh_command, wait_until
 from tests.monitoring.recorded import times
 from tests.sweeping import Project
@@ -42,7 +43,7 @@ def test_report_shows_the_gap_and_the_retry_after_a_node_is_killed(up_lab, tmp_p
         wait_until(lambda: "pending" in [result["status"] for result in project.results()])
         for node in ("node0", "node1"):
             ssh(up_lab, node, f"touch {mark}.open; rm -f {mark}")
-        assert launcher.wait(300) == 0
+        assert launcher.wait() == 0
 
     (retried,) = (result for result in project.results() if result["attempts"] == "2")
     for table in ("atop", "netdata"):
@@ -59,6 +60,9 @@ def test_report_shows_the_gap_and_the_retry_after_a_node_is_killed(up_lab, tmp_p
         assert cpu_of_node2[-5:] == [None] * 5
         labels = {label.removeprefix("★ ") for trace in traces for label in trace.get("text", [])}
         assert {f"{retried['row']} lost", f"{retried['row']} retry"} <= labels
+
+    up_lab.boot()
+    wait_until(lambda: len(alive(up_lab.inventory)) == 3, pause=5)  # With no `up`.
 
 
 def test_any_job_can_be_recorded_and_its_span_fetched_again(up_lab, tmp_path):

@@ -209,9 +209,9 @@ def test_a_child_counts_towards_the_memory_limit_whichever_thread_started_it(tmp
         import subprocess, sys, threading, time
 
         def train(params):
-            hoarder = [sys.executable, "-c", "import time; x = b'x' * 200_000_000; time.sleep(9)"]
+            hoarder = [sys.executable, "-c", "import time; x = b'x' * 200_000_000; time.sleep(99)"]
             threading.Thread(target=subprocess.run, args=[hoarder]).start()
-            time.sleep(9)
+            time.sleep(99)
     """
     with Node(tmp_path, {"train.py": trainer}) as node:
         (attempt,) = node.run({}, needs=Needs(memory=100 << 20))

@@ -72,7 +72,7 @@ def test_a_study_that_is_killed_keeps_its_runs_and_starts_the_broken_one_anew(tm
     project = project_of(tmp_path, "1..2", pause=5)
     command = arguments(project, "--workers", 1, "--repeats", 2)
     with subprocess.Popen([RAYRIG, *command]) as launcher:
-        wait_until(lambda: (tmp_path / "ledger").exists() and starts(tmp_path) == 1 + 2 + 1, 240)
+        wait_until(lambda: (tmp_path / "ledger").exists() and starts(tmp_path) == 1 + 2 + 1)
         launcher.kill()
     before = pd.read_csv(project.out / "scaling.csv")
 

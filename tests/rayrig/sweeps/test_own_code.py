@@ -77,7 +77,7 @@ FAULTS = {
     "exits": "SystemExit: 3",
     "returns_a_list": "Return a dict of metrics",
     "crashes": "killed by signal 11",
-    "hangs": "timed out after 8 s",
+    "hangs": "timed out after 20 s",
     "hoards": "out of memory",
 }
 
@@ -92,7 +92,7 @@ def project(tmp_path_factory):
         project.write(module, "OWNER = 'user'")
     project.write("data/words.txt", "some words")
     (project.code / "empty").mkdir()
-    project.output = project.sweep("--slots", 3, "--timeout", 8, status=1)
+    project.output = project.sweep("--slots", 3, "--timeout", 20, status=1)
     project.by_case = {result["case"]: result for result in project.results()}
     return project
 
@@ -164,7 +164,7 @@ def test_trainers_get_the_real_home_and_their_own_thread_count(project):
 
 def test_children_that_a_trial_leaves_are_ended(project):
     for pid in project.by_case["litters"]["pids"].split():
-        assert wait_until(lambda pid=pid: not is_running(pid), seconds=10)
+        assert wait_until(lambda pid=pid: not is_running(pid))
 
 
 def test_nan_never_ranks_best(project):

@@ -75,4 +75,4 @@ def test_monitors_end_when_rayrig_is_killed(tmp_path):
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | environment) as rayrig:
         started = wait_until(monitors)
         rayrig.kill()
-    wait_until(lambda: all(map(has_ended, started)), seconds=30)
+    wait_until(lambda: all(map(has_ended, started)))
