@@ -61,7 +61,14 @@ def read_text(path: Path, kind: str) -> str:
         raise InputError(f"{path} is an archive or a workbook. Give a text file: unzip an export.")
     if len(raw) > LARGEST or "\0" in (text := decode(raw).text):
         raise InputError(f"{path} is not {kind}: it is binary, or far too large.")
+    refuse_fence(path, text)
     return re.sub(r"\r+\n?", "\n", text.translate(_PLAIN))
+
+
+def refuse_fence(path: Path, text: str) -> None:
+    """A parser would take the fence for data, or blame a line that is right."""
+    if text[-100:].rstrip().endswith("\n```"):
+        raise InputError(f"{path}: the text is in a Markdown fence. Remove the lines with ```.")
 
 
 def missing_file(path: Path) -> InputError:

@@ -67,6 +67,7 @@ def test_typed_text_gets_plain_spaces_and_line_ends(tmp_path):
     [
         (b"PK\x03\x04", "is an archive or a workbook"),
         (b"\x7fELF\x02\x01\x01" + bytes(9), "is not a flow: it is binary"),
+        (b"```yaml\r\nsteps:\r\n```\r\n", "is in a Markdown fence"),
         (None, "is not a flow: it is binary, or far too large"),
     ],
 )

@@ -11,7 +11,7 @@ from mltasks.sheets.tables.limits import Limits
 from mltasks.sheets.tables.numbers import is_number
 from mltasks.sheets.tables.sheet import Row, Sheet
 from rayrig_common.errors import InputError
-from rayrig_common.text import UTF_8, decode
+from rayrig_common.text import UTF_8, decode, refuse_fence
 
 _LONGEST_LINE = 2**20
 _SAMPLE_LINES = 100
@@ -52,8 +52,7 @@ def _check_text(path: Path, text: str) -> None:
         raise InputError(f"{path}: this is neither text nor a workbook. Save it as xlsx or csv.")
     if text.startswith(_MISREAD_MARKS):
         raise InputError(f"{path}: the text is cut short, or mixes encodings. Save it as UTF-8.")
-    if text[-100:].rstrip().endswith("\n```"):
-        raise InputError(f"{path}: the table is in a Markdown fence. Remove the lines with ```.")
+    refuse_fence(path, text)
 
 
 def _notices(path: Path, text: str, encoding: str) -> Iterator[str]:
