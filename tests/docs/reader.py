@@ -39,6 +39,7 @@ class Reader:
     def follow(self, section):
         """Do all that a section says, and check the output that it shows. Gives the last output."""
         self.save_files(section)
+        printed = ""
         for block in (block for block in sections()[section] if not block.file):
             if block.language == "sh":
                 printed = "".join(self.type(command) for command in block.commands)

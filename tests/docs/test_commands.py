@@ -8,9 +8,11 @@ import yaml
 
 from tests.clouds.accounts import use_dummy_account
 from tests.clouds.seaweed import running_seaweed
+from tests.command_line import rayrig, rayrig_json
 from tests.docs.pages import commands
 from tests.docs.reader import Reader
 from tests.outside_ray import outside_ray
+from tests.sheets import write
 
 
 def test_kuberay_writes_a_manifest_and_its_images_recipe(tmp_path):
@@ -19,6 +21,29 @@ def test_kuberay_writes_a_manifest_and_its_images_recipe(tmp_path):
     documents = yaml.safe_load_all((tmp_path / "cluster.yaml").read_text())
     assert "RayCluster" in [document["kind"] for document in documents]
     assert (tmp_path / "image/Dockerfile").exists()
+
+
+def test_the_ignore_file_leaves_files_out_and_takes_them_back(tmp_path):
+    Reader(tmp_path).follow("docs/reference/project.md#leaving-files-out-and-taking-them-back-in")
+    wanted = {"data/a.csv", "checkpoints/base.pt", "train.py"}
+    unwanted = {"docs/plan.txt", "notes.ipynb", "checkpoints/last.pt"}
+    for name in (*wanted, *unwanted):
+        write(tmp_path / name, "def train(params): ...")
+    write(tmp_path / ".gitignore", "data/\ncheckpoints/\n")
+    write(tmp_path / "grid.csv", "x\n1\n")
+
+    plan = rayrig_json("plan", "grid.csv", "--trainer", "train.py", cwd=tmp_path)
+
+    assert {file["path"] for file in plan["files"]} & (wanted | unwanted) == wanted
+
+
+def test_a_sweep_takes_every_option_of_the_settings_file(tmp_path):
+    Reader(tmp_path).follow("docs/reference/project.md#options-in-a-file")
+    write(tmp_path / "grid.csv", "x\n1\n")
+
+    refusal = rayrig("sweep", "grid.csv", cwd=tmp_path, status=2).stderr  # It lacks their files.
+
+    assert "From pyproject.toml: trainer, requirements, inventory, metric, keep." in refusal
 
 
 @pytest.mark.long

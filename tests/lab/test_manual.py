@@ -86,6 +86,20 @@ def test_the_readmes_ways_in_lead_to_one_cluster_and_run(up_lab, tmp_path):
 
 
 @pytest.mark.long
+def test_plain_ansible_finds_the_collection_from_any_folder(up_lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+    monkeypatch.setenv("ANSIBLE_SSH_CONTROL_PATH_DIR", str(up_lab.folder))
+    reader = Reader(tmp_path)
+    shutil.copy(up_lab.inventory, tmp_path / "nodes.yml")
+    site, check, purge = commands("docs/reference/cluster.md#plain-ansible")
+
+    for command in (site, check):
+        assert reader.type(command).count(" changed=0 ") == len(NODES)
+    reader.type(purge)
+    ssh(up_lab, "node0", "test -e /opt/rayrig", status=1)
+
+
+@pytest.mark.long
 def test_other_work_is_traced(up_lab, tmp_path):
     Reader(tmp_path, up_lab).follow("docs/reference/results.md#resource-traces")
 
