@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
@@ -82,6 +82,25 @@ class Goal:
         """The value, with its sign flipped if needed, so that higher is better."""
         value = self.value(metrics)
         return value if value is None or self.direction == "max" else -value
+
+
+def parse_captures(given: str | Sequence[str] | None) -> tuple[tuple[str, str], ...]:
+    """Each `NAME=REGEX` of --capture, as a name and a pattern."""
+    captures: dict[str, str] = {}
+    for text in [given] if isinstance(given, str) else given or ():
+        name, _, pattern = text.partition("=")
+        try:
+            groups = re.compile(pattern).groups
+        except (re.error, OverflowError) as error:
+            raise InputError(f'--capture "{text}" is no regular expression: {error}.') from None
+        if not (name.strip() and groups):
+            raise InputError(
+                f'--capture "{text}" is not understood. Write NAME=REGEX, with brackets around '
+                r"the number: 'bleu=BLEU = (\S+)'."
+            )
+        if captures.setdefault(name.strip(), pattern) != pattern:
+            raise InputError(f'--capture names "{name}" twice. Join the patterns, or rename one.')
+    return tuple(captures.items())
 
 
 def _names(text: str) -> frozenset[str]:

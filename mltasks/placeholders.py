@@ -6,6 +6,7 @@ Nodes import this, so it keeps to the standard library.
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from mltasks.argument_lists import LISTS, arguments_for
 from mltasks.plan import Value
 from rayrig_common.messages import key_of
 
@@ -33,8 +34,29 @@ def column_for(placeholder: str, headers: Iterable[str]) -> str | None:
     return placeholder if placeholder in alike else next(iter(alike), None)
 
 
+def command_line(
+    words: Sequence[str], params: Mapping[str, Value], given: Mapping[str, Value] | None = None
+) -> list[str]:
+    """A trial's arguments. What a flow has `given` is passed only where a placeholder names it."""
+    values = {**params, **(given or {})}
+    taken = {column_for(name, params) for word in words for name in placeholders(word)}
+    arguments = []
+    for word in words:
+        name = list_in(word)
+        if name and column_for(name, values) is None:
+            arguments += arguments_for(name, params, taken)
+        else:
+            arguments += fill([word], values)
+    return arguments
+
+
+def list_in(word: str) -> str | None:
+    """The placeholder that this word is, if it stands for several parameters, as {args} does."""
+    return word[1:-1] if word[1:-1] in LISTS and word[0] + word[-1] == "{}" else None
+
+
 def fill(words: Sequence[str], params: Mapping[str, Value]) -> list[str]:
-    """A trial's arguments. The words are already split, so no value can add another."""
+    """The words are already split, so no value can add another."""
 
     def replacement(match: re.Match[str]) -> str:
         name = match["name"]

@@ -9,6 +9,8 @@ from rayrig_common.messages import key_of
 
 Value = str | int | float | bool | None
 
+LABELS = ("name", "probe")  # The columns that only tell rows apart, unless the code asks for them.
+
 
 @dataclass(frozen=True, slots=True)
 class Needs:
@@ -124,6 +126,7 @@ class Plan:
     empty_folders: tuple[str, ...] = ()  # Shipped too, since a script may expect to write there.
     requirements: Requirements | None = None  # None: the default environment.
     project: str | None = None  # The folder that is shipped, for a sweep of the user's code.
+    metric: str | None = None  # What a sweep file ranks by, as --metric takes it.
 
 
 @lru_cache(maxsize=1024)

@@ -46,6 +46,7 @@ class Attempt:
     notices: Sequence[str] = ()  # Worth telling the user, but no reason to fail.
     left: Sequence[str] = ()  # The files of its working folder that did not come back.
     rungs: Sequence[tuple[int, Mapping[str, Value]]] = ()  # Each that ASHA judged, with its point.
+    sought: Mapping[str, str] = field(default_factory=dict)  # In its text: see `Rules.sought`.
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeGuard
 
 from mltasks.goal import Goal
-from mltasks.plan import Plan, Trial
+from mltasks.plan import Plan, Step, Trainer, Trial
 from mltasks.record import Attempt, is_asked_for
 
 Order = Literal["longest", "waves"]
@@ -30,6 +30,14 @@ class Rules:
     reuse_process: bool = False  # A slot's trials of a function share one process.
     max_fails: int | None = None  # End once so many trials of this job have failed.
     variables: tuple[str, ...] = ()  # Of `--env`. Their values are among the job's links.
+    captures: tuple[tuple[str, str], ...] = ()  # Metrics' names, with patterns of printed text.
+
+    def sought(self, trainer: Trainer, step: Step | None = None) -> dict[str, str]:
+        """The metrics to find in a command's text: each with its pattern, or "" for its name."""
+        if trainer.kind != "command":
+            return {}
+        goal = self.goal if step is None else Goal.parse(step.metric) if step.metric else None
+        return {**({goal.metric: ""} if goal else {}), **dict(self.captures)}
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ def _joined(
     steps, trials = [], []
     for definition, plan in zip(definitions, plans, strict=True):
         metric, grid = (
-            definition.options.get("metric"),
+            definition.options.get("metric") or plan.metric,
             plan.source if definition.kind == "sweep" else None,
         )
         foreach = ", ".join(definition.foreach) or None

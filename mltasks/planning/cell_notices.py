@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from mltasks.plan import LABELS
 from mltasks.planning.rows import GridRow
 from mltasks.planning.schema import Schema
 from mltasks.sheets.grid.layout import Grid, Table
-from mltasks.sheets.grid.selection import LABELS
 from mltasks.sheets.tables.numbers import is_number
 from mltasks.sheets.tables.sheet import address
 from rayrig_common.messages import key_of, listing, quoted

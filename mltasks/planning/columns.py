@@ -38,6 +38,7 @@ class GridColumn:
 def read_columns(grid: Grid, table: Table, schema: Schema, findings: Findings) -> list[GridColumn]:
     """A column that both the user's code and rayrig read is listed twice."""
     uses: dict[tuple[Role, str], tuple[int, Parameter]] = {}
+    schema.see_header(table.columns.values())
     for index, header in table.columns.items():
         texts = _filled(grid.texts, table, index)
         try:

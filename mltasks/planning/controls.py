@@ -4,7 +4,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from mltasks.plan import Needs, Value, is_seed
+from mltasks.argument_lists import LISTS
+from mltasks.placeholders import column_for, list_in
+from mltasks.plan import Needs, Trainer, Value, is_seed
 from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import Item, Parameter
 from mltasks.sheets.grid.notation import CellError, Notation
@@ -39,6 +41,13 @@ def decisive(params: Mapping[str, Value], seed: int, labels: Collection[str]) ->
         for name, value in params.items()
         if name not in labels and not (value == seed and is_seed(name))
     }
+
+
+def passes_seed(trainer: Trainer, params: Mapping[str, Value]) -> bool:
+    """Whether {args} or the like passes a seed. A script that gets none has its own, and not 0."""
+    has_list = trainer.kind == "command" and any(map(list_in, trainer.target))
+    is_list = has_list and not any(column_for(name, params) for name in LISTS)
+    return is_list and any(map(is_seed, params))
 
 
 def is_marked_as_note(header: str) -> bool:

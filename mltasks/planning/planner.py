@@ -1,13 +1,14 @@
 """Making a plan: read the grid, check every row, and give each trial an id from its content."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from mltasks.ids import content_id
 from mltasks.plan import Plan, Requirements, Source, Trial, is_seed
-from mltasks.planning import controls
+from mltasks.planning import controls, sweep_file
 from mltasks.planning.cell_notices import cell_notices
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import folders_of
@@ -25,6 +26,7 @@ from mltasks.sheets.grid.layout import Grid
 from mltasks.sheets.grid.reader import read_grid
 from mltasks.sheets.grid.selection import select_rows
 from mltasks.sheets.tables.sheet import Sheet
+from mltasks.sheets.wandb.sweep_file import SweepFile, is_sweep_file
 from rayrig_common.errors import InputError
 from rayrig_common.messages import numbered
 
@@ -44,6 +46,9 @@ class PlanOptions:
     # For a sweep in a flow: the folder that trials run in, and the placeholders that it fills.
     root: Path | None = None
     given: tuple[str, ...] = ()
+    # The options that stand for a sweep file's `method: bayes` and `early_terminate`.
+    search: int | None = field(default=None, compare=False)
+    asha: bool = field(default=False, compare=False)
 
 
 def make_plan(path: Path, options: PlanOptions, requirements: Requirements | None = None) -> Plan:
@@ -58,7 +63,7 @@ def draft_plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
     if options.sample is not None and options.sample < 1:
         raise InputError(f"--sample must be 1 or more, not {options.sample}.")
     with local_grid(path) as grid:
-        return _plan(grid, options)
+        return (_plan_sweep_file if is_sweep_file(grid) else _plan)(grid, options)
 
 
 def _plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
@@ -94,15 +99,44 @@ def _plan(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
     return plan, schema.inputs()
 
 
+def _plan_sweep_file(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
+    findings, folders, sweep = Findings(), folders_of(path), SweepFile(path)
+    if options.sheet or options.rows:
+        raise InputError(f"{path} has no sheets or rows. Leave out --sheet and --rows.")
+    if sweep.stops_early and not options.asha:
+        raise sweep.file.error(
+            "early_terminate has no exact equivalent. Give --asha, which stops poor trials at "
+            "epochs 1, 3, 9 and so on, or remove it.",
+            "early_terminate",
+        )
+    sample = sweep_file.sample_size(sweep, options.sample, options.search, findings)
+    if options.trainer is None and options.command is None:
+        options = replace(options, command=shlex.join(sweep.command()))
+    schema, sheet = _schema(path, folders, options, findings), sweep.sheet()
+    grid_row = sweep_file.read_row(sweep, schema, findings)
+    (numbers,) = choose_combinations([grid_row], sample, findings)
+    findings.raise_problems(sheet)
+    trials = list(_trials(grid_row, numbers, schema, findings))
+    findings.raise_problems(sheet)
+    _leave_out_row(grid_row, schema)
+    source = Source(str(path.absolute()), None, 1, (), tuple(map(str, folders)))
+    plan = Plan(source, schema.trainer, trials, notices=findings.notices, metric=sweep.metric)
+    return plan, schema.inputs()
+
+
 def _leave_out(grid: Grid, whole_rows: set[int], schema: Schema) -> None:
     """Show the schema each value of the other rows, whose problems do not matter now."""
     others = {row for table in grid.tables for row in table.rows} - whole_rows
     for grid_row in read_rows(grid, others, schema, Findings()):
-        first = grid_row.combination(0)
-        schema.leave_out(first)
-        for name, choices in grid_row.choices.items():
-            for index in range(1, min(len(choices), _MOST_LEFT_OUT)):
-                schema.leave_out({**first, name: choices[index]})
+        _leave_out_row(grid_row, schema)
+
+
+def _leave_out_row(grid_row: GridRow, schema: Schema) -> None:
+    first = grid_row.combination(0)
+    schema.leave_out(first)
+    for name, choices in grid_row.choices.items():
+        for index in range(1, min(len(choices), _MOST_LEFT_OUT)):
+            schema.leave_out({**first, name: choices[index]})
 
 
 def _schema(
@@ -141,6 +175,9 @@ def _trials(
     for number in numbers:
         values = grid_row.combination(number)
         seed_name = next(filter(is_seed, values), "seed")
+        is_unseeded = grid_row.repeats > 1 and seed_name not in values
+        if is_unseeded and (added := schema.seed_for_repeats()):
+            seed_name, values[added] = added, 0
         first_seed = int(values.get(seed_name) or 0)
         for seed in range(first_seed, first_seed + grid_row.repeats):
             if seed_name in values:

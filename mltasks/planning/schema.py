@@ -39,6 +39,9 @@ class Schema(Protocol):
     def knows(self, header: str) -> bool:
         """Whether a row with this text in it is likely a header."""
 
+    def see_header(self, header: Iterable[str]) -> None:
+        """Take note of a table's names, before its columns are read one by one."""
+
     def suffices(self, header: Sequence[str]) -> bool:
         """Whether a table with this header could be trained on."""
 
@@ -50,6 +53,9 @@ class Schema(Protocol):
 
     def asks_for_work(self, names: Iterable[str]) -> bool:
         """Whether a row that fills only these parameters is a trial."""
+
+    def seed_for_repeats(self) -> str | None:
+        """The parameter that a row with repeats and no seed needs, if any."""
 
     def work(self, values: Mapping[str, Value], seed: int) -> Work:
         """May raise WorkError."""

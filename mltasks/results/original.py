@@ -18,6 +18,7 @@ from mltasks.sheets.grid.result_columns import ADDED_SHEETS, result_block, resul
 from mltasks.sheets.tables import limits
 from mltasks.sheets.tables.book import open_book
 from mltasks.sheets.tables.sheet import Book, Cell, Sheet, text_of
+from mltasks.sheets.wandb.sweep_file import SweepFile, is_sweep_file
 from rayrig_common.errors import InputError
 from rayrig_common.scratch import scratch_folder
 
@@ -36,7 +37,8 @@ class OriginalWorkbook:
 
 def open_original(grid: Path, source: Source) -> OriginalWorkbook:
     try:
-        book = open_book(grid, limits.GRID)
+        is_yaml = is_sweep_file(grid)
+        book = Book.of(SweepFile(grid).sheet()) if is_yaml else open_book(grid, limits.GRID)
         sheet = book.open(source.sheet or "")
     except InputError as error:
         notice = f"{error} So results.xlsx has the results without the grid around them."

@@ -32,7 +32,8 @@ AskSudoPassword = Annotated[
 Grid = Annotated[
     Path,
     typer.Argument(
-        metavar="GRID", help="The table of parameters: xlsx, xlsm, xls, ods, csv or tsv."
+        metavar="GRID",
+        help="The table of parameters (xlsx, xlsm, xls, ods, csv or tsv), or a W&B sweep file.",
     ),
 ]
 Trainer = Annotated[
@@ -44,7 +45,8 @@ Command = Annotated[
     typer.Option(
         "--command",
         metavar="TEMPLATE",
-        help="Your own program, such as 'python train.py --lr {lr}'.",
+        help="Your own program, such as 'python train.py --lr {lr}'. {args} passes each column as "
+        "an option, and {overrides} as Hydra's name=value.",
     ),
 ]
 Sheet = Annotated[
@@ -105,7 +107,25 @@ Slots = Annotated[
     typer.Option("--slots", metavar="N", help="Trials at once on each node.  [default: its cores]"),
 ]
 Metric = Annotated[
-    str | None, typer.Option("--metric", metavar="NAME[:max|:min]", help="The metric to rank by.")
+    str | None,
+    typer.Option(
+        "--metric",
+        metavar="NAME[:max|:min]",
+        help="The metric to rank by. A command may print it as text: 'test loss 0.31'.",
+    ),
+]
+Capture = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--capture",
+        metavar="NAME=REGEX",
+        help="A metric from a command's printed text: the last match's first group.",
+    ),
+]
+Asha = Annotated[bool, typer.Option("--asha", help="Stop poor trials early.")]
+Search = Annotated[
+    int | None,
+    typer.Option("--search", metavar="N", help="Run only N trials, chosen one by one by Optuna."),
 ]
 Timeout = Annotated[
     str | None,

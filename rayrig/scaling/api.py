@@ -37,6 +37,7 @@ def scale(
     env_file: str | Path | None = None,
     slots: int | None = None,
     metric: str | None = None,
+    capture: str | Sequence[str] | None = None,
     timeout: str | float | None = None,
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,

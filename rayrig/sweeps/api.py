@@ -34,6 +34,7 @@ def sweep(
     env_file: str | Path | None = None,
     slots: int | None = None,
     metric: str | None = None,
+    capture: str | Sequence[str] | None = None,
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,
     retries: int = 3,

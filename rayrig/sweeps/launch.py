@@ -39,6 +39,7 @@ from rayrig.sweeps.inputs import (
 )
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
+from rayrig.sweeps.reread import with_logs_reread
 from rayrig.sweeps.reruns import Reruns, RunHistory
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
@@ -136,10 +137,11 @@ def launch(
                 _close(earlier, job, ready, folder, journal)
                 history = history and RunHistory(proposed, folder, journal)  # After the fetch.
             wait_until_gone(folder)
-            job, latest = history.job(vouch=vouch) if history else job, journal.latest()
+            job = with_logs_reread(history.job(vouch=vouch) if history else job, journal)
+            latest = journal.latest()
             if retry_failed:
                 failed = (attempt for attempt in latest.values() if attempt.ending == "failed")
-                job = replace(job, again={attempt.trial: attempt.number for attempt in failed})
+                job = replace(job, again={**job.again, **{a.trial: a.number for a in failed}})
             if job.plan.steps:
                 job = resumed(job, latest, folder)
             backend = None

@@ -15,7 +15,7 @@ from mltasks.engine.entries import Past
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order, Rules
 from mltasks.engine.journal import Journal
-from mltasks.goal import Goal
+from mltasks.goal import Goal, parse_captures
 from mltasks.plan import Plan, Requirements
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.planning.requirements import read_requirements
@@ -55,6 +55,7 @@ class Request:
     env_file: Path | None = None
     slots: int | None = None
     metric: str | None = None
+    capture: str | Sequence[str] | None = None
     timeout: str | float | None = None
     deadline: str | datetime | None = None
     retries: int = Rules.retries
@@ -135,6 +136,7 @@ class Request:
             search=self.search,
             keep=(self.keep,) if isinstance(self.keep, str) else tuple(self.keep or ()),
             reuse_process=self.reuse_process,
+            captures=parse_captures(self.capture),
         )
 
     def _check_down(self) -> None:
@@ -154,7 +156,8 @@ def _stop_time(end: datetime, now: datetime) -> float:
 
 
 def plan_grid(request: Request) -> Plan:
-    return request.checked(make_plan(request.grid, request.planning, request.declared()))
+    options = replace(request.planning, search=request.search, asha=request.asha)
+    return request.checked(make_plan(request.grid, options, request.declared()))
 
 
 def new_job(request: Request, planner: Planner = plan_grid) -> Job:
@@ -163,6 +166,8 @@ def new_job(request: Request, planner: Planner = plan_grid) -> Job:
     if request.project is None and (kept := _released_project(plan, out)):
         _log.warning("%s has results with %s as the project. --project chooses another.", out, kept)
         plan = planner(replace(request, project=kept))
+    if plan.metric and rules.goal is None:
+        rules = replace(rules, goal=Goal.parse(plan.metric))
     for notice in plan.notices:
         _log.warning("%s", notice)
     _check_folder(out)
@@ -213,12 +218,15 @@ def resumed_job(request: Request, folder: SweepFolder) -> Job:
         asha=given.asha or kept.asha,
         search=given.search or kept.search,
         keep=given.keep or kept.keep,
+        captures=tuple(dict([*kept.captures, *given.captures]).items()),
         reuse_process=given.reuse_process or kept.reuse_process,
     )
     return replace(_job(earlier.plan, rules, folder.root, request.inventory), bundle=earlier.bundle)
 
 
 def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
+    if rules.captures and plan.trainer.kind != "command":
+        raise InputError("--capture reads what a --command prints. A function returns its metrics.")
     name, nodes = secrets.token_hex(6), lasting_name(inventory)
     return Job(
         name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes

@@ -1,6 +1,7 @@
 """Ranking a finished sweep by another metric. The journal keeps it, so every output follows."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.goal import Goal
+from mltasks.record import Attempt
 from rayrig.sweeps.follow import SweepResult, catch_up, current_result
+from rayrig.sweeps.reread import read_logs, store
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig_common.errors import InputError
 
@@ -32,16 +35,25 @@ def rerank(path: Path, metric: str) -> SweepResult:
             )
         with launcher_lock(folder):
             wait_until_gone(folder)
-            _check_given(goal, folder)
             job = journal.job()
+            job = replace(job, rules=replace(job.rules, goal=goal, is_reranked=True))
+            readings, unread = read_logs(job, journal)
+            if unread:
+                raise InputError(
+                    f'{folder.trial(unread[0].trial)} has no log to look for "{goal.metric}" in. '
+                    f"`rayrig sweep` on the run folder, with that --metric, runs such trials again."
+                )
+            _check_given(goal, folder, {each.attempt.trial: each.attempt for each in readings})
             if (job.rules.asha or job.rules.search) and goal != read_record(folder.root).goal:
                 _log.warning("--asha or --search chose which trials ran by the earlier metric.")
-            journal.write(replace(job, rules=replace(job.rules, goal=goal, is_reranked=True)))
+            store(readings, journal)
+            journal.write(job)
             return current_result(folder, journal)
 
 
-def _check_given(goal: Goal, folder: SweepFolder) -> None:
-    results = [each for each in read_record(folder.root).latest().values() if each.ending == "done"]
+def _check_given(goal: Goal, folder: SweepFolder, reread: Mapping[str, Attempt]) -> None:
+    latest = {**read_record(folder.root).latest(), **reread}
+    results = [each for each in latest.values() if each.ending == "done"]
     rankable = dict.fromkeys(
         name
         for result in results

@@ -79,7 +79,12 @@ class Tally:
 
     def _lack(self, attempt: Attempt) -> str | None:
         if not attempt.metrics and self._job.plan.trainer.kind == "command":
-            return 'it printed no JSON object, such as {"loss": 0.4}.'
+            names = " or ".join(f'"{name}"' for name in attempt.sought)
+            return (
+                f'it printed no JSON object, such as {{"loss": 0.4}}{", and no " * bool(names)}'
+                f"{names}. Give --metric the words before a printed number, or give --capture "
+                "NAME=REGEX."
+            )
         if self._goal and self._goal.metric not in attempt.metrics:
             given = ", ".join(attempt.metrics) or "no metrics"
             return f'it gave {given}, and not "{self._goal.metric}". See --metric.'

@@ -14,7 +14,9 @@ from mltasks.record import Attempt
 
 def resumed(job: Job, latest: Mapping[str, Attempt], folder: SweepFolder) -> Job:
     """The job that skips the finished steps, and redoes what failed in the others."""
-    job = replace(job, again={}, skipped=())
+    # A sweep that has finished keeps its failures, so only other results stay marked to redo.
+    again = {t: number for t, number in job.again.items() if latest[t].ending != "failed"}
+    job = replace(job, again=again, skipped=())
     steps = step_states(job, latest)
     for step in job.plan.steps:
         if is_unexpanded(steps[step.name]) and all(steps[name].is_finished for name in step.after):

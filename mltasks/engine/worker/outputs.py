@@ -94,7 +94,7 @@ def _drop_oldest(folder: Path) -> None:
 
 def _kept(node_folder: NodeFolder, attempt: Attempt) -> Path:
     """Another run folder may have the same trial, but not with the same usage to the byte."""
-    marks = [attempt.trial, attempt.number, repr(attempt.usage), dict(attempt.metrics)]
+    marks = [attempt.trial, attempt.number, repr(attempt.usage)]
     return node_folder.left_behind / content_id(marks)
 
 

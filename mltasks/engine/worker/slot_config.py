@@ -9,7 +9,7 @@ from mltasks.engine.job import Rules
 from mltasks.engine.policy.dispatcher import Assignment
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.runner.channel import Message
-from mltasks.placeholders import fill, script_command
+from mltasks.placeholders import command_line, script_command
 from mltasks.plan import Step, Trainer, Trial, Value
 
 
@@ -37,6 +37,9 @@ class SlotConfig:
     def trainer_of(self, trial: Trial) -> Trainer:
         return self.steps[trial.step].trainer if trial.step else self.trainer
 
+    def sought_in(self, trial: Trial) -> dict[str, str]:
+        return self.rules.sought(self.trainer_of(trial), self.steps.get(trial.step or ""))
+
     def needed_by(self, trial: Trial) -> tuple[str, ...]:
         return self.steps[trial.step].after if trial.step else ()
 
@@ -55,11 +58,11 @@ class SlotConfig:
     def request_for(self, assignment: Assignment, workdir: Path) -> Message:
         """What the runner is told of an attempt."""
         trial, node_folder = assignment.trial, self.node_folder
-        trainer, output = self.trainer_of(trial), str(node_folder.output(assignment.attempt))
+        output = str(node_folder.output(assignment.attempt))
         inputs = {step: str(workdir / INPUTS / step) for step in self.needed_by(trial)}
-        values = {**trial.params, **inputs, "out": output} if trial.step else trial.params
+        given = {**inputs, "out": output} if trial.step else {}
         return {
-            "params": _arguments(trainer, values) or trial.params,
+            "params": self._arguments(trial, given),
             "inputs": inputs,
             "seed": trial.seed,
             "gpus": trial.needs.gpus,
@@ -71,9 +74,12 @@ class SlotConfig:
             "judged": self.rules.asha,
         }
 
-
-def _arguments(trainer: Trainer, values: Mapping[str, Value]) -> Message | None:
-    """What a program is started with. A function takes the parameters as they are."""
-    if trainer.kind == "script":
-        return {"argv": script_command(trainer.target[0], values)}
-    return {"argv": fill(trainer.target, values)} if trainer.kind == "command" else None
+    def _arguments(self, trial: Trial, given: Mapping[str, Value]) -> Mapping[str, object]:
+        """What a program is started with. A function takes the parameters as they are."""
+        trainer = self.trainer_of(trial)
+        if trainer.kind == "script":
+            return {"argv": script_command(trainer.target[0], {**trial.params, **given})}
+        if trainer.kind == "command":
+            argv = command_line(trainer.target, trial.params, given)
+            return {"argv": argv, "sought": self.sought_in(trial)}
+        return trial.params

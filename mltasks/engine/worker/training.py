@@ -69,6 +69,7 @@ class Training:
                 packages=config.packages,
                 notices=outcome.get("notices", ()),
                 rungs=tuple(watchdog.rungs.items()),
+                sought=config.sought_in(trial),
             )
             if worker_usage:
                 attempt = worker_usage.complete(attempt)

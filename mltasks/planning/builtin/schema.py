@@ -51,6 +51,9 @@ class BuiltinSchema:
         parameter = parameters.parameter_named(header)
         return parameter is not None and parameter.name not in _COLUMN_NAMES
 
+    def see_header(self, header: Iterable[str]) -> None:
+        pass
+
     def suffices(self, header: Sequence[str]) -> bool:
         found = filter(None, map(parameters.parameter_named, header))
         return not self.missing([parameter.name for parameter in found])
@@ -74,6 +77,9 @@ class BuiltinSchema:
 
     def asks_for_work(self, names: Iterable[str]) -> bool:
         return any(name != "name" for name in names)
+
+    def seed_for_repeats(self) -> str | None:
+        return None
 
     def work(self, values: Mapping[str, Value], seed: int) -> Work:
         params = {**_DEFAULTS, **values, "seed": seed}

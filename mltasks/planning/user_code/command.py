@@ -4,9 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 
-from mltasks.placeholders import HARMLESS_TO_A_SHELL, column_for, placeholders
+from mltasks.argument_lists import LISTS
+from mltasks.placeholders import HARMLESS_TO_A_SHELL, column_for, list_in, placeholders
 from mltasks.plan import Trainer, Value, is_seed
 from mltasks.planning.user_code.paths import SCRIPT_SUFFIXES, is_file, path_words
 from mltasks.planning.user_code.project import Program
@@ -45,12 +47,20 @@ def read_command(
                 root = path.parent
             words[words.index(script)] = f"./{path.relative_to(root)}"
     names = [name for word in words for name in placeholders(word) if name not in given]
+    lists = list(dict.fromkeys(name for name in map(list_in, words) if name not in (None, *given)))
+    if len(lists) > 1:
+        raise InputError(
+            f"--command: {{{lists[0]}}} passes every parameter. Remove {{{lists[1]}}}."
+        )
+    modules = (f"/{name.replace('.', '/')}" for flag, name in pairwise(words) if flag == "-m")
     return Program(
         Trainer("command", tuple(words)),
         root,
         entries=tuple(word for word in [_script(words)] if word),
         placeholders=tuple(dict.fromkeys(names)),
         in_shell_script=tuple(placeholders(_shell_script(words))),
+        modules=tuple(module + end for module in modules for end in (".py", "/__main__.py")),
+        passes_all=next(iter(lists), None),
     )
 
 
@@ -135,6 +145,7 @@ class PlaceholderColumns:
 
     def __init__(self, program: Program) -> None:
         self.wants_seed = any(map(is_seed, program.placeholders))
+        self._list = program.passes_all
         self._in_shell_script = program.in_shell_script
         # Tables below one another may each spell a column in their own way.
         self._columns: dict[str, list[str]] = {
@@ -143,7 +154,8 @@ class PlaceholderColumns:
 
     def unmatched(self, headers: Iterable[str]) -> list[str]:
         headers = list(headers)
-        return [name for name in self._columns if column_for(name, headers) is None]
+        needed = (name for name in self._columns if name != self._list)
+        return [name for name in needed if column_for(name, headers) is None]
 
     def match(self, headers: Iterable[str]) -> Iterator[str]:
         """Take note of a table's columns, and give the problems of those that it lacks."""
@@ -151,6 +163,13 @@ class PlaceholderColumns:
         for name, columns in self._columns.items():
             if column := column_for(name, headers):
                 columns.append(column)
+            elif name == self._list:
+                continue
+            elif name in LISTS:
+                yield (
+                    f"--command: {{{name}}} stands for several arguments, so it must be a word "
+                    f"of its own. For a shell, write sh -c 'program \"$@\"' sh {{{name}}}"
+                )
             else:
                 yield (
                     f"--command has {{{name}}}, but there is no such column. "
@@ -160,6 +179,8 @@ class PlaceholderColumns:
     def faults(self, params: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
         """Each column whose value cannot go into the command, with cause and fix."""
         for name, columns in self._columns.items():
+            if not columns:  # It is {args}, which means a column only where there is one.
+                continue
             column = next((column for column in columns if column in params), columns[0])
             text = str(params.get(column))
             if column not in params:

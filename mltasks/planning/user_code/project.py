@@ -32,6 +32,8 @@ class Program:
     placeholders: tuple[str, ...] = ()
     in_shell_script: tuple[str, ...] = ()  # Those placeholders that a shell would read as code.
     arguments: tuple[str, ...] = ()  # A function's, but for those named params and trial.
+    modules: tuple[str, ...] = ()  # The files that `python -m` may mean.
+    passes_all: str | None = None  # The placeholder for all parameters, such as args.
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Project:
         self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
         self._in_project = {path for name in self._files for path in with_folders(name)}
         self.scan = scan_sources(entries, self._files)
+        mains = [name for name in self._files if f"/{name}".endswith(program.modules)]
+        self.options = self.scan.options | scan_sources(mains, self._files).options
         self._files |= locks_above(root, folders)
 
         self.trainer = program.trainer

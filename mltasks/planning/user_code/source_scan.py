@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from mltasks.placeholders import placeholders
 from mltasks.planning.python_source import (
@@ -26,6 +27,9 @@ _CONFIGURATION = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".json")
 _DYNAMIC_IMPORTS = {"import_module", "__import__"}
 _HOLE = re.compile(r"\{[^{}]*\}|%[sd]")
 _LOOKUPS = {"get", "pop", "setdefault"}
+_DECLARING_OPTIONS = {"add_argument", "add_option", "option"}  # Of argparse, optparse and Click.
+
+OptionKind = Literal["value", "flag", "on by default"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class SourceScan:
     arguments: set[str] = field(default_factory=set)  # What **params could be handed to.
     templates: set[str] = field(default_factory=set)  # Names built from parameters: data/{x}.csv
     names: set[str] = field(default_factory=set)  # Texts, and modules as files; * is any part.
+    options: dict[str, OptionKind] = field(default_factory=dict)  # Of its command line: --lr.
 
 
 def scan_sources(entries: Iterable[str], files: Mapping[str, Path]) -> SourceScan:
@@ -100,6 +105,7 @@ def _read(path: Path, scan: SourceScan) -> Iterator[str | _Module]:
     except (SyntaxError, ValueError, RecursionError):
         return
     _note_parameters(module, scan)
+    scan.options.update(_options(module))
     for text in _texts(module):
         if isinstance(text, _Module):
             scan.names.add(f"{text.name.split('.')[0]}.py")
@@ -124,6 +130,32 @@ def _note_parameters(module: ast.Module, scan: SourceScan) -> None:
                 scan.arguments.add(name)
             case _, ast.Constant(value=str(key)):
                 scan.keys.add(key)
+
+
+def _options(module: ast.Module) -> Iterator[tuple[str, OptionKind]]:
+    for node in ast.walk(module):
+        match node:
+            case ast.Call(func=ast.Attribute(attr=name)) if name in _DECLARING_OPTIONS:
+                texts = (each.value for each in node.args if isinstance(each, ast.Constant))
+                settings = {each.arg: ast.unparse(each.value) for each in node.keywords}
+                for text in texts:
+                    if isinstance(text, str) and text.startswith("-"):
+                        yield from _option_kinds(text, settings)
+
+
+def _option_kinds(
+    text: str, settings: Mapping[str | None, str]
+) -> Iterator[tuple[str, OptionKind]]:
+    action = settings.get("action", "")
+    option, _, opposite = map(str.strip, text.partition("/"))
+    if action.endswith("BooleanOptionalAction"):
+        opposite = f"--no-{option.lstrip('-')}"
+    if opposite:
+        yield option, "on by default" if settings.get("default") == "True" else "flag"
+        yield opposite, "flag"
+    else:
+        is_flag = action.startswith("'store_") or settings.get("is_flag") == "True"
+        yield option, "flag" if is_flag else "value"
 
 
 def _texts(module: ast.Module) -> Iterator[str | _Module]:

@@ -9,7 +9,7 @@ from mltasks.engine.entries import Past
 from mltasks.engine.steps.foreach import expanded_id
 from mltasks.ids import content_id
 from mltasks.plan import Manifest, Plan, Step, Trial
-from mltasks.planning.controls import decisive
+from mltasks.planning.controls import decisive, passes_seed
 from mltasks.planning.versions.changes import FileChange, ManifestChanges
 from mltasks.planning.versions.manifest import step_key
 from mltasks.record import Attempt
@@ -99,6 +99,9 @@ class _Comparer:
         return self._found
 
     def _settle(self, step: Step, own: list[Trial], before: Mapping[str, str]) -> list[Trial]:
+        def key_for(trial: Trial, labels: Collection[str]) -> Hashable:
+            return work_of(trial, labels), passes_seed(step.trainer, trial.params)
+
         candidates: dict[Hashable, list[_Candidate]] = defaultdict(list)
         for earlier in self._earlier:
             if trials := earlier.trials_of(step):
@@ -106,10 +109,10 @@ class _Comparer:
                 labels = (*step.labels, *earlier.steps[step.name].labels)
                 for trial in trials:
                     candidate = _Candidate(trial, earlier, same_inputs)
-                    candidates[work_of(trial, labels)].append(candidate)
+                    candidates[key_for(trial, labels)].append(candidate)
 
         def id_for(trial: Trial) -> str:
-            return self._choose(step, trial, candidates.get(work_of(trial, step.labels), []))
+            return self._choose(step, trial, candidates.get(key_for(trial, step.labels), []))
 
         own = [t if (chosen := id_for(t)) == t.id else replace(t, id=chosen) for t in own]
         step = replace(step, key=step_key(step, own))

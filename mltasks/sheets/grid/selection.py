@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from mltasks.plan import LABELS
 from mltasks.sheets.grid.header import Texts
 from mltasks.sheets.grid.layout import Grid
 from mltasks.sheets.tables.numbers import is_number, read_number
 from mltasks.sheets.tables.sheet import Position
 from rayrig_common.errors import InputError
 from rayrig_common.messages import key_of, listing, quoted
-
-LABELS = ("name", "probe")
 
 _ROWS = re.compile(r"([0-9]+)(?:(-)([0-9]*))?")
 _BOUND = re.compile(r"(?i)(init|last)[ _-]?test\s*[:=]?\s*(.*)")

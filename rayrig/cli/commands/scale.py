@@ -45,6 +45,7 @@ def scale(
     env_file: options.EnvFile = None,
     slots: options.Slots = None,
     metric: options.Metric = None,
+    capture: options.Capture = None,
     timeout: options.Timeout = None,
     keep: options.Keep = None,
     reuse_process: options.ReuseProcess = False,

@@ -24,6 +24,8 @@ def plan(
     project: options.Project = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
+    asha: options.Asha = False,
+    search: options.Search = None,
     no_settings: options.NoSettings = False,
     as_json: Json = False,
 ) -> None:
@@ -65,6 +67,7 @@ def sweep(
     env_file: options.EnvFile = None,
     slots: options.Slots = None,
     metric: options.Metric = None,
+    capture: options.Capture = None,
     timeout: options.Timeout = None,
     deadline: options.Deadline = None,
     retries: options.Retries = 3,
@@ -79,10 +82,8 @@ def sweep(
             "each wait for the one before."
         ),
     ] = "longest",
-    asha: Annotated[bool, Option("--asha", help="Stop poor trials early.")] = False,
-    search: Annotated[
-        int | None, Option(metavar="N", help="Run only N trials, chosen one by one by Optuna.")
-    ] = None,
+    asha: options.Asha = False,
+    search: options.Search = None,
     keep: options.Keep = None,
     reuse_process: options.ReuseProcess = False,
     keep_results: options.KeepResults = False,

@@ -8,7 +8,7 @@ from typing import Any
 from rich.cells import cell_len, set_cell_size
 from rich.filesize import decimal
 
-from mltasks.placeholders import fill
+from mltasks.placeholders import command_line
 from mltasks.plan import Plan, Trial, Value, is_seed
 from mltasks.planning.user_code.paths import as_typed, with_folders
 from mltasks.planning.user_code.shipping import contents_of
@@ -44,7 +44,7 @@ def show_plan(plan: Plan) -> None:
     if shared:
         output.stdout.print("In every trial: " + ", ".join(shared))
     if plan.trainer.kind == "command":
-        first = shlex.join(fill(plan.trainer.target, plan.trials[0].params))
+        first = shlex.join(command_line(plan.trainer.target, plan.trials[0].params))
         output.stdout.print(f"First command: {first}", soft_wrap=True)
     shipped = shipment(plan)
     for line in _shipment_lines(shipped):

@@ -121,6 +121,12 @@ def _sweep_advice(result: SweepResult) -> Iterator[str]:
             f'No trial gave a number for the metric "{record.goal.metric}", so none is ranked. '
             f"They gave: {', '.join(names) or 'no metrics'}."
         )
+    is_given = (record.goal and record.goal.metric in each.metrics for each in record.attempts)
+    if progress.done and record.plan.trainer.kind == "command" and not any(is_given):
+        yield (
+            "To rank by what the command prints, run this again with --metric 'test loss' (the "
+            "words before the number) or --capture NAME=REGEX. No trial runs again for that."
+        )
 
 
 def _summarise_flow(result: SweepResult, *, as_json: bool) -> None:

@@ -36,7 +36,7 @@ class TrialContext:
         number = point.get("epoch")
         if not (isinstance(number, (int, float)) and math.isfinite(number)):
             raise TypeError(f"trial.report needs the epoch's number first, not {number!r}")
-        self._write(point)
+        self.add_to_curve(point)
         if self._judge:
             self._judge.send(point=point)
             if self._judge.receive()["stop"]:
@@ -46,7 +46,8 @@ class TrialContext:
     def last_report(self) -> Metrics:
         return self._curve[-1] if self._curve else {}
 
-    def _write(self, point: Metrics) -> None:
+    def add_to_curve(self, point: Metrics) -> None:
+        """As `report`, but it never ends the trial."""
         self._curve.append(point)
         widened = not point.keys() <= self._columns.keys()
         self._columns.update(dict.fromkeys(point))

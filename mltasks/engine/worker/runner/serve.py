@@ -67,7 +67,7 @@ def _load(kind: str, target: list[str], paths: list[str]) -> Train:
         return load_builtin(paths)
     add_import_paths(paths)
     if kind in ("command", "script"):
-        return lambda params, trial: run_command(params["argv"], trial)
+        return lambda params, trial: run_command(params["argv"], trial, params.get("sought"))
     sys.argv[:] = target[:1]
     return load_function(Path.cwd() / target[0], target[1])
 

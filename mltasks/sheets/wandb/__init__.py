@@ -1,0 +1,1 @@
+"""A sweep file of Weights & Biases, as a grid of one row."""
