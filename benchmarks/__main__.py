@@ -3,7 +3,17 @@
 import subprocess
 import sys
 
-NAMES = ("engine", "images", "sheets", "training", "accuracy", "monitors", "report", "bring_up")
+NAMES = (
+    "engine",
+    "try_trial",
+    "images",
+    "sheets",
+    "training",
+    "accuracy",
+    "monitors",
+    "report",
+    "bring_up",
+)
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:
     sys.exit(f"There is no benchmark named {unknown[0]}. Choose from {', '.join(NAMES)}.")

@@ -13,8 +13,7 @@ from queue import Queue
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Rules
-from mltasks.engine.policy.capacity import Allocation, Resources
-from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.policy.capacity import Allocation, Assignment, Resources
 from mltasks.engine.transfer import store
 from mltasks.engine.worker.node_folder import NodeFolder, attempt_name
 from mltasks.engine.worker.slot import Slot

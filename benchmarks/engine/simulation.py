@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from mltasks.engine.job import Job, Rules
-from mltasks.engine.policy.dispatcher import Assignment, Dispatcher
+from mltasks.engine.policy.capacity import Assignment
+from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.plan import Plan, Source, Trainer, Trial
 from mltasks.record import Attempt, Machine
 

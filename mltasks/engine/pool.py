@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mltasks.engine.job import Job
-from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.policy.capacity import Assignment
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 

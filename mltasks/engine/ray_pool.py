@@ -14,7 +14,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
 from mltasks.engine.links import read_links, variables_in
-from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
 from mltasks.engine.ray_private import draining_nodes
 from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock

@@ -17,8 +17,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mltasks.engine.job import Rules
-from mltasks.engine.policy.capacity import Resources, resources_of
-from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.policy.capacity import Assignment, Resources, resources_of
 from mltasks.engine.pool import Event, Postponed, Released, Remaining, Started
 from mltasks.engine.worker.slot import SlotActor
 from mltasks.engine.worker.slot_config import SlotConfig

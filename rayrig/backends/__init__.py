@@ -14,7 +14,6 @@ from provision.inventory.kinds import address_in
 from provision.ray_jobs.address import RayAddress
 from provision.slurm.cluster import SlurmCluster
 from rayrig.backends.base import Backend
-from rayrig.backends.cloud import CloudBackend
 from rayrig.backends.local import LocalBackend
 from rayrig.backends.slurm import SlurmBackend
 from rayrig.backends.ssh import SshBackend
@@ -51,6 +50,8 @@ def backend_for(described: Cluster | SlurmCluster | RayAddress) -> Backend:
 
 
 def ssh_backend(cluster: Cluster) -> SshBackend:
+    from rayrig.backends.cloud import CloudBackend  # Slow to import.
+
     return CloudBackend(cluster) if cluster.inventory.cloud else SshBackend(cluster)
 
 

@@ -8,7 +8,6 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 from uv import find_uv_bin
 
@@ -29,6 +28,8 @@ def python_with_tensorflow() -> str | None:
     """None if this Python will do; else one that has the very packages that nodes get."""
     if all(importlib.util.find_spec(name) for name in ("tensorflow", "keras", "gensim")):
         return None
+    from filelock import FileLock  # Slow to import.
+
     name = hashlib.sha256(NODE_LOCK.read_bytes() + sys.version.encode()).hexdigest()[:16]
     environment = user_cache_path("rayrig", ensure_exists=True) / f"trainer-{name}"
     python, ready = environment / "bin" / "python", environment / "ready"

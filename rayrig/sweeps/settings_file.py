@@ -11,7 +11,6 @@ from typing import Any, get_args, get_type_hints
 
 from rayrig.option_types import WrongTypeError, as_type, kinds_of
 from rayrig.sweeps.request import Request
-from rayrig.sweeps.s3 import is_run_folder
 from rayrig_common.errors import InputError
 from rayrig_common.messages import key_of, quoted, suggestion
 from rayrig_common.text import read_text
@@ -49,8 +48,10 @@ def settings_for(command: str, given: Mapping[str, Any], takes: Collection[str])
         wanted -= {"capture"}
     if command in ("flow", "scale"):
         wanted -= {"out"}  # They cannot share a sweep's run folder.
-    if command == "sweep" and grid and is_run_folder(grid):
-        wanted &= _FOR_RESUMING
+    if command == "sweep" and grid:
+        from rayrig.sweeps.s3 import is_run_folder  # Too slow to import for `try`.
+
+        wanted &= _FOR_RESUMING if is_run_folder(grid) else wanted
     options = {name: value for name, value in found.options.items() if name in wanted}
     if "command" in options and "project" in wanted and found.file.parent != Path.cwd():
         options.setdefault("project", found.file.parent)  # Its words name files from there.

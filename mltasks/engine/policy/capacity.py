@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mltasks.plan import Needs, Trial
-from mltasks.record import Machine
+from mltasks.record import Attempt, Machine
 
 _ROUNDING = 1e-6
 _PARTS = 10_000  # Ray counts a core or a GPU in so many parts.
@@ -34,6 +34,14 @@ class Allocation:
     slot: int
     cpus: float
     needs: Needs
+
+
+@dataclass(frozen=True)
+class Assignment:
+    trial: Trial
+    attempt: Attempt
+    allocation: Allocation
+    resources: Resources
 
 
 class Capacity:

@@ -14,7 +14,6 @@ from typing import Any
 
 import msgspec
 import psutil
-import ray
 
 from mltasks.engine.entries import Row, from_row, to_row
 from mltasks.engine.folder import INPUTS, SweepFolder
@@ -96,7 +95,7 @@ class NodeFolder:
         with self._lock(step):
             if self._listing(step).exists():
                 return 0
-            ray.get(self.inbox.pack.remote(step))
+            _get(self.inbox.pack.remote(step))
             self._unpack(step, self.files)
             self._list(step)
         return size_of(self.files / _prefix(step))
@@ -180,7 +179,7 @@ class NodeFolder:
     def _upload(self, attempt: Attempt, chunks: Iterable[Chunk]) -> None:
         for batch in batches(chunks):
             # While the head's disk is full, a result is worth waiting for.
-            while batch := batch[ray.get(self.inbox.write.remote(batch, attempt_name(attempt))) :]:
+            while batch := batch[_get(self.inbox.write.remote(batch, attempt_name(attempt))) :]:
                 time.sleep(1)
 
     def _unpack(self, step: str | None, files: Path) -> None:
@@ -198,11 +197,17 @@ class NodeFolder:
 
     def _download(self, name: Path, target: Path) -> None:
         offset = 0
-        while chunk := ray.get(self.inbox.read.remote(str(name), offset)):
+        while chunk := _get(self.inbox.read.remote(str(name), offset)):
             store(target.parent, Chunk(target.name, offset, chunk.data, chunk.last), target.name)
             if chunk.last:
                 return
             offset += len(chunk.data)
+
+
+def _get(call: Any) -> Any:
+    import ray  # Late, since `rayrig try` has none.
+
+    return ray.get(call)
 
 
 def _prefix(step: str | None) -> str:

@@ -19,9 +19,9 @@ from mltasks.engine.worker.runner.channel import Channel
 from mltasks.engine.worker.tempdir import TempDir
 from mltasks.plan import Trainer
 
-# Should the slot be killed, this shell's input closes. Arguments: the runner's group and TMPDIR.
+# Should the slot be killed, this shell's input closes. Arguments: what to kill, and TMPDIR.
 # It waits in a subshell, since Ray kills the children of a worker that it ends.
-_GUARD = '(read _; kill -9 -"$1"; rm -rf "$2" "$2".*); exit'
+_GUARD = '(read _; kill -9 "$1" 2>/dev/null; rm -rf "$2" "$2".*); exit'
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -65,8 +65,12 @@ class RunnerProcess:
         *,
         fresh: bool,
         import_paths: Sequence[str] = (),
+        foreground: bool = False,
     ) -> None:
-        """With `fresh`, each trial gets a process of its own from the runner."""
+        """With `fresh`, each trial gets a process of its own from the runner.
+
+        In the `foreground`, it reads this process's terminal, for which it must share its group.
+        """
         self.temp = TempDir()
         self._purpose = (trainer, variables)
         self.trials = 0
@@ -91,12 +95,13 @@ class RunnerProcess:
                 ],
                 cwd=workdir,
                 env=environment,
-                stdin=subprocess.DEVNULL,
+                stdin=None if foreground else subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                process_group=0,
+                process_group=None if foreground else 0,
             )
+        target = self._process.pid if foreground else -self._process.pid
         self._guard = subprocess.Popen(
-            ["/bin/sh", "-c", _GUARD, "sh", str(self._process.pid), self.temp.path],
+            ["/bin/sh", "-c", _GUARD, "sh", str(target), self.temp.path],
             stdin=subprocess.PIPE,
             process_group=0,
         )

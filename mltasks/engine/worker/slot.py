@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import ray
 
-from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.transfer import size_of
 from mltasks.engine.worker.listing import walk
 from mltasks.engine.worker.masking import Mask

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mltasks.engine.folder import INPUTS
 from mltasks.engine.job import Rules
-from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.placeholders import command_line, script_command
@@ -54,6 +54,13 @@ class SlotConfig:
 
     def has_own_process(self, trial: Trial) -> bool:
         return self.is_forked(trial) or self.trainer_of(trial).kind in ("command", "script")
+
+    def with_advice(self, error: str) -> str:
+        if "No module named" not in error:
+            return error
+        if self.own_python:
+            return f"{error}. Add its package to the file that --requirements names"
+        return f"{error}. Name the file that lists your packages with --requirements"
 
     def request_for(self, assignment: Assignment, workdir: Path) -> Message:
         """What the runner is told of an attempt."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import ray
 
-from mltasks.engine.policy.dispatcher import Assignment
+from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.worker.masking import Mask
 from mltasks.engine.worker.process import RunnerProcess, limit_variables
 from mltasks.engine.worker.ray_program import driver_variables, prepare_other_nodes
@@ -139,17 +139,7 @@ class Training:
         with contextlib.suppress(OSError), self._node_folder.log(attempt).open("ab") as log:
             log.write(f"rayrig: {attempt.error}\n".encode())
         error = f"{attempt.error}. Its last words: {last_line}" if last_line else attempt.error
-        return replace(
-            attempt, error=_with_advice(error or "", self._config.own_python is not None)
-        )
-
-
-def _with_advice(error: str, has_requirements: bool) -> str:
-    if "No module named" not in error:
-        return error
-    if has_requirements:
-        return f"{error}. Add its package to the file that --requirements names"
-    return f"{error}. Name the file that lists your packages with --requirements"
+        return replace(attempt, error=self._config.with_advice(error or ""))
 
 
 def _last_line(log: Path) -> str | None:

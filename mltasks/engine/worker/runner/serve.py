@@ -3,6 +3,8 @@
 The answer may come in parts. The last one has `usage`, and `untidy` if the runner is spent.
 """
 
+from __future__ import annotations
+
 import contextlib
 import os
 import socket
@@ -113,8 +115,10 @@ def _attempt(train: Train, order: Message, channel: Channel) -> Message:
     return outcome | {"notices": list(trial.notices)}
 
 
-def _log_to(path: str) -> None:
+def _log_to(path: str | None) -> None:
     """Redirect the descriptors, so that C libraries and child processes are logged too."""
+    if path is None:  # The trial has the terminal.
+        return
     log = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
     os.dup2(log, 1)
     os.dup2(log, 2)
