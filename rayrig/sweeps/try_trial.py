@@ -2,19 +2,18 @@
 
 import fcntl
 import itertools
-import logging
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.job import Job
 from mltasks.engine.worker.downloads import Download
 from mltasks.engine.worker.foreground import OUTPUT, run_in_foreground
 from mltasks.ids import content_id
@@ -23,10 +22,8 @@ from mltasks.record import Attempt
 from mltasks.s3.finder import links_to
 from rayrig.backends.local import LocalBackend
 from rayrig.environments.building import Locks, with_environment
-from rayrig.sweeps.request import Request, plan_grid
+from rayrig.sweeps.request import Request, new_job
 from rayrig_common.errors import InputError, RayrigError
-
-_log = logging.getLogger(__name__)
 
 _KEPT_SECONDS = 7 * 24 * 3600
 
@@ -42,11 +39,11 @@ def try_trial(request: Request, on_start: Callable[[Trial], None]) -> Tried:
     """The first trial of the request's rows."""
     if SweepFolder(request.grid).journal.exists():
         raise InputError(f"{request.grid} is a run folder. Name the grid to try one of its rows.")
-    rules, plan = request.rules(), plan_grid(request)
-    for notice in plan.notices:
-        _log.warning("%s", notice)
+    # With these, planning accepts a W&B file's bayes and early_terminate, which one trial ignores.
+    job = new_job(replace(request, out=Path(tempfile.gettempdir()), search=1, asha=True))
+    plan = job.plan
     backend, trial = LocalBackend(), plan.trials[0]
-    job = with_environment(backend.adapt(Job("try", 0, plan, rules)), Locks(plan, None), backend)
+    job = with_environment(backend.adapt(job), Locks(plan, None), backend)
     links = links_to(plan.stored)
     downloads = [Download(name, file, links[name]) for name, file in plan.stored.items()]
     try:

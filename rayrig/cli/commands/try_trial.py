@@ -31,6 +31,7 @@ def try_one(
     env: options.Env = None,
     env_file: options.EnvFile = None,
     metric: options.Metric = None,
+    capture: options.Capture = None,
     no_settings: options.NoSettings = False,
     as_json: options.Json = False,
 ) -> None:

@@ -102,6 +102,14 @@ def test_an_error_a_crash_or_ctrl_c_gives_status_1(project, code, shown):
         assert child.wait() == 1
 
 
+def test_a_sweep_file_is_tried_with_no_flags_and_its_metric_is_read(project):
+    project.write("fit.py", "print('Test loss: 0.25')")
+    lines = ["program: fit.py", "method: bayes", "metric: {name: test loss, goal: minimize}"]
+    lines += ["early_terminate: {type: hyperband}", "parameters: {lr: {min: 0.1, max: 0.5}}"]
+    project.write("sweep.yaml", "\n".join(lines))
+    assert "Metrics: test loss=0.25" in rayrig("try", "sweep.yaml").stdout
+
+
 def test_a_row_that_the_grid_lacks_is_refused(project):
     refusal = rayrig("try", "grid.csv", *FUNCTION, "--row", 9, status=2).stderr
     assert "--row 9 names no row of the grid, which has rows 2 to 5" in refusal
