@@ -110,9 +110,14 @@ def _plan_sweep_file(path: Path, options: PlanOptions) -> tuple[Plan, Inputs]:
             "early_terminate",
         )
     sample = sweep_file.sample_size(sweep, options.sample, options.search, findings)
-    if options.trainer is None and options.command is None:
+    if is_own := options.trainer is None and options.command is None:
         options = replace(options, command=shlex.join(sweep.command()))
-    schema, sheet = _schema(path, folders, options, findings), sweep.sheet()
+    try:
+        schema, sheet = _schema(path, folders, options, findings), sweep.sheet()
+    except InputError as error:
+        if is_own and str(error).startswith("--command: "):
+            raise sweep.file.error(str(error).removeprefix("--command: "), "program") from None
+        raise
     grid_row = sweep_file.read_row(sweep, schema, findings)
     (numbers,) = choose_combinations([grid_row], sample, findings)
     findings.raise_problems(sheet)

@@ -13,6 +13,7 @@ from mltasks.sheets.grid.notation import CellError
 from rayrig_common.messages import key_of, nearest, quoted
 
 _NAMES = {"args": re.compile(r"-{0,2}\w[\w.:/-]*"), "overrides": re.compile(r"(\+\+?|~)?[\w./@-]+")}
+_SEVERAL = re.compile(r"[^\s|] +[^\s|]")
 _BOOLEAN = re.compile(r"(?i)(^|\|)\s*(true|false)\s*($|\|)")
 
 
@@ -61,6 +62,12 @@ class ScriptOptions:
             raise CellError(
                 f"{{args}} leaves {option_for(name)} out for false, but the script does not "
                 f"declare it as a flag that is off unless given. {fix}."
+            )
+        if kind == "values" and any(_SEVERAL.search(text) for text in texts if ".." not in text):
+            self._findings.column_notice(
+                header,
+                "The script takes several values here, but a cell is one argument. Give each a "
+                "column, and name them in the command, as in --sizes {first} {second}",
             )
         return kinds.inferred(name, texts)
 

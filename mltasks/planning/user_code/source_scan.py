@@ -29,7 +29,7 @@ _HOLE = re.compile(r"\{[^{}]*\}|%[sd]")
 _LOOKUPS = {"get", "pop", "setdefault"}
 _DECLARING_OPTIONS = {"add_argument", "add_option", "option"}  # Of argparse, optparse and Click.
 
-OptionKind = Literal["value", "flag", "on by default"]
+OptionKind = Literal["value", "values", "flag", "on by default"]
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,8 @@ def _option_kinds(
         yield opposite, "flag"
     else:
         is_flag = action.startswith("'store_") or settings.get("is_flag") == "True"
-        yield option, "flag" if is_flag else "value"
+        is_list = settings.get("nargs", "1") not in ("1", "'?'")
+        yield option, "flag" if is_flag else "values" if is_list else "value"
 
 
 def _texts(module: ast.Module) -> Iterator[str | _Module]:

@@ -18,6 +18,7 @@ parser.add_argument("--opt")
 parser.add_argument("--batch-size", type=int)
 parser.add_argument("--learning_rate", type=float)
 parser.add_argument("-k", type=float)
+parser.add_argument("--sets", nargs="+")
 parser.add_argument("--seed", type=int)
 given = vars(parser.parse_args())
 print(json.dumps({k: v for k, v in given.items() if v != parser.get_default(k)}))
@@ -87,6 +88,12 @@ def test_repeats_that_get_no_seed_are_told(grid):
 
 def test_a_new_empty_column_keeps_the_results(grid):
     assert ids_of(grid("k\n1\n"), command=COMMAND) == ids_of(grid("k,opt\n1,\n"), command=COMMAND)
+
+
+def test_several_values_in_one_argument_are_told(grid):
+    assert not plan_of(grid("k,sets\n1,a | b\n"), command=COMMAND).notices
+    (notice,) = plan_of(grid("k,sets\n1,a b\n"), command=COMMAND).notices
+    assert "a cell is one argument" in notice
 
 
 def test_an_option_that_the_script_lacks_is_told(grid):

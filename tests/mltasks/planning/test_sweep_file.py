@@ -126,6 +126,7 @@ def test_search_and_asha_stand_for_bayes_and_early_terminate(sweep):
         ({"more": "command: [a, '${envvar:HOME}/x', '${args}']"}, "${envvar:HOME} has no equiv"),
         ({"more": "command: [python, train.py]"}, "would get no parameters"),
         ({"method": "bayes"}, "line 2: method: bayes has no exact equivalent"),
+        ({"more": "command: [python, fit.py, '${args}']"}, "there is no file fit.py"),
         ({"method": "custom"}, "method must be one of"),
         ({"parameters": "x: {distribution: beta}"}, 'x: the distribution "beta" has no equiv'),
         ({"parameters": "x: {parameters: {y: {value: 1}}}"}, "x: nested parameters have no"),

@@ -14,7 +14,7 @@ OWN_LINE = "rayrig: "
 _MOST_LABELS = 50
 _QUOTED_LENGTH = 500
 _ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x08\n]")
-_DECIMAL = r"[-+\u2212]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|nan|inf(?:inity)?)"
+_DECIMAL = r"[-+\u2212]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[-+]?[0-9]+)?|nan|inf(?:inity)?)"
 # Not the start of 0,93, 1,234.5, 12:30, 0.3/0.4 or 1.2k.
 _NUMBER = re.compile(
     rf"(?i)(?:(?P<part>[0-9]+) ?/ ?(?P<whole>[0-9]+)|(?P<decimal>{_DECIMAL}))"
