@@ -19,7 +19,7 @@ from mltasks.engine.worker.masking import Mask
 from mltasks.plan import Plan
 from mltasks.planning.versions.digests import digest_of, is_env_file
 from monitoring.host import NO_RAW_LOGS
-from rayrig.sweeps.variables import completed
+from rayrig.sweeps.variables import completed, refuse_to_store
 from rayrig_common.errors import InputError
 from rayrig_common.files import DRAFT_PREFIX, atomic_write
 from rayrig_common.scratch import scratch_folder
@@ -70,9 +70,12 @@ def with_private_folder(job: Job) -> Job:
     return replace(job, private=str(user_cache_path("rayrig") / "private" / job.id))
 
 
-def private_links(job: Job, variables: Mapping[str, str]) -> dict[str, str]:
+def private_links(job: Job, given: Mapping[str, str], *, is_new: bool) -> dict[str, str]:
     """The run folder has no copy of these variables and files, so each launch reads them anew."""
-    plan, links = job.plan, variable_links(completed(variables, job.rules.variables))
+    plan, variables = job.plan, completed(given, job.rules.variables)
+    if is_new:  # Planning knew only of those that were given.
+        refuse_to_store(plan, {name: variables[name] for name in variables.keys() - given.keys()})
+    links = variable_links(variables)
     for name, path in plan.private.items():
         try:
             content = Path(path).read_bytes()

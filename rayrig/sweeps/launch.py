@@ -121,7 +121,7 @@ def launch(
 
         last = next(journal.all(Job), None)
         job = _with_variables_of(last, _ranked_as(last, job), variables)
-        private = cache(partial(private_links, job, variables))
+        private = cache(partial(private_links, job, variables, is_new=is_new))
         earlier = last if journal.pulse().ending is None else None
         proposed, history = job, RunHistory(job, folder, journal) if is_new else None
         vouch = history.consult(reruns) if history else False

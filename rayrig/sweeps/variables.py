@@ -71,10 +71,23 @@ def completed(given: Mapping[str, str], names: Collection[str]) -> dict[str, str
 
 
 def without_secrets(plan: Plan, variables: Mapping[str, str], env_file: Path | None) -> Plan:
-    """The plan without the `--env-file`, and with a notice of each secret that it would store."""
+    """The plan without the `--env-file`, and with a notice if its command holds a token."""
     if env_file:
         plan = _without_file(plan, env_file)
-    return replace(plan, notices=(*plan.notices, *_stored_secrets(plan, variables)))
+    refuse_to_store(plan, variables)
+    return replace(plan, notices=(*plan.notices, *_command_notices(plan, variables)))
+
+
+def refuse_to_store(plan: Plan, variables: Mapping[str, str]) -> None:
+    """The run folder gets a copy of the grid, and of every shipped file."""
+    mask = _mask_of_secrets(variables)
+    for path in map(Path, dict.fromkeys([plan.source.path, *plan.files.values()]) if mask else ()):
+        is_small = path.is_file() and path.stat().st_size <= _LARGEST_SEARCHED
+        if is_small and (name := mask.name_in(path)):
+            raise InputError(
+                f"{path} holds the value of {name}, and would be stored in the run folder. Take "
+                "the value out of it, list the file in .rayrigignore, or name it with --env-file."
+            )
 
 
 def _from_file(file: Path) -> Iterator[tuple[str, str]]:
@@ -93,7 +106,7 @@ def _from_file(file: Path) -> Iterator[tuple[str, str]]:
             )
     # A password may hold ${...}, which would silently become nothing.
     for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items():
-        yield name, os.environ[name] if value is None else value
+        yield name, os.environ[name] if value is None else os.fsdecode(value.encode())
 
 
 def _looks_like_a_value(name: str) -> bool:
@@ -117,9 +130,14 @@ def _without_file(plan: Plan, file: Path) -> Plan:
     return replace(plan, files=others(plan.files), private=others(plan.private))
 
 
-def _stored_secrets(plan: Plan, variables: Mapping[str, str]) -> Iterator[str]:
-    # A short value, such as that of SORT_KEY=loss, stands in files for other reasons.
-    mask = Mask({n: v for n, v in variables.items() if is_secret_name(n) and is_masked("", v)})
+def _mask_of_secrets(variables: Mapping[str, str]) -> Mask:
+    """A short value or a path, as of SORT_KEY=loss, may stand in a project for other reasons."""
+    named = {name: value for name, value in variables.items() if is_secret_name(name)}
+    return Mask({n: v for n, v in named.items() if is_masked("", v) and not os.path.lexists(v)})
+
+
+def _command_notices(plan: Plan, variables: Mapping[str, str]) -> Iterator[str]:
+    mask = _mask_of_secrets(variables)
     trainers = (plan.trainer, *(step.trainer for step in plan.steps))
     commands = (" ".join(trainer.target) for trainer in trainers if trainer.kind == "command")
     if any(_has_token(command) or mask.text(command) != command for command in commands):
@@ -128,12 +146,6 @@ def _stored_secrets(plan: Plan, variables: Mapping[str, str]) -> Iterator[str]:
             "folder, and other users of a node can see it. Give it with --env NAME instead, and "
             "have the program read that variable."
         )
-    for path in map(Path, dict.fromkeys([plan.source.path, *plan.files.values()]) if mask else ()):
-        if path.stat().st_size <= _LARGEST_SEARCHED and (name := mask.name_in(path)):
-            yield (
-                f"{path} holds the value of {name}, and is stored in the run folder. Take the "
-                "value out of it, or list the file in .rayrigignore."
-            )
 
 
 def _has_token(command: str) -> bool:

@@ -58,8 +58,11 @@ class Slot:
             )
         if attempt.ending == "lost" or self._needs_reset:
             self._reset()
-        if attempt.ending == "lost" and self._mask:  # Its files are not masked, and not kept.
-            self._node_folder.forget(attempt)
+        if attempt.ending == "lost":
+            try:
+                self._mask_output(attempt)
+            except OSError:  # The disk is full, or the attempt never began.
+                self._node_folder.forget(attempt)
         self._node_folder.deliver(attempt)
         if attempt.ending == "lost":
             self._wait_for_room(seconds=min(60, 5 * 2 ** (attempt.number - 1)))
@@ -106,9 +109,7 @@ class Slot:
             copy_outputs(node_folder.output(attempt), workdir.path, of_import)
         written = self._changes.written()
         if self._mask:
-            output = node_folder.output(attempt)
-            notices = self._mask.files(output, (name for name, _ in walk(output)))
-            notices += self._mask.files(workdir.path, written)
+            notices = self._mask_output(attempt) + self._mask.files(workdir.path, written)
             attempt = replace(attempt, notices=[*attempt.notices, *notices])
         if written:
             attempt = take_outputs(
@@ -122,6 +123,10 @@ class Slot:
             )
             attempt = replace(attempt, notices=[*attempt.notices, notice])
         return attempt
+
+    def _mask_output(self, attempt: Attempt) -> list[str]:
+        output = self._node_folder.output(attempt)
+        return self._mask.files(output, (name for name, _ in walk(output))) if self._mask else []
 
     def _prepare(self, assignment: Assignment) -> Workdir:
         """Make the working folder as it was shipped, with the outputs of the steps before."""

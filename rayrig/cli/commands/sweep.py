@@ -24,6 +24,7 @@ def plan(
     project: options.Project = None,
     requirements: options.Requirements = None,
     python: options.Python = None,
+    env_file: options.EnvFile = None,
     asha: options.Asha = False,
     search: options.Search = None,
     no_settings: options.NoSettings = False,

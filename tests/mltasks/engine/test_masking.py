@@ -68,6 +68,7 @@ def test_a_log_is_masked(node, code, log):
 def test_no_error_metric_or_text_file_holds_a_value(node, code):
     (attempt,) = node.run({"do": code})
     assert "<API_TOKEN>" in f"{attempt.error} {attempt.metrics}"
+    assert node.files_of(attempt)
     assert SECRET[:8] not in f"{attempt} {node.files_of(attempt)}"
 
 

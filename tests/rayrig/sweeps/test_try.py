@@ -60,7 +60,8 @@ def test_each_try_finds_the_project_as_it_is_and_leaves_it_so(project):
 
     (project.code / "gone.txt").unlink()
     project.write("train.py", TRAINER.replace("1 / ", "2 / "))
-    project.write("rayrig.toml", 'trainer = "train.py:train"\nenv = ["API_KEY=not-a-real-one"]')
+    project.write("rayrig.toml", 'trainer = "train.py:train"\nenv-file = "keys"')
+    project.write("keys", "API_KEY=not-a-real-one")
     second = json.loads(rayrig("try", "grid.csv", "--row", 5, "--json").stdout)
     assert second["metrics"] == {
         "score": 0.5,

@@ -141,11 +141,14 @@ def test_a_token_in_the_command_is_warned_of_and_not_repeated(project, words, wa
     assert words.split()[-1] not in str(notices)
 
 
-def test_a_shipped_file_that_holds_a_secret_is_named(project):
-    project.write("run.sh", f"export MY_TOKEN={SECRET}")
-    request = Request(project.grid, trainer="train.py:train", env=f"MY_TOKEN={SECRET}")
-    assert "run.sh holds the value of MY_TOKEN" in plan_grid(request).notices[0]
-    assert SECRET not in repr(request)
+def test_a_file_that_holds_a_secret_is_never_shipped(project, sweep, monkeypatch):
+    project.write("keys.txt", f"export MY_TOKEN={SECRET}")
+    sweep(env_file="keys.txt")
+    monkeypatch.setenv("MY_TOKEN", SECRET)
+    for env in ("MY_TOKEN", None):
+        with pytest.raises(InputError, match=r"keys\.txt holds the value of MY_TOKEN"):
+            sweep(env=env)
+    assert holding(project.out) == []
 
 
 def test_sbatch_does_not_get_the_variables(tmp_path):
