@@ -9,15 +9,18 @@ from pathlib import Path
 import msgspec
 from filelock import BaseFileLock, FileLock
 
-from provision.lab import descriptions, host, machine
+from provision.lab import descriptions, host
 from provision.lab.daemon import Daemon
 from provision.lab.disk import key_pair, package_settings, write_disk
 from provision.lab.hub import Hub
 from provision.lab.image import base_image
-from provision.lab.layout import LabLayout, LabMachine
+from provision.lab.layout import MTU, LabLayout, LabMachine, hardware_address
 from provision.lab.options import LabOptions
 from provision.ssh.config import SshConfig
 from rayrig_common.errors import InputError
+
+BOOT_SCRIPT = Path(__file__).with_name("boot.sh")
+NAMESPACES = ("--net", "--mount", "--uts", "--ipc", "--cgroup", "--pid", "--fork")
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Lab:
         machines = self._select(name)
         with self._lock():
             for each in machines:
-                machine.cut_power(self._state / each.name, self.hub)
+                _cut_power(self._state / each.name, self.hub)
 
     def boot(self, name: str | None = None) -> None:
         """Switch on one machine, or all, unless it is on."""
@@ -136,8 +139,8 @@ class Lab:
 
         def boot(each: LabMachine) -> None:
             folder = self._state / each.name
-            machine.cut_power(folder, self.hub)  # One that crashed may have left its cables.
-            machine.boot(each, folder, Path(record.image), self.hub, record.layout)
+            _cut_power(folder, self.hub)  # One that crashed may have left its cables.
+            _switch_on(each, folder, Path(record.image), self.hub, record.layout)
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(boot, machines))
@@ -145,7 +148,7 @@ class Lab:
     def _clear(self) -> None:
         folders = [path for path in self._state.iterdir() if path.is_dir()]
         for folder in folders:
-            machine.cut_power(folder, self.hub)
+            _cut_power(folder, self.hub)
         self.hub.stop()
         for name in descriptions.NAMES:
             (self.folder / name).unlink(missing_ok=True)
@@ -167,3 +170,40 @@ class Lab:
 
     def _lock(self) -> BaseFileLock:
         return FileLock(self._state / "lock")
+
+
+def _switch_on(machine: LabMachine, folder: Path, image: Path, hub: Hub, layout: LabLayout) -> None:
+    on_node, on_hub = ["link set lo up"], []
+    for device, bridge, address in (
+        ("eth0", "control", machine.control),
+        ("eth1", "lan", machine.lan),
+    ):
+        if address is None:
+            continue
+        port = f"{machine.name}-{bridge}"
+        on_node += [
+            (
+                f"link add {device} address {hardware_address(address)} mtu {MTU} type veth"
+                f" peer name {port} mtu {MTU} netns {hub.namespace}"
+            ),
+            f"address add {address} dev {device}",
+            f"link set {device} up",
+        ]
+        on_hub.append(f"link set {port} master {bridge} up")
+    on_node.append(f"route add default via {layout.hub.control.ip}")
+    if machine.control6 and layout.hub.control6:
+        on_node += [
+            f"address add {machine.control6} dev eth0 nodad",
+            f"route add {layout.network6} via {layout.hub.control6.ip}",
+        ]
+    (folder / "node.ip").write_text("\n".join(on_node))
+    (folder / "hub.ip").write_text("\n".join(on_hub))
+    Daemon(folder, machine.name).start(
+        ["sh", BOOT_SCRIPT, machine.name, image, hub.namespace], namespaces=NAMESPACES
+    )
+
+
+def _cut_power(folder: Path, hub: Hub) -> None:
+    # Cables first: a dying process closes its connections, which a power cut never tells a peer.
+    hub.unplug(f"{folder.name}-control", f"{folder.name}-lan")
+    Daemon(folder, folder.name).kill()

@@ -11,7 +11,6 @@ import pytest
 
 from provision.errors import NodeError
 from provision.inventory import read_inventory
-from provision.lab import machine
 from provision.lab.lab import Lab
 from provision.lab.options import PASSWORD, LabOptions, Sudo
 from rayrig_common.errors import InputError
@@ -112,7 +111,7 @@ def test_stop_leaves_nothing_behind(tmp_path):
 @pytest.mark.usefixtures("running_lab")
 def test_a_start_that_fails_cleans_up(tmp_path, monkeypatch):
     (tmp_path / "broken.sh").write_text("echo no overlay here; exit 1")
-    monkeypatch.setattr(machine, "BOOT_SCRIPT", tmp_path / "broken.sh")
+    monkeypatch.setattr("provision.lab.lab.BOOT_SCRIPT", tmp_path / "broken.sh")
     with pytest.raises(NodeError, match="no overlay here"):
         Lab(tmp_path).start(LabOptions(nodes=1))
     wait_until(lambda: not processes_in(tmp_path))
