@@ -12,7 +12,7 @@ from rayrig.dataframes import results, traces
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
 from rayrig.scaling.api import scale
-from rayrig.sweeps.api import sweep
+from rayrig.sweeps.api import attach, sweep
 from rayrig.sweeps.progress import Progress
 from rayrig.tracing.recording import record
 from rayrig_common.errors import InputError, RayrigError
@@ -26,6 +26,7 @@ __all__ = [
     "Progress",
     "RayrigError",
     "UnfetchedSweep",
+    "attach",
     "down",
     "fetch",
     "flow",

@@ -19,6 +19,8 @@ _DECIMALS = re.compile(rf"({_DECIMAL})([,; ] *({_DECIMAL}))+")
 
 
 def cell_notices(grid: Grid, grid_rows: Sequence[GridRow], schema: Schema) -> Iterator[str]:
+    if grid.sheet.is_exact:
+        return
     yield from _marked_rows(grid, grid_rows)
     by_row = {grid_row.row: grid_row for grid_row in grid_rows}
     for table in grid.tables:

@@ -11,7 +11,7 @@ from mltasks.sheets.grid import kinds
 from mltasks.sheets.grid.cells import Choices, Parameter, read_cell
 from mltasks.sheets.grid.layout import Grid, Table
 from mltasks.sheets.grid.notation import CellError, Notation, decimal_marks
-from mltasks.sheets.tables.sheet import Cell, column_letters
+from mltasks.sheets.tables.sheet import Cell, ExactCell, column_letters
 from rayrig_common.messages import numbered, quoted
 
 Role = Literal["parameter", "control", "note"]
@@ -28,6 +28,8 @@ class GridColumn:
 
     def read(self, cell: Cell) -> Choices:
         """A large grid repeats a few values, so each is read once."""
+        if isinstance(cell, ExactCell):
+            return read_cell(cell, self.parameter, self.notation)
         key = (type(cell), cell)
         choices = self._read.get(key)
         if choices is None:

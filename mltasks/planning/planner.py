@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from mltasks.ids import content_id
-from mltasks.plan import Plan, Requirements, Source, Trial, is_seed
+from mltasks.plan import Plan, Requirements, Source, Trainer, Trial, is_seed
 from mltasks.planning import controls, sweep_file
 from mltasks.planning.cell_notices import cell_notices
 from mltasks.planning.findings import Findings
@@ -16,8 +16,8 @@ from mltasks.planning.requirements import check_use
 from mltasks.planning.rows import GridRow, choose_combinations, read_rows
 from mltasks.planning.schema import Schema, WorkError
 from mltasks.planning.user_code.command import read_command
-from mltasks.planning.user_code.function import read_function
-from mltasks.planning.user_code.project import Program
+from mltasks.planning.user_code.function import WRITTEN_FILE, WRITTEN_FUNCTION, read_function
+from mltasks.planning.user_code.project import Caller, Program
 from mltasks.planning.user_code.schema import UserCodeSchema
 from mltasks.planning.versions.manifest import Inputs, with_inputs
 from mltasks.s3.copies import local_grid
@@ -43,6 +43,7 @@ class PlanOptions:
     rows: str | None = None  # Such as 5-9,12.
     sample: int | None = None
     project: Path | None = None  # Resolved.
+    caller: Caller | None = None
     # For a sweep in a flow: the folder that trials run in, and the placeholders that it fills.
     root: Path | None = None
     given: tuple[str, ...] = ()
@@ -155,7 +156,7 @@ def _schema(
                 f"{program.root / program.entries[0]} is not in the project {options.project}. "
                 "Give --project a folder that holds it."
             )
-        return UserCodeSchema(program, path, folders, findings)
+        return UserCodeSchema(replace(program, caller=options.caller), path, folders, findings)
     if options.project:
         raise InputError("--project is for your own code. Add --trainer or --command.")
     from mltasks.planning.builtin.schema import BuiltinSchema  # Only this one needs NumPy.
@@ -165,6 +166,8 @@ def _schema(
 
 def _program(folders: Sequence[Path], options: PlanOptions) -> Program | None:
     root = options.project or options.root
+    if root and options.caller and options.caller.files:
+        return Program(Trainer("function", (WRITTEN_FILE, WRITTEN_FUNCTION)), root, (WRITTEN_FILE,))
     if options.trainer is not None:
         typed_in = [Path.cwd()] if options.project else []
         return read_function(options.trainer, [*typed_in, *folders], root)

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mltasks.plan import Needs, Value
 from mltasks.planning import controls
@@ -26,6 +26,7 @@ class GridRow:
     repeats: int
     needs: Needs
     notes: Mapping[str, Value]
+    keeps_none: bool = False  # Otherwise None asks for the default, and is left out.
 
     @property
     def combinations(self) -> int:
@@ -37,7 +38,9 @@ class GridRow:
         for name in reversed(values):
             number, index = divmod(number, len(self.choices[name]))
             values[name] = self.choices[name][index]
-        return {name: value for name, value in values.items() if value is not None}
+        return {
+            name: value for name, value in values.items() if value is not None or self.keeps_none
+        }
 
 
 def read_rows(
@@ -52,8 +55,10 @@ def read_rows(
         places = {c.parameter.name: c.index for c in columns if c.role == "parameter"}
         if missing := schema.missing(places):
             findings.problem(table.header_row, None, " ".join(missing))
+        keeps_none = grid.sheet.is_exact and schema.trainer.kind == "function"
         for row in rows:
             grid_row = _read_row(grid, row, columns, places, findings)
+            grid_row = replace(grid_row, keeps_none=True) if keeps_none else grid_row
             if not (grid_row.choices or grid_row.notes) or not schema.asks_for_work(
                 grid_row.choices
             ):

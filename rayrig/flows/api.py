@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rayrig.arguments import with_options
 from rayrig.cluster import ensure_up
 
 if TYPE_CHECKING:
@@ -17,12 +18,13 @@ if TYPE_CHECKING:
     from rayrig.sweeps.progress import Progress
 
 
+@with_options
 def flow(
     file: str | Path,
     inventory: str | Path | None = None,
     *,
     out: str | Path | None = None,
-    params: Mapping[str, str | float | bool | Path] | None = None,
+    params: Mapping[str, str | float | bool | Path | None] | None = None,
     project: str | Path | None = None,
     requirements: str | Path | None = None,
     python: str | None = None,
@@ -46,12 +48,13 @@ def flow(
     not an exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
     """
     from rayrig.flows.table import steps_table
+    from rayrig.notebooks.progress import progress_in_jupyter
     from rayrig.sweeps.launch import run_flow
     from rayrig.sweeps.request import Request
 
     request = Request.of(locals(), grid=file)
     bring_up = partial(ensure_up, sudo_password=sudo_password)
-    result = run_flow(request, params or {}, bring_up, on_progress or (lambda _: None))
+    result = run_flow(request, params or {}, bring_up, on_progress or progress_in_jupyter())
     if result.interrupted:
         raise KeyboardInterrupt
     return steps_table(result.folder)

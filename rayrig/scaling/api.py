@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rayrig.arguments import with_options
 from rayrig.cluster import ensure_up
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from rayrig.sweeps.progress import Progress
 
 
+@with_options
 def scale(
     grid: str | Path,
     inventory: str | Path | None = None,
@@ -53,11 +55,14 @@ def scale(
     """
     from pandas import DataFrame
 
+    from rayrig.notebooks.progress import progress_in_jupyter
     from rayrig.scaling.request import StudyRequest
     from rayrig.scaling.run import run_study
 
     bring_up = partial(ensure_up, sudo_password=sudo_password)
-    _, results = run_study(StudyRequest.of(locals()), bring_up, on_progress or (lambda _: None))
+    _, results = run_study(
+        StudyRequest.of(locals()), bring_up, on_progress or progress_in_jupyter()
+    )
     if not results.is_complete:
         raise KeyboardInterrupt
     return DataFrame(results.rows())

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from rayrig.arguments import with_options, with_types
 from rayrig.cluster import ensure_up
 
 if TYPE_CHECKING:
@@ -14,15 +15,17 @@ if TYPE_CHECKING:
 
     from pandas import DataFrame
 
+    from rayrig.sweeps.follow import SweepResult
     from rayrig.sweeps.progress import Progress
 
 
+@with_options
 def sweep(
-    grid: str | Path,
+    grid: str | Path | DataFrame | Mapping[Any, object] | Sequence[Mapping[Any, object]],
     inventory: str | Path | None = None,
     *,
     out: str | Path | None = None,
-    trainer: str | None = None,
+    trainer: str | Path | Callable[..., object] | None = None,
     command: str | None = None,
     sheet: str | None = None,
     rows: str | None = None,
@@ -46,21 +49,49 @@ def sweep(
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,
     keep_results: bool = False,
+    detach: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
     """Train every row of a grid and return the results, as `rayrig sweep` does.
 
-    The arguments are that command's options. A failed trial is a row with status `failed`, not an
-    exception. Raises InputError before anything starts, or RayrigError if the cluster fails.
+    The arguments are that command's options. The grid may also be a DataFrame or a list of dicts,
+    which list trials, or a dict of lists, which gives every combination. The trainer may also be a
+    function. With `detach`, the table comes at once, and `attach` gives the results later. Its
+    `attrs["folder"]` is the run folder.
+
+    A failed trial is a row with status `failed`, not an exception. Raises InputError before
+    anything starts, or RayrigError if the cluster fails.
     """
-    from mltasks.results.table import results_table
+    from rayrig.notebooks.progress import progress_in_jupyter
+    from rayrig.notebooks.request import request_for
     from rayrig.sweeps.launch import run_sweep
-    from rayrig.sweeps.request import Request
 
     bring_up = partial(ensure_up, sudo_password=sudo_password)
-    result = run_sweep(Request.of(locals()), bring_up, on_progress or (lambda _: None))
+    with request_for(dict(locals())) as request:
+        return _table(run_sweep(request, bring_up, on_progress or progress_in_jupyter()))
+
+
+@with_types
+def attach(
+    folder: str | Path, *, on_progress: Callable[[Progress], None] | None = None
+) -> DataFrame:
+    """Wait for a detached sweep or flow and return its table, as `rayrig attach` does."""
+    from rayrig.notebooks.progress import progress_in_jupyter
+    from rayrig.sweeps import follow
+    from rayrig.sweeps.s3 import run_folder
+
+    with run_folder(Path(folder)) as here:
+        return _table(follow.attach(here, on_progress or progress_in_jupyter()))
+
+
+def _table(result: SweepResult) -> DataFrame:
+    from mltasks.results.table import results_table
+    from rayrig.flows.table import steps_table
+
     if result.interrupted:
         raise KeyboardInterrupt
-    return results_table(result.record)
+    table = steps_table(result.folder) if result.record.plan.steps else results_table(result.record)
+    table.attrs["folder"] = str(result.folder)
+    return table

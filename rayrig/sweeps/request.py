@@ -19,6 +19,7 @@ from mltasks.goal import Goal, parse_captures
 from mltasks.plan import Plan, Requirements
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.planning.requirements import read_requirements
+from mltasks.planning.user_code.project import Caller
 from provision.inventory import read_inventory
 from rayrig.backends import lasting_name
 from rayrig.sweeps.reruns import Ask, Reruns
@@ -68,6 +69,7 @@ class Request:
     reuse_process: bool = False
     keep_results: bool = False
     ask: Ask | None = None  # What to do about outdated results. It has no option.
+    caller: Caller | None = None  # Nor has this.
     detach: bool = False
     down: bool = False
 
@@ -94,7 +96,7 @@ class Request:
     @property
     def planning(self) -> PlanOptions:
         return PlanOptions(
-            self.trainer, self.command, self.sheet, self.rows, self.sample, self.root
+            self.trainer, self.command, self.sheet, self.rows, self.sample, self.root, self.caller
         )
 
     @property

@@ -15,7 +15,7 @@ from rayrig_common.errors import InputError
 from rayrig_common.messages import key_of, quoted, suggestion
 from rayrig_common.text import read_text
 
-_NOT_OPTIONS = ("grid", "ask", "generated")
+_NOT_OPTIONS = ("grid", "ask", "caller")
 _WHAT_TO_RUN = {"trainer", "command"}
 # A run folder has its own grid and code, and keeps its way of judging trials.
 _FOR_RESUMING = {"inventory", "slots", "retries", "order", "deadline", "detach", "down"}

@@ -47,6 +47,14 @@ def test_a_sweep_takes_every_option_of_the_settings_file(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.ray
+def test_a_script_sweeps_its_own_function(tmp_path):
+    (reader := Reader(tmp_path)).follow("docs/reference/python.md#a-sweep-in-a-notebook")
+
+    assert reader.statuses("runs/train") == ["done"] * 4
+
+
+@pytest.mark.long
 def test_pip_installs_the_command_and_tensorflow(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / ".venv"], check=True)
     reader = Reader(tmp_path, programs=tmp_path / ".venv/bin")

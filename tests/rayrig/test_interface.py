@@ -17,7 +17,7 @@ from tests.rayrig.scaling.studies import write_study
 
 COMMANDS = typer.main.get_command(build_app()).commands
 ON_SCREEN_ONLY = {"ask_sudo_password", "as_json", "no_settings", "detach", "settings"}
-IN_PYTHON_ONLY = {"sudo_password", "on_progress", "params"}
+IN_PYTHON_ONLY = {"sudo_password", "on_progress", "params", "detach"}
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,7 @@ def test_every_type_of_ours_in_a_public_signature_is_public():
     functions = filter(inspect.isfunction, (getattr(rayrig, name) for name in rayrig.__all__))
     hints = " ".join(str(hint) for each in functions for hint in each.__annotations__.values())
     foreign = {
+        "Any",
         "Callable",
         "DataFrame",
         "Iterator",

@@ -11,6 +11,8 @@ from rayrig_common.errors import InputError
 from rayrig_common.messages import quoted, suggestion
 from rayrig_common.text import missing_file_hint
 
+WRITTEN_FILE, WRITTEN_FUNCTION = "rayrig_function.py", "_trainer"
+
 _USUAL_NAME = "train"
 _SIGNATURE = "Write it as def {}(params, trial), where trial may be left out."
 

@@ -15,13 +15,22 @@ from mltasks.planning.user_code.paths import IN_S3, find_named, is_file, locks_a
 from mltasks.planning.user_code.shipping import contents_of
 from mltasks.planning.user_code.source_scan import scan_sources
 from mltasks.planning.versions.ignored import is_markdown
-from mltasks.planning.versions.manifest import Inputs
+from mltasks.planning.versions.manifest import Inputs, spelled_out
+from mltasks.planning.versions.name_search import NameSearch
 from mltasks.s3.address import Address, address_of
 from mltasks.s3.finder import S3Finder
 from rayrig_common.messages import listing, quoted
 
 _DATA_HEADER = re.compile(r"(?i)data|input|corpus")
 _DATA_FILE = re.compile(r"(?i)[^/:][^:]*\.(csv|tsv|json|jsonl|parquet|np[yz]|xlsx|h5|ya?ml|gz)")
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The notebook or script that has given the grid or the trainer as a value."""
+
+    files: Mapping[str, Path]  # Written from its function, by their names in the project.
+    script: Path | None
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class Program:
     arguments: tuple[str, ...] = ()  # A function's, but for those named params and trial.
     modules: tuple[str, ...] = ()  # The files that `python -m` may mean.
     passes_all: str | None = None  # The placeholder for all parameters, such as args.
+    caller: Caller | None = None
 
 
 @dataclass(frozen=True)
@@ -67,10 +77,12 @@ class Project:
         found = {path.relative_to(root).as_posix(): path for path in contents.files}
         self._empty_folders = frozenset(p.relative_to(root).as_posix() for p in contents.empty)
         self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
+        self._files |= program.caller.files if program.caller else {}
         self._in_project = {path for name in self._files for path in with_folders(name)}
         self.scan = scan_sources(entries, self._files)
         mains = [name for name in self._files if f"/{name}".endswith(program.modules)]
         self.options = self.scan.options | scan_sources(mains, self._files).options
+        self._callers = set(self._caller_files(program)) - set(entries)
         self._files |= locks_above(root, folders)
 
         self.trainer = program.trainer
@@ -110,10 +122,19 @@ class Project:
             self._on_nodes,
             named=frozenset(self._named_by_others),
             project=frozenset(self._in_project),
-            ignored=frozenset(grid.as_posix() for grid in own),
+            ignored=frozenset([*(grid.as_posix() for grid in own), *self._callers]),
             empty_folders=self._empty_folders,
             root=self._root,
         )
+
+    def _caller_files(self, program: Program) -> Iterator[str]:
+        """They hold the grid and cells' outputs, so they count only if the code names them."""
+        if program.caller is None:
+            return
+        others = {name: path for name, path in self._files.items() if path != program.caller.script}
+        callers = {name for name in self._files if name not in others or name.endswith(".ipynb")}
+        code = {name: others[name] for name in others.keys() - callers if not is_markdown(name)}
+        yield from callers - spelled_out(NameSearch(callers), code)
 
     def _argument(self, word: str) -> str:
         """A command's word names a file as a cell does, also after the = of an option."""

@@ -10,7 +10,7 @@ from mltasks.plan import Value
 from mltasks.sheets.grid.notation import CellError, Notation
 from mltasks.sheets.grid.ranges import Range, is_range, read_range
 from mltasks.sheets.tables.numbers import is_number, simplest
-from mltasks.sheets.tables.sheet import Cell, Unsaved, is_error, text_of
+from mltasks.sheets.tables.sheet import Cell, ExactCell, Unsaved, is_error, text_of
 from rayrig_common.messages import quoted
 
 _QUOTED = r'"(?:[^"]|"")*"'
@@ -66,6 +66,8 @@ class _LongRange:
 
 def read_cell(cell: Cell, parameter: Parameter, notation: Notation) -> Choices:
     """The cell's values, of which an empty cell has none."""
+    if isinstance(cell, ExactCell):
+        return _distinct(_exact(value, parameter, notation) for value in cell.values)
     text = text_of(cell)
     if not text or (parameter.single and cell is Unsaved.FORMULA):
         return ()
@@ -95,6 +97,15 @@ def spelled(text: str) -> str:
 
 def unguarded(text: str) -> str:
     return text[1:] if _GUARD.match(text) else text
+
+
+def _exact(value: Value, parameter: Parameter, notation: Notation) -> Value:
+    if value is None or parameter.single:
+        return value
+    if isinstance(value, str):
+        return parameter.read(QuotedText(value), notation)
+    is_count = parameter.whole and isinstance(value, float)  # As in a column of pandas with gaps.
+    return parameter.read(simplest(value) if is_count else value, notation)
 
 
 def _refuse_damage(cell: Cell, text: str, parameter: Parameter) -> None:

@@ -63,6 +63,9 @@ class Grid:
 def find_tables(sheet: Sheet, expected: ExpectedHeader) -> Grid:
     cells = _with_merges_filled(sheet)
     texts = [[text_of(cell) for cell in row] for row in cells]
+    if sheet.is_exact:
+        header = list(map(str, cells[0]))
+        return Grid(sheet, cells, texts, [Table(0, header, range(1, len(cells)), (), range(0))])
     banners = {top for (top, left), (_, right) in sheet.merged if right > left}
     tables = []
     start = find_header(texts, expected)

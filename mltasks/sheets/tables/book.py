@@ -5,6 +5,7 @@ import io
 import zlib
 from pathlib import Path
 
+from mltasks.sheets.tables import exact
 from mltasks.sheets.tables.delimited import read_delimited
 from mltasks.sheets.tables.limits import Limits
 from mltasks.sheets.tables.sheet import Book
@@ -32,11 +33,16 @@ def open_book(path: Path, limits: Limits) -> Book:
         raise InputError(f"{path}: the gzip file is damaged or cut short. Copy it again.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    return _read(path, content, limits)
 
+
+def _read(path: Path, content: bytes, limits: Limits) -> Book:
     if not content:
         raise InputError(f"{path}: the file is empty. Save or export it again.")
     if content.startswith(_WORKBOOKS):
         return read_workbook(path, content, limits)
+    if content.startswith(exact.START):
+        return Book.of(exact.read_exact(path, content))
     if content.startswith(_PARQUET):
         from mltasks.sheets.tables.parquet import read_parquet  # Most grids need no pyarrow.
 

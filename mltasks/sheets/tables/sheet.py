@@ -22,6 +22,12 @@ class Unsaved(Enum):
     FORMULA = "a formula with no saved value"
 
 
+class ExactCell(str):
+    """A cell that shows as this text, and has these very values."""
+
+    values: tuple[str | int | float | bool | None, ...]
+
+
 # An empty cell is "", and an error cell is its text, such as "#DIV/0!", as in a CSV export.
 Cell = str | int | float | bool | date | time | timedelta | Unsaved
 Row = Sequence[Cell]
@@ -38,6 +44,7 @@ class Sheet:
     name: str | None = None  # None unless the file is a workbook.
     merged: Sequence[CellRange] = ()
     notices: Sequence[str] = ()  # About how the file was read.
+    is_exact: bool = False  # A header, and below it only trials, whose cells are empty or exact.
 
     def place(self, row: int | None = None, column: int | None = None) -> str:
         """The file, the sheet and the row or cell, as a spreadsheet program shows them."""

@@ -104,12 +104,14 @@ def live_progress() -> Iterator[OnProgress]:
         nonlocal shown, shown_at
         if output.stderr.is_terminal:
             row = Table.grid(padding=(0, 1))
-            row.add_row(ProgressBar(progress.total, progress.finished, width=20), _line(progress))
+            row.add_row(
+                ProgressBar(progress.total, progress.finished, width=20), progress_line(progress)
+            )
             live.start()  # Not before: bringing a cluster up has a display of its own.
             live.update(row, refresh=True)
         elif trial_counts(progress) != shown and time.monotonic() > shown_at + _LINE_SECONDS:
             shown, shown_at = trial_counts(progress), time.monotonic()
-            output.stderr.print(_line(progress), soft_wrap=True)
+            output.stderr.print(progress_line(progress), soft_wrap=True)
 
     try:
         yield show
@@ -127,7 +129,7 @@ def trial_counts(progress: Progress) -> str:
     return ", ".join([f"{progress.done} done", *counts, f"{progress.failed} failed"])
 
 
-def _line(progress: Progress) -> str:
+def progress_line(progress: Progress) -> str:
     parts = [trial_counts(progress)]
     if progress.best:
         parts.append(f"best so far: {in_words(progress.best)}")
