@@ -1,9 +1,7 @@
 """Fetch a host's new Netdata samples into its store, as the columns that its charts give."""
 
-import asyncio
 import math
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +15,7 @@ from monitoring.clock import Span
 from monitoring.host import Host, MonitorError
 from monitoring.store import Store
 from monitoring.tables import MB, is_network_card
+from rayrig_common.coroutines import run_coroutine
 
 _KIB = 1024 / MB
 _KILOBIT = 1000 / 8 / MB
@@ -92,10 +91,9 @@ def _table_of(points: Mapping[_Chart, pd.DataFrame], times: Sequence[int]) -> pd
 
 def fetch_netdata(host: Host, port: int, store: Store, span: Span) -> None:
     """Append what the store lacks of the span, which is on the host's clock."""
-    # The client is asynchronous, and a notebook's thread already runs an event loop.
-    with host.tunnel(port) as local_port, ThreadPoolExecutor(1) as thread:
+    with host.tunnel(port) as local_port:
         try:
-            thread.submit(asyncio.run, _fetch(local_port, store, span)).result()
+            run_coroutine(_fetch(local_port, store, span))
         except (NetdataError, httpx.HTTPError, ValueError):
             raise MonitorError(f"Netdata does not answer on port {port}.") from None
 

@@ -1,6 +1,5 @@
 """Solving a node's conda packages here, so that no node downloads conda-forge's index."""
 
-import asyncio
 import os
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +10,8 @@ import platformdirs
 import rattler
 import yaml
 from rattler.package_streaming import download_and_extract
+
+from rayrig_common.coroutines import run_coroutine
 
 CHANNEL = "conda-forge"
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
@@ -63,7 +64,7 @@ def micromamba(machine: str) -> Path:
         record = next(r for r in solve(["micromamba>=2"], machine) if r.name == "micromamba")
         with tempfile.TemporaryDirectory(dir=program.parent) as folder:
             client = rattler.Client.authenticated_client()
-            asyncio.run(download_and_extract(client, record.url, Path(folder), record.sha256))
+            run_coroutine(download_and_extract(client, record.url, Path(folder), record.sha256))
             Path(folder, "bin/micromamba").replace(program)
     return program
 
@@ -86,7 +87,7 @@ def solve(
     ]
     # As in conda itself, a later channel may give what an earlier one has in no fitting version.
     priority = rattler.ChannelPriority.Disabled if channels else rattler.ChannelPriority.Strict
-    return asyncio.run(
+    return run_coroutine(
         rattler.solve(
             sources, specs, platforms=platforms, virtual_packages=virtual, channel_priority=priority
         )
