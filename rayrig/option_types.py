@@ -1,7 +1,7 @@
 """Checks an option's value against its type hint, for Python's callers and the settings file."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral, Real
 from pathlib import Path
@@ -31,7 +31,7 @@ def as_type(value: object, hint: Any) -> Any:
     for kind in kinds_of(hint):
         origin, inner = get_origin(kind) or kind, get_args(kind)
         if origin in (Sequence, list, tuple):
-            if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set):
+            if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
                 return [_item(each, inner[0]) for each in value]
         elif origin is Mapping and isinstance(value, Mapping):
             return {_item(key, inner[0]): _item(each, inner[1]) for key, each in value.items()}

@@ -42,18 +42,18 @@ _LONGEST_LITERAL = 2000  # Items.
 
 _START = '''"""Written by rayrig from a function that was given to rayrig.sweep."""
 from __future__ import annotations
-import importlib as _importlib, pathlib as _pathlib, sys as _sys
-_here = _pathlib.Path(__file__).parent
+import importlib as _rayrig_importlib, pathlib as _rayrig_pathlib, sys as _rayrig_sys
+_rayrig_here = _rayrig_pathlib.Path(__file__).parent
 '''
 _LOADER = f"""
-import io as _io, pickle as _pickle
-class _Data(_pickle.Unpickler):
+import io as _rayrig_io, pickle as _rayrig_pickle
+class _rayrig_Data(_rayrig_pickle.Unpickler):
     def persistent_load(self, expression):
         return eval(expression, globals())
-_data = _Data(_io.BytesIO((_here / "{_DATA_FILE}").read_bytes()))
-def _load(name):
+_rayrig_data = _rayrig_Data(_rayrig_io.BytesIO((_rayrig_here / "{_DATA_FILE}").read_bytes()))
+def _rayrig_load(name):
     try:
-        return _data.load()
+        return _rayrig_data.load()
     except Exception as error:
         raise RuntimeError(
             f"{{name}} cannot be unpickled with the trials' Python and packages ({{error!r}}). "
@@ -61,11 +61,11 @@ def _load(name):
         ) from error
 """
 _SUBMODULE = """
-def _submodule(name):
+def _rayrig_submodule(name):
     parent, _, last = name.rpartition(".")
-    if parent in _sys.modules and last not in vars(_sys.modules[parent]):
+    if parent in _rayrig_sys.modules and last not in vars(_rayrig_sys.modules[parent]):
         try:
-            _importlib.import_module(name)
+            _rayrig_importlib.import_module(name)
         except ImportError:
             pass
 """
@@ -132,10 +132,13 @@ class _Writer:
 
     def source(self) -> str:
         folders = sorted(self._folders - {"."})
-        parts = [_START, *(f"_sys.path.insert(0, str(_here / {each!r}))" for each in folders)]
+        parts = [
+            _START,
+            *(f"_rayrig_sys.path.insert(0, str(_rayrig_here / {each!r}))" for each in folders),
+        ]
         parts += [_LOADER] * bool(self.data.tell()) + self._lines
         parts += [_SUBMODULE] * bool(self._submodules)
-        parts += (f"_submodule({name!r})" for name in sorted(self._submodules))
+        parts += (f"_rayrig_submodule({name!r})" for name in sorted(self._submodules))
         return "\n".join(parts) + "\n"
 
     def _bind(self, name: str) -> None:
@@ -207,7 +210,7 @@ class _Writer:
         else:
             values = [self._of_variable(variable, value) for variable, value in own.items()]
             self._define(_maker_of(node, own, itself), own)
-            self._lines.append(f"{name} = _make({', '.join(values)})")
+            self._lines.append(f"{name} = _rayrig_make({', '.join(values)})")
             attributes |= {"__name__": function.__name__, "__qualname__": function.__qualname__}
         self._names[id(function)] = name, function
         for key, value in attributes.items():
@@ -321,7 +324,7 @@ class _Writer:
             raise CannotSendError(
                 f"that cannot be pickled ({error}). Make it inside the function."
             ) from None
-        self._lines.append(f"{name} = _load({''.join(self.trail[-1:]) or 'The trainer'!r})")
+        self._lines.append(f"{name} = _rayrig_load({''.join(self.trail[-1:]) or 'The trainer'!r})")
 
     def _in_pickle(self, value: object) -> str | None:
         """An expression for what pickle would take from __main__, or write in varying ways."""
@@ -343,7 +346,7 @@ class _Writer:
 def _maker_of(node: FunctionNode, variables: Iterable[str], itself: Iterable[str]) -> ast.AST:
     """A function that takes the variables, and returns the function that uses them."""
     made = f"_made_{getattr(node, 'name', 'lambda')}"  # Its own name may stand for another value.
-    lines = [f"def _make({', '.join(variables)}):", f"{made} = ..."]
+    lines = [f"def _rayrig_make({', '.join(variables)}):", f"{made} = ..."]
     lines += [*(f"{name} = {made}" for name in itself), f"return {made}"]
     maker: Any = ast.parse("\n ".join(lines)).body[0]
     if isinstance(node, ast.Lambda):
@@ -422,7 +425,7 @@ def _literal(value: object, most: float = _LONGEST_LITERAL) -> str | None:
         if kind is float:
             return repr(item) if math.isfinite(item) else f"float('{item}')"
         if kind is PosixPath:
-            return f"_pathlib.Path({str(item)!a})"
+            return f"_rayrig_pathlib.Path({str(item)!a})"
         if kind is dict:
             return "{" + ", ".join(f"{text(k)}: {text(v)}" for k, v in item.items()) + "}"
         if kind in (list, tuple):

@@ -1,5 +1,7 @@
 """The source of a function or class that was defined in a notebook or a script."""
 
+import __future__
+
 import ast
 import dis
 import inspect
@@ -26,7 +28,7 @@ def function_node(function: FunctionType) -> FunctionNode:
         raise CannotSendError(
             f"Python has kept no source of {code.co_name}. Define it in a file or a notebook."
         )
-    if _outline(code) not in map(_outline, _codes(_compiled(text))):
+    if _outline(code) not in map(_outline, _codes(_compiled(text, code.co_flags))):
         raise CannotSendError(
             f"{code.co_filename} has changed since {code.co_name} was defined. Run it again."
         )
@@ -98,9 +100,11 @@ def _made(node: FunctionNode, code: CodeType) -> bool:
     )
 
 
-def _compiled(text: str) -> CodeType:
+def _compiled(text: str, flags: int = 0) -> CodeType:
+    """A cell inherits `from __future__ import annotations` from an earlier one."""
+    flags = flags & __future__.annotations.compiler_flag | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     with warnings.catch_warnings(action="ignore"):
-        code: CodeType = compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
+        code: CodeType = compile(text, "", "exec", flags, dont_inherit=True)
     return code
 
 

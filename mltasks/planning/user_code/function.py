@@ -14,6 +14,7 @@ from rayrig_common.text import missing_file_hint
 WRITTEN_FILE, WRITTEN_FUNCTION = "rayrig_function.py", "_trainer"
 
 _USUAL_NAME = "train"
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", "rayrig.toml", ".git")
 _SIGNATURE = "Write it as def {}(params, trial), where trial may be left out."
 
 
@@ -33,18 +34,24 @@ def read_function(option: str, folders: Sequence[Path], root: Path | None = None
     module = _parse(file, path)
     _check(file, module, function)
     path = path.parent.resolve() / path.name
-    root = root or _root_of(path)
+    root, only = (root, None) if root else _project_of(path, folders)
     root = root if path.is_relative_to(root) else path.parent
     name = path.relative_to(root).as_posix()
     arguments = _arguments(dict(_bindings(module)).get(function))
-    return Program(Trainer("function", (name, function)), root, (name,), arguments=arguments)
+    return Program(
+        Trainer("function", (name, function)), root, (name,), arguments=arguments, only=only
+    )
 
 
-def _root_of(file: Path) -> Path:
-    """Its own folder or, if it imports the package that it lies in, the project that has that."""
+def _project_of(file: Path, folders: Sequence[Path]) -> tuple[Path, Path | None]:
+    """The root, and the file's package if that is all to ship, as among other repositories."""
     if (package := own_package(file)) is None:
-        return file.parent
-    return package.parent.parent if package.parent.name == "src" else package.parent
+        return file.parent, None
+    root = package.parent.parent if package.parent.name == "src" else package.parent
+    has_grid = any(up.is_relative_to(root) and not up.is_relative_to(package) for up in folders)
+    is_project = has_grid or any((root / name).exists() for name in _PROJECT_MARKS)
+    is_whole = is_project and root != Path.home() and not (package / ".git").exists()
+    return root, None if is_whole else package
 
 
 def _parse(file: str, path: Path) -> ast.Module:

@@ -11,7 +11,14 @@ from mltasks.placeholders import column_for, fill, placeholders
 from mltasks.plan import StoredFile, Trainer, Value
 from mltasks.planning.findings import Findings
 from mltasks.planning.folders import originals_of
-from mltasks.planning.user_code.paths import IN_S3, find_named, is_file, locks_above, with_folders
+from mltasks.planning.user_code.paths import (
+    IN_S3,
+    SCRIPT_SUFFIXES,
+    find_named,
+    is_file,
+    locks_above,
+    with_folders,
+)
 from mltasks.planning.user_code.shipping import contents_of
 from mltasks.planning.user_code.source_scan import scan_sources
 from mltasks.planning.versions.ignored import is_markdown
@@ -44,6 +51,7 @@ class Program:
     modules: tuple[str, ...] = ()  # The files that `python -m` may mean.
     passes_all: str | None = None  # The placeholder for all parameters, such as args.
     caller: Caller | None = None
+    only: Path | None = None  # The package to ship, where the rest of `root` is not the project's.
 
 
 @dataclass(frozen=True)
@@ -73,7 +81,7 @@ class Project:
         self.named = cache(self._find)
 
         entries = [posixpath.normpath(entry) for entry in program.entries]
-        contents = contents_of(root)
+        contents = contents_of(program.only or root)
         found = {path.relative_to(root).as_posix(): path for path in contents.files}
         self._empty_folders = frozenset(p.relative_to(root).as_posix() for p in contents.empty)
         self._files = self._without_grid(found) | {entry: root / entry for entry in entries}
@@ -131,9 +139,10 @@ class Project:
         """They hold the grid and cells' outputs, so they count only if the code names them."""
         if program.caller is None:
             return
-        others = {name: path for name, path in self._files.items() if path != program.caller.script}
-        callers = {name for name in self._files if name not in others or name.endswith(".ipynb")}
-        code = {name: others[name] for name in others.keys() - callers if not is_markdown(name)}
+        files, script = self._files, program.caller.script
+        callers = {name for name in files if files[name] == script or name.endswith(".ipynb")}
+        # Not configuration, where *.ipynb speaks to Git or a linter.
+        code = {k: files[k] for k in files.keys() - callers if Path(k).suffix in SCRIPT_SUFFIXES}
         yield from callers - spelled_out(NameSearch(callers), code)
 
     def _argument(self, word: str) -> str:

@@ -78,6 +78,14 @@ def test_a_trainer_that_does_not_import_its_package_keeps_its_own_folder(project
     assert plan_of(grid("x\n1\n"), trainer="optuna/train.py").project == str(project / "optuna")
 
 
+def test_a_package_among_other_projects_is_shipped_alone(project, tmp_path):
+    write_all(project, {"model.py": "K = 2", "train.py": "from project.model import K" + TRAIN})
+    write(tmp_path / "other/notes.txt", "")
+    plan = plan_of(write(project / "grid.csv", "x\n1\n"), **OWN)
+    assert sorted(plan.files) == ["project/model.py", "project/trace.csv", "project/train.py"]
+    assert metrics_of(plan, tmp_path / "node") == {"k": 2}
+
+
 def test_project_lets_a_script_import_from_its_top(project, grid, tmp_path):
     write_all(project, {"top/lib.py": "K = 3", "top/scripts/t.py": "from lib import K" + TRAIN})
     for trainer in ("scripts/t.py", "top/scripts/t.py"):

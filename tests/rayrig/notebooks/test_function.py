@@ -87,8 +87,10 @@ NOTEBOOKS = {
         seen = []
         X = np.arange(4)
         state = types.SimpleNamespace(seen=seen, X=X, words={"a", "b", "c"}, f=np.sqrt)
+        _data = np.ones(2)
+        def _load(): return _data.sum()
         def train(params):
-            seen.append(1)
+            seen.append(_load())
             return [state.seen == seen, state.X is X, state.f(X.sum()), sorted(state.words)]
     """,
     "a helper that was defined again": """
@@ -156,6 +158,7 @@ def test_only_an_edit_of_what_it_uses_outdates_results(kernel, project, old, new
         "def helper(x): return x + 1\ndef train(params): return helper(SCALE) * X.sum()"
     )
     write(project / "work.ipynb", "{}")
+    write(project / ".gitattributes", "*.ipynb filter=nbstripout")
     before = planned(kernel(text))[0]
     write(project / "work.ipynb", '{"saved": "again"}')
     assert (planned(kernel(text.replace(old, new)))[0] == before) is same
