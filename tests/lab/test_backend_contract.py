@@ -14,12 +14,13 @@ import rayrig as api
 from mltasks.engine import feed
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from provision.backends import read_backend
 from rayrig.backends import open_backend, ready_backend
 from rayrig.cluster import ensure_up
 from tests.command_line import RAYRIG, rayrig, rayrig_json
 from tests.flowing import FlowProject
 from tests.lab.nodes import wait_until
-from tests.lab.slurm import slurm_file
+from tests.lab.slurm import one_node_slurm
 from tests.outside_ray import outside_ray
 from tests.rayrig.sweeps.test_variables import SECRET, holding
 from tests.sweeping import Project, read_results
@@ -89,7 +90,10 @@ def inventory(request, tmp_path_factory):
             (folder / "cloud.yml").write_text(json.dumps(described))
             yield folder / "cloud.yml"
         case "slurm":
-            yield slurm_file(request.getfixturevalue("slurm_lab"), folder)
+            (lab := request.getfixturevalue("shared_lab")).boot()
+            ensure_up(lab.inventory)
+            with one_node_slurm(lab, folder) as described:
+                yield described
         case "ray_jobs":
             with outside_ray("--num-cpus=2") as ray, pytest.MonkeyPatch.context() as patch:
                 patch.setenv("RAY_AUTH_TOKEN", ray.token)
@@ -108,6 +112,23 @@ def held(backend, project):
     return [sweep for sweep in backend.remote_sweeps() if sweep.home == str(project.out)]
 
 
+def test_a_sweep_gives_its_results_and_files_and_leaves_nothing(inventory, tmp_path):
+    project = Project(tmp_path, TRAINER, [{"x": 1}, {"x": 3}, {"x": "fails"}], *on(inventory))
+
+    project.sweep(status=1)
+
+    *done, failed = project.results()
+    assert [(result["status"], result["score"]) for result in done] == [
+        ("done", "1"),
+        ("done", "3"),
+    ]
+    assert (project.out / "trials" / done[1]["trial"] / "model").stat().st_size == 3 * 256
+    assert (failed["status"], "TypeError" in project.log(failed)) == ("failed", True)
+    assert (project.out / "report.html").exists()
+    assert held(open_backend(inventory), project) == []
+
+
+@pytest.mark.long
 def test_a_detached_sweep_is_fetched_stopped_and_resumed(inventory, tmp_path):
     project = Project(tmp_path, TRAINER, [{"x": 1}, {"x": 2}], "--slots", 2, *on(inventory))
     folder = SweepFolder(project.out)
@@ -158,19 +179,24 @@ def test_a_secret_reaches_the_trials_and_never_the_run_folder(inventory, tmp_pat
     assert (project.log(result), holding(project.out)) == ("<MY_TOKEN>\n", [])
 
 
+@pytest.mark.long
 def test_a_flow_hands_each_steps_outputs_to_the_next(inventory, tmp_path):
     project = FlowProject(tmp_path, FLOW, **{"grid.csv": "n\n8\n9\n", "tune.py": TUNE})
     project.run(*on(inventory))
     assert project.output("last/seen").split() == list("11229")
 
 
+@pytest.mark.long
 def test_a_study_times_a_sweep_on_so_many_workers(inventory, tmp_path):
+    """Slurm and the running Ray have one node here. test_slurm.py has a study on two."""
+    has_one_node = inventory is not None and read_backend(inventory) is not None
+    sizes = [1] if has_one_node else [1, 2]
     project = Project(tmp_path, TRAINER, [{"x": x} for x in (3, 4, 5)])
     trainer = f"{project.code}/train.py:train"
     table = api.scale(
-        project.grid, inventory, workers=[1], repeats=1, out=project.out, trainer=trainer
+        project.grid, inventory, workers=sizes, repeats=1, out=project.out, trainer=trainer
     )
-    assert table[["workers", "trials", "best"]].values.tolist() == [[1, 3, 5]]
+    assert table[["workers", "trials", "best"]].values.tolist() == [[n, 3, 5] for n in sizes]
     assert len({result["node"] for result in read_results(project.out / table["run"][0])}) == 1
 
 

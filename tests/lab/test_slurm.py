@@ -16,7 +16,7 @@ from provision.slurm.login_node import LoginNode
 from tests.command_line import rayrig, rayrig_json
 from tests.lab.nodes import ssh, ssh_command, wait_until
 from tests.lab.slurm import CORES, FOLDER, jobs, slurm_file, slurm_text
-from tests.sweeping import Project
+from tests.sweeping import Project, read_results
 
 pytestmark = pytest.mark.long
 
@@ -97,6 +97,17 @@ def test_one_job_runs_the_sweep_within_its_allocation(slurm_lab, tmp_path):
     assert set(column(project, "cores")) == {"1"}
     assert set(api.traces(project.out, "atop")["node"]) == {"node1", "node2"}
     assert "Ray's own" not in (project.out / "report.html").read_text()
+    assert leftovers(slurm_lab) == ""
+
+
+def test_a_study_uses_as_many_of_a_jobs_nodes_as_it_times(slurm_lab, tmp_path):
+    project = Project(tmp_path, LOOK_AROUND, rows(2))
+    options = {"workers": [1, 2], "repeats": 1, "trainer": f"{project.code}/train.py:train"}
+
+    table = api.scale(project.grid, slurm_file(slurm_lab, tmp_path), out=project.out, **options)
+
+    runs = [read_results(project.out / run) for run in table["run"]]
+    assert [len({result["node"] for result in run}) for run in runs] == [1, 2]
     assert leftovers(slurm_lab) == ""
 
 

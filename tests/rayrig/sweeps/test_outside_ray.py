@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import rayrig as api
+from provision.ray_jobs.address import RayAddress
+from provision.ray_jobs.api import JobsApi
 from provision.ray_jobs.preflight import OLDEST_RAY
 from provision.ray_jobs.remote_commands import PART_BYTES
 from tests.command_line import rayrig, rayrig_json
@@ -140,6 +142,19 @@ def test_a_job_that_rays_owner_stops_gives_what_had_finished(ray, tmp_path):
         assert launcher.wait(120) == 1
     assert column(project, "status") == ["done", "pending", "pending"]
     assert len(list(project.out.glob(".rayrig/checkpoints/*"))) == 2
+
+
+@pytest.mark.long
+def test_a_study_tells_of_other_jobs_and_is_refused_more_nodes_than_there_are(ray, tmp_path):
+    project, others = Project(tmp_path, SQUARE, ROWS), JobsApi(RayAddress(ray.url))
+    study = ["scale", project.grid, "--trainer", "train.py:train", "--out", project.out]
+    others.submit("a-colleagues", "sleep 600", {})
+    try:
+        message = rayrig(*study, "-i", ray.url, "--workers", 2, status=2, cwd=project.code).stderr
+    finally:
+        others.stop("a-colleagues")
+    assert "Other jobs run on this Ray: a-colleagues." in message
+    assert "on 2 nodes: only 1 are alive" in message
 
 
 @pytest.mark.long

@@ -27,8 +27,6 @@ from tests.flowing import FlowProject
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project
 
-pytestmark = pytest.mark.long
-
 READER = "def train(params):\n    return {'size': len(open(params['data']).read())}"
 
 
@@ -54,6 +52,19 @@ def downloads_for(job):
     return downloads_of(job.plan, links_to(job.plan.stored))
 
 
+@pytest.mark.ray
+def test_a_sweep_reads_its_data_from_a_bucket_and_keeps_its_run_there(s3, tmp_path):
+    project = Project(tmp_path, READER, [{"data": s3.put("five.txt", "12345")}])
+    project.out = f"s3://{BUCKET}/sweep"
+
+    project.sweep()
+
+    shutil.rmtree(tmp_path / "home")
+    assert api.results(project.out)[["status", "size"]].values.tolist() == [["done", 5]]
+    assert {"results.csv", "report.html"} <= s3.keys("sweep")
+
+
+@pytest.mark.long
 def test_a_grid_and_traces_in_a_bucket_give_the_same_trials_as_on_disk(s3, tmp_path):
     api.write_synthetic_trace(trace := tmp_path / "trace.csv")
     (grid := tmp_path / "grid.csv").write_text("dataset,units\ntrace.csv,8\ntrace.csv,16\n")
@@ -64,6 +75,7 @@ def test_a_grid_and_traces_in_a_bucket_give_the_same_trials_as_on_disk(s3, tmp_p
     assert [trial.id for trial in there.trials] == [trial.id for trial in here.trials]
 
 
+@pytest.mark.long
 def test_nodes_fetch_the_very_files_that_were_planned_with_no_credentials(s3, tmp_path):
     for name in ("cats/1 + 1.txt", "dogs/2.txt"):
         s3.put(f"pets/{name}", name)
@@ -86,6 +98,7 @@ def test_nodes_fetch_the_very_files_that_were_planned_with_no_credentials(s3, tm
         fetch_stored(downloads, tmp_path / "late node")
 
 
+@pytest.mark.long
 def test_a_cell_may_name_a_file_beside_a_grid_in_a_bucket(s3, tmp_path):
     project = Project(tmp_path, READER, [{"data": "x"}])
     s3.put("beside/sets/a.txt", "four")
@@ -94,6 +107,7 @@ def test_a_cell_may_name_a_file_beside_a_grid_in_a_bucket(s3, tmp_path):
     assert (tmp_path / "node/sets/a.txt").read_text() == "four"
 
 
+@pytest.mark.long
 def test_a_mistake_in_a_grid_in_a_bucket_is_told_by_its_address(s3, tmp_path):
     project = Project(tmp_path, READER, [{"data": "x"}])
     grid = s3.put("wrong/grid.csv", "cpus,kind\nmany,plain\n")
@@ -101,6 +115,7 @@ def test_a_mistake_in_a_grid_in_a_bucket_is_told_by_its_address(s3, tmp_path):
         api.sweep(grid, out=project.out, trainer=f"{project.code}/train.py:train")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -128,6 +143,7 @@ def test_a_wrong_address_or_key_starts_nothing(s3, tmp_path, monkeypatch, change
     assert s3.keys("refused") == set()
 
 
+@pytest.mark.long
 def test_a_run_moves_to_the_machine_that_last_took_it_on(s3, tmp_path, monkeypatch):
     def machine(name):
         monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / name))
@@ -179,6 +195,7 @@ GATED = """
 """
 
 
+@pytest.mark.long
 def test_an_outage_loses_nothing_and_the_bucket_alone_resumes_the_sweep(s3, tmp_path):
     gates = [tmp_path / name for name in ("before", "during", "after")]
     data, out = s3.put("outage-data/a.txt", "four"), f"s3://{BUCKET}/outage"
@@ -223,6 +240,7 @@ def test_an_outage_loses_nothing_and_the_bucket_alone_resumes_the_sweep(s3, tmp_
     assert not any(b"X-Amz-Signature=" in content for content in kept)
 
 
+@pytest.mark.long
 def test_a_flows_step_takes_data_from_a_bucket_too(s3, tmp_path):
     flow = tmp_path / "flow.yml"
     flow.write_text(
@@ -235,6 +253,7 @@ def test_a_flows_step_takes_data_from_a_bucket_too(s3, tmp_path):
     assert list(plan.stored) == [trial.params["data"] for trial in plan.trials]
 
 
+@pytest.mark.long
 def test_a_flow_keeps_its_run_in_a_bucket_and_goes_on_from_there(s3, tmp_path):
     flow = """\
     steps:
