@@ -88,8 +88,8 @@ def test_atop_and_netdata_agree_within_a_tenth(recorded, tmp_path):
     assert atop["cpu_percent"] > 25 / os.cpu_count()
     assert netdata["cpu_percent"] == pytest.approx(atop["cpu_percent"], abs=10)
     assert netdata["memory_total_mb"] == pytest.approx(atop["memory_total_mb"], rel=0.001)
-    peaks = [read_table(recorded.traces, name)["memory_used_mb"].max() for name in means]
-    assert peaks[0] == pytest.approx(peaks[1], rel=0.1)
+    # Not the peaks, which other tests make too. Either monitor may see the load a sample late.
+    assert netdata["memory_used_mb"] == pytest.approx(atop["memory_used_mb"], rel=0.1, abs=150)
 
 
 def test_gpus_are_averaged_and_their_memory_added(recorded):
