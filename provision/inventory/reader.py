@@ -57,7 +57,7 @@ def _listing(text: str, path: Path) -> Listing:
         raise ListError("this is a key or a certificate, not a node list.")
     if text.startswith("#!"):
         raise ListError(f"this is a script, and rayrig runs none. {_SAVE_DYNAMIC}")
-    if path.suffix == ".toml":
+    if path.suffix.lower() == ".toml":
         from provision.inventory import ansible
 
         return ansible.read_toml(text, path)
