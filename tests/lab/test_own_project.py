@@ -3,6 +3,7 @@
 import pytest
 
 from tests.command_line import rayrig
+from tests.lab.clusters import edited_list
 from tests.lab.nodes import ssh
 from tests.sweeping import Project
 
@@ -28,11 +29,17 @@ PROJECT = {
         print(json.dumps({"accuracy": 0.83 + args.lr}))
     """,
 }
+RAYLET = "grep -lx raylet /proc/[0-9]*/comm"
+
+
+@pytest.fixture(scope="module")
+def lab(running_lab):
+    with running_lab(nodes=2, offline=True) as lab:
+        yield lab
 
 
 @pytest.mark.long
-def test_one_command_takes_offline_nodes_to_ranked_results(start_lab, tmp_path):
-    lab = start_lab(nodes=2, offline=True)
+def test_one_command_takes_offline_nodes_to_ranked_results(lab, tmp_path):
     project = Project(
         tmp_path, "", [{"lr": lr} for lr in (0.1, 0.01, 0.02, 0.03)], "-i", lab.inventory
     )
@@ -51,3 +58,20 @@ def test_one_command_takes_offline_nodes_to_ranked_results(start_lab, tmp_path):
 
     rayrig("exec", "-i", lab.inventory, "--", "pip download --no-deps --dest /tmp six==1.16.0")
     assert ssh(lab, "node1", "ls /tmp/six-*") == "/tmp/six-1.16.0-py2.py3-none-any.whl"
+
+
+@pytest.mark.long
+def test_a_package_is_added_to_offline_nodes_and_removed_with_no_restart(lab, tmp_path):
+    rayrig("up", "-i", lab.inventory)
+    names = [node.name for node in lab.layout.nodes]
+    raylets = [ssh(lab, name, RAYLET) for name in names]
+    tabulate = "/opt/rayrig/bin/in-env tabulate --help >/dev/null && echo there"
+
+    added = {"rayrig_pip_packages": ["tabulate", "numpy"]}
+    rayrig("up", "-i", edited_list(lab, tmp_path, names, all=added))
+    assert [ssh(lab, name, tabulate) for name in names] == ["there"] * 2
+
+    rayrig("up", "-i", lab.inventory)
+    assert ssh(lab, "node1", tabulate, status=None) == ""
+    assert all(raylets)
+    assert [ssh(lab, name, RAYLET) for name in names] == raylets

@@ -1,5 +1,6 @@
 ---
 # Packages to add to the locked ones. They must agree with the versions in files/requirements.lock.
+# A change of the pip packages installs only those, and restarts nothing.
 rayrig_pip_packages: []
 rayrig_conda_packages: []  # From conda-forge.
 

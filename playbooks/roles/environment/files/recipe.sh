@@ -14,14 +14,12 @@ if $cuda; then
     sed -i -E '/^tensorflow(-cpu)?==/,/[^\\]$/d' requirements.lock
     cat cuda.lock >>requirements.lock
 fi
-sed -n 's/^\([a-z].*\) \\$/\1/p' requirements.lock >pins.txt
-add_extras() {
-    grep -q '^[^#]' extras.txt || return 0
-    "$root/bin/uv" pip install --quiet --requirement extras.txt --constraint pins.txt "$@"
-}
-add_extras --dry-run  # So that a misspelt name fails at once.
 "$root/bin/uv" pip install --quiet --require-hashes --no-deps --requirement requirements.lock
-add_extras
+
+# The user's added packages are a build of their own, PREFIX/packages.
+site=$(echo "$root"/lib/python3.??/site-packages)
+echo 'import os, site, sys; site.addsitedir(os.path.realpath(sys.prefix) + "/../../../packages")' \
+    >"$site/rayrig-packages.pth"
 
 # A third of the environment's files, and of use only for compiling TensorFlow operators.
 rm -rf "$root"/lib/python3.*/site-packages/tensorflow/include

@@ -10,7 +10,10 @@ environment_extras: >-
 environment_hash: >-
   {{ [lookup('ansible.builtin.file', environment_files ~ '/requirements.lock', environment_files ~ '/recipe.sh'),
       environment_cuda and lookup('ansible.builtin.file', environment_files ~ '/cuda.lock'),
-      environment_conda, environment_extras, rayrig_node.machine]
+      environment_conda, rayrig_node.machine]
+     | to_json | hash('sha256') }}
+environment_extras_hash: >-
+  {{ [environment_hash, environment_extras, lookup('ansible.builtin.file', environment_files ~ '/packages.sh')]
      | to_json | hash('sha256') }}
 environment_files: "{{ playbook_dir }}/roles/environment/files"
 environment_line_break: "\n"
