@@ -83,7 +83,7 @@ def test_make_sets_up_a_fresh_clone_for_the_demo_and_the_tests(tmp_path, monkeyp
 def test_the_manuals_sweep_runs_on_a_running_ray(tmp_path, monkeypatch):
     _, _, on_a_ray, _ = commands("docs/manual.md#use-other-machines")
     reader = Reader(tmp_path)
-    reader.save_files("docs/manual.md#train-your-own-code")
+    reader.save_files("docs/manual.md#train-with-a-function")
     with outside_ray() as ray:
         monkeypatch.setenv("RAY_AUTH_TOKEN", ray.token)
         assert "http://127.0.0.1:8265" in on_a_ray
@@ -97,7 +97,7 @@ def test_the_manuals_sweep_keeps_its_run_folder_in_a_bucket(
 ):
     _, _, _, to_a_bucket = commands("docs/manual.md#use-other-machines")
     reader = Reader(tmp_path)
-    reader.save_files("docs/manual.md#train-your-own-code")
+    reader.save_files("docs/manual.md#train-with-a-function")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
     with running_seaweed(tmp_path_factory.mktemp("seaweed")) as s3:
         use_dummy_account(monkeypatch, tmp_path, s3.endpoint)

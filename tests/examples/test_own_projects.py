@@ -13,7 +13,8 @@ from tests.docs.pages import commands
 pytestmark = [pytest.mark.long, pytest.mark.ray, pytest.mark.downloads]
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-PYTORCH, SWEEP_FILE, HYDRA = commands("docs/reference/scripts.md#examples")
+TRY, PYTORCH, HYDRA = commands("docs/manual.md#run-your-own-project")
+(SWEEP_FILE,) = commands("docs/reference/scripts.md#wb-sweep-files")
 
 
 @pytest.fixture
@@ -46,6 +47,11 @@ def test_the_pytorch_script_runs_unchanged(sweep):
     for folder, loss in zip(folders, results["valid_loss"], strict=True):
         assert f'rayrig: "valid_loss" is {loss}, from' in (folder / "log.txt").read_text()
     assert max(len(pd.read_csv(folder / "curve.csv")) for folder in folders) == 9
+
+
+def test_the_pytorch_script_is_tried_in_the_foreground(tmp_path):
+    folder = shutil.copytree(EXAMPLES / "pytorch", tmp_path / "pytorch")
+    assert "Test accuracy: 0." in rayrig(*shlex.split(TRY)[1:], cwd=folder).stdout
 
 
 def test_the_hydra_package_runs_by_its_own_command(sweep):

@@ -41,7 +41,7 @@ def test_the_manual_leads_from_nodes_to_a_resumed_sweep(up_lab, tmp_path):
     written = {path.name for path in (runs / "grid").iterdir()}
     assert written >= {"report.html", "results.xlsx", "results.csv", "trials", "traces"}
 
-    reader.follow("docs/manual.md#train-your-own-code")
+    reader.follow("docs/manual.md#train-with-a-function")
     assert api.results(runs / "rates")["slope"].max() == pytest.approx(3, abs=0.05)
 
     reader.follow("docs/manual.md#leave-stop-and-resume")
@@ -52,7 +52,7 @@ def test_the_manual_leads_from_nodes_to_a_resumed_sweep(up_lab, tmp_path):
 @pytest.mark.long
 def test_the_manual_goes_on_to_a_study_a_flow_and_down(up_lab, tmp_path):
     reader, runs = Reader(tmp_path, up_lab), tmp_path / "runs"
-    reader.save_files("docs/manual.md#train-your-own-code")
+    reader.save_files("docs/manual.md#train-with-a-function")
 
     reader.follow("docs/manual.md#see-how-it-scales")
     table = pd.read_csv(runs / "rates-scaling/scaling.csv")
@@ -112,7 +112,7 @@ def test_other_work_is_traced(up_lab, tmp_path):
 def test_the_manuals_sweep_rents_machines_and_gives_them_back(shared_lab, monkeypatch, tmp_path):
     in_a_cloud, _, _, _ = commands("docs/manual.md#use-other-machines")
     reader = Reader(tmp_path)
-    reader.save_files("docs/manual.md#train-your-own-code")
+    reader.save_files("docs/manual.md#train-with-a-function")
     with running_ec2(monkeypatch, tmp_path, shared_lab) as ec2:
         ec2.file(count=2)
         reader.type(in_a_cloud)
@@ -124,7 +124,7 @@ def test_the_manuals_sweep_rents_machines_and_gives_them_back(shared_lab, monkey
 def test_the_manuals_sweep_runs_under_slurm(slurm_lab, tmp_path):
     _, under_slurm, _, _ = commands("docs/manual.md#use-other-machines")
     reader = Reader(tmp_path)
-    reader.save_files("docs/manual.md#train-your-own-code")
+    reader.save_files("docs/manual.md#train-with-a-function")
     slurm_file(slurm_lab, tmp_path)
     reader.type(under_slurm)
     assert reader.statuses("runs/slurm") == ["done"] * 6

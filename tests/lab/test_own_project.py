@@ -1,5 +1,7 @@
 """A stranger's project, unchanged, on nodes with no internet."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.command_line import rayrig
@@ -17,18 +19,22 @@ PROJECT = {
     """,
     "src/digits/__init__.py": "",
     "src/digits/train.py": """
-        import argparse, json, os, pathlib, sys, time
+        import argparse, os, pathlib, sys, time
         import numpy, pandas
 
         parser = argparse.ArgumentParser()
         parser.add_argument("--lr", type=float)
+        parser.add_argument("--augment", action="store_true")
         args = parser.parse_args()
         time.sleep(10)
         had = f"3.{sys.version_info.minor} {numpy.__version__} {pandas.__version__}"
         pathlib.Path("./model.pt").write_text(f"{args.lr} {had}")
-        print(json.dumps({"accuracy": 0.83 + args.lr}))
+        print("Logging in with", token := os.environ["HUB_TOKEN"])
+        assert token.endswith("4f9a")
+        print(f"Test accuracy: {0.8 + args.lr + 0.03 * args.augment:.2f}")
     """,
 }
+SECRET = "hub_x7Kq2mZp4f9a"
 RAYLET = "grep -lx raylet /proc/[0-9]*/comm"
 
 
@@ -39,19 +45,22 @@ def lab(running_lab):
 
 
 @pytest.mark.long
-def test_one_command_takes_offline_nodes_to_ranked_results(lab, tmp_path):
-    project = Project(
-        tmp_path, "", [{"lr": lr} for lr in (0.1, 0.01, 0.02, 0.03)], "-i", lab.inventory
-    )
+def test_one_command_takes_offline_nodes_to_ranked_results(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("HUB_TOKEN", SECRET)
+    rows = [{"lr": "0.1 | 0.01", "augment": "true | false"}]
+    project = Project(tmp_path, "", rows, "-i", lab.inventory)
     for name, text in PROJECT.items():
         project.write(name, text)
-    command = ["--command", "python -m digits.train --lr {lr}", "--slots", 1]
+    command = ["--command", "python -m digits.train {args}", "--metric", "test accuracy"]
 
-    project.sweep(*command, "--requirements", "pyproject.toml")
+    project.sweep(*command, "--requirements", "pyproject.toml", "--env", "HUB_TOKEN", "--slots", 1)
 
     results = project.results()
     assert {result["node"] for result in results} == {"node0", "node1"}
-    assert [result["ranking"] for result in results] == ["1", "4", "3", "2"]
+    ranked = sorted(results, key=lambda result: result["ranking"])
+    assert [result["test accuracy"] for result in ranked] == ["0.93", "0.9", "0.84", "0.81"]
+    for file in filter(Path.is_file, project.out.rglob("*")):
+        assert SECRET.encode() not in file.read_bytes(), file
     for result in results:
         model = project.out / "trials" / result["trial"] / "model.pt"
         assert model.read_text() == f"{result['lr']} 3.12 1.26.4 2.1.4"
