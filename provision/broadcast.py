@@ -32,7 +32,11 @@ fi
 if [ -x "$prefix/bin/in-env" ]; then set -- "$prefix/bin/in-env" "$@"; fi
 "$@"
 """
-_PIP_NAMES = {"UV_INDEX_URL": "PIP_INDEX_URL", "UV_EXTRA_INDEX_URL": "PIP_EXTRA_INDEX_URL"}
+_PIP_NAMES = {
+    "UV_INDEX_URL": "PIP_INDEX_URL",
+    "UV_EXTRA_INDEX_URL": "PIP_EXTRA_INDEX_URL",
+    "UV_INSECURE_HOST": "PIP_TRUSTED_HOST",
+}
 
 
 def broadcast(

@@ -28,6 +28,7 @@ Calls = dict[Any, Callable[[Any], Iterator[Event]]]  # What to do when each remo
 
 _POSTPONE_SECONDS = 5
 _IDLE_SECONDS = 1
+_YIELD_SECONDS = 30
 _JOINING_SECONDS = 30  # For which a slot on a new node is kept, while that node is set up.
 _MOST_FOR_NEW_NODES = 256  # Of one size.
 
@@ -123,6 +124,10 @@ class RaySlots:
                 yield Postponed(assignment)
         short_of_room = {use.node.id for use in self._asked}
         self._close_idle(lambda node, slot: node in short_of_room or now > slot.close_at)
+        # Or two sweeps that keep their slots could each wait for those of the other.
+        asked_at = (use.assignment.attempt.started for use in self._asked)
+        if self.is_waiting_for_resources and now > min(asked_at) + _YIELD_SECONDS:
+            self._close_idle(lambda *_: True)
 
     def ask_for_nodes(self, waiting: Iterable[Needs], known: Collection[str]) -> None:
         """Ask for slots on none of the `known` nodes. Ray's autoscaler adds nodes to hold them."""

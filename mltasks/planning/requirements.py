@@ -1,5 +1,7 @@
 """--requirements and --python: what the user declares about the trials' own environment."""
 
+import hashlib
+import os
 import re
 import tomllib
 from collections.abc import Iterator
@@ -22,6 +24,8 @@ _MINORS = (11, 12, 13, 14, 15, 10, 9)  # For a project that allows several, the 
 _VERSION = re.compile(r"3\.(\d+)(\.\d+)?")
 _INCLUDE = re.compile(r"^[\s-]*(?:-[rc]|--requirement|--constraint)[\s=]*([^\s#]+)", re.MULTILINE)
 _CONDA_PYTHON = re.compile(r"^[^#\n]*(?<![\w.-])python\s*([=<>~!]|\s\d)", re.MULTILINE)
+_ARCHIVE = re.compile(r"""[^\s'"=@]+\.(?:whl|tar\.gz|zip)\b""")
+_FIND_LINKS = re.compile(r"[\s-]*(?:-f|--find-links)[\s=]+(\S+)")
 _PYPROJECT = "Give pyproject.toml instead."
 _NOT_READ = {
     "poetry.lock": _PYPROJECT,
@@ -47,9 +51,10 @@ def read_requirements(file: Path | None, python: str | None) -> Requirements | N
     if not file.is_file():
         why = "is a folder." if file.is_dir() else f"does not exist.{missing_file_hint(file)}"
         raise InputError(f"--requirements: {file} {why} {_KINDS}")
-    texts = list(_texts(file, set()))
-    python = _python_for(file, texts[0], python)
-    return Requirements(str(file.absolute()), python, content_id([python, *map(_meaning, texts)]))
+    lines = list(lines_of(file))
+    python = _python_for(file, "\n".join(lines), python)
+    archives = [_sha256(each) for line in lines for each in _archives_in(line, file.parent)]
+    return Requirements(str(file.absolute()), python, content_id([python, lines, archives]))
 
 
 def check_use(plan: Plan) -> None:
@@ -86,22 +91,34 @@ def read_toml(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} cannot be read: {error}.") from None
 
 
-def _texts(file: Path, seen: set[Path]) -> Iterator[str]:
-    """Its text, and that of the files which it includes with -r or -c."""
-    seen.add(file.resolve())
+def lines_of(file: Path, above: frozenset[Path] = frozenset()) -> Iterator[str]:
+    """What it says without its comments, and so do the files that it includes with -r or -c."""
     if kind_of(file) in ("uv.lock", "pyproject"):
         yield repr(without_options(read_toml(file)))
         return
-    yield (text := read_text(file, "a list of packages"))
-    for name in _INCLUDE.findall(text):
-        included = file.parent / name.removeprefix("file:")
-        if included.is_file() and included.resolve() not in seen:
-            yield from _texts(included, seen)
+    text = re.sub(r"(?m)(^|\s)#.*", "", read_text(file, "a list of packages"))
+    yield from filter(None, map(str.strip, text.splitlines()))
+    for included in included_in(text, file):
+        if included.resolve() not in above:
+            yield from lines_of(included, above | {file.resolve()})
 
 
-def _meaning(text: str) -> list[str]:
-    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text.splitlines())
-    return [line for line in lines if line]
+def included_in(text: str, file: Path) -> list[Path]:
+    named = (file.parent / name.removeprefix("file:") for name in _INCLUDE.findall(text))
+    return [each for each in named if each.is_file()]
+
+
+def _archives_in(line: str, folder: Path) -> list[Path]:
+    """The wheels on this machine that it names. One may be built again under the same version."""
+    found = [folder / name.removeprefix("file://") for name in _ARCHIVE.findall(line)]
+    if links := _FIND_LINKS.match(line):
+        found += sorted((folder / links[1].removeprefix("file://")).glob("*.whl"))
+    return [file for file in found if os.path.isfile(file)]  # noqa: PTH113 - it may be any text
+
+
+def _sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def _python_for(file: Path, text: str, asked: str | None) -> str | None:
@@ -145,3 +162,11 @@ def _check_python(version: str, place: str) -> str:
             f"{place}: Python {version} is too old. Choose 3.{_OLDEST_MINOR} or later.{hint}"
         )
     return version
+
+
+def name_of(requirements: Requirements) -> str:
+    return Path(requirements.path).name if requirements.path else f"Python {requirements.python}"
+
+
+def folder_of(requirements: Requirements) -> Path:
+    return Path(requirements.path).parent if requirements.path else Path("/")

@@ -1,6 +1,7 @@
 """Solving a node's conda packages here, so that no node downloads conda-forge's index."""
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -44,6 +45,11 @@ def channel_url() -> str:
         or settings.get("channel_alias")
     )
     return f"{base.rstrip('/')}/{CHANNEL}" if base else rattler.Channel(CHANNEL).base_url
+
+
+def public_channel_url() -> str:
+    """Without a mirror's password or token, so that it may be stored."""
+    return re.sub(r"(?<=//)[^/]+@|/t/[^/]+(?=/)", "", channel_url())
 
 
 def explicit_list(specs: Sequence[str], machine: str) -> str:

@@ -28,6 +28,7 @@ _MOVABLE_START = b"""#!/bin/sh
 """
 _ACTIVATE = """#!/usr/bin/env bash
 # This environment's Python, with the environment activated.
+for name in ${{RAYRIG_GIVEN-}}; do [[ $name == PATH ]] || given+=("$name=${{!name}}"); done
 export CONDA_PREFIX=${{0%/bin/*}}
 export PATH=$CONDA_PREFIX/bin:$PATH PYTHONNOUSERSITE=1
 export SSL_CERT_FILE=${{SSL_CERT_FILE:-$CONDA_PREFIX/ssl/cacert.pem}}
@@ -38,6 +39,7 @@ for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do
     [[ ! -e $script ]] || activate >/dev/null
 done
 {exports}
+export RAYRIG_GIVEN= "${{given[@]}}"  # What --env and the trial's allocation set has the last word.
 exec "$CONDA_PREFIX/bin/python" "$@"
 """
 _SCRIPT = """import sys
@@ -83,7 +85,8 @@ def build(folder: Path, request: dict[str, Any]) -> None:
 
 
 def _install(root: Path, cache: Path, downloads: dict[str, str]) -> None:
-    variables = {"UV_HTTP_TIMEOUT": "300", "UV_HTTP_RETRIES": "5", **os.environ, **downloads}
+    patient = {"UV_HTTP_TIMEOUT": "300", "UV_HTTP_RETRIES": "5"}
+    variables: dict[str, str] = {**patient, **os.environ, **downloads}
     variables |= {"UV_CACHE_DIR": str(cache / "uv"), "NO_COLOR": "1", "UV_NO_WRAP": "1"}
     variables["PATH"] = os.pathsep.join([str(root / "bin"), *os.get_exec_path()])
     variables.pop("PYTHONPATH", None)
@@ -91,7 +94,7 @@ def _install(root: Path, cache: Path, downloads: dict[str, str]) -> None:
         for name in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "MAMBA_SSL_VERIFY"):
             variables[name] = str(authorities)
     cache.mkdir(exist_ok=True)
-    micromamba = shutil.copy("micromamba", cache)  # The temporary folder may forbid programs.
+    micromamba = str(shutil.copy("micromamba", cache))  # The temporary folder may forbid programs.
     options = ["--yes", "--quiet", "--no-rc", "--no-pyc", "--root-prefix", str(cache / "conda")]
     create = [micromamba, "create", *options, "--prefix", str(root), "--file", "conda.txt"]
     _run(create, variables | {"HOME": str(cache)})  # It would list the build in ~/.conda.

@@ -16,7 +16,7 @@ from rattler import exceptions as conda_errors
 from uv import find_uv_bin
 
 from mltasks.plan import Requirements
-from mltasks.planning.requirements import kind_of, read_toml
+from mltasks.planning.requirements import included_in, kind_of, lines_of, read_toml
 from playbooks.controller import conda, downloads
 from playbooks.controller.scripts import error_text
 from rayrig.environments.conda_file import CondaFile, read_conda_file
@@ -45,7 +45,8 @@ def resolve(requirements: Requirements, platform: str, *, gpus: bool) -> Lock:
     file = Path(requirements.path) if requirements.path else None
     declared = read_conda_file(file) if file and kind_of(file) == "conda" else CondaFile()
     records = _solve_conda(requirements, declared, platform, gpus)
-    lock = Lock(platform, conda.explicit(records), variables=declared.variables)
+    listed = conda.explicit(records).replace(conda.channel_url(), conda.public_channel_url())
+    lock = Lock(platform, listed, variables=declared.variables)
     if file is None:
         return lock
     python = next(str(each.version) for each in records if each.name.normalized == "python")
@@ -89,7 +90,8 @@ def _compile_beside_conda(
         if any(re.match(r"python($|\s)", needed) for needed in each.depends)
     }
     # As in conda itself, a package that the pip section names takes the place of conda's.
-    for line in lines:
+    included = (each for name in included_in("\n".join(lines), file) for each in lines_of(name))
+    for line in (*lines, *included):
         versions.pop(re.split(r"[^\w.-]", line)[0].lower().replace("_", "-"), None)
     with scratch_folder() as scratch:
         (pins := scratch / "conda").write_text("".join(f"{n}=={v}\n" for n, v in versions.items()))

@@ -20,7 +20,8 @@ from mltasks.s3.finder import links_to
 from rayrig.backends import open_backend, ready_backend
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.cluster import BringUp
-from rayrig.environments.building import Locks, with_environment
+from rayrig.environments.building import with_environment
+from rayrig.environments.locking import Locks
 from rayrig.formatting import count
 from rayrig.sweeps.down import down_afterwards
 from rayrig.sweeps.follow import (

@@ -21,7 +21,8 @@ from mltasks.plan import Trial
 from mltasks.record import Attempt
 from mltasks.s3.finder import links_to
 from rayrig.backends.local import LocalBackend
-from rayrig.environments.building import Locks, with_environment
+from rayrig.environments.building import with_environment
+from rayrig.environments.locking import Locks
 from rayrig.sweeps.request import Request, new_job
 from rayrig_common.errors import InputError, RayrigError
 

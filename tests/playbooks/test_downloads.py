@@ -55,3 +55,11 @@ def test_conda_forge_comes_from_the_mirror_in_condarc(home):
 
 def test_a_failure_does_not_show_an_indexs_password():
     assert scripts.error_text("no https://me:p@ss@a.example/x") == "no https://****@a.example/x"
+
+
+@pytest.mark.parametrize(
+    "mirror", ["https://me:secret@mirror.test", "https://mirror.test/t/secret"]
+)
+def test_a_mirrors_address_is_stored_without_its_secret(mirror, monkeypatch):
+    monkeypatch.setenv("CONDA_CHANNEL_ALIAS", mirror)
+    assert conda.public_channel_url() == "https://mirror.test/conda-forge"

@@ -83,6 +83,7 @@ class RunnerProcess:
             **variables,
             "PATH": os.pathsep.join([*path, str(Path(python).parent)]),
             "PWD": str(workdir),
+            "RAYRIG_GIVEN": " ".join([*variables, "TMPDIR"]),  # For an environment's launcher.
             "TMPDIR": str(self.temp.path),
         }
         ours, theirs = socket.socketpair()

@@ -32,7 +32,7 @@ def plan(
 ) -> None:
     """Show how a grid is read, and train nothing."""
     from rayrig.cli.views.plan import shipment, show_plan
-    from rayrig.environments.building import Locks
+    from rayrig.environments.locking import Locks
     from rayrig.sweeps.request import Request, plan_grid
 
     planned = plan_grid(Request.of(locals()))

@@ -11,7 +11,7 @@ from mltasks.engine.journal import Journal
 from mltasks.flows import plan_flow
 from mltasks.record import Attempt
 from rayrig.cli.views.plan import shipment, show_plan
-from rayrig.environments.building import import_paths
+from rayrig.environments.import_paths import import_paths
 from rayrig.sweeps.request import Request, new_job
 from rayrig_common.errors import InputError
 from tests.sheets import ids_of, plan_of, problems_of, write

@@ -80,3 +80,17 @@ def test_a_ray_program_is_refused_an_environment_of_its_own(tmp_path):
     grid = written(tmp_path, {"g.csv": "x,alone\n1,yes\n", "train.py": "def train(params): ..."})
     with pytest.raises(InputError, match=r"row 2: a Ray program .* rayrig_pip_packages"):
         make_plan(grid, PlanOptions(str(tmp_path / "train.py")), read_requirements(None, "3.12"))
+
+
+@pytest.mark.parametrize("line", ["./dist/a-1-py3-none-any.whl", "a\n--find-links dist"])
+def test_a_wheel_that_is_built_again_changes_what_is_declared(tmp_path, line):
+    (tmp_path / "dist").mkdir()
+    files = [{"r.txt": line, "dist/a-1-py3-none-any.whl": content} for content in "aab"]
+    first, same, other = (read_requirements(written(tmp_path, each), None) for each in files)
+    assert first == same != other
+
+
+def test_a_hash_sign_in_a_pyproject_starts_no_comment(tmp_path):
+    start = '[project]\ndescription = "Paper #2"\ndependencies = '
+    files = [{"pyproject.toml": f'{start}["{name}"]'} for name in "ab"]
+    assert len({read_requirements(written(tmp_path, each), None) for each in files}) == 2

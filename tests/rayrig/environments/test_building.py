@@ -15,7 +15,8 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.plan import Trainer
 from rayrig.backends.local import LocalBackend
 from rayrig.environments import resolving
-from rayrig.environments.building import Locks, with_environment
+from rayrig.environments.building import with_environment
+from rayrig.environments.locking import Locks
 from rayrig.sweeps.request import Request, new_job
 from rayrig_common.errors import InputError, RayrigError
 from tests.command_line import rayrig
@@ -134,7 +135,8 @@ def test_an_environment_yml_gives_conda_and_pip_packages_and_variables(tmp_path)
         import os, six, dateutil
 
         def train(params):
-            return {"had": f"{os.environ['GREETING']} {dateutil.__version__}"}
+            gpus = os.environ["CUDA_VISIBLE_DEVICES"]
+            return {"had": f"{os.environ['GREETING']} {dateutil.__version__} [{gpus}]"}
     """
     described = """
         name: ours
@@ -143,13 +145,15 @@ def test_an_environment_yml_gives_conda_and_pip_packages_and_variables(tmp_path)
           - python=3.9
           - six
           - pip:
-              - python-dateutil==2.8.2
+              - -r more.txt
         variables:
           GREETING: it's $HOME
+          CUDA_VISIBLE_DEVICES: 0
     """
     project = Project(tmp_path, {"train.py": trainer, "environment.yml": described})
+    project.write({"more.txt": "python-dateutil==2.8.2\nwheel==0.41.3"})
     project.build("environment.yml")
-    assert project.run() == "it's $HOME 2.8.2"
+    assert project.run() == "it's $HOME 2.8.2 []"
     lock = Locks(project.job.plan, None).lock_for("linux-64")
     assert ("/six-" in lock.conda, "/six-" in lock.pip) == (True, False)
 
