@@ -9,6 +9,6 @@ from pathlib import Path
 
 import rayrig_common
 
-# The code that travels with a job, so that changing rayrig never rebuilds a node's environment.
+# The code that is sent with a job, so that changing rayrig never rebuilds a node's environment.
 # On a node they are not side by side: Ray unpacks each in a folder of its own.
 ENGINE_PACKAGES = [Path(__file__).parents[1], Path(rayrig_common.__file__).parent]

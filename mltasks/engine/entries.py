@@ -14,8 +14,8 @@ from mltasks.record import Attempt, Launch
 
 
 @dataclass(frozen=True)
-class Pulse:
-    """How the current job stands."""
+class JobState:
+    """The time left for the current job, or how it ended."""
 
     seconds_left: float | None = None
     # Refused: a trial fits no node. Broken: the scheduler could not go on.
@@ -34,7 +34,7 @@ class Notice:
 
 
 @dataclass(frozen=True)
-class Past:
+class EarlierPlan:
     """A plan that another has replaced, and the attempts that held for its files."""
 
     plan: Plan
@@ -49,15 +49,16 @@ class Past:
         return content_id(msgspec.to_builtins(parts))
 
 
-JournalEntry = Job | Launch | Attempt | Pulse | Notice | Past
+JournalEntry = Job | Launch | Attempt | JobState | Notice | EarlierPlan
 
+# Journals store these names, so they stay when a class is renamed.
 KINDS: dict[str, type[JournalEntry]] = {
     "job": Job,
     "launch": Launch,
     "attempt": Attempt,
-    "pulse": Pulse,
+    "pulse": JobState,
     "notice": Notice,
-    "past": Past,
+    "past": EarlierPlan,
 }
 KIND_OF: dict[type, str] = {cls: kind for kind, cls in KINDS.items()}
 
@@ -90,7 +91,7 @@ def _key(entry: JournalEntry) -> str:
             return repr(entry.scheduling)
         case Notice():
             return f"{entry.time!r} {entry.message}"
-        case Past():
+        case EarlierPlan():
             return entry.name
-        case Job() | Pulse():
+        case Job() | JobState():
             return "current"

@@ -9,7 +9,7 @@ from typing import IO
 import msgspec
 
 from mltasks.engine.disk import Disk
-from mltasks.engine.entries import Pulse, Row, from_row
+from mltasks.engine.entries import JobState, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import is_supervised
@@ -125,7 +125,7 @@ def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
             if more_to_come := follow and is_supervised(folder):
                 wait_until = 0
             elif time.monotonic() < wait_until:
-                more_to_come = journal.pulse().ending is None
+                more_to_come = journal.job_state().ending is None
             rows = journal.rows_after(after, _ROWS_AT_ONCE)
             yield from _rows_with_files(folder, rows)
             caught_up = len(rows) < _ROWS_AT_ONCE
@@ -149,7 +149,7 @@ def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:
             for piece in folder_chunks(folder.trial(entry.trial), entry.trial):
                 size += len(piece.data)
                 yield _File(piece)
-        elif isinstance(entry, Pulse) and entry.ending:
+        elif isinstance(entry, JobState) and entry.ending:
             yield from _checkpoints(folder)
         unsent.append(row)
         if size >= _BYTES_AT_ONCE or row is rows[-1]:

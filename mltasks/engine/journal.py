@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from mltasks.engine.entries import KIND_OF, JournalEntry, Pulse, Row, from_row, to_row
+from mltasks.engine.entries import KIND_OF, JobState, JournalEntry, Row, from_row, to_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.goal import Goal
@@ -115,8 +115,8 @@ class Journal:
             return job
         raise InputError(f"{self._path} holds no sweep yet. Start one with `rayrig sweep`.")
 
-    def pulse(self) -> Pulse:
-        return next(self.all(Pulse), Pulse())
+    def job_state(self) -> JobState:
+        return next(self.all(JobState), JobState())
 
     def latest(self) -> dict[str, Attempt]:
         """The attempt that stands for each trial that has had one."""
@@ -132,7 +132,7 @@ class Journal:
         self.write(*lost)
         return lost
 
-    def end(self, last: Pulse, reason: str) -> None:
+    def end(self, last: JobState, reason: str) -> None:
         """End the job, since its scheduler will not. `reason` is for the trials that ran."""
         self.abandon_running(reason, time.time())
         self.write(last)

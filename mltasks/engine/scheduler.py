@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from mltasks.engine.entries import JournalEntry, Notice, Pulse
+from mltasks.engine.entries import JobState, JournalEntry, Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.packages import package_notice
@@ -70,7 +70,7 @@ class Scheduler:
         self._commit()
         self._pool.close()
 
-    def _loop(self) -> Pulse:
+    def _loop(self) -> JobState:
         poll_at = time.monotonic()
         self._open_steps()
         while not (ending := self._ending()):
@@ -85,7 +85,7 @@ class Scheduler:
                     poll_at = 0  # Or a dead node would get the retries, and use them up.
             if time.monotonic() > poll_at:
                 self._poll_nodes()
-                self._unwritten.append(Pulse(self._dispatcher.seconds_left(time.time())))
+                self._unwritten.append(JobState(self._dispatcher.seconds_left(time.time())))
                 poll_at = time.monotonic() + _NODE_POLL_SECONDS
             self._open_steps()
         return ending
@@ -101,7 +101,7 @@ class Scheduler:
                 self._job = self._steps.job
                 self._unwritten.append(self._job)
 
-    def _refusal(self) -> Pulse | None:
+    def _refusal(self) -> JobState | None:
         if self._resumed or self._job.elastic:  # Some nodes may not be there yet.
             return None
         machines, wanted = self._pool.machines, self._job.rules.nodes or 0
@@ -109,22 +109,22 @@ class Scheduler:
         if len(machines) < wanted:
             usable = f"only {len(machines)} are alive and have CPUs"
             problems = [f"on {wanted} nodes: {usable}. See `rayrig status`."]
-        return Pulse(ending="refused", problem="\n".join(problems)) if problems else None
+        return JobState(ending="refused", problem="\n".join(problems)) if problems else None
 
-    def _ending(self) -> Pulse | None:
+    def _ending(self) -> JobState | None:
         now, stop_at = time.time(), self._job.rules.stop_at
         self._count_idle_time()
         if self._dispatcher.finished:
-            return Pulse(ending="complete")
+            return JobState(ending="complete")
         if self._folder.stop_request.exists() or not self._folder.journal.exists():
-            return Pulse(ending="stopped")
+            return JobState(ending="stopped")
         if stop_at is not None and now >= stop_at:
-            return Pulse(ending="deadline")
+            return JobState(ending="deadline")
         if (most := self._job.rules.max_fails) and len(self._failed) >= most:
-            return Pulse(ending="max_fails")
+            return JobState(ending="max_fails")
         if self._idle_seconds > _PATIENCE_SECONDS:
             problem = "No node that can run the remaining trials is alive. See `rayrig status`."
-            return Pulse(ending="broken", problem=problem)
+            return JobState(ending="broken", problem=problem)
         return None
 
     def _count_idle_time(self) -> None:

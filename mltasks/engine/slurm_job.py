@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mltasks.engine import supervisor
-from mltasks.engine.entries import KIND_OF, Notice, Pulse
+from mltasks.engine.entries import KIND_OF, JobState, Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.record import Attempt
@@ -21,7 +21,7 @@ from rayrig_common.files import atomic_write
 
 _POLL_SECONDS = 0.2
 _BYTES_PER_SECOND = 2 << 20  # The most that copies of the journal may load the shared disk with.
-_PULSE_SECONDS = 30  # Between two copies whose only news is the time left.
+_STATE_SECONDS = 30  # Between two copies whose only news is the time left.
 
 _HANDED_OVER = "The job's time is nearly up. The sweep goes on in the next job."
 _TOO_SHORT = "The job's time ran out before a trial could start. Ask for more time."
@@ -41,9 +41,9 @@ def run(shared: SweepFolder, leave_at: float) -> int:
                 time.sleep(_POLL_SECONDS)
             folder.stop_request.touch()
             process.wait()
-            goes_on = journal.pulse().ending == "stopped" and _hand_over(journal, began)
+            goes_on = journal.job_state().ending == "stopped" and _hand_over(journal, began)
             publisher.publish()
-            if journal.pulse().ending:
+            if journal.job_state().ending:
                 shared.links.unlink(missing_ok=True)
     return os.EX_TEMPFAIL if goes_on else process.returncode
 
@@ -69,16 +69,16 @@ class Publisher:
     def __init__(self, journal: Journal, shared: SweepFolder) -> None:
         self._journal, self._shared = journal, shared
         self._seq = journal.last_seq()
-        self._news_due = self._pulse_due = 0.0
+        self._news_due = self._state_due = 0.0
 
     def publish_if_due(self, now: float) -> None:
         if now < self._news_due:
             return
         kinds = {row.kind for row in self._journal.rows_after(self._seq)}
-        if kinds - {KIND_OF[Pulse]} or (kinds and now >= self._pulse_due):
+        if kinds - {KIND_OF[JobState]} or (kinds and now >= self._state_due):
             self.publish()
             self._news_due = now + self._shared.journal.stat().st_size / _BYTES_PER_SECOND
-            self._pulse_due = now + _PULSE_SECONDS
+            self._state_due = now + _STATE_SECONDS
 
     def publish(self) -> None:
         seq, copy = self._journal.last_seq(), self._journal.folder.private / "copy.sqlite"
@@ -91,7 +91,7 @@ class Publisher:
 def _hand_over(journal: Journal, began: float) -> bool:
     """Take back the end that the stop wrote, unless the next job would get no trial done either."""
     if not any(attempt.started >= began for attempt in journal.all(Attempt)):
-        journal.write(Pulse(ending="broken", problem=_TOO_SHORT))
+        journal.write(JobState(ending="broken", problem=_TOO_SHORT))
         return False
-    journal.write(Notice(time.time(), _HANDED_OVER), Pulse())
+    journal.write(Notice(time.time(), _HANDED_OVER), JobState())
     return True

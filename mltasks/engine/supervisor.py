@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import drop_links
@@ -83,9 +83,9 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
         job = journal.job()
     while folder.journal.exists() and not has_ended(folder):
         if folder.stop_request.exists():
-            _end(folder, Pulse(ending="stopped"))
+            _end(folder, JobState(ending="stopped"))
         elif crashes >= _CRASHES or silent_seconds > _CLUSTER_SECONDS:
-            _end(folder, Pulse(ending="broken", problem=_why_broken(folder)))
+            _end(folder, JobState(ending="broken", problem=_why_broken(folder)))
         else:
             results, began = _count_results(folder), time.monotonic()
             status = subprocess.call(command, stdin=inherited_lock())
@@ -111,7 +111,7 @@ def _try_lock(file: IO[str], mode: int) -> bool:
 
 def has_ended(folder: SweepFolder) -> bool:
     with Journal(folder) as journal:
-        return journal.pulse().ending is not None
+        return journal.job_state().ending is not None
 
 
 def _count_results(folder: SweepFolder) -> int:
@@ -119,10 +119,10 @@ def _count_results(folder: SweepFolder) -> int:
         return sum(attempt.ending not in (None, "lost") for attempt in journal.all(Attempt))
 
 
-def _end(folder: SweepFolder, pulse: Pulse) -> None:
+def _end(folder: SweepFolder, job_state: JobState) -> None:
     with Journal(folder) as journal:
         try:
-            journal.end(pulse, "the sweep was stopped")
+            journal.end(job_state, "the sweep was stopped")
         except sqlite3.OperationalError:  # The disk is full.
             time.sleep(1)
 

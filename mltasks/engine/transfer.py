@@ -1,4 +1,4 @@
-"""Files of any size as a series of small chunks, and back. A file appears whole or not at all."""
+"""Split files into small chunks, and join them again. A file appears whole or not at all."""
 
 import os
 import shutil

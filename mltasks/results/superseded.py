@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mltasks.engine.entries import Past
+from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.plan import Plan, Trial, Value
@@ -18,7 +18,7 @@ from mltasks.results.writing import replace_file
 def write_superseded(folder: Path, plan: Plan) -> list[str]:
     """Write the file if it has any row, and return notices."""
     with Journal(SweepFolder(folder)) as journal:
-        history = list(journal.all(Past))
+        history = list(journal.all(EarlierPlan))
         latest = journal.latest() if history else {}
     path, trials = folder / "superseded.csv", _superseded(plan, history, latest)
     if not trials:
@@ -28,7 +28,9 @@ def write_superseded(folder: Path, plan: Plan) -> list[str]:
     return replace_file(path, lambda file: write_rows(file, rows))
 
 
-def _superseded(plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt]) -> list[Trial]:
+def _superseded(
+    plan: Plan, history: Sequence[EarlierPlan], latest: Mapping[str, Attempt]
+) -> list[Trial]:
     """A row that is only left out this time is not among them."""
     current = {trial.id for trial in plan.trials}.union(*(s.ids.values() for s in plan.steps))
     others = [
@@ -48,7 +50,7 @@ def _superseded(plan: Plan, history: Sequence[Past], latest: Mapping[str, Attemp
 
 
 def _rows(
-    trials: Sequence[Trial], history: Sequence[Past], latest: Mapping[str, Attempt]
+    trials: Sequence[Trial], history: Sequence[EarlierPlan], latest: Mapping[str, Attempt]
 ) -> Iterator[list[Value]]:
     leading = ["trial", "step", "row", "status", "version", "seed"]
     params = [name for name in _filled(trial.params for trial in trials) if name != "seed"]

@@ -16,7 +16,7 @@ from monitoring.store import Store, open_store
 
 
 @dataclass(frozen=True, order=True)
-class Log:
+class AtopLog:
     """A log that this machine's atop can read."""
 
     node: str
@@ -24,7 +24,7 @@ class Log:
     path: Path
 
 
-def inspect_log(atop: str, path: Path) -> Log:
+def inspect_log(atop: str, path: Path) -> AtopLog:
     """Raises MonitorError unless the log's first sample can be read."""
     try:
         with path.open("rb") as file:
@@ -37,10 +37,12 @@ def inspect_log(atop: str, path: Path) -> Log:
         cause = error.strerror if isinstance(error, OSError) else error
         raise MonitorError(f"{path} cannot be read: {cause}.") from None
     # The host name is used as a folder name.
-    return Log(re.sub(r"^\.|[^\w.-]", "_", header.host) or "unnamed", first.time, path.resolve())
+    return AtopLog(
+        re.sub(r"^\.|[^\w.-]", "_", header.host) or "unnamed", first.time, path.resolve()
+    )
 
 
-def convert_logs(atop: str, logs: Sequence[Log], traces: Path, span: Span) -> list[str]:
+def convert_logs(atop: str, logs: Sequence[AtopLog], traces: Path, span: Span) -> list[str]:
     """Write each host's tables to `traces/<host>/`, and return notices."""
     notices = []
     for log in sorted(set(logs)):

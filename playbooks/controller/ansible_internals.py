@@ -44,7 +44,7 @@ def parse_inventory(kind: Format, path: Path, text: str, document: object) -> li
     plugin.set_options = lambda: None  # The only option is about file name extensions.
     try:
         with redirect_stderr(io.StringIO()):  # Its remarks on the style of group names.
-            plugin.parse(inventory, _Loader(text, document), str(path.resolve()))
+            plugin.parse(inventory, _TextDataLoader(text, document), str(path.resolve()))
             inventory.reconcile_inventory()
     except (AnsibleError, TypeError, ValueError, RecursionError) as error:
         cause = error.__cause__ or error
@@ -64,7 +64,7 @@ def parse_inventory(kind: Format, path: Path, text: str, document: object) -> li
     ]
 
 
-class _Loader:
+class _TextDataLoader:
     """Stands in for Ansible's DataLoader, which reads only UTF-8."""
 
     def __init__(self, text: str, document: object) -> None:

@@ -1,4 +1,4 @@
-"""Asking again when a cloud says "not now": exponential back-off with jitter, as they advise."""
+"""Retry a cloud's transient errors, with exponential back-off and jitter as clouds advise."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -82,12 +82,12 @@ class Autoscaler:
     def _demand(self) -> Demand | None:
         """None until the scheduler has seen a node, and for a job that is timed."""
         with Journal(self._folder) as journal:
-            job, pulse = journal.job(), journal.pulse()
+            job, job_state = journal.job(), journal.job_state()
             launches = (each for each in journal.all(Launch) if each.requested == job.requested)
             machine = next((machine for each in launches for machine in each.machines), None)
-            if machine is None or pulse.ending or is_timed(job):
+            if machine is None or job_state.ending or is_timed(job):
                 return None
-            return demand_of(job, journal.latest(), machine, pulse.seconds_left)
+            return demand_of(job, journal.latest(), machine, job_state.seconds_left)
 
     def _carry_out(self, decision: Decision, workers: list[str]) -> None:
         fleet, start = self._fleet, time.monotonic()

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import IO
 
 from mltasks.engine import feed
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -97,7 +97,7 @@ class Backend(ABC):
         """Whether something is at work on the job, or queued to be. Starts nothing."""
         return bool(self.control(job.id, folder, "status").strip())
 
-    def ending(self, job: Job) -> Pulse | None:
+    def ending(self, job: Job) -> JobState | None:
         """How the job has ended, if the backend has ended it for good."""
         return None
 
@@ -136,7 +136,7 @@ class Backend(ABC):
             give_up_at = None
             on_news()
 
-        while journal.pulse().ending is None:
+        while journal.job_state().ending is None:
             try:
                 self._follow_once(job, journal, on_rows, restarts)
             except NodeError as error:
@@ -155,7 +155,7 @@ class Backend(ABC):
         """Bring the run folder up to date once."""
         ending = self.ending(job)  # Asked first, so that an ended job has no rows left to come.
         self.receive(job.id, journal, on_rows, "fetch")
-        if ending and journal.pulse().ending is None:
+        if ending and journal.job_state().ending is None:
             self.receive(job.id, journal, on_rows, "fetch", feed.CHECKPOINTS)
             has_failed = ending.ending == "broken"
             journal.end(ending, "its job failed" if has_failed else "the sweep was stopped")
@@ -176,7 +176,7 @@ class Backend(ABC):
             self.receive(job.id, journal, on_rows, "follow")
             return
         self.fetch(job, journal, on_rows)
-        if journal.pulse().ending is None:
+        if journal.job_state().ending is None:
             restarts[seq := journal.last_seq()] += 1
             if restarts[seq] > _MOST_RESTARTS:
                 log = self.log_location(job, journal.folder)

@@ -29,7 +29,7 @@ def describe(folder: Path) -> dict[str, Any]:
         "id": job["id"],
         "home": job["home"],
         "is_running": is_running,
-        "has_ended": any(pulse["ending"] for pulse in entries["pulse"][-1:]),
+        "has_ended": any(job_state["ending"] for job_state in entries["pulse"][-1:]),
         "results": results,
     }
 

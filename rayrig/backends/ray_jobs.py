@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import IO
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -121,14 +121,14 @@ class RayJobsBackend(Backend):
     def is_running(self, job: Job, folder: SweepFolder) -> bool:
         return not self._submission(job.id).has_ended
 
-    def ending(self, job: Job) -> Pulse | None:
+    def ending(self, job: Job) -> JobState | None:
         """A Ray job is never started again, since the cluster's owner may have ended it."""
         if not (submission := self._submission(job.id)).has_ended:
             return None
         if submission.status == "STOPPED":
-            return Pulse(ending="stopped")
+            return JobState(ending="stopped")
         problem = f"Ray's job {_name(job.id)} ended early:\n{last_lines(submission.message or '')}"
-        return Pulse(ending="broken", problem=problem)
+        return JobState(ending="broken", problem=problem)
 
     def log_location(self, job: Job, folder: SweepFolder) -> str:
         return f"{self._home(job.id)}/.rayrig/scheduler.log on {self.name}"

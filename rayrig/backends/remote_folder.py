@@ -49,7 +49,7 @@ class RemoteSweep:
 
 
 def control_script(home: str, python: Sequence[str], *, keep_python_path: bool = False) -> str:
-    """`control ACTION [ARGUMENT...]` runs an action of the engine that travelled with the job."""
+    """`control ACTION [ARGUMENT...]` runs an action of the engine that was sent with the job."""
     more = "${PYTHONPATH:+:$PYTHONPATH}" if keep_python_path else ""
     return _CONTROL.format(home=shlex.quote(home), python=shlex.join(python), inherited=more)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -89,15 +89,15 @@ class SlurmBackend(ShellBackend):
     def is_running(self, job: Job, folder: SweepFolder) -> bool:
         return self._is_active(job, self._look(job))
 
-    def ending(self, job: Job) -> Pulse | None:
+    def ending(self, job: Job) -> JobState | None:
         if self._is_active(job, queued := self._look(job)):
             return None
         if (wished := self._wished_ending(job)) or queued is None or queued.state == "CANCELLED":
-            return wished or Pulse(ending="stopped")
+            return wished or JobState(ending="stopped")
         if queued.state in _INTERRUPTED:
             return None
         log = last_lines(self._run_in(job.id, _LOG))
-        return Pulse(ending="broken", problem=f"{queued} Its log ends:\n{log}")
+        return JobState(ending="broken", problem=f"{queued} Its log ends:\n{log}")
 
     def stop(self, job: Job, folder: SweepFolder) -> None:
         self._run_in(job.id, "exec ./cancel")
@@ -132,11 +132,11 @@ class SlurmBackend(ShellBackend):
             return False
         return not (queued.state == "PENDING" and self._wished_ending(job))
 
-    def _wished_ending(self, job: Job) -> Pulse | None:
+    def _wished_ending(self, job: Job) -> JobState | None:
         if self._run_in(job.id, "[ ! -e cancelled ] || echo yes"):
-            return Pulse(ending="stopped")
+            return JobState(ending="stopped")
         is_late = job.rules.stop_at is not None and time.time() > job.rules.stop_at
-        return Pulse(ending="deadline") if is_late else None
+        return JobState(ending="deadline") if is_late else None
 
     def _look(self, job: Job) -> SlurmJob | None:
         if queued := self._latest(job):

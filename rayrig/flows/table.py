@@ -1,4 +1,4 @@
-"""steps.csv: how each step stands, and what it took."""
+"""steps.csv: each step's status, time and resource use."""
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass

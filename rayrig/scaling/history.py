@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from mltasks.engine.entries import Past
+from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -51,15 +51,15 @@ def with_earlier_ids(job: Job, reruns: Reruns) -> Job:
 def save_versions(job: Job) -> None:
     """So that what the user has vouched for lasts, even if nothing runs now."""
     folder = Path(job.home)
-    new = Past(replace(job.plan, files={}, notices=()), {})
+    new = EarlierPlan(replace(job.plan, files={}, notices=()), {})
     others = (past for past in _stored(folder) if past != new)
     with atomic_write(folder / _FILE) as draft:
         draft.write_bytes(msgspec.msgpack.encode([new, *others]))
 
 
-def _stored(folder: Path) -> list[Past]:
+def _stored(folder: Path) -> list[EarlierPlan]:
     """The newest first. Without them, each run still has the plan that it ran."""
     try:
-        return msgspec.msgpack.decode((folder / _FILE).read_bytes(), type=list[Past])
+        return msgspec.msgpack.decode((folder / _FILE).read_bytes(), type=list[EarlierPlan])
     except (OSError, msgspec.DecodeError):
         return []

@@ -138,7 +138,7 @@ def _end_leftovers(study: Path) -> None:
     for folder in runs_in(study):
         try:
             with Journal(folder) as journal:
-                running = journal.pulse().ending is None
+                running = journal.job_state().ending is None
             if running:
                 follow.stop(folder.root)
         except RayrigError as error:

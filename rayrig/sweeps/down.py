@@ -68,4 +68,4 @@ def _is_unfinished(folder: SweepFolder) -> bool:
     if not folder.journal.exists():
         return False
     with Journal(folder) as journal:
-        return journal.last_seq() > 0 and journal.pulse().ending is None
+        return journal.last_seq() > 0 and journal.job_state().ending is None

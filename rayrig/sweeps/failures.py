@@ -1,4 +1,4 @@
-"""Tell of failed trials as they come: the first with its traceback, and each error only once."""
+"""Report failed trials as they happen: the first with its traceback, and each error only once."""
 
 import logging
 import os

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mltasks.engine import feed
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal, read_record
@@ -116,9 +116,9 @@ def _fill(folder: SweepFolder, head: SshBackend, sweep: RemoteSweep, is_last: bo
         head.receive(sweep.id, journal, lambda: None, "fetch", *extra)
         job = journal.job()
         _find_grid(folder, job)
-        if is_last and journal.pulse().ending is None:
-            journal.end(Pulse(ending="stopped"), "its cluster was taken down")
-        if journal.pulse().ending:
+        if is_last and journal.job_state().ending is None:
+            journal.end(JobState(ending="stopped"), "its cluster was taken down")
+        if journal.job_state().ending:
             collect_and_release(head, job, journal)
         else:
             (journal.unmark_unconfirmed if sweep.is_running else journal.mark_unconfirmed)()

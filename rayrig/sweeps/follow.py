@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -85,15 +85,17 @@ def follow_to_end(
         journal.mark_unconfirmed()
         write_outputs(folder)
         raise
-    pulse = journal.pulse()
-    if pulse.ending == "refused":
+    job_state = journal.job_state()
+    if job_state.ending == "refused":
         backend.release(job, folder)
-        raise RefusedError(_in_grid(job, pulse.problem or ""))
+        raise RefusedError(_in_grid(job, job_state.problem or ""))
     collect_and_release(backend, job, journal)
     record = write_outputs(folder)
-    if pulse.problem:
-        raise RayrigError(pulse.problem)
-    return SweepResult(folder.root, record, tally.update(), pulse.ending, interrupted=interrupted)
+    if job_state.problem:
+        raise RayrigError(job_state.problem)
+    return SweepResult(
+        folder.root, record, tally.update(), job_state.ending, interrupted=interrupted
+    )
 
 
 def collect_and_release(backend: Backend, job: Job, journal: Journal) -> None:
@@ -111,7 +113,7 @@ def attach(path: Path, on_progress: OnProgress) -> SweepResult:
             time.sleep(0.5)
         with launcher_lock(folder), explaining_write_errors(folder):
             job = journal.job()
-            if journal.pulse().ending:
+            if journal.job_state().ending:
                 wait_until_gone(folder)
                 return current_result(folder, journal)
             return follow_to_end(open_backend(job.inventory), job, journal, on_progress)
@@ -121,7 +123,7 @@ def stop(path: Path) -> SweepResult:
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal:
         job = journal.job()
-        if journal.pulse().ending is None:
+        if journal.job_state().ending is None:
             try:
                 open_backend(job.inventory).stop(job, folder)
             except JobGoneError:
@@ -147,7 +149,7 @@ def report(path: Path) -> SweepResult:
 
 def catch_up(folder: SweepFolder, journal: Journal) -> str | None:
     """Fetch once, unless another launcher does. Gives why an unended job is not seen to run."""
-    if journal.pulse().ending:
+    if journal.job_state().ending:
         return None
     try:
         with launcher_lock(folder, wait=0):
@@ -164,7 +166,7 @@ def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
         backend = open_backend(job.inventory)
         is_running = backend.is_running(job, folder)  # First: it may end during the fetch.
         backend.fetch(job, journal)
-        if journal.pulse().ending:
+        if journal.job_state().ending:
             collect_and_release(backend, job, journal)
             return None
         backend.collect_traces(job, folder, None)
@@ -196,13 +198,15 @@ def _out_of_reach(error: RayrigError) -> str:
 
 def give_up(journal: Journal) -> None:
     """End a job whose scheduler cannot be reached."""
-    journal.end(Pulse(ending="stopped"), reason="its cluster was out of reach")
+    journal.end(JobState(ending="stopped"), reason="its cluster was out of reach")
 
 
 def current_result(folder: SweepFolder, journal: Journal) -> SweepResult:
     progress = _tally(journal.job(), journal).update()
-    pulse = journal.pulse()
-    return SweepResult(folder.root, write_outputs(folder), progress, pulse.ending, pulse.problem)
+    job_state = journal.job_state()
+    return SweepResult(
+        folder.root, write_outputs(folder), progress, job_state.ending, job_state.problem
+    )
 
 
 def _tally(job: Job, journal: Journal) -> Tally | StepTally:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -123,7 +123,7 @@ def launch(
         last = next(journal.all(Job), None)
         job = _with_variables_of(last, _ranked_as(last, job), variables)
         private = cache(partial(private_links, job, variables, is_new=is_new))
-        earlier = last if journal.pulse().ending is None else None
+        earlier = last if journal.job_state().ending is None else None
         proposed, history = job, RunHistory(job, folder, journal) if is_new else None
         vouch = history.consult(reruns) if history else False
         job = history.job() if history else job
@@ -189,8 +189,8 @@ def _tell_of_left_files(job: Job, latest: Mapping[str, Attempt]) -> None:
 def _record(job: Job, history: RunHistory | None, journal: Journal, *, is_complete: bool) -> None:
     folder = journal.folder
     folder.stop_request.unlink(missing_ok=True)
-    pulse = Pulse(ending="complete") if is_complete else Pulse()
-    journal.write(*(history.entries() if history else ()), job, pulse)
+    job_state = JobState(ending="complete") if is_complete else JobState()
+    journal.write(*(history.entries() if history else ()), job, job_state)
     if history:
         drop_inputs(folder, but={job.bundle, *history.versions_in_use(job.plan)})
 
@@ -220,7 +220,7 @@ def _is_already_started(
         ready().fetch(earlier, journal)
     except JobGoneError:
         return False
-    return journal.pulse().ending in (None, "complete")
+    return journal.job_state().ending in (None, "complete")
 
 
 def _close(
@@ -230,7 +230,7 @@ def _close(
 
     def close_at(backend: Backend) -> None:
         backend.fetch(earlier, journal)
-        if earlier.inventory and not job.inventory and journal.pulse().ending is None:
+        if earlier.inventory and not job.inventory and journal.job_state().ending is None:
             raise StillRunningError(
                 f"The sweep in {folder.root} is still running on {earlier.inventory}. Follow it "
                 "with `rayrig attach`, or end it with `rayrig stop` before moving it here."

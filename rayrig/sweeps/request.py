@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, get_args
 
-from mltasks.engine.entries import Past
+from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order, Rules
 from mltasks.engine.journal import Journal
@@ -189,7 +189,10 @@ def _released_project(plan: Plan, out: Path) -> Path | None:
                 if (
                     last
                     and last.plan.trainer == as_released
-                    and (not last.plan.manifest or any(past.released for past in journal.all(Past)))
+                    and (
+                        not last.plan.manifest
+                        or any(past.released for past in journal.all(EarlierPlan))
+                    )
                     and any(attempt.ending == "done" for attempt in journal.latest().values())
                 ):
                     return file.parent

@@ -27,7 +27,7 @@ def rerank(path: Path, metric: str) -> SweepResult:
                 "Set `metric` on the step in the flow's file, and run the flow again."
             )
         problem = catch_up(folder, journal)
-        if journal.pulse().ending is None:
+        if journal.job_state().ending is None:
             raise InputError(
                 (f"{problem}\n" if problem else "")
                 + f"The sweep in {path} has not ended, so its metric cannot change. Wait for it "

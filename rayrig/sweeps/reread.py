@@ -12,7 +12,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.worker.runner.metrics import Metrics, plain_metrics
-from mltasks.engine.worker.runner.output_lines import Lines
+from mltasks.engine.worker.runner.output_lines import LineSplitter
 from mltasks.engine.worker.runner.printed_metrics import PrintedMetrics
 from mltasks.engine.worker.runner.text_metrics import TextMetrics
 from mltasks.planning.versions.comparison import FINISHED
@@ -26,7 +26,7 @@ _CHUNK_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
-class Reading:
+class RereadAttempt:
     attempt: Attempt  # With its new metrics.
     names: Sequence[str]  # Those that were looked for,
     replaced: Set[str]  # and those of them that had been looked for in another way.
@@ -47,7 +47,7 @@ def with_logs_reread(job: Job, journal: Journal) -> Job:
     return replace(job, again={each.trial: each.number for each in unread})
 
 
-def read_logs(job: Job, journal: Journal) -> tuple[list[Reading], list[Attempt]]:
+def read_logs(job: Job, journal: Journal) -> tuple[list[RereadAttempt], list[Attempt]]:
     """Of the results that were not searched as the job asks; and those that have no log."""
     readings, unread = [], []
     for attempt, sought in _outdated(job, journal.latest()):
@@ -60,7 +60,7 @@ def read_logs(job: Job, journal: Journal) -> tuple[list[Reading], list[Attempt]]
     return readings, unread
 
 
-def store(readings: Sequence[Reading], journal: Journal) -> None:
+def store(readings: Sequence[RereadAttempt], journal: Journal) -> None:
     if not readings:
         return
     for reading in readings:
@@ -90,8 +90,8 @@ def _outdated(job: Job, latest: Mapping[str, Attempt]) -> Iterator[tuple[Attempt
                 yield attempt, new
 
 
-def _read(folder: SweepFolder, attempt: Attempt, sought: Mapping[str, str]) -> Reading:
-    lines, printed, text = Lines(), PrintedMetrics(), TextMetrics(sought)
+def _read(folder: SweepFolder, attempt: Attempt, sought: Mapping[str, str]) -> RereadAttempt:
+    lines, printed, text = LineSplitter(), PrintedMetrics(), TextMetrics(sought)
     curve: list[Metrics | None] = []
     with (folder.trial(attempt.trial) / "log.txt").open("rb") as log:
         for chunk in iter(partial(log.read, _CHUNK_BYTES), b""):
@@ -113,10 +113,12 @@ def _read(folder: SweepFolder, attempt: Attempt, sought: Mapping[str, str]) -> R
     new = replace(
         attempt, metrics=metrics | text.metrics(), sought={**attempt.sought, **sought}, rungs=rungs
     )
-    return Reading(new, [*sought], replaced, [*filter(None, curve)], text.sources(), text.notices())
+    return RereadAttempt(
+        new, [*sought], replaced, [*filter(None, curve)], text.sources(), text.notices()
+    )
 
 
-def _replace_in_curve(path: Path, reading: Reading) -> None:
+def _replace_in_curve(path: Path, reading: RereadAttempt) -> None:
     rows: list[dict[str, object]] = []
     with suppress(FileNotFoundError), path.open(newline="", encoding="utf-8") as file:
         for row in csv.DictReader(file):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from mltasks.engine.entries import Past
+from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -60,12 +60,12 @@ class RunHistory:
     def __init__(self, job: Job, folder: SweepFolder, journal: Journal) -> None:
         self._job, self._folder = job, folder
         self._latest: Mapping[str, Attempt] = journal.latest()
-        self._stored = list(journal.all(Past))[::-1]
+        self._stored = list(journal.all(EarlierPlan))[::-1]
         self._last_job = last = next(journal.all(Job), None)
         self._last = [earlier_plan_of(last, folder, self._latest, job.plan)] if last else []
         self._pasts = [*self._last, *self._stored]
         self._plan = plan_with_history(job, self._pasts)
-        self._is_remote = bool(last and last.inventory and journal.pulse().ending is None)
+        self._is_remote = bool(last and last.inventory and journal.job_state().ending is None)
         self._comparison = compare(self._plan, self._pasts, self._latest)
 
     def job(self, *, vouch: bool = False) -> Job:
@@ -75,7 +75,7 @@ class RunHistory:
             found = compare(self._plan, self._pasts, self._latest, vouch=True)
         return with_plan(self._job, found.plan)
 
-    def entries(self) -> Sequence[Past]:
+    def entries(self) -> Sequence[EarlierPlan]:
         """To be written along with the new job, which takes the last one's place."""
         return [merged_with_stored(past, self._stored) for past in self._last]
 

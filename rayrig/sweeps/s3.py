@@ -125,7 +125,7 @@ class Mirror:
         if JOURNAL in names:
             with Journal(self.folder) as journal:
                 state.seq, job = journal.last_seq(), next(journal.all(Job), None)
-                if job and job.inventory is None and journal.pulse().ending is None:
+                if job and job.inventory is None and journal.job_state().ending is None:
                     give_up(journal)  # It ran on the other machine itself.
         state.files = self._files()
         self._save(state)

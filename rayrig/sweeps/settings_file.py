@@ -24,7 +24,7 @@ _TABLE = re.compile(r"(?m)^[^#\n]*\btool\W+rayrig\b|^\s*rayrig\s*\.")
 
 
 @dataclass(frozen=True)
-class Settings:
+class FileSettings:
     file: Path
     options: Mapping[str, Any]  # By the names of Request's fields.
 
@@ -33,7 +33,9 @@ class Settings:
         return f"From {_shortest(self.file)}: {names}."
 
 
-def settings_for(command: str, given: Mapping[str, Any], takes: Collection[str]) -> Settings | None:
+def settings_for(
+    command: str, given: Mapping[str, Any], takes: Collection[str]
+) -> FileSettings | None:
     """What the nearest file adds to the options that a command was given, if anything."""
     grid = given.get("grid", given.get("file"))
     grid = Path(grid) if isinstance(grid, str | Path) else None
@@ -55,10 +57,10 @@ def settings_for(command: str, given: Mapping[str, Any], takes: Collection[str])
     options = {name: value for name, value in found.options.items() if name in wanted}
     if "command" in options and "project" in wanted and found.file.parent != Path.cwd():
         options.setdefault("project", found.file.parent)  # Its words name files from there.
-    return Settings(found.file, options) if options else None
+    return FileSettings(found.file, options) if options else None
 
 
-def _nearest(starts: list[Path]) -> Settings | None:
+def _nearest(starts: list[Path]) -> FileSettings | None:
     for folder in (up for start in starts if start.is_dir() for up in _upwards(start.resolve())):
         own, shared = _table(folder / "rayrig.toml"), _table(folder / "pyproject.toml")
         if own is not None and shared is not None:
@@ -68,7 +70,7 @@ def _nearest(starts: list[Path]) -> Settings | None:
             )
         for name, table in (("rayrig.toml", own), ("pyproject.toml", shared)):
             if table is not None:
-                return Settings(folder / name, _options(folder / name, table))
+                return FileSettings(folder / name, _options(folder / name, table))
     return None
 
 

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 
-from mltasks.engine.entries import Notice, Pulse, from_row
+from mltasks.engine.entries import JobState, Notice, from_row
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.steps.state import StepState, step_states
@@ -30,7 +30,7 @@ class Tally:
         self._goal = job.rules.goal
         self._ranking: Ranking | None = None  # Until the goal is known.
         self._unranked: list[Attempt] = []
-        self._pulse = Pulse()
+        self._job_state = JobState()
         self._seq, self._old = 0, journal.last_seq()
         self._told: Counter[str] = Counter()
         self._notices: set[str] = set()
@@ -45,15 +45,15 @@ class Tally:
                     self._count(attempt, new)
                 case Notice(_, message) if new:
                     _log.warning("%s", message)
-                case Pulse() as pulse:
-                    self._pulse = pulse
+                case JobState() as job_state:
+                    self._job_state = job_state
         done, failed, stopped, running = (
             self._counts[status] for status in ("done", "failed", "stopped", "running")
         )
         total = min(len(self._rows), self._job.rules.search or len(self._rows))
         pending = max(0, total - done - failed - stopped - running)
         return Progress(
-            done, failed, stopped, running, pending, self._best(), self._pulse.seconds_left
+            done, failed, stopped, running, pending, self._best(), self._job_state.seconds_left
         )
 
     def _count(self, attempt: Attempt, new: bool) -> None:
@@ -101,7 +101,7 @@ class Tally:
         if self._ranking is None:
             plan = self._job.plan
             self._ranking = Ranking(plan.trials, self._goal, (), plan.labels)
-            is_followed = self._pulse.ending is None or self._seq > self._old
+            is_followed = self._job_state.ending is None or self._seq > self._old
             if is_followed and (warning := self._goal.warning()):
                 _log.warning("%s", warning)
         self._ranking.update(self._unranked)

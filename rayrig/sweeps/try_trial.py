@@ -30,13 +30,13 @@ _KEPT_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class Tried:
+class TryResult:
     trial: Trial
     attempt: Attempt
     files: Path
 
 
-def try_trial(request: Request, on_start: Callable[[Trial], None]) -> Tried:
+def try_trial(request: Request, on_start: Callable[[Trial], None]) -> TryResult:
     """The first trial of the request's rows."""
     if SweepFolder(request.grid).journal.exists():
         raise InputError(f"{request.grid} is a run folder. Name the grid to try one of its rows.")
@@ -53,7 +53,7 @@ def try_trial(request: Request, on_start: Callable[[Trial], None]) -> Tried:
             attempt = run_in_foreground(job, trial, folder, downloads, request.variables)
     except OSError as error:
         raise RayrigError(f"The trial cannot run in rayrig's cache: {error}") from None
-    return Tried(trial, attempt, folder / OUTPUT)
+    return TryResult(trial, attempt, folder / OUTPUT)
 
 
 @contextmanager

@@ -92,6 +92,6 @@ def _contents(folder: SweepFolder) -> tuple[str | None, bool, set[tuple[str, flo
         with Journal(folder) as journal:
             job = next(journal.all(Job), None)
             results = {(each.trial, each.finished) for each in journal.all(Attempt)}
-            return job.id if job else None, journal.pulse().ending is not None, results
+            return job.id if job else None, journal.job_state().ending is not None, results
     except (InputError, OSError):
         return ("unreadable" if os.path.lexists(folder.journal) else None), False, set()

@@ -13,7 +13,7 @@ from openpyxl import load_workbook
 
 import rayrig
 from mltasks.antenna.model_lookup import find_model
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal, read_record
@@ -52,7 +52,7 @@ def as_flow(plan, metric):
 def finished(folder, plan, goal=None):
     folder.mkdir()
     with Journal(SweepFolder(folder), create=True) as journal:
-        journal.write(Job("job", 0, plan, Rules(goal)), Pulse(ending="complete"))
+        journal.write(Job("job", 0, plan, Rules(goal)), JobState(ending="complete"))
         for at, trial in enumerate(plan.trials, 1):
             journal.write(
                 Attempt(trial.id, 1, "n", 0, 1, at, at + 1, "done", None, lucky_seed(trial))

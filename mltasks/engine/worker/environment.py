@@ -102,7 +102,7 @@ def _pack(folder: str, pipe: IO[bytes]) -> None:
 
 
 class _Received:
-    """A sender's bytes, as a file. The next chunk travels while this one is unpacked."""
+    """A sender's bytes, as a file. The next chunk arrives while this one is unpacked."""
 
     def __init__(self, sender: Any) -> None:
         self._sender, self._next, self._rest = sender, sender.read.remote(), memoryview(b"")

@@ -34,7 +34,7 @@ class Stamp(NamedTuple):
         return cls(status.st_size, status.st_mtime_ns, status.st_mode)
 
 
-class Listing(msgspec.Struct, frozen=True):
+class FileListing(msgspec.Struct, frozen=True):
     """Names are relative to a trial's working folder."""
 
     folders: list[str]
@@ -52,7 +52,7 @@ def walk(folder: str | Path, prefix: str = "") -> Iterator[tuple[str, os.DirEntr
                     yield from walk(entry.path, f"{prefix}{entry.name}/")
 
 
-def listing_of(folder: Path, prefix: str, slots: int) -> Listing:
+def listing_of(folder: Path, prefix: str, slots: int) -> FileListing:
     folders = [prefix.rstrip("/")] if prefix else []
     files: dict[str, Stamp] = {}
     for name, entry in walk(folder, prefix):
@@ -67,7 +67,9 @@ def listing_of(folder: Path, prefix: str, slots: int) -> Listing:
     room = int(shutil.disk_usage(folder).free * _SHARE_OF_DISK / slots)
     small = smallest({name: stamp.size for name, stamp in files.items()}, min(_SMALL_BYTES, room))
     models = {n: files[n].size for n in files.keys() - small if n.endswith(_MODEL_SUFFIXES)}
-    return Listing(folders, files, files.keys() - small - smallest(models, min(_MODEL_BYTES, room)))
+    return FileListing(
+        folders, files, files.keys() - small - smallest(models, min(_MODEL_BYTES, room))
+    )
 
 
 def smallest(sizes: dict[str, int], limit: int) -> set[str]:

@@ -19,7 +19,7 @@ from mltasks.engine.entries import Row, from_row, to_row
 from mltasks.engine.folder import INPUTS, SweepFolder
 from mltasks.engine.transfer import Chunk, batches, file_chunks, folder_chunks, size_of, store
 from mltasks.engine.worker.downloads import Download, fetch_stored
-from mltasks.engine.worker.listing import Listing, listing_of
+from mltasks.engine.worker.listing import FileListing, listing_of
 from mltasks.record import Attempt
 from rayrig_common.files import atomic_write
 
@@ -100,9 +100,9 @@ class NodeFolder:
             self._list(step)
         return size_of(self.files / _prefix(step))
 
-    def listing(self, step: str | None) -> Listing:
+    def listing(self, step: str | None) -> FileListing:
         """Of a step's outputs, or else of the plan's files."""
-        return msgspec.msgpack.decode(self._listing(step).read_bytes(), type=Listing)
+        return msgspec.msgpack.decode(self._listing(step).read_bytes(), type=FileListing)
 
     def fetch_again(self, name: str, step: str | None) -> Path:
         """An intact copy of a file that a trial has written to. No working folder links to it."""

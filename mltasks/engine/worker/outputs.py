@@ -1,4 +1,4 @@
-"""Which of the files that a trial wrote in its working folder come back, and what of the rest.
+"""Choose which files of a trial's working folder come back, and report those that do not.
 
 The rest stay on the node for as long as it has room, so that `--keep` can fetch them later.
 """

@@ -1,4 +1,4 @@
-"""A runner, seen from outside: starting it, measuring it and ending all that it began."""
+"""Start a runner's process, measure it, and end it with all its children."""
 
 import contextlib
 import os

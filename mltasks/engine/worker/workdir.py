@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mltasks.engine.folder import INPUTS
-from mltasks.engine.worker.listing import Listing, Stamp, smallest, walk
+from mltasks.engine.worker.listing import FileListing, Stamp, smallest, walk
 from mltasks.engine.worker.node_folder import NodeFolder
 
 _NAME = "project"
@@ -42,7 +42,7 @@ class Workdir:
         self._parent, self.path, self._node_folder = parent, parent / _NAME, node_folder
         self.remove()
         self.path.mkdir(parents=True)
-        self._listings: dict[str | None, Listing] = {}  # The project's, and those of steps.
+        self._listings: dict[str | None, FileListing] = {}  # The project's, and those of steps.
         self._files: dict[str, Stamp | None] = {}  # What an attempt is to find.
         self._folders: set[str] = set()
         self._linked: dict[str, Stamp] = {}

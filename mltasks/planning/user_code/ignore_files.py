@@ -26,7 +26,7 @@ _MISTAKES = {
 
 
 @dataclass(frozen=True)
-class _File:
+class _IgnoreFile:
     path: Path
     patterns: GitIgnoreSpec
     taken_back: tuple[str, ...] = ()
@@ -54,8 +54,8 @@ class _File:
 class Ignores:
     """The files that apply in a folder, each kind from the top down."""
 
-    git: tuple[_File, ...] = ()
-    own: tuple[_File, ...] = ()
+    git: tuple[_IgnoreFile, ...] = ()
+    own: tuple[_IgnoreFile, ...] = ()
 
     @classmethod
     def above(cls, folder: Path) -> "Ignores":
@@ -85,7 +85,7 @@ class Ignores:
         return any(file.reaches_into(folder) for file in self.own)
 
 
-def _git_files(folders: Iterable[Path]) -> tuple[_File, ...]:
+def _git_files(folders: Iterable[Path]) -> tuple[_IgnoreFile, ...]:
     files = []
     for path in (folder / GIT for folder in folders):
         try:
@@ -93,16 +93,16 @@ def _git_files(folders: Iterable[Path]) -> tuple[_File, ...]:
         except OSError:
             continue
         # Git passes over a malformed line, where pathspec refuses the whole file.
-        files.append(_File(path, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))))
+        files.append(_IgnoreFile(path, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))))
     return tuple(files)
 
 
-def _own_files(folders: Iterable[Path]) -> tuple[_File, ...]:
+def _own_files(folders: Iterable[Path]) -> tuple[_IgnoreFile, ...]:
     paths = (folder / OWN for folder in folders)
     return tuple(_read_own(path) for path in paths if os.access(path, os.F_OK))
 
 
-def _read_own(path: Path) -> _File:
+def _read_own(path: Path) -> _IgnoreFile:
     patterns = []
     for number, line in enumerate(read_text(path, "a list of patterns").split("\n"), 1):
         if not (line := line.strip()) or line.startswith("#"):
@@ -113,7 +113,7 @@ def _read_own(path: Path) -> _File:
             raise InputError(f"{path}, line {number}: {quoted(line)} is not a pattern. {fix}")
         patterns.append(re.sub(r"^(!?)\./", r"\1/", line))
     taken_back = tuple(pattern[1:] for pattern in patterns if pattern.startswith("!"))
-    return _File(path, GitIgnoreSpec.from_lines(patterns), taken_back)
+    return _IgnoreFile(path, GitIgnoreSpec.from_lines(patterns), taken_back)
 
 
 def _is_pattern(line: str) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mltasks.engine.entries import Past
+from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -158,7 +158,10 @@ def _patterns(folder: SweepFolder) -> Iterator[str]:
     nodes = {file.parent.name for file in folder.root.glob("traces/*/.progress.json")}
     with suppress(InputError, OSError), Journal(folder) as journal:
         nodes |= {machine.name for launch in journal.all(Launch) for machine in launch.machines}
-        plans = [*(job.plan for job in journal.all(Job)), *(p.plan for p in journal.all(Past))]
+        plans = [
+            *(job.plan for job in journal.all(Job)),
+            *(p.plan for p in journal.all(EarlierPlan)),
+        ]
         yield from (re.escape(f"input/{Path(plan.source.path).name}") for plan in plans)
         if plans and plans[0].steps:
             yield _OF_A_FLOW

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from mltasks.engine.entries import Past
+from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.steps.foreach import expanded_id
 from mltasks.ids import content_id
 from mltasks.plan import Manifest, Plan, Step, Trial
@@ -30,7 +30,11 @@ class Comparison:
 
 
 def compare(
-    plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt], *, vouch: bool = False
+    plan: Plan,
+    history: Sequence[EarlierPlan],
+    latest: Mapping[str, Attempt],
+    *,
+    vouch: bool = False,
 ) -> Comparison:
     """`history` has the newest first. With `vouch`, stale results are kept all the same."""
     return _Comparer(plan, history, latest, vouch).run() if history else Comparison(plan)
@@ -45,7 +49,7 @@ def work_of(trial: Trial, labels: Collection[str]) -> Hashable:
 class _Earlier:
     """An earlier plan, with its differences from the new one."""
 
-    def __init__(self, entry: Past, manifest: Manifest | None, *, is_last: bool) -> None:
+    def __init__(self, entry: EarlierPlan, manifest: Manifest | None, *, is_last: bool) -> None:
         self.entry, self.is_last, self._manifest = entry, is_last, manifest
         self.steps = {step.name: step for step in _steps_of(entry.plan)}
 
@@ -75,7 +79,7 @@ class _Candidate:
 
 class _Comparer:
     def __init__(
-        self, plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt], vouch: bool
+        self, plan: Plan, history: Sequence[EarlierPlan], latest: Mapping[str, Attempt], vouch: bool
     ) -> None:
         self._plan, self._latest, self._vouch = plan, latest, vouch
         self._earlier = [_Earlier(p, plan.manifest, is_last=p is history[0]) for p in history]

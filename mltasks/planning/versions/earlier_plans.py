@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
-from mltasks.engine.entries import Past
+from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.plan import Manifest, Plan
@@ -18,20 +18,20 @@ from mltasks.record import Attempt
 
 def earlier_plan_of(
     job: Job, folder: SweepFolder, latest: Mapping[str, Attempt], new: Plan
-) -> Past:
+) -> EarlierPlan:
     """The folder's job, for which all of its trials' attempts hold. `new` is to replace it."""
     plan, released = job.plan, job.plan.manifest is None
     if released:
         plan = with_manifest_from_archive(job, folder.archive(job.bundle), new)
     plan = replace(plan, files={}, notices=(), stored={}, private={})
-    return Past(plan, attempt_numbers(plan, latest), released)
+    return EarlierPlan(plan, attempt_numbers(plan, latest), released)
 
 
 def attempt_numbers(plan: Plan, latest: Mapping[str, Attempt]) -> dict[str, int]:
     return {trial.id: latest[trial.id].number for trial in plan.trials if trial.id in latest}
 
 
-def merged_with_stored(entry: Past, stored: Iterable[Past]) -> Past:
+def merged_with_stored(entry: EarlierPlan, stored: Iterable[EarlierPlan]) -> EarlierPlan:
     """Joined with the entry that it replaces, and without a sweep's trials that never started."""
     name = entry.name
     same = next((each for each in stored if each.name == name), entry)
@@ -42,7 +42,7 @@ def merged_with_stored(entry: Past, stored: Iterable[Past]) -> Past:
     return replace(entry, plan=replace(entry.plan, trials=trials), numbers=numbers)
 
 
-def plan_with_history(job: Job, history: Sequence[Past]) -> Plan:
+def plan_with_history(job: Job, history: Sequence[EarlierPlan]) -> Plan:
     """The job's plan, without its node list and without earlier grids, node lists and logs."""
     plan, last = job.plan, history[0].plan.manifest if history else None
     if plan.manifest is None:
@@ -64,13 +64,15 @@ def _still_unread(names: Set[str], manifest: Manifest, files: Mapping[str, str])
     return there - spelled_out(NameSearch(there), code)
 
 
-def version_of(attempt: Attempt, history: Iterable[Past]) -> str | None:
+def version_of(attempt: Attempt, history: Iterable[EarlierPlan]) -> str | None:
     """Release 0.1.0 recorded none, so its attempts count under the files of its last launch."""
     released = (each for each in history if each.released and attempt.trial in each.numbers)
     return attempt.version or next((each.plan.version for each in released), None)
 
 
-def versions_in_use(plan: Plan, history: Sequence[Past], latest: Mapping[str, Attempt]) -> Set[str]:
+def versions_in_use(
+    plan: Plan, history: Sequence[EarlierPlan], latest: Mapping[str, Attempt]
+) -> Set[str]:
     """Those that a finished trial ran with, or a failed one that the plan still has."""
     planned = {trial.id for trial in plan.trials}
     results = (

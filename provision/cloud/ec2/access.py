@@ -9,7 +9,7 @@ from provision.cloud.identity import CLUSTER_TAG, Identity
 from provision.cloud.retrying import TransientError, with_retries
 
 
-class Access:
+class Ec2Access:
     def __init__(self, api: Ec2Api, identity: Identity) -> None:
         self._api, self._identity = api, identity
         self._tags = {CLUSTER_TAG: identity.cluster}

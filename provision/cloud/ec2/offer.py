@@ -12,14 +12,14 @@ _NO_SUBNET = ("InvalidSubnetID.NotFound", "InvalidSubnetID.Malformed")
 
 
 @dataclass(frozen=True)
-class Offer:
+class Ec2Offer:
     vpc: str
     user: str  # The login that the image's makers give it.
     root_device: str
     image_gb: int
 
 
-def look_up(api: Ec2Api, spec: CloudSpec) -> Offer:
+def look_up(api: Ec2Api, spec: CloudSpec) -> Ec2Offer:
     """Raises InputError with all that is wrong."""
     image = api.call("DescribeImages", ImageId=[spec.image], tolerate=_NO_IMAGE).find("*/item")
     size = api.call(
@@ -47,7 +47,7 @@ def look_up(api: Ec2Api, spec: CloudSpec) -> Offer:
         )
     if problems or image is None or vpc is None:
         raise InputError("\n".join(f"{spec.path}: EC2 in {api.region} {p}" for p in problems))
-    return Offer(
+    return Ec2Offer(
         vpc=vpc,
         user="admin" if "debian" in image.findtext("name", "").lower() else "ubuntu",
         root_device=image.findtext("rootDeviceName") or "/dev/sda1",

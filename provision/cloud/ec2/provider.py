@@ -7,9 +7,9 @@ from itertools import count
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from provision.cloud.ec2.access import Access
+from provision.cloud.ec2.access import Ec2Access
 from provision.cloud.ec2.api import Ec2Api, matching, tagging, tags_of
-from provision.cloud.ec2.offer import Offer, look_up
+from provision.cloud.ec2.offer import Ec2Offer, look_up
 from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
 from provision.cloud.provider import DISK_GB, CloudError, Instance, NoRoomError, State
 from provision.cloud.spec import HEAD, CloudSpec
@@ -30,7 +30,7 @@ class Ec2:
     def __init__(self, spec: CloudSpec, identity: Identity) -> None:
         self._spec, self._identity = spec, identity
         self._api = Ec2Api(spec)
-        self._access = Access(self._api, identity)
+        self._access = Ec2Access(self._api, identity)
 
     def check(self) -> None:
         request = self._request(HEAD, spot=False)
@@ -82,7 +82,7 @@ class Ec2:
         return list(self._access.clear())
 
     @cached_property
-    def _offer(self) -> Offer:
+    def _offer(self) -> Ec2Offer:
         return look_up(self._api, self._spec)
 
     def _request(self, name: str, *, spot: bool) -> dict[str, Any]:

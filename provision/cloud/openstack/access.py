@@ -13,7 +13,7 @@ _GROUPS, _RULES = "/v2.0/security-groups", "/v2.0/security-group-rules"
 _ADDRESSES = "/v2.0/floatingips"
 
 
-class Access:
+class OpenStackAccess:
     def __init__(self, api: OpenStackApi, identity: Identity) -> None:
         self._api, self._identity = api, identity
         self._mark = f"{CLUSTER_TAG}={identity.cluster}"

@@ -10,7 +10,7 @@ from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)
-class Offer:
+class OpenStackOffer:
     image: Item
     flavor: Item
     network: Item
@@ -22,7 +22,7 @@ class Offer:
         return "debian" if "debian" in str(self.image["name"]).lower() else "ubuntu"
 
 
-def look_up(api: OpenStackApi, spec: CloudSpec) -> Offer:
+def look_up(api: OpenStackApi, spec: CloudSpec) -> OpenStackOffer:
     """Raises InputError with all that is wrong."""
     problems: list[str] = []
 
@@ -46,7 +46,7 @@ def look_up(api: OpenStackApi, spec: CloudSpec) -> Offer:
     external = [network for network in networks if network.get("router:external")]
     usable = [network for network in networks if network not in external or network.get("shared")]
     public = spec.public_network
-    offer = Offer(
+    offer = OpenStackOffer(
         choose("image", spec.image, api.listed("image", "/v2/images", "images")),
         choose("size", spec.size, api.listed("compute", "/flavors/detail", "flavors")),
         choose("network", spec.network, usable),

@@ -6,9 +6,9 @@ from functools import cached_property
 from ipaddress import ip_address
 
 from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
-from provision.cloud.openstack.access import Access
+from provision.cloud.openstack.access import OpenStackAccess
 from provision.cloud.openstack.api import Item, OpenStackApi
-from provision.cloud.openstack.offer import Offer, look_up
+from provision.cloud.openstack.offer import OpenStackOffer, look_up
 from provision.cloud.provider import DISK_GB, Instance, State
 from provision.cloud.spec import HEAD, CloudSpec
 
@@ -26,7 +26,7 @@ class OpenStack:
     def __init__(self, spec: CloudSpec, identity: Identity) -> None:
         self._spec, self._identity = spec, identity
         self._api = OpenStackApi(spec)
-        self._access = Access(self._api, identity)
+        self._access = OpenStackAccess(self._api, identity)
 
     def check(self) -> None:
         _ = self._offer
@@ -70,7 +70,7 @@ class OpenStack:
         return list(self._access.clear())
 
     @cached_property
-    def _offer(self) -> Offer:
+    def _offer(self) -> OpenStackOffer:
         return look_up(self._api, self._spec)
 
     def _disk(self) -> Item:

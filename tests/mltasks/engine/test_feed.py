@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.engine.simulation import job_of
 from mltasks.engine import feed, inbox, transfer
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from mltasks.plan import Trial
@@ -67,11 +67,11 @@ def test_a_job_never_ends_here_without_its_checkpoints(folders):
     assert list(home.checkpoints.iterdir()) == [], "that of a finished trial goes"
 
     with Journal(head) as journal:
-        journal.write(Pulse(ending="stopped"))
+        journal.write(JobState(ending="stopped"))
     with Journal(home) as journal:
         for cut in itertools.count(step=37):
             mirror(head, home, cut)
-            if journal.pulse().ending:
+            if journal.job_state().ending:
                 break
     assert home.checkpoint("unfinished").read_bytes() == b"c" * 200
 

@@ -104,7 +104,7 @@ def test_every_trial_runs_once_and_gets_a_folder(run, tmp_path):
     assert sorted(each.trial.id for each in pool.started) == [f"t{n}" for n in range(10)]
     assert [attempt.ending for attempt in journal.all(Attempt)] == ["done"] * 10
     assert len(list(tmp_path.glob("trials/*/log.txt"))) == 10
-    assert journal.pulse().ending == "complete"
+    assert journal.job_state().ending == "complete"
 
 
 class FailingPool(FakePool):
@@ -120,7 +120,7 @@ def test_max_fails_ends_the_job_and_leaves_the_rest_to_do(run):
     journal = run(pool, trials=10, max_fails=2, order="waves")
 
     assert [ending for *_, ending in endings(journal)] == ["done", "failed"] * 2
-    assert journal.pulse().ending == "max_fails"
+    assert journal.job_state().ending == "max_fails"
     assert journal.job().wanted(journal.latest()) == 6
 
 
@@ -138,7 +138,7 @@ def test_a_node_is_blamed_once_when_its_trials_run_well_elsewhere(run):
 
 def test_a_trial_that_fits_no_node_is_refused_before_any_starts(run):
     journal = run(pool := FakePool(), needs=Needs(gpus=1))
-    assert (journal.pulse().ending, pool.started) == ("refused", [])
+    assert (journal.job_state().ending, pool.started) == ("refused", [])
 
 
 def test_a_stop_ends_the_running_trials_as_lost(run, tmp_path):
@@ -148,7 +148,10 @@ def test_a_stop_ends_the_running_trials_as_lost(run, tmp_path):
 
     journal = run(pool, trials=2)
 
-    assert (journal.pulse().ending, endings(journal)) == ("stopped", [("t0", 1, "node0", "lost")])
+    assert (journal.job_state().ending, endings(journal)) == (
+        "stopped",
+        [("t0", 1, "node0", "lost")],
+    )
 
 
 def test_the_trial_of_a_lost_node_goes_to_another(run):
@@ -242,6 +245,6 @@ def test_time_spent_sending_files_is_not_time_without_a_node(run, is_sending, se
 
     journal = run(pool)
 
-    assert "No node" in journal.pulse().problem
+    assert "No node" in journal.job_state().problem
     assert len(notices(journal)) == count
     assert pool.now == pytest.approx(seconds, abs=2)

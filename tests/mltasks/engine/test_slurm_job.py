@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.engine.simulation import job_of
 from mltasks.engine import feed
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.slurm_job import Publisher, local_view
@@ -76,7 +76,7 @@ def test_copies_are_spaced_by_their_size_and_the_time_left_alone_waits_longer(sh
     assert is_published(0)
     finish(on_node, "b")
     assert [is_published(seconds) for seconds in (0.001, 1)] == [False, True]
-    on_node.write(Pulse(seconds_left=5))
+    on_node.write(JobState(seconds_left=5))
     assert [is_published(seconds) for seconds in (2, 40)] == [False, True]
 
 

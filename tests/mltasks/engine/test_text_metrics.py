@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from mltasks.engine.worker.runner.output_lines import Lines
+from mltasks.engine.worker.runner.output_lines import LineSplitter
 from mltasks.engine.worker.runner.text_metrics import TextMetrics
 from mltasks.goal import Goal, parse_captures
 from mltasks.plan import Trainer
@@ -24,7 +24,9 @@ WORD_MODEL = """\
 def read(text, name, pattern=""):
     """The metric's value, its curve and the notices."""
     found = TextMetrics({name: pattern})
-    points = [point for line in Lines().add(f"{text}\n".encode()) for point in found.add(line)]
+    points = [
+        point for line in LineSplitter().add(f"{text}\n".encode()) for point in found.add(line)
+    ]
     points += filter(None, [found.last_point()])
     return found.metrics().get(name), [(p["epoch"], p[name]) for p in points], found.notices()
 
@@ -139,7 +141,7 @@ def test_a_faulty_capture_is_refused(given):
 @pytest.mark.parametrize("size", [1, 3, 1000])
 def test_a_progress_bar_is_kept_as_its_last_state(size):
     output = b"a\r\n\r1%\r50%\r100%\n\rout 0\n\rin 1\x1b[A\n\rin 2\x1b[A\n\rout 1\nx\b\b\ry\r  \r"
-    lines = Lines()
+    lines = LineSplitter()
     ended = [line for at in range(0, len(output), size) for line in lines.add(output[at:][:size])]
     assert (ended, lines.unended) == ([b"a\n", b"100%\n", b"out 0\n", b"out 1\n"], b"y")
 

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.engine.simulation import job_of
 from mltasks.engine import feed
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.plan import Trial
@@ -79,36 +79,36 @@ def test_a_dead_scheduler_is_restarted_after_a_silence(backend, home, monkeypatc
     )
     backend.fetch(JOB, home)
     backend.silences = 2
-    backend.on_restart = lambda: backend.journal.write(DONE, Pulse(ending="complete"))
+    backend.on_restart = lambda: backend.journal.write(DONE, JobState(ending="complete"))
 
     backend.follow(JOB, home, lambda: None)
 
     assert while_silent == ["lost", "lost"], "no output may show it as running"
     assert caplog.messages == ["Lost touch with node0. Trying again."]
-    assert (backend.restarts, home.pulse().ending) == (1, "complete")
+    assert (backend.restarts, home.job_state().ending) == (1, "complete")
     assert home.latest()["a"].ending == "done"
 
 
 def test_a_scheduler_that_keeps_dying_is_given_up(backend, home):
     with pytest.raises(RayrigError, match=r"keeps dying.*scheduler\.log on node0"):
         backend.follow(JOB, home, lambda: None)
-    assert (backend.restarts, home.pulse().ending) == (5, None)
+    assert (backend.restarts, home.job_state().ending) == (5, None)
 
 
 @pytest.mark.parametrize("method", ["follow", "fetch"])
 def test_a_job_that_its_backend_ended_ends_here_with_its_checkpoints(backend, home, method):
-    backend.ended = Pulse(ending="broken", problem="Out of memory.")
+    backend.ended = JobState(ending="broken", problem="Out of memory.")
     getattr(backend, method)(JOB, home, lambda: None)
-    assert (backend.restarts, home.pulse()) == (0, backend.ended)
+    assert (backend.restarts, home.job_state()) == (0, backend.ended)
     assert home.latest()["a"].ending == "lost"
     assert home.folder.checkpoint("a").read_text() == "half way"
 
 
 def test_the_schedulers_own_ending_goes_before_its_backends(backend, home):
-    backend.journal.write(DONE, Pulse(ending="complete"))
-    backend.ended = Pulse(ending="stopped")
+    backend.journal.write(DONE, JobState(ending="complete"))
+    backend.ended = JobState(ending="stopped")
     backend.follow(JOB, home, lambda: None)
-    assert home.pulse().ending == "complete"
+    assert home.job_state().ending == "complete"
 
 
 @pytest.mark.parametrize(

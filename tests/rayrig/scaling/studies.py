@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -37,4 +37,4 @@ def write_study(folder, seconds, *, weak=False, booted=None):
             home.mkdir(parents=True)
             with Journal(SweepFolder(home), create=True) as journal:
                 job = Job("job", T0, run.plan)
-                journal.write(job, *run.launches, *attempts, Pulse(ending="complete"))
+                journal.write(job, *run.launches, *attempts, JobState(ending="complete"))

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 import rayrig as api
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from provision.converge.health import Health, RunningSweep
@@ -56,7 +56,7 @@ def test_a_cluster_that_may_hold_results_stays_up(
 ):
     released = released_with(monkeypatch, head)
     with Journal(folder := SweepFolder(tmp_path), create=True) as journal:
-        journal.write(Pulse(ending=ending))
+        journal.write(JobState(ending=ending))
     request = Request(tmp_path / "grid.csv", nodes, down=True)
     with (
         pytest.raises(error) if error else nullcontext(),

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 from benchmarks.engine.simulation import job_of
 from mltasks.engine import slurm_job, supervisor
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import read_links, save_links
@@ -51,7 +51,7 @@ def test_links_are_deleted_when_the_job_ends(tmp_path):
     save_links(job := replace(job_of([]), private=str(tmp_path / "private")), {"a.txt": LINK})
     assert read_links(job, folder) == {"a.txt": LINK}
     with Journal(folder, create=True) as journal:
-        journal.write(job, Pulse(ending="complete"))
+        journal.write(job, JobState(ending="complete"))
     supervisor.supervise(folder)
     assert not folder.links.exists()
     assert not (tmp_path / "private").exists()

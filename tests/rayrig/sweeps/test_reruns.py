@@ -10,7 +10,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import read_links
@@ -70,7 +70,7 @@ class InstantBackend:
             attempt = replace(attempt, metrics={"loss": len(self.ran)}, version=job.plan.version)
             gate.note(attempt)
             journal.write(attempt)
-        journal.write(gate.job, Pulse(ending="stopped"))
+        journal.write(gate.job, JobState(ending="stopped"))
 
 
 class Project:
@@ -477,11 +477,11 @@ def test_results_that_are_still_on_the_cluster_are_told_of_and_can_be_kept(proje
     project.sweep(inventory=Path("nodes.yml"), most=0)
     earlier = project.job
     with Journal(project.folder) as journal:
-        journal.write(Pulse())
+        journal.write(JobState())
 
     def fetch(job, journal):
         done = Attempt(job.plan.trials[0].id, 1, "n", 0, 1, 0, 1, "done", version=job.plan.version)
-        journal.write(done, Pulse(ending="stopped"))
+        journal.write(done, JobState(ending="stopped"))
 
     project.write("data/c.csv", "2")
     request = Request(Path("grid.csv"), Path("nodes.yml"), trainer="train.py", ask=lambda: "keep")

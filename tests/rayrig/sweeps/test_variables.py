@@ -10,7 +10,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from mltasks.engine.entries import Pulse
+from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.links import read_links, variables_in
 from monitoring.store import open_store
@@ -56,7 +56,7 @@ def sweep(project, tmp_path, monkeypatch):
             with tarfile.open(tmp_path / "archive") as archive:
                 archive.extractall(there.root, filter="tar")
             given.update(variables_in(read_links(job, there if inventory else journal.folder)))
-            journal.write(Pulse(ending="stopped"))
+            journal.write(JobState(ending="stopped"))
 
         monkeypatch.setattr(launch, "ready_backend", lambda *_: Mock(adapt=replace, start=start))
         monkeypatch.setattr(launch, "current_result", Mock())

@@ -20,7 +20,7 @@ class TrialContext:
     dir: Path  # Files written here come back to the run folder.
     seed: int
     gpus: float
-    data: Path | None  # The built-in trainer's prepared trace.
+    data: Path | None  # The built-in trainer's prepared dataset.
     cache: Path  # Shared by the trials of one node.
     checkpoint: Path  # A file written here is in place when a retry starts, on any node.
     _judge: Channel | None

@@ -1,4 +1,4 @@
-"""Whatever a trainer calls its metrics, as plain named values."""
+"""Convert what a trainer returns or reports to plain named values."""
 
 import math
 import numbers

@@ -12,7 +12,7 @@ _REDRAW_SECONDS = 0.5
 _LINE_UP_AND_DOWN = b"\x1b[A\n"  # Between two states of a nested tqdm bar.
 
 
-class Lines:
+class LineSplitter:
     """Splits one stream, which comes in chunks."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Log:
 
     def __init__(self, on_line: Callable[[bytes], None]) -> None:
         self._on_line = on_line
-        self._streams = {1: Lines(), 2: Lines()}
+        self._streams = {1: LineSplitter(), 2: LineSplitter()}
         self._is_file = stat.S_ISREG(os.fstat(1).st_mode)
         self._draft, self._draft_end, self._drawn = b"", 0, 0.0
 
