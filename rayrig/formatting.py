@@ -62,10 +62,6 @@ def moment(unix: float) -> str:
     return f"{datetime.fromtimestamp(unix, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def natural_order(name: str) -> str:
     """A key that sorts node2 before node10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

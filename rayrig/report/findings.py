@@ -4,11 +4,12 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rayrig.formatting import count, duration, figure, listed, percent, size
+from rayrig.formatting import duration, figure, listed, percent, size
 from rayrig.report.efficiency import efficiency, length
 from rayrig.report.nodes import NodeView
 from rayrig.report.run_view import RunView, end_of
 from rayrig.report.winner import find_winner
+from rayrig_common.messages import counted
 
 # Less time than this is too little to judge by, and too little to be worth saving.
 ENOUGH_SECONDS = 20
@@ -57,7 +58,9 @@ def _silent_nodes(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
         evidence = f"Neither monitor has a sample for {duration(seconds)}."
         if lost:
             redone = sum(e.status == "done" for e in run.trials if e.trial.id in lost)
-            evidence += f" {count(len(lost), 'trial')} lost there, {redone:,} finished on a retry."
+            evidence += (
+                f" {counted(len(lost), 'trial')} lost there, {redone:,} finished on a retry."
+            )
         yield ReportFinding(
             f"{_names(silent)} went silent",
             evidence,
@@ -136,7 +139,8 @@ def _idle_nodes(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
         yield ReportFinding(
             f"{listed([row.name for row in idle])} stood mostly idle",
             f"The slots there had no trial for {percent(min(row.idle_share for row in idle))} of "
-            f"the time or more. The sweep had {count(trials, 'trial')} for {count(slots, 'slot')}.",
+            f"the time or more. "
+            f"The sweep had {counted(trials, 'trial')} for {counted(slots, 'slot')}.",
             "Add rows, or use fewer --slots so that each trial gets more cores."
             if trials < 2 * slots
             else "See whether rows ask for a node, or for more than fits there, or reserve fewer.",

@@ -12,11 +12,12 @@ from markupsafe import Markup
 
 from rayrig import formatting
 from rayrig_common.files import atomic_write
+from rayrig_common.messages import counted
 
 TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 
 _STATIC = files("rayrig.report") / "static"
-_FILTERS = "count duration figure listed moment percent setting size spread volume"
+_FILTERS = "duration figure listed moment percent setting size spread volume"
 
 
 def write_page(
@@ -31,6 +32,7 @@ def write_page(
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(formatting, name) for name in _FILTERS.split()}
+    environment.filters["count"] = counted
     plotly = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
     sources = [(_STATIC / f"{name}.js").read_text("utf-8") for name in ("text", "charts", *scripts)]
     page = environment.get_template(template).render(

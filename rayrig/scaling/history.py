@@ -16,11 +16,11 @@ from mltasks.planning.versions.earlier_plans import (
     plan_with_history,
 )
 from mltasks.record import Attempt
-from rayrig.formatting import count
 from rayrig.scaling.study import WARM_UP, runs_in
 from rayrig.sweeps.reruns import Reruns, with_plan
 from rayrig_common.errors import InputError
 from rayrig_common.files import atomic_write
+from rayrig_common.messages import counted
 
 _FILE = "versions.msgpack"
 
@@ -42,7 +42,7 @@ def with_earlier_ids(job: Job, reruns: Reruns) -> Job:
     pasts += [earlier_plan_of(earlier, run, latest, job.plan) for earlier, run in works.values()]
     plan = plan_with_history(job, pasts)
     found = compare(plan, pasts, latest)
-    outdated = f"the timed runs of {count(len(found.stale), 'trial')}"
+    outdated = f"the timed runs of {counted(len(found.stale), 'trial')}"
     if reruns.vouches(outdated, found.changes) if found.stale else reruns.keep_results:
         found = compare(plan, pasts, latest, vouch=True)
     return with_plan(job, found.plan)

@@ -15,10 +15,11 @@ from mltasks.record import Machine
 from mltasks.results.columns import goal_cell
 from mltasks.results.ranking import Spread
 from mltasks.results.trial_results import ranking_of
-from rayrig.formatting import count, listed
+from rayrig.formatting import listed
 from rayrig.scaling.study import Point, Study
 from rayrig.scaling.timing import PHASES, Phase, Timing, timing_of
 from rayrig_common.errors import InputError
+from rayrig_common.messages import counted
 
 COLUMNS = (
     *("workers", "repeat", "seconds", "speedup", "efficiency", "order", "trials"),
@@ -171,7 +172,7 @@ def shared_cores(machines: Sequence[Machine]) -> str | None:
         if 0 < machine.cpus < machine.slots:
             return (
                 f"{machine.slots} slots share cores on {machine.name}, which has "
-                f"{count(round(machine.cpus), 'core')}. Busy work gains nothing beyond that."
+                f"{counted(round(machine.cpus), 'core')}. Busy work gains nothing beyond that."
             )
     return None
 

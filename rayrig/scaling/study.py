@@ -9,9 +9,9 @@ import msgspec
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Order
-from rayrig.formatting import count
 from rayrig_common.errors import InputError
 from rayrig_common.files import atomic_write
+from rayrig_common.messages import counted
 
 WARM_UP = "warm-up"
 _FILE = "study.json"
@@ -54,7 +54,7 @@ class Study:
         return Path("runs", f"{self.work}-{point.workers}-{point.order}-{point.repeat}")
 
     def size(self, workers: int) -> str:
-        return count(workers, "node" if self.on_nodes else "slot")
+        return counted(workers, "node" if self.on_nodes else "slot")
 
     def label(self, workers: int, order: Order) -> str:
         return self.size(workers) + (f", {order}" if len(self.orders) > 1 else "")

@@ -17,13 +17,13 @@ from rayrig.backends import ssh_backend
 from rayrig.backends.base import JobGoneError
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.ssh import SshBackend
-from rayrig.formatting import count
 from rayrig.sweeps.follow import collect_and_release
 from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.run_folder import FolderBusyError, explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, mirrored
 from rayrig.sweeps.unfetched import target_of
 from rayrig_common.errors import RayrigError
+from rayrig_common.messages import counted
 
 _log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ def _fetch(head: SshBackend, sweep: RemoteSweep, is_last: bool) -> Path | None:
         return None
     if not found.missing:
         return None
-    _log.warning("Fetched %s into %s.", count(found.missing, "result"), folder.root)
+    _log.warning("Fetched %s into %s.", counted(found.missing, "result"), folder.root)
     if folder.root != Path(sweep.home):
         _explain_new(folder, sweep)
     return folder.root
@@ -104,7 +104,7 @@ def _explain_new(folder: SweepFolder, sweep: RemoteSweep) -> None:
     if bare := sum(not folder.trial(result.trial).exists() for result in results):
         _log.warning(
             "It has the metrics of %s from earlier launches, but the head never had their files.",
-            count(bare, "trial"),
+            counted(bare, "trial"),
         )
 
 

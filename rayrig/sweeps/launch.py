@@ -22,7 +22,6 @@ from rayrig.backends.base import Backend, JobGoneError
 from rayrig.cluster import BringUp
 from rayrig.environments.building import with_environment
 from rayrig.environments.locking import Locks
-from rayrig.formatting import count
 from rayrig.sweeps.down import down_afterwards
 from rayrig.sweeps.follow import (
     SweepResult,
@@ -45,6 +44,7 @@ from rayrig.sweeps.reruns import Reruns, RunHistory
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
 from rayrig_common.errors import InputError, RayrigError
+from rayrig_common.messages import counted
 
 _log = logging.getLogger(__name__)
 
@@ -182,7 +182,7 @@ def _tell_of_left_files(job: Job, latest: Mapping[str, Attempt]) -> None:
         _log.warning(
             "--keep asks for files that %s left behind. They are fetched; where a node no longer "
             "has them, the trial runs again.",
-            count(lacking, "finished trial"),
+            counted(lacking, "finished trial"),
         )
 
 

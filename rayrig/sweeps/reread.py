@@ -17,8 +17,9 @@ from mltasks.engine.worker.runner.printed_metrics import PrintedMetrics
 from mltasks.engine.worker.runner.text_metrics import TextMetrics
 from mltasks.planning.versions.comparison import FINISHED
 from mltasks.record import Attempt
-from rayrig.formatting import count, listed
+from rayrig.formatting import listed
 from rayrig_common.files import atomic_write
+from rayrig_common.messages import counted
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def with_logs_reread(job: Job, journal: Journal) -> Job:
     if unread:
         _log.warning(
             "The logs of %s are missing, so they run again for the new metrics.",
-            count(len(unread), "finished trial"),
+            counted(len(unread), "finished trial"),
         )
     return replace(job, again={each.trial: each.number for each in unread})
 
@@ -72,10 +73,12 @@ def store(readings: Sequence[RereadAttempt], journal: Journal) -> None:
     journal.write(*(reading.attempt for reading in readings))
     names = dict.fromkeys(f'"{name}"' for reading in readings for name in reading.names)
     _log.warning(
-        "Looked for %s in the logs of %s.", listed([*names]), count(len(readings), "finished trial")
+        "Looked for %s in the logs of %s.",
+        listed([*names]),
+        counted(len(readings), "finished trial"),
     )
     if stopped := sum(reading.attempt.ending == "stopped" for reading in readings):
-        _log.warning("--asha had stopped %s by the earlier metric.", count(stopped, "trial"))
+        _log.warning("--asha had stopped %s by the earlier metric.", counted(stopped, "trial"))
 
 
 def _outdated(job: Job, latest: Mapping[str, Attempt]) -> Iterator[tuple[Attempt, dict[str, str]]]:

@@ -20,9 +20,10 @@ from mltasks.planning.versions.earlier_plans import (
     versions_in_use,
 )
 from mltasks.record import Attempt
-from rayrig.formatting import count, listed
+from rayrig.formatting import listed
 from rayrig.sweeps.inputs import copy_released_inputs
 from rayrig_common.errors import InputError
+from rayrig_common.messages import counted
 
 _log = logging.getLogger(__name__)
 
@@ -95,18 +96,18 @@ class RunHistory:
                 "%s. That is taken to affect only the rows or steps that name it, so the results "
                 "of %s stay. If those read it too, run them in another folder with --out.",
                 _sentence(found.elsewhere),
-                count(len(found.kept), "other trial"),
+                counted(len(found.kept), "other trial"),
             )
         if unknown := self._unknown_results():
             _log.warning(
                 "The folder has %s from before its last launch by release 0.1.0, which did not "
                 "record their parameters. Rows that were left out of that launch run again.",
-                count(unknown, "finished trial"),
+                counted(unknown, "finished trial"),
             )
         if found.returned:
             _log.warning(
                 "The files are as they were before an edit, so the results of %s from then return.",
-                count(len(found.returned), "trial"),
+                counted(len(found.returned), "trial"),
             )
         outdated = _outdated(found, is_remote=self._is_remote)
         return reruns.vouches(outdated, found.changes) if outdated else reruns.keep_results
@@ -127,9 +128,11 @@ def with_plan(job: Job, plan: Plan) -> Job:
 
 
 def _outdated(found: Comparison, *, is_remote: bool) -> str:
-    parts = [count(len(found.stale), "finished trial")] if found.stale else []
+    parts = [counted(len(found.stale), "finished trial")] if found.stale else []
     if is_remote and found.unfinished:
-        parts.append(f"up to {count(len(found.unfinished), 'trial')} that the cluster has finished")
+        parts.append(
+            f"up to {counted(len(found.unfinished), 'trial')} that the cluster has finished"
+        )
     return " and ".join(parts)
 
 

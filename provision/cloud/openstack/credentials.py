@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-import yaml
-
 from rayrig_common.errors import InputError
+from rayrig_common.text import decode
+from rayrig_common.yaml_files import YamlFile
 
 ADVICE = "Source your project's RC file, or set OS_CLOUD to a cloud of your clouds.yaml."
 _FOLDERS = (".", "~/.config/openstack", "/etc/openstack")
@@ -31,9 +31,9 @@ def _entry(name: str, chosen: str | None, cloud: str) -> dict[str, str]:
         return {}
     try:
         # Every value stays text, as a password such as 0123 must.
-        entry = yaml.load(path.read_bytes(), yaml.BaseLoader)["clouds"].get(cloud, {})
+        file = YamlFile(path, decode(path.read_bytes()).text, as_typed=True)
+        entry = file.data["clouds"].get(cloud, {})
         settings = entry | entry.get("auth", {})
-    except (OSError, yaml.YAMLError, KeyError, TypeError, AttributeError):
-        # YAML's own message quotes the line, which may hold a password.
+    except (OSError, InputError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} cannot be read as a clouds.yaml. Download it again.") from None
     return {key: value for key, value in settings.items() if isinstance(value, str)}

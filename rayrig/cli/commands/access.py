@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from rayrig.cli import options, output
-from rayrig.formatting import count, volume
+from rayrig.formatting import volume
+from rayrig_common.messages import counted
 
 if TYPE_CHECKING:
     from provision.transfer.stream import CopyResult
@@ -115,7 +116,7 @@ def _report(results: "list[CopyResult]", as_json: bool) -> None:
         output.print_json({"nodes": [asdict(result) for result in results]})
     for result in results:
         if result.path and not as_json:
-            amount = f"{count(result.files, 'file')}, {volume(result.bytes)}"
+            amount = f"{counted(result.files, 'file')}, {volume(result.bytes)}"
             line = f"{result.name:{width}} | {_printable(result.path)} ({amount})"
             output.stdout.print(line, soft_wrap=True)
     errors = [result.error for result in results if result.error]

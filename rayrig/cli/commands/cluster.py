@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import options, output
-from rayrig.formatting import count
+from rayrig_common.messages import counted
 
 app = typer.Typer()
 
@@ -45,7 +45,7 @@ def up(
             on_progress=progress,
         )
     views.print_problems(outcome)
-    changes, total = count(len(outcome.changes), "change"), len(outcome.nodes)
+    changes, total = counted(len(outcome.changes), "change"), len(outcome.nodes)
     if as_json:
         output.print_json(views.up_document(outcome))
     elif dry_run:
@@ -54,7 +54,7 @@ def up(
     else:
         views.print_changes(outcome)
         output.stdout.print(
-            f"{total - len(outcome.failures)} of {count(total, 'node')} up, "
+            f"{total - len(outcome.failures)} of {counted(total, 'node')} up, "
             f"with {changes}, in {time.monotonic() - start:.0f} s."
         )
     raise typer.Exit(1 if outcome.failures else 0)
@@ -115,11 +115,11 @@ def down(
         output.print_json(views.down_document(outcome) | {"fetched": fetched})
     elif read_inventory(inventory).cloud:
         views.print_changes(outcome)
-        output.stdout.print(f"Released {count(total, 'machine')}.")
+        output.stdout.print(f"Released {counted(total, 'machine')}.")
     else:
         output.stdout.print(
             f"{'Purged' if purge else 'Stopped'} {total - len(outcome.failures)} of "
-            f"{count(total, 'node')}."
+            f"{counted(total, 'node')}."
         )
     raise typer.Exit(1 if outcome.failures else 0)
 

@@ -8,7 +8,7 @@ import typer
 
 from provision.lab.options import MAX_NODES, PASSWORD, LabOptions, Sudo, System
 from rayrig.cli import output
-from rayrig.formatting import count
+from rayrig_common.messages import counted
 
 app = typer.Typer()
 lab = typer.Typer(no_args_is_help=True)
@@ -48,7 +48,7 @@ def start(
     options = LabOptions(nodes, system, sudo, bastion, offline, lan, ipv6, delay)
     Lab(folder).start(options, announce=output.notice)
     lines = [
-        f"Started {count(nodes, f'bare {system} node')}.",
+        f"Started {counted(nodes, f'bare {system} node')}.",
         f"  Form a cluster  {shlex.join(['rayrig', 'up', '-i', str(folder / 'inventory.yml')])}",
         f"  Log in          {shlex.join(['ssh', '-F', str(folder / 'ssh_config'), 'node0'])}",
         f"  End the lab     {shlex.join(['rayrig', 'lab', 'stop', '--dir', str(folder)])}",

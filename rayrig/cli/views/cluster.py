@@ -10,8 +10,7 @@ from rich.text import Text
 from provision.converge.health import Health, RunningTrial, UnfetchedSweep
 from provision.converge.outcome import Outcome
 from rayrig.cli import output
-from rayrig.formatting import count
-from rayrig_common.messages import listing
+from rayrig_common.messages import counted, listing
 
 MOST_DETAILS = 4
 _GIB = 1 << 30
@@ -97,7 +96,7 @@ def status_view(nodes: Sequence[Health]) -> Group:
 
 
 def unfetched_view(sweep: UnfetchedSweep) -> Text:
-    lines = [f"Not fetched: {count(sweep.results, 'result')} of {sweep.folder}"]
+    lines = [f"Not fetched: {counted(sweep.results, 'result')} of {sweep.folder}"]
     if sweep.into != sweep.folder:
         lines.append(
             "  That folder no longer holds it. If it was moved, run `rayrig report` on it."

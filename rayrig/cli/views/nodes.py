@@ -9,7 +9,7 @@ from rich.table import Table
 
 from provision.node import Inventory, Node
 from rayrig.cli.output import stdout
-from rayrig.formatting import count
+from rayrig_common.messages import counted
 
 if TYPE_CHECKING:
     from provision.preflight import Preflight
@@ -18,7 +18,7 @@ GB = 10**9
 
 
 def print_nodes(inventory: Inventory, rows: Sequence[Mapping[str, object]]) -> None:
-    title = f"{inventory.path}: {inventory.kind}, {count(len(rows), 'node')}"
+    title = f"{inventory.path}: {inventory.kind}, {counted(len(rows), 'node')}"
     if inventory.expires:
         title += f", reserved until {inventory.expires.astimezone():%Y-%m-%d %H:%M %Z}"
     stdout.print(title, soft_wrap=True)
@@ -37,7 +37,7 @@ def print_preflight(inventory: Inventory, preflight: "Preflight") -> None:
         who = "" if message.startswith(names[0]) else f"{', '.join(names)}: "
         stdout.print(who + message, soft_wrap=True)
     if preflight.passed:
-        stdout.print(f"{count(len(inventory.nodes), 'node')} ready for `rayrig up`.")
+        stdout.print(f"{counted(len(inventory.nodes), 'node')} ready for `rayrig up`.")
 
 
 def preflight_document(inventory: Inventory, preflight: "Preflight") -> dict[str, object]:

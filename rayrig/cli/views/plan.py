@@ -14,7 +14,8 @@ from mltasks.planning.user_code.paths import as_typed, with_folders
 from mltasks.planning.user_code.shipping import contents_of
 from mltasks.sheets.grid.cells import spelled
 from rayrig.cli import output
-from rayrig.formatting import count, listed
+from rayrig.formatting import listed
+from rayrig_common.messages import counted
 
 _MOST_ROWS = 40
 _MOST_FILES = 10
@@ -123,10 +124,10 @@ def _totals(plan: Plan, sizes: list[int]) -> str:
     source = Path(plan.source.path).name
     if plan.source.sheet is not None:
         source += f", sheet {plan.source.sheet}"
-    trials = count(len({trial.id for trial in plan.trials}), "trial")
-    rows = count(len({trial.row for trial in plan.trials}), "row")
+    trials = counted(len({trial.id for trial in plan.trials}), "trial")
+    rows = counted(len({trial.row for trial in plan.trials}), "row")
     size = decimal(sum(sizes))
-    return f"{trials} from {rows} of {source}; {count(len(sizes), 'file')} ({size}) to ship."
+    return f"{trials} from {rows} of {source}; {counted(len(sizes), 'file')} ({size}) to ship."
 
 
 def _differ(one: Value, other: Value) -> bool:

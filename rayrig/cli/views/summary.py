@@ -16,11 +16,12 @@ from mltasks.results.trial_results import ranking_of
 from rayrig.cli import output
 from rayrig.cli.views.progress import trial_counts
 from rayrig.flows.table import StepRow, read_steps, row_of
-from rayrig.formatting import count, duration, percent, size, spread, volume
+from rayrig.formatting import duration, percent, size, spread, volume
 from rayrig.scaling.results import Results
 from rayrig.sweeps.best import best_in_words, ranking_warnings
 from rayrig.sweeps.follow import SweepResult
 from rayrig.sweeps.progress import Best
+from rayrig_common.messages import counted
 
 _STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}
 _WHY_ENDED = {
@@ -44,7 +45,7 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
         counts = asdict(replace(progress, best=best))
         output.print_json({"folder": str(result.folder), **counts, "incomplete": incomplete})
         return
-    lines = [f"{count(progress.total, 'trial')}: {trial_counts(progress)}."]
+    lines = [f"{counted(progress.total, 'trial')}: {trial_counts(progress)}."]
     if goal and ranking:
         words = best_in_words(ranking[0], goal, record.plan.trials)
         lines.append(f"Best: {words}{_verdict(record, ranking[0])}.")
@@ -172,7 +173,7 @@ def _flow_advice(result: SweepResult, steps: Sequence[StepState], folder: str) -
     for state in steps:
         name, failures = state.step.name, state.failures
         if state.is_finished and failures:
-            lost = count(len(failures), "trial")
+            lost = counted(len(failures), "trial")
             yield f"Step {name} finished without {lost}: see {folder}/sweeps/{name}/results.csv."
         elif state.status == "failed" and failures:
             yield f"The log of step {name} is {folder}/trials/{failures[0].id}/log.txt."
