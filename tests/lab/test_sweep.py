@@ -1,6 +1,7 @@
 """The main job on real nodes."""
 
 import os
+import re
 import shutil
 import signal
 from collections import Counter
@@ -154,6 +155,8 @@ def test_a_sweep_outlives_its_head_and_keeps_what_the_workers_did_meanwhile(up_l
         assert launcher.wait() == 0
         wait_until(lambda: len(runs()) == 3, pause=2)
         first = runs()
+        ray_status = "/opt/rayrig/bin/in-env ray status"
+        wait_until(lambda: re.search(r" ([1-9][\d.]+)/\1 CPU", ssh(up_lab, "node1", ray_status)))
 
         up_lab.kill("node0")
         for node in ("node1", "node2"):
