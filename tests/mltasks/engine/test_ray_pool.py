@@ -49,7 +49,7 @@ _connection = ExitStack()
 def _start_ray(folder):
     resources = json.dumps({"CPU": 2, "GPU": 2})
     os.environ.update(RAY_OVERRIDE_RESOURCES=resources, CUDA_VISIBLE_DEVICES="5,7")
-    _connection.enter_context(embedded_ray(SweepFolder(folder)))
+    _connection.enter_context(embedded_ray(Sweep(folder, "owner", []).folder))
 
 
 def _stop_ray():
