@@ -29,7 +29,7 @@ from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 
 _RETRY_SECONDS = 10
-_REMOVAL_SECONDS = 3
+_REMOVAL_SECONDS = 30  # A busy node takes several to start a worker for it.
 
 # These only move files, and must not wait behind the trials.
 _OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}

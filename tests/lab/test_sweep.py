@@ -65,12 +65,9 @@ def test_one_command_takes_a_classic_sheet_to_results_and_traces(shared_lab, tmp
             # A row's time is the end of its interval, which is five seconds at most.
             assert times.min().timestamp() - 5 < first < last < times.max().timestamp() + 5
     assert "node2" in (out / "report.html").read_text()
-    job = read_job(out)
-    for node in NODES:
-        assert (
-            ssh(shared_lab, node, f"find /opt/rayrig/sweeps /opt/rayrig/on-start -name '*{job}'")
-            == ""
-        )
+    left = f"find /opt/rayrig/sweeps /opt/rayrig/on-start -name '*{read_job(out)}' 2>&1"
+    # The scheduler clears the nodes after it has told of the end.
+    wait_until(lambda: not any(ssh(shared_lab, node, left, status=None) for node in NODES))
 
 
 GATED = """
