@@ -1,4 +1,4 @@
-"""Usage per trial against loads of known size, which one warm worker runs one after another."""
+"""Usage per trial against loads of known size, which one runner forks one after another."""
 
 import shutil
 
@@ -36,7 +36,7 @@ TRAINER = '''
             names = {}
             exec(load, names)
             names.clear()
-        return {"score": params["spin"], "pid": os.getpid()}
+        return {"score": params["spin"], "runner": os.getppid()}
 '''
 LOADS = {
     "spin": {"spin": 5},
@@ -60,7 +60,7 @@ def project(tmp_path_factory):
 @pytest.fixture
 def usage(project):
     results = {result["load"]: result for result in project.results()}
-    assert len({result["pid"] for result in results.values()}) == 1
+    assert len({result["runner"] for result in results.values()}) == 1
     return lambda load, column: float(results[load][column])
 
 
