@@ -33,7 +33,7 @@ def text(separator=";", ending="\n"):
         *(text(ending=ending).encode() for ending in ("\r\n", "\r")),
         'näme,lr\na €,"0,5"\nb,"0,25"'.encode(),
         ("sep=:\n" + text(":")).encode(),
-        gzip.compress(text().encode("utf-16")),
+        gzip.compress(text().encode("utf-16"), mtime=0),
     ],
 )
 def test_text_reads_the_same_however_it_was_saved(tmp_path, content):
