@@ -161,4 +161,5 @@ def main() -> None:
         simulated_scale(overhead=long_run(round(100_000 * options.size)))
 
 
-main()
+if __name__ == "__main__":
+    main()
