@@ -65,8 +65,8 @@ def test_one_command_takes_offline_nodes_to_ranked_results(lab, tmp_path, monkey
         model = project.out / "trials" / result["trial"] / "model.pt"
         assert model.read_text() == f"{result['lr']} 3.12 1.26.4 2.1.4"
 
-    rayrig("exec", "-i", lab.inventory, "--", "pip download --no-deps --dest /tmp six==1.16.0")
-    assert ssh(lab, "node1", "ls /tmp/six-*") == "/tmp/six-1.16.0-py2.py3-none-any.whl"
+    rayrig("exec", "-i", lab.inventory, "--", "uv pip install --target /tmp/site six==1.16.0")
+    assert ssh(lab, "node1", "ls -d /tmp/site/six-*") == "/tmp/site/six-1.16.0.dist-info"
 
 
 @pytest.mark.long

@@ -1,5 +1,5 @@
 ---
-# Ray needs the same Python on all nodes, to the patch. pip needs PySocks on an offline node.
+# Ray needs the same Python on all nodes, to the patch. PySocks lets requests use the proxy of `exec`.
 environment_conda: "{{ ['python==3.11.17', 'pip', 'pysocks', 'uv', 'zstd'] + rayrig_conda_packages }}"
 environment_cuda: "{{ rayrig_node.has_gpu if rayrig_cuda == 'auto' else rayrig_cuda | bool }}"
 environment_extras: >-
