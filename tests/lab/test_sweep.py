@@ -148,7 +148,11 @@ def test_a_sweep_outlives_its_head_and_keeps_what_the_workers_did_meanwhile(up_l
     def runs():
         return [x for node in NODES for x in runs_on(up_lab, node, gate)]
 
-    with project.launcher("-i", up_lab.inventory, "--slots", 1, "--detach") as launcher:
+    with (project.code / "train.py").open("a") as trainer:
+        trainer.write('\nimport os\nassert os.environ["HUB_TOKEN"].endswith("4f9a")\n')
+    options = ["--slots", 1, "--env", "HUB_TOKEN=hub_x7Kq2mZp4f9a", "--detach"]
+
+    with project.launcher("-i", up_lab.inventory, *options) as launcher:
         assert launcher.wait() == 0
         wait_until(lambda: len(runs()) == 3, pause=2)
         first = runs()
