@@ -1,6 +1,5 @@
 """Give commands on a node the way to packages that `up` has: this machine's indexes and proxy."""
 
-import random
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -17,8 +16,7 @@ def download_variables(remote: Remote, sources: Sequence[str]) -> Iterator[dict[
     if not _is_offline(remote, sources):
         yield downloads.index_variables() | downloads.direct_route().variables
         return
-    port = random.SystemRandom().randrange(21000, 32000)  # Above Ray's, below the kernel's.
-    route = downloads.route_through_controller(port, sources)
+    route = downloads.route_through_controller(downloads.tunnel_port(), sources)
     with remote.forwarding(route.ssh_options):
         yield downloads.index_variables() | route.variables
 
@@ -26,10 +24,8 @@ def download_variables(remote: Remote, sources: Sequence[str]) -> Iterator[dict[
 def _is_offline(remote: Remote, sources: Sequence[str]) -> bool:
     if (given := str(remote.node.variables.get("rayrig_offline", "auto")).lower()) != "auto":
         return given in ("true", "yes", "on", "1")
-    proxy = downloads.controller_proxy()
-    ends = ["{}/{}".format(*downloads.endpoint(url)) for url in ([proxy] if proxy else sources)]
     try:
-        remote.run(["sh", "-c", _CAN_CONNECT, "sh", *ends])
+        remote.run(["sh", "-c", _CAN_CONNECT, "sh", *downloads.first_hops(sources)])
     except UnreachableError:
         raise
     except NodeError:

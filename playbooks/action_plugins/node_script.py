@@ -10,7 +10,6 @@ downloads:  Give the script the controller's indexes, certificates and proxy, an
 In check mode, a script counts as a change and is not run.
 """
 
-import random
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
@@ -60,13 +59,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
         sources = [channel_url(), *downloads.index_urls()]
         if offline == "auto":
-            proxy = downloads.controller_proxy()
-            ends = ["{}/{}".format(*downloads.endpoint(u)) for u in ([proxy] if proxy else sources)]
+            ends = downloads.first_hops(sources)
             offline = "failed" in self._send(CAN_CONNECT, {"ends": ends}, {})
         if not boolean(offline):
             return downloads.direct_route()
-        port = random.SystemRandom().randrange(21000, 32000)  # Above Ray's, below the kernel's.
-        return downloads.route_through_controller(port, sources)
+        return downloads.route_through_controller(downloads.tunnel_port(), sources)
 
     def _send(
         self, script: str, variables: dict[str, Any], files: dict[str, bytes]

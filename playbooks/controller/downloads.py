@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import random
 import re
 import ssl
 import sys
@@ -46,6 +47,16 @@ def route_through_controller(port: int, sources: Sequence[str]) -> Route:
         options += ["-oIgnoreUnknown=PermitRemoteOpen", f"-oPermitRemoteOpen={' '.join(allowed)}"]
         options += ["-R", f"127.0.0.1:{port}"]
     return Route({"http_proxy": url, "https_proxy": url, "no_proxy": ""}, tuple(options))
+
+
+def tunnel_port() -> int:
+    return random.SystemRandom().randrange(21000, 32000)  # Above Ray's, below the kernel's.
+
+
+def first_hops(sources: Sequence[str]) -> list[str]:
+    """What a node must reach to download by itself, as HOST/PORT for bash's /dev/tcp."""
+    proxy = controller_proxy()
+    return ["{}/{}".format(*endpoint(url)) for url in ([proxy] if proxy else sources)]
 
 
 def index_urls() -> list[str]:
