@@ -3,18 +3,16 @@
 import itertools
 import multiprocessing
 import os
-import shutil
 import tarfile
 import textwrap
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from queue import Queue
 
 from mltasks.engine.folder import SweepFolder
+from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.capacity import Allocation, Assignment, Resources
-from mltasks.engine.transfer import store
 from mltasks.engine.worker.node_folder import NodeFolder, attempt_name
 from mltasks.engine.worker.slot import Slot
 from mltasks.engine.worker.slot_config import SlotConfig
@@ -26,19 +24,6 @@ FUNCTION = Trainer("function", ("train.py", "train"))
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["mltasks.engine.worker.slot"])
 _slot = None
-
-
-@dataclass(frozen=True)
-class _FolderWithoutRay(NodeFolder):
-    """Its inbox is the head's folder."""
-
-    def _upload(self, attempt, chunks):
-        for chunk in chunks:
-            store(self.inbox, chunk, attempt_name(attempt))
-
-    def _download(self, name, target):
-        if (self.inbox / name).exists():
-            shutil.copy(self.inbox / name, target)
 
 
 class Node:
@@ -56,7 +41,7 @@ class Node:
         bundle.parent.mkdir(parents=True)
         with tarfile.open(bundle, "w") as archive:
             archive.add(project, ".", filter=_of_one_age)
-        self.node_folder = _FolderWithoutRay("job", "node", self._head.root, "b", (), slots)
+        self.node_folder = NodeFolder("job", "node", Inbox(self._head.root, None), "b", (), slots)
         config = SlotConfig(
             self.node_folder,
             trainer,

@@ -35,7 +35,8 @@ def schedule(folder: SweepFolder, where: str = "cluster") -> None:
         from mltasks.engine.ray_pool import RayPool
         from mltasks.engine.scheduler import Scheduler
 
-        Scheduler(folder, stack.enter_context(Journal(folder)), RayPool(folder)).run()
+        pool = RayPool(folder, is_embedded=where == "embedded")
+        Scheduler(folder, stack.enter_context(Journal(folder)), pool).run()
 
 
 @action

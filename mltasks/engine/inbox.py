@@ -1,4 +1,7 @@
-"""The Ray actor on the head that slots call on, so the scheduler's loop never waits for a file."""
+"""The sweep's folder on the head, as slots use it. The scheduler's loop never waits for a file.
+
+On a cluster, and for ASHA, it is a Ray actor. Otherwise slots call it in their own process.
+"""
 
 import tarfile
 from collections.abc import Iterable, Mapping
@@ -18,6 +21,9 @@ class Inbox:
     def __init__(self, root: Path, goal: Goal | None, finished: Iterable[Attempt] = ()) -> None:
         self._root = root
         self._asha = Asha(goal, finished)
+
+    def ready(self) -> None:
+        """Returns once the actor has started."""
 
     def write(self, chunks: list[Chunk], writer: str) -> int:
         """How many were stored. If not all, the disk is full, and the rest must be sent again."""

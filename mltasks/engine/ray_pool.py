@@ -43,11 +43,12 @@ _remove: Any = ray.remote(**_OPTIONS, max_retries=0)(NodeFolder.remove)
 class RayPool:
     """Implements `pool.Pool` on the Ray that this process is connected to."""
 
-    def __init__(self, folder: SweepFolder) -> None:
-        self._folder = folder
+    def __init__(self, folder: SweepFolder, *, is_embedded: bool = False) -> None:
+        self._folder, self._is_embedded = folder, is_embedded
         self._head = ray.get_runtime_context().get_node_id()
         self._nodes: dict[str, RayNode] = {}
         self._calls: Calls = {}
+        self._inbox_check: Any = None
 
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
         self._job, self._remaining = job, remaining
@@ -59,12 +60,7 @@ class RayPool:
         self._lacking_files = [
             each for each in earlier if job.lacks_files(each) and each.trial not in job.again
         ]
-        judged = [each for each in earlier if each.rungs and job.is_result(each)]
-        on_head = NodeAffinitySchedulingStrategy(self._head, soft=False)
-        self._inbox = _Inbox.options(scheduling_strategy=on_head).remote(
-            self._folder.root, job.rules.goal, judged
-        )
-        self._inbox_check = self._inbox.__ray_ready__.remote()
+        self._inbox = self._open_inbox([a for a in earlier if a.rungs and job.is_result(a)])
         self._slots = RaySlots(job.rules, self._calls, remaining)
 
     @property
@@ -133,16 +129,36 @@ class RayPool:
 
     def close(self) -> None:
         """End the slots, and delete the job's files from the nodes that answer."""
+        folders = [(node, node.config.node_folder) for node in self._nodes.values() if node.config]
+        # A slot that is still there saves the start of a worker.
+        actors = {node.id: self._slots.take_idle(node) for node, _ in folders}
         self._slots.close()
-        nodes = self._nodes.values()
-        if calls := [_on(n, _remove, n.config.node_folder) for n in nodes if n.config]:
+        calls = [
+            actor.remove_files.remote(folder)
+            if (actor := actors[node.id])
+            else _on(node, _remove, folder)
+            for node, folder in folders
+        ]
+        if calls:
             ray.wait(calls, num_returns=len(calls), timeout=_REMOVAL_SECONDS)
+        for actor in filter(None, actors.values()):
+            ray.kill(actor)
+
+    def _open_inbox(self, judged: list[Attempt]) -> Any:
+        """An actor costs a process. Only other nodes need one, and ASHA, whose judge all share."""
+        arguments = (self._folder.root, self._job.rules.goal, judged)
+        if self._is_embedded and not self._job.rules.asha:
+            return Inbox(*arguments)
+        on_head = NodeAffinitySchedulingStrategy(self._head, soft=False)
+        actor = _Inbox.options(scheduling_strategy=on_head).remote(*arguments)
+        self._inbox_check = actor.ready.remote()
+        return actor
 
     def _check_inbox(self) -> None:
         """No result can come home without it, so its death must restart the scheduler."""
-        if ray.wait([self._inbox_check], timeout=0)[0]:
+        if self._inbox_check and ray.wait([self._inbox_check], timeout=0)[0]:
             ray.get(self._inbox_check)
-            self._inbox_check = self._inbox.__ray_ready__.remote()
+            self._inbox_check = self._inbox.ready.remote()
 
     def _set_up(self, node: RayNode) -> None:
         node.retry_at = None

@@ -154,6 +154,11 @@ class RaySlots:
             if reason and use.node is node:
                 yield self.cancel(trial, reason)
 
+    def take_idle(self, node: RayNode) -> Any:
+        """The actor of one of the node's idle slots, or None. The caller must end it."""
+        idle = self._idle[node.id]
+        return idle.pop().actor if idle else None
+
     def close(self) -> None:
         self._close_idle(lambda *_: True)
         self._stop_asking_for_nodes()

@@ -17,6 +17,7 @@ import psutil
 
 from mltasks.engine.entries import Row, from_row, to_row
 from mltasks.engine.folder import INPUTS, SweepFolder
+from mltasks.engine.inbox import Inbox
 from mltasks.engine.transfer import Chunk, batches, file_chunks, folder_chunks, size_of, store
 from mltasks.engine.worker.downloads import Download, fetch_stored
 from mltasks.engine.worker.listing import FileListing, listing_of
@@ -35,7 +36,7 @@ def attempt_name(attempt: Attempt) -> str:
 class NodeFolder:
     job: str
     node: str
-    inbox: Any  # The head's Inbox actor.
+    inbox: Any  # The head's Inbox actor, or an Inbox where the head is the only node.
     archive: str  # Names the plan's files there.
     downloads: Sequence[Download]
     slots: int
@@ -78,6 +79,13 @@ class NodeFolder:
     def _listing(self, step: str | None) -> Path:
         return self.root / "listings" / (f"step-{step}" if step else "project")
 
+    def ask_inbox(self, method: str, *arguments: object) -> Any:
+        if isinstance(self.inbox, Inbox):
+            return getattr(self.inbox, method)(*arguments)
+        import ray  # Late, since `rayrig try` has none.
+
+        return ray.get(getattr(self.inbox, method).remote(*arguments))
+
     def set_up(self) -> None:
         """Fetch the plan's files, unless this node has them."""
         for folder in (self.cache, self._attempts):
@@ -95,7 +103,7 @@ class NodeFolder:
         with self._lock(step):
             if self._listing(step).exists():
                 return 0
-            _get(self.inbox.pack.remote(step))
+            self.ask_inbox("pack", step)
             self._unpack(step, self.files)
             self._list(step)
         return size_of(self.files / _prefix(step))
@@ -179,7 +187,7 @@ class NodeFolder:
     def _upload(self, attempt: Attempt, chunks: Iterable[Chunk]) -> None:
         for batch in batches(chunks):
             # While the head's disk is full, a result is worth waiting for.
-            while batch := batch[_get(self.inbox.write.remote(batch, attempt_name(attempt))) :]:
+            while batch := batch[self.ask_inbox("write", batch, attempt_name(attempt)) :]:
                 time.sleep(1)
 
     def _unpack(self, step: str | None, files: Path) -> None:
@@ -197,17 +205,11 @@ class NodeFolder:
 
     def _download(self, name: Path, target: Path) -> None:
         offset = 0
-        while chunk := _get(self.inbox.read.remote(str(name), offset)):
+        while chunk := self.ask_inbox("read", str(name), offset):
             store(target.parent, Chunk(target.name, offset, chunk.data, chunk.last), target.name)
             if chunk.last:
                 return
             offset += len(chunk.data)
-
-
-def _get(call: Any) -> Any:
-    import ray  # Late, since `rayrig try` has none.
-
-    return ray.get(call)
 
 
 def _prefix(step: str | None) -> str:

@@ -9,8 +9,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import ray
-
 from mltasks.engine.worker.environment import Build
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.record import Attempt
@@ -44,7 +42,7 @@ def set_up_node(node_folder: NodeFolder, python: str | None, build: Build | None
     command = [own_python or python or sys.executable, "-c", _LIST_PACKAGES]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as lister:
         # The head's start is no part of the transfer.
-        ray.get(node_folder.inbox.__ray_ready__.remote())
+        node_folder.ask_inbox("ready")
         began = time.time()
         node_folder.set_up()
         transfer = (began, time.time())

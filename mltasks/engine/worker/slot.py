@@ -10,6 +10,7 @@ from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.transfer import size_of
 from mltasks.engine.worker.listing import walk
 from mltasks.engine.worker.masking import Mask
+from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.outputs import copy_outputs, take_outputs
 from mltasks.engine.worker.runner.accounting import adopt_orphans
 from mltasks.engine.worker.slot_config import SlotConfig
@@ -36,6 +37,10 @@ class SlotActor:
         for attempt in journaled:
             self._node_folder.forget(attempt)
         return self._slot.run(assignment), time.time()
+
+    def remove_files(self, node_folder: NodeFolder) -> None:
+        """At the job's end."""
+        node_folder.remove()
 
 
 class Slot:

@@ -5,9 +5,8 @@ import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import ray
 
 from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.worker.masking import Mask
@@ -47,7 +46,7 @@ class Training:
             memory=trial.needs.memory,
             slots=self._node_folder.slots,
             holds_cores=assignment.resources.cpus > 0,
-            passes=lambda rung, point: ray.get(self._node_folder.inbox.passes.remote(rung, point)),
+            passes=partial(self._node_folder.ask_inbox, "passes"),
             save_checkpoint=lambda: self._save_checkpoint(attempt),
             # A Ray program's runner ends with it, so what its import writes is its output.
             keep_import=(lambda: None) if worker_usage else workdir.keep_import,
