@@ -52,6 +52,7 @@ class Scheduler:
         self._steps = ReadySteps(folder, job, latest)
         pool.open(job, latest, self._dispatcher)
         self._unwritten: list[JournalEntry] = []
+        self._has_moved_files = False  # Since the last commit.
         self._notified: set[str] = set()
         self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
         self._idle_seconds = self._crowded_seconds = 0.0
@@ -218,7 +219,7 @@ class Scheduler:
             (incoming / "log.txt").touch()
             home.parent.mkdir(exist_ok=True)
             incoming.rename(home)
-            sync(home.parent)
+            self._has_moved_files = True
         else:
             home.mkdir(parents=True)
             (home / "log.txt").touch()
@@ -242,8 +243,12 @@ class Scheduler:
             self._unwritten.append(Notice(now, message))
 
     def _commit(self) -> None:
-        self._when_there_is_room(lambda: self._journal.write(*self._unwritten))
+        if self._has_moved_files:
+            self._when_there_is_room(lambda: sync(self._folder.root / "trials"))
+        if self._unwritten:
+            self._when_there_is_room(lambda: self._journal.write(*self._unwritten))
         self._unwritten.clear()
+        self._has_moved_files = False
 
     def _when_there_is_room(self, write: Callable[[], None]) -> None:
         """While the disk is full, results wait here and on their nodes."""
