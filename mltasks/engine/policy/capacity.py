@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
 
+# Ends an attempt whose slot holds the cores that the trial's own Ray tasks would wait for.
+JOINED_RAY = "it has joined the Ray cluster, and is started again without holding cores"
+
 _ROUNDING = 1e-6
 _PARTS = 10_000  # Ray counts a core or a GPU in so many parts.
 

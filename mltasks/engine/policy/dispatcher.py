@@ -7,13 +7,10 @@ from dataclasses import replace
 
 from mltasks.engine.job import Job
 from mltasks.engine.policy.backlog import Backlog
-from mltasks.engine.policy.capacity import Assignment, Capacity, resources_of
+from mltasks.engine.policy.capacity import JOINED_RAY, Assignment, Capacity, resources_of
 from mltasks.engine.policy.node_health import NodeHealth
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
-
-# Ends an attempt whose slot holds the cores that the trial's own Ray tasks would wait for.
-JOINED_RAY = "it has joined the Ray cluster, and is started again without holding cores"
 
 
 def _numbers(job: Job, latest: Mapping[str, Attempt]) -> dict[str, int]:

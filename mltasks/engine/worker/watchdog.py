@@ -1,18 +1,20 @@
 """Watches one attempt while the runner works on it."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable
 
 import psutil
 
 from mltasks.engine.policy.asha import rung_of
-from mltasks.engine.policy.dispatcher import JOINED_RAY
+from mltasks.engine.policy.capacity import JOINED_RAY
 from mltasks.engine.worker.process import RunnerProcess
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.engine.worker.runner.command import describe_exit
 
 _LOOK_SECONDS = 0.25
+_RAY_LOOK_SECONDS = 1  # Joining Ray takes about as long, and finding that out is dear.
 _IMPORT_SECONDS = 120  # Granted before the timeout starts to count.
 _SCARCE = 0.08  # Of the node's memory. At 0.05 Ray starts ending workers of its own choice.
 _MIB = 2**20
@@ -40,6 +42,7 @@ class Watchdog:
         self._importing = runner.trials == 0
         self._keep_import, self._is_disturbed = keep_import, is_disturbed
         self._clock = time.monotonic()
+        self._look_for_ray_at = self._clock + _RAY_LOOK_SECONDS
         self.started = time.time()
         self.finished: float | None = None  # When the trainer returned.
         self.obstacle: str | None = None  # Why the import cannot serve another trial.
@@ -92,8 +95,10 @@ class Watchdog:
             return _crash(status)
         if self._is_disturbed():
             return _failure("a file that it shares with other trials was written to")
-        if self._holds_cores and self._runner.has_joined_ray():
-            return _failure(JOINED_RAY) | {"ending": "lost"}
+        if self._holds_cores and time.monotonic() > self._look_for_ray_at:
+            self._look_for_ray_at = time.monotonic() + _RAY_LOOK_SECONDS
+            if self._runner.has_joined_ray():
+                return _failure(JOINED_RAY) | {"ending": "lost"}
         grace = _IMPORT_SECONDS if self._importing else 0
         if self._timeout and time.monotonic() - self._clock > self._timeout + grace:
             return _failure(
@@ -106,14 +111,18 @@ class Watchdog:
                 f"out of memory: it used {used // _MIB} MiB of the {self._memory // _MIB} MiB "
                 "that its row reserves. Raise the row's memory."
             )
-        node = psutil.virtual_memory()
-        greedy = not self._memory and used > node.total / self._slots
-        if greedy and node.available < node.total * _SCARCE:
+        greedy = not self._memory and used > _node_memory() / self._slots
+        if greedy and psutil.virtual_memory().available < _node_memory() * _SCARCE:
             return _failure(
                 f"out of memory: it held {used // _MIB} MiB when the node ran short. "
                 "Lower --slots, or reserve memory for it in a memory column."
             )
         return None
+
+
+@functools.cache
+def _node_memory() -> int:
+    return psutil.virtual_memory().total
 
 
 def _next_time(began: float) -> float:

@@ -9,7 +9,7 @@ from mltasks.engine import scheduler
 from mltasks.engine.entries import Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.policy.dispatcher import JOINED_RAY
+from mltasks.engine.policy.capacity import JOINED_RAY
 from mltasks.engine.pool import Joined, Left, Postponed, Recovered, Released, Started
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt
