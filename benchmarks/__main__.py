@@ -5,6 +5,7 @@ import sys
 
 NAMES = (
     "engine",
+    "start",
     "try_trial",
     "images",
     "sheets",
