@@ -1,8 +1,8 @@
 """Start a sweep or a flow in a run folder, which may already hold earlier work."""
 
 import logging
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -155,6 +155,7 @@ def launch(
                 history.keep_released_inputs()
                 move_in(job.bundle)
             _record(job, history, journal, is_complete=backend is None)
+            stack.enter_context(_stopped_if_interrupted(job, folder))
             _start(job, links, backend, journal)
             detach = detach or backend is None
         if detach:
@@ -193,6 +194,17 @@ def _record(job: Job, history: RunHistory | None, journal: Journal, *, is_comple
     journal.write(*(history.entries() if history else ()), job, job_state)
     if history:
         drop_inputs(folder, but={job.bundle, *history.versions_in_use(job.plan)})
+
+
+@contextmanager
+def _stopped_if_interrupted(job: Job, folder: SweepFolder) -> Iterator[None]:
+    """For a Ctrl-C that comes when a local job has started, but is not followed yet."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if job.inventory is None:
+            folder.stop_request.touch()
+        raise
 
 
 def _start(job: Job, links: Mapping[str, str], backend: Backend | None, journal: Journal) -> None:
