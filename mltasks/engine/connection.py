@@ -11,7 +11,7 @@ from pathlib import Path
 from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from mltasks.engine.ray_private import embedded_options
+from mltasks.engine.ray_private import local_node
 from rayrig_common.scratch import scratch_folder
 
 EMBEDDED_NODE = "local"
@@ -39,13 +39,9 @@ def embedded_ray(folder: SweepFolder) -> Iterator[None]:
         import ray
 
         try:
-            with ray.init(
-                address="local",
-                include_dashboard=False,
-                log_to_driver=False,
-                logging_level=logging.WARNING,
-                object_store_memory=_OBJECT_STORE_BYTES,
-                **embedded_options(EMBEDDED_NODE, home),
+            with (
+                local_node(EMBEDDED_NODE, home, _OBJECT_STORE_BYTES) as address,
+                ray.init(address, log_to_driver=False, logging_level=logging.WARNING),
             ):
                 yield
         finally:

@@ -2,16 +2,92 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterable
+import socket
+import sys
+import threading
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+_DRIVER_LOG = "python-core-driver-"
+_DRIVER_POLL_SECONDS = 0.2
+_NO_PORT = -1  # As the dashboard's agent says where Ray is installed without its extras.
+_LOCAL_CONFIG = {
+    # The raylet calls its object store before that listens, and would then sleep for a second.
+    "raylet_client_connect_timeout_milliseconds": 10,
+    "raylet_client_num_connect_attempts": 1000,
+    "enable_metrics_collection": False,
+    "enable_pipe_based_agent_to_parent_health_check": True,  # Their input ends with the raylet.
+}
 
-def embedded_options(node_name: str, temp_dir: Path) -> dict[str, Any]:
-    """For `ray.init`."""
-    return {"_node_name": node_name, "_temp_dir": str(temp_dir)}
+
+@contextlib.contextmanager
+def local_node(name: str, temp_dir: Path, object_store_bytes: int) -> Iterator[str]:
+    """Run a Ray of one node, and give its address.
+
+    Even with `include_dashboard=False`, `ray.init` would start a dashboard, its agent, an
+    autoscaler and a log monitor. Each is a process that imports Ray, and then polls.
+    """
+    # The raylet does not wait for an agent whose port it knows. Should another process take the
+    # port first, the raylet exits, and the supervisor tries again.
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        agent_port = probe.getsockname()[1]
+    node = _head_without_dashboard(
+        node_name=name,
+        temp_dir=str(temp_dir),
+        object_store_memory=object_store_bytes,
+        no_monitor=True,
+        include_log_monitor=False,
+        runtime_env_agent_port=agent_port,
+        _system_config=dict(_LOCAL_CONFIG),
+    )
+    over = threading.Event()
+    logs = threading.Thread(target=_monitor_logs_on_demand, args=(node, over), daemon=True)
+    logs.start()
+    try:
+        yield node.address
+    finally:
+        over.set()
+        logs.join()
+        node.kill_all_processes(check_alive=False, allow_graceful=True)
+
+
+def _head_without_dashboard(**parameters: Any) -> Any:
+    import ray
+    from ray._private import ray_constants, services
+    from ray._private.node import Node
+    from ray._private.parameter import RayParams
+
+    raylet: Any = ray._raylet
+
+    class Head(Node):
+        def start_api_server(self, **_: object) -> None:
+            """Only tell the raylet not to wait for the ports of the dashboard's agent."""
+            for name in ("METRICS_AGENT", "METRICS_EXPORT", "DASHBOARD_AGENT_LISTEN"):
+                port_name = getattr(raylet, f"{name}_PORT_NAME")
+                raylet.persist_port(self._session_dir, self.node_id, port_name, _NO_PORT)
+
+    def interpreter(component: str, *arguments: Any, **options: Any) -> Any:
+        if component == ray_constants.PROCESS_TYPE_DASHBOARD_AGENT:
+            return ["/bin/sh", "-c", "exec cat"]  # A raylet lives only as long as this process.
+        return python(component, *arguments, **options)
+
+    python = services._build_python_executable_command_memory_profileable
+    services._build_python_executable_command_memory_profileable = interpreter
+    # Ray would import all of the dashboard's libraries, only to see whether they are there.
+    sys.modules["ray.dashboard.optional_deps"] = None  # type: ignore[assignment]
+    return Head(RayParams(**parameters), head=True, shutdown_at_exit=False)
+
+
+def _monitor_logs_on_demand(node: Any, over: threading.Event) -> None:
+    """Once a trainer has joined this Ray as a second driver, it needs what its tasks print."""
+    logs = Path(node.get_logs_dir_path())
+    while not over.wait(_DRIVER_POLL_SECONDS):
+        if len(list(logs.glob(f"{_DRIVER_LOG}*.log"))) > 1:
+            node.start_log_monitor()
+            over.wait()  # The kernel kills that process when this thread ends.
 
 
 def draining_nodes() -> Collection[str]:
@@ -29,6 +105,6 @@ def has_driver(processes: Iterable[psutil.Process]) -> bool:
     logs = os.path.realpath(worker._global_node.get_logs_dir_path())
     for process in processes:
         with contextlib.suppress(psutil.Error):
-            if any(f.path.startswith(f"{logs}/python-core-driver-") for f in process.open_files()):
+            if any(f.path.startswith(f"{logs}/{_DRIVER_LOG}") for f in process.open_files()):
                 return True
     return False

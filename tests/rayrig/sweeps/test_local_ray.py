@@ -1,0 +1,66 @@
+"""The Ray that a sweep without `-i` starts for itself."""
+
+import re
+
+import pytest
+
+import rayrig
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
+from mltasks.engine.supervisor import wait_until_gone
+from rayrig.backends.local import LocalBackend
+from tests.lab.nodes import wait_until
+from tests.sweeping import Project, is_running
+
+pytestmark = pytest.mark.ray
+
+LISTS_RAY = """
+    import psutil
+
+    def train(params):
+        raylet = next(each for each in psutil.Process().parents() if each.name() == "raylet")
+        for process in raylet.parent().children(recursive=True):
+            print(process.pid, *process.cmdline()[:3])
+        return {"score": 1}
+"""
+PRINTS_IN_A_TASK = """
+    import pathlib, time
+    import ray
+
+    def train(params):
+        ray.init()
+        ray.get(ray.remote(lambda: print("from a task")).remote())
+        while "from a task" not in pathlib.Path("/proc/self/fd/1").read_text():
+            time.sleep(0.05)
+        return {"score": 1}
+"""
+
+
+def test_it_has_no_idle_helpers_and_ends_with_the_command(tmp_path):
+    project = Project(tmp_path, LISTS_RAY, [{"x": 1}])
+    project.sweep()
+    listed = project.log(*project.results())
+    assert "gcs_server" in listed
+    assert not re.search(r"dashboard/|DashboardAgent|monitor\.py", listed)
+    wait_until(lambda: not any(is_running(line.split()[0]) for line in listed.splitlines()))
+
+
+def test_what_a_trainers_own_task_prints_is_in_the_log(tmp_path):
+    project = Project(tmp_path, PRINTS_IN_A_TASK, [{"x": 1, "alone": "yes"}], "--timeout", 120)
+    project.sweep()
+    assert "from a task" in project.log(*project.results())
+
+
+def test_ctrl_c_before_the_sweep_is_followed_stops_it(tmp_path, monkeypatch):
+    def interrupted(*arguments):
+        start(*arguments)
+        raise KeyboardInterrupt
+
+    start = LocalBackend.start
+    monkeypatch.setattr(LocalBackend, "start", interrupted)
+    project = Project(tmp_path, "import time\ndef train(params): time.sleep(60)", [{"x": 1}])
+    with pytest.raises(KeyboardInterrupt):
+        rayrig.sweep(project.grid, trainer=f"{project.code}/train.py:train", out=project.out)
+    wait_until_gone(folder := SweepFolder(project.out))
+    with Journal(folder) as journal:
+        assert journal.job_state().ending == "stopped"
