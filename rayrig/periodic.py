@@ -13,18 +13,25 @@ _BUSY_SHARE = 0.03  # The most of one core that a task may use, since trials may
 
 
 @contextmanager
-def every(seconds: float, task: Callable[[], None], *, at_once: bool = False) -> Iterator[None]:
-    """Errors are only logged, so call the task once more after the block to see them."""
+def every(
+    seconds: float,
+    task: Callable[[], None],
+    *,
+    at_once: bool = False,
+    prepare: Callable[[], None] = lambda: None,
+) -> Iterator[None]:
+    """Errors are only logged, so call the task once more after the block to see them.
+
+    The thread first calls `prepare`, whose time does not lengthen the pauses.
+    """
     over = threading.Event()
 
     def repeat() -> None:
+        _try(prepare)
         pause = 0 if at_once else seconds
         while not over.wait(pause):
             started = _cpu_seconds()
-            try:
-                task()
-            except Exception:
-                _log.debug("A periodic update failed", exc_info=True)
+            _try(task)
             pause = max(seconds, (_cpu_seconds() - started) / _BUSY_SHARE)
 
     thread = threading.Thread(target=repeat, daemon=True)
@@ -34,6 +41,13 @@ def every(seconds: float, task: Callable[[], None], *, at_once: bool = False) ->
     finally:
         over.set()
         thread.join()
+
+
+def _try(task: Callable[[], None]) -> None:
+    try:
+        task()
+    except Exception:
+        _log.debug("A periodic update failed", exc_info=True)
 
 
 def _cpu_seconds() -> float:

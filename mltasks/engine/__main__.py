@@ -3,6 +3,7 @@
 A function marked `@action` here can be called on any backend, by `Backend.control` or `.stream`.
 """
 
+import gc
 import json
 import sys
 import time
@@ -113,3 +114,4 @@ def status(folder: SweepFolder) -> None:
 if __name__ == "__main__":
     name, path, *arguments = sys.argv[1:]
     _ACTIONS[name](SweepFolder(Path(path).absolute()), *arguments)
+    gc.freeze()  # Or the exit collects every module's objects, while the launcher waits.

@@ -1,5 +1,6 @@
 """The `rayrig` command."""
 
+import gc
 import importlib
 import logging
 import sys
@@ -58,3 +59,5 @@ def main() -> None:
     except RayrigError as error:
         output.error(str(error))
         sys.exit(error.exit_status)
+    finally:
+        gc.freeze()  # Or the exit spends a tenth of a second on collecting every module's objects.

@@ -17,7 +17,7 @@ from mltasks.record import Attempt, Record
 from rayrig.backends import open_backend
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.periodic import every
-from rayrig.sweeps.outputs import results_refresher, write_outputs
+from rayrig.sweeps.outputs import import_writers, results_refresher, write_outputs
 from rayrig.sweeps.progress import OnProgress, Progress
 from rayrig.sweeps.run_folder import (
     FolderBusyError,
@@ -71,7 +71,7 @@ def follow_to_end(
     follow = partial(disk.when_there_is_room, partial(backend.follow, job, journal, on_news))
     try:
         with (
-            every(pause, results_refresher(folder)),
+            every(pause, results_refresher(folder), prepare=import_writers),
             every(_TRACE_SECONDS, partial(backend.collect_traces, job, folder, None)),
         ):
             try:

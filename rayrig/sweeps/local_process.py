@@ -1,5 +1,6 @@
 """The detached process of a sweep on this machine: the supervisor, with the monitors around it."""
 
+import gc
 import sys
 import time
 from pathlib import Path
@@ -28,3 +29,4 @@ def main(folder: SweepFolder) -> None:
 
 if __name__ == "__main__":
     main(SweepFolder(Path(sys.argv[1])))
+    gc.freeze()  # Or the exit collects every module's objects, while the launcher waits.

@@ -1,5 +1,6 @@
 """The views of the journal in a run folder: results, workbook, report and TensorBoard's logs."""
 
+import importlib
 import logging
 from collections.abc import Callable, Sequence
 
@@ -10,6 +11,8 @@ from rayrig.flows.outputs import write_flow_outputs, write_table
 from rayrig.flows.table import read_steps
 
 _log = logging.getLogger(__name__)
+
+_WRITERS = ("mltasks.results.superseded", "rayrig.report", "openpyxl")
 
 
 def write_outputs(folder: SweepFolder) -> Record:
@@ -28,6 +31,12 @@ def write_outputs(folder: SweepFolder) -> Record:
     write_report(folder.root, record)
     _write_curves(folder, record)
     return record
+
+
+def import_writers() -> None:
+    """They take longer to import than a small sweep's outputs take to write."""
+    for name in _WRITERS:
+        importlib.import_module(name)
 
 
 def results_refresher(folder: SweepFolder) -> Callable[[], None]:
