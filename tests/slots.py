@@ -3,7 +3,6 @@
 import itertools
 import multiprocessing
 import os
-import tarfile
 import textwrap
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
@@ -16,14 +15,25 @@ from mltasks.engine.policy.capacity import Allocation, Assignment, Resources
 from mltasks.engine.worker.node_folder import NodeFolder, attempt_name
 from mltasks.engine.worker.slot import Slot
 from mltasks.engine.worker.slot_config import SlotConfig
-from mltasks.plan import Needs, Trainer, Trial
+from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.record import Attempt
+from rayrig.sweeps.packing import pack_parts
+from rayrig_common.file_cache import FileCache
 
 FUNCTION = Trainer("function", ("train.py", "train"))
 
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["mltasks.engine.worker.slot"])
 _slot = None
+
+
+def shipped(project, head, cache=None):
+    """Put the parts of all that is in a folder into the head's."""
+    found = filter(Path.is_file, sorted(project.rglob("*")))
+    files = {str(file.relative_to(project)): str(file) for file in found}
+    plan = Plan(Source("grid.csv", None, 1), FUNCTION, [], files)
+    head.parts.mkdir(parents=True, exist_ok=True)
+    return pack_parts(plan, head.parts, cache or FileCache(head.root.with_name("launcher")))
 
 
 class Node:
@@ -33,15 +43,13 @@ class Node:
         self, folder, files, *, slots=1, trainer=FUNCTION, python=None, paths=(), env=(), **rules
     ):
         self._head, self._prefix = SweepFolder(folder / "head"), folder / "node"
-        project, bundle = folder / "project", self._head.archive("b")
+        project = folder / "project"
         for name, content in files.items():
             (project / name).parent.mkdir(parents=True, exist_ok=True)
             text = isinstance(content, str)
             (project / name).write_bytes(textwrap.dedent(content).encode() if text else content)
-        bundle.parent.mkdir(parents=True)
-        with tarfile.open(bundle, "w") as archive:
-            archive.add(project, ".", filter=_of_one_age)
-        self.node_folder = NodeFolder("job", "node", Inbox(self._head.root, None), "b", (), slots)
+            os.utime(project / name, (10**9, 10**9))  # As if it was downloaded as an archive.
+        self.node_folder = NodeFolder("job", "node", Inbox(self._head.root, None), (), slots)
         config = SlotConfig(
             self.node_folder,
             trainer,
@@ -57,7 +65,7 @@ class Node:
         self._processes = [
             ProcessPoolExecutor(1, _PROCESSES, _start, (variables, config)) for _ in range(slots)
         ]
-        self.call(self.node_folder.set_up)
+        self.call(self.node_folder.set_up, shipped(project, self._head))
         self._numbers = itertools.count()
 
     def __enter__(self):
@@ -107,9 +115,3 @@ def _start(variables, config):
 
 def _run(assignment):
     return _slot.run(assignment)
-
-
-def _of_one_age(member):
-    """As in a project that was downloaded as an archive."""
-    member.mtime = 10**9
-    return member

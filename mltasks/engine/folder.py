@@ -23,8 +23,16 @@ class SweepFolder:
         return self.root / "trials" / trial
 
     def archive(self, name: str) -> Path:
-        """The project, as it was at a launch."""
+        """The project's code and small files, as they were at a launch."""
         return self.root / "input" / f"files-{name}.tar"
+
+    def shipment(self, name: str) -> Path:
+        """Lists the parts that make up all of the project at that launch."""
+        return self.archive(name).with_suffix(".json")
+
+    @property
+    def parts(self) -> Path:
+        return self.root / "input" / "by-hash"
 
     def lock(self, name: str) -> Path:
         """A folder that lists the exact packages of the trials' own environment."""

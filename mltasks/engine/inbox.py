@@ -14,6 +14,7 @@ from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.goal import Goal
 from mltasks.plan import Value
 from mltasks.record import Attempt
+from rayrig_common.file_cache import mark_damaged
 from rayrig_common.files import atomic_write
 
 
@@ -39,6 +40,10 @@ class Inbox:
     def read(self, name: str, offset: int) -> Chunk | None:
         path = self._root / name
         return next(file_chunks(path, name, offset)) if path.exists() else None
+
+    def mark_damaged(self, name: str) -> None:
+        """So that the next launch sends it again."""
+        mark_damaged(self._root / name)
 
     def pack(self, step: str) -> None:
         """Have a finished step's outputs in one file, which is quicker to `read` than many."""

@@ -7,6 +7,7 @@ from typing import Literal, TypeGuard
 from mltasks.goal import Goal
 from mltasks.plan import Plan, Step, Trainer, Trial
 from mltasks.record import Attempt, is_asked_for
+from rayrig_common.file_cache import DEFAULT_MEGABYTES
 
 Order = Literal["longest", "waves"]
 
@@ -66,6 +67,8 @@ class Job:
     environment: Environment | None = None  # For the user's code; `python` is then the built-in's.
     import_paths: tuple[str, ...] = ()  # The shipped folders that hold the project's packages.
     private: str | None = None  # For its secrets, a folder on the launcher's machine.
+    cache: str | None = None  # The nodes' cache of files, if it is not in their prefix.
+    cache_megabytes: int = DEFAULT_MEGABYTES
 
     def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
         """Whether a trial's latest attempt settles it."""

@@ -18,6 +18,7 @@ from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
 from mltasks.engine.ray_private import draining_nodes
 from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock
+from mltasks.engine.shipment import shipment_in
 from mltasks.engine.worker.downloads import downloads_of
 from mltasks.engine.worker.environment import Build
 from mltasks.engine.worker.node_folder import NodeFolder
@@ -53,6 +54,7 @@ class RayPool:
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
         self._job, self._remaining = job, remaining
         self._build = job.environment and Build.on_this_head(job.environment)
+        self._shipment = shipment_in(self._folder, job.bundle)
         links = read_links(job, self._folder)
         self._downloads, self._variables = downloads_of(job.plan, links), variables_in(links)
         planned = {trial.id for trial in job.plan.trials}
@@ -164,9 +166,15 @@ class RayPool:
         node.retry_at = None
         job, machine = self._job, node.machine
         folder = NodeFolder(
-            job.id, machine.name, self._inbox, job.bundle, self._downloads, machine.slots
+            job.id,
+            machine.name,
+            self._inbox,
+            self._downloads,
+            machine.slots,
+            cache_folder=job.cache,
+            cache_megabytes=job.cache_megabytes,
         )
-        call = _on(node, _set_up_node, folder, job.python, self._build)
+        call = _on(node, _set_up_node, folder, self._shipment, job.python, self._build)
         self._calls[call] = partial(self._was_set_up, node, folder)
 
     def _was_set_up(self, node: RayNode, folder: NodeFolder, call: Any) -> Iterator[Event]:

@@ -1,7 +1,6 @@
 """Split files into small chunks, and join them again. A file appears whole or not at all."""
 
 import os
-import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -74,10 +73,3 @@ def store(root: Path, chunk: Chunk, writer: str = "") -> None:
         if chunk.executable:
             partial.chmod(partial.stat().st_mode | stat.S_IXUSR)
         partial.replace(target)
-
-
-def link_or_copy(source: str, target: str) -> None:
-    try:
-        os.link(source, target)
-    except OSError:  # Not every disk has hard links.
-        shutil.copy(source, target)

@@ -40,13 +40,17 @@ def run(api: JobsApi, script: str, *arguments: str, environment: Environment | N
         return log.partition(f"\n{_OUTPUT}\n")[2]
 
 
-def unpack(api: JobsApi, archive: IO[bytes], folder: str) -> None:
-    """Make a new folder on the head from a tar file of any size, in parts that Ray accepts."""
-    part, script = archive.read(PART_BYTES), 'mkdir -p "${1%/*}"; mkdir -m 700 "$1"\n'
+def unpack(api: JobsApi, archive: IO[bytes], folder: str, then: str = "") -> None:
+    """Unpack a tar file of any size on the head, in parts that Ray accepts; `then` run a script.
+
+    The folder is made if it is missing, and the script runs in it.
+    """
+    part = archive.read(PART_BYTES)
+    script = 'mkdir -p "${1%/*}"; [ -O "$1" ] || mkdir -m 700 "$1"\n'
     while part:
         package, part = api.upload("part", part), archive.read(PART_BYTES)
         script += 'cat part >>"$1/.tar"; rm part\n'  # Ray would keep it, and it may hold secrets.
-        script += "" if part else 'cd "$1"; tar -xmf .tar; rm .tar'
+        script += "" if part else f'cd "$1"; tar -xmf .tar; rm .tar\n{then}'
         run(api, script, folder, environment={"working_dir": package})
         script = ""
 

@@ -3,6 +3,8 @@
 import sys
 import time
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 from platformdirs import user_cache_path
@@ -16,8 +18,14 @@ from rayrig.backends.base import Backend, OnRows
 from rayrig.backends.environment import with_local_python
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.shell import output_of, run_python, streaming
+from rayrig_common.file_cache import CACHE_IN_PREFIX
 
 _POLL_SECONDS = 0.1
+
+
+def own_cache() -> Path:
+    """This machine's cache of files, both as a launcher and as a node."""
+    return user_cache_path("rayrig") / CACHE_IN_PREFIX
 
 
 class LocalBackend(Backend):
@@ -42,7 +50,7 @@ class LocalBackend(Backend):
         return str(user_cache_path("rayrig") / "environments")
 
     def adapt(self, job: Job) -> Job:
-        return with_local_python(job)
+        return replace(with_local_python(job), cache=str(own_cache()))
 
     def start(self, job: Job, journal: Journal) -> None:
         self.restart(job, journal.folder)

@@ -3,7 +3,7 @@
 import logging
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -23,20 +23,25 @@ from provision.ray_jobs.preflight import RayFacts, examine
 from provision.ssh.failures import last_lines
 from rayrig.backends.base import Backend, JobGoneError, on_clock
 from rayrig.backends.remote_folder import (
+    CLAIM,
+    Package,
     RemoteSweep,
+    cache_function,
     control_script,
     listing_command,
-    pack,
+    missing_in,
     parse_listing,
 )
 from rayrig.formatting import listed
-from rayrig_common.errors import InputError
+from rayrig_common.errors import InputError, RayrigError
+from rayrig_common.file_cache import CACHE_IN_PREFIX
 
 _log = logging.getLogger(__name__)
 
 _ENGINE = ("msgspec", "numpy", "psutil")
 _BUILTIN_TRAINER = ("tensorflow", "keras", "gensim", "pandas")
 _INSTALL_SECONDS = 1800
+_UNASKED_BYTES = 4 << 20  # Sending so much is quicker than a job that asks the head what it has.
 
 # Each script gets the sweep's folder on the head first. That disk may forbid executing files.
 _RUN = """cd "$1"; python -P sampler.py "$logs/$2.samples" &
@@ -50,8 +55,9 @@ _CONTROL = """cd "$1"; shift
 export PYTHONPATH="$PWD/code${PYTHONPATH:+:$PYTHONPATH}"
 exec python -P -m mltasks.engine.hosted "$1" "$PWD" "$2"
 """
+_ASK = 'exec <question; mkdir -p "${1%/*}"; mkdir -m 700 "$1"; cd "$1"; ' + CLAIM
 _RUN_PYTHON = """trap 'rm -rf "$1"' EXIT; cd "$1"; python -I main.py"""
-_REMOVE = 'rm -rf "$1" "$logs/$2.samples" "$logs/$2"-*.stream'
+_REMOVE = 'rm -rf "$1" "$logs/$2.samples" "$logs/$2"-*.stream; file_cache trim'
 
 
 class RayJobsBackend(Backend):
@@ -106,15 +112,21 @@ class RayJobsBackend(Backend):
             except NodeError as error:
                 raise InputError(f"{error}\nPut these packages in the cluster's image.") from None
         elastic = facts.autoscales and job.rules.nodes is None
-        return on_clock(replace(job, elastic=elastic), facts.clock_ahead)
+        return on_clock(replace(job, elastic=elastic, cache=self._cache), facts.clock_ahead)
 
     def start(self, job: Job, journal: Journal) -> None:
         home, name = self._home(job.id), _name(job.id)
         control = control_script(home, ["python"], keep_python_path=True)
+        package = Package(job, journal, {"control": control, "sampler.py": SAMPLER.read_text()})
+        keep = self._cache_function(job) + package.keep
         with tempfile.TemporaryFile(dir=journal.folder.private) as archive:
-            pack(job, journal, {"control": control, "sampler.py": SAMPLER.read_text()}, archive)
-            archive.seek(0)
-            remote_commands.unpack(self._api, archive, home)
+            try:
+                package.write(archive, self._missing(job, package))
+                archive.seek(0)
+                remote_commands.unpack(self._api, archive, home, then=keep)
+            except (RayrigError, OSError):
+                self.release(job, journal.folder)
+                raise
         environment = {**_with_pip(self._packages(job)), "env_vars": {"RAYRIG_PREFIX": home}}
         self._api.submit(name, remote_commands.entrypoint(_RUN, home, name), environment)
 
@@ -145,11 +157,28 @@ class RayJobsBackend(Backend):
 
     def release(self, job: Job, folder: SweepFolder) -> None:
         with suppress(NodeError):
-            remote_commands.run(self._api, _REMOVE, self._home(job.id), _name(job.id))
+            script = self._cache_function(job) + _REMOVE
+            remote_commands.run(self._api, script, self._home(job.id), _name(job.id))
 
     def remote_sweeps(self) -> list[RemoteSweep]:
         command = listing_command(self._home(""), ["python"])
         return parse_listing(remote_commands.run(self._api, *command))
+
+    def _missing(self, job: Job, package: Package) -> Collection[str]:
+        if sum(package.sizes.values()) <= _UNASKED_BYTES:
+            return package.sizes
+        script = self._cache_function(job) + _ASK
+        question = {"working_dir": self._api.upload("question", package.question)}
+        answer = remote_commands.run(self._api, script, self._home(job.id), environment=question)
+        missing = missing_in(answer.splitlines())
+        return package.sizes if missing is None else missing
+
+    def _cache_function(self, job: Job) -> str:
+        return cache_function(["python"], self._cache, job)
+
+    @property
+    def _cache(self) -> str:
+        return f"{self._address.folder.rstrip('/')}/rayrig.{CACHE_IN_PREFIX}"
 
     @cached_property
     def _facts(self) -> RayFacts:

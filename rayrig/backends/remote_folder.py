@@ -1,10 +1,11 @@
 """A sweep's folder on a backend: what is sent to make it, its `control` script, and its listing."""
 
+import hashlib
 import io
 import json
 import shlex
 import tarfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -16,8 +17,22 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import launchers_links
+from mltasks.engine.shipment import (
+    END_OF_TAR,
+    DamagedError,
+    checked_pieces,
+    shipment_in,
+    tar_header,
+    tar_member,
+    tar_padding,
+)
 from mltasks.engine.steps.resume import inherited
+from rayrig_common import file_cache
+from rayrig_common.errors import RayrigError
 from rayrig_common.scratch import scratch_folder
+
+_THERE = SweepFolder(Path())
+CLAIM = f"file_cache claim {_THERE.parts}"  # In the folder. It needs `cache_function`.
 
 # With no action, as a head's hook calls it after a reboot, it starts the job.
 _CONTROL = """#!/bin/sh
@@ -54,35 +69,96 @@ def control_script(home: str, python: Sequence[str], *, keep_python_path: bool =
     return _CONTROL.format(home=shlex.quote(home), python=shlex.join(python), inherited=more)
 
 
-def pack(job: Job, journal: Journal, scripts: Mapping[str, str], stream: IO[bytes]) -> None:
-    """Write a tar file of the journal, project, links, checkpoints, engine and these scripts."""
-    folder, there = journal.folder, SweepFolder(Path())
-    latest = journal.latest()
-    with (
-        scratch_folder(folder.private) as scratch,
-        tarfile.open(fileobj=stream, mode="w|", dereference=True) as archive,
-    ):
-        archive.add(scratch, str(there.private), recursive=False)
-        journal.copy_to(copy := scratch / "journal")
-        archive.add(copy, str(there.journal))
-        archive.add(folder.archive(job.bundle), str(there.archive(job.bundle)))
-        grid = folder.archive(job.bundle).with_name(Path(job.plan.source.path).name)
-        checkpoints = (folder.checkpoint(trial.id) for trial in job.missing(latest))
-        for file in filter(Path.is_file, (grid, *checkpoints)):
-            archive.add(file, str(file.relative_to(folder.root)))
-        if links := launchers_links(job):
-            archive.add(links, str(there.links))
-        if job.environment:
-            archive.add(folder.lock(job.environment.lock), str(there.lock(job.environment.lock)))
-        for trial in inherited(job, latest):
-            archive.add(folder.trial(trial), str(there.trial(trial)))
-        for package in ENGINE_PACKAGES:
-            for file in package.rglob("*.py"):
-                archive.add(file, f"code/{file.relative_to(package.parent)}")
-        for name, text in scripts.items():
-            member, content = tarfile.TarInfo(name), text.encode()
-            member.size, member.mode = len(content), 0o755
-            archive.addfile(member, io.BytesIO(content))
+def cache_function(python: Sequence[str], cache: str, job: Job) -> str:
+    """Defines `file_cache ACTION [FOLDER]` in the head's shell, given the cache's folder there."""
+    program = [*python, "-I", "-S", "-c", Path(file_cache.__file__).read_text()]
+    return f'file_cache() {{ {shlex.join([*program, cache, str(job.cache_megabytes)])} "$@"; }}\n'
+
+
+class Package:
+    """A job's folder, to be sent to a head whose cache may have some of its parts.
+
+    The head runs `CLAIM` on `question`, unpacks what `write` makes of the answer, and runs `keep`.
+    The engine's code is a part too.
+    """
+
+    def __init__(self, job: Job, journal: Journal, scripts: Mapping[str, str]) -> None:
+        self._job, self._journal, self._scripts = job, journal, scripts
+        self._engine = b"".join([*_engine_members(), END_OF_TAR])
+        self._engine_digest = hashlib.sha256(self._engine).hexdigest()
+        self._sizes = shipment_in(journal.folder, job.bundle).sizes
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """Of all parts, by digest."""
+        return self._sizes | {self._engine_digest: len(self._engine)}
+
+    @property
+    def question(self) -> bytes:
+        return " ".join(f"{digest}:{size}" for digest, size in self.sizes.items()).encode() + b"\n"
+
+    @property
+    def keep(self) -> str:
+        """The script that follows the unpacking, in the folder. It needs `cache_function`."""
+        engine = _THERE.parts / self._engine_digest
+        return f"file_cache keep {_THERE.parts}; tar -xmf {engine}; rm {engine}"
+
+    def write(self, stream: IO[bytes], missing: Collection[str]) -> None:
+        """A tar file of the missing parts, the journal, links, checkpoints and scripts."""
+        job, folder = self._job, self._journal.folder
+        for digest in (each for each in self._sizes if each in missing):
+            self._write_part(digest, stream)
+        if self._engine_digest in missing:
+            stream.write(tar_member(str(_THERE.parts / self._engine_digest), self._engine))
+        latest = self._journal.latest()
+        with (
+            scratch_folder(folder.private) as scratch,
+            tarfile.open(fileobj=stream, mode="w|", dereference=True) as archive,
+        ):
+            archive.add(scratch, str(_THERE.private), recursive=False)
+            self._journal.copy_to(copy := scratch / "journal")
+            archive.add(copy, str(_THERE.journal))
+            grid = folder.archive(job.bundle).with_name(Path(job.plan.source.path).name)
+            checkpoints = (folder.checkpoint(trial.id) for trial in job.missing(latest))
+            for file in filter(Path.is_file, (folder.shipment(job.bundle), grid, *checkpoints)):
+                archive.add(file, str(file.relative_to(folder.root)))
+            if links := launchers_links(job):
+                archive.add(links, str(_THERE.links))
+            if job.environment:
+                lock = job.environment.lock
+                archive.add(folder.lock(lock), str(_THERE.lock(lock)))
+            for trial in inherited(job, latest):
+                archive.add(folder.trial(trial), str(_THERE.trial(trial)))
+            for name, text in self._scripts.items():
+                member, content = tarfile.TarInfo(name), text.encode()
+                member.size, member.mode = len(content), 0o755
+                archive.addfile(member, io.BytesIO(content))
+
+    def _write_part(self, digest: str, stream: IO[bytes]) -> None:
+        """A damaged one ends the tar file halfway, so the head keeps nothing of it."""
+        file, size = self._journal.folder.parts / digest, self._sizes[digest]
+        try:
+            stream.write(tar_header(str(_THERE.parts / digest), size))
+            if file.stat().st_size != size:
+                raise DamagedError(file)
+            stream.writelines(checked_pieces(file, digest))
+        except (DamagedError, FileNotFoundError):
+            raise RayrigError(
+                f"{file} is damaged. Start the sweep from its grid with the same --out, which "
+                "copies that file anew."
+            ) from None
+        stream.write(tar_padding(size))
+
+
+def missing_in(answer: Iterable[str]) -> set[str] | None:
+    """The parts that the head asks for, given the lines that it prints. None if it failed."""
+    return next((set(line.split()[1:]) for line in answer if line.startswith("missing:")), None)
+
+
+def _engine_members() -> Iterator[bytes]:
+    for package in ENGINE_PACKAGES:
+        for file in sorted(package.rglob("*.py")):
+            yield tar_member(f"code/{file.relative_to(package.parent)}", file.read_bytes())
 
 
 def listing_command(start: str, python: Sequence[str]) -> list[str]:

@@ -17,11 +17,24 @@ from provision.errors import NodeError
 from provision.shell import Shell
 from provision.ssh.remote import Remote
 from rayrig.backends.base import Backend, JobGoneError
-from rayrig.backends.remote_folder import RemoteSweep, listing_command, pack, parse_listing
+from rayrig.backends.remote_folder import (
+    CLAIM,
+    Package,
+    RemoteSweep,
+    cache_function,
+    listing_command,
+    missing_in,
+    parse_listing,
+)
 from rayrig_common.errors import RayrigError
+from rayrig_common.file_cache import CACHE_IN_PREFIX
 
 _GONE = 66
 _ENTER = f'[ -e "$1/control" ] && cd "$1" || exit {_GONE}; shift\n'
+# A folder that is left half made would keep its parts from ever leaving the cache.
+_BEGIN = """trap 'rm -rf "$1.part"' EXIT; trap 'exit 1' HUP PIPE TERM
+mkdir -p "${1%/*}"; mkdir -m 700 "$1.part"
+"""
 _RUN_PYTHON = """set -e
 folder=$(mktemp -d); trap 'rm -rf "$folder"' EXIT; cd "$folder"; tar -xmf -; "$@" -I main.py"""
 
@@ -89,17 +102,33 @@ class ShellBackend(Backend):
         return self.prefix / "sweeps" / job_id
 
     def _send(
-        self, job: Job, journal: Journal, scripts: Mapping[str, str], unpack: str, *arguments: str
+        self, job: Job, journal: Journal, scripts: Mapping[str, str], start: str, *arguments: str
     ) -> None:
-        """Pipe the job's folder, as a tar file, into a script that gets the folder's path."""
-        command = ["sh", "-c", unpack, "sh", str(self._home(job.id)), *arguments]
+        """Make the job's folder as `$1.part`, and run a script that renames it to `$1`."""
+        package = Package(job, journal, scripts)
+        receive = f'(cd "$1.part"; {CLAIM}; tar -xmf -; {package.keep})\n'
+        script = self._cache_function(job) + _BEGIN + receive + start
+        command = ["sh", "-ec", script, "sh", str(self._home(job.id)), *arguments]
         with self._shell.popen(command) as process:
             assert process.stdin is not None
+            assert process.stdout is not None
             with suppress(BrokenPipeError):  # Its own message says more.
-                pack(job, journal, scripts, process.stdin)
+                process.stdin.write(package.question)
+                process.stdin.flush()
+                answer = (line.decode(errors="replace") for line in process.stdout)
+                if (missing := missing_in(answer)) is not None:
+                    package.write(process.stdin, missing)
             _, errors = process.communicate()
         if process.returncode:
             raise RayrigError(f"{self.name} could not take the sweep: {_last_line(errors)}")
+
+    def _remove(self, job: Job, *others: str) -> None:
+        """Delete the job's folder. From then on, its files count towards the cache's limit."""
+        script = self._cache_function(job) + 'rm -rf "$@"; file_cache trim'
+        self._shell.run(["sh", "-ec", script, "sh", *others, str(self._home(job.id))])
+
+    def _cache_function(self, job: Job) -> str:
+        return cache_function(self.python, f"{self.prefix}/{CACHE_IN_PREFIX}", job)
 
     def _run_in(self, job_id: str, script: str, *arguments: str) -> str:
         return output_of(self._shell, self.name, self._in_folder(job_id, script, *arguments))

@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +26,7 @@ from rayrig.backends.remote_folder import control_script
 from rayrig.backends.shell import ShellBackend
 from rayrig.tracing.slurm import SharedDiskTraces
 from rayrig_common.errors import InputError
+from rayrig_common.file_cache import CACHE_IN_PREFIX
 from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
@@ -34,9 +36,7 @@ _FOR_SLURM_TOO = ("PATH", "HOME", "LD_LIBRARY_PATH", "SLURM_CONF")
 # After these, the sweep is not at fault. A job that completes has failed to submit the next.
 _INTERRUPTED = ("TIMEOUT", "NODE_FAIL", "PREEMPTED", "BOOT_FAIL", "COMPLETED")
 
-_UNPACK = """set -e
-mkdir -p "${1%/*}"; mkdir -m 700 "$1.part"; tar -xmf - -C "$1.part"; mv "$1.part" "$1"
-exec "$1/submit\""""
+_SUBMIT = 'mv "$1.part" "$1"; exec "$1/submit"'
 _LOG = "cat .rayrig/scheduler.log $(ls -tr slurm-*.log) 2>/dev/null || true"
 
 
@@ -67,6 +67,7 @@ class SlurmBackend(ShellBackend):
                 software.install(self._login, self._tell_of_building, scratch)
 
     def adapt(self, job: Job) -> Job:
+        job = replace(job, cache=f"{self.prefix}/{CACHE_IN_PREFIX}")
         if self._cluster.login:
             return on_clock(job, ahead=clock_offset(self._shell))
         return with_local_python(job)
@@ -79,7 +80,7 @@ class SlurmBackend(ShellBackend):
             "sampler.py": SAMPLER.read_text(),
             str(SweepFolder(Path()).shared_mark): "",
         }
-        self._send(job, journal, scripts, _UNPACK)
+        self._send(job, journal, scripts, _SUBMIT)
         with suppress(NodeError):
             self._look(job)
 
@@ -117,7 +118,7 @@ class SlurmBackend(ShellBackend):
         with suppress(NodeError, JobGoneError):
             self.stop(job, folder)
             folder.scheduler_log.write_text(self._run_in(job.id, _LOG))
-            self._shell.run(["rm", "-rf", str(self._home(job.id))])
+            self._remove(job)
 
     def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
         super().follow(job, journal, on_news)

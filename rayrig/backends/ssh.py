@@ -15,8 +15,7 @@ from rayrig.tracing import collect_traces
 from rayrig.tracing.nodes import head_clock_offset
 
 # The folder appears whole and on disk, or not at all. Then the hook resumes it after a reboot.
-_UNPACK = """set -e
-mkdir -p "$1.part"; tar -xmf - -C "$1.part"; find "$1.part" -exec sync {} +
+_UNPACK = """find "$1.part" -exec sync {} +
 mv "$1.part" "$1"; ln -s "$1/control" "$2"; sync "${1%/*}" "${2%/*}"
 exec "$1/control" start"""
 
@@ -49,7 +48,7 @@ class SshBackend(ShellBackend):
 
     def release(self, job: Job, folder: SweepFolder) -> None:
         with suppress(NodeError):
-            self._head.run(["rm", "-rf", self._hook(job), str(self._home(job.id))])
+            self._remove(job, self._hook(job))
 
     def _hook(self, job: Job) -> str:
         return f"{self.prefix}/on-start/sweep-{job.id}"

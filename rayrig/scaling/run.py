@@ -12,7 +12,6 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import wait_until_gone
-from mltasks.engine.transfer import link_or_copy
 from rayrig.backends import ready_backend
 from rayrig.backends.base import Backend
 from rayrig.cluster import BringUp
@@ -30,6 +29,7 @@ from rayrig.sweeps.launch import launch
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig_common.errors import RayrigError
+from rayrig_common.file_cache import link_or_copy
 
 _log = logging.getLogger(__name__)
 

@@ -12,6 +12,7 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal, read_record
+from mltasks.engine.shipment import write_archive
 from provision.cluster import Cluster
 from rayrig.backends import ssh_backend
 from rayrig.backends.base import JobGoneError
@@ -116,6 +117,8 @@ def _fill(folder: SweepFolder, head: SshBackend, sweep: RemoteSweep, is_last: bo
         head.receive(sweep.id, journal, lambda: None, "fetch", *extra)
         job = journal.job()
         _find_grid(folder, job)
+        if folder.shipment(job.bundle).exists() and not folder.archive(job.bundle).exists():
+            write_archive(folder, job.bundle)  # The head has only the parts.
         if is_last and journal.job_state().ending is None:
             journal.end(JobState(ending="stopped"), "its cluster was taken down")
         if journal.job_state().ending:

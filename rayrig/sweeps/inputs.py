@@ -3,10 +3,12 @@
 import io
 import logging
 import os
+import re
 import shutil
 import tarfile
+import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,54 +17,123 @@ from platformdirs import user_cache_path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.links import link_holding, variable_links
+from mltasks.engine.shipment import DamagedError, Shipment, shipment_in, write_archive
 from mltasks.engine.worker.masking import Mask
 from mltasks.plan import Plan
 from mltasks.planning.versions.digests import digest_of, is_env_file
+from mltasks.planning.versions.remembered import forget_oldest
 from monitoring.host import NO_RAW_LOGS
+from rayrig.backends.local import own_cache
+from rayrig.sweeps.packing import pack_parts
 from rayrig.sweeps.variables import completed, refuse_to_store
 from rayrig_common.errors import InputError
-from rayrig_common.files import DRAFT_PREFIX, atomic_write
+from rayrig_common.file_cache import DEFAULT_MEGABYTES, FileCache, link_or_copy
+from rayrig_common.files import DRAFT_PREFIX, atomic_write, sync
+from rayrig_common.messages import quoted
 from rayrig_common.scratch import scratch_folder
 
 _log = logging.getLogger(__name__)
 
+_CACHE_VARIABLE = "RAYRIG_CACHE_MEGABYTES"
 _OUTPUTS = ("results.csv", "results.xlsx", "summary.csv", "superseded.csv", "report.html")
 _FLOW_OUTPUTS = ("steps.csv", "steps", "sweeps")
 
 
 @contextmanager
-def packed_inputs(folder: SweepFolder, plan: Plan) -> Iterator[Callable[[str], None]]:
+def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[Callable[[str], None]]:
     """Copy the grid and the plan's files now, before they can be edited to differ from the plan.
 
-    Gives a function that moves the copies into the run folder, given the archive's name.
+    Gives a function that puts the copies in the run folder, given the version's name.
     """
-    grid = Path(plan.source.path)
+    grid, cache = Path(job.plan.source.path), FileCache(own_cache(), job.cache_megabytes)
     _refuse_to_overwrite(folder, grid)
-    if plan.steps:
+    if job.plan.steps:
         _refuse_to_overwrite_steps(folder)
-    with scratch_folder() as scratch:
-        try:
-            shutil.copyfile(grid, scratch / "grid")
-            with tarfile.open(scratch / "files", "w", dereference=True) as archive:
-                for name, path in plan.files.items():
-                    archive.add(path, name)
-                for name in plan.empty_folders:
-                    archive.add(scratch, name, recursive=False)
-        except OSError as error:
-            raise InputError(
-                f"The sweep's files cannot be packed in {scratch}: {error}. "
-                "If that disk is full, set TMPDIR to another."
-            ) from None
+    with ExitStack() as stack:
+        scratch, shipment = _packed(job.plan, cache, stack)
 
         def move_in(name: str) -> None:
-            archive = folder.archive(name)
-            archive.parent.mkdir(exist_ok=True)
-            # An archive of the same version may be there, which a full disk must not damage.
-            for copy, target in (("files", archive), ("grid", archive.with_name(grid.name))):
-                with atomic_write(target, durable=True) as draft:
-                    shutil.move(scratch / copy, draft)
+            folder.parts.mkdir(parents=True, exist_ok=True)
+            for digest in shipment.sizes:
+                if not _is_same(scratch / digest, folder.parts / digest):
+                    _put(scratch / digest, folder.parts / digest)
+            sync(folder.parts)
+            _put(scratch / "grid", folder.archive(name).with_name(grid.name))
+            shipment.save(folder.shipment(name))
+            write_archive(folder, name)
+            stack.close()
 
         yield move_in
+
+
+def check_inputs(folder: SweepFolder, name: str) -> None:
+    """Raises InputError unless the run folder has all of this version's files."""
+    try:
+        folder.archive(name).stat()
+        for digest, size in shipment_in(folder, name).sizes.items():
+            if (folder.parts / digest).stat().st_size != size:
+                raise DamagedError(folder.parts / digest)
+    except FileNotFoundError as error:
+        problem = f"{error.filename} is missing"
+    except (ValueError, tarfile.TarError):
+        problem = f"{folder.archive(name)} or the list beside it is damaged"
+    except OSError as error:
+        problem = str(error)
+    else:
+        return
+    raise InputError(f"{problem}. Name the grid instead, with this folder as --out.")
+
+
+def cache_megabytes() -> int:
+    text = os.environ.get(_CACHE_VARIABLE, "").strip() or str(DEFAULT_MEGABYTES)
+    if not re.fullmatch(r"[0-9]{1,12}", text):
+        raise InputError(
+            f"{_CACHE_VARIABLE} is {quoted(text)}. Give a whole number of megabytes, such as "
+            f"{DEFAULT_MEGABYTES}."
+        )
+    return int(text)
+
+
+def _packed(plan: Plan, cache: FileCache, stack: ExitStack) -> tuple[Path, Shipment]:
+    """On the cache's disk, where a link is enough. If that has no room, in the temporary folder."""
+
+    def pack_in(parent: Path | None) -> tuple[Path, Shipment]:
+        with ExitStack() as attempt:
+            scratch = attempt.enter_context(scratch_folder(parent))
+            shutil.copyfile(plan.source.path, scratch / "grid")
+            shipment = pack_parts(plan, scratch, cache)
+            stack.push(attempt.pop_all())
+        cache.trim()
+        forget_oldest()
+        return scratch, shipment
+
+    if cache.is_usable:
+        with suppress(OSError):
+            return pack_in(cache.root)
+        cache.trim()
+        cache.is_usable = False
+    try:
+        return pack_in(None)
+    except OSError as error:
+        raise InputError(
+            f"The sweep's files cannot be packed in {tempfile.gettempdir()}: {error}. "
+            "If that disk is full, set TMPDIR to another."
+        ) from None
+
+
+def _put(copy: Path, target: Path) -> None:
+    with atomic_write(target, durable=True) as draft:
+        link_or_copy(copy, draft)
+
+
+def _is_same(part: Path, target: Path) -> bool:
+    """On another disk, an earlier copy does if it still has the size and the time."""
+    if not target.exists():
+        return False
+    here, there = part.stat(), target.stat()
+    if here.st_dev == there.st_dev and there.st_nlink > 1:
+        return here.st_ino == there.st_ino
+    return (here.st_size, int(here.st_mtime)) == (there.st_size, int(there.st_mtime))
 
 
 def with_private_folder(job: Job) -> Job:
@@ -115,11 +186,18 @@ def copy_released_inputs(folder: SweepFolder, job: Job, version: str) -> None:
 
 
 def drop_inputs(folder: SweepFolder, *, but: Collection[str]) -> None:
-    """Also the drafts that a killed launcher left."""
-    pattern = folder.archive("*")
-    found = {*pattern.parent.glob(pattern.name), *pattern.parent.glob(f"{DRAFT_PREFIX}*")}
-    for archive in found.difference(map(folder.archive, but)):
-        archive.unlink()
+    """Also the parts that no version has any more, and the drafts that a killed launcher left."""
+    kept = [name for name in but if folder.archive(name).exists()]
+    inputs = folder.parts.parent
+    patterns = (folder.archive("*").name, folder.shipment("*").name, f"{DRAFT_PREFIX}*")
+    found = {file for pattern in patterns for file in inputs.glob(pattern)}
+    found.update(folder.parts.glob("*"))
+    for name in kept:
+        found -= {folder.archive(name), folder.shipment(name)}
+        with suppress(FileNotFoundError):
+            found -= {folder.parts / each for each in Shipment.load(folder.shipment(name)).sizes}
+    for file in found:
+        file.unlink()
 
 
 def _refuse_to_overwrite(folder: SweepFolder, grid: Path) -> None:

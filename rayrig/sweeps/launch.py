@@ -113,7 +113,7 @@ def launch(
     locks = Locks(job.plan, folder, is_resumed=not is_new)
     locks.check(is_local=job.inventory is None)
     with ExitStack() as stack:
-        move_in = stack.enter_context(packed_inputs(folder, job.plan)) if is_new else None
+        move_in = stack.enter_context(packed_inputs(folder, job)) if is_new else None
         if not folder.journal.exists():
             ready()  # A backend that cannot be had leaves no run folder behind.
         stack.enter_context(launcher_lock(folder))

@@ -22,6 +22,7 @@ from mltasks.planning.requirements import read_requirements
 from mltasks.planning.user_code.project import Caller
 from provision.inventory import read_inventory
 from rayrig.backends import lasting_name
+from rayrig.sweeps.inputs import cache_megabytes, check_inputs
 from rayrig.sweeps.reruns import Ask, Reruns
 from rayrig.sweeps.variables import Env, read_variables, without_secrets
 from rayrig.time_options import parse_deadline, parse_timeout
@@ -210,11 +211,7 @@ def resumed_job(request: Request, folder: SweepFolder) -> Job:
         )
     with Journal(folder) as journal:
         earlier = journal.job()
-    if not folder.archive(earlier.bundle).exists():
-        raise InputError(
-            f"{folder.archive(earlier.bundle)} is missing. Name the grid instead, with "
-            "this folder as --out."
-        )
+    check_inputs(folder, earlier.bundle)
     given, kept = request.rules(), earlier.rules
     rules = replace(
         given,
@@ -233,9 +230,8 @@ def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
     if rules.captures and plan.trainer.kind != "command":
         raise InputError("--capture reads what a --command prints. A function returns its metrics.")
     name, nodes = secrets.token_hex(6), lasting_name(inventory)
-    return Job(
-        name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes
-    )
+    job = Job(name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes)
+    return replace(job, cache_megabytes=cache_megabytes())
 
 
 def _check_folder(out: Path) -> None:

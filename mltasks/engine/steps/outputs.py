@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.steps.state import StepState
-from mltasks.engine.transfer import link_or_copy
 from mltasks.plan import Trial
+from rayrig_common.file_cache import link_or_copy
 
 
 def output_trials(state: StepState) -> list[Trial]:

@@ -16,6 +16,7 @@ _MODEL_BYTES = 1 << 30
 _LEAST_BYTES = 16 << 10  # What copying any file costs.
 _MODEL_SUFFIXES = (".pt", ".pth", ".ckpt", ".keras", ".h5", ".safetensors", ".pkl", ".joblib")
 _SHARE_OF_DISK = 0.25  # Of its free room, for the copies of all slots.
+_MILLISECOND = 10**6
 
 
 class Stamp(NamedTuple):
@@ -60,7 +61,7 @@ def listing_of(folder: Path, prefix: str, slots: int) -> FileListing:
             folders.append(name)
             continue
         # With times that differ, a file that is copied over another of its size shows as a change.
-        modified = entry.stat().st_mtime_ns + len(files)
+        modified = entry.stat().st_mtime_ns // _MILLISECOND * _MILLISECOND + len(files)
         os.utime(entry, ns=(modified, modified))
         if stamp := Stamp.of(entry):
             files[name] = stamp

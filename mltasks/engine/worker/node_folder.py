@@ -4,10 +4,9 @@ import contextlib
 import fcntl
 import os
 import shutil
-import tarfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,11 +17,17 @@ import psutil
 from mltasks.engine.entries import Row, from_row, to_row
 from mltasks.engine.folder import INPUTS, SweepFolder
 from mltasks.engine.inbox import Inbox
+from mltasks.engine.shipment import Shipment
 from mltasks.engine.transfer import Chunk, batches, file_chunks, folder_chunks, size_of, store
 from mltasks.engine.worker.downloads import Download, fetch_stored
-from mltasks.engine.worker.listing import FileListing, listing_of
+from mltasks.engine.worker.listing import FileListing, listing_of, walk
+from mltasks.engine.worker.trees import ChangeTimes, Names, leave_tree
+from mltasks.engine.worker.unpacking import Unpacker, extract
 from mltasks.record import Attempt
-from rayrig_common.files import atomic_write
+from rayrig_common.file_cache import CACHE_IN_PREFIX, DEFAULT_MEGABYTES, FileCache
+from rayrig_common.files import atomic_write, sync
+
+WORKDIR = "project"  # In a slot's folder.
 
 _HEAD = SweepFolder(Path())
 _FULL_DISK_BYTES = 1 << 20
@@ -32,14 +37,20 @@ def attempt_name(attempt: Attempt) -> str:
     return f"{attempt.trial}.{attempt.number}"
 
 
+class _Unpacked(msgspec.Struct, frozen=True):
+    shipment: Shipment
+    names: Names
+
+
 @dataclass(frozen=True)
 class NodeFolder:
     job: str
     node: str
     inbox: Any  # The head's Inbox actor, or an Inbox where the head is the only node.
-    archive: str  # Names the plan's files there.
     downloads: Sequence[Download]
     slots: int
+    cache_folder: str | None = field(default=None, kw_only=True)  # As a job has these two.
+    cache_megabytes: int = field(default=DEFAULT_MEGABYTES, kw_only=True)
 
     @cached_property
     def root(self) -> Path:
@@ -86,14 +97,19 @@ class NodeFolder:
 
         return ray.get(getattr(self.inbox, method).remote(*arguments))
 
-    def set_up(self) -> None:
-        """Fetch the plan's files, unless this node has them."""
+    def set_up(self, shipment: Shipment) -> None:
+        """Have the plan's files. Only those that this node has never had come from the head."""
         for folder in (self.cache, self._attempts):
             folder.mkdir(parents=True, exist_ok=True)
-        if not self.has_files():
-            self._unpack(None, self.files)
-            fetch_stored(self.downloads, self.files)
-            self._list(None)
+        if self.has_files():
+            return
+        if not (record := self.root / "unpacked").exists():
+            shutil.rmtree(self.files, ignore_errors=True)
+            names = self._unpacker().unpack_all(shipment, self.files)
+            with atomic_write(record, durable=True) as draft:
+                draft.write_bytes(msgspec.json.encode(_Unpacked(shipment, names)))
+        fetch_stored(self.downloads, self.files)
+        self._list(None)
 
     def has_files(self) -> bool:
         return self._listing(None).exists()
@@ -104,7 +120,7 @@ class NodeFolder:
             if self._listing(step).exists():
                 return 0
             self.ask_inbox("pack", step)
-            self._unpack(step, self.files)
+            self._unpack_outputs(step, self.files)
             self._list(step)
         return size_of(self.files / _prefix(step))
 
@@ -116,16 +132,36 @@ class NodeFolder:
         """An intact copy of a file that a trial has written to. No working folder links to it."""
         spare = self.root / "spare" / self._listing(step).name
         with self._lock(step):
-            self._unpack(step, spare)
-            fetch_stored([each for each in self.downloads if each.name == name], spare)
+            if step:
+                self._unpack_outputs(step, spare)
+            elif not (spare / name).exists():
+                self._unpack_again(name, spare)
         return spare / name
 
     def new_workdir(self) -> Path:
         """A path for this process's own. Those of slots that have died are removed."""
         for earlier in self.root.glob("slots/*"):
             if earlier.name.isdigit() and not psutil.pid_exists(int(earlier.name)):
-                shutil.rmtree(earlier, ignore_errors=True)
+                self.remove_workdir(earlier)
         return self.root / "slots" / str(os.getpid())
+
+    def remove_workdir(self, parent: Path) -> None:
+        if (parent / WORKDIR).is_dir() and not (parent / WORKDIR).is_symlink():
+            with contextlib.suppress(OSError), self.change_times(self.listing(None)) as times:
+                for name, entry in walk(parent / WORKDIR):
+                    if entry.is_file(follow_symlinks=False):
+                        with times.relinking(name):
+                            Path(entry).unlink()
+        shutil.rmtree(parent, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def change_times(self, listing: FileListing) -> Iterator[ChangeTimes]:
+        """Of the plan's files, given their listing."""
+        record = os.open(self.root / "change-times", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            yield ChangeTimes(record, self.files, listing.files)
+        finally:
+            os.close(record)
 
     def make_room_for(self, attempt: Attempt) -> None:
         if self.output(attempt).exists():  # A scheduler died before it had noted this number.
@@ -169,7 +205,28 @@ class NodeFolder:
         shutil.rmtree(self.output(attempt), ignore_errors=True)
 
     def remove(self) -> None:
-        shutil.rmtree(self.root.parent, ignore_errors=True)
+        """What later jobs can use of it goes to the cache."""
+        cache = self._file_cache()
+        with contextlib.suppress(OSError), self.change_times(self.listing(None)) as times:
+            for parent in (*self.root.glob("slots/*"), self.root / "workers"):
+                self.remove_workdir(parent)
+            unpacked = self._unpacked()
+            sizes = {part.key: part.size for part in unpacked.shipment.parts}
+            leave_tree(cache, self.files, unpacked.names, sizes, times)
+        shutil.rmtree(self.root, ignore_errors=True)
+        with contextlib.suppress(OSError):  # On a shared disk, it has other nodes' folders.
+            self.root.parent.rmdir()
+        cache.trim()
+
+    def _file_cache(self) -> FileCache:
+        folder = self.cache_folder or Path(os.environ["RAYRIG_PREFIX"], CACHE_IN_PREFIX)
+        return FileCache(Path(folder), self.cache_megabytes)
+
+    def _unpacker(self) -> Unpacker:
+        return Unpacker(self._file_cache(), self.ask_inbox, self.root)
+
+    def _unpacked(self) -> _Unpacked:
+        return msgspec.json.decode((self.root / "unpacked").read_bytes(), type=_Unpacked)
 
     @contextlib.contextmanager
     def _lock(self, step: str | None) -> Iterator[None]:
@@ -180,6 +237,9 @@ class NodeFolder:
 
     def _list(self, step: str | None) -> None:
         listing = listing_of(self.files / _prefix(step), _prefix(step), self.slots)
+        if step is None:
+            with self.change_times(listing) as times:
+                times.begin()
         self._listing(step).parent.mkdir(exist_ok=True)
         with atomic_write(self._listing(step), durable=True) as draft:
             draft.write_bytes(msgspec.msgpack.encode(listing))
@@ -190,18 +250,27 @@ class NodeFolder:
             while batch := batch[self.ask_inbox("write", batch, attempt_name(attempt)) :]:
                 time.sleep(1)
 
-    def _unpack(self, step: str | None, files: Path) -> None:
+    def _unpack_outputs(self, step: str, files: Path) -> None:
         """Turn an archive on the head into a folder here, which appears whole or not at all."""
         if (target := files / _prefix(step)).exists():
             return
-        name = _HEAD.packed_outputs(step) if step else _HEAD.archive(self.archive)
+        name = _HEAD.packed_outputs(step)
         self._download(name, packed := self.root / name.name)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(target, durable=True) as draft, tarfile.open(packed) as archive:
+        with atomic_write(target, durable=True) as draft:
             draft.mkdir()
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
-            archive.extractall(draft)
+            extract(packed, draft)
         packed.unlink()
+
+    def _unpack_again(self, name: str, spare: Path) -> None:
+        """One of the plan's files, and the others of its part. Each appears whole or not at all."""
+        unpacked, draft = self._unpacked(), self.root / "draft"
+        for part in (each for each in unpacked.shipment.parts if name in unpacked.names[each.key]):
+            for each in self._unpacker().unpack(part, draft):
+                (spare / each).parent.mkdir(parents=True, exist_ok=True)
+                sync(draft / each)
+                (draft / each).replace(spare / each)
+        fetch_stored([each for each in self.downloads if each.name == name], spare)
 
     def _download(self, name: Path, target: Path) -> None:
         offset = 0

@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from mltasks.engine.shipment import Shipment
 from mltasks.engine.worker.environment import Build
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.record import Attempt
@@ -36,7 +37,9 @@ class NodeInfo:
     clock: float
 
 
-def set_up_node(node_folder: NodeFolder, python: str | None, build: Build | None) -> NodeInfo:
+def set_up_node(
+    node_folder: NodeFolder, shipment: Shipment, python: str | None, build: Build | None
+) -> NodeInfo:
     """Trials run in the `build`, or else with `python`, or else with this one."""
     own_python = build.python_on_this_node() if build else None
     command = [own_python or python or sys.executable, "-c", _LIST_PACKAGES]
@@ -44,7 +47,7 @@ def set_up_node(node_folder: NodeFolder, python: str | None, build: Build | None
         # The head's start is no part of the transfer.
         node_folder.ask_inbox("ready")
         began = time.time()
-        node_folder.set_up()
+        node_folder.set_up(shipment)
         transfer = (began, time.time())
         printed, complaint = lister.communicate()
     if lister.returncode:

@@ -13,11 +13,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mltasks.engine.transfer import link_or_copy, size_of
+from mltasks.engine.transfer import size_of
 from mltasks.engine.worker.listing import smallest, walk
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.ids import content_id
 from mltasks.record import Attempt, is_asked_for
+from rayrig_common.file_cache import link_or_copy
 from rayrig_common.files import atomic_write
 
 LIMIT_BYTES = 100 << 20

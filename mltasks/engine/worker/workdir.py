@@ -14,9 +14,8 @@ from pathlib import Path
 
 from mltasks.engine.folder import INPUTS
 from mltasks.engine.worker.listing import FileListing, Stamp, smallest, walk
-from mltasks.engine.worker.node_folder import NodeFolder
+from mltasks.engine.worker.node_folder import WORKDIR, NodeFolder
 
-_NAME = "project"
 _IMPORT_BYTES = 1 << 20  # More is taken for a download or a cache, not for output.
 _WATCHED = 100  # Of the shared files, the largest are looked at while a trial runs.
 _BACKDATE_NS = 10**9  # More than a tick of the file system's clock.
@@ -39,7 +38,7 @@ class Changes:
 class Workdir:
     def __init__(self, parent: Path, node_folder: NodeFolder) -> None:
         """The parent is its own too, since a script may write to `../models`."""
-        self._parent, self.path, self._node_folder = parent, parent / _NAME, node_folder
+        self._parent, self.path, self._node_folder = parent, parent / WORKDIR, node_folder
         self.remove()
         self.path.mkdir(parents=True)
         self._listings: dict[str | None, FileListing] = {}  # The project's, and those of steps.
@@ -58,8 +57,10 @@ class Workdir:
         for name in listing.folders:
             (self.path / name).mkdir(parents=True, exist_ok=True)
         self._folders.update(listing.folders, [INPUTS] if step else [])
-        for name in listing.files:
-            self._place(name)
+        with self._node_folder.change_times(self._listings[None]) as times:
+            for name in listing.files:
+                with times.relinking(name):
+                    self._place(name)
         self._watched = heapq.nlargest(_WATCHED, self._linked, key=self._linked.__getitem__)
 
     def changes(self) -> Changes:
@@ -78,7 +79,7 @@ class Workdir:
 
     def outside(self) -> list[str]:
         """What has been written beside it."""
-        return sorted(f"../{name}" for name in os.listdir(self._parent) if name != _NAME)  # noqa: PTH208
+        return sorted(f"../{name}" for name in os.listdir(self._parent) if name != WORKDIR)  # noqa: PTH208
 
     def overwritten(self, names: Collection[str] | None = None) -> str | None:
         """A shared file that some trial on this node has written to, among these or the largest.
@@ -139,7 +140,7 @@ class Workdir:
         self._imported = Changes()
 
     def remove(self) -> None:
-        shutil.rmtree(self._parent, ignore_errors=True)
+        self._node_folder.remove_workdir(self._parent)
 
     def _place(self, name: str) -> None:
         """Put a file there as it was shipped, if it was."""

@@ -5,10 +5,10 @@ import base64
 import hashlib
 import re
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import groupby
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 import yaml
@@ -16,6 +16,7 @@ import yaml
 from mltasks.ids import content_id
 from mltasks.planning.python_source import LARGEST_SOURCE, is_docstring, parse_python
 from mltasks.planning.versions.ignored import without_options
+from mltasks.planning.versions.remembered import Remembered, grouped, sha256_of
 
 _ENV_FILE = re.compile(r"\.env(\.(?!(example|sample|template|dist)$).+)?|\.envrc|[^.].*\.env")
 _REQUIREMENTS = re.compile(r"(^|/)(requirements|constraints)([^/]*|/[^/]+)\.(txt|in)$")
@@ -71,6 +72,30 @@ def digest_of(name: str, file: IO[bytes], *, docstrings: bool = False) -> str:
     while more := file.read(LARGEST_SOURCE):
         digest.update(more)
     return _short(digest.digest())
+
+
+def digests_of(files: Mapping[str, Path], *, docstrings: bool) -> dict[str, str]:
+    """By name. Data that has not changed since an earlier call is not read again."""
+
+    def read(name: str) -> str:
+        with files[name].open("rb") as file:
+            return digest_of(name, file, docstrings=docstrings)
+
+    digests, small = {}, {}
+    for name, path in files.items():
+        size = path.stat().st_size
+        if size > LARGEST_SOURCE and not is_env_file(name):
+            digests[name] = _short(bytes.fromhex(sha256_of(path)))
+        elif is_env_file(name) or _reader_for(name, b"", docstrings):
+            digests[name] = read(name)
+        else:
+            small[name] = size
+    for names in grouped(small):
+        known = Remembered(f"digests of {names}", [files[name] for name in names])
+        if (found := known.recall()) is None:
+            known.remember(found := list(map(read, names)))
+        digests.update(zip(names, found, strict=True))
+    return {name: digests[name] for name in files}
 
 
 def yaml_events(source: bytes) -> Iterator[yaml.Event]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from mltasks.ids import content_id
 from mltasks.plan import Manifest, Plan, Requirements, Step, StoredFile, Trainer, Trial
 from mltasks.planning.user_code.paths import is_under, with_folders
-from mltasks.planning.versions.digests import digest_of, is_env_file, reads_docstrings
+from mltasks.planning.versions.digests import digests_of, is_env_file, reads_docstrings
 from mltasks.planning.versions.ignored import (
     holds_only_options,
     is_markdown,
@@ -141,11 +141,9 @@ def _manifest(inputs: Inputs, named: Set[str], columns: Set[str]) -> tuple[Manif
         del files[name]
     outputs -= {path for name in unread & spelled for path in with_folders(name)}
 
-    docstrings = any(_reads_docstrings(name, path) for name, path in files.items())
+    docstrings = any(_reads_docstrings(name, files[name]) for name in files if name.endswith(".py"))
     digests = {name: file.version for name, file in inputs.stored.items()}
-    for name, path in {**files, **inputs.on_nodes}.items():
-        with path.open("rb") as file:
-            digests[name] = digest_of(name, file, docstrings=docstrings)
+    digests |= digests_of({**files, **inputs.on_nodes}, docstrings=docstrings)
     if inputs.requirements:
         digests[REQUIREMENTS] = inputs.requirements.digest
     own_markdown = filter(is_markdown, named - spelled)

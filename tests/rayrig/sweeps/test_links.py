@@ -10,9 +10,10 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import read_links, save_links
+from mltasks.engine.shipment import shipment_in
 from mltasks.engine.worker.downloads import downloads_of
 from mltasks.plan import Source, StoredFile, Trial
-from rayrig.backends.remote_folder import pack
+from rayrig.backends.remote_folder import Package
 from rayrig.sweeps import launch
 
 LINK = "http://127.0.0.1:9/data/a.txt?X-Amz-Signature=0123abcd"
@@ -29,7 +30,7 @@ def test_links_go_to_the_backend_in_a_private_file_and_none_stays_at_home(tmp_pa
 
     def start(job, journal):
         with (tmp_path / "archive").open("wb") as archive:
-            pack(job, journal, {}, archive)
+            Package(job, journal, {}).write(archive, shipment_in(journal.folder, job.bundle).sizes)
 
     backend = Mock(adapt=lambda job: job, start=start)
     monkeypatch.setattr(launch, "links_to", lambda files: dict.fromkeys(files, LINK))

@@ -13,9 +13,10 @@ import pytest
 from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.links import read_links, variables_in
+from mltasks.engine.shipment import shipment_in
 from monitoring.store import open_store
 from provision.slurm.scripts import job_files
-from rayrig.backends.remote_folder import pack
+from rayrig.backends.remote_folder import Package
 from rayrig.sweeps import launch
 from rayrig.sweeps.request import Request, plan_grid
 from rayrig.sweeps.variables import read_variables
@@ -52,7 +53,9 @@ def sweep(project, tmp_path, monkeypatch):
         def start(job, journal):
             assert holding(project.out) == []
             with (tmp_path / "archive").open("wb") as archive:
-                pack(job, journal, {}, archive)
+                Package(job, journal, {}).write(
+                    archive, shipment_in(journal.folder, job.bundle).sizes
+                )
             with tarfile.open(tmp_path / "archive") as archive:
                 archive.extractall(there.root, filter="tar")
             given.update(variables_in(read_links(job, there if inventory else journal.folder)))
