@@ -14,6 +14,7 @@ NAMES = (
     "monitors",
     "report",
     "bring_up",
+    "edit",
 )
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:
