@@ -10,5 +10,13 @@ from pathlib import Path
 import rayrig_common
 
 # The code that is sent with a job, so that changing rayrig never rebuilds a node's environment.
-# On a node they are not side by side: Ray unpacks each in a folder of its own.
 ENGINE_PACKAGES = [Path(__file__).parents[1], Path(rayrig_common.__file__).parent]
+
+
+def engine_files() -> dict[str, bytes]:
+    """The content of each, by its path from a folder on `sys.path`."""
+    return {
+        str(file.relative_to(package.parent)): file.read_bytes()
+        for package in ENGINE_PACKAGES
+        for file in sorted(package.rglob("*.py"))
+    }

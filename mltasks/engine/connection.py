@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mltasks.engine import ENGINE_PACKAGES
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.ray_private import local_node
@@ -24,8 +23,7 @@ def cluster_ray() -> Iterator[None]:
     """Raises ConnectionError if the cluster does not answer."""
     import ray
 
-    code = {"py_modules": [str(package) for package in ENGINE_PACKAGES]}
-    with ray.init(runtime_env=code, log_to_driver=False, logging_level=logging.WARNING):
+    with ray.init(log_to_driver=False, logging_level=logging.WARNING):
         yield
 
 

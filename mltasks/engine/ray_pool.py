@@ -18,6 +18,7 @@ from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
 from mltasks.engine.ray_private import draining_nodes
 from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock
+from mltasks.engine.remote import remote_actor, remote_task
 from mltasks.engine.shipment import shipment_in
 from mltasks.engine.worker.downloads import downloads_of
 from mltasks.engine.worker.environment import Build
@@ -34,11 +35,11 @@ _REMOVAL_SECONDS = 30  # A busy node takes several to start a worker for it.
 
 # These only move files, and must not wait behind the trials.
 _OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
-_Inbox: Any = ray.remote(**_OPTIONS)(Inbox)
-_set_up_node: Any = ray.remote(**_OPTIONS, max_retries=0)(set_up_node)
-_deliver: Any = ray.remote(**_OPTIONS, max_retries=0)(NodeFolder.deliver)
-_fetch_left: Any = ray.remote(**_OPTIONS, max_retries=0)(fetch_left)
-_remove: Any = ray.remote(**_OPTIONS, max_retries=0)(NodeFolder.remove)
+_Inbox = remote_actor(Inbox, **_OPTIONS)
+_set_up_node = remote_task(set_up_node, **_OPTIONS, max_retries=0)
+_deliver = remote_task(NodeFolder.deliver, **_OPTIONS, max_retries=0)
+_fetch_left = remote_task(fetch_left, **_OPTIONS, max_retries=0)
+_remove = remote_task(NodeFolder.remove, **_OPTIONS, max_retries=0)
 
 
 class RayPool:

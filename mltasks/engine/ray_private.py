@@ -1,4 +1,7 @@
-"""What the engine uses of Ray's private interface. Check it before raising Ray's version cap."""
+"""What the engine uses of Ray's private interface. Check it before raising Ray's version cap.
+
+`remote._install`, which cannot import this, also asks a worker for its session's folder.
+"""
 
 import contextlib
 import os

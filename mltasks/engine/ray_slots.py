@@ -19,6 +19,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.capacity import Assignment, Resources, resources_of
 from mltasks.engine.pool import Event, Postponed, Released, Remaining, Started
+from mltasks.engine.remote import remote_actor
 from mltasks.engine.worker.slot import SlotActor
 from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.plan import Needs
@@ -32,8 +33,7 @@ _YIELD_SECONDS = 30
 _JOINING_SECONDS = 30  # For which a slot on a new node is kept, while that node is set up.
 _MOST_FOR_NEW_NODES = 256  # Of one size.
 
-_OPTIONS: dict[str, Any] = {"enable_task_events": False}  # Ray's type hints lack this one.
-_SlotActor: Any = ray.remote(**_OPTIONS)(SlotActor)
+_SlotActor = remote_actor(SlotActor, enable_task_events=False)
 
 
 @dataclass

@@ -5,14 +5,14 @@ import io
 import json
 import shlex
 import tarfile
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import msgspec
 
-from mltasks.engine import ENGINE_PACKAGES
+from mltasks.engine import engine_files
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
@@ -84,7 +84,8 @@ class Package:
 
     def __init__(self, job: Job, journal: Journal, scripts: Mapping[str, str]) -> None:
         self._job, self._journal, self._scripts = job, journal, scripts
-        self._engine = b"".join([*_engine_members(), END_OF_TAR])
+        members = (tar_member(f"code/{name}", text) for name, text in engine_files().items())
+        self._engine = b"".join([*members, END_OF_TAR])
         self._engine_digest = hashlib.sha256(self._engine).hexdigest()
         self._sizes = shipment_in(journal.folder, job.bundle).sizes
 
@@ -153,12 +154,6 @@ class Package:
 def missing_in(answer: Iterable[str]) -> set[str] | None:
     """The parts that the head asks for, given the lines that it prints. None if it failed."""
     return next((set(line.split()[1:]) for line in answer if line.startswith("missing:")), None)
-
-
-def _engine_members() -> Iterator[bytes]:
-    for package in ENGINE_PACKAGES:
-        for file in sorted(package.rglob("*.py")):
-            yield tar_member(f"code/{file.relative_to(package.parent)}", file.read_bytes())
 
 
 def listing_command(start: str, python: Sequence[str]) -> list[str]:

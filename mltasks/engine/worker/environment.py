@@ -20,6 +20,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mltasks.engine.job import Environment
+from mltasks.engine.remote import remote_actor
 from mltasks.engine.transfer import CHUNK_BYTES
 from rayrig_common.files import DRAFT_PREFIX, atomic_write
 
@@ -89,7 +90,7 @@ class Sender:
         return data
 
 
-_Sender: Any = ray.remote(num_cpus=0)(Sender)
+_Sender = remote_actor(Sender, num_cpus=0)
 
 
 def _pack(folder: str, pipe: IO[bytes]) -> None:

@@ -13,6 +13,7 @@ import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from mltasks.engine.remote import remote_task
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.workdir import Workdir
 
@@ -47,7 +48,7 @@ def prepare_other_nodes(node_folder: NodeFolder) -> None:
     """Give the program's workers a new working folder on each node but the driver's."""
     calls = [
         task.remote(replace(node_folder, node=name))
-        for name, task in on_each_node(_prepare)
+        for name, task in on_each_node(remote_task(_prepare, num_cpus=0, max_retries=0))
         if name != node_folder.node
     ]
     try:
@@ -56,7 +57,6 @@ def prepare_other_nodes(node_folder: NodeFolder) -> None:
         raise OSError(f"another node cannot make its working folder: {error}") from None
 
 
-@ray.remote(num_cpus=0, max_retries=0)
 def _prepare(node_folder: NodeFolder) -> None:
     if node_folder.has_files():  # A node that the sweep does not use has none.
         Workdir(node_folder.root / "workers", node_folder)

@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import psutil
 import ray
 from ray.exceptions import RayError
 
+from mltasks.engine.remote import remote_actor
 from mltasks.engine.worker.ray_program import on_each_node
 from mltasks.record import Attempt, Usage
 
@@ -75,7 +76,7 @@ def _counters(process: psutil.Process) -> _Counters:
     return _Counters(cpu, io.read_chars, io.write_chars)
 
 
-_UsageMeter: Any = ray.remote(num_cpus=0)(UsageMeter)
+_UsageMeter = remote_actor(UsageMeter, num_cpus=0)
 
 
 class WorkerUsage:
