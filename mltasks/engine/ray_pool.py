@@ -1,7 +1,9 @@
 """The pool on a real Ray: finds the nodes, sets each up for the job, and calls `ray.wait`."""
 
+import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent import futures
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -32,6 +34,8 @@ from mltasks.record import Attempt, Machine
 
 _RETRY_SECONDS = 10
 _REMOVAL_SECONDS = 30  # A busy node takes several to start a worker for it.
+_GRACE_SECONDS = 2  # For a node that is still being set up when the job ends.
+_HEAD_POLL_SECONDS = 0.02
 
 # These only move files, and must not wait behind the trials.
 _OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
@@ -51,10 +55,11 @@ class RayPool:
         self._nodes: dict[str, RayNode] = {}
         self._calls: Calls = {}
         self._inbox_check: Any = None
+        self._head_set_up: tuple[RayNode, futures.Future[NodeInfo]] | None = None
 
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
         self._job, self._remaining = job, remaining
-        self._build = job.environment and Build.on_this_head(job.environment)
+        self._build = Build.on_this_head(job.environment) if job.environment else None
         self._shipment = shipment_in(self._folder, job.bundle)
         links = read_links(job, self._folder)
         self._downloads, self._variables = downloads_of(job.plan, links), variables_in(links)
@@ -86,6 +91,12 @@ class RayPool:
 
     def wait(self, timeout: float) -> Iterator[Event]:
         yield from self._slots.tidy()
+        if self._head_set_up:  # It is no call of Ray's, so the two waits take turns.
+            node, set_up = self._head_set_up
+            if futures.wait([set_up], min(timeout, _HEAD_POLL_SECONDS)).done:
+                self._head_set_up = None
+                yield from self._was_set_up(node, set_up.result)
+            timeout = 0
         if not self._calls:
             time.sleep(timeout)
             return
@@ -132,20 +143,32 @@ class RayPool:
 
     def close(self) -> None:
         """End the slots, and delete the job's files from the nodes that answer."""
-        folders = [(node, node.config.node_folder) for node in self._nodes.values() if node.config]
+        others = [node for node in self._nodes.values() if node.id != self._head]
         # A slot that is still there saves the start of a worker.
-        actors = {node.id: self._slots.take_idle(node) for node, _ in folders}
+        actors = {node.id: self._slots.take_idle(node) for node in others}
         self._slots.close()
-        calls = [
-            actor.remove_files.remote(folder)
+        self._end_set_ups()
+        removals = {
+            node.id: actor.remove_files.remote(self._folder_of(node))
             if (actor := actors[node.id])
-            else _on(node, _remove, folder)
-            for node, folder in folders
-        ]
-        if calls:
-            ray.wait(calls, num_returns=len(calls), timeout=_REMOVAL_SECONDS)
+            else _on(node, _remove, self._folder_of(node))
+            for node in others
+        }
+        for head in (node for node in self._nodes.values() if node.id == self._head):
+            self._folder_of(head).remove()
+        _unfinished([removals[node.id] for node in others if node.config], _REMOVAL_SECONDS)
+        _unfinished([removals[node.id] for node in others if not node.config], _GRACE_SECONDS)
         for actor in filter(None, actors.values()):
             ray.kill(actor)
+
+    def _end_set_ups(self) -> None:
+        """They get a moment to finish, since what a node has by then serves the next sweep."""
+        if self._head_set_up:
+            futures.wait([self._head_set_up[1]], _GRACE_SECONDS)
+        calls = [node.set_up for node in self._nodes.values() if node.set_up in self._calls]
+        for call in _unfinished(calls, _GRACE_SECONDS):
+            ray.cancel(call)
+        _unfinished(calls, _GRACE_SECONDS)
 
     def _open_inbox(self, judged: list[Attempt]) -> Any:
         """An actor costs a process. Only other nodes need one, and ASHA, whose judge all share."""
@@ -163,28 +186,36 @@ class RayPool:
             ray.get(self._inbox_check)
             self._inbox_check = self._inbox.ready.remote()
 
-    def _set_up(self, node: RayNode) -> None:
-        node.retry_at = None
-        job, machine = self._job, node.machine
-        folder = NodeFolder(
-            job.id,
-            machine.name,
+    def _folder_of(self, node: RayNode) -> NodeFolder:
+        return NodeFolder(
+            self._job.id,
+            node.machine.name,
             self._inbox,
             self._downloads,
-            machine.slots,
-            cache_folder=job.cache,
-            cache_megabytes=job.cache_megabytes,
+            node.machine.slots,
+            cache_folder=self._job.cache,
+            cache_megabytes=self._job.cache_megabytes,
         )
-        call = _on(node, _set_up_node, folder, self._shipment, job.python, self._build)
-        self._calls[call] = partial(self._was_set_up, node, folder)
 
-    def _was_set_up(self, node: RayNode, folder: NodeFolder, call: Any) -> Iterator[Event]:
-        name, job = node.machine.name, self._job
+    def _set_up(self, node: RayNode) -> None:
+        """This process does it for the head, whose trials then wait for no worker but their own."""
+        node.retry_at = None
+        folder, arguments = self._folder_of(node), (self._shipment, self._job.python, self._build)
+        if node.id == self._head:
+            folder = replace(folder, inbox=Inbox(self._folder.root, None))
+            self._head_set_up = node, _in_thread(partial(set_up_node, folder, *arguments))
+        else:
+            call = node.set_up = _on(node, _set_up_node, folder, *arguments)
+            self._calls[call] = lambda _: self._was_set_up(node, lambda: ray.get(call))
+
+    def _was_set_up(self, node: RayNode, result: Callable[[], NodeInfo]) -> Iterator[Event]:
+        name, job, folder = node.machine.name, self._job, self._folder_of(node)
         try:
-            info: NodeInfo = ray.get(call)
-        except RayError as error:
+            info = result()
+        except Exception as error:
             node.retry_at = time.time() + _RETRY_SECONDS
-            yield Left(name, f"{name} cannot take trials: {cause_of(error)}")
+            cause = cause_of(error) if isinstance(error, RayError) else error
+            yield Left(name, f"{name} cannot take trials: {cause}")
             return
         node.lag = time.time() - info.clock
         began, ended = info.transfer
@@ -240,6 +271,25 @@ class RayPool:
 
 def _on(node: RayNode, task: Any, *arguments: object) -> Any:
     return task.options(scheduling_strategy=node.strategy).remote(*arguments)
+
+
+def _unfinished(calls: list[Any], seconds: float) -> list[Any]:
+    """Those that have not returned after so long."""
+    return ray.wait(calls, num_returns=len(calls), timeout=seconds)[1] if calls else []
+
+
+def _in_thread(work: Callable[[], NodeInfo]) -> futures.Future[NodeInfo]:
+    """An executor's thread would keep a stopped sweep's process alive until all is copied."""
+    future: futures.Future[NodeInfo] = futures.Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 def _machine(found: dict[str, Any], slots: int | None) -> Machine:

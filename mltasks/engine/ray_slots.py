@@ -40,6 +40,7 @@ _SlotActor = remote_actor(SlotActor, enable_task_events=False)
 class RayNode:
     id: str
     machine: Machine
+    set_up: Any = None  # The latest call that sets it up, unless it is the head.
     config: SlotConfig | None = None  # Set once the node is ready for trials.
     lag: float = math.inf  # The head's clock minus the node's, at most.
     is_draining: bool = False

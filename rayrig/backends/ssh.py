@@ -48,7 +48,7 @@ class SshBackend(ShellBackend):
 
     def release(self, job: Job, folder: SweepFolder) -> None:
         with suppress(NodeError):
-            self._remove(job, self._hook(job))
+            self._remove(job, self._hook(job), f"{self.prefix}/sweeps/work/{job.id}")
 
     def _hook(self, job: Job) -> str:
         return f"{self.prefix}/on-start/sweep-{job.id}"

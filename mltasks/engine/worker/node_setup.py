@@ -1,4 +1,4 @@
-"""The Ray task that readies a node for a job."""
+"""Readies a node for a job, in a Ray task or, on the head, in a thread of the scheduler."""
 
 import contextlib
 import json
