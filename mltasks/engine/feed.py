@@ -22,6 +22,7 @@ CHECKPOINTS = "checkpoints"  # After the row's number, this asks a `fetch` for t
 _ROWS_AT_ONCE = 500
 _BYTES_AT_ONCE = 1 << 20
 _POLL_SECONDS = 0.2
+_EAGER_POLL_SECONDS, _EAGER_SECONDS = 0.03, 5  # At first, when someone waits for the first result.
 _UNSEEN_SECONDS = 10  # Then the launcher asks the backend again whether the job runs.
 _LENGTH_BYTES = 8
 
@@ -118,7 +119,8 @@ def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
 
 
 def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
-    disk, wait_until = Disk(folder.private), time.monotonic() + _UNSEEN_SECONDS * follow
+    began = time.monotonic()
+    disk, wait_until = Disk(folder.private), began + _UNSEEN_SECONDS * follow
     with Journal(folder) as journal:
         while True:
             # Asked before the rows are read, so that none is missed.
@@ -135,7 +137,8 @@ def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
                 return
             after = (rows[-1].seq or after) if rows else after
             if caught_up:
-                time.sleep(_POLL_SECONDS)
+                is_early = time.monotonic() < began + _EAGER_SECONDS
+                time.sleep(_EAGER_POLL_SECONDS if is_early else _POLL_SECONDS)
 
 
 def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:
