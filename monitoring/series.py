@@ -1,34 +1,43 @@
 """Merge a node's trace tables into one series with a value for each second, and find its gaps."""
 
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from monitoring.tables import MEASURES, TableName, read_table
+from monitoring.tables import MEASURES, TableName, file_of, read_table
 
 Stretch = tuple[float, float]  # From and to, in Unix seconds.
+Series = np.ndarray  # A record for each second: the Unix `time` at which it begins, and MEASURES.
 
 # A shorter gap is only a monitor that is starting, rotating its log or late.
 SHORTEST_GAP_SECONDS = 5
 _LONG_SILENCE_SECONDS = 3600
 _SOURCES: tuple[TableName, ...] = ("netdata", "atop", "ray")
+_SECOND = np.dtype([("time", np.int64), *((name, np.float32) for name in MEASURES)])
 
 
-def read_series(folder: Path, stretches: Sequence[Stretch]) -> pd.DataFrame:
-    """The measures of each second, indexed by the Unix time at which that second begins.
+def read_series(folder: Path, stretches: Sequence[Stretch]) -> Series:
+    """The measures of each second of the stretches, in order.
 
     Netdata samples more often, so it comes first, and atop or else Ray's own metrics fill in.
     Seconds that none covers are NaN.
     """
-    grid = np.unique(np.concatenate([np.empty(0), *map(seconds_of, stretches)]))
-    values, *others = (_spread(read_table(folder, table), grid) for table in _SOURCES)
-    for other in others:
-        values = np.where(np.isnan(values), other, values)
-    return pd.DataFrame(values, index=grid.astype(np.int64), columns=list(MEASURES))
+    grid = np.sort(np.concatenate([np.empty(0, np.int64), *map(seconds_of, stretches)]))
+    grid = grid[np.diff(grid, prepend=grid[:1] - 1) > 0]  # Stretches may share a second.
+    values = np.full((len(grid), len(MEASURES)), np.nan, np.float32)
+    for samples in _samples(folder):
+        values = np.where(np.isnan(values), _spread(*samples, grid), values)
+    series = np.empty(len(grid), _SECOND)
+    for name, column in zip(("time", *MEASURES), (grid, *values.T), strict=True):
+        series[name] = column
+    return series
+
+
+def within(series: Series, stretch: Stretch) -> Series:
+    first, after = np.searchsorted(series["time"], (math.floor(stretch[0]), math.ceil(stretch[1])))
+    return series[first:after]
 
 
 def seconds_of(stretch: Stretch) -> np.ndarray:
@@ -37,18 +46,20 @@ def seconds_of(stretch: Stretch) -> np.ndarray:
 
 def coverage(folders: Sequence[Path]) -> list[Stretch]:
     """The stretches in which any of these nodes has samples. Only an hour's gap splits one."""
-    pieces = []
-    for folder, name in itertools.product(folders, _SOURCES):
-        table = read_table(folder, name)
-        ends = _unix(table["time"])
-        pieces.append(_joined(np.column_stack([ends - table["seconds"].to_numpy(), ends])))
+    pieces = [
+        _joined(np.column_stack([ends - seconds, ends]))
+        for folder in folders
+        for ends, seconds, _ in _samples(folder)
+    ]
     return [(start, end) for start, end in _joined(np.vstack([np.empty((0, 2)), *pieces])).tolist()]
 
 
-def gaps(series: pd.DataFrame, stretch: Stretch) -> list[Stretch]:
+def gaps(series: Series, stretch: Stretch) -> list[Stretch]:
     """The parts of a stretch of which neither monitor has a sample."""
     seconds = seconds_of(stretch)
-    silent = series["cpu_percent"].reindex(seconds).isna().to_numpy()
+    silent = np.ones(len(seconds), bool)
+    part = within(series, stretch)
+    silent[part["time"] - math.floor(stretch[0])] = np.isnan(part["cpu_percent"])
     edges = np.flatnonzero(np.diff(silent, prepend=False, append=False)).reshape(-1, 2)
     return [
         (float(seconds[first]), float(seconds[after - 1] + 1))
@@ -63,18 +74,25 @@ def _joined(stretches: np.ndarray) -> np.ndarray:
     return np.column_stack([np.r_[starts[:1], starts[apart + 1]], np.r_[ends[apart], ends[-1:]]])
 
 
-def _spread(table: pd.DataFrame, grid: np.ndarray) -> np.ndarray:
-    if table.empty:
-        return np.full((len(grid), len(MEASURES)), np.nan, np.float32)
-    table = table.sort_values("time", kind="stable")
-    ends = _unix(table["time"])
+def _samples(folder: Path) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Of each table that has any: the samples' ends in order, their lengths and their measures."""
+    for source in _SOURCES:
+        if file_of(folder, source) and len(table := read_table(folder, source)):
+            # Arrow's `to_numpy` would import pandas, which takes longer than a small report.
+            (batch,) = table.combine_chunks().to_batches()
+            ticks = np.from_dlpack(batch["time"].view("int64"))
+            ends = ticks.view(f"datetime64[{batch['time'].type.unit}]").astype("datetime64[s]")
+            order = np.argsort(ends, kind="stable")
+            numbers = np.asarray(batch.drop_columns("time").to_tensor(null_to_nan=True))[order]
+            yield ends[order].astype(np.int64), numbers[:, 0], numbers[:, 1:].astype(np.float32)
+
+
+def _spread(
+    ends: np.ndarray, seconds: np.ndarray, measures: np.ndarray, grid: np.ndarray
+) -> np.ndarray:
     sample = np.minimum(np.searchsorted(ends, grid, side="right"), len(ends) - 1)
     # Times are whole seconds, so a sample may seem to begin up to one later than it did.
-    begins = ends - table["seconds"].to_numpy() - 1
-    values: np.ndarray = table[list(MEASURES)].to_numpy(np.float32)[sample]
+    begins = ends - seconds - 1
+    values: np.ndarray = measures[sample]
     values[(grid <= begins[sample]) | (grid >= ends[sample])] = np.nan
     return values
-
-
-def _unix(times: pd.Series) -> np.ndarray:
-    return np.asarray(times.dt.tz_convert(None), "datetime64[s]").astype(np.int64)

@@ -1,18 +1,17 @@
 """Append samples to a node's trace files so that a crash never leaves one there twice."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import pandas as pd
 from filelock import FileLock
 
 from monitoring.host import NO_RAW_LOGS
-from monitoring.tables import SCHEMAS, TableName, to_csv, write_parquet
+from monitoring.tables import COLUMNS, Row, TableName, to_csv, write_parquet
 from rayrig_common.files import atomic_write
 
 
@@ -43,14 +42,14 @@ class Store:
         if not (self._folder.parent / NO_RAW_LOGS).exists():
             self._append(name, records if name in self._sizes else header + records)
 
-    def append_rows(self, table: TableName, rows: pd.DataFrame) -> None:
+    def append_rows(self, table: TableName, rows: Sequence[Row]) -> None:
         """Add rows whose `time` is in Unix seconds on the node's clock."""
-        if rows.empty:
+        if not rows:
             return
         name = f"{table}.csv"
-        corrected = rows.assign(time=rows["time"] - self.cursor.skew)
+        is_new = name not in self._sizes
         (self._folder / f"{table}.parquet").unlink(missing_ok=True)
-        self._append(name, to_csv(corrected, table, header=name not in self._sizes))
+        self._append(name, to_csv(rows, table, header=is_new, skew=self.cursor.skew))
 
     def commit(self, **changes: Any) -> None:
         """Record what has been appended, together with these changes to the cursor."""
@@ -60,7 +59,7 @@ class Store:
 
     def save_parquet(self) -> None:
         """Write each table as Parquet too."""
-        for table in SCHEMAS:
+        for table in COLUMNS:
             name = f"{table}.csv"
             size = self.cursor.sizes.get(name)
             if size and name in self._sizes and not (self._folder / f"{table}.parquet").exists():

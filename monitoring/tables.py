@@ -1,24 +1,28 @@
-"""The columns of a node's trace tables, and reading and writing them as CSV and Parquet."""
+"""The columns of a node's trace tables, and reading and writing them as CSV and Parquet.
 
+Samples are collected while trials run, so writing them as CSV imports no large library.
+"""
+
+import contextlib
+import csv
+import io
 import re
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Literal
-
-import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
+from typing import TYPE_CHECKING, Literal
 
 from monitoring.host import MonitorError
 from rayrig_common.files import atomic_write
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 TableName = Literal["atop", "netdata", "processes", "ray"]
+Row = Mapping[str, float | str]  # Its `time` is in Unix seconds. What is unknown is left out.
 
 MB = 2**20
 
-# A row covers the `seconds` that end at its `time`.
-_INTERVAL = [("time", pa.timestamp("ms", "UTC")), ("seconds", pa.float64())]
 MEASURES = (
     "cpu_percent",
     "iowait_percent",
@@ -35,19 +39,18 @@ MEASURES = (
     "gpu_percent",
     "gpu_memory_mb",
 )
-_SYSTEM = pa.schema(_INTERVAL + [(name, pa.float64()) for name in MEASURES])
-_PROCESSES = pa.schema(
-    [
-        *_INTERVAL,
-        ("pid", pa.int64()),
-        ("name", pa.string()),
-        ("cpu_seconds", pa.float64()),
-        ("memory_mb", pa.float64()),
-        ("read_bytes", pa.int64()),
-        ("written_bytes", pa.int64()),
-    ]
-)
-SCHEMAS: Mapping[TableName, pa.Schema] = {
+# The columns after `time`, with Arrow's types. A row covers the `seconds` that end at its `time`.
+_SYSTEM = dict.fromkeys(("seconds", *MEASURES), "double")
+_PROCESSES = {
+    "seconds": "double",
+    "pid": "int64",
+    "name": "string",
+    "cpu_seconds": "double",
+    "memory_mb": "double",
+    "read_bytes": "int64",
+    "written_bytes": "int64",
+}
+COLUMNS: Mapping[TableName, Mapping[str, str]] = {
     "atop": _SYSTEM,
     "netdata": _SYSTEM,
     "processes": _PROCESSES,
@@ -64,47 +67,64 @@ def is_network_card(interface: str) -> bool:
     return not _VIRTUAL_INTERFACE.match(interface)
 
 
-def to_csv(rows: pd.DataFrame, table: TableName, *, header: bool) -> bytes:
-    """Rows whose `time` is in Unix seconds, as lines of the table's CSV file."""
-    rows = rows.reindex(columns=SCHEMAS[table].names).round(4)
-    rows["time"] = pd.to_datetime(rows["time"], unit="s", utc=True)
-    text = rows.to_csv(index=False, header=header, date_format="%Y-%m-%dT%H:%M:%SZ")
-    return text.encode()
+def to_csv(rows: Iterable[Row], table: TableName, *, header: bool, skew: int) -> bytes:
+    """Lines of the table's CSV file, with `skew` seconds taken off each time."""
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    if header:
+        writer.writerow(["time", *COLUMNS[table]])
+    for row in rows:
+        moment = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(float(row["time"]) - skew))
+        cells = map(row.get, COLUMNS[table])
+        writer.writerow([moment, *(round(c, 4) if isinstance(c, float) else c for c in cells)])
+    return text.getvalue().encode()
 
 
 def write_parquet(folder: Path, table: TableName) -> None:
     """Copy a table's CSV file to Parquet, a block at a time."""
+    from pyarrow.parquet import ParquetWriter
+
     with (
         atomic_write(folder / f"{table}.parquet") as draft,
         _open_csv(folder / f"{table}.csv", table) as blocks,
-        pyarrow.parquet.ParquetWriter(draft, SCHEMAS[table], compression="zstd") as writer,
+        ParquetWriter(draft, _schema(table), compression="zstd") as writer,
     ):
         for block in blocks:
             writer.write_batch(block)
 
 
-def read_table(folder: Path, table: TableName) -> pd.DataFrame:
+def file_of(folder: Path, table: TableName) -> Path | None:
+    """None if the monitor gave no rows."""
+    paths = (folder / f"{table}.{suffix}" for suffix in ("parquet", "csv"))
+    return next((path for path in paths if path.exists() and path.stat().st_size), None)
+
+
+def read_table(folder: Path, table: TableName) -> "pa.Table":
     """One table of a node's folder. It has no rows if the monitor gave none."""
-    parquet, csv = folder / f"{table}.parquet", folder / f"{table}.csv"
-    path = parquet if parquet.exists() else csv
-    try:
-        if path == parquet:
-            rows = pyarrow.parquet.ParquetFile(parquet).read()
-        elif csv.exists() and csv.stat().st_size:
-            rows = _open_csv(csv, table).read_all()
-        else:
-            rows = SCHEMAS[table].empty_table()
-        rows = rows.select(SCHEMAS[table].names)
-    except (pa.ArrowException, KeyError, OSError):
-        raise MonitorError(f"{path} is damaged, or was edited. Restore it, or delete it.") from None
-    frame: pd.DataFrame = rows.to_pandas()
-    return frame
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetFile
+
+    if (path := file_of(folder, table)) is None:
+        return pa.Table.from_batches([], _schema(table))
+    with contextlib.suppress(pa.ArrowException, KeyError, OSError):
+        is_csv = path.suffix == ".csv"
+        rows = _open_csv(path, table).read_all() if is_csv else ParquetFile(path).read()
+        if not rows["time"].null_count:
+            return rows.select(_schema(table).names)
+    raise MonitorError(f"{path} is damaged, or was edited. Restore it, or delete it.")
 
 
-def _open_csv(path: Path, table: TableName) -> pyarrow.csv.CSVStreamingReader:
+def _schema(table: TableName) -> "pa.Schema":
+    import pyarrow as pa
+
+    return pa.schema({"time": pa.timestamp("ms", "UTC"), **COLUMNS[table]})
+
+
+def _open_csv(path: Path, table: TableName) -> "pa.csv.CSVStreamingReader":
+    import pyarrow.csv
+
     return pyarrow.csv.open_csv(
         path,
         # A collector may be halfway through the last line.
         parse_options=pyarrow.csv.ParseOptions(invalid_row_handler=lambda _: "skip"),
-        convert_options=pyarrow.csv.ConvertOptions(column_types=SCHEMAS[table]),
+        convert_options=pyarrow.csv.ConvertOptions(column_types=_schema(table)),
     )

@@ -61,12 +61,13 @@ def traces(
     import pandas as pd
 
     from mltasks.s3.address import refuse_address
-    from monitoring.tables import SCHEMAS, read_table
+    from monitoring.tables import COLUMNS, read_table
 
     refuse_address(folder, "the folder to read traces from")
-    if table not in SCHEMAS:
-        raise InputError(f'There is no table "{table}". Choose from {", ".join(SCHEMAS)}.')
-    nodes = {node.name: read_table(node, table) for node in sorted(Path(folder).glob("traces/*/"))}
+    if table not in COLUMNS:
+        raise InputError(f'There is no table "{table}". Choose from {", ".join(COLUMNS)}.')
+    folders = sorted(Path(folder).glob("traces/*/"))
+    nodes: dict[str, DataFrame] = {n.name: read_table(n, table).to_pandas() for n in folders}
     if not nodes:
         raise InputError(f"{folder} holds no traces. Name the folder of a sweep or a recording.")
     return pd.concat(nodes, names=["node"]).reset_index("node").reset_index(drop=True)

@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import pandas as pd
-
 from monitoring.tables import MB, is_network_card
 
 _SECTOR = 512
@@ -34,7 +32,7 @@ class _Sample:
         return {(int(match[1]), match[2]): match[3].split() for match in matches}
 
 
-def parse(text: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def parse(text: str) -> tuple[list[Row], list[Row]]:
     """The system's table and the processes', with `time` in Unix seconds."""
     system: list[Row] = []
     processes: list[Row] = []
@@ -48,7 +46,7 @@ def parse(text: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         interval: Row = {"time": sample.time, "seconds": round(seconds, 2)}
         system.append(interval | _levels(sample, ticks) | _rates(sample, seconds))
         processes += (interval | row for row in _active_processes(sample))
-    return pd.DataFrame(system), pd.DataFrame(processes)
+    return system, processes
 
 
 def _samples(text: str) -> Iterator[_Sample]:

@@ -1,20 +1,19 @@
 """Fetch a host's new Netdata samples into its store, as the columns that its charts give."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
 import msgspec
-import pandas as pd
 from netdata import Netdata
 from netdata.exceptions import NetdataError
 
 from monitoring.clock import Span
 from monitoring.host import Host, MonitorError
 from monitoring.store import Store
-from monitoring.tables import MB, is_network_card
+from monitoring.tables import MB, Row, is_network_card
 from rayrig_common.coroutines import run_coroutine
 
 _KIB = 1024 / MB
@@ -24,6 +23,8 @@ _SWAP, _SWAP_IO = ("system.swap", "mem.swap"), ("system.swapio", "mem.swapio")
 # Netdata averages a long range down to fewer points, so it is asked an hour at a time.
 WINDOW_SECONDS = 3600
 _TIMEOUT_SECONDS = 30
+
+_Points = dict[int, dict[str, float]]  # A chart's dimensions that have a value, at each time.
 
 
 @dataclass(frozen=True)
@@ -70,23 +71,26 @@ def _is_wanted(chart: _Chart) -> bool:
     return chart.context in _CONTEXTS
 
 
-def _table_of(points: Mapping[_Chart, pd.DataFrame], times: Sequence[int]) -> pd.DataFrame:
-    """The table's columns at these times, from each chart's points. What is unknown stays empty."""
-    table = pd.DataFrame(index=pd.Index(times, name="time"))
+def _rows(points: Mapping[_Chart, _Points], times: Sequence[int], seconds: int) -> list[Row]:
+    """The table's rows at these times, from each chart's points."""
+    rows: dict[int, dict[str, float]] = {time: {"time": time, "seconds": seconds} for time in times}
     for name, column in _COLUMNS.items():
-        parts = {
-            chart: frame.filter(column.dimensions)
-            .sum(axis="columns", min_count=1)
-            # The load is sampled less often than the rest, and holds until its next sample.
-            .reindex(table.index, method="ffill", tolerance=2 * (chart.update_every - 1))
-            for chart, frame in points.items()
-            if chart.context in column.contexts and not frame.empty
-        }
-        if parts:
-            each = pd.DataFrame(parts)
-            total = each.mean(axis=1) if column.mean else each.sum(axis=1, min_count=1)
-            table[name] = total * column.scale
-    return table
+        charts = [(chart, own) for chart, own in points.items() if chart.context in column.contexts]
+        for time, row in rows.items():
+            if parts := list(_parts(charts, column, time)):
+                row[name] = float(sum(parts)) / (len(parts) if column.mean else 1) * column.scale
+    return list(rows.values())
+
+
+def _parts(
+    charts: Sequence[tuple[_Chart, _Points]], column: _ChartColumn, time: int
+) -> Iterator[float]:
+    for chart, points in charts:
+        # The load is sampled less often than the rest, and holds until its next sample.
+        moments = range(time, time - 2 * chart.update_every + 1, -1)
+        point = next((points[moment] for moment in moments if moment in points), {})
+        if values := [point[name] for name in column.dimensions if name in point]:
+            yield sum(values)
 
 
 def fetch_netdata(host: Host, port: int, store: Store, span: Span) -> None:
@@ -116,20 +120,24 @@ async def _fetch(port: int, store: Store, span: Span) -> None:
         for after in range(first, last, WINDOW_SECONDS):
             before = min(after + WINDOW_SECONDS, last)
             points = {chart: await _points(client, chart, after, before) for chart in charts}
-            table = _table_of(points, [time for time in points[cpu].index if time > after])
-            store.append_rows("netdata", table.reset_index().assign(seconds=cpu.update_every))
+            times = sorted(time for time in points[cpu] if time > after)
+            store.append_rows("netdata", _rows(points, times, cpu.update_every))
             store.commit(netdata_until=before - skew)
 
 
-async def _points(client: Netdata, chart: _Chart, after: int, before: int) -> pd.DataFrame:
+async def _points(client: Netdata, chart: _Chart, after: int, before: int) -> _Points:
     """A chart's samples by time, from a little before `after`. Gaps have no rows."""
     after -= 2 * chart.update_every
     if chart.first_entry > before or chart.last_entry <= after:
-        return pd.DataFrame()
+        return {}
     options = "seconds,abs,unaligned,natural-points,flip"
     reply = await _get(client, "data", chart=chart.id, after=after, before=before, options=options)
-    frame = pd.DataFrame(reply["data"], columns=reply["labels"]).set_index("time").astype(float)
-    return frame.sort_index().loc[:before].dropna(how="all")
+    points = {}
+    for values in reply["data"]:
+        point = {n: v for n, v in zip(reply["labels"], values, strict=True) if v is not None}
+        if (time := point.pop("time")) <= before and point:
+            points[time] = point
+    return points
 
 
 async def _get(client: Netdata, endpoint: str, **query: str | int) -> dict[str, Any]:

@@ -53,13 +53,10 @@ def _by_node(text: bytes) -> dict[str, list[Sample]]:
 
 
 def _store(folder: Path, samples: list[Sample], span: Span) -> None:
-    import pandas as pd
-
     from monitoring.store import open_store
 
     with open_store(folder) as store:
         since = max(span.since, store.cursor.ray_until)
         if new := [sample for sample in samples if sample["time"] > since]:
-            rows = pd.DataFrame(new)
-            store.append_rows("ray", rows.assign(time=rows["time"].round()))
+            store.append_rows("ray", [{**each, "time": round(each["time"])} for each in new])
             store.commit(ray_until=new[-1]["time"])

@@ -2,15 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mltasks.record import Attempt, Machine
-from monitoring.series import Stretch, gaps, read_series, seconds_of
+from monitoring.series import Series, Stretch, gaps, read_series, within
 from rayrig.report.run_view import RunView, end_of
 
 # The most points to draw for all nodes together, and for one node.
@@ -43,56 +43,62 @@ class Load:
     network_mb: float | None
 
 
-def summarise(series: pd.DataFrame) -> Load | None:
-    seconds = int(series["cpu_percent"].count())
-    if not seconds:
+def summarise(series: Series) -> Load | None:
+    def known(*columns: str) -> np.ndarray:
+        values = np.concatenate([series[name] for name in columns], dtype=float)
+        measured: np.ndarray = values[~np.isnan(values)]
+        return measured
+
+    def figure(reduce: Callable[[Any], float], *columns: str) -> float | None:
+        return float(reduce(values)) if len(values := known(*columns)) else None
+
+    if not len(cpu := known("cpu_percent")):
         return None
-
-    def total(*columns: str) -> float | None:
-        return _known(series[list(columns)].astype(float).sum(min_count=1).sum(min_count=1))
-
     return Load(
-        seconds=seconds,
-        cpu_share=float(series["cpu_percent"].mean()) / 100,
-        load=_known(series["load"].dropna().median()),
-        peak_memory_mb=_known(series["memory_used_mb"].max()),
-        memory_mb=_known(series["memory_total_mb"].max()),
-        swapped_out_mb=total("swap_out_mb_s"),
-        disk_mb=total("disk_read_mb_s", "disk_write_mb_s"),
-        network_mb=total("net_in_mb_s", "net_out_mb_s"),
+        seconds=len(cpu),
+        cpu_share=float(cpu.mean()) / 100,
+        load=figure(np.median, "load"),
+        peak_memory_mb=figure(np.max, "memory_used_mb"),
+        memory_mb=figure(np.max, "memory_total_mb"),
+        swapped_out_mb=figure(np.sum, "swap_out_mb_s"),
+        disk_mb=figure(np.sum, "disk_read_mb_s", "disk_write_mb_s"),
+        network_mb=figure(np.sum, "net_in_mb_s", "net_out_mb_s"),
     )
 
 
-def thin(series: pd.DataFrame, stretches: Sequence[Stretch], nodes: int) -> list[Lines]:
-    if not series["cpu_percent"].count():
+def thin(series: Series, stretches: Sequence[Stretch], nodes: int) -> list[Lines]:
+    if np.isnan(series["cpu_percent"]).all():
         return []
     step = math.ceil(len(series) / min(_POINTS / nodes, _POINTS_OF_A_NODE))
-    return [_lines(series.loc[seconds_of(stretch)], step) for stretch in stretches]
+    return [_lines(within(series, stretch), step) for stretch in stretches]
 
 
-def _lines(series: pd.DataFrame, step: int) -> Lines:
-    memory = 100 * series["memory_used_mb"] / series["memory_total_mb"]
-    buckets = series.assign(memory=memory).groupby(np.arange(len(series)) // step)
-    peaks, means = buckets.max(), buckets[["cpu_percent", "gpu_percent"]].mean()
+@np.errstate(invalid="ignore", divide="ignore")  # What has no sample becomes NaN.
+def _lines(series: Series, step: int) -> Lines:
+    starts = np.arange(0, len(series), step)
+
+    def peaks(values: np.ndarray) -> np.ndarray:
+        return np.fmax.reduceat(values, starts)
+
+    def means(values: np.ndarray) -> np.ndarray:
+        sums = np.add.reduceat(np.nan_to_num(values), starts, dtype=float)
+        return sums / np.add.reduceat(~np.isnan(values), starts, dtype=int)
+
     lines = {
-        "cpu": (means["cpu_percent"], 0),
-        "gpu": (means["gpu_percent"], 0),
-        "memory": (peaks["memory"], 1),
-        "received": (peaks["net_in_mb_s"], 3),
-        "sent": (peaks["net_out_mb_s"], 3),
+        "cpu": (means(series["cpu_percent"]), 0),
+        "gpu": (means(series["gpu_percent"]), 0),
+        "memory": (peaks(100 * series["memory_used_mb"] / series["memory_total_mb"]), 1),
+        "received": (peaks(series["net_in_mb_s"]), 3),
+        "sent": (peaks(series["net_out_mb_s"]), 3),
     }
     if step > 1:
-        lines["cpuPeak"] = (peaks["cpu_percent"], 0)
+        lines["cpuPeak"] = (peaks(series["cpu_percent"]), 0)
     values = {
-        name: [None if math.isnan(value) else round(value, digits or None) for value in line]
+        name: [None if math.isnan(each) else round(each, digits or None) for each in line.tolist()]
         for name, (line, digits) in lines.items()
-        if line.count()
+        if not np.isnan(line).all()
     }
-    return Lines(int(series.index[0]) if len(series) else 0, step, values)
-
-
-def _known(value: float) -> float | None:
-    return None if math.isnan(value) else float(value)
+    return Lines(int(series["time"][0]) if len(series) else 0, step, values)
 
 
 @dataclass(frozen=True)
@@ -136,7 +142,7 @@ def _view(traces: Path, run: RunView, machine: Machine, nodes: int) -> NodeView:
     series = read_series(traces, stretches)
     attempts = run.attempts_on.get(machine.name, [])
     lines = thin(series, stretches, nodes)
-    middles = series.index.to_numpy() + 0.5
+    middles = series["time"] + 0.5
     working = _overlaps(middles, [(period.scheduling, period.ended) for period in run.periods]) > 0
     busy_slots = _overlaps(middles, [(attempt.started, end_of(attempt)) for attempt in attempts])
     silences = [

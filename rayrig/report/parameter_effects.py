@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from mltasks.plan import Value
 from rayrig.formatting import setting
@@ -35,10 +34,13 @@ def effects(run: RunView) -> list[Effect]:
 def _levels(values: Sequence[Value]) -> tuple[list[str], list[int]]:
     numbers = [value for value in values if type(value) in (int, float)]
     if len(set(numbers)) > _MOST_LEVELS and len(numbers) == len(values):
-        series = pd.Series(numbers, dtype=float)
-        codes = pd.qcut(series, _RANGES, labels=False, duplicates="drop")
-        level_of = codes.rank(method="dense").astype(int) - 1
-        return [f"≤{top:.3g}" for top in series.groupby(codes).max()], level_of.tolist()
+        array = np.array(numbers, dtype=float)
+        if np.isfinite(array).all():
+            # Ranges of equally many trials, as far as equal values allow.
+            edges = np.unique(np.quantile(array, np.linspace(0, 1, _RANGES + 1)))
+            _, level_of = np.unique(np.searchsorted(edges[1:-1], array), return_inverse=True)
+            tops = (array[level_of == level].max() for level in range(level_of.max() + 1))
+            return [f"≤{top:.3g}" for top in tops], level_of.tolist()
     ordered = sorted(
         values, key=lambda v: (0, v, "") if isinstance(v, int | float) else (1, 0, str(v))
     )

@@ -36,7 +36,7 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
             collect(traces, monitors, span)
 
         try:
-            # The first round loads pandas, which is best done before trials fill the cores.
+            # The first round imports the collectors, best done before trials fill the cores.
             with every(COLLECT_SECONDS, gather, at_once=True):
                 yield notices
         finally:

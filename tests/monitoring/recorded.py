@@ -7,8 +7,10 @@ them busy. 2.11.txt is what atop 2.11 prints for its own log.
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from monitoring import series, tables
 from monitoring.local import find_program
 
 LOGS = Path(__file__).with_name("logs")
@@ -20,6 +22,14 @@ needs_atop = pytest.mark.skipif(not ATOP, reason="atop is not installed")
 needs_monitors = pytest.mark.skipif(
     not ATOP or not find_program("netdata"), reason="atop and Netdata are not both installed"
 )
+
+
+def read_table(folder, name):
+    return tables.read_table(folder, name).to_pandas()
+
+
+def read_series(folder, stretches):
+    return pd.DataFrame(series.read_series(folder, stretches)).set_index("time")
 
 
 def times(table):

@@ -9,8 +9,15 @@ from monitoring.collect import collect, save_parquet
 from monitoring.host import Atop, Monitors
 from monitoring.local import LocalHost
 from monitoring.series import gaps, read_series
-from monitoring.tables import read_table
-from tests.monitoring.recorded import ATOP, NEW_LOG, OLD_LOG, OLD_START, needs_atop, times
+from tests.monitoring.recorded import (
+    ATOP,
+    NEW_LOG,
+    OLD_LOG,
+    OLD_START,
+    needs_atop,
+    read_table,
+    times,
+)
 
 pytestmark = needs_atop
 

@@ -15,11 +15,9 @@ from monitoring import local
 from monitoring.clock import Span
 from monitoring.collect import collect
 from monitoring.netdata import fetch
-from monitoring.series import read_series
-from monitoring.tables import read_table
 from rayrig_common.scratch import scratch_folder
 from tests.lab.nodes import wait_until
-from tests.monitoring.recorded import needs_monitors, times
+from tests.monitoring.recorded import needs_monitors, read_series, read_table, times
 
 pytestmark = [pytest.mark.monitors, needs_monitors]
 
@@ -109,11 +107,8 @@ def test_long_range_comes_in_windows_with_every_second_once(recorded, tmp_path, 
 
 def test_seconds_that_netdata_missed_have_no_rows(recorded, tmp_path):
     port = recorded.monitors.netdata_port
-    (agent,) = {
-        child
-        for child in psutil.Process().children(recursive=True)
-        if child.name() == "netdata" and port in [c.laddr.port for c in child.net_connections()]
-    }
+    listeners = (each for each in psutil.net_connections() if each.status == psutil.CONN_LISTEN)
+    (agent,) = {psutil.Process(each.pid) for each in listeners if each.laddr.port == port}
     paused = time.time()
     agent.send_signal(signal.SIGSTOP)
     time.sleep(6)  # Netdata fills the last two seconds of a silence from its next reading.

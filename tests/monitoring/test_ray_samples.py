@@ -2,8 +2,7 @@ import json
 
 from monitoring.clock import Span
 from monitoring.ray.fetch import RaySamples
-from monitoring.series import read_series
-from monitoring.tables import read_table
+from tests.monitoring.recorded import read_series, read_table
 
 
 def line(time, node="worker"):

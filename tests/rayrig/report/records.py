@@ -34,7 +34,7 @@ def trace(folder, node, start, end, **measures):
     usual = {"cpu_percent": 90, "load": 4, "memory_used_mb": 2048, "memory_total_mb": 8192}
     rows = {"time": range(T0 + start + 1, T0 + end + 1), "seconds": 1, "net_in_mb_s": 1}
     with open_store(folder / "traces" / node) as store:
-        store.append_rows("netdata", pd.DataFrame(rows | usual | measures))
+        store.append_rows("netdata", pd.DataFrame(rows | usual | measures).to_dict("records"))
         store.commit()
 
 
