@@ -12,7 +12,7 @@ from rayrig.flows.table import read_steps
 
 _log = logging.getLogger(__name__)
 
-_WRITERS = ("mltasks.results.superseded", "rayrig.report", "openpyxl")
+_WRITERS = ("mltasks.results.superseded", "rayrig.report")
 
 
 def write_outputs(folder: SweepFolder) -> Record:

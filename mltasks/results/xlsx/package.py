@@ -24,6 +24,32 @@ _FILTER_NAME = "_xlnm._FilterDatabase"
 # An xlsx file may hold no macros, and Excel rebuilds its chain of formulas when that is missing.
 _LEFT_OUT = re.compile(r"vbaProject|calcChain")
 
+# The least that a workbook has. Importing openpyxl for it would take longer than writing results.
+_PACKAGE = "http://schemas.openxmlformats.org/package/2006"
+_EMPTY = {
+    _TYPES: f"""<Types xmlns="{_PACKAGE}/content-types">
+<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>
+<Default Extension="xml" ContentType="application/xml"/>
+<Override PartName="/{WORKBOOK}" ContentType="{_CONTENT}.sheet.main+xml"/>
+<Override PartName="/{_STYLES}" ContentType="{_CONTENT}.styles+xml"/>
+<Override PartName="/xl/worksheets/sheet1.xml" ContentType="{_CONTENT}.worksheet+xml"/></Types>""",
+    "_rels/.rels": f"""<Relationships xmlns="{_PACKAGE}/relationships">
+<Relationship Id="rId1" Type="{_LINKS}/officeDocument" Target="{WORKBOOK}"/></Relationships>""",
+    RELATIONSHIPS: f"""<Relationships xmlns="{_PACKAGE}/relationships">
+<Relationship Id="rId1" Type="{_LINKS}/worksheet" Target="worksheets/sheet1.xml"/>
+<Relationship Id="rId2" Type="{_LINKS}/styles" Target="styles.xml"/></Relationships>""",
+    WORKBOOK: f"""<workbook xmlns="{MAIN}"><bookViews><workbookView/></bookViews>
+<sheets><sheet xmlns:r="{_LINKS}" name="Sheet" sheetId="1" r:id="rId1"/></sheets></workbook>""",
+    _STYLES: f"""<styleSheet xmlns="{MAIN}">
+<fonts><font><sz val="11"/><name val="Calibri"/></font></fonts>
+<fills><fill><patternFill/></fill><fill><patternFill patternType="gray125"/></fill></fills>
+<borders><border><left/><right/><top/><bottom/><diagonal/></border></borders>
+<cellStyleXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>
+<cellXfs><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/></cellXfs>
+<cellStyles><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>""",
+    "xl/worksheets/sheet1.xml": f'<worksheet xmlns="{MAIN}"><sheetData/></worksheet>',
+}
+
 
 class Package:
     def __init__(self, content: bytes) -> None:
@@ -50,10 +76,9 @@ class Package:
 
     @classmethod
     def empty(cls) -> "Package":
-        from openpyxl import Workbook
-
-        content = io.BytesIO()
-        Workbook().save(content)
+        with ZipFile(content := io.BytesIO(), "w") as parts:
+            for part, xml in _EMPTY.items():
+                parts.writestr(part, xml)
         package = cls(content.getvalue())
         package._spare = package._sheets.popitem()[1]
         return package
