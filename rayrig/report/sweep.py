@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import Any
 
 from mltasks.record import Record
 from mltasks.results.ranking import Spread
@@ -13,7 +14,7 @@ from mltasks.results.summary import summaries_of
 from provision.cloud.leases import read_leases
 from rayrig.formatting import setting
 from rayrig.report.cloud_usage import cloud_usage
-from rayrig.report.efficiency import PHASES, efficiency
+from rayrig.report.efficiency import PHASES, efficiency, length
 from rayrig.report.findings import find
 from rayrig.report.nodes import kinds_of_machine, timeline_data, view_nodes
 from rayrig.report.page import TIMELINE_SCRIPTS, write_page
@@ -27,6 +28,7 @@ _SCRIPTS = (
     *("data", "curves", "details", "leaderboard"),
     *("parameter_effects", "system_grid", "cloud_usage", "sweep"),
 )
+_SHORT_SECONDS = 10  # In which atop takes two samples.
 HEADINGS = {
     "seconds": "Seconds",
     "throughput": "Items a second",
@@ -56,6 +58,7 @@ def write_report(folder: Path, record: Record) -> None:
         "sweep.html",
         _SCRIPTS,
         data,
+        has_charts=_is_worth_charts(folder, run, data),
         title=PurePath(record.plan.source.path).name,
         run=run,
         plan=record.plan,
@@ -76,6 +79,15 @@ def write_report(folder: Path, record: Record) -> None:
         hardware=kinds_of_machine(run.machines),
         hashes=hashes(folder, run),
     )
+
+
+def _is_worth_charts(folder: Path, run: RunView, data: Mapping[str, Any]) -> bool:
+    """Not for one short attempt without a curve, of which every chart would be a single bar."""
+    attempts = [attempt for period in run.periods for attempt in period.attempts]
+    if len(attempts) > 1 or len(data["leaders"]) > 1 or data["settings"] or data["rented"]:
+        return True
+    is_long = any(length(attempt) > _SHORT_SECONDS for attempt in attempts)
+    return is_long or any(folder.glob("trials/*/curve.csv"))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,12 @@
-// One look for every figure, and its export.
+// Loads the plotting library, and gives every figure one look and its export.
+
+const hasCharts = find("#plotly") != null;
+if (hasCharts) {
+  const packed = atob(find("#plotly").textContent);
+  const bytes = new Uint8Array(packed.length).map((_, index) => packed.charCodeAt(index));
+  const source = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  find("#plotly").replaceWith(element("script", {}, await new Response(source).text()));
+}
 
 const style = getComputedStyle(document.body);
 const [INK, MUTED, RULE, ACCENT, BAD, WARN, GOOD] = "ink muted rule accent bad warn good"

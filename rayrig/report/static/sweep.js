@@ -59,12 +59,12 @@ document.addEventListener("click", (event) =>
 );
 document.addEventListener("keydown", (event) => event.key === "Escape" && closeDetails());
 
-if (data.leaders.length) showLeaders();
+if (hasCharts && data.leaders.length) showLeaders();
 showSystem();
 showLeaderboard(showCurves);
 await new Promise((resume) => setTimeout(resume)); // Lets the browser show the top of a large page meanwhile.
 showEffects();
-if (attempts.length) showTimeline(attempts, { shade, describe });
+if (hasCharts && attempts.length) showTimeline(attempts, { shade, describe });
 if (data.rented.length) showCloudUsage(data.rented);
 for (const link of document.querySelectorAll("nav a"))
   link.hidden = find(link.hash)?.hidden ?? true;

@@ -142,6 +142,25 @@ def test_sweep_with_no_result_and_no_traces_has_a_report(browser, tmp_path, atte
         assert "No result to rank" in page.inner_text("#result")
 
 
+@pytest.mark.parametrize(
+    ("seconds", "curve", "charts"), [(1, "", 0), (1, "epoch,loss\n1,2\n", 4), (60, "", 2)]
+)
+def test_one_trial_has_charts_only_if_they_say_more_than_the_text(
+    browser, tmp_path, seconds, curve, charts
+):
+    if curve:
+        (tmp_path / "trials/t2").mkdir(parents=True)
+        (tmp_path / "trials/t2/curve.csv").write_text(curve)
+    trace(tmp_path, "a", 0, seconds)
+    write_report(tmp_path, record([attempt(2, "a", 0, 0, seconds, score=7)]))
+    assert (tmp_path / "report.html").stat().st_size < (2_500_000 if charts else 100_000)
+    with opened(browser, tmp_path / "report.html") as page:
+        page.click("#result .link")
+        assert "rank 1 of 1" in page.inner_text("#details")
+        assert page.locator(".js-plotly-plot").count() == charts
+        assert page.is_visible("nav [href='#timeline']") == bool(charts)
+
+
 def test_a_combination_that_lacks_seeds_ranks_last_and_is_marked(browser, tmp_path):
     losses = [0.17, math.nan, math.nan, 0.22, 0.23, 0.24]
     run = record([attempt(n, "a", 0, n, n + 1, loss=v) for n, v in enumerate(losses)], goal="loss")
