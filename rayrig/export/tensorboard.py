@@ -3,6 +3,7 @@
 import shlex
 import shutil
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from tensorboardX.event_file_writer import EventsWriter
@@ -34,11 +35,11 @@ def _write(finished: FinishedTrial, folder: Path) -> None:
     folder.mkdir()
     params = {name: value for name, value in finished.trial.params.items() if value is not None}
     results = {f"result/{name}": value for name, value in finished.results.items()}
-    summaries = [
-        *((0, summary) for summary in hparams(params, results)),
-        *((0, scalar(name, value)) for name, value in results.items()),
-        *((epoch, scalar(metric, value)) for metric, epoch, value in finished.curve),
-    ]
+    summaries = chain(
+        ((0, summary) for summary in hparams(params, results)),
+        ((0, scalar(name, value)) for name, value in results.items()),
+        ((epoch, scalar(metric, value)) for metric, epoch, value in finished.curve),
+    )
     writer = EventsWriter(str(folder / "events"))
     for step, summary in summaries:
         writer.write_event(Event(wall_time=finished.attempt.finished, step=step, summary=summary))

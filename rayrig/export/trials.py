@@ -29,16 +29,16 @@ class FinishedTrial:
         return (self.files / "curve.csv").exists()
 
     @property
-    def curve(self) -> list[tuple[str, int, float]]:
+    def curve(self) -> Iterator[tuple[str, int, float]]:
         """Metric, epoch and value."""
         columns = read_columns(self.files / "curve.csv")
         epochs = columns.pop("epoch", [])
-        return [
+        return (
             (metric, int(epoch), value)
             for metric, values in columns.items()
             for epoch, value in zip(epochs, values, strict=True)
             if not math.isnan(epoch + value)
-        ]
+        )
 
 
 def finished_trials(folder: Path, record: Record) -> Iterator[FinishedTrial]:

@@ -4,6 +4,8 @@ import csv
 import math
 import os
 import re
+from array import array
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +16,19 @@ _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?!\n|\Z)", re.MULTILINE)  # By a progress bar's next state.
 
 
-def read_columns(path: Path) -> Curve:
-    """A whole curve. Empty unless it has epochs and a metric that is a number."""
+def read_columns(path: Path) -> dict[str, Sequence[float]]:
+    """A whole curve, at 8 bytes a number. Empty unless it has epochs and a numeric metric."""
     try:
         with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-            header, *rows = filter(None, csv.reader(file))
+            rows = filter(None, csv.reader(file))
+            header = next(rows, [])
+            lines = [array("d") for _ in header]
+            for row in rows:
+                for index, line in enumerate(lines):
+                    line.append(_number(row[index]) if index < len(row) else math.nan)
     except (OSError, ValueError, csv.Error):
         return {}
-    columns = {
-        name: [_number(row[index]) if index < len(row) else math.nan for row in rows]
-        for index, name in enumerate(header)
-    }
+    columns: dict[str, Sequence[float]] = dict(zip(header, lines, strict=True))
     columns = {name: line for name, line in columns.items() if not all(map(math.isnan, line))}
     return columns if "epoch" in columns and len(columns) > 1 else {}
 
@@ -51,7 +55,7 @@ def read_log_tail(path: Path, size: int) -> str:
     return f"...{text}" if skipped else text
 
 
-def _kept(line: list[float], points: int) -> list[int]:
+def _kept(line: Sequence[float], points: int) -> list[int]:
     if len(line) <= points:
         return list(range(len(line)))
     evenly = np.linspace(0, len(line) - 1, points - 2).round().astype(int).tolist()
