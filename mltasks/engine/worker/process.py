@@ -22,6 +22,12 @@ from mltasks.plan import Trainer
 # Should the slot be killed, this shell's input closes. Arguments: what to kill, and TMPDIR.
 # It waits in a subshell, since Ray kills the children of a worker that it ends.
 _GUARD = '(read _; kill -9 "$1" 2>/dev/null; rm -rf "$2" "$2".*); exit'
+# A forked trial faults in every page that it uses. With these, glibc asks for huge pages, and keeps
+# freed memory from the start, up to the thresholds that it would reach in a long-lived process.
+MALLOC_TUNABLES = ":".join(
+    f"glibc.malloc.{each}"
+    for each in ("hugetlb=1", f"mmap_threshold={32 << 20}", f"trim_threshold={64 << 20}")
+)
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -77,6 +83,7 @@ class RunnerProcess:
         python = python or sys.executable
         path = os.get_exec_path({**os.environ, **variables})
         environment = {
+            **({"GLIBC_TUNABLES": MALLOC_TUNABLES} if fresh else {}),
             **os.environ,
             "HOME": os.environ.get("RAYRIG_HOME", str(Path.home())),
             "PYTHONUNBUFFERED": "1",

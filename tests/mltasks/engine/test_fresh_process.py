@@ -80,6 +80,28 @@ def test_the_import_is_paid_once(tmp_path):
     assert run_twice(tmp_path, f"import pandas\n{COUNTS[0]}", COUNTS[1]) == ([1, 1], 1)
 
 
+@pytest.mark.parametrize(
+    ("top", "function", "is_loaded"),
+    [
+        ("from skimage import draw", "draw.disk", True),
+        ("import skimage as ski", "ski.draw.no_such_name or ski.draw.disk", True),
+        ("from skimage import draw", "os.environ.update(THREADS='1') or draw.disk", False),
+    ],
+)
+def test_what_a_library_imports_lazily_is_loaded_before_the_fork(
+    tmp_path, top, function, is_loaded
+):
+    top = f"import sys\n{top}\ndef later():\n    return {function}"
+    returned = "int('skimage.draw.draw' in sys.modules)"
+    assert run_twice(tmp_path, top, returned) == ([is_loaded] * 2, 1)
+
+
+@pytest.mark.parametrize(("env", "is_ours"), [({}, True), ({"GLIBC_TUNABLES": ""}, False)])
+def test_malloc_is_tuned_for_forks_unless_the_user_tunes_it(tmp_path, env, is_ours):
+    returned = "int('glibc.malloc.hugetlb=1' in os.environ['GLIBC_TUNABLES'])"
+    assert run_twice(tmp_path, "", returned, env=env) == ([is_ours] * 2, 1)
+
+
 def test_with_reuse_process_state_carries_over(tmp_path):
     assert run_twice(tmp_path, *COUNTS, reuse_process=True) == ([1, 2], 1)
 

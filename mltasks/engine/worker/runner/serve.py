@@ -18,6 +18,7 @@ from .channel import Channel, Message
 from .command import CommandError, run_command
 from .context import StopTrial, TrialContext
 from .forking import EXIT_SECONDS, Forker, exit_cleanly
+from .lazy_imports import load_lazy_names
 from .loading import Train, add_import_paths, load_builtin, load_function
 from .metrics import plain_metrics
 
@@ -33,12 +34,14 @@ def serve(descriptor: int) -> None:
 
 def _serve(channel: Channel, kind: str, target: list[str], fresh: bool, paths: list[str]) -> None:
     """With `fresh`, no trial sees what another has done to the process."""
-    order, meter = channel.receive(), accounting.Meter()
+    order, meter, project = channel.receive(), accounting.Meter(), Path.cwd()
     try:
         _log_to(order["log"])
         forker = Forker()
         with forker.importing():
             train = _load(kind, target, paths)
+            if fresh:
+                load_lazy_names(project)
     except BaseException as error:
         channel.send(**_failure(error), untidy=True, usage=meter.read())
         return
