@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 _DRIVER_LOG = "python-core-driver-"
-_DRIVER_POLL_SECONDS = 0.2
+_WATCH_SECONDS = 0.2
 _NO_PORT = -1  # As the dashboard's agent says where Ray is installed without its extras.
 _LOCAL_CONFIG = {
     # The raylet calls its object store before that listens, and would then sleep for a second.
@@ -34,7 +34,7 @@ def local_node(name: str, temp_dir: Path, object_store_bytes: int) -> Iterator[s
     autoscaler and a log monitor. Each is a process that imports Ray, and then polls.
     """
     # The raylet does not wait for an agent whose port it knows. Should another process take the
-    # port first, the raylet exits, and the supervisor tries again.
+    # port first, the raylet dies, and `_watch` sees to a new one.
     with socket.create_server(("127.0.0.1", 0)) as probe:
         agent_port = probe.getsockname()[1]
     node = _head_without_dashboard(
@@ -47,13 +47,13 @@ def local_node(name: str, temp_dir: Path, object_store_bytes: int) -> Iterator[s
         _system_config=dict(_LOCAL_CONFIG),
     )
     over = threading.Event()
-    logs = threading.Thread(target=_monitor_logs_on_demand, args=(node, over), daemon=True)
-    logs.start()
+    watcher = threading.Thread(target=_watch, args=(node, over), daemon=True)
+    watcher.start()
     try:
         yield node.address
     finally:
         over.set()
-        logs.join()
+        watcher.join()
         node.kill_all_processes(check_alive=False, allow_graceful=True)
 
 
@@ -84,13 +84,16 @@ def _head_without_dashboard(**parameters: Any) -> Any:
     return Head(RayParams(**parameters), head=True, shutdown_at_exit=False)
 
 
-def _monitor_logs_on_demand(node: Any, over: threading.Event) -> None:
-    """Once a trainer has joined this Ray as a second driver, it needs what its tasks print."""
-    logs = Path(node.get_logs_dir_path())
-    while not over.wait(_DRIVER_POLL_SECONDS):
-        if len(list(logs.glob(f"{_DRIVER_LOG}*.log"))) > 1:
-            node.start_log_monitor()
-            over.wait()  # The kernel kills that process when this thread ends.
+def _watch(node: Any, over: threading.Event) -> None:
+    """Exit if the raylet dies, and start the log monitor once a trainer has joined as a driver."""
+    logs, has_monitor = Path(node.get_logs_dir_path()), False
+    while not over.wait(_WATCH_SECONDS):
+        if "raylet" in dict(node.dead_processes()):
+            sys.stderr.write("its Ray has died.\n")
+            os._exit(1)  # The rest of Ray ends with this process, and the supervisor starts anew.
+        if not has_monitor and len(list(logs.glob(f"{_DRIVER_LOG}*.log"))) > 1:
+            node.start_log_monitor()  # It lives as long as this thread.
+            has_monitor = True
 
 
 def draining_nodes() -> Collection[str]:

@@ -23,6 +23,17 @@ LISTS_RAY = """
             print(process.pid, *process.cmdline()[:3])
         return {"score": 1}
 """
+KILLS_THE_RAYLET_ONCE = """
+    import os, pathlib, time
+    import psutil
+
+    def train(params):
+        if not (mark := pathlib.Path(os.environ["TEST_FOLDER"], "killed")).exists():
+            mark.touch()
+            next(each for each in psutil.Process().parents() if each.name() == "raylet").kill()
+            time.sleep(600)
+        return {"score": 1}
+"""
 PRINTS_IN_A_TASK = """
     import pathlib, time
     import ray
@@ -49,6 +60,13 @@ def test_what_a_trainers_own_task_prints_is_in_the_log(tmp_path):
     project = Project(tmp_path, PRINTS_IN_A_TASK, [{"x": 1, "alone": "yes"}], "--timeout", 120)
     project.sweep()
     assert "from a task" in project.log(*project.results())
+
+
+def test_a_dead_raylet_is_replaced(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEST_FOLDER", str(tmp_path))
+    project = Project(tmp_path, KILLS_THE_RAYLET_ONCE, [{"x": 1}])
+    project.sweep()
+    assert [(each["status"], each["attempts"]) for each in project.results()] == [("done", "2")]
 
 
 def test_ctrl_c_before_the_sweep_is_followed_stops_it(tmp_path, monkeypatch):
