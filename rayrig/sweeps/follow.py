@@ -1,6 +1,7 @@
 """`attach`, `stop` and `report`: follow a started job, end it, and fetch its results."""
 
 import logging
+import math
 import shlex
 import time
 from contextlib import suppress
@@ -35,7 +36,6 @@ LOST = "lost"  # As a result's ending: the job has not ended, and is not known t
 
 _TRACE_SECONDS = 30
 _RESULTS_SECONDS = 2
-_WRITE_SECONDS_PER_TRIAL = 0.01  # Keeps the first rewrite of a huge table from coming too soon.
 
 
 class RefusedError(InputError):
@@ -62,7 +62,8 @@ def follow_to_end(
     disk = RunFolderDisk(folder)
     disk.when_there_is_room(journal.unmark_unconfirmed)
     tally, interrupted = _tally(job, journal), False
-    pause = max(_RESULTS_SECONDS, _WRITE_SECONDS_PER_TRIAL * len(job.plan.trials))
+    # A larger table costs more to rewrite, and trials may need the cores: 10 s for 100 rows.
+    pause = max(_RESULTS_SECONDS, math.sqrt(len(job.plan.trials)))
 
     def on_news() -> None:
         disk.look()
