@@ -49,7 +49,7 @@ def main() -> None:
     workers = len(os.sched_getaffinity(0))
     grid = pd.DataFrame({"image": range(options.images * workers), "objects": 45, "side": 512})
     # The machine's speed drifts, so rayrig runs between its two peers, and each round turns back.
-    names = ["Dask distributed", "rayrig", _POOL, _TUNED_POOL]
+    names = ["Dask distributed", "rayrig", _POOL, "rayrig --reuse-process", _TUNED_POOL]
     runs = pd.DataFrame(
         {"name": name, "round": turn, **run(name, grid, workers)}
         for turn in range(options.rounds)

@@ -6,6 +6,7 @@ import multiprocessing
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,10 +14,12 @@ from typing import Any
 Results = list[dict[str, Any]]
 
 
-def with_rayrig(workers: int) -> Results:
+def with_rayrig(workers: int, *, reuse_process: bool = False) -> Results:
     import rayrig
 
-    results = rayrig.sweep("grid.csv", trainer="timed.py:timed", out="run", slots=workers)
+    results = rayrig.sweep(
+        "grid.csv", trainer="timed.py:timed", out="run", slots=workers, reuse_process=reuse_process
+    )
     rows: Results = json.loads(results.to_json(orient="records", date_format="iso"))
     return rows
 
@@ -47,6 +50,7 @@ def analyse_row(params: dict[str, int]) -> dict[str, Any]:
 
 CONTENDERS: dict[str, Callable[[int], Results]] = {
     "rayrig": with_rayrig,
+    "rayrig --reuse-process": partial(with_rayrig, reuse_process=True),
     "Dask distributed": with_dask,
     "multiprocessing.Pool": with_pool,
 }
