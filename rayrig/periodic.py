@@ -18,7 +18,7 @@ def every(
     task: Callable[[], None],
     *,
     at_once: bool = False,
-    prepare: Callable[[], None] = lambda: None,
+    prepare: Callable[[], object] = lambda: None,
 ) -> Iterator[None]:
     """Errors are only logged, so call the task once more after the block to see them.
 
@@ -43,7 +43,7 @@ def every(
         thread.join()
 
 
-def _try(task: Callable[[], None]) -> None:
+def _try(task: Callable[[], object]) -> None:
     try:
         task()
     except Exception:

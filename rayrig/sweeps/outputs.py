@@ -12,7 +12,7 @@ from rayrig.flows.table import read_steps
 
 _log = logging.getLogger(__name__)
 
-_WRITERS = ("mltasks.results.superseded", "rayrig.report")
+_WRITERS = ("mltasks.results.superseded", "rayrig.report", "pyarrow.parquet")
 
 
 def write_outputs(folder: SweepFolder) -> Record:

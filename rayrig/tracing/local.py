@@ -1,9 +1,11 @@
 """Collect traces of this machine, for work that runs without `-i`."""
 
+import importlib
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from monitoring.clock import Span
@@ -36,8 +38,9 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
             collect(traces, monitors, span)
 
         try:
-            # The first round imports the collectors, best done before trials fill the cores.
-            with every(COLLECT_SECONDS, gather, at_once=True):
+            # The imports of the first round and of the last are best done while Ray starts.
+            import_arrow = partial(importlib.import_module, "pyarrow.parquet")
+            with every(COLLECT_SECONDS, gather, at_once=True, prepare=import_arrow):
                 yield notices
         finally:
             from monitoring.collect import collect, save_parquet
