@@ -15,7 +15,8 @@ from rayrig.tracing import collect_traces
 from rayrig.tracing.nodes import head_clock_offset
 
 # The folder appears whole and on disk, or not at all. Then the hook resumes it after a reboot.
-_UNPACK = """find "$1.part" -exec sync {} +
+# A file with a second link is the cache's, which has synced it.
+_UNPACK = r"""find "$1.part" \( -type d -o -links 1 \) -exec sync {} +
 mv "$1.part" "$1"; ln -s "$1/control" "$2"; sync "${1%/*}" "${2%/*}"
 exec "$1/control" start"""
 

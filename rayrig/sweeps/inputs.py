@@ -122,8 +122,10 @@ def _packed(plan: Plan, cache: FileCache, stack: ExitStack) -> tuple[Path, Shipm
 
 
 def _put(copy: Path, target: Path) -> None:
-    with atomic_write(target, durable=True) as draft:
+    with atomic_write(target) as draft:
         link_or_copy(copy, draft)
+        if draft.stat().st_nlink <= 2:  # A third link is the cache's, which has synced the file.
+            sync(draft)
 
 
 def _is_same(part: Path, target: Path) -> bool:
