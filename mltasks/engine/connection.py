@@ -23,6 +23,9 @@ def cluster_ray() -> Iterator[None]:
     """Raises ConnectionError if the cluster does not answer."""
     import ray
 
+    from mltasks.engine.remote import skip_extra_serializers
+
+    skip_extra_serializers()
     with ray.init(log_to_driver=False, logging_level=logging.WARNING):
         yield
 
@@ -36,6 +39,9 @@ def embedded_ray(folder: SweepFolder) -> Iterator[None]:
         os.environ.update(private_environment(home), RAYRIG_PREFIX=str(prefix))
         import ray
 
+        from mltasks.engine.remote import skip_extra_serializers
+
+        skip_extra_serializers()
         try:
             with (
                 local_node(EMBEDDED_NODE, home, _OBJECT_STORE_BYTES) as address,

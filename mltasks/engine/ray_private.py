@@ -1,6 +1,6 @@
 """What the engine uses of Ray's private interface. Check it before raising Ray's version cap.
 
-`remote._install`, which cannot import this, also asks a worker for its session's folder.
+remote.py has two more uses, since it runs on workers that cannot import this yet.
 """
 
 import contextlib

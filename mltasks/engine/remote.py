@@ -49,8 +49,14 @@ def _digest_and_files() -> tuple[str, Mapping[str, bytes]]:
     return hashlib.sha256(repr(files).encode()).hexdigest(), files
 
 
+def skip_extra_serializers() -> None:
+    """The engine sends no Arrow table or Pydantic model, whose imports would take 0.25 s."""
+    ray.util.serialization_addons.apply = lambda _: None
+
+
 def _install(origin: str | None, digest: str, files: Mapping[str, bytes]) -> None:
     """In Ray's folder on the node, where later sweeps find it with its bytecode."""
+    skip_extra_serializers()  # Ray never gives this worker to another driver.
     if _origin() == origin:  # The worker has the sender's own copy.
         return
     node: Any = ray._private.worker._global_node
