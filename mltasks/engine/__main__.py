@@ -42,15 +42,15 @@ def schedule(folder: SweepFolder, where: str = "cluster") -> None:
 
 @action
 def supervise(folder: SweepFolder) -> None:
-    """The process that `start`, `run` and `run_until` make."""
+    """The process that `run` and `run_until` make."""
     supervisor.supervise(folder)
 
 
 @action
 def start(folder: SweepFolder) -> None:
     """Have the job running in the background, unless it has ended."""
-    if not supervisor.has_ended(folder):
-        supervisor.start_detached(folder, supervisor.engine_command("supervise", folder))
+    if not supervisor.has_ended(folder) and supervisor.fork_detached(folder):
+        supervisor.supervise(folder)
 
 
 @action

@@ -58,6 +58,18 @@ def start_detached(folder: SweepFolder, command: Sequence[str]) -> None:
             )
 
 
+def fork_detached(folder: SweepFolder) -> bool:
+    """As `start_detached`, without the start of another Python. True in the new supervisor."""
+    with folder.scheduler_lock.open("a+") as lock, folder.scheduler_log.open("a") as log:
+        if not _try_lock(lock, fcntl.LOCK_EX) or os.fork():
+            return False
+        os.setsid()
+        os.chdir(folder.private)
+        for stream, file in enumerate((lock, log, log)):
+            os.dup2(file.fileno(), stream)
+    return True
+
+
 def start_child(folder: SweepFolder) -> subprocess.Popen[bytes]:
     """Start the folder's only supervisor as a child, so that it ends with a Slurm or Ray job."""
     command = engine_command("supervise", folder)
