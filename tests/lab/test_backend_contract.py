@@ -1,10 +1,12 @@
 """What every backend promises, on real parts: lab nodes, their cloud and Slurm, a Ray with Jobs."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from provision.backends import read_backend
 from rayrig.backends import open_backend, ready_backend
+from rayrig.backends.remote_folder import Package
 from rayrig.cluster import ensure_up
 from tests.command_line import RAYRIG, rayrig, rayrig_json
 from tests.flowing import FlowProject
@@ -49,6 +52,18 @@ VERSIONS = """
     def train(params):
         time.sleep(5)  # So that other nodes get a trial too.
         return {"score": 1, "versions": f"3.{sys.version_info.minor} with {six.__version__}"}
+"""
+SPOILER = """\
+import os, zlib
+
+def train(params):
+    before = os.stat("data.bin")
+    with open("data.bin", "r+b") as file:
+        score = zlib.crc32(file.read()) + {edit}
+        file.seek(0)
+        file.write(b"spoilt")
+    os.utime("data.bin", ns=(before.st_atime_ns, before.st_mtime_ns))
+    return {{"score": score}}
 """
 FLOW = """\
 steps:
@@ -114,6 +129,7 @@ def held(backend, project):
 
 def test_a_sweep_gives_its_results_and_files_and_leaves_nothing(inventory, tmp_path):
     project = Project(tmp_path, TRAINER, [{"x": 1}, {"x": 3}, {"x": "fails"}], *on(inventory))
+    (project.code / "data.bin").write_bytes(bytes(5 << 20))  # Enough to ask the head what it has.
 
     project.sweep(status=1)
 
@@ -126,6 +142,29 @@ def test_a_sweep_gives_its_results_and_files_and_leaves_nothing(inventory, tmp_p
     assert (failed["status"], "TypeError" in project.log(failed)) == ("failed", True)
     assert (project.out / "report.html").exists()
     assert held(open_backend(inventory), project) == []
+
+
+@pytest.mark.long
+def test_data_is_sent_once_and_a_trial_that_spoils_it_harms_no_later_sweep(
+    inventory, tmp_path, monkeypatch
+):
+    sent, write = [], Package.write
+
+    def noting(package, stream, missing):
+        sent.append(sum(package.sizes[digest] for digest in missing))
+        write(package, stream, missing)
+
+    monkeypatch.setattr(Package, "write", noting)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    project = Project(tmp_path, "", [{"x": 1}])
+    (project.code / "data.bin").write_bytes(data := os.urandom(65 << 20))  # Slots link to it.
+    for edit in (0, 1):
+        project.write("train.py", trainer := SPOILER.format(edit=edit))
+        options = {"trainer": f"{project.code}/train.py:train", "out": tmp_path / f"run{edit}"}
+        table = api.sweep(project.grid, inventory, **options)
+        assert table["score"].tolist() == [zlib.crc32(data) + edit]
+    if inventory:
+        assert (sent[0] > len(data), sent[1]) == (True, len(trainer))
 
 
 @pytest.mark.long
