@@ -1,4 +1,4 @@
-"""From an edit to its first result beside `ray job submit`, then bytes and memory at two sizes."""
+"""Bytes and memory at two sizes of data, then the time to a result beside `ray job submit`."""
 
 import argparse
 import os
@@ -108,9 +108,9 @@ def main() -> None:
             for launch in ("first sweep", "after an edit"):
                 time.sleep(PAUSE_SECONDS)
                 rows.append((f"{megabytes:,} MB, {launch}", *costs(lab, project)))
+        peaks = ("Launcher's peak memory", "Scheduler's")
+        table(("Data", "Sent to the lab", "Sent by the head over the LAN", *peaks), *rows)
         beside_peer(project)
-    peaks = ("Launcher's peak memory", "Scheduler's")
-    table(("Data", "Sent to the lab", "Sent by the head over the LAN", *peaks), *rows)
 
 
 if __name__ == "__main__":
