@@ -78,9 +78,11 @@ def follow_to_end(
             try:
                 follow()
             except KeyboardInterrupt:
-                _log.warning("Stopping. What has finished is kept.")
                 interrupted = True
-                backend.stop(job, folder)
+                try:
+                    _log.warning("Stopping. What has finished is kept.")
+                finally:  # After `| tee`, the same Ctrl-C has broken the pipe for that message.
+                    backend.stop(job, folder)
                 follow()
     except RayrigError:
         journal.mark_unconfirmed()

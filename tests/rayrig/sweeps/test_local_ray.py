@@ -1,6 +1,8 @@
 """The Ray that a sweep without `-i` starts for itself."""
 
 import re
+import signal
+import subprocess
 
 import pytest
 
@@ -9,18 +11,21 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import wait_until_gone
 from rayrig.backends.local import LocalBackend
+from tests.command_line import RAYRIG
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project, is_running
 
 pytestmark = pytest.mark.ray
 
 LISTS_RAY = """
+    import contextlib
     import psutil
 
     def train(params):
         raylet = next(each for each in psutil.Process().parents() if each.name() == "raylet")
         for process in raylet.parent().children(recursive=True):
-            print(process.pid, *process.cmdline()[:3])
+            with contextlib.suppress(psutil.Error):
+                print(process.pid, *" ".join(process.cmdline()[:3]).split())
         return {"score": 1}
 """
 KILLS_THE_RAYLET_ONCE = """
@@ -34,6 +39,7 @@ KILLS_THE_RAYLET_ONCE = """
             time.sleep(600)
         return {"score": 1}
 """
+SLEEPS = "import time\ndef train(params): time.sleep(60)"
 PRINTS_IN_A_TASK = """
     import pathlib, time
     import ray
@@ -76,9 +82,22 @@ def test_ctrl_c_before_the_sweep_is_followed_stops_it(tmp_path, monkeypatch):
 
     start = LocalBackend.start
     monkeypatch.setattr(LocalBackend, "start", interrupted)
-    project = Project(tmp_path, "import time\ndef train(params): time.sleep(60)", [{"x": 1}])
+    project = Project(tmp_path, SLEEPS, [{"x": 1}])
     with pytest.raises(KeyboardInterrupt):
         rayrig.sweep(project.grid, trainer=f"{project.code}/train.py:train", out=project.out)
+    assert ending_of(project) == "stopped"
+
+
+def test_ctrl_c_stops_a_sweep_whose_output_was_piped(tmp_path):
+    project = Project(tmp_path, SLEEPS, [{"x": 1}])
+    with subprocess.Popen([RAYRIG, *project.arguments()], stderr=subprocess.PIPE) as launcher:
+        assert any(b"1 running" in line for line in launcher.stderr)
+        launcher.stderr.close()
+        launcher.send_signal(signal.SIGINT)
+    assert ending_of(project) == "stopped"
+
+
+def ending_of(project):
     wait_until_gone(folder := SweepFolder(project.out))
     with Journal(folder) as journal:
-        assert journal.job_state().ending == "stopped"
+        return journal.job_state().ending
