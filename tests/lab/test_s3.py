@@ -42,4 +42,4 @@ def test_nodes_read_data_from_the_bucket_and_wait_out_its_outage(up_lab, tmp_pat
     assert [(row["node"], row["size"], row["keys"]) for row in project.results()] == [
         (node, str(20 << 20), "0") for node in NODES
     ]
-    assert sum(file.stat().st_size for file in (project.out / "input").iterdir()) < 1 << 20
+    assert sum(file.stat().st_size for file in (project.out / "input").rglob("*")) < 1 << 20
