@@ -1,6 +1,6 @@
 """What the engine uses of Ray's private interface. Check it before raising Ray's version cap.
 
-remote.py has two more uses, since it runs on workers that cannot import this yet.
+remote.py has a few more uses, since it runs on workers that cannot import this yet.
 """
 
 import contextlib

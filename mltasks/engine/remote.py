@@ -8,12 +8,14 @@ import functools
 import hashlib
 import importlib.util
 import os
+import pickle
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import ray
+from ray.experimental import internal_kv
 
 from mltasks.engine import engine_files
 
@@ -40,13 +42,16 @@ class _Engine:
     """Unpickling this makes the engine importable. Only `_install` travels, not this class."""
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _install, (_origin(), *_digest_and_files())
+        key, files = _key_and_files()
+        if not internal_kv._internal_kv_exists(key):  # Ray keeps its `py_modules` there too.
+            internal_kv._internal_kv_put(key, pickle.dumps(files))
+        return _install, (_origin(), key, list(files))
 
 
 @functools.cache
-def _digest_and_files() -> tuple[str, Mapping[str, bytes]]:
+def _key_and_files() -> tuple[str, Mapping[str, bytes]]:
     files = engine_files()
-    return hashlib.sha256(repr(files).encode()).hexdigest(), files
+    return f"rayrig-engine-{hashlib.sha256(repr(files).encode()).hexdigest()}", files
 
 
 def skip_extra_serializers() -> None:
@@ -54,18 +59,18 @@ def skip_extra_serializers() -> None:
     ray.util.serialization_addons.apply = lambda _: None
 
 
-def _install(origin: str | None, digest: str, files: Mapping[str, bytes]) -> None:
+def _install(origin: str | None, key: str, names: Sequence[str]) -> None:
     """In Ray's folder on the node, where later sweeps find it with its bytecode."""
     skip_extra_serializers()  # Ray never gives this worker to another driver.
     if _origin() == origin:  # The worker has the sender's own copy.
         return
     node: Any = ray._private.worker._global_node
-    root = Path(node.get_session_dir_path(), f"rayrig-engine-{digest}")
-    for name, content in files.items():
-        if not (file := root / name).exists():
-            file.parent.mkdir(parents=True, exist_ok=True)
+    root = Path(node.get_session_dir_path(), key)
+    if not all((root / name).exists() for name in names):
+        for name, content in pickle.loads(internal_kv._internal_kv_get(key)).items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
             (draft := root / str(os.getpid())).write_bytes(content)
-            draft.replace(file)
+            draft.replace(root / name)
     if str(root) not in sys.path:
         sys.path.insert(0, str(root))
 
