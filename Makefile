@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NODE_LOCK := playbooks/roles/environment/files/requirements.lock
+BASE_LOCK := playbooks/roles/environment/files/base.lock
 CUDA_LOCK := playbooks/roles/environment/files/cuda.lock
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
 	--no-header --no-annotate
@@ -49,6 +50,7 @@ chaos: install ## Put a sweep on lab nodes through 100 faults; needs root
 lock: $(BIN)/uv ## Lock the dependencies of pyproject.toml, for this machine and for nodes
 	$(COMPILE) pyproject.toml --all-extras --group dev --output-file requirements.lock
 	$(COMPILE) --group node --constraints requirements.lock --output-file $(NODE_LOCK)
+	$(COMPILE) --group base --constraints $(NODE_LOCK) --output-file $(BASE_LOCK)
 	sed -n 's/^tensorflow\(==[^ ]*\).*/tensorflow[and-cuda]\1/p' $(NODE_LOCK) | $(filter-out --quiet,$(COMPILE)) - \
 		--constraints $(NODE_LOCK) | awk '/^[a-z]/ {kept = /^(tensorflow=|nvidia|cuda)/} kept' >$(CUDA_LOCK)
 

@@ -11,8 +11,17 @@
     - facts
     - environment
   tasks:
+    - name: Install the libraries
+      ansible.builtin.import_role: {name: environment, tasks_from: libraries}
+
+    - name: Install the added packages
+      ansible.builtin.import_role: {name: environment, tasks_from: packages}
+
     - name: Install atop
-      ansible.builtin.import_role:
-        name: monitors
-        tasks_from: install
       when: login_needs_atop | default(true) and rayrig_node.system is match('debian|ubuntu')
+      block:
+        - name: Install the monitors
+          ansible.builtin.import_role: {name: monitors, tasks_from: software}
+
+        - name: Install the atop command
+          ansible.builtin.import_role: {name: monitors, tasks_from: atop_command}

@@ -3,6 +3,7 @@
 # a group such as `head`, or else the first. Each role's defaults/main.yml lists its settings.
 #
 # A bare node has no Python, so the roles use scripts until `environment` has installed one.
+# The cluster forms on that small base, while the monitors and the libraries are still being built.
 - name: Bring the cluster up
   hosts: all
   gather_facts: false
@@ -12,10 +13,58 @@
   roles:
     - {role: facts, tags: [always]}
     - {role: system, tags: [system]}
-    - {role: environment, tags: [environment]}
-    - {role: monitors, tags: [monitors]}
-    - {role: ray, tags: [ray]}
-    - {role: jupyter, tags: [jupyter]}
-    - {role: dashboards, tags: [dashboards]}
-    - {role: services, tags: [services, environment, monitors, ray, jupyter, dashboards]}
-    - {role: verify, tags: [verify]}
+  tasks:
+    - name: Start to build the monitors
+      ansible.builtin.import_role: {name: monitors, tasks_from: software}
+      vars: {software_in_background: true}
+      tags: [monitors]
+
+    - name: Install the base
+      ansible.builtin.import_role: {name: environment}
+      tags: [environment]
+
+    - name: Start to build the libraries
+      ansible.builtin.import_role: {name: environment, tasks_from: libraries}
+      vars: {software_in_background: true}
+      tags: [environment, libraries]
+
+    - name: Configure the monitors
+      ansible.builtin.import_role: {name: monitors}
+      tags: [monitors]
+
+    - name: Configure Ray
+      ansible.builtin.import_role: {name: ray}
+      tags: [ray]
+
+    - name: Configure JupyterLab
+      ansible.builtin.import_role: {name: jupyter}
+      tags: [jupyter]
+
+    - name: Install the dashboards
+      ansible.builtin.import_role: {name: dashboards}
+      tags: [dashboards]
+
+    - name: Start the services
+      ansible.builtin.import_role: {name: services}
+      tags: [services, environment, monitors, ray, jupyter, dashboards]
+
+    - name: Install the monitors
+      ansible.builtin.import_role: {name: monitors, tasks_from: software}
+      tags: [monitors]
+
+    - name: Install the libraries
+      ansible.builtin.import_role: {name: environment, tasks_from: libraries}
+      tags: [environment, libraries]
+
+    - name: Install the added packages
+      ansible.builtin.import_role: {name: environment, tasks_from: packages}
+      tags: [environment, libraries]
+
+    - name: Restart the services whose software has been replaced
+      ansible.builtin.import_role: {name: services, tasks_from: restart}
+      when: rayrig_node.builds != '' and not ansible_check_mode
+      tags: [environment, libraries, monitors]
+
+    - name: Verify the cluster
+      ansible.builtin.import_role: {name: verify}
+      tags: [verify]

@@ -18,26 +18,34 @@ FIRST_SAMPLE_SECONDS = 60
 
 
 def record(
-    prefix: Prefix, *, digest: str, folders: Sequence[str], packages: Sequence[str], boot: str
+    prefix: Prefix,
+    *,
+    digest: str,
+    folders: Sequence[str],
+    packages: Sequence[str],
+    boot: str,
+    libraries: bool,
 ) -> None:
     """Note how the playbook left the node, so that `look` can tell when it has drifted."""
     paths = [prefix.root / name for name in folders]
     paths += [path for name in CONFIGURED for path in (prefix.root / name).rglob("*")]
     files = {str(path.relative_to(prefix.root)): signature(path) for path in sorted(paths)}
     expected = {"digest": digest, "files": files, "packages": packages, "boot": boot}
-    write_whole(prefix.converged, json.dumps(expected))
+    write_whole(prefix.converged, json.dumps(expected | {"libraries": libraries}))
 
 
 def look(prefix: Prefix, *, ask_ray: bool = False, ask_sweeps: bool = False) -> Report:
     expected = read_json(prefix.converged)
+    has_libraries = bool(expected and expected.get("libraries"))
     states = {name: services.state(prefix, name) for name in services.installed(prefix)}
     lines = Path("/proc/meminfo").read_text().splitlines()
     memory = {line.split(":")[0]: int(line.split()[1]) << 10 for line in lines}
     return {
         "digest": expected and expected["digest"],
+        "libraries": has_libraries,
         "faults": [
             *_service_faults(prefix, states),
-            *_software_faults(prefix),
+            *_software_faults(prefix, has_libraries),
             *_drift(prefix, expected),
         ],
         "services": states,
@@ -75,15 +83,18 @@ def _hangs(prefix: Prefix, name: str) -> bool:
 
 def _service_faults(prefix: Prefix, states: dict[str, services.State]) -> Iterator[str]:
     for name, state in states.items():
+        if state == "waiting":
+            continue  # If its software should be there, that is the fault.
         if state != "running":
             yield f"{name} is {state}"
         elif not readiness.is_ready(prefix, name):
             yield "ray is starting" if name == "ray" else f"{name} gives no sample"
 
 
-def _software_faults(prefix: Prefix) -> Iterator[str]:
+def _software_faults(prefix: Prefix, has_libraries: bool) -> Iterator[str]:
     optional = (name for name in services.installed(prefix) if name in OPTIONAL_SOFTWARE)
-    for link in (*SOFTWARE, *(f"{name}/software" for name in optional)):
+    links = [*SOFTWARE, *(f"{name}/software" for name in optional)]
+    for link in [*links, "libraries"] if has_libraries else links:
         if not _is_intact((prefix.root / link).resolve().parent):
             yield f"{link} is damaged"
 

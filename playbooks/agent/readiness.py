@@ -25,6 +25,8 @@ def wait(prefix: Prefix, seconds: str, head: str | None = None) -> None:
     if head:
         _reach_head(head)
     for name in services.installed(prefix):
+        if services.state(prefix, name) == "waiting":
+            continue  # For the libraries, which this run leaves out.
         starts = set()
         while not (services.state(prefix, name) == "running" and is_ready(prefix, name)):
             starts.add(services.last_start(prefix, name).get("time"))

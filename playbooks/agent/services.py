@@ -18,9 +18,10 @@ from typing import Literal, NoReturn
 from . import processes
 from .prefix import AgentError, Prefix, Report, read_json, signature, write_whole
 
-State = Literal["running", "outdated", "stopped"]
+State = Literal["running", "outdated", "waiting", "stopped"]
 
 RESTART_SECONDS = 3
+NEEDS_SECONDS = 0.5
 LOG_BYTES = 1 << 20
 OPEN_FILES = 1 << 16
 
@@ -40,13 +41,13 @@ def last_start(prefix: Prefix, name: str) -> Report:
 def state(prefix: Prefix, name: str) -> State:
     start = last_start(prefix, name)
     if not start or processes.identity(start["pid"]) != start["identity"]:
-        return "stopped"
+        return "waiting" if _lacks_software(prefix, name) else "stopped"
     return "running" if start["fingerprint"] == _fingerprint(prefix, name) else "outdated"
 
 
 def restart(prefix: Prefix, name: str) -> None:
     """End the service, which its supervisor then starts afresh."""
-    if state(prefix, name) != "stopped":
+    if state(prefix, name) in ("running", "outdated"):
         processes.end(last_start(prefix, name)["pid"])
 
 
@@ -56,6 +57,8 @@ def run(prefix: Prefix, name: str) -> NoReturn:
     if 0 <= time.time() - last_start(prefix, name).get("time", 0) < RESTART_SECONDS:
         time.sleep(RESTART_SECONDS)
     processes.end_service(prefix, name)
+    while _lacks_software(prefix, name):
+        time.sleep(NEEDS_SECONDS)
     script = _script(prefix, name)
     if not script.exists():
         sys.exit(os.EX_CONFIG)
@@ -86,6 +89,10 @@ def _header(prefix: Prefix, name: str, key: str) -> list[str]:
     script = _script(prefix, name)
     text = script.read_text(errors="replace") if script.exists() else ""
     return " ".join(re.findall(rf"^# {key}: (.*)", text, re.MULTILINE)).split()
+
+
+def _lacks_software(prefix: Prefix, name: str) -> bool:
+    return not all((prefix.root / path).exists() for path in _header(prefix, name, "Needs"))
 
 
 def _fingerprint(prefix: Prefix, name: str) -> str:

@@ -1,10 +1,17 @@
 """Which node builds the software and who copies it from whom. Each step quadruples its holders."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-PORTS = (6387, 6388, 6389)  # A node sends to one receiver on each.
+RECEIVERS = 3  # Of one node, in one step.
 BUILD_ATTEMPTS = 2  # After that, the fault is not the node's.
+
+
+def digest_of_files(names: Sequence[str], folder: str) -> str:
+    """For a build's name, which must change with its recipe and locks."""
+    return hashlib.sha256(b"".join(Path(folder, name).read_bytes() for name in names)).hexdigest()
 
 
 def plan_distribution(
@@ -18,7 +25,7 @@ def plan_distribution(
     served, attempts = before.get("served", []), list(before.get("attempts", []))
     builders: list[str] = []
     given_up: list[str] = []
-    copies: dict[str, dict[str, str | int]] = {}
+    copies: dict[str, dict[str, object]] = {}
     for build in filter(None, dict.fromkeys(wanted.values())):
         # A node that wants another build is about to delete this one, so it is no source.
         alike = [node for node in held if wanted.get(node, build) == build]
@@ -29,9 +36,9 @@ def plan_distribution(
         elif not holders:
             builders.append(lacking[0])
             attempts.append(build)
-        senders = [(holder, port) for port in PORTS for holder in holders]
-        for node, (source, port) in zip(lacking, senders, strict=False):
-            copies[node] = {"source": source, "port": port}
+        for place, source in enumerate(holders):
+            receivers = lacking[place :: len(holders)][:RECEIVERS]
+            copies |= {node: {"source": source, "receivers": receivers} for node in receivers}
     return {
         "builders": builders,
         "copies": copies,

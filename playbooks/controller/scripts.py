@@ -14,6 +14,10 @@ from typing import Any
 OPEN_AND_RUN = (
     'folder=$(mktemp -d) && trap \'rm -rf "$folder"\' EXIT && cd "$folder" && tar -xzm && bash run'
 )
+OPEN_AND_START = (
+    'folder=$(mktemp -d) && cd "$folder" && tar -xzm && '
+    "setsid --fork bash -c 'bash run; rm -rf \"$PWD\"' </dev/null >/dev/null 2>&1"
+)
 _START_OF_OUTPUT = "--rayrig--"  # A shell's start-up files may print before it.
 
 

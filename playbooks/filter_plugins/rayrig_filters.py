@@ -10,6 +10,7 @@ class FilterModule:
         return {
             "choose_addresses": addresses.choose_addresses,
             "cluster_membership": membership.cluster_membership,
+            "digest_of_files": distribution.digest_of_files,
             "is_public_address": addresses.is_public,
             "plan_distribution": distribution.plan_distribution,
         }

@@ -15,9 +15,10 @@ def test_a_build_is_built_once_at_most_and_copied_only_from_nodes_that_have_it(n
     wanted = {f"n{i}": wants for i, (wants, _) in enumerate(nodes)}
     has = {f"n{i}": {holds} for i, (_, holds) in enumerate(nodes)}
     for plan in steps(wanted, {name: list(builds) for name, builds in has.items()}):
-        ports = [(copy["source"], copy["port"]) for copy in plan["copies"].values()]
-        assert len(set(ports)) == len(ports)
         for name, copy in plan["copies"].items():
+            alike = [n for n, other in plan["copies"].items() if other["source"] == copy["source"]]
+            assert copy["receivers"] == alike
+            assert len(alike) <= 3
             assert wanted[name] in has[copy["source"]]
             assert copy["source"] not in [*plan["builders"], *plan["copies"]]
         for name in plan["builders"]:

@@ -10,3 +10,7 @@ rayrig_requirements: ""
 # Whether TensorFlow comes with CUDA's libraries, which are large. With auto, it does on the
 # nodes where nvidia-smi lists a GPU.
 rayrig_cuda: auto
+
+# A folder on the nodes that outlasts the reservation, such as a project's share. The builds are
+# kept there, so that the next reservation only unpacks them.
+rayrig_keep_builds: ""

@@ -1,31 +1,20 @@
 ---
-- name: Provide the Python environment
+- name: Provide Python and Ray
   ansible.builtin.import_role:
     name: software
   vars:
     software_title: the environment
     software_build: env-{{ environment_hash[:12] }}
     software_link: env
-    software_recipe: "{{ environment_files }}/recipe.sh"
-    software_variables:
-      cuda: "{{ environment_cuda }}"
+    software_recipe: "{{ environment_files }}/base.sh"
+    software_kept_in: "{{ rayrig_keep_builds }}"
     software_files:
       conda.txt: "{{ lookup('conda_forge', *environment_conda, machine=rayrig_node.machine) }}"
     software_uploads:
       micromamba: "{{ lookup('conda_forge', machine=rayrig_node.machine) }}"
+      base.lock: "{{ environment_files }}/base.lock"
       requirements.lock: "{{ environment_files }}/requirements.lock"
-      cuda.lock: "{{ environment_files }}/cuda.lock"
-
-- name: Provide the added packages
-  ansible.builtin.import_role:
-    name: software
-  vars:
-    software_title: the added packages
-    software_build: "{{ 'packages-' ~ environment_extras_hash[:12] if environment_extras else '' }}"
-    software_link: packages
-    software_recipe: "{{ environment_files }}/packages.sh"
-    software_files:
-      extras.txt: "{{ environment_extras }}"
+      wheels.sh: "{{ environment_files }}/wheels.sh"
 
 - name: Say that a GPU lacks its driver
   ansible.builtin.debug:
@@ -53,13 +42,6 @@
         src: "{{ lookup('agent_program') }}"
         dest: "{{ rayrig_agent }}"
         mode: "0755"
-
-    - name: Remove packages that are no longer listed
-      ansible.builtin.file:
-        path: "{{ rayrig_node.prefix }}/{{ item }}"
-        state: absent
-      loop: [packages, "bundles/{{ rayrig_node.builds | regex_search('packages-[0-9a-f]+') }}"]
-      when: not environment_extras and 'packages-' in rayrig_node.builds
 
     - name: Remove the agent of release 0.1.0
       ansible.builtin.file:

@@ -8,12 +8,16 @@ environment_extras: >-
          if rayrig_requirements else []))
      | join(environment_line_break) }}
 environment_hash: >-
-  {{ [lookup('ansible.builtin.file', environment_files ~ '/requirements.lock', environment_files ~ '/recipe.sh'),
-      environment_cuda and lookup('ansible.builtin.file', environment_files ~ '/cuda.lock'),
+  {{ [['base.lock', 'base.sh', 'wheels.sh'] | digest_of_files(environment_files),
       environment_conda, rayrig_node.machine]
      | to_json | hash('sha256') }}
+environment_libraries_hash: >-
+  {{ [['base.lock', 'requirements.lock', 'cuda.lock', 'libraries.sh', 'wheels.sh'] | digest_of_files(environment_files),
+      environment_cuda, environment_conda[0], rayrig_node.machine]
+     | to_json | hash('sha256') }}
 environment_extras_hash: >-
-  {{ [environment_hash, environment_extras, lookup('ansible.builtin.file', environment_files ~ '/packages.sh')]
+  {{ [['packages.sh'] | digest_of_files(environment_files),
+      environment_hash, environment_libraries_hash, environment_extras]
      | to_json | hash('sha256') }}
 environment_files: "{{ playbook_dir }}/roles/environment/files"
 environment_line_break: "\n"

@@ -13,3 +13,6 @@ rayrig_offline: auto
 
 # For a playbook to set: whether several machines use this one prefix, as Slurm's login nodes do.
 facts_shared_prefix: false
+
+# For a sweep to set: bring up the head alone, on the address that it shares with the workers.
+facts_head_only: false

@@ -54,7 +54,7 @@ fi
 read -r client _ arrival _ <<<"${SSH_CONNECTION:-}"
 
 builds=()
-for link in env packages {monitors,prometheus,grafana}/software; do
+for link in env libraries packages {monitors,prometheus,grafana}/software; do
     build=$(dirname "$(realpath -m "$prefix/$link")")
     if is_intact "$build"; then builds+=("${build##*/}"); fi
 done

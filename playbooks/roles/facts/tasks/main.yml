@@ -22,6 +22,10 @@
     rayrig_addresses: "{{ rayrig_facts | choose_addresses(rayrig_head_node) }}"
   run_once: true
 
+- name: Leave the workers for a later run
+  ansible.builtin.meta: end_host
+  when: facts_head_only and not rayrig_is_head
+
 - name: Create the prefix
   node_script:
     script: create-prefix.sh

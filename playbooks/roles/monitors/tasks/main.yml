@@ -1,6 +1,7 @@
 ---
-- name: Install the monitors
-  ansible.builtin.import_tasks: install.yml
+# The programs come with software.yml. Their services wait for them.
+- name: Install the atop command
+  ansible.builtin.import_tasks: atop_command.yml
 
 - name: Configure the monitors
   when: rayrig_can_run_modules

@@ -1,7 +1,8 @@
 ---
 # A service is a script that its role installs as PREFIX/etc/services/NAME.sh. It runs in the
-# prefix, as the login user, and logs to logs/NAME.log. Two comments in it mean something:
+# prefix, as the login user, and logs to logs/NAME.log. Three comments in it mean something:
 #
+#   # Needs: PATH...  It waits until these exist, so it can be started before its software is there.
 #   # Reads: PATH...  It is out of date once one of these has changed since it started.
 #   # Port: NUMBER    It does not start while another program has this port.
 #

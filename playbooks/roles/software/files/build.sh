@@ -1,28 +1,44 @@
-# Build the software by its recipe, and pack it for the other nodes.
+# Build the software by its recipe, unless the folder $kept_in has it from an earlier reservation.
 source common.sh
 begin
 
 root=$build/root
-log=$prefix/logs/build-${name%%-*}.log
-rm -rf "$build"
-mkdir -p "$build" "$prefix/logs"
+kept=$kept_in/$name
+log=$prefix/logs/build-$kind.log
+mkdir -p "$prefix/logs"
 step() { echo "[${SECONDS} s] $*"; }
 
+if [[ -n $kept_in && -d $kept ]]; then
+    step "Unpacking $kept" >"$log"
+    if unpack "$kept/zstd.tar" <"$kept/build.tar.zst" 2>>"$log"; then install_unpacked; fi
+    rm -rf "$scratch"/*
+fi
+if [[ -n $kept_in ]] && ! { mkdir -p "$kept_in" && [[ -w $kept_in ]]; }; then
+    fail "Cannot write in $kept_in. Set rayrig_keep_builds to a folder of your own on the nodes."
+fi
+
+# A service that waits for this build must not find a half of it.
+if [[ $(readlink "$prefix/$link") == "$root" ]]; then rm "$prefix/$link"; fi
+rm -rf "$build"
+mkdir "$build"
 set +e  # In a condition, the subshell would ignore its own -e.
 (set -e; export HOME=$scratch TMPDIR=$scratch; source recipe.sh) >"$log" 2>&1
 (($? == 0)) || fail "$log ends:"$'\n'"$(tail -n 10 "$log")"
 set -e
 
-# A bare node has no zstd, so the pack brings its own.
-step Packing >>"$log"
-zstd=$root/bin/zstd
-[[ -x $zstd ]] || zstd=$prefix/env/bin/zstd
-mkdir -p "$scratch"/pack/{bin,lib}
-cp "$zstd" "$scratch/pack/bin"
-ldd "$zstd" | awk '$3 ~ "/bin/../lib/" {print $3}' | xargs -r cp -t "$scratch/pack/lib"
-tar -c -b 2048 -C "$build" root | "$zstd" -1 -T0 -q --no-check -o "$scratch/pack/root.tar.zst"
-tar -c -b 2048 -C "$scratch/pack" bin lib root.tar.zst |
-    tee "$build/pack" | b2sum | cut -d ' ' -f 1 >"$build/checksum"
-write_manifest "$build"
+(cd "$build" && find root -print0 && printf '%s\0' files manifest) >"$build/files"
+list_files "$build" >"$build/manifest.new"
+mv "$build/manifest.new" "$build/manifest"
+
+if [[ -n $kept_in ]]; then
+    step "Keeping it in $kept" >>"$log"
+    point_link
+    draft=$kept.$(uname -n)
+    mkdir -p "$draft"
+    pack_zstd >"$draft/zstd.tar" && pack >"$draft/build.tar.zst" ||
+        { rm -rf "$draft"; fail "Cannot keep the build in $kept_in. Make room there."; }
+    rm -rf "$kept"
+    mv -T "$draft" "$kept"
+fi
 step Done >>"$log"
 finish

@@ -1,17 +1,18 @@
-# What building and fetching share. A build, PREFIX/bundles/NAME, holds the software in `root`, the
-# same in `pack` for other nodes, that file's `checksum`, and the `manifest`, which is written last.
+# What building, sending and fetching share. A build, PREFIX/bundles/NAME, holds the software in
+# `root`, the list of what other nodes get in `files`, and the `manifest`, which is written last.
 source manifest.sh
 
 export RAYRIG_PREFIX=$prefix  # Marks these processes for `down`.
+kind=${name%%-*}
 build=$prefix/bundles/$name
-scratch=$prefix/bundles/scratch
+scratch=$prefix/bundles/$kind.scratch
 
 fail() { echo "$*" >&2; exit 1; }
 
-# The script of an interrupted `up` may still be at work, and may even finish the job.
+# A script in the background, or that of an interrupted `up`, may be at work and finish the job.
 begin() {
     mkdir -p "$prefix/bundles"
-    exec 9>"$prefix/bundles/lock"
+    exec 9>"$prefix/bundles/$kind.lock"
     flock 9
     if is_intact "$build"; then finish; fi
     rm -rf "$scratch"
@@ -25,18 +26,42 @@ need_room() {
         fail "$prefix has $((free)) MB free and needs $1. Set rayrig_prefix to a larger disk."
 }
 
-write_manifest() {
-    list_files "$1" >"$1/manifest.new"
-    mv "$1/manifest.new" "$1/manifest"
+# The build as it was made, without what has been added since. Whoever unpacks it checks the rest.
+pack() {
+    tar -c -b 2048 -C "$build" --no-recursion --ignore-failed-read --null -T "$build/files" |
+        "$prefix/env/bin/zstd" -1 -T0 -q
 }
 
-# Point the link at this build, and delete its older versions.
-finish() {
+# A bare node has no zstd, so a pack comes with this archive of it.
+pack_zstd() {
+    local libraries
+    libraries=$(ldd "$prefix/env/bin/zstd" | sed -n 's,.*/bin/\.\./\(lib/[^ ]*\).*,\1,p')
+    tar -ch -C "$prefix/env" bin/zstd $libraries
+}
+
+# Unpack standard input, given the archive of zstd.
+unpack() {
+    mkdir "$scratch/new" && tar -xf "$1" -C "$scratch" &&
+        "$scratch/bin/zstd" -dq | tar -x -b 2048 -B -C "$scratch/new" && is_intact "$scratch/new"
+}
+
+# Running trials may be using a damaged copy, so it is swapped rather than emptied and refilled.
+install_unpacked() {
+    if [[ -e $build ]]; then mv "$build" "$scratch/old"; fi
+    mv "$scratch/new" "$build"
+    finish
+}
+
+point_link() {
     mkdir -p "$(dirname "$prefix/$link")"
     if [[ ! -L $prefix/$link ]]; then rm -rf "${prefix:?}/$link"; fi
     ln -sfn "$build/root" "$prefix/$link"
-    find "$prefix/bundles" -mindepth 1 -maxdepth 1 -name "${name%%-*}-*" ! -name "$name" \
-        -exec rm -rf {} +
+}
+
+# Put this build to use, and delete its older versions.
+finish() {
+    point_link
+    find "$prefix/bundles" -mindepth 1 -maxdepth 1 -name "$kind-*" ! -name "$name" -exec rm -rf {} +
     rm -rf "$scratch"
     echo changed=true
     exit

@@ -6,5 +6,6 @@ list_files() {
 }
 
 is_intact() {
-    [[ -s $1/manifest && -z $(list_files "$1" | LC_ALL=C comm -13 - "$1/manifest" 2>&1) ]]
+    [[ -s $1/manifest && -s $1/files ]] &&
+        [[ -z $(list_files "$1" | LC_ALL=C comm -13 - "$1/manifest" 2>&1) ]]
 }

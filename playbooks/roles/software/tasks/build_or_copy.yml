@@ -4,51 +4,49 @@
     msg: Other nodes failed to build it, so there is none to copy.
   when: inventory_hostname in software_plan.given_up
 
-- name: Build {{ software_title }}
+- name: "{{ 'Start to build' if software_in_background else 'Build' }} {{ software_title }}"
   node_script:
     script: build.sh
-    variables: "{{ software_variables | combine({'name': software_wanted, 'link': software_link}) }}"
+    variables: "{{ software_variables | combine(wish) }}"
     files: "{{ {} if ansible_check_mode else software_files }}"
     uploads: "{{ {} if ansible_check_mode else software_uploads | combine(scripts) }}"
     downloads: true
+    background: "{{ software_in_background }}"
   vars:
+    wish: {name: "{{ software_wanted }}", link: "{{ software_link }}", kept_in: "{{ software_kept_in }}"}
     scripts: {recipe.sh: "{{ software_recipe }}", common.sh: common.sh, manifest.sh: manifest.sh}
   when: inventory_hostname in software_plan.builders
 
 - name: Copy the build from a node that has it
-  when: inventory_hostname in software_plan.copies
+  when: inventory_hostname in software_plan.copies and not software_in_background
   vars:
     copy: "{{ software_plan.copies[inventory_hostname] | default({'source': inventory_hostname}) }}"
-    source_prefix: "{{ hostvars[copy.source].rayrig_node.prefix }}"
-    source_address: "{{ rayrig_addresses[copy.source] }}"
+    wish:
+      name: "{{ software_wanted }}"
+      link: "{{ software_link }}"
+      source: "{{ copy.source }}"
+      address: "{{ rayrig_addresses[copy.source] }}"
+      port: 6387
+      receivers: "{{ copy.receivers | length }}"
   block:
+    # The first of a source's receivers asks for them all.
     - name: Find a copy of {{ software_title }}
-      ansible.builtin.command:
-        argv:
-          - "{{ source_prefix }}/env/bin/python"
-          - -I
-          - "-"
-          - "{{ source_prefix }}/bundles/{{ software_wanted }}"
-          - "{{ source_address }}"
-          - "{{ copy.port }}"
-        stdin: "{{ lookup('ansible.builtin.file', 'send.py') }}"
+      node_script:
+        script: send.sh
+        variables: "{{ wish }}"
+        uploads: {common.sh: common.sh, manifest.sh: manifest.sh, send.py: send.py}
       delegate_to: "{{ copy.source }}"
       register: software_offer
-      changed_when: false
-      when: not ansible_check_mode
+      when: inventory_hostname == copy.receivers[0] and not ansible_check_mode
 
     - name: Copy {{ software_title }}
       node_script:
         script: fetch.sh
-        variables: "{{ software_offer.stdout | default('{}') | from_json | combine(wish) }}"
+        variables: "{{ wish | combine(offer) }}"
         uploads: {common.sh: common.sh, manifest.sh: manifest.sh}
       vars:
-        wish:
-          name: "{{ software_wanted }}"
-          link: "{{ software_link }}"
-          source: "{{ copy.source }}"
-          address: "{{ source_address }}"
-          port: "{{ copy.port }}"
+        offer: "{{ hostvars[copy.receivers[0]].software_offer.report | default({}) }}"
 
 - name: Go on with the nodes that still lack it
   ansible.builtin.include_tasks: plan.yml
+  when: not software_in_background
