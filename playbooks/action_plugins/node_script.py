@@ -9,6 +9,8 @@ downloads:  Give the script the controller's indexes, certificates and proxy, an
 background: Start a script that downloads, and report nothing. A later task must run it again, and
             wait. The way out through the controller ends with the task, so there it is not started.
 
+Its task needs `connection: ansible.builtin.ssh`: Mitogen, which `rayrig up` uses, starts Python.
+
 In check mode, a script is not run. It counts as a change, unless it is for the background.
 """
 

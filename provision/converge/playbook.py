@@ -9,6 +9,8 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import ansible_mitogen
+
 from provision.cluster import MAX_PARALLEL, Cluster
 from provision.converge.ansible_inventory import PASSWORD, ansible_inventory
 from provision.converge.events import EventReader
@@ -27,6 +29,10 @@ _ENVIRONMENT = {
     "ANSIBLE_INVENTORY_UNPARSED_FAILED": "1",
     "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
 }
+_MITOGEN = {
+    "ANSIBLE_STRATEGY": "mitogen_linear",
+    "ANSIBLE_STRATEGY_PLUGINS": str(Path(ansible_mitogen.__file__).with_name("plugins") / "strategy"),
+}
 
 
 def run_playbook(
@@ -38,10 +44,13 @@ def run_playbook(
     progress: OnStep,
     *,
     check: bool = False,
+    skip_tags: Collection[str] = (),
+    mitogen: bool = False,
     scratch: Path | None = None,
 ) -> None:
     """Adds to the outcome. Raises NodeError only if Ansible itself fails.
 
+    With `mitogen`, modules run in one lasting Python on each node, which is several times as fast.
     The temporary files, Ansible's too, are made in `scratch` if it is given.
     """
     import ansible_runner
@@ -61,15 +70,17 @@ def run_playbook(
         command = [sys.executable, "-P", "-c", _ANSIBLE_PLAYBOOK, str(PLAYBOOKS / name)]
         command += ["-i", str(hosts), "--limit", f"@{limit}", "-e", json.dumps(variables)]
         command += ["--forks", str(min(len(nodes), MAX_PARALLEL))]
+        command += [f"--skip-tags={tag}" for tag in skip_tags]
         if check:
             command.append("--check")
         if any(PASSWORD in node.variables for node in cluster.inventory.nodes):
             command.append("--ask-vault-password")
 
+        environment = _ENVIRONMENT | (_MITOGEN if mitogen else {})
         runner = ansible_runner.interface.init_runner(
             private_data_dir=temp,
             playbook=name,
-            envvars=_ENVIRONMENT | {"ANSIBLE_CONFIG": str(config), "ANSIBLE_LOCAL_TEMP": temp},
+            envvars=environment | {"ANSIBLE_CONFIG": str(config), "ANSIBLE_LOCAL_TEMP": temp},
             passwords={r"^Vault password:": vault_password},
             suppress_env_files=True,
             quiet=True,

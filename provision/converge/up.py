@@ -57,6 +57,7 @@ def bring_up(
                 outcome,
                 progress,
                 check=dry_run,
+                mitogen=True,
                 scratch=scratch,
             )
             outcome.changes += [

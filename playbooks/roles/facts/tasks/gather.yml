@@ -4,6 +4,7 @@
     host: "{{ facts_host | default(inventory_hostname) }}"
     own: "{{ hostvars[host] }}"
   delegate_to: "{{ host }}"
+  connection: ansible.builtin.ssh
   check_mode: false
   block:
     - name: Try the sudo password

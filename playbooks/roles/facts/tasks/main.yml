@@ -32,5 +32,6 @@
     variables:
       owner: "{{ rayrig_node.owner }}"
       folders: "{{ rayrig_folders }}"
+  connection: ansible.builtin.ssh
   become: "{{ rayrig_node.prefix_needs_root }}"
   when: not (rayrig_node.has_prefix and rayrig_node.has_folders)

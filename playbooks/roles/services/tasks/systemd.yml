@@ -10,6 +10,7 @@
 
 - name: Set up systemd
   when: rayrig_node.sudo == 'works'
+  connection: ansible.builtin.ssh  # Mitogen knows few of sudo's prompts and options.
   become: true
   environment:
     PYTHONDONTWRITEBYTECODE: "1"  # The login user could not delete what root left.

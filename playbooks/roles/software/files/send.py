@@ -37,10 +37,9 @@ class Pack:
         try:
             while chunk := sys.stdin.buffer.read(CHUNK_BYTES):
                 self.signature.update(chunk)
-                self._file.write(chunk)
-                self._file.flush()
+                written = os.pwrite(self._file.fileno(), chunk, self._size)  # Sending seeks.
                 with self._grown:
-                    self._size += len(chunk)
+                    self._size += written
                     self._grown.notify_all()
         finally:
             with self._grown:

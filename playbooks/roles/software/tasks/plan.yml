@@ -13,5 +13,7 @@
   run_once: true
 
 - name: Carry out the plan
-  ansible.builtin.include_tasks: build_or_copy.yml
+  ansible.builtin.include_tasks:
+    file: build_or_copy.yml
+    apply: {connection: ansible.builtin.ssh}
   when: software_plan.busy

@@ -9,5 +9,7 @@
   when: rayrig_node.sudo in ['locked', 'absent'] and not rayrig_node.has_prefix
 
 - name: Change the system as asked
-  ansible.builtin.include_tasks: as_root.yml
+  ansible.builtin.include_tasks:
+    file: as_root.yml
+    apply: {connection: ansible.builtin.ssh}
   when: rayrig_nat | bool or rayrig_upgrade | bool or rayrig_node.missing_packages != ''
