@@ -13,9 +13,11 @@
   tasks:
     - name: Install the libraries
       ansible.builtin.import_role: {name: environment, tasks_from: libraries}
+      tags: [libraries]
 
     - name: Install the added packages
       ansible.builtin.import_role: {name: environment, tasks_from: packages}
+      tags: [libraries]
 
     - name: Install atop
       when: login_needs_atop | default(true) and rayrig_node.system is match('debian|ubuntu')

@@ -26,7 +26,14 @@
     - name: Start to build the libraries
       ansible.builtin.import_role: {name: environment, tasks_from: libraries}
       vars: {software_in_background: true}
+      when: rayrig_cluster_is_new
       tags: [environment, libraries]
+
+    # A node that joins a running cluster gets trials at once, so it needs everything first.
+    - name: Install the rest
+      ansible.builtin.include_tasks: tasks/beyond_base.yml
+      when: not rayrig_cluster_is_new
+      tags: [always]
 
     - name: Configure the monitors
       ansible.builtin.import_role: {name: monitors}
@@ -48,22 +55,10 @@
       ansible.builtin.import_role: {name: services}
       tags: [services, environment, monitors, ray, jupyter, dashboards]
 
-    - name: Install the monitors
-      ansible.builtin.import_role: {name: monitors, tasks_from: software}
-      tags: [monitors]
-
-    - name: Install the libraries
-      ansible.builtin.import_role: {name: environment, tasks_from: libraries}
-      tags: [environment, libraries]
-
-    - name: Install the added packages
-      ansible.builtin.import_role: {name: environment, tasks_from: packages}
-      tags: [environment, libraries]
-
-    - name: Restart the services whose software has been replaced
-      ansible.builtin.import_role: {name: services, tasks_from: restart}
-      when: rayrig_node.builds != '' and not ansible_check_mode
-      tags: [environment, libraries, monitors]
+    - name: Install the rest, while Ray starts
+      ansible.builtin.include_tasks: tasks/beyond_base.yml
+      when: rayrig_cluster_is_new
+      tags: [always]
 
     - name: Verify the cluster
       ansible.builtin.import_role: {name: verify}

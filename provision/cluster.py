@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Thread
 from typing import TypeVar
 
 from provision.errors import NodeError
@@ -25,6 +26,7 @@ class Cluster:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self.ssh = SshConfig(inventory.path)
+        self.joining: Thread | None = None  # Brings the workers up, while a sweep runs on the head.
         self._remotes = {node.name: Remote(node, self.ssh) for node in inventory.nodes}
 
     def connect(self, node: Node) -> Remote:

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from threading import Thread
+from typing import TYPE_CHECKING, Any
 
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
 from rayrig.open_cluster import cluster_of, open_cluster, read_list
@@ -21,8 +22,9 @@ if TYPE_CHECKING:
     from provision.cluster import Cluster
     from provision.converge.health import Health
     from provision.node import Inventory
+    from rayrig.cluster_needs import ClusterNeeds
 
-BringUp = Callable[[Path], "Cluster"]  # Such as `ensure_up`.
+BringUp = Callable[[Path, "ClusterNeeds"], "Cluster"]  # Such as `ensure_up`.
 
 _log = logging.getLogger(__name__)
 
@@ -54,6 +56,7 @@ def up(
 
 def ensure_up(
     inventory: str | Path,
+    needs: ClusterNeeds,
     *,
     sudo_password: str | None = None,
     on_progress: Callable[[NodeStep], None] | None = None,
@@ -62,16 +65,30 @@ def ensure_up(
     from provision.converge.up import bring_up
 
     listed, progress = read_list(inventory, sudo_password), on_progress or silent
-    with scratch_folder() as scratch:
-        converge = partial(bring_up, progress=progress, thorough=False, scratch=scratch)
-        outcome = _with_machines(listed, converge, progress)
+
+    def converge(cluster: Cluster, **options: Any) -> Outcome:
+        with scratch_folder() as scratch:
+            return bring_up(
+                cluster, thorough=False, libraries=needs.libraries, scratch=scratch, **options
+            )
+
+    # Options for Ray may leave the head without cores, and a cloud returns machines that fail.
+    waits = needs.workers or listed.cloud or "rayrig_ray_options" in listed.head.variables
+    first = partial(converge, progress=progress, head_first=not waits)
+    outcome = _with_machines(listed, first, progress)
     for message in outcome.notices:
         _log.warning(message)
     if failure := outcome.failures.get(listed.head.name):
         raise RayrigError(failure)
     for message in dict.fromkeys(outcome.failures.values()):
         _log.warning(message)
-    return cluster_of(listed)
+    cluster = cluster_of(listed)
+    if outcome.pending:
+        _log.info("Starting on %s. The workers join as they get ready.", listed.head.name)
+        rest = partial(converge, cluster, progress=silent)
+        cluster.joining = Thread(target=_warn_of_problems, args=[rest, outcome], daemon=True)
+        cluster.joining.start()
+    return cluster
 
 
 def status(inventory: str | Path) -> list[Health]:
@@ -153,6 +170,17 @@ def is_yet_to_be_rented(path: Path) -> bool:
 
     listed = read_list(path, None)
     return listed.cloud is not None and listed.head.name not in Fleet(listed).by_node()[0]
+
+
+def _warn_of_problems(converge: Callable[[], Outcome], earlier: Outcome) -> None:
+    try:
+        outcome = converge()
+        problems = [*outcome.notices, *outcome.failures.values()]
+    except RayrigError as error:
+        problems = [str(error)]
+    for message in dict.fromkeys(problems):
+        if message not in (*earlier.notices, *earlier.failures.values()):
+            _log.warning(message)
 
 
 def _fetch_before_destroying(listed: Inventory) -> list[Path]:

@@ -24,28 +24,28 @@ def record(
     folders: Sequence[str],
     packages: Sequence[str],
     boot: str,
-    libraries: bool,
+    base_only: bool,
 ) -> None:
     """Note how the playbook left the node, so that `look` can tell when it has drifted."""
     paths = [prefix.root / name for name in folders]
     paths += [path for name in CONFIGURED for path in (prefix.root / name).rglob("*")]
     files = {str(path.relative_to(prefix.root)): signature(path) for path in sorted(paths)}
     expected = {"digest": digest, "files": files, "packages": packages, "boot": boot}
-    write_whole(prefix.converged, json.dumps(expected | {"libraries": libraries}))
+    write_whole(prefix.converged, json.dumps(expected | {"base_only": base_only}))
 
 
 def look(prefix: Prefix, *, ask_ray: bool = False, ask_sweeps: bool = False) -> Report:
     expected = read_json(prefix.converged)
-    has_libraries = bool(expected and expected.get("libraries"))
+    base_only = bool(expected and expected.get("base_only"))
     states = {name: services.state(prefix, name) for name in services.installed(prefix)}
     lines = Path("/proc/meminfo").read_text().splitlines()
     memory = {line.split(":")[0]: int(line.split()[1]) << 10 for line in lines}
     return {
         "digest": expected and expected["digest"],
-        "libraries": has_libraries,
+        "base_only": base_only,
         "faults": [
             *_service_faults(prefix, states),
-            *_software_faults(prefix, has_libraries),
+            *_software_faults(prefix, base_only),
             *_drift(prefix, expected),
         ],
         "services": states,
@@ -91,10 +91,10 @@ def _service_faults(prefix: Prefix, states: dict[str, services.State]) -> Iterat
             yield "ray is starting" if name == "ray" else f"{name} gives no sample"
 
 
-def _software_faults(prefix: Prefix, has_libraries: bool) -> Iterator[str]:
+def _software_faults(prefix: Prefix, base_only: bool) -> Iterator[str]:
     optional = (name for name in services.installed(prefix) if name in OPTIONAL_SOFTWARE)
     links = [*SOFTWARE, *(f"{name}/software" for name in optional)]
-    for link in [*links, "libraries"] if has_libraries else links:
+    for link in links if base_only else [*links, "libraries"]:
         if not _is_intact((prefix.root / link).resolve().parent):
             yield f"{link} is damaged"
 

@@ -63,7 +63,7 @@ class Health:
     digest: str | None = None  # Of the settings that it was last brought up with.
     unfetched: tuple[UnfetchedSweep, ...] = ()
     disk_free: int | None = None  # In bytes, where it keeps sweeps.
-    libraries: bool = False  # Whether its last `up` included TensorFlow and the other libraries.
+    base_only: bool = False  # A sweep with its own environment set it up, without the libraries.
 
 
 def check_health(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:

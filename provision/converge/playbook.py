@@ -31,7 +31,9 @@ _ENVIRONMENT = {
 }
 _MITOGEN = {
     "ANSIBLE_STRATEGY": "mitogen_linear",
-    "ANSIBLE_STRATEGY_PLUGINS": str(Path(ansible_mitogen.__file__).with_name("plugins") / "strategy"),
+    "ANSIBLE_STRATEGY_PLUGINS": str(
+        Path(ansible_mitogen.__file__).with_name("plugins") / "strategy"
+    ),
 }
 
 

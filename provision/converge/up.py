@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,11 +25,15 @@ def bring_up(
     *,
     dry_run: bool = False,
     thorough: bool = True,
+    libraries: bool = True,
+    head_first: bool = False,
     scratch: Path | None = None,
 ) -> Outcome:
     """Where every node is found as it should be, Ansible is not started at all.
 
     Only a `thorough` run then goes on to run a task on each. Failures are in the outcome.
+    Without `libraries`, a cluster that has never had them gets only the base and the monitors.
+    With `head_first`, a bare head is brought up alone, and the outcome's `pending` has the rest.
     """
     inventory, head = cluster.inventory, cluster.inventory.head.name
     settings = settings_of(inventory)
@@ -43,20 +47,23 @@ def bring_up(
     names = [node.name for node in answering]
 
     if head in names:
-        converged = _are_converged(answering, digest)
-        if converged and thorough and not dry_run:
-            needed = _always_needs_playbook(settings)
-            converged = not needed and _run_tasks(cluster, names, outcome, progress)
-        if not converged:
-            variables = {"verify_digest": digest}
+        libraries = libraries or any(node.digest and not node.base_only for node in answering)
+        behind = [node.name for node in answering if not _is_converged(node, digest, libraries)]
+        if thorough and not (behind or dry_run):
+            is_sound = not _always_needs_playbook(settings)
+            behind = [] if is_sound and _run_tasks(cluster, names, outcome, progress) else names
+        if head_first and not any(node.digest for node in answering):
+            outcome.pending = [name for name in names if name != head]
+        if behind:
             run_playbook(
                 "site.yml",
                 cluster,
-                names,
-                variables,
+                names if thorough or head in behind else behind,
+                {"verify_digest": digest, "facts_head_only": bool(outcome.pending)},
                 outcome,
                 progress,
                 check=dry_run,
+                skip_tags=() if libraries else ["libraries"],
                 mitogen=True,
                 scratch=scratch,
             )
@@ -71,13 +78,14 @@ def bring_up(
             outcome.fail(
                 {name: "The workers cannot form a cluster, for want of the head."}, progress
             )
-        else:
+        elif name not in outcome.pending:
             progress(NodeStep(name, "Ready", "done"))
     return outcome
 
 
-def _are_converged(nodes: Sequence[Health], digest: str) -> bool:
-    return all(node.alive and not node.faults and node.digest == digest for node in nodes)
+def _is_converged(node: Health, digest: str, libraries: bool) -> bool:
+    is_complete = node.digest == digest and not (libraries and node.base_only)
+    return is_complete and node.alive and not node.faults
 
 
 def _always_needs_playbook(settings: Mapping[str, Mapping[str, object]]) -> bool:

@@ -22,7 +22,9 @@ def python_on(login: LoginNode) -> list[str]:
     return [f"{prefix_on(login)}/bin/in-env", "python"]
 
 
-def install(login: LoginNode, progress: OnStep, scratch: Path | None = None) -> None:
+def install(
+    login: LoginNode, progress: OnStep, scratch: Path | None = None, *, libraries: bool = True
+) -> None:
     """Raises NodeError."""
     cluster = login.cluster
     assert cluster.login
@@ -36,7 +38,16 @@ def install(login: LoginNode, progress: OnStep, scratch: Path | None = None) -> 
     variables = {"login_needs_atop": cluster.atop and not login.program("atop")}
     outcome = Outcome((node.name,))
     nodes = Cluster(Inventory(cluster.path, (node,)))
-    run_playbook("login.yml", nodes, [node.name], variables, outcome, progress, scratch=scratch)
+    run_playbook(
+        "login.yml",
+        nodes,
+        [node.name],
+        variables,
+        outcome,
+        progress,
+        skip_tags=() if libraries else ["libraries"],
+        scratch=scratch,
+    )
     for failure in outcome.failures.values():
         advice = "\nTo go without, set `atop: false`." if "the monitors" in failure else ""
         raise NodeError(failure + advice)

@@ -17,6 +17,8 @@ from rayrig.backends.base import Backend
 from rayrig.backends.local import LocalBackend
 from rayrig.backends.slurm import SlurmBackend
 from rayrig.backends.ssh import SshBackend
+from rayrig.cluster import BringUp
+from rayrig.cluster_needs import ClusterNeeds
 from rayrig.open_cluster import open_cluster
 from rayrig_common.errors import InputError
 
@@ -30,10 +32,12 @@ def open_backend(inventory: str | Path | None, cluster_of: ClusterOf = open_clus
     return backend_for(read_backend(inventory) or cluster_of(Path(inventory)))
 
 
-def ready_backend(inventory: str | Path | None, bring_up: ClusterOf, nodes: int = 1) -> Backend:
-    """The backend that `-i` names, checked and made ready for new jobs on so many nodes."""
-    backend = open_backend(inventory, lambda path: bring_up(_large_enough(path, nodes)))
-    backend.prepare(nodes)
+def ready_backend(inventory: str | Path | None, bring_up: BringUp, needs: ClusterNeeds) -> Backend:
+    """The backend that `-i` names, checked and made ready for new jobs."""
+    backend = open_backend(
+        inventory, lambda path: bring_up(_large_enough(path, needs.nodes), needs)
+    )
+    backend.prepare(needs)
     return backend
 
 

@@ -100,7 +100,9 @@ class Autoscaler:
         with scratch_folder() as scratch:
             outcome = resize(
                 fleet,
-                partial(bring_up, progress=silent, thorough=False, scratch=scratch),
+                partial(
+                    bring_up, progress=silent, thorough=False, libraries=False, scratch=scratch
+                ),
                 silent,
                 workers=count,
                 without=decision.drain,

@@ -18,6 +18,7 @@ from playbooks.controller.downloads import index_variables
 from provision.errors import NodeError
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.warnings import DiskWarning, Warnings
+from rayrig.cluster_needs import ClusterNeeds
 from rayrig_common.errors import RayrigError
 
 _log = logging.getLogger(__name__)
@@ -78,8 +79,8 @@ class Backend(ABC):
 
     # The start of a job, and its end.
 
-    def prepare(self, nodes: int) -> None:  # noqa: B027 - not every backend needs it
-        """Get ready for new jobs on so many nodes. Raises InputError if none could run."""
+    def prepare(self, needs: ClusterNeeds) -> None:  # noqa: B027 - not every backend has work
+        """Get ready for new jobs. Raises InputError if none could run."""
 
     @abstractmethod
     def adapt(self, job: Job) -> Job:

@@ -32,6 +32,7 @@ from rayrig.backends.remote_folder import (
     missing_in,
     parse_listing,
 )
+from rayrig.cluster_needs import ClusterNeeds
 from rayrig.formatting import listed
 from rayrig_common.errors import InputError, RayrigError
 from rayrig_common.file_cache import CACHE_IN_PREFIX
@@ -92,7 +93,7 @@ class RayJobsBackend(Backend):
     def environments(self) -> str:
         return f"{self._address.folder.rstrip('/')}/environments"
 
-    def prepare(self, nodes: int) -> None:
+    def prepare(self, needs: ClusterNeeds) -> None:
         _log.info("Ray %s answers at %s.", self._facts.version("ray"), self._address.url)
 
     def adapt(self, job: Job) -> Job:

@@ -24,6 +24,7 @@ from rayrig.backends.base import JobGoneError, OnRows, on_clock
 from rayrig.backends.environment import with_local_python
 from rayrig.backends.remote_folder import control_script
 from rayrig.backends.shell import ShellBackend
+from rayrig.cluster_needs import ClusterNeeds
 from rayrig.tracing.slurm import SharedDiskTraces
 from rayrig_common.errors import InputError
 from rayrig_common.file_cache import CACHE_IN_PREFIX
@@ -55,8 +56,8 @@ class SlurmBackend(ShellBackend):
     def python(self) -> list[str]:
         return software.python_on(self._login)
 
-    def prepare(self, nodes: int) -> None:
-        if (asked := self._cluster.nodes) is not None and asked < nodes:
+    def prepare(self, needs: ClusterNeeds) -> None:
+        if (asked := self._cluster.nodes) is not None and asked < (nodes := needs.nodes):
             raise InputError(
                 f"--workers asks for {nodes} nodes, but a job of {self._cluster.path} has only "
                 f"{asked}. Give it `nodes: {nodes}`."
@@ -64,7 +65,9 @@ class SlurmBackend(ShellBackend):
         self._login.check()
         if self._cluster.login:
             with scratch_folder() as scratch:
-                software.install(self._login, self._tell_of_building, scratch)
+                software.install(
+                    self._login, self._tell_of_building, scratch, libraries=needs.libraries
+                )
 
     def adapt(self, job: Job) -> Job:
         job = replace(job, cache=f"{self.prefix}/{CACHE_IN_PREFIX}")

@@ -4,7 +4,7 @@ import logging
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from mltasks.engine.supervisor import wait_until_gone
 from rayrig.backends import ready_backend
 from rayrig.backends.base import Backend
 from rayrig.cluster import BringUp
+from rayrig.cluster_needs import needs_of
 from rayrig.formatting import duration
 from rayrig.scaling.history import save_versions
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots
@@ -43,7 +44,8 @@ def run_study(
     study, job = planned_study(request)
     folder = SweepFolder(Path(job.home))
     nodes = study.workers[-1] if study.on_nodes else 1
-    ready = cache(partial(ready_backend, request.sweep.inventory, bring_up, nodes))
+    needs = replace(needs_of(job, stays_attached=False), nodes=nodes)
+    ready = cache(partial(ready_backend, request.sweep.inventory, bring_up, needs))
     runs = _Runs(study, folder.root, ready, on_progress, request.sweep.variables)
     with down_afterwards(request.sweep, partial(runs_in, folder.root)):
         if not folder.root.exists():

@@ -20,6 +20,7 @@ from mltasks.s3.finder import links_to
 from rayrig.backends import open_backend, ready_backend
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.cluster import BringUp
+from rayrig.cluster_needs import needs_of
 from rayrig.environments.building import with_environment
 from rayrig.environments.locking import Locks
 from rayrig.sweeps.down import down_afterwards
@@ -84,7 +85,8 @@ def _plan_and_run(
 
 def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress) -> SweepResult:
     folder = SweepFolder(Path(job.home))
-    ready = cache(partial(ready_backend, request.inventory, bring_up))
+    needs = needs_of(job, stays_attached=not (request.detach or request.down))
+    ready = cache(partial(ready_backend, request.inventory, bring_up, needs))
     with down_afterwards(request, lambda: [folder]):
         return launch(
             job,

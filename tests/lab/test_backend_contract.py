@@ -20,6 +20,7 @@ from provision.backends import read_backend
 from rayrig.backends import open_backend, ready_backend
 from rayrig.backends.remote_folder import Package
 from rayrig.cluster import ensure_up
+from rayrig.cluster_needs import ClusterNeeds
 from tests.command_line import RAYRIG, rayrig, rayrig_json
 from tests.flowing import FlowProject
 from tests.lab.nodes import wait_until
@@ -106,7 +107,7 @@ def inventory(request, tmp_path_factory):
             yield folder / "cloud.yml"
         case "slurm":
             (lab := request.getfixturevalue("shared_lab")).boot()
-            ensure_up(lab.inventory)
+            ensure_up(lab.inventory, ClusterNeeds())
             with one_node_slurm(lab, folder) as described:
                 yield described
         case "ray_jobs":
@@ -260,7 +261,7 @@ def test_a_sweep_that_the_release_left_running_is_fetched_and_stopped(inventory,
     (source := tmp_path / "release").mkdir()
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=source, check=True)
     project = Project(tmp_path, TRAINER, [{"x": 1}, {"x": 2}], "--slots", 2, "-i", inventory)
-    backend = ready_backend(inventory, ensure_up)
+    backend = ready_backend(inventory, ensure_up, ClusterNeeds())
     launcher = [sys.executable, "-c", RELEASED_LAUNCHER, *project.arguments("--detach")]
     subprocess.run(launcher, cwd=source, check=True)
 

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from rayrig.cluster import ensure_up
+from rayrig.cluster_needs import ClusterNeeds
 from tests.command_line import rayrig, rayrig_json
 from tests.lab.clusters import (
     NODES,
@@ -80,7 +81,7 @@ def test_a_dead_worker_is_reported_and_the_others_carry_on(up_lab, caplog):
     document = rayrig_json("up", "-i", up_lab.inventory, status=1)
     assert [node["alive"] for node in document["nodes"]] == [True, True, False]
     assert "does not answer" in document["nodes"][2]["error"]
-    ensure_up(up_lab.inventory)
+    ensure_up(up_lab.inventory, ClusterNeeds())
     assert "node2" in caplog.text
     up_lab.boot("node2")
     wait_until(lambda: alive(up_lab.inventory) == NODES)

@@ -67,7 +67,9 @@ def status_view(nodes: Sequence[Health]) -> Group:
     trials = [trial for sweep in sweeps for trial in sweep.running]
     notes = []
     for node in nodes:
-        running = [name for name, state in node.services.items() if state != "stopped"]
+        running = [
+            name for name, state in node.services.items() if state in ("running", "outdated")
+        ]
         measured = node.memory_used is not None and node.memory_total is not None
         table.add_row(
             Text(node.name),

@@ -17,6 +17,7 @@ from provision.converge.outcome import WAITING, NodeStep, OnStep
 from rayrig.cli import output
 from rayrig.cli.prompts import sudo_password
 from rayrig.cluster import BringUp, ensure_up
+from rayrig.cluster_needs import ClusterNeeds
 from rayrig.sweeps.best import in_words
 from rayrig.sweeps.progress import OnProgress, Progress
 
@@ -86,10 +87,10 @@ def node_progress() -> Iterator[OnStep]:
 
 
 def bring_up_on_screen(ask_sudo_password: bool) -> BringUp:
-    def bring_up(inventory: Path) -> Cluster:
+    def bring_up(inventory: Path, needs: ClusterNeeds) -> Cluster:
         password = sudo_password(ask_sudo_password)
         with node_progress() as progress:
-            return ensure_up(inventory, sudo_password=password, on_progress=progress)
+            return ensure_up(inventory, needs, sudo_password=password, on_progress=progress)
 
     return bring_up
 

@@ -17,9 +17,10 @@
   ansible.builtin.meta: end_play
   when: rayrig_head_lost
 
-- name: Choose the addresses for Ray
+- name: Choose the addresses for Ray, and note whether it has ever run
   ansible.builtin.set_fact:
     rayrig_addresses: "{{ rayrig_facts | choose_addresses(rayrig_head_node) }}"
+    rayrig_cluster_is_new: "{{ rayrig_facts.values() | selectattr('has_token') | list == [] }}"
   run_once: true
 
 - name: Leave the workers for a later run

@@ -42,6 +42,6 @@
           digest: "{{ verify_digest }}"
           folders: "{{ rayrig_folders }}"
           packages: "{{ rayrig_apt_packages }}"
-          libraries: "{{ 'libraries' not in ansible_skip_tags }}"
+          base_only: "{{ 'libraries' in ansible_skip_tags }}"
           boot: "{{ rayrig_node.boot }}"
       changed_when: false
