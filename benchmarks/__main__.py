@@ -15,6 +15,7 @@ NAMES = (
     "report",
     "bring_up",
     "edit",
+    "first_result",
 )
 
 if unknown := [name for name in sys.argv[1:] if name not in NAMES]:

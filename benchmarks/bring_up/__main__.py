@@ -3,21 +3,21 @@
 import argparse
 import json
 import os
-import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from benchmarks.bring_up import testbed
-from benchmarks.bring_up.peer import RayUp
+from benchmarks.bring_up import peer, testbed
 from benchmarks.tables import table
 from provision.lab.lab import Lab
 from provision.lab.options import LabOptions
 
 RAYRIG = Path(sys.executable).with_name("rayrig")
-REPEATS = 3
-PYTHON_VERSION = "/opt/rayrig/env/bin/python -c 'import platform; print(platform.python_version())'"
+ROWS = ("Cold, s", "Downloaded, MB", "Repeated, s", "Repeated, against `ray up --no-restart`, s")
+
+Figures = dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -33,38 +33,42 @@ def rayrig_up(lab: Lab) -> Up:
     return Up(seconds, report["changed"], report["seconds"])
 
 
-def beside_ray_up(options: LabOptions) -> None:
-    """The peer goes second, so whatever the first run warms is to its gain."""
+def rayrig_figures(options: LabOptions) -> tuple[Figures, Figures]:
+    """Those that are compared, and the seconds of each step."""
     with testbed.fresh_lab(options) as lab:
         cold = rayrig_up(lab)
         downloaded = testbed.internet_megabytes(lab)
-        repeats = [rayrig_up(lab) for _ in range(REPEATS)]
-        python_version = testbed.ssh(lab, "node0", PYTHON_VERSION).strip()
-    steps = [(step, f"{seconds:.1f}") for step, seconds in cold.steps.items() if seconds >= 1]
-    rest = cold.seconds - sum(seconds for seconds in cold.steps.values() if seconds >= 1)
-    table(("Step of a cold `up`", "Seconds"), *steps, ("All others", f"{rest:.1f}"))
+        repeated = rayrig_up(lab)
+    if repeated.changes:
+        sys.exit("A repeated `up` changed something.")
+    figures = (cold.seconds, downloaded, repeated.seconds, repeated.seconds)
+    return dict(zip(ROWS, figures, strict=True)), cold.steps
 
+
+def peer_figures(options: LabOptions) -> Figures:
     with testbed.fresh_lab(options) as lab:
-        peer = RayUp(lab, python_version)
+        ray_up = peer.RayUp(lab, [peer.MONITORS, peer.PYTHON, peer.LOCKED])
         for_rsync = testbed.internet_megabytes(lab)
-        peer_cold = peer.cold_seconds()
-        peer_downloaded = testbed.internet_megabytes(lab) - for_rsync
-        peer_untouched = median(peer.seconds("--no-restart") for _ in range(REPEATS))
-        peer_repeated = peer.seconds()
+        cold = ray_up.cold_seconds()
+        downloaded = testbed.internet_megabytes(lab) - for_rsync
+        untouched = ray_up.seconds("--no-restart")
+        return dict(zip(ROWS, (cold, downloaded, ray_up.seconds(), untouched), strict=True))
 
-    def row(title: str, ours: float, theirs: float, unit: str) -> tuple[str, ...]:
-        digits = 1 if unit == "s" else 0
-        figures = (f"{figure:,.{digits}f} {unit}" for figure in (ours, theirs))
-        return (title, *figures, f"{theirs / ours:.1f}")
 
-    repeated = median(each.seconds for each in repeats)
-    changes = sum(each.changes for each in repeats)
+def medians(runs: Sequence[Figures]) -> Figures:
+    return {name: median(run.get(name, 0) for run in runs) for name in runs[0]}
+
+
+def beside_ray_up(options: LabOptions, runs: int) -> None:
+    """In turns. The peer goes second, so whatever the first run warms is to its gain."""
+    turns = [(*rayrig_figures(options), peer_figures(options)) for _ in range(runs)]
+    ours, steps, theirs = map(medians, zip(*turns, strict=True))
+    slow = {step: seconds for step, seconds in steps.items() if seconds >= 1}
+    slow["All others"] = ours[ROWS[0]] - sum(slow.values())
+    table(("Step of a cold `up`", "Seconds"), *((step, f"{s:.1f}") for step, s in slow.items()))
     table(
-        (f"{options.nodes} nodes", "`rayrig up`", "`ray up`", "Ratio"),
-        row("Cold", cold.seconds, peer_cold, "s"),
-        row("Downloaded", downloaded, peer_downloaded, "MB"),
-        row(f"Repeated ({changes} changes)", repeated, peer_repeated, "s"),
-        row("Repeated, `ray up --no-restart`", repeated, peer_untouched, "s"),
+        (f"{options.nodes} nodes, medians of {runs}", "`rayrig up`", "`ray up`", "Ratio"),
+        *((r, f"{ours[r]:,.1f}", f"{theirs[r]:,.1f}", f"{theirs[r] / ours[r]:.1f}") for r in ROWS),
     )
 
 
@@ -98,13 +102,13 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=4, help="beside ray up; 0 skips that")
     parser.add_argument("--many", type=int, default=8, help="to compare with 2; 0 skips that")
     parser.add_argument("--delay", type=int, default=0, help="the controller's round trip, in ms")
+    parser.add_argument("--runs", type=int, default=3, help="of each, beside ray up")
     arguments = parser.parse_args()
-    if os.geteuid() != 0:
-        sys.exit("This benchmark runs on lab nodes, which need root.")
-    if arguments.nodes and not shutil.which("rsync"):
-        sys.exit("`ray up` needs rsync on this machine.")
     if arguments.nodes:
-        beside_ray_up(LabOptions(arguments.nodes, lan=True, delay_ms=arguments.delay))
+        peer.check_rsync()
+        beside_ray_up(
+            LabOptions(arguments.nodes, lan=True, delay_ms=arguments.delay), arguments.runs
+        )
     if arguments.many:
         growth(2, arguments.many, arguments.delay)
 

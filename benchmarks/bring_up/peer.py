@@ -5,6 +5,7 @@ already solved. It starts no monitor, has no token, and is not charged for insta
 """
 
 import os
+import shutil
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,13 +13,12 @@ from pathlib import Path
 
 import yaml
 
-import playbooks
 from benchmarks.bring_up.testbed import seconds_of, ssh
 from playbooks.controller import conda
 from provision.lab.lab import Lab
 from provision.lab.options import USER
+from provision.node_lock import NODE_LOCK, locked_versions
 
-LOCK = Path(playbooks.__file__).with_name("roles") / "environment/files/requirements.lock"
 SWITCHES = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
@@ -37,23 +37,25 @@ PREPARE = f"""
     {APT} rsync
     sudo rm /var/lib/apt/lists/*_*
 """
-SET_UP = [
-    f"{APT} atop netdata-core netdata-web",
-    "~/kit/micromamba create --yes --quiet --no-pyc --prefix ~/env --file ~/kit/conda.txt",
-    (
-        "~/env/bin/uv pip install --quiet --python ~/env/bin/python --compile-bytecode"
-        " --require-hashes --no-deps --requirement ~/kit/requirements.lock"
-    ),
-    "sudo ln -sf ~/env/bin/ray /usr/local/bin",
-]
+MONITORS = f"{APT} atop netdata-core netdata-web"
+PYTHON = "~/kit/micromamba create --yes --quiet --no-pyc --prefix ~/env --file ~/kit/conda.txt"
+PIP = "~/env/bin/uv pip install --quiet --python ~/env/bin/python"
+LOCKED = f"{PIP} --compile-bytecode --require-hashes --no-deps -r ~/kit/requirements.lock"
 JOINED = "timeout 900 sh -c 'until pgrep -x raylet; do sleep 0.5; done'"
 
 
+def check_rsync() -> None:
+    if not shutil.which("rsync"):
+        sys.exit("`ray up` needs rsync on this machine.")
+
+
 class RayUp:
-    def __init__(self, lab: Lab, python_version: str) -> None:
+    def __init__(self, lab: Lab, set_up: list[str]) -> None:
         self._lab = lab
+        folder = str(lab.folder)
+        self.variables = os.environ | SWITCHES | {"HOME": folder, "RAY_TMPDIR": folder}
         self._config = lab.folder / "ray-up.yaml"
-        self._config.write_text(yaml.safe_dump(self._configuration(python_version)))
+        self._config.write_text(yaml.safe_dump(self._configuration(set_up)))
         self._on_every_node(PREPARE)
 
     def cold_seconds(self) -> float:
@@ -64,19 +66,17 @@ class RayUp:
         return time.monotonic() - start
 
     def seconds(self, *options: str) -> float:
-        command = (Path(sys.executable).with_name("ray"), "up", "--yes", "--no-config-cache")
-        folder = str(self._lab.folder)
-        variables = os.environ | SWITCHES | {"HOME": folder, "RAY_TMPDIR": folder}
-        return seconds_of(*command, "--disable-usage-stats", *options, self._config, env=variables)[
-            0
-        ]
+        return seconds_of(*self.command("up", "--yes", *options), env=self.variables)[0]
 
-    def _configuration(self, python_version: str) -> dict[str, object]:
+    def command(self, action: str, *arguments: str | Path) -> list[str | Path]:
+        ray = Path(sys.executable).with_name("ray")
+        return [ray, action, "--no-config-cache", "--disable-usage-stats", self._config, *arguments]
+
+    def _configuration(self, set_up: list[str]) -> dict[str, object]:
         machine = os.uname().machine
         packages = self._lab.folder / "conda.txt"
-        packages.write_text(
-            conda.explicit_list([f"python=={python_version}", "pip", "uv"], machine)
-        )
+        specs = [f"python=={locked_versions()['python']}", "pip", "uv"]
+        packages.write_text(conda.explicit_list(specs, machine))
         head, *workers = (node.login_address for node in self._lab.layout.nodes)
         return {
             "cluster_name": "peer",
@@ -86,9 +86,9 @@ class RayUp:
             "file_mounts": {
                 "~/kit/micromamba": str(conda.micromamba(machine)),
                 "~/kit/conda.txt": str(packages),
-                "~/kit/requirements.lock": str(LOCK),
+                "~/kit/requirements.lock": str(NODE_LOCK),
             },
-            "setup_commands": SET_UP,
+            "setup_commands": [*set_up, "sudo ln -sf ~/env/bin/ray /usr/local/bin"],
         }
 
     def _on_every_node(self, script: str) -> None:

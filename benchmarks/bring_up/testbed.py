@@ -1,6 +1,8 @@
 """A lab for one measurement, and the meters on it."""
 
+import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -15,6 +17,8 @@ from provision.lab.options import LabOptions
 
 @contextmanager
 def fresh_lab(options: LabOptions) -> Iterator[Lab]:
+    if os.geteuid() != 0:
+        sys.exit("This benchmark runs on lab nodes, which need root.")
     with tempfile.TemporaryDirectory(prefix="rayrig-bench-") as folder:
         lab = Lab(Path(folder))
         lab.start(options)

@@ -96,7 +96,7 @@ def _software_faults(prefix: Prefix, base_only: bool) -> Iterator[str]:
     links = [*SOFTWARE, *(f"{name}/software" for name in optional)]
     for link in links if base_only else [*links, "libraries"]:
         if not _is_intact((prefix.root / link).resolve().parent):
-            yield f"{link} is damaged"
+            yield f"the build in {link} is damaged"
 
 
 def _is_intact(build: Path) -> bool:

@@ -31,9 +31,7 @@ _ENVIRONMENT = {
 }
 _MITOGEN = {
     "ANSIBLE_STRATEGY": "mitogen_linear",
-    "ANSIBLE_STRATEGY_PLUGINS": str(
-        Path(ansible_mitogen.__file__).with_name("plugins") / "strategy"
-    ),
+    "ANSIBLE_STRATEGY_PLUGINS": f"{ansible_mitogen.__path__[0]}/plugins/strategy",
 }
 
 

@@ -28,7 +28,9 @@ def test_a_purge_removes_all_that_an_interrupted_up_added_and_nothing_else(up_la
     inventory = edited_list(up_lab, tmp_path, node2={"rayrig_sudo": False})
 
     with subprocess.Popen([RAYRIG, "up", "-i", inventory]) as interrupted:
-        wait_until(lambda: ssh(up_lab, "node2", "ls .rayrig/*/bundles/scratch/new", status=None))
+        wait_until(
+            lambda: ssh(up_lab, "node2", "ls .rayrig/*/bundles/libraries.scratch/new", status=None)
+        )
         interrupted.kill()
     rayrig("up", "-i", inventory)
 
@@ -113,12 +115,43 @@ def test_up_finishes_after_being_interrupted_at_each_slow_step_and_adds_extras(s
         "rayrig_requirements": "more.txt",
     }
     inventory = edited_list(lab, tmp_path, NODES[:2], all=extras)
-    for step in ("Build the environment", "Copy the environment", "Build the monitors", "Wait"):
+    signs = [
+        ("node0", "bundles/env.scratch/mamba"),
+        ("node1", "bundles/env.scratch/new"),
+        ("node0", "bin/in-env"),
+        ("node0", "bundles/libraries-*/root"),
+        ("node1", "bundles/libraries.scratch/new"),
+        ("node0", "bundles/packages-*"),
+        ("node0", "etc/token"),
+        ("node1", "etc/services/ray.sh"),
+        ("node0", "run/ray.start"),
+    ]
+    for node, path in signs:
         command = [RAYRIG, "up", "-i", inventory]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as up:
-            assert any(step in line for line in up.stderr)
+            ssh(lab, node, f"timeout 200 sh -c 'until ls -d .rayrig/*/{path}; do sleep 0.05; done'")
             up.send_signal(signal.SIGINT)
             assert "Traceback" not in up.stderr.read()
+            assert up.wait() == 130, path
     rayrig("up", "-i", inventory)
-    rayrig("exec", "-i", inventory, "python -c 'import humanize, tabulate' && jq --version")
+    rayrig("exec", "-i", inventory, "python -c 'import humanize, tabulate, keras' && jq --version")
     assert rayrig_json("up", "-i", inventory)["changed"] == 0
+
+
+@pytest.mark.long
+def test_kept_builds_serve_the_next_reservation_unless_they_are_damaged(start_lab, tmp_path):
+    lab = start_lab(nodes=1)
+
+    def install(folder):
+        inventory = edited_list(lab, tmp_path, ["node0"], all={"rayrig_keep_builds": folder})
+        ansible_playbook(inventory, "--tags", "environment", "--skip-tags", "libraries,services")
+        ssh(lab, "node0", "/opt/rayrig/bin/in-env ray --version")
+        log = ssh(lab, "node0", "cat /opt/rayrig/logs/build-env.log")
+        purge(lab, tmp_path, "node0")
+        return "built" if "Installing wheels" in log else "unpacked"
+
+    assert [install("~/kept builds"), install("~/kept builds")] == ["built", "unpacked"]
+    ssh(lab, "node0", "truncate --size 50M kept*/env-*/build.tar.zst")
+    assert [install("~/kept builds"), install("~/kept builds")] == ["built", "unpacked"]
+    relative = edited_list(lab, tmp_path, ["node0"], all={"rayrig_keep_builds": "kept"})
+    assert "the full path" in rayrig("up", "-i", relative, status=1).stderr

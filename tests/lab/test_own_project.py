@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.command_line import rayrig
-from tests.lab.clusters import edited_list
+from tests.lab.clusters import edited_list, ray_processes
 from tests.lab.nodes import ssh
 from tests.sweeping import Project
 
@@ -26,7 +26,7 @@ PROJECT = {
         parser.add_argument("--lr", type=float)
         parser.add_argument("--augment", action="store_true")
         args = parser.parse_args()
-        time.sleep(10)
+        time.sleep(20)
         had = f"3.{sys.version_info.minor} {numpy.__version__} {pandas.__version__}"
         pathlib.Path("./model.pt").write_text(f"{args.lr} {had}")
         print("Logging in with", token := os.environ["HUB_TOKEN"])
@@ -56,6 +56,7 @@ def test_one_command_takes_offline_nodes_to_ranked_results(lab, tmp_path, monkey
     project.sweep(*command, "--requirements", "pyproject.toml", "--env", "HUB_TOKEN", "--slots", 1)
 
     results = project.results()
+    assert min(results, key=lambda result: result["started"])["node"] == "node0"
     assert {result["node"] for result in results} == {"node0", "node1"}
     ranked = sorted(results, key=lambda result: result["ranking"])
     assert [result["test accuracy"] for result in ranked] == ["0.93", "0.9", "0.84", "0.81"]
@@ -67,6 +68,12 @@ def test_one_command_takes_offline_nodes_to_ranked_results(lab, tmp_path, monkey
 
     rayrig("exec", "-i", lab.inventory, "--", "uv pip install --target /tmp/site six==1.16.0")
     assert ssh(lab, "node1", "ls -d /tmp/site/six-*") == "/tmp/site/six-1.16.0.dist-info"
+
+    assert ssh(lab, "node0", "ls -d /opt/rayrig/bundles/libraries-*", status=None) == ""
+    ray = [ray_processes(lab, node) for node in ("node0", "node1")]
+    rayrig("up", "-i", lab.inventory)
+    rayrig("exec", "-i", lab.inventory, "--", "python -c 'import keras' && jupyter lab --version")
+    assert [ray_processes(lab, node) for node in ("node0", "node1")] == ray
 
 
 @pytest.mark.long

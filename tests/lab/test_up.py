@@ -40,19 +40,19 @@ def test_a_second_up_changes_nothing_and_needs_no_playbook(up_lab):
 @pytest.mark.long
 def test_drift_is_listed_then_repaired_without_touching_the_rest(up_lab):
     head = ray_processes(up_lab, "node0")
-    library = "/opt/rayrig/env/lib/python3.11/site-packages/keras/__init__.py"
+    library = "/opt/rayrig/libraries/keras/__init__.py"
     ssh(up_lab, "node1", f": > {library}; echo >> /opt/rayrig/etc/netdata/netdata.conf")
     ssh(up_lab, "node2", "crontab -r; pkill -KILL -f env/bin/[s]upervisord; pkill -KILL -x netdata")
 
     status = " ".join(rayrig("status", "-i", up_lab.inventory).stdout.split())
-    assert "env is damaged" in status
+    assert "libraries is damaged" in status
     assert "netdata is stopped" in status
     planned = changed_steps(rayrig_json("up", "-i", up_lab.inventory, "--dry-run"))
     assert ssh(up_lab, "node1", f"wc -c < {library}") == "0"
     made = changed_steps(rayrig_json("up", "-i", up_lab.inventory))
 
     assert made == {
-        ("node1", "Copy the environment"),
+        ("node1", "Copy the libraries"),
         ("node1", "Configure Netdata"),
         ("node1", "Restart Netdata"),
         ("node2", "Restart stale services"),

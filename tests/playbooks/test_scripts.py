@@ -1,6 +1,7 @@
 """The roles' scripts that can run without a node, and how scripts travel."""
 
-import json
+import hashlib
+import random
 import socket
 import subprocess
 import sys
@@ -27,24 +28,41 @@ def test_the_oldest_atop_logs_go_first(tmp_path):
     assert sorted(path.stem for path in logs.iterdir()) == ["2000", "3000"]
 
 
-def test_a_build_goes_only_to_the_holder_of_the_latest_ticket(tmp_path):
+def test_a_pack_goes_whole_and_signed_to_each_holder_of_the_latest_ticket(tmp_path):
     def offer():
-        command = [sys.executable, ROLES / "software/files/send.py", build, *map(str, address)]
-        return json.loads(subprocess.check_output(command))["ticket"].encode()
+        command = [sys.executable, ROLES / "software/files/send.py", build, *map(str, address), "2"]
+        with (tmp_path / "pack").open("rb") as stdin:
+            lines = subprocess.check_output(command, stdin=stdin, cwd=tmp_path).decode().split()
+        return dict(line.split("=") for line in lines)
 
-    def fetch(ticket):
+    def fetch(offered, part):
         with socket.create_connection(address) as connection, connection.makefile("rb") as reader:
-            connection.sendall(ticket)
+            connection.sendall(f"{offered['ticket']} {part}\n".encode())
             return reader.read()
 
-    (build := tmp_path / "bundles/env-1").mkdir(parents=True)
-    (tmp_path / "run").mkdir()
-    for name, text in {"pack": "software", "checksum": "", "manifest": "8 pack"}.items():
-        (build / name).write_text(text)
+    for folder in (build := tmp_path / "bundles/env-1", tmp_path / "run", tmp_path / "logs"):
+        folder.mkdir(parents=True)
+    (build / "manifest").write_text("8 pack")
+    (tmp_path / "zstd.tar").write_text("zstd")
+    (tmp_path / "pack").write_bytes(pack := random.Random(0).randbytes(5_000_000))
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = free.getsockname()
     interrupted, latest = offer(), offer()
-    assert [fetch(interrupted), fetch(latest)] == [b"", b"software"]
+    signature = hashlib.blake2b(latest["key"].encode() + pack).hexdigest().encode()
+
+    assert fetch(interrupted, "build") == b""
+    for _ in range(2):
+        assert fetch(latest, "zstd") == b"zstd"
+        assert fetch(latest, "build") == pack
+        assert fetch(latest, "signature") == signature
+
+
+def test_the_base_has_the_versions_of_the_whole_lock():
+    def pins(name):
+        lines = (ROLES / "environment/files" / name).read_text().splitlines()
+        return {line.split()[0] for line in lines if line[0].isalpha()}
+
+    assert pins("base.lock") < pins("requirements.lock")
 
 
 @settings(max_examples=25)

@@ -3,6 +3,7 @@ source common.sh
 begin
 
 root=$build/root
+kept_in=${kept_in/#\~/$HOME}
 kept=$kept_in/$name
 log=$prefix/logs/build-$kind.log
 mkdir -p "$prefix/logs"
@@ -13,8 +14,9 @@ if [[ -n $kept_in && -d $kept ]]; then
     if unpack "$kept/zstd.tar" <"$kept/build.tar.zst" 2>>"$log"; then install_unpacked; fi
     rm -rf "$scratch"/*
 fi
-if [[ -n $kept_in ]] && ! { mkdir -p "$kept_in" && [[ -w $kept_in ]]; }; then
-    fail "Cannot write in $kept_in. Set rayrig_keep_builds to a folder of your own on the nodes."
+if [[ -n $kept_in ]] && ! { [[ $kept_in == /* ]] && mkdir -p "$kept_in" && [[ -w $kept_in ]]; }; then
+    fail "Cannot keep builds in $kept_in. Set rayrig_keep_builds to the full path of a folder" \
+        "that you may write in on the nodes."
 fi
 
 # A service that waits for this build must not find a half of it.
