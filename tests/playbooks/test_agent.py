@@ -41,7 +41,7 @@ def test_a_changed_file_or_mode_and_a_lost_folder_are_drift(prefix):
     for name in ("a", "b", "c"):
         (prefix.etc / name).write_text(name)
     prefix.logs.mkdir()
-    health.record(prefix, digest="", folders=["logs"], packages=[], boot="none")
+    health.record(prefix, digest="", folders=["logs"], packages=[], boot="none", base_only=False)
     assert drift(prefix) == []
 
     (prefix.etc / "a").write_text("edited")
