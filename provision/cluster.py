@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from threading import Thread
 from typing import TypeVar
 
+from provision.converge.remainder import Remainder
 from provision.errors import NodeError
 from provision.node import Inventory, Node
 from provision.ssh.config import SshConfig
@@ -26,7 +26,7 @@ class Cluster:
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
         self.ssh = SshConfig(inventory.path)
-        self.joining: Thread | None = None  # Brings the workers up, while a sweep runs on the head.
+        self.remainder: Remainder | None = None  # Of its bring-up, if a sweep does not wait for it.
         self._remotes = {node.name: Remote(node, self.ssh) for node in inventory.nodes}
 
     def connect(self, node: Node) -> Remote:

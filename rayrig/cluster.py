@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
@@ -23,8 +22,6 @@ if TYPE_CHECKING:
     from provision.converge.health import Health
     from provision.node import Inventory
     from rayrig.cluster_needs import ClusterNeeds
-
-BringUp = Callable[[Path, "ClusterNeeds"], "Cluster"]  # Such as `ensure_up`.
 
 _log = logging.getLogger(__name__)
 
@@ -62,6 +59,7 @@ def ensure_up(
     on_progress: Callable[[NodeStep], None] | None = None,
 ) -> Cluster:
     """A working cluster, brought up only if it needs to be. A failed worker is a notice."""
+    from provision.converge.remainder import Remainder
     from provision.converge.up import bring_up
 
     listed, progress = read_list(inventory, sudo_password), on_progress or silent
@@ -83,11 +81,9 @@ def ensure_up(
     for message in dict.fromkeys(outcome.failures.values()):
         _log.warning(message)
     cluster = cluster_of(listed)
-    if outcome.pending:
-        _log.info("Starting on %s. The workers join as they get ready.", listed.head.name)
-        rest = partial(converge, cluster, progress=silent)
-        cluster.joining = Thread(target=_warn_of_problems, args=[rest, outcome], daemon=True)
-        cluster.joining.start()
+    if outcome.is_partial:
+        _log.info("Starting on %s. Other nodes join as they get ready.", listed.head.name)
+        cluster.remainder = Remainder(outcome, partial(converge, cluster, progress=silent))
     return cluster
 
 
@@ -170,17 +166,6 @@ def is_yet_to_be_rented(path: Path) -> bool:
 
     listed = read_list(path, None)
     return listed.cloud is not None and listed.head.name not in Fleet(listed).by_node()[0]
-
-
-def _warn_of_problems(converge: Callable[[], Outcome], earlier: Outcome) -> None:
-    try:
-        outcome = converge()
-        problems = [*outcome.notices, *outcome.failures.values()]
-    except RayrigError as error:
-        problems = [str(error)]
-    for message in dict.fromkeys(problems):
-        if message not in (*earlier.notices, *earlier.failures.values()):
-            _log.warning(message)
 
 
 def _fetch_before_destroying(listed: Inventory) -> list[Path]:

@@ -41,7 +41,7 @@ class Outcome:
     notices: list[str] = field(default_factory=list)
     seconds: dict[str, float] = field(default_factory=dict)  # By step, in the order they began.
     fetched: list[Path] = field(default_factory=list)  # Run folders that `down` brought results to.
-    pending: list[str] = field(default_factory=list)  # Workers that a sweep does not wait for.
+    is_partial: bool = False  # Only the head's services were started, for a sweep to begin there.
 
     def fail(self, failures: Mapping[str, str], progress: OnStep) -> None:
         for node, message in failures.items():

@@ -33,7 +33,7 @@ def bring_up(
 
     Only a `thorough` run then goes on to run a task on each. Failures are in the outcome.
     Without `libraries`, a cluster that has never had them gets only the base and the monitors.
-    With `head_first`, a bare head is brought up alone, and the outcome's `pending` has the rest.
+    With `head_first`, a new cluster gets no further than the start of the head's services.
     """
     inventory, head = cluster.inventory, cluster.inventory.head.name
     settings = settings_of(inventory)
@@ -48,22 +48,22 @@ def bring_up(
 
     if head in names:
         libraries = libraries or any(node.digest and not node.base_only for node in answering)
-        behind = [node.name for node in answering if not _is_converged(node, digest, libraries)]
-        if thorough and not (behind or dry_run):
-            is_sound = not _always_needs_playbook(settings)
-            behind = [] if is_sound and _run_tasks(cluster, names, outcome, progress) else names
-        if head_first and not any(node.digest for node in answering):
-            outcome.pending = [name for name in names if name != head]
-        if behind:
+        converged = all(_is_converged(node, digest, libraries) for node in answering)
+        if converged and thorough and not dry_run:
+            needed = _always_needs_playbook(settings)
+            converged = not needed and _run_tasks(cluster, names, outcome, progress)
+        if not converged:
+            outcome.is_partial = head_first and not any(node.digest for node in answering)
+            skipped = {"libraries": not libraries, "verify": outcome.is_partial}
             run_playbook(
                 "site.yml",
                 cluster,
-                names if thorough or head in behind else behind,
-                {"verify_digest": digest, "facts_head_only": bool(outcome.pending)},
+                names,
+                {"verify_digest": digest, "facts_head_only": outcome.is_partial},
                 outcome,
                 progress,
                 check=dry_run,
-                skip_tags=() if libraries else ["libraries"],
+                skip_tags=[tag for tag in skipped if skipped[tag]],
                 mitogen=True,
                 scratch=scratch,
             )
@@ -78,7 +78,7 @@ def bring_up(
             outcome.fail(
                 {name: "The workers cannot form a cluster, for want of the head."}, progress
             )
-        elif name not in outcome.pending:
+        elif not outcome.is_partial:
             progress(NodeStep(name, "Ready", "done"))
     return outcome
 

@@ -17,8 +17,7 @@ from rayrig.backends.base import Backend
 from rayrig.backends.local import LocalBackend
 from rayrig.backends.slurm import SlurmBackend
 from rayrig.backends.ssh import SshBackend
-from rayrig.cluster import BringUp
-from rayrig.cluster_needs import ClusterNeeds
+from rayrig.cluster_needs import BringUp, ClusterNeeds
 from rayrig.open_cluster import open_cluster
 from rayrig_common.errors import InputError
 

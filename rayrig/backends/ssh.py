@@ -1,6 +1,5 @@
 """Nodes that `up` has made a Ray cluster, as a backend. Their head is reached over SSH."""
 
-import logging
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -14,8 +13,6 @@ from rayrig.backends.remote_folder import control_script
 from rayrig.backends.shell import ShellBackend
 from rayrig.tracing import collect_traces
 from rayrig.tracing.nodes import head_clock_offset
-
-_log = logging.getLogger(__name__)
 
 # The folder appears whole and on disk, or not at all. Then the hook resumes it after a reboot.
 # A file with a second link is the cache's, which has synced it.
@@ -41,15 +38,16 @@ class SshBackend(ShellBackend):
         return on_clock(job, ahead=head_clock_offset(self._cluster))
 
     def start(self, job: Job, journal: Journal) -> None:
+        if remainder := self._cluster.remainder:
+            remainder.begin(self._head, self._cluster.inventory)
         control = control_script(str(self._home(job.id)), self.python)
         self._send(job, journal, {"control": control}, _UNPACK, self._hook(job))
 
     def collect_traces(self, job: Job, folder: SweepFolder, until: float | None) -> None:
-        if (joining := self._cluster.joining) and joining.is_alive():
+        if (remainder := self._cluster.remainder) and remainder.is_running:
             if until is None:
-                return
-            _log.info("Waiting for the workers' set-up to end.")
-            joining.join()
+                return  # A node that is not set up yet would count as a fault.
+            remainder.wait()
         notices = collect_traces(
             folder.root, self._cluster, job.requested, until=until, final=until is not None
         )

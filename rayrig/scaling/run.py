@@ -14,8 +14,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import wait_until_gone
 from rayrig.backends import ready_backend
 from rayrig.backends.base import Backend
-from rayrig.cluster import BringUp
-from rayrig.cluster_needs import needs_of
+from rayrig.cluster_needs import BringUp, needs_of
 from rayrig.formatting import duration
 from rayrig.scaling.history import save_versions
 from rayrig.scaling.jobs import timed_job, warm_up_job, with_even_slots

@@ -19,8 +19,7 @@ from mltasks.record import Attempt
 from mltasks.s3.finder import links_to
 from rayrig.backends import open_backend, ready_backend
 from rayrig.backends.base import Backend, JobGoneError
-from rayrig.cluster import BringUp
-from rayrig.cluster_needs import needs_of
+from rayrig.cluster_needs import BringUp, needs_of
 from rayrig.environments.building import with_environment
 from rayrig.environments.locking import Locks
 from rayrig.sweeps.down import down_afterwards

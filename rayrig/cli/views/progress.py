@@ -16,8 +16,8 @@ from provision.cluster import Cluster
 from provision.converge.outcome import WAITING, NodeStep, OnStep
 from rayrig.cli import output
 from rayrig.cli.prompts import sudo_password
-from rayrig.cluster import BringUp, ensure_up
-from rayrig.cluster_needs import ClusterNeeds
+from rayrig.cluster import ensure_up
+from rayrig.cluster_needs import BringUp, ClusterNeeds
 from rayrig.sweeps.best import in_words
 from rayrig.sweeps.progress import OnProgress, Progress
 
