@@ -4,7 +4,7 @@
     msg: Other nodes failed to build it, so there is none to copy.
   when: inventory_hostname in software_plan.given_up
 
-- name: "{{ 'Start to build' if software_in_background else 'Build' }} {{ software_title }}"
+- name: Build {{ software_title }}
   node_script:
     script: build.sh
     variables: "{{ software_variables | combine(wish) }}"
