@@ -11,13 +11,17 @@
     - facts
     - environment
   tasks:
-    - name: Install the libraries
-      ansible.builtin.import_role: {name: environment, tasks_from: libraries}
-      tags: [libraries]
+    # Queued jobs may need those that are there. Release 0.1.0 had them in an env of another form.
+    - name: Install the rest of the default environment
+      when: >-
+        login_needs_libraries | default(true) or 'libraries-' in rayrig_node.builds
+        or (rayrig_node.python_starts and 'env-' not in rayrig_node.builds)
+      block:
+        - name: Install the libraries
+          ansible.builtin.import_role: {name: environment, tasks_from: libraries}
 
-    - name: Install the added packages
-      ansible.builtin.import_role: {name: environment, tasks_from: packages}
-      tags: [libraries]
+        - name: Install the added packages
+          ansible.builtin.import_role: {name: environment, tasks_from: packages}
 
     - name: Install atop
       when: login_needs_atop | default(true) and rayrig_node.system is match('debian|ubuntu')

@@ -47,7 +47,7 @@ def rayrig_figures(options: LabOptions) -> tuple[Figures, Figures]:
 
 def peer_figures(options: LabOptions) -> Figures:
     with testbed.fresh_lab(options) as lab:
-        ray_up = peer.RayUp(lab, [peer.MONITORS, peer.PYTHON, peer.LOCKED])
+        ray_up = peer.RayUp(lab, [peer.MONITORS, peer.PYTHON, peer.LOCKED, peer.COMPILE])
         for_rsync = testbed.internet_megabytes(lab)
         cold = ray_up.cold_seconds()
         downloaded = testbed.internet_megabytes(lab) - for_rsync

@@ -40,7 +40,8 @@ PREPARE = f"""
 MONITORS = f"{APT} atop netdata-core netdata-web"
 PYTHON = "~/kit/micromamba create --yes --quiet --no-pyc --prefix ~/env --file ~/kit/conda.txt"
 PIP = "~/env/bin/uv pip install --quiet --python ~/env/bin/python"
-LOCKED = f"{PIP} --compile-bytecode --require-hashes --no-deps -r ~/kit/requirements.lock"
+LOCKED = f"{PIP} --require-hashes --no-deps -r ~/kit/requirements.lock"
+COMPILE = "~/env/bin/python -c 'import tensorflow, keras, gensim, pandas'"  # As rayrig does.
 JOINED = "timeout 900 sh -c 'until pgrep -x raylet; do sleep 0.5; done'"
 
 

@@ -36,7 +36,8 @@ def record(
 
 def look(prefix: Prefix, *, ask_ray: bool = False, ask_sweeps: bool = False) -> Report:
     expected = read_json(prefix.converged)
-    base_only = bool(expected and expected.get("base_only"))
+    has_libraries = (prefix.root / "libraries").is_symlink()
+    base_only = bool(expected.get("base_only")) if expected else not has_libraries
     states = {name: services.state(prefix, name) for name in services.installed(prefix)}
     lines = Path("/proc/meminfo").read_text().splitlines()
     memory = {line.split(":")[0]: int(line.split()[1]) << 10 for line in lines}

@@ -12,6 +12,7 @@ from provision.cluster import Cluster, Remote
 from provision.errors import NodeError, UnreachableError
 
 LOOK_SECONDS = 120
+_BARE = {"faults": ["not set up"], "base_only": True}
 _LOOK = """agent=$prefix/bin/rayrig-node
 if [ -e "$agent" ]; then stat -fc '%a %S' "$prefix/sweeps"; "$agent" look -; fi"""
 
@@ -63,7 +64,7 @@ class Health:
     digest: str | None = None  # Of the settings that it was last brought up with.
     unfetched: tuple[UnfetchedSweep, ...] = ()
     disk_free: int | None = None  # In bytes, where it keeps sweeps.
-    base_only: bool = False  # A sweep with its own environment set it up, without the libraries.
+    base_only: bool = False  # Whether it has never been given the libraries.
 
 
 def check_health(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:
@@ -87,7 +88,7 @@ def _check_node(remote: Remote, ask_sweeps: bool) -> Health:
         answer = remote.run(
             remote.in_prefix(_LOOK), stdin=json.dumps(questions).encode(), timeout=LOOK_SECONDS
         )
-        report = json.loads(answer.splitlines()[-1]) if answer else {"faults": ["not set up"]}
+        report = json.loads(answer.splitlines()[-1]) if answer else dict(_BARE)
         if room := re.match(rb"(\d+) (\d+)\n", answer):
             report["disk_free"] = int(room[1]) * int(room[2])
     except UnreachableError as error:

@@ -5,7 +5,7 @@ import secrets
 import sys
 import tempfile
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -32,6 +32,7 @@ _ENVIRONMENT = {
 _MITOGEN = {
     "ANSIBLE_STRATEGY": "mitogen_linear",
     "ANSIBLE_STRATEGY_PLUGINS": f"{ansible_mitogen.__path__[0]}/plugins/strategy",
+    "ANSIBLE_TIMEOUT": "60",  # It includes the start of that Python, on a node that may be busy.
 }
 
 
@@ -47,6 +48,7 @@ def run_playbook(
     skip_tags: Collection[str] = (),
     mitogen: bool = False,
     scratch: Path | None = None,
+    cancelled: Callable[[], bool] = lambda: False,
 ) -> None:
     """Adds to the outcome. Raises NodeError only if Ansible itself fails.
 
@@ -85,7 +87,7 @@ def run_playbook(
             suppress_env_files=True,
             quiet=True,
             event_handler=events.read,
-            cancel_callback=abandoned.is_set,
+            cancel_callback=lambda: abandoned.is_set() or cancelled(),
         )
         runner.config.command = command
         runner.config.pexpect_timeout = 0.5  # How often it asks whether to cancel.

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,6 +28,7 @@ def bring_up(
     libraries: bool = True,
     head_first: bool = False,
     scratch: Path | None = None,
+    cancelled: Callable[[], bool] = lambda: False,
 ) -> Outcome:
     """Where every node is found as it should be, Ansible is not started at all.
 
@@ -47,7 +48,7 @@ def bring_up(
     names = [node.name for node in answering]
 
     if head in names:
-        libraries = libraries or any(node.digest and not node.base_only for node in answering)
+        libraries = libraries or not all(node.base_only for node in answering)
         converged = all(_is_converged(node, digest, libraries) for node in answering)
         if converged and thorough and not dry_run:
             needed = _always_needs_playbook(settings)
@@ -66,6 +67,7 @@ def bring_up(
                 skip_tags=[tag for tag in skipped if skipped[tag]],
                 mitogen=True,
                 scratch=scratch,
+                cancelled=cancelled,
             )
             outcome.changes += [
                 Change(head, "Drain a node that left the list", (name,))

@@ -35,19 +35,13 @@ def install(
         "rayrig_pip_packages": list(cluster.pip_packages),
     }
     node = Node(login.name, "head", cluster.login, variables=settings)
-    variables = {"login_needs_atop": cluster.atop and not login.program("atop")}
+    variables = {
+        "login_needs_libraries": libraries,
+        "login_needs_atop": cluster.atop and not login.program("atop"),
+    }
     outcome = Outcome((node.name,))
     nodes = Cluster(Inventory(cluster.path, (node,)))
-    run_playbook(
-        "login.yml",
-        nodes,
-        [node.name],
-        variables,
-        outcome,
-        progress,
-        skip_tags=() if libraries else ["libraries"],
-        scratch=scratch,
-    )
+    run_playbook("login.yml", nodes, [node.name], variables, outcome, progress, scratch=scratch)
     for failure in outcome.failures.values():
         advice = "\nTo go without, set `atop: false`." if "the monitors" in failure else ""
         raise NodeError(failure + advice)

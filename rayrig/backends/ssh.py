@@ -1,14 +1,15 @@
 """Nodes that `up` has made a Ray cluster, as a backend. Their head is reached over SSH."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import PurePosixPath
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from provision.cluster import Cluster
+from provision.converge.remainder import wait_for_services
 from provision.errors import NodeError
-from rayrig.backends.base import on_clock
+from rayrig.backends.base import OnRows, on_clock
 from rayrig.backends.remote_folder import control_script
 from rayrig.backends.shell import ShellBackend
 from rayrig.tracing import collect_traces
@@ -38,10 +39,15 @@ class SshBackend(ShellBackend):
         return on_clock(job, ahead=head_clock_offset(self._cluster))
 
     def start(self, job: Job, journal: Journal) -> None:
-        if remainder := self._cluster.remainder:
-            remainder.begin(self._head, self._cluster.inventory)
+        if self._cluster.remainder:
+            wait_for_services(self._head, self._cluster.inventory)
         control = control_script(str(self._home(job.id)), self.python)
         self._send(job, journal, {"control": control}, _UNPACK, self._hook(job))
+
+    def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
+        remainder = self._cluster.remainder
+        with remainder.in_background() if remainder else nullcontext():
+            super().follow(job, journal, on_news)
 
     def collect_traces(self, job: Job, folder: SweepFolder, until: float | None) -> None:
         if (remainder := self._cluster.remainder) and remainder.is_running:

@@ -19,10 +19,6 @@ site=$(echo "$root"/lib/python3.??/site-packages)
 for other in libraries packages; do
     echo "import os, site, sys; site.addsitedir(os.path.realpath(sys.base_prefix) + '/../../../$other')"
 done >"$site/rayrig.pth"
-for folder in etc share; do
-    mkdir -p "$root/$folder"
-    [[ -e $root/$folder/jupyter ]] || ln -s "../../../../libraries/$folder/jupyter" "$root/$folder"
-done
 
 step Compiling bytecode
 compile_imports '

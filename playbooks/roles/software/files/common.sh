@@ -9,12 +9,11 @@ scratch=$prefix/bundles/$kind.scratch
 
 fail() { echo "$*" >&2; exit 1; }
 
-# A script in the background, or that of an interrupted `up`, may be at work and finish the job.
+# A script in the background, or that of an interrupted `up`, may be at work, and is waited for.
 begin() {
     mkdir -p "$prefix/bundles"
     exec 9>"$prefix/bundles/$kind.lock"
     flock 9
-    if is_intact "$build"; then finish; fi
     rm -rf "$scratch"
     mkdir "$scratch"
 }
@@ -49,7 +48,6 @@ unpack() {
 install_unpacked() {
     if [[ -e $build ]]; then mv "$build" "$scratch/old"; fi
     mv "$scratch/new" "$build"
-    finish
 }
 
 point_link() {

@@ -4,6 +4,7 @@
 # checked before it is run, and the build before it is installed.
 source common.sh
 begin
+if is_intact "$build"; then finish; fi
 [[ -v ticket ]] || fail "$source could not offer it. Run \`up\` again."
 need_room "$megabytes"
 
@@ -33,3 +34,4 @@ ask build | tee "$scratch/stream" | unpack "$scratch/zstd.tar" || damaged
 wait $!
 [[ $(ask signature) == "$(<"$scratch/signature")" ]] || damaged
 install_unpacked
+finish
