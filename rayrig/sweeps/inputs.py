@@ -191,7 +191,8 @@ def drop_inputs(folder: SweepFolder, *, but: Collection[str]) -> None:
     """Also the parts that no version has any more, and the drafts that a killed launcher left."""
     kept = [name for name in but if folder.archive(name).exists()]
     inputs = folder.parts.parent
-    patterns = (folder.archive("*").name, folder.shipment("*").name, f"{DRAFT_PREFIX}*")
+    any_name = "[a-z0-9]" * 12  # The user may have files here too.
+    patterns = (folder.archive(any_name).name, folder.shipment(any_name).name, f"{DRAFT_PREFIX}*")
     found = {file for pattern in patterns for file in inputs.glob(pattern)}
     found.update(folder.parts.glob("*"))
     for name in kept:

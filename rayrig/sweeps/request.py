@@ -223,7 +223,9 @@ def resumed_job(request: Request, folder: SweepFolder) -> Job:
         captures=tuple(dict([*kept.captures, *given.captures]).items()),
         reuse_process=given.reuse_process or kept.reuse_process,
     )
-    return replace(_job(earlier.plan, rules, folder.root, request.inventory), bundle=earlier.bundle)
+    job = replace(_job(earlier.plan, rules, folder.root, request.inventory), bundle=earlier.bundle)
+    # An archive of release 0.1.0 may hold secrets, which must not stay in a node's cache.
+    return job if job.plan.manifest else replace(job, cache_megabytes=0)
 
 
 def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:

@@ -16,6 +16,7 @@ from pathlib import Path
 import msgspec
 
 from mltasks.engine.worker.listing import Stamp
+from rayrig_common.disks import hides_mapped_writes
 from rayrig_common.file_cache import FileCache
 
 Names = dict[str, list[str]]  # The files of each part, by its key.
@@ -69,6 +70,8 @@ def leave_tree(
     stamps = {key: of for key, of in stamps.items() if all(map(times.is_untouched, of))}
     sizes = {key: sizes[key] for key in stamps}
     if not cache.is_usable or (size := sum(sizes.values())) < _WORTH_BYTES:
+        return
+    if hides_mapped_writes(files.stat()):
         return
     _prune(files, {key: parts[key] for key in stamps})  # Of secrets, too.
     (tree := files.with_name("tree")).mkdir()

@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 from platformdirs import user_cache_path
 
+from rayrig_common.disks import hides_mapped_writes
 from rayrig_common.files import atomic_write, sync
 
 LARGE_BYTES = 1 << 20  # A larger file is in no group.
@@ -56,8 +57,11 @@ class Remembered:
         pairs = zip(self._paths, self._stamps, strict=True)
         return [path for path, stamp in pairs if _stamp(os.stat(path)) != stamp]  # noqa: PTH116
 
+    def _may_have_changed(self) -> bool:
+        return any(map(hides_mapped_writes, self.statuses)) or bool(self.changed())
+
     def remember(self, hashes: Sequence[str]) -> None:
-        if self._record and self._is_settled and not self.changed():
+        if self._record and self._is_settled and not self._may_have_changed():
             with suppress(OSError):
                 self._record.parent.mkdir(0o700, parents=True, exist_ok=True)
                 with atomic_write(self._record) as draft:

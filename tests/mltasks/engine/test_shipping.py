@@ -5,6 +5,7 @@ import mmap
 import os
 import shutil
 import tarfile
+import tempfile
 import time
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from mltasks.engine.worker.workdir import Workdir
 from mltasks.planning.versions import remembered
 from mltasks.planning.versions.digests import digest_of, digests_of
 from rayrig.sweeps import packing
+from rayrig.sweeps.inputs import drop_inputs
 from rayrig_common.file_cache import FileCache
 from tests.slots import shipped
 
@@ -200,6 +202,41 @@ def test_a_second_write_to_a_mapped_file_is_seen(tmp_path):
         before = remembered.sha256_of(file)
         mapped[0] = 2
         assert remembered.sha256_of(file) != before
+
+
+@pytest.fixture
+def in_memory():
+    if not Path("/dev/shm").is_dir():
+        pytest.skip("needs a tmpfs at /dev/shm")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Path(folder)
+
+
+def add_one_through_a_map(file):
+    with file.open("r+b") as opened, mmap.mmap(opened.fileno(), 0) as mapped:
+        mapped[0] = (mapped[0] + 1) % 256
+
+
+def test_a_mapped_write_on_tmpfs_is_seen(in_memory):
+    (file := in_memory / "data.bin").write_bytes(bytes(LARGE))
+    time.sleep(2 * TICK)
+    before = remembered.sha256_of(file)
+    add_one_through_a_map(file)
+    assert remembered.sha256_of(file) != before
+
+
+def test_a_mapped_write_on_a_nodes_tmpfs_reaches_no_later_sweep(cluster, in_memory, monkeypatch):
+    monkeypatch.setenv("RAYRIG_PREFIX", str(in_memory))
+    cluster.sweep(lambda workdir: add_one_through_a_map(workdir / "data.bin"))
+    cluster.sweep(lambda workdir: None)  # Its start compares the files with the project's.
+
+
+def test_a_users_file_among_the_inputs_is_not_dropped(tmp_path):
+    (tmp_path / "input").mkdir()
+    for name in ("files-train.json", "files-train.tar", "files-abcdefghijkl.tar"):
+        (tmp_path / "input" / name).touch()
+    drop_inputs(SweepFolder(tmp_path), but=())
+    assert sorted(contents(tmp_path / "input")) == ["files-train.json", "files-train.tar"]
 
 
 @pytest.mark.parametrize("name", ["data.bin", "rows/25.txt"])
