@@ -119,11 +119,9 @@ def test_up_finishes_after_being_interrupted_at_each_slow_step_and_adds_extras(s
         ("node0", "bundles/env.scratch/mamba"),
         ("node1", "bundles/env.scratch/new"),
         ("node0", "bin/in-env"),
-        ("node0", "bundles/libraries-*/root"),
+        ("node0", "etc/token"),  # The libraries are now being built in the background.
         ("node1", "bundles/libraries.scratch/new"),
         ("node0", "bundles/packages-*"),
-        ("node0", "etc/token"),
-        ("node1", "etc/services/ray.sh"),
         ("node0", "run/ray.start"),
     ]
     for node, path in signs:
