@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.command_line import rayrig
-from tests.lab.clusters import edited_list, ray_processes
+from tests.lab.clusters import edited_list, opened, ray_processes
 from tests.lab.nodes import ssh
 from tests.sweeping import Project
 
@@ -72,7 +72,9 @@ def test_one_command_takes_offline_nodes_to_ranked_results(lab, tmp_path, monkey
     assert ssh(lab, "node0", "ls -d /opt/rayrig/bundles/libraries-*", status=None) == ""
     ray = [ray_processes(lab, node) for node in ("node0", "node1")]
     rayrig("up", "-i", lab.inventory)
-    rayrig("exec", "-i", lab.inventory, "--", "python -c 'import keras' && jupyter lab --version")
+    ssh(lab, "node1", "/opt/rayrig/bin/in-env python -c 'import keras'")
+    with opened(lab.inventory, "jupyter") as printed:
+        assert any("lab?token=" in line for line in printed)
     assert [ray_processes(lab, node) for node in ("node0", "node1")] == ray
 
 
