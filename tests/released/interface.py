@@ -112,10 +112,9 @@ def choices(found):
 
 
 def tags(playbook):
-    roles = (
-        role for play in yaml.safe_load(playbook.read_text()) for role in play.get("roles", ())
-    )
-    return {tag: True for role in roles if isinstance(role, dict) for tag in role.get("tags", ())}
+    plays = yaml.safe_load(playbook.read_text())
+    steps = (step for play in plays for kind in ("roles", "tasks") for step in play.get(kind, ()))
+    return {tag: True for step in steps if isinstance(step, dict) for tag in step.get("tags", ())}
 
 
 if __name__ == "__main__":

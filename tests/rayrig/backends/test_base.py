@@ -14,6 +14,7 @@ from mltasks.plan import Trial
 from mltasks.record import Attempt
 from provision.errors import NodeError
 from rayrig.backends import base, ready_backend
+from rayrig.cluster_needs import ClusterNeeds
 from rayrig_common.errors import InputError, RayrigError
 
 JOB = job_of([Trial("a", 1, {})])
@@ -122,4 +123,4 @@ def test_the_schedulers_own_ending_goes_before_its_backends(backend, home):
 def test_a_study_on_too_few_nodes_is_refused_before_anything_starts(tmp_path, text, message):
     (path := tmp_path / "nodes").write_text(text)
     with pytest.raises(InputError, match=message):
-        ready_backend(path, lambda _: pytest.fail("it was brought up"), nodes=3)
+        ready_backend(path, lambda *_: pytest.fail("it was brought up"), ClusterNeeds(nodes=3))
