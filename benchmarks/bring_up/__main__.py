@@ -51,7 +51,7 @@ def peer_figures(options: LabOptions) -> Figures:
         for_rsync = testbed.internet_megabytes(lab)
         cold = ray_up.cold_seconds()
         downloaded = testbed.internet_megabytes(lab) - for_rsync
-        untouched = ray_up.seconds("--no-restart")
+        untouched = min(ray_up.seconds("--no-restart") for _ in range(2))  # The first sets up anew.
         return dict(zip(ROWS, (cold, downloaded, ray_up.seconds(), untouched), strict=True))
 
 
