@@ -12,14 +12,13 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.bring_up import peer, testbed
+from benchmarks.programs import RAYRIG, latest_attempts
 from benchmarks.tables import table
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.journal import Journal
 from provision.lab.lab import Lab
 from provision.lab.options import LabOptions
 from provision.node_lock import locked_versions
 
-RAYRIG = Path(sys.executable).with_name("rayrig")
 VALUES = [0.1, 0.3, 1, 3, 10, 30, 100, 300]
 TRAIN = """
 def train(config):
@@ -42,10 +41,7 @@ tune.Tuner(train, param_space={{"C": tune.grid_search({VALUES})}}, run_config=op
 
 
 def has_result(folder: SweepFolder) -> bool:
-    if not folder.journal.exists():
-        return False
-    with Journal(folder) as journal:
-        return any(attempt.ending == "done" for attempt in journal.latest().values())
+    return any(attempt.ending == "done" for attempt in latest_attempts(folder))
 
 
 def with_rayrig(lab: Lab) -> float:

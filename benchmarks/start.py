@@ -35,7 +35,6 @@ PEERS = ("ray.init()", "ray.init(include_dashboard=False)")
 
 def timed(folder: Path, variables: Mapping[str, str], *arguments: str) -> float:
     environment = {**os.environ, **variables}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
     began = time.perf_counter()
     command = [sys.executable, *arguments]
     ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=False)

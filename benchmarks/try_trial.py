@@ -58,7 +58,6 @@ def main() -> None:
         (project / "train.py").write_text(SCRIPT)
         (project / "grid.csv").write_text("lr\n" + "".join(f"{n / 100}\n" for n in range(1, 101)))
         variables = os.environ | {"XDG_CACHE_HOME": f"{scratch}/cache"}
-        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
         rounds = [
             [timed(command, project, variables) for command in CONTENDERS.values()]
             for _ in range(ROUNDS)

@@ -6,15 +6,16 @@ import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 
+import yaml
+
 from benchmarks.bring_up import peer, testbed
+from benchmarks.programs import RAYRIG
 from benchmarks.tables import table
 from provision.lab.lab import Lab
 from provision.lab.options import LabOptions
 
-RAYRIG = Path(sys.executable).with_name("rayrig")
 ROWS = ("Cold, s", "Downloaded, MB", "Repeated, s", "Repeated, against `ray up --no-restart`, s")
 
 Figures = dict[str, float]
@@ -97,12 +98,28 @@ def growth(few: int, many: int, delay_ms: int) -> None:
     )
 
 
+def kept_builds() -> None:
+    """A node is purged between the two, and keeps only the folder of `rayrig_keep_builds`."""
+    with testbed.fresh_lab(LabOptions(1)) as lab:
+        listed = yaml.safe_load(lab.inventory.read_text())
+        listed["all"]["vars"]["rayrig_keep_builds"] = "~/kept"
+        lab.inventory.write_text(yaml.safe_dump(listed))
+        built = rayrig_up(lab).seconds
+        testbed.run(RAYRIG, "down", "--purge", "-i", lab.inventory)
+        unpacked = rayrig_up(lab).seconds
+    table(
+        ("Cold `up` of one node", "Building and keeping", "From kept builds", "Ratio"),
+        ("Seconds", f"{built:.0f}", f"{unpacked:.0f}", f"{built / unpacked:.1f}"),
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, default=4, help="beside ray up; 0 skips that")
     parser.add_argument("--many", type=int, default=8, help="to compare with 2; 0 skips that")
     parser.add_argument("--delay", type=int, default=0, help="the controller's round trip, in ms")
     parser.add_argument("--runs", type=int, default=3, help="of each, beside ray up")
+    parser.add_argument("--kept", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
     if arguments.nodes:
         peer.check_rsync()
@@ -111,6 +128,8 @@ def main() -> None:
         )
     if arguments.many:
         growth(2, arguments.many, arguments.delay)
+    if arguments.kept:
+        kept_builds()
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.bring_up.testbed import seconds_of, ssh
+from benchmarks.programs import RAY
 from playbooks.controller import conda
 from provision.lab.lab import Lab
 from provision.lab.options import USER
@@ -70,8 +71,7 @@ class RayUp:
         return seconds_of(*self.command("up", "--yes", *options), env=self.variables)[0]
 
     def command(self, action: str, *arguments: str | Path) -> list[str | Path]:
-        ray = Path(sys.executable).with_name("ray")
-        return [ray, action, "--no-config-cache", "--disable-usage-stats", self._config, *arguments]
+        return [RAY, action, "--no-config-cache", "--disable-usage-stats", self._config, *arguments]
 
     def _configuration(self, set_up: list[str]) -> dict[str, object]:
         machine = os.uname().machine

@@ -6,20 +6,17 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.bring_up import testbed
+from benchmarks.programs import RAY, RAYRIG, latest_attempts
 from mltasks.engine.connection import private_environment
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.journal import Journal
 from provision.lab.lab import Lab
 from provision.pages import Page, open_page
 from rayrig.open_cluster import open_cluster
-from rayrig_common.errors import InputError
-
-RAYRIG, RAY = (Path(sys.executable).with_name(name) for name in ("rayrig", "ray"))
 
 _LOOK_SECONDS = 0.02
 _ON_NODES = "/var/tmp/peer-data.bin"
@@ -68,10 +65,8 @@ class Project:
 
         def has_result(launcher: int) -> bool:
             watch(launcher)
-            with suppress(InputError), Journal(out) as journal:
-                scores = [attempt.metrics.get("score") for attempt in journal.latest().values()]
-                return scores == [score] * (len(nodes) or 1)
-            return False
+            scores = [attempt.metrics.get("score") for attempt in latest_attempts(out)]
+            return scores == [score] * (len(nodes) or 1)
 
         options = ("--trainer", "train.py:train", "-i", self._lab.inventory, "--out", out.root)
         variables = {"XDG_CACHE_HOME": str(self._folder / "cache")}
@@ -115,7 +110,6 @@ class Project:
         has_result: Callable[[int], bool],
     ) -> Times:
         environment = {**os.environ, **variables, "PYTHONUNBUFFERED": "1"}
-        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
         began = time.monotonic()
         with (
             self._printed.open("w") as printed,
