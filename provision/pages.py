@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from provision.cluster import Cluster, Remote
-from provision.converge.settings import defaults, settings_of
+from provision.converge.settings import settings_in_effect
 from provision.errors import NodeError
 from rayrig_common.errors import InputError
 
@@ -43,7 +43,7 @@ class OpenPage:
 def open_page(cluster: Cluster, page: Page, node_name: str | None = None) -> Iterator[OpenPage]:
     """Only Netdata is on every node; the others are the head's."""
     remote = _remote(cluster, page, node_name)
-    settings = defaults() | settings_of(cluster.inventory)[remote.node.name]
+    settings = settings_in_effect(cluster.inventory)[remote.node.name]
     port = int(str(settings.get(f"rayrig_{page}_port", DASHBOARD_PORT)))
     token = remote.run(remote.in_prefix(_WAIT_FOR_PORT, str(port))).decode().strip()
     if not token:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from threading import Event, Thread
 
 from provision.converge.outcome import Outcome
-from provision.converge.settings import defaults, settings_of
+from provision.converge.settings import settings_in_effect
 from provision.errors import NodeError
 from provision.node import Inventory
 from provision.ssh.remote import Remote
@@ -18,7 +18,7 @@ _SPARE_SECONDS = 30
 
 def wait_for_services(node: Remote, inventory: Inventory) -> None:
     """Raises NodeError with the log of one that fails."""
-    settings = defaults() | settings_of(inventory)[node.node.name]
+    settings = settings_in_effect(inventory)[node.node.name]
     seconds = int(str(settings["rayrig_start_seconds"]))
     wait = node.in_prefix('"$prefix/bin/rayrig-node" wait "$1"', str(seconds))
     node.run(wait, timeout=seconds + _SPARE_SECONDS)

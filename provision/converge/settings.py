@@ -37,6 +37,11 @@ def settings_of(inventory: Inventory) -> dict[str, dict[str, object]]:
     return settings
 
 
+def settings_in_effect(inventory: Inventory) -> dict[str, dict[str, object]]:
+    """Each node's own settings, and the defaults of all others."""
+    return {name: defaults() | own for name, own in settings_of(inventory).items()}
+
+
 def digest_of(inventory: Inventory, settings: Mapping[str, Mapping[str, object]]) -> str:
     """Changes whenever the playbooks might do something else with the same nodes."""
     digest = hashlib.sha256()

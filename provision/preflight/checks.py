@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from playbooks.controller.addresses import choose_addresses
 from provision.cluster import Cluster
-from provision.converge.settings import defaults, settings_of
+from provision.converge.settings import settings_in_effect
 from provision.errors import NodeError, UnreachableError
 from provision.preflight.connectivity import check_connectivity
 from provision.preflight.facts import Facts, gather_facts
@@ -24,7 +24,7 @@ class Preflight:
 
 
 def check_cluster(cluster: Cluster) -> Preflight:
-    settings = {name: defaults() | own for name, own in settings_of(cluster.inventory).items()}
+    settings = settings_in_effect(cluster.inventory)
     results = cluster.on_each(lambda remote: gather_facts(remote, settings[remote.node.name]))
     facts: dict[str, Facts] = {}
     findings: list[Finding] = []
