@@ -1,11 +1,12 @@
 """A stranger's project, unchanged, on nodes with no internet."""
 
+import signal
 from pathlib import Path
 
 import pytest
 
 from tests.command_line import rayrig
-from tests.lab.clusters import edited_list, opened, ray_processes
+from tests.lab.clusters import alive, edited_list, opened, ray_processes
 from tests.lab.nodes import ssh
 from tests.sweeping import Project
 
@@ -93,3 +94,29 @@ def test_a_package_is_added_to_offline_nodes_and_removed_with_no_restart(lab, tm
     assert ssh(lab, "node1", tabulate, status=None) == ""
     assert all(raylets)
     assert [ssh(lab, name, RAYLET) for name in names] == raylets
+
+
+@pytest.mark.long
+def test_ctrl_c_while_workers_join_leaves_what_the_next_sweep_finishes(start_lab, tmp_path):
+    lab, hurry = start_lab(nodes=2), "/tmp/hurry"
+    trainer = f"""
+        import os, time
+
+        def train(params):
+            while not os.path.exists("{hurry}"):
+                time.sleep(0.1)
+            return {{"score": params["x"]}}
+    """
+    project = Project(tmp_path, trainer, [{"x": "1 | 2"}], "-i", lab.inventory, "--python", "3.11")
+
+    with project.launcher() as launcher:
+        copying = "/opt/rayrig/bundles/env.scratch/new"
+        ssh(lab, "node1", f"timeout 200 sh -c 'until test -d {copying}; do sleep 0.05; done'")
+        launcher.send_signal(signal.SIGINT)
+        assert launcher.wait() == 130
+    for node in ("node0", "node1"):
+        ssh(lab, node, f"touch {hurry}")
+    project.sweep()
+
+    assert [result["score"] for result in project.results()] == ["1", "2"]
+    assert alive(lab.inventory) == ["node0", "node1"]
