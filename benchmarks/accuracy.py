@@ -49,11 +49,12 @@ def main() -> None:
     add_folder_option(parser)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--slots", type=int)
+    parser.add_argument("--out", type=Path, help="a run folder to keep, or to go on with")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         sheet = Path(folder, "grid.csv")
         grid(options.traces, options.seeds).to_csv(sheet, index=False)
-        results = rayrig.sweep(sheet, out=Path(folder, "run"), slots=options.slots)
+        results = rayrig.sweep(sheet, out=options.out or Path(folder, "run"), slots=options.slots)
     if (results["status"] != "done").any():
         sys.exit(f"Some trials failed: {set(results['error'].dropna())}")
     traces = results["dataset"].map(lambda path: Path(path).stem)

@@ -14,7 +14,8 @@ from statistics import median
 import psutil
 
 from benchmarks.bring_up import testbed
-from benchmarks.edit.project import RAYRIG, Project, Times
+from benchmarks.edit.project import Project, Times
+from benchmarks.programs import RAYRIG
 from benchmarks.tables import table
 from provision.lab.lab import Lab
 from provision.lab.options import LabOptions
