@@ -8,11 +8,11 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from queue import Queue
 
-from mltasks.engine.folder import SweepFolder
+from mltasks.engine.folder import SweepFolder, attempt_name
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.capacity import Allocation, Assignment, Resources
-from mltasks.engine.worker.node_folder import NodeFolder, attempt_name
+from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.slot import Slot
 from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
@@ -98,6 +98,10 @@ class Node:
         ]
         with ThreadPoolExecutor(len(self._processes)) as threads:
             return list(threads.map(run_one, trials))
+
+    @property
+    def head(self):
+        return self._head
 
     def files_of(self, attempt):
         """What has reached the head, by name."""

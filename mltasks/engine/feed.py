@@ -4,16 +4,19 @@ import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 import msgspec
 
+from mltasks.engine import live
 from mltasks.engine.disk import Disk
-from mltasks.engine.entries import JobState, Row, from_row
+from mltasks.engine.entries import KIND_OF, JobState, Row, from_row
 from mltasks.engine.folder import SweepFolder
+from mltasks.engine.heard import HeardWriter
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import is_supervised
-from mltasks.engine.transfer import Chunk, file_chunks, folder_chunks, store
+from mltasks.engine.transfer import CHUNK_BYTES, Chunk, batches, file_chunks, folder_chunks, store
 from mltasks.record import Attempt
 from rayrig_common.files import sync
 
@@ -25,6 +28,12 @@ _POLL_SECONDS = 0.2
 _EAGER_POLL_SECONDS, _EAGER_SECONDS = 0.03, 5  # At first, when someone waits for the first result.
 _UNSEEN_SECONDS = 10  # Then the launcher asks the backend again whether the job runs.
 _LENGTH_BYTES = 8
+_LIVE_SHARE = 0.02  # Of the time, for looking at live files, unless that makes them later than
+_LIVE_SECONDS = 1  # this.
+
+
+class JobEndsError(Exception):
+    """The next row would end the job, and was not asked for."""
 
 
 class _Begin(msgspec.Struct, tag=True):
@@ -46,7 +55,10 @@ class _Rows(msgspec.Struct, tag=True):
 
     rows: list[Row]
     last: bool
-    is_disk_full: bool = False  # The sender's. Only a heartbeat tells.
+    is_disk_full: bool = False  # The sender's. Only a heartbeat tells,
+    clock: float | None = None  # as it does this,
+    is_current: bool = True  # and whether all that there is has been sent.
+    live: list[Chunk] = []  # Not a frame of its own, which an older rayrig would refuse.
 
 
 _Frame = _Begin | _File | _Checkpoint | _Rows
@@ -71,34 +83,74 @@ def receive(
     journal: Journal,
     on_rows: Callable[[], None],
     on_disk: Callable[[bool], None] = lambda _: None,
+    *,
+    on_current: Callable[[], None] = lambda: None,
+    until_end: bool = False,
 ) -> bool:
     """Store what `send` wrote. False if the stream broke off; what had come whole is kept.
 
-    `on_disk` is told again and again whether the sender's disk is full.
+    `on_disk` is told again and again whether the sender's disk is full, and `on_current` that
+    nothing is missing. With `until_end`, the row that ends the job raises JobEndsError instead.
     """
-    touched = set()
-    for frame in _read(stream):
-        match frame:
-            case _Begin(trial) if trial.isalnum():
-                shutil.rmtree(folder.trial(trial), ignore_errors=True)
-                folder.checkpoint(trial).unlink(missing_ok=True)
-            case _Checkpoint(piece):
-                store(folder.checkpoints, piece)
-                touched.add(folder.checkpoints)
-            case _File(piece):
-                store(folder.root / "trials", piece)
-                if piece.data:
-                    touched.add((folder.root / "trials" / piece.path).parent)
-            case _Rows(rows, last, is_disk_full):
-                if not rows:
-                    on_disk(is_disk_full)
-                while touched:
-                    sync(touched.pop())
-                journal.write_rows(rows)
-                on_rows()
-                if last:
-                    return True
+    touched: set[Path] = set()
+    heard = HeardWriter(folder)
+    for frame in _until_end(_read(stream)) if until_end else _read(stream):
+        if not isinstance(frame, _Rows):
+            _store_file(frame, folder, touched)
+            heard.note(None)
+            continue
+        if not frame.rows:
+            on_disk(frame.is_disk_full)
+        while touched:
+            sync(touched.pop())
+        journal.write_rows(frame.rows)
+        _store_live_files(frame, folder)
+        heard.note(frame.clock)
+        on_rows()
+        if frame.is_current and not frame.rows:
+            on_current()
+        if frame.last:
+            live.tidy(folder)
+            return True
     return False
+
+
+def _store_file(
+    frame: _Begin | _File | _Checkpoint, folder: SweepFolder, touched: set[Path]
+) -> None:
+    """Adds to `touched` the folders that must be synced before the next rows."""
+    match frame:
+        case _Begin(trial) if trial.isalnum():
+            shutil.rmtree(folder.trial(trial), ignore_errors=True)
+            folder.checkpoint(trial).unlink(missing_ok=True)
+        case _Checkpoint(piece):
+            store(folder.checkpoints, piece)
+            touched.add(folder.checkpoints)
+        case _File(piece):
+            store(folder.root / "trials", piece)
+            if piece.data:
+                touched.add((folder.root / "trials" / piece.path).parent)
+
+
+def _store_live_files(frame: _Rows, folder: SweepFolder) -> None:
+    """And drop those of the attempts whose own files have come."""
+    for chunk in frame.live:
+        live.store(folder, chunk)
+    if frame.rows and folder.live_files.exists():
+        for entry in (from_row(row) for row in frame.rows if row.kind == KIND_OF[Attempt]):
+            if isinstance(entry, Attempt) and not live.is_live(entry):
+                live.drop(folder, entry)
+
+
+def _until_end(frames: Iterator[_Frame]) -> Iterator[_Frame]:
+    for frame in frames:
+        rows = frame.rows if isinstance(frame, _Rows) else ()
+        states = (from_row(row) for row in rows if row.kind == KIND_OF[JobState])
+        if any(isinstance(state, JobState) and state.ending for state in states):
+            # The last frame comes once the scheduler has tidied up.
+            next((each for each in frames if isinstance(each, _Rows) and each.last), None)
+            raise JobEndsError
+        yield frame
 
 
 def _read(stream: IO[bytes]) -> Iterator[_Frame]:
@@ -121,6 +173,7 @@ def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
 def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
     began = time.monotonic()
     disk, wait_until = Disk(folder.private), began + _UNSEEN_SECONDS * follow
+    changes, look_at = live.LiveChanges(folder), began
     with Journal(folder) as journal:
         while True:
             # Asked before the rows are read, so that none is missed.
@@ -132,7 +185,15 @@ def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
             yield from _rows_with_files(folder, rows)
             caught_up = len(rows) < _ROWS_AT_ONCE
             last = caught_up and not more_to_come
-            yield _Rows([], last, disk.is_full())
+            chunks: list[Chunk] = []
+            if last:
+                for batch in batches(changes):
+                    yield _Rows([], False, disk.is_full(), is_current=False, live=batch)
+            elif caught_up and (now := time.monotonic()) >= look_at:
+                chunks = next(batches(changes), [])  # One batch, so that rows do not wait for long.
+                look_at = now + min(_LIVE_SECONDS, (time.monotonic() - now) / _LIVE_SHARE)
+            is_current = caught_up and sum(len(each.data) for each in chunks) < CHUNK_BYTES
+            yield _Rows([], last, disk.is_full(), time.time(), is_current, chunks)
             if last:
                 return
             after = (rows[-1].seq or after) if rows else after
@@ -147,7 +208,7 @@ def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:
     size = 0
     for row in rows:
         entry = from_row(row)
-        if isinstance(entry, Attempt) and entry.ending not in (None, "lost"):
+        if isinstance(entry, Attempt) and not live.is_live(entry):
             yield _Begin(entry.trial)
             for piece in folder_chunks(folder.trial(entry.trial), entry.trial):
                 size += len(piece.data)

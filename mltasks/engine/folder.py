@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from mltasks.record import Attempt
+
 INPUTS = "_steps_"  # Among a flow's files on a node: a folder for each step whose outputs it has.
 
 
 def grid_in_archive(step: str) -> str:
     """Where the grid of a flow's sweep lies in the project's archive."""
     return f"_grids_/{step}"
+
+
+def attempt_name(attempt: Attempt) -> str:
+    return f"{attempt.trial}.{attempt.number}"
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,14 @@ class SweepFolder:
 
     def trial(self, trial: str) -> Path:
         return self.root / "trials" / trial
+
+    @property
+    def live_files(self) -> Path:
+        return self.root / "live"
+
+    def live(self, attempt: Attempt) -> Path:
+        """What has come so far of an attempt that runs, or was lost."""
+        return self.live_files / attempt_name(attempt)
 
     def archive(self, name: str) -> Path:
         """The project's code and small files, as they were at a launch."""

@@ -7,6 +7,7 @@ import tarfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from mltasks.engine import live
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.policy.asha import Asha
 from mltasks.engine.transfer import Chunk, file_chunks, store
@@ -36,6 +37,14 @@ class Inbox:
                     return count
                 raise
         return len(chunks)
+
+    def append(self, chunks: list[Chunk]) -> bool:
+        """Add to the live files of a running attempt. Whether all were stored."""
+        folder = SweepFolder(self._root)
+        try:
+            return all(live.store(folder, chunk) for chunk in chunks)
+        except OSError:
+            return False
 
     def read(self, name: str, offset: int) -> Chunk | None:
         path = self._root / name

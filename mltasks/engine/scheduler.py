@@ -8,15 +8,15 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from mltasks.engine import live
 from mltasks.engine.entries import JobState, JournalEntry, Notice
-from mltasks.engine.folder import SweepFolder
+from mltasks.engine.folder import SweepFolder, attempt_name
 from mltasks.engine.journal import Journal
 from mltasks.engine.packages import package_notice
 from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered, Released, Started
 from mltasks.engine.steps.ready import ReadySteps
-from mltasks.engine.worker.node_folder import attempt_name
 from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.record import Attempt, Launch, Machine
 from rayrig_common.files import sync
@@ -70,6 +70,7 @@ class Scheduler:
         self._unwritten.append(last)
         self._commit()
         self._pool.close()
+        live.tidy(self._folder)
 
     def _loop(self) -> JobState:
         poll_at = time.monotonic()
@@ -219,6 +220,11 @@ class Scheduler:
             (incoming / "log.txt").touch()
             home.parent.mkdir(exist_ok=True)
             incoming.rename(home)
+            self._has_moved_files = True
+            live.drop(self._folder, attempt)
+        elif self._folder.live(attempt).exists():  # Its node is gone.
+            home.parent.mkdir(exist_ok=True)
+            live.keep(self._folder, attempt, home)
             self._has_moved_files = True
         else:
             home.mkdir(parents=True)

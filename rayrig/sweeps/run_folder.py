@@ -1,12 +1,13 @@
-"""Writing to a run folder: its lock, and a disk that is full."""
+"""Writing to a run folder: its locks, and a disk that is full."""
 
 import errno
+import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 from tenacity import Retrying, retry_if_exception
 
 from mltasks.engine.disk import Disk
@@ -17,10 +18,15 @@ from rayrig_common.errors import InputError, RayrigError
 
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)
 _RETRY_SECONDS = 2
+_WATCHER_SECONDS = 120  # For a watcher to fetch the end of a sweep, and write its outputs.
 
 
 class FolderBusyError(InputError):
     """Another launcher holds the folder."""
+
+
+class TurnOverError(Exception):
+    """A watcher must stop writing to the folder."""
 
 
 @contextmanager
@@ -29,13 +35,20 @@ def launcher_lock(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
     lock = FileLock(folder.private / "launcher.lock")
     try:
         folder.private.mkdir(parents=True, exist_ok=True)
+        with _writing_lock(folder):  # A watcher that has the launcher's lock soon gives it back.
+            pass
         lock.acquire(wait)
+        with _writing_lock(folder):
+            (turn := folder.private / "turn").touch()
+            os.utime(turn, ns=(time.time_ns(),) * 2)
     except Timeout:
+        lock.release()
         raise FolderBusyError(
             f"Another rayrig is running the sweep in {folder.root}. Watch it with `rayrig attach`, "
             "end it with `rayrig stop`, or choose another folder with --out."
         ) from None
     except OSError as error:
+        lock.release()
         raise InputError(
             f"{folder.root} cannot be used as a run folder: {error.strerror}. "
             "Choose a folder that you can write to."
@@ -44,6 +57,42 @@ def launcher_lock(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+class Turn:
+    """A watcher's right to write to a run folder. It ends when a launcher takes the folder."""
+
+    def __init__(self, folder: SweepFolder) -> None:
+        """Raises FolderBusyError if a launcher has it now."""
+        self._file, self._lock = folder.private / "turn", _writing_lock(folder)
+        with self._lock, launcher_lock(folder, wait=0):
+            self._began = self._file.stat().st_mtime_ns
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """A launcher that comes waits for this block. Raises TurnOverError if one has come."""
+        with self._lock:
+            self.check()
+            yield
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        """A break within `writing`."""
+        self._lock.release()
+        try:
+            yield
+        finally:
+            self._lock.acquire()
+        self.check()
+
+    def check(self) -> None:
+        if not self._file.exists() or self._file.stat().st_mtime_ns != self._began:
+            raise TurnOverError
+
+
+def _writing_lock(folder: SweepFolder) -> BaseFileLock:
+    """A thread that has it may take it again."""
+    return FileLock(folder.private / "writing.lock", _WATCHER_SECONDS, is_singleton=True)
 
 
 def is_followed(folder: SweepFolder) -> bool:

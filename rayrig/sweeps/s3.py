@@ -35,7 +35,8 @@ _OWNER = ".owner"  # Names the copy that last took the run on. No other may writ
 _STATE = SweepFolder(Path()).private / "bucket.json"
 _AT_ONCE = 8
 _PUSH_SECONDS = 5
-_TRACE_SECONDS = 300  # A trace is sent whole each time that it has grown.
+_TRACE_SECONDS = 300  # A trace is sent whole each time that it has grown,
+_GROWING = ("traces/", "live/")  # and so are the files of running trials.
 _OUTAGE_SECONDS = 600
 
 
@@ -103,7 +104,7 @@ class Mirror:
             files = self._files()
             changed = [name for name in files if files[name] != state.files.get(name)]
             try:
-                self._upload([n for n in changed if traces or not n.startswith("traces/")], state)
+                self._upload([n for n in changed if traces or not n.startswith(_GROWING)], state)
                 if seq != state.seq:
                     self._bucket.upload(snapshot, self.address / JOURNAL)
                     state.seq = seq

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import mmap
 import os
 import re
 import shutil
@@ -23,6 +22,7 @@ _SWITCH = re.compile(r".{0,3}|true|false|none|auto", re.I | re.S)
 _SETTING = re.compile(r".{0,7}|[a-z_-]{0,11}|[-+]?\d{0,11}\.?\d{0,11}(e[-+]?\d+)?", re.I | re.S)
 _LEAST_PART = 8  # Of a value that was cut short, or of one of its lines.
 _SNIFFED_BYTES = 8000
+_PIECE_BYTES = 1 << 20
 
 
 def is_secret_name(name: str) -> bool:
@@ -45,6 +45,7 @@ class Mask:
         }
         longest_first = sorted(self._names, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, longest_first)))
+        self.longest = max(map(len, self._names), default=0)  # The bytes of any value's form.
 
     def __bool__(self) -> bool:
         return bool(self._names)
@@ -59,6 +60,21 @@ class Mask:
             if start >= 0 and form.startswith(raw[start:]):
                 raw = raw[:start] + f"<{name}>".encode()
         return raw.decode(errors="backslashreplace")
+
+    def data(self, data: bytes) -> bytes:
+        """For a piece of a stream, whose ends are at a `safe_cut`."""
+        return self._pattern.sub(self._label, data) if self else data
+
+    def safe_cut(self, data: bytes, latest: int) -> int:
+        """The last place up to `latest` that is within no value, whatever data may follow."""
+        if not self:
+            return latest
+        cut = min(latest, *(_unfinished(form, data) for form in self._names))
+        near = data[max(0, cut - self.longest) : cut + self.longest]
+        if not self._pattern.search(near):  # Reading all of the data with it is slow.
+            return cut
+        matches = self._pattern.finditer(data, 0, cut + self.longest)
+        return next((match.start() for match in matches if match.start() < cut < match.end()), cut)
 
     def attempt(self, attempt: Attempt) -> Attempt:
         """Metrics that are numbers stay as they are."""
@@ -76,25 +92,26 @@ class Mask:
         """A variable whose value the file holds."""
         if not (self and file.is_file() and file.stat().st_size):
             return None
-        with _mapped(file) as content:
-            return next((n for form, n in self._names.items() if content.find(form) >= 0), None)
+        found = (
+            name
+            for piece in self._pieces(file)
+            for form, name in self._names.items()
+            if form in piece
+        )
+        return next(found, None)
 
     def file(self, file: Path) -> bool:
         """Mask a whole file, so it does not matter in what pieces it was written.
 
         False for a file that is not text, which that would break.
         """
-        with _mapped(file) as content:
-            if file.name != "log.txt" and b"\0" in content[:_SNIFFED_BYTES]:
+        with file.open("rb") as content:
+            if file.name != "log.txt" and b"\0" in content.read(_SNIFFED_BYTES):
                 return False
-            with atomic_write(file) as draft:  # The file may be a link to one that others read.
-                with draft.open("wb") as masked:
-                    end = 0
-                    for match in self._pattern.finditer(content):
-                        masked.write(content[end : match.start()] + self._label(match))
-                        end = match.end()
-                    masked.write(content[end:])
-                shutil.copymode(file, draft)
+        with atomic_write(file) as draft:  # The file may be a link to one that others read.
+            with draft.open("wb") as masked:
+                masked.writelines(map(self.data, self._pieces(file)))
+            shutil.copymode(file, draft)
         return True
 
     def files(self, folder: Path, names: Iterable[str]) -> list[str]:
@@ -110,6 +127,17 @@ class Mask:
                 notices.append(f"{wrote}, where <{variable}> now stands in its place.")
         return notices
 
+    def _pieces(self, file: Path) -> Iterator[bytes]:
+        """All of a file, with no value cut in two."""
+        rest = b""
+        with file.open("rb") as content:
+            while more := content.read(_PIECE_BYTES):
+                data = rest + more
+                cut = self.safe_cut(data, len(data))
+                rest = data[cut:]
+                yield data[:cut]
+        yield rest
+
     def _label(self, match: re.Match[bytes]) -> bytes:
         return f"<{self._names[match[0]]}>".encode()
 
@@ -120,9 +148,12 @@ class Mask:
         }
 
 
-def _mapped(file: Path) -> mmap.mmap:
-    with file.open("rb") as opened:
-        return mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ)
+def _unfinished(form: bytes, data: bytes) -> int:
+    """Where the data's end may be the start of this form. Its length, if nowhere."""
+    start = max(0, len(data) - len(form) + 1)
+    while (start := data.find(form[:1], start)) >= 0 and not form.startswith(data[start:]):
+        start += 1
+    return len(data) if start < 0 else start
 
 
 def _forms(value: str) -> Iterator[bytes]:

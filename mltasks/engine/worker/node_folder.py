@@ -15,7 +15,7 @@ import msgspec
 import psutil
 
 from mltasks.engine.entries import Row, from_row, to_row
-from mltasks.engine.folder import INPUTS, SweepFolder
+from mltasks.engine.folder import INPUTS, SweepFolder, attempt_name
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.shipment import Shipment
 from mltasks.engine.transfer import Chunk, batches, file_chunks, folder_chunks, size_of, store
@@ -31,10 +31,6 @@ WORKDIR = "project"  # In a slot's folder.
 
 _HEAD = SweepFolder(Path())
 _FULL_DISK_BYTES = 1 << 20
-
-
-def attempt_name(attempt: Attempt) -> str:
-    return f"{attempt.trial}.{attempt.number}"
 
 
 class _Unpacked(msgspec.Struct, frozen=True):

@@ -9,6 +9,7 @@ import ray
 from mltasks.engine.policy.capacity import Assignment
 from mltasks.engine.transfer import size_of
 from mltasks.engine.worker.listing import walk
+from mltasks.engine.worker.live_files import LiveFiles
 from mltasks.engine.worker.masking import Mask
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.outputs import copy_outputs, take_outputs
@@ -85,10 +86,12 @@ class Slot:
         received = sum(map(node_folder.fetch_outputs, self._config.needed_by(trial)))
         if assignment.attempt.number > 1:
             node_folder.fetch_checkpoint(assignment.attempt)
+        is_command = self._config.trainer_of(trial).kind in ("command", "script")
+        live_files = LiveFiles(node_folder, assignment.attempt, self._mask, is_command=is_command)
         notices = []
         while True:
             workdir = self._prepare(assignment)
-            attempt = self._training.run(assignment, workdir)
+            attempt = self._training.run(assignment, workdir, live_files)
             self._changes = workdir.changes()
             if not (shared := workdir.overwritten(self._changes.files)):
                 break

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from mltasks.engine.policy.capacity import Assignment
+from mltasks.engine.worker.live_files import LiveFiles
 from mltasks.engine.worker.masking import Mask
 from mltasks.engine.worker.process import RunnerProcess, limit_variables
 from mltasks.engine.worker.ray_program import driver_variables, prepare_other_nodes
@@ -33,7 +34,7 @@ class Training:
         self._first_memory = 0
         self._checkpoint_stamp = 0
 
-    def run(self, assignment: Assignment, workdir: Workdir) -> Attempt:
+    def run(self, assignment: Assignment, workdir: Workdir, live_files: LiveFiles) -> Attempt:
         attempt, trial, config = assignment.attempt, assignment.trial, self._config
         self._checkpoint_stamp, began = 0, time.time()
         if trial.needs.alone:
@@ -48,6 +49,7 @@ class Training:
             holds_cores=assignment.resources.cpus > 0,
             passes=partial(self._node_folder.ask_inbox, "passes"),
             save_checkpoint=lambda: self._save_checkpoint(attempt),
+            send_live_files=partial(live_files.send_if_due, workdir.path),
             # A Ray program's runner ends with it, so what its import writes is its output.
             keep_import=(lambda: None) if worker_usage else workdir.keep_import,
             is_disturbed=lambda: workdir.overwritten() is not None,
@@ -75,6 +77,9 @@ class Training:
                 self.end_runner()  # Ray ends a program's tasks and actors with its driver.
             else:
                 self._keep_or_end(runner, outcome)
+        live_files.wait()
+        if attempt.ending == "lost":
+            live_files.send_the_rest(workdir.path)
         if watchdog.obstacle and watchdog.started > began + _SLOW_IMPORT_SECONDS:
             notice = (
                 f"{config.trainer_of(trial).target[0]} is imported anew for each trial, because "

@@ -21,7 +21,7 @@ _MIB = 2**20
 
 
 class Watchdog:
-    """Enforces an attempt's limits, and passes on its reports and checkpoints."""
+    """Enforces an attempt's limits, and passes on its reports, checkpoints and live files."""
 
     def __init__(
         self,
@@ -33,12 +33,14 @@ class Watchdog:
         holds_cores: bool,
         passes: Callable[[int, Message], bool],
         save_checkpoint: Callable[[], None],
+        send_live_files: Callable[[], None],
         keep_import: Callable[[], None],
         is_disturbed: Callable[[], bool],
     ) -> None:
         self._runner, self._holds_cores = runner, holds_cores
         self._timeout, self._memory, self._slots = timeout, memory, slots
         self._passes, self._save_checkpoint = passes, save_checkpoint
+        self._send_live_files = send_live_files
         self._importing = runner.trials == 0
         self._keep_import, self._is_disturbed = keep_import, is_disturbed
         self._clock = time.monotonic()
@@ -61,6 +63,7 @@ class Watchdog:
                 return _unless(answer, _crash(self._runner.exit_status(wait=5)))
             if "usage" in answer:
                 break
+            self._send_live_files()
             if (now := time.monotonic()) >= save_at:
                 self._save_checkpoint()
                 save_at = _next_time(now)

@@ -34,7 +34,7 @@ _OF_A_RUN = (
     r"journal\.sqlite(-wal|-shm|-journal)?",
     r"(results|summary|superseded)(-\d+)?\.csv|results(-\d+)?\.xlsx|report\.html",
     r"input/files-[a-z0-9]{12}\.(tar|json)|input/by-hash",
-    r"trials/[a-z2-7]{12}|tensorboard/row-[^/]+",
+    r"trials/[a-z2-7]{12}|live/[a-z2-7]{12}\.\d+|tensorboard/row-[^/]+",
     r"input/folders\.txt|input/environment-[a-z2-7]{12}|mlflow\.db|mlflow/[0-9a-f]{32}",
 )
 _OF_A_FLOW = r"steps(-\d+)?\.csv|steps|sweeps"

@@ -7,6 +7,8 @@ import stat
 import time
 from collections.abc import Callable
 
+DRAFT_END = b"\r\n"  # Of a line that will be replaced. No other that `Log` writes has a \r.
+
 _LONGEST_LINE = 1 << 20
 _REDRAW_SECONDS = 0.5
 _LINE_UP_AND_DOWN = b"\x1b[A\n"  # Between two states of a nested tqdm bar.
@@ -65,7 +67,7 @@ class Log:
 
     def show_unended(self) -> None:
         if self._is_file and time.monotonic() > self._drawn + _REDRAW_SECONDS:
-            draft = b"".join(line + b"\n" for line in self._unended())
+            draft = b"".join(line + DRAFT_END for line in self._unended())
             if draft != self._draft:
                 self._replace_draft(draft)
                 self._draft, self._draft_end = draft, os.fstat(1).st_size
