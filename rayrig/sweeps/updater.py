@@ -6,7 +6,8 @@ A watcher never starts or stops the job, and never keeps a launcher waiting.
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import IO, cast
 
 from filelock import FileLock, Timeout
@@ -18,6 +19,8 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import is_supervised
 from rayrig.backends import open_backend
+from rayrig.backends.base import Backend
+from rayrig.periodic import every
 from rayrig.sweeps.follow import catch_up
 from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.run_folder import FolderBusyError, Turn, TurnOverError, explaining_write_errors
@@ -25,15 +28,16 @@ from rayrig_common.errors import RayrigError
 
 _POLL_SECONDS = 0.25
 _RETRY_SECONDS = 3
+_TRACE_SECONDS = 30
 _RECENT_SECONDS = 2  # What was heard so lately is up to date.
 _SILENT_SECONDS = 15
 _LEAVE_SECONDS = 2  # For the stream to close. It takes longer only if the head does not answer.
 
 
 @contextmanager
-def kept_up_to_date(folder: SweepFolder) -> Iterator["Updater"]:
+def kept_up_to_date(folder: SweepFolder, *, with_traces: bool = False) -> Iterator["Updater"]:
     """Within the block, the journal and the live files follow the backend's."""
-    updater = Updater(folder)
+    updater = Updater(folder, with_traces)
     try:
         yield updater
     finally:
@@ -41,8 +45,8 @@ def kept_up_to_date(folder: SweepFolder) -> Iterator["Updater"]:
 
 
 class Updater:
-    def __init__(self, folder: SweepFolder) -> None:
-        self._folder, self._began = folder, time.time()
+    def __init__(self, folder: SweepFolder, with_traces: bool) -> None:
+        self._folder, self._with_traces, self._began = folder, with_traces, time.time()
         self._problem: str | None = None
         self._awaits_word = False  # From a head.
         self._is_current, self._is_over = threading.Event(), threading.Event()
@@ -64,6 +68,15 @@ class Updater:
         """By how many seconds the journal's clock is ahead of this machine's."""
         heard = last_heard(self._folder)
         return heard.clock_ahead if heard and self._awaits_word else 0
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the job runs on a backend other than this machine."""
+        return self._awaits_word
+
+    @property
+    def is_current(self) -> bool:
+        return self._is_current.is_set()
 
     def wait_until_current(self) -> None:
         """Or until there is a problem."""
@@ -142,7 +155,11 @@ class Updater:
                 with turn.writing():
                     journal.unmark_unconfirmed()
                     after = str(journal.last_seq())
-                with backend.stream(job.id, folder, "follow", after) as stream, turn.writing():
+                with (
+                    self._collecting_traces(backend, job),
+                    backend.stream(job.id, folder, "follow", after) as stream,
+                    turn.writing(),
+                ):
                     self._receive(cast(IO[bytes], _Source(stream, turn, self._is_over)), journal)
         except feed.JobEndsError:
             pass
@@ -150,6 +167,10 @@ class Updater:
             with turn.writing():  # On a running Ray, a launcher's stream replaces this one.
                 journal.mark_unconfirmed()
             raise
+
+    def _collecting_traces(self, backend: Backend, job: Job) -> AbstractContextManager[None]:
+        collect = partial(backend.collect_traces, job, self._folder, None)
+        return every(_TRACE_SECONDS, collect, at_once=True) if self._with_traces else nullcontext()
 
     def _receive(self, stream: IO[bytes], journal: Journal) -> None:
         if not feed.receive(
