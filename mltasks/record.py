@@ -71,6 +71,7 @@ class Launch:
     requested: float  # When the user asked; set-up follows.
     scheduling: float  # When the scheduler had a cluster.
     machines: Sequence[Machine] = ()
+    turn: float | None = None  # When its wait behind other sweeps ended, if it had one.
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ settings.load_profile("seeded")
 os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 # As in a trial with one core. More threads would take the other test process's core.
 os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1"
+# Tests run side by side, and one's sweep must not wait for another's.
+os.environ["RAYRIG_QUEUE"] = "off"
 
 # Started in the background, pytest ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -14,6 +14,7 @@ from pathlib import Path
 from mltasks.engine import connection, feed, slurm_job, supervisor
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.sweep_queue import SweepQueue
 
 _ACTIONS: dict[str, Callable[..., None]] = {}
 
@@ -85,11 +86,23 @@ def stop(folder: SweepFolder) -> None:
 
 
 @action
+def enqueue(folder: SweepFolder, where: str = "last") -> None:
+    """Give the job its place now, or the first. Prints as JSON the sweeps that are ahead of it."""
+    ahead = None
+    if (queue := SweepQueue.of(folder)) and not supervisor.has_ended(folder):
+        with Journal(folder) as journal:
+            queue.join(job := journal.job(), folder, first=where == "first")
+        ahead = queue.ahead_of(job.id)
+    sys.stdout.write(json.dumps(list(map(str, ahead or ()))) + "\n")
+
+
+@action
 def status(folder: SweepFolder) -> None:
     """One line of JSON, if the job is running. On a shared disk, if it has not ended."""
     if supervisor.is_supervised(folder) or (folder.is_shared and not supervisor.has_ended(folder)):
         with Journal(folder) as journal:
-            job, latest = journal.job(), journal.latest()
+            job, latest, job_state = journal.job(), journal.latest(), journal.job_state()
+        ahead = queue.ahead_of(job.id) if (queue := SweepQueue.of(folder)) else None
         done = len({trial.id for trial in job.plan.trials}) - len(job.missing(latest))
         gridless = {step.name for step in job.plan.steps if step.grid is None}
         names = {
@@ -98,7 +111,13 @@ def status(folder: SweepFolder) -> None:
         }
         attempts = [attempt for attempt in latest.values() if attempt.trial in names]
         summary = {
+            "id": job.id,
             "folder": job.home,
+            "owner": job.owner,
+            "owner_id": job.owner_id,
+            "position": None if ahead is None else len(ahead) + 1,
+            "is_waiting": job_state.waits_for is not None,
+            "is_stuck": bool(queue) and ahead is None and job_state.ending is None,
             "done": done,
             "total": done + job.wanted(latest),
             "failed": sum(each.ending == "failed" and job.is_result(each) for each in attempts),

@@ -23,6 +23,7 @@ class JobState:
         None
     )
     problem: str | None = None
+    waits_for: str | None = None  # In a sentence, while other sweeps keep all its trials waiting.
 
 
 @dataclass(frozen=True)

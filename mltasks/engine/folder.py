@@ -93,6 +93,11 @@ class SweepFolder:
         return self.private / "links.json"
 
     @property
+    def queue_name(self) -> Path:
+        """Holds the path of the queue that the sweep is to join, on its scheduler's machine."""
+        return self.private / "queue"
+
+    @property
     def stop_request(self) -> Path:
         return self.private / "stop"
 

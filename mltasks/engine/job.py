@@ -69,6 +69,8 @@ class Job:
     private: str | None = None  # For its secrets, a folder on the launcher's machine.
     cache: str | None = None  # The nodes' cache of files, if it is not in their prefix.
     cache_megabytes: int = DEFAULT_MEGABYTES
+    owner: str = ""  # Who started it, as user@computer.
+    owner_id: str = ""  # Tells apart owners whose names are alike.
 
     def is_result(self, latest: Attempt | None) -> TypeGuard[Attempt]:
         """Whether a trial's latest attempt settles it."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from mltasks.engine.job import Job
-from mltasks.engine.policy.capacity import Assignment
+from mltasks.engine.policy.capacity import Assignment, Resources
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
 
@@ -64,6 +64,8 @@ class Remaining(Protocol):
 
 
 class Pool(Protocol):
+    is_embedded: bool  # Whether its Ray is this sweep's alone.
+
     @property
     def machines(self) -> list[Machine]:
         """Those that are alive, ready for trials or not."""
@@ -87,6 +89,12 @@ class Pool(Protocol):
 
     def wait(self, timeout: float) -> Iterable[Event]:
         """Wait until something happens. All earlier events must be in the journal by now."""
+
+    def reserved(self) -> Mapping[str, Resources]:
+        """What Ray has given out on each node, to anyone. It lags a little."""
+
+    def close_idle_slots(self) -> None:
+        """Free at once what they hold, for another sweep."""
 
     def ask_for_nodes(self, waiting: Iterable[Needs]) -> None:
         """Have Ray's own autoscaler add nodes for these trials."""

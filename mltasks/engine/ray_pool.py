@@ -16,9 +16,9 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
 from mltasks.engine.links import read_links, variables_in
-from mltasks.engine.policy.capacity import Assignment
+from mltasks.engine.policy.capacity import Assignment, Resources
 from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
-from mltasks.engine.ray_private import draining_nodes
+from mltasks.engine.ray_private import draining_nodes, free_resources
 from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock
 from mltasks.engine.remote import remote_actor, remote_task
 from mltasks.engine.shipment import shipment_in
@@ -50,7 +50,7 @@ class RayPool:
     """Implements `pool.Pool` on the Ray that this process is connected to."""
 
     def __init__(self, folder: SweepFolder, *, is_embedded: bool = False) -> None:
-        self._folder, self._is_embedded = folder, is_embedded
+        self._folder, self.is_embedded = folder, is_embedded
         self._head = ray.get_runtime_context().get_node_id()
         self._nodes: dict[str, RayNode] = {}
         self._calls: Calls = {}
@@ -137,6 +137,13 @@ class RayPool:
                 self._nodes[machine.name] = RayNode(node_id, machine)
                 self._set_up(self._nodes[machine.name])
 
+    def reserved(self) -> dict[str, Resources]:
+        free = free_resources()
+        return {name: _used(n.machine, free.get(n.id, {})) for name, n in self._nodes.items()}
+
+    def close_idle_slots(self) -> None:
+        self._slots.close_idle()
+
     def ask_for_nodes(self, waiting: Iterable[Needs]) -> None:
         known = {self._head, *(node.id for node in self._nodes.values())}
         self._slots.ask_for_nodes(waiting, known)
@@ -173,7 +180,7 @@ class RayPool:
     def _open_inbox(self, judged: list[Attempt]) -> Any:
         """An actor costs a process. Only other nodes need one, and ASHA, whose judge all share."""
         arguments = (self._folder.root, self._job.rules.goal, judged)
-        if self._is_embedded and not self._job.rules.asha:
+        if self.is_embedded and not self._job.rules.asha:
             return Inbox(*arguments)
         on_head = NodeAffinitySchedulingStrategy(self._head, soft=False)
         actor = _Inbox.options(scheduling_strategy=on_head).remote(*arguments)
@@ -290,6 +297,11 @@ def _in_thread(work: Callable[[], NodeInfo]) -> futures.Future[NodeInfo]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+def _used(machine: Machine, free: Mapping[str, float]) -> Resources:
+    cpus, gpus, memory = (free.get(name, 0) for name in ("CPU", "GPU", "memory"))
+    return Resources(machine.cpus - cpus, machine.gpus - gpus, machine.memory - int(memory))
 
 
 def _machine(found: dict[str, Any], slots: int | None) -> Machine:

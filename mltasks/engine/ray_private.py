@@ -102,6 +102,13 @@ def draining_nodes() -> Collection[str]:
     return state.get_draining_nodes()
 
 
+def free_resources() -> dict[str, dict[str, float]]:
+    """By node id."""
+    from ray._private.state import state
+
+    return dict(state.available_resources_per_node())  # type: ignore[no-untyped-call]
+
+
 def has_driver(processes: Iterable[psutil.Process]) -> bool:
     """Whether one of them has joined this worker's Ray. A driver keeps its log there open."""
     from ray._private import worker

@@ -128,7 +128,7 @@ class RaySlots:
         # Or two sweeps that keep their slots could each wait for those of the other.
         asked_at = (use.assignment.attempt.started for use in self._asked)
         if self.is_waiting_for_resources and now > min(asked_at) + _YIELD_SECONDS:
-            self._close_idle(lambda *_: True)
+            self.close_idle()
 
     def ask_for_nodes(self, waiting: Iterable[Needs], known: Collection[str]) -> None:
         """Ask for slots on none of the `known` nodes. Ray's autoscaler adds nodes to hold them."""
@@ -160,8 +160,11 @@ class RaySlots:
         idle = self._idle[node.id]
         return idle.pop().actor if idle else None
 
-    def close(self) -> None:
+    def close_idle(self) -> None:
         self._close_idle(lambda *_: True)
+
+    def close(self) -> None:
+        self.close_idle()
         self._stop_asking_for_nodes()
         for use in list(self._asked):
             self._withdraw(use)

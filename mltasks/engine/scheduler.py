@@ -17,6 +17,7 @@ from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered, Released, Started
 from mltasks.engine.steps.ready import ReadySteps
+from mltasks.engine.turn import Turn
 from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.record import Attempt, Launch, Machine
 from rayrig_common.files import sync
@@ -51,6 +52,7 @@ class Scheduler:
         self._dispatcher = Dispatcher(job, latest, now, lost)
         self._steps = ReadySteps(folder, job, latest)
         pool.open(job, latest, self._dispatcher)
+        self._turn = Turn(folder, self._dispatcher, pool, is_resumed=self._resumed)
         self._unwritten: list[JournalEntry] = []
         self._has_moved_files = False  # Since the last commit.
         self._notified: set[str] = set()
@@ -69,17 +71,20 @@ class Scheduler:
             self._unwritten.append(self._pool.cancel(trial, "the sweep was stopped"))
         self._unwritten.append(last)
         self._commit()
+        self._turn.leave(self._job)
         self._pool.close()
         live.tidy(self._folder)
 
     def _loop(self) -> JobState:
         poll_at = time.monotonic()
         self._open_steps()
+        self._share_nodes()
         while not (ending := self._ending()):
             self._dispatcher.expects_nodes = self._pool.is_setting_up_nodes
             for assignment in self._dispatcher.assign(time.time()):
                 if self._pool.start(assignment):
                     self._unwritten.append(assignment.attempt)
+            self._share_nodes()
             self._commit()  # The disk's wait overlaps the trials just started.
             for event in self._pool.wait(_POLL_SECONDS):
                 self._handle(event)
@@ -87,10 +92,17 @@ class Scheduler:
                     poll_at = 0  # Or a dead node would get the retries, and use them up.
             if time.monotonic() > poll_at:
                 self._poll_nodes()
-                self._unwritten.append(JobState(self._dispatcher.seconds_left(time.time())))
+                job_state = JobState(self._dispatcher.seconds_left(time.time()))
+                self._unwritten.append(self._turn.told(job_state))
                 poll_at = time.monotonic() + _NODE_POLL_SECONDS
             self._open_steps()
         return ending
+
+    def _share_nodes(self) -> None:
+        self._turn.update(self._job)
+        if self._turn.came != self._launch.turn:
+            self._launch = replace(self._launch, turn=self._turn.came)
+            self._unwritten.append(self._launch)
 
     def _open_steps(self) -> None:
         if self._steps.is_due:
@@ -130,7 +142,7 @@ class Scheduler:
         return None
 
     def _count_idle_time(self) -> None:
-        """Sending files to a node does not count, nor does a wait for resources or disk space."""
+        """Sending files to a node does not count, nor a wait for other work or disk space."""
         before, self._looked_at = self._looked_at, time.monotonic()
         seconds = min(self._looked_at - before, _NODE_POLL_SECONDS)
         is_crowded = self._pool.is_waiting_for_resources
@@ -140,7 +152,7 @@ class Scheduler:
                 "Other work holds the cores, GPUs or memory that the trials need. They start "
                 "as soon as Ray has those free."
             )
-        if self._dispatcher.running or is_crowded:
+        if self._dispatcher.running or is_crowded or self._turn.is_held_back:
             self._idle_seconds, self._sending_since = 0, self._looked_at
         elif not self._pool.is_setting_up_nodes:
             self._idle_seconds += seconds

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +17,9 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import drop_links
+from mltasks.engine.policy.sharing import Claim
+from mltasks.engine.stuck import call_scheduler
+from mltasks.engine.sweep_queue import SweepQueue
 from mltasks.record import Attempt
 
 NO_CLUSTER = os.EX_TEMPFAIL  # The scheduler's exit status when Ray does not answer.
@@ -90,7 +94,7 @@ def inherited_lock() -> int:
 def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
     """Run the scheduler again and again, until the journal says how the job ended."""
     command = engine_command("schedule", folder, *scheduler_arguments)
-    crashes, silent_seconds = 0, 0.0
+    crashes, silent_seconds, queue = 0, 0.0, SweepQueue.of(folder)
     with Journal(folder) as journal:
         job = journal.job()
     while folder.journal.exists() and not has_ended(folder):
@@ -99,8 +103,12 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
         elif crashes >= _CRASHES or silent_seconds > _CLUSTER_SECONDS:
             _end(folder, JobState(ending="broken", problem=_why_broken(folder)))
         else:
+            if queue:
+                with suppress(OSError):  # On a full disk, the scheduler joins when it can.
+                    queue.join(job, folder)
+                    queue.publish(job.id, Claim(), supervisor=os.getpid())
             results, began = _count_results(folder), time.monotonic()
-            status = subprocess.call(command, stdin=inherited_lock())
+            status = call_scheduler(command, inherited_lock(), folder, job.id)
             if status:
                 time.sleep(1)
             if status == NO_CLUSTER:
@@ -108,6 +116,8 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
             elif status:
                 silent_seconds = 0
                 crashes = crashes + 1 if _count_results(folder) == results else 0
+    if queue:
+        queue.leave(job.id)
     for scratch in (folder.incoming, folder.handover):
         shutil.rmtree(scratch, ignore_errors=True)
     drop_links(job, folder)

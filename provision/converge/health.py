@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -27,11 +27,26 @@ class RunningTrial:
 
 @dataclass(frozen=True)
 class RunningSweep:
+    """One that has not ended. It may still wait for its turn."""
+
     folder: str
     done: int  # Trials with a result, the failed ones included.
     total: int
     failed: int = 0
     running: tuple[RunningTrial, ...] = ()
+    id: str = ""  # By which `stop` and `first` find it from any computer.
+    owner: str = ""  # Who started it, as user@computer.
+    owner_id: str = ""  # Tells apart owners whose names are alike.
+    position: int | None = None  # In the queue, from 1.
+    is_waiting: bool = False  # Whether other sweeps keep all its trials from starting.
+    is_stuck: bool = False  # Whether its scheduler has long been silent. The queue passes it over.
+
+    def __str__(self) -> str:
+        return f"{self.folder} ({self.owner})" if self.owner else self.folder
+
+
+def in_queue_order(sweeps: Iterable[RunningSweep]) -> list[RunningSweep]:
+    return sorted(sweeps, key=lambda sweep: (sweep.position is None, sweep.position, sweep.id))
 
 
 @dataclass(frozen=True)
@@ -95,7 +110,7 @@ def _check_node(remote: Remote, ask_sweeps: bool) -> Health:
         return Health(node.name, node.role, unreachable=str(error))
     except (NodeError, ValueError):
         report = {"faults": ["its agent is damaged"]}
-    report["sweeps"] = msgspec.convert(report.get("sweeps", []), list[RunningSweep])
+    report["sweeps"] = in_queue_order(msgspec.convert(report.get("sweeps", []), list[RunningSweep]))
     # Another version of rayrig may have set the node up.
     known = {name: report[name] for name in report.keys() & Health.__dataclass_fields__.keys()}
     known |= {name: tuple(value) for name, value in known.items() if isinstance(value, list)}

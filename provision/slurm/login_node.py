@@ -82,6 +82,16 @@ class LoginNode:
         rows = (line.split("|") for line in listing.splitlines() if "|rayrig-" in line)
         return sorted((SlurmJob(int(row[0]), *row[1:6]) for row in rows), key=lambda job: job.id)
 
+    def put_first(self, job: SlurmJob) -> None:
+        """Before the user's other waiting jobs. Raises InputError where the site forbids that."""
+        status, said = self._try("scontrol", "top", str(job.id))
+        if status:
+            raise InputError(
+                f"Slurm decides the order of its queue, and does not let job {job.id} go before "
+                f"your others: {said.rstrip('.')}. That takes `enable_user_top` in the site's "
+                "SchedulerParameters. You can hold the others back with `scontrol hold`."
+            )
+
     def program(self, *names: str) -> str | None:
         """The path of the first of these that can be run there."""
         return next((path for status, path in map(self._find, names) if not status), None)

@@ -1,13 +1,17 @@
 """What every backend does alike: follow a sweep, retry lost connections, restart the scheduler."""
 
+import json
 import logging
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
+
+import msgspec
 
 from mltasks.engine import feed
 from mltasks.engine.entries import JobState
@@ -15,6 +19,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from playbooks.controller.downloads import index_variables
+from provision.converge.health import RunningSweep, in_queue_order
 from provision.errors import NodeError
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.warnings import DiskWarning, Warnings
@@ -104,7 +109,29 @@ class Backend(ABC):
 
     def stop(self, job: Job, folder: SweepFolder) -> None:
         """Ask the job to end, without waiting."""
-        self.control(job.id, folder, "stop")
+        self.stop_by_id(job.id, folder)
+
+    def stop_by_id(self, job_id: str, folder: SweepFolder) -> None:
+        self.control(job_id, folder, "stop")
+
+    def enqueue(self, job_id: str, folder: SweepFolder, *, first: bool = False) -> list[str]:
+        """See that a started job has its place, or the first. Names the sweeps ahead of it."""
+        answer = self.control(job_id, folder, "enqueue", "first" if first else "last")
+        return list(json.loads(answer.splitlines()[-1]))
+
+    def queue(self) -> list[RunningSweep]:
+        """The sweeps that run or wait here, whoever started them, in their order."""
+        answers = []
+        for job_id, folder in self._unended().items():
+            with suppress(JobGoneError):  # It has ended, and been fetched meanwhile.
+                answers += self.control(job_id, folder, "status").splitlines()
+        found = (json.loads(line) for line in answers if line.startswith("{"))
+        return in_queue_order(msgspec.convert(each, RunningSweep) for each in found)
+
+    def _unended(self) -> dict[str, SweepFolder]:
+        """Their run folders, by job."""
+        sweeps = (each for each in self.remote_sweeps() if each.id and not each.has_ended)
+        return {sweep.id: SweepFolder(Path(sweep.home)) for sweep in sweeps}
 
     @abstractmethod
     def log_location(self, job: Job, folder: SweepFolder) -> str:

@@ -1,5 +1,7 @@
 """This machine as a backend, on an embedded Ray. The scheduler works straight in the run folder."""
 
+import os
+import socket
 import sys
 import time
 from contextlib import AbstractContextManager
@@ -7,12 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from platformdirs import user_cache_path
+from platformdirs import user_cache_path, user_state_path
 
 from mltasks.engine import supervisor
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.engine.sweep_queue import SweepQueue
+from mltasks.ids import content_id
 from provision.shell import LocalShell
 from rayrig.backends.base import Backend, OnRows
 from rayrig.backends.environment import with_local_python
@@ -26,6 +30,15 @@ _POLL_SECONDS = 0.1
 def own_cache() -> Path:
     """This machine's cache of files, both as a launcher and as a node."""
     return user_cache_path("rayrig") / CACHE_IN_PREFIX
+
+
+def own_queue() -> Path | None:
+    """Of this user's sweeps that would use the same cores and GPUs. A trial's own has none."""
+    if os.environ.get("RAYRIG_QUEUE") == "off" or "RAYRIG_NODE" in os.environ:
+        return None
+    cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else None
+    share = [socket.gethostname(), cores, os.environ.get("CUDA_VISIBLE_DEVICES")]
+    return user_state_path("rayrig") / "queues" / content_id(share)
 
 
 class LocalBackend(Backend):
@@ -56,14 +69,22 @@ class LocalBackend(Backend):
         self.restart(job, journal.folder)
 
     def restart(self, job: Job, folder: SweepFolder) -> None:
+        folder.queue_name.unlink(missing_ok=True)
+        if queue := own_queue():
+            folder.queue_name.write_text(str(queue))
         command = [sys.executable, "-P", "-m", "rayrig.sweeps.local_process", str(folder.root)]
         supervisor.start_detached(folder, command)
 
     def is_running(self, job: Job, folder: SweepFolder) -> bool:
         return supervisor.is_supervised(folder)
 
-    def stop(self, job: Job, folder: SweepFolder) -> None:
+    def stop_by_id(self, job_id: str, folder: SweepFolder) -> None:
         folder.stop_request.touch()
+
+    def _unended(self) -> dict[str, SweepFolder]:
+        places = SweepQueue(queue).places() if (queue := own_queue()) else []
+        folders = {place.job: SweepFolder(Path(place.folder)) for place in places}
+        return {job_id: each for job_id, each in folders.items() if each.journal.exists()}
 
     def log_location(self, job: Job, folder: SweepFolder) -> str:
         return str(folder.scheduler_log)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import IO
 
 from mltasks.engine.entries import JobState
@@ -57,6 +58,8 @@ export PYTHONPATH="$PWD/code${PYTHONPATH:+:$PYTHONPATH}"
 exec python -P -m mltasks.engine.hosted "$1" "$PWD" "$2"
 """
 _ASK = 'exec <question; mkdir -p "${1%/*}"; mkdir -m 700 "$1"; cd "$1"; ' + CLAIM
+# Ray's own folder is the one place that all its users share, and that no other Ray does.
+_NAME_QUEUE = f'\necho "${{logs%/*}}/rayrig-queue" >{SweepFolder(Path()).queue_name}'
 _RUN_PYTHON = """trap 'rm -rf "$1"' EXIT; cd "$1"; python -I main.py"""
 _REMOVE = 'rm -rf "$1" "$logs/$2.samples" "$logs/$2"-*.stream; file_cache trim'
 
@@ -119,7 +122,7 @@ class RayJobsBackend(Backend):
         home, name = self._home(job.id), _name(job.id)
         control = control_script(home, ["python"], keep_python_path=True)
         package = Package(job, journal, {"control": control, "sampler.py": SAMPLER.read_text()})
-        keep = self._cache_function(job) + package.keep
+        keep = self._cache_function(job) + package.keep + _NAME_QUEUE
         with tempfile.TemporaryFile(dir=journal.folder.private) as archive:
             try:
                 package.write(archive, self._missing(job, package))

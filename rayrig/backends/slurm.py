@@ -78,7 +78,7 @@ class SlurmBackend(ShellBackend):
     def start(self, job: Job, journal: Journal) -> None:
         work = [self._atop or "", "-m", "mltasks.engine", "run_until", "."]
         secrets = [name for name in job.rules.variables if name not in _FOR_SLURM_TOO]
-        scripts = job_files(self._cluster, _name(job), self.python, work, secrets) | {
+        scripts = job_files(self._cluster, _name(job.id), self.python, work, secrets) | {
             "control": control_script(str(self._home(job.id)), self.python),
             "sampler.py": SAMPLER.read_text(),
             str(SweepFolder(Path()).shared_mark): "",
@@ -103,8 +103,20 @@ class SlurmBackend(ShellBackend):
         log = last_lines(self._run_in(job.id, _LOG))
         return JobState(ending="broken", problem=f"{queued} Its log ends:\n{log}")
 
-    def stop(self, job: Job, folder: SweepFolder) -> None:
-        self._run_in(job.id, "exec ./cancel")
+    def stop_by_id(self, job_id: str, folder: SweepFolder) -> None:
+        self._run_in(job_id, "exec ./cancel")
+
+    def enqueue(self, job_id: str, folder: SweepFolder, *, first: bool = False) -> list[str]:
+        """The queue is Slurm's, in which a job can at most go before its own user's others."""
+        for queued in self._login.queue() if first else ():
+            if (queued.name, queued.state) == (_name(job_id), "PENDING"):
+                self._login.put_first(queued)
+        return []
+
+    def _unended(self) -> dict[str, SweepFolder]:
+        names = {queued.name for queued in self._login.queue() if not queued.is_over}
+        unended = super()._unended() if names else {}
+        return {job_id: unended[job_id] for job_id in unended if _name(job_id) in names}
 
     def log_location(self, job: Job, folder: SweepFolder) -> str:
         return f"in {self._home(job.id)} on {self.name}"
@@ -148,7 +160,7 @@ class SlurmBackend(ShellBackend):
         return queued
 
     def _latest(self, job: Job) -> SlurmJob | None:
-        return next((q for q in reversed(self._login.queue()) if q.name == _name(job)), None)
+        return next((q for q in reversed(self._login.queue()) if q.name == _name(job.id)), None)
 
     def _tell_of_building(self, step: NodeStep) -> None:
         if step.title.startswith("Build"):
@@ -166,5 +178,5 @@ class SlurmBackend(ShellBackend):
         return self._login.program("atop", f"{software.prefix_on(self._login)}/bin/atop")
 
 
-def _name(job: Job) -> str:
-    return f"rayrig-{job.id}"
+def _name(job_id: str) -> str:
+    return f"rayrig-{job_id}"

@@ -1,7 +1,7 @@
 """Nodes that `up` has made a Ray cluster, as a backend. Their head is reached over SSH."""
 
 from contextlib import nullcontext, suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
@@ -42,7 +42,8 @@ class SshBackend(ShellBackend):
         if self._cluster.remainder:
             wait_for_services(self._head, self._cluster.inventory)
         control = control_script(str(self._home(job.id)), self.python)
-        self._send(job, journal, {"control": control}, _UNPACK, self._hook(job))
+        files = {"control": control, str(SweepFolder(Path()).queue_name): f"{self.prefix}/queue"}
+        self._send(job, journal, files, _UNPACK, self._hook(job))
 
     def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
         remainder = self._cluster.remainder

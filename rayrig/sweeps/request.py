@@ -22,6 +22,7 @@ from mltasks.planning.requirements import read_requirements
 from mltasks.planning.user_code.project import Caller
 from provision.inventory import read_inventory
 from rayrig.backends import lasting_name
+from rayrig.owner import owner_id, owner_name
 from rayrig.sweeps.inputs import cache_megabytes, check_inputs
 from rayrig.sweeps.reruns import Ask, Reruns
 from rayrig.sweeps.variables import Env, read_variables, without_secrets
@@ -233,7 +234,7 @@ def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
         raise InputError("--capture reads what a --command prints. A function returns its metrics.")
     name, nodes = secrets.token_hex(6), lasting_name(inventory)
     job = Job(name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes)
-    return replace(job, cache_megabytes=cache_megabytes())
+    return replace(job, cache_megabytes=cache_megabytes(), owner=owner_name(), owner_id=owner_id())
 
 
 def _check_folder(out: Path) -> None:

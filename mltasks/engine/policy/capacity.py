@@ -22,6 +22,12 @@ class Resources:
     gpus: float = 0
     memory: int = 0
 
+    def __add__(self, other: "Resources") -> "Resources":
+        return Resources(self.cpus + other.cpus, self.gpus + other.gpus, self.memory + other.memory)
+
+
+NOTHING = Resources()
+
 
 def resources_of(needs: Needs, cpus: float) -> Resources:
     """Rounded down, so that three thirds fit. More than one GPU means whole ones."""
@@ -57,13 +63,21 @@ class Capacity:
     def free_slots(self) -> int:
         return len(self._slots)
 
-    def fits(self, needs: Needs) -> bool:
+    @property
+    def used(self) -> Resources:
+        whole = self.machine
+        return Resources(
+            whole.cpus - self._cpus, whole.gpus - self._gpus, whole.memory - self._memory
+        )
+
+    def fits(self, needs: Needs, taken: Resources = NOTHING) -> bool:
+        """`taken` is what other sweeps have of the node, or are to get."""
         return (
             bool(self._slots)
             and needs.node in (None, self.machine.name)
-            and self._cpus_for(needs) <= self._cpus + _ROUNDING
-            and _gpus_of(needs) <= self._gpus + _ROUNDING
-            and needs.memory <= self._memory
+            and self._cpus_for(needs) <= max(0, self._cpus - taken.cpus) + _ROUNDING
+            and _gpus_of(needs) <= max(0, self._gpus - taken.gpus) + _ROUNDING
+            and needs.memory <= max(0, self._memory - taken.memory)
         )
 
     def take(self, needs: Needs) -> Allocation:

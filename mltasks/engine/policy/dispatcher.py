@@ -2,12 +2,19 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from mltasks.engine.job import Job
 from mltasks.engine.policy.backlog import Backlog
-from mltasks.engine.policy.capacity import JOINED_RAY, Assignment, Capacity, resources_of
+from mltasks.engine.policy.capacity import (
+    JOINED_RAY,
+    NOTHING,
+    Assignment,
+    Capacity,
+    Resources,
+    resources_of,
+)
 from mltasks.engine.policy.node_health import NodeHealth
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
@@ -41,6 +48,7 @@ class Dispatcher:
         self.running: dict[str, Assignment] = {}
         self.notices: list[str] = []
         self.expects_nodes = False  # Whether some are still being readied.
+        self.taken: Callable[[str], Resources] = lambda _: NOTHING  # Of a node, by other sweeps.
 
     @property
     def finished(self) -> bool:
@@ -59,6 +67,9 @@ class Dispatcher:
         self._numbers = _numbers(job, latest) | self._numbers
         for trial in self.running:
             self.backlog.discard(trial)
+
+    def has_node(self, name: str) -> bool:
+        return name in self._nodes
 
     def add_node(self, machine: Machine) -> None:
         self._nodes[machine.name] = Capacity(machine)
@@ -157,12 +168,14 @@ class Dispatcher:
 
     def _assign_to(self, node: str, now: float) -> Assignment | None:
         capacity = self._nodes[node]
-        resting = self._health.is_resting(node, now)
+        resting, taken = self._health.is_resting(node, now), self.taken(node)
 
         def fits(needs: Needs) -> bool:
             if needs.alone and (self.running or self.expects_nodes):
                 return False
-            return capacity.fits(needs) and not (resting and self._fits_a_healthy_node(needs))
+            if resting and self._fits_a_healthy_node(needs):
+                return False
+            return capacity.fits(needs, taken)
 
         def allowed(trial: Trial) -> bool:
             last_node, until = self._held.get(trial.id, (node, now))
@@ -192,7 +205,7 @@ class Dispatcher:
 
     def _is_free_elsewhere(self, needs: Needs, node: str) -> bool:
         others = (name for name in self._open - {node} if not self._health.is_suspect(name))
-        return any(self._nodes[name].fits(needs) for name in others)
+        return any(self._nodes[name].fits(needs, self.taken(name)) for name in others)
 
     def _fits_a_healthy_node(self, needs: Needs) -> bool:
         """If not, nothing is gained by keeping a trial from a suspect one."""

@@ -17,6 +17,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
 from mltasks.engine.scheduler import Scheduler
+from mltasks.engine.sweep_queue import SweepQueue
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.record import Attempt
 from tests.lab.nodes import wait_until
@@ -66,7 +67,7 @@ def on_ray(tmp_path_factory):
 
 
 class Sweep:
-    def __init__(self, folder, name, needs, trainer=TRAINER, params=(), **rules):
+    def __init__(self, folder, name, needs, trainer=TRAINER, params=(), first=False, **rules):
         self.folder, self._signals = SweepFolder(folder / name), folder
         params = dict(params, signals=str(folder))
         trials = [
@@ -82,6 +83,9 @@ class Sweep:
             archive.addfile(member, io.BytesIO(code))
         with Journal(self.folder, create=True) as journal:
             journal.write(job)
+        self.folder.private.mkdir()
+        self.folder.queue_name.write_text(str(folder / "queue"))
+        SweepQueue.of(self.folder).join(job, self.folder, first=first)
 
     def start(self):
         from mltasks.engine.ray_pool import RayPool
@@ -103,6 +107,10 @@ class Sweep:
     def attempts(self):
         with Journal(self.folder) as journal:
             return list(journal.all(Attempt))
+
+    def await_waiting(self):
+        with Journal(self.folder) as journal:
+            return wait_until(lambda: journal.job_state().waits_for)
 
     def finish(self):
         self.end("all")
@@ -142,7 +150,7 @@ def _sharing(folder):
     first = Sweep(folder, "a", [Needs()] * 2).start()
     first.await_trials(2)
     second = Sweep(folder, "b", [Needs()] * 2, retries=0).start()
-    time.sleep(7)  # Long enough for the second to have started trials, and to postpone them.
+    second.await_waiting()
     waiting = second.attempts()
     first.end("a0")
     second.await_trials(3)
@@ -156,6 +164,43 @@ def test_a_second_sweep_takes_the_cores_as_the_first_frees_them(on_ray, tmp_path
     assert [(attempt.number, attempt.ending) for attempt in second] == [(1, "done")] * 2
     ends, starts = sorted(a.finished for a in first), sorted(a.started for a in second)
     assert ends[0] < starts[0] < ends[1]
+
+
+def _overtaking(folder):
+    """Waves keep their slots while those are idle, unless another sweep is to have them."""
+    earlier = Sweep(folder, "a", [Needs()] * 4, order="waves").start()
+    earlier.await_trials(2)
+    urgent = Sweep(folder, "b", [Needs(gpus=1)] * 2, first=True).start()
+    urgent.await_waiting()
+    for count, trial in enumerate(("a0", "a1"), 3):
+        earlier.end(trial)
+        urgent.await_trials(count)
+    started = sorted(file.name.removeprefix("runs-") for file in folder.glob("runs-*"))
+    return started, earlier.finish() + urgent.finish()
+
+
+def test_a_sweep_that_goes_first_gets_the_next_slots_and_ends_no_trial(on_ray, tmp_path):
+    started, attempts = on_ray(_overtaking, tmp_path)
+
+    assert started == ["a0", "a1", "b0", "b1"]
+    assert [(attempt.number, attempt.ending) for attempt in attempts] == [(1, "done")] * 6
+
+
+def _behind_a_program(folder):
+    import ray
+
+    group = ray.util.placement_group([{"CPU": 2}])
+    ray.get(group.ready())
+    sweep = Sweep(folder, "a", [Needs()] * 2, retries=0).start()
+    time.sleep(7)  # Long enough to have started trials, and to postpone them.
+    waiting = sweep.attempts()
+    ray.util.remove_placement_group(group)
+    return waiting, sweep.finish()
+
+
+def test_a_sweep_waits_for_cores_that_another_program_holds(on_ray, tmp_path):
+    waiting, attempts = on_ray(_behind_a_program, tmp_path)
+    assert (waiting, [(each.number, each.ending) for each in attempts]) == ([], [(1, "done")] * 2)
 
 
 def _many_slots(folder):

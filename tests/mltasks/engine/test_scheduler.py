@@ -5,14 +5,15 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.engine.simulation import job_of, machines_of
-from mltasks.engine import scheduler
+from mltasks.engine import scheduler, sweep_queue, turn
 from mltasks.engine.entries import Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.policy.capacity import JOINED_RAY
+from mltasks.engine.policy.sharing import Claim
 from mltasks.engine.pool import Joined, Left, Postponed, Recovered, Released, Started
 from mltasks.plan import Needs, Trial
-from mltasks.record import Attempt
+from mltasks.record import Attempt, Launch
 
 
 class FakePool:
@@ -194,6 +195,31 @@ def test_a_sweep_waits_however_long_other_work_holds_the_cluster_and_says_so(run
     ((attempt,), (notice,)) = list(journal.all(Attempt)), notices(journal)
     assert (attempt.started, attempt.ending) == (700, "done")
     assert notice.startswith("Other work holds the cores")
+
+
+def test_time_in_the_queue_is_not_time_without_a_node(run, tmp_path, monkeypatch):
+    (folder := SweepFolder(tmp_path)).private.mkdir()
+    folder.queue_name.write_text(str(tmp_path / "queue"))
+    queue, other = sweep_queue.SweepQueue.of(folder), SweepFolder(tmp_path / "other")
+    other.private.mkdir(parents=True)
+    other.journal.touch()
+
+    class BehindAnother(FakePool):
+        is_embedded = False
+
+        def close_idle_slots(self):
+            queue.publish("other", Claim(), None) if self.now < 700 else queue.leave("other")
+
+    pool = BehindAnother()
+    for module in (turn, sweep_queue):
+        monkeypatch.setattr(module, "time", pool)
+    queue.join(replace(job_of([]), id="other"), other)
+
+    journal = run(pool)
+
+    (attempt,), (launch,) = journal.all(Attempt), journal.all(Launch)
+    assert (attempt.ending, attempt.started > 700, launch.turn) == ("done", True, attempt.started)
+    assert (notices(journal), queue.places()) == ([], [])
 
 
 def test_a_trial_is_journaled_as_running_only_once_it_has_its_slot(run, tmp_path):

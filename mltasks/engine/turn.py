@@ -1,0 +1,127 @@
+"""A scheduler's part in the queue: it reads the other sweeps' claims, and makes its own."""
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from mltasks.engine.entries import JobState
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
+from mltasks.engine.policy.autoscaling import is_timed
+from mltasks.engine.policy.dispatcher import Dispatcher
+from mltasks.engine.policy.sharing import Claim, Others, RecentOthers, Work
+from mltasks.engine.pool import Pool
+from mltasks.engine.sweep_queue import Place, SweepQueue
+from rayrig_common.messages import listing
+
+_LOOK_SECONDS = 0.2
+_MOST_OF_TIME = 0.02  # That looking may take, with very many trials or nodes.
+_PULSE_SECONDS = 5  # While the claim stays the same.
+_RETURN_SECONDS = 15  # After a reboot, for the other sweeps to be started too.
+_SET_UP_SECONDS = 120  # For which a node is claimed although it is not ready for the trials.
+_MOST_NAMED = 3
+
+
+class Turn:
+    """Without a queue, as in a Slurm job, it is always the sweep's turn."""
+
+    def __init__(
+        self, folder: SweepFolder, dispatcher: Dispatcher, pool: Pool, *, is_resumed: bool
+    ) -> None:
+        self._folder, self._dispatcher, self._pool = folder, dispatcher, pool
+        self._queue, self._recent = SweepQueue.of(folder), RecentOthers()
+        dispatcher.taken = self._recent.taken
+        self._others_due_until = time.monotonic() + _RETURN_SECONDS * is_resumed
+        self._look_at = self._pulse_at = 0.0
+        self._published: Claim | None = None
+        self._unready_since: dict[str, float] = {}
+        self._waits_for: str | None = None
+        self._job: Job | None = None
+        self._is_timed = self._has_waited = self._has_begun = self._gives_way = False
+        self.is_held_back = False  # Whether trials wait that could start, but for other sweeps.
+        self.came: float | None = None  # When the first trial got its slot, if it had to wait.
+
+    def update(self, job: Job) -> None:
+        """Call it before the first trials are handed out, and again after each time."""
+        if self._queue is None:
+            return
+        if self._dispatcher.running and not self._has_begun:
+            self._has_begun, self.came = True, time.time() if self._has_waited else None
+        if (began := time.monotonic()) >= self._look_at:
+            self._publish(self._queue, job, self._look(self._queue, job))
+            self._look_at = began + max(_LOOK_SECONDS, (time.monotonic() - began) / _MOST_OF_TIME)
+        if self._gives_way:
+            self._pool.close_idle_slots()
+
+    def told(self, job_state: JobState) -> JobState:
+        """With what the sweep waits for. How long that takes is not known."""
+        if not self.is_held_back:
+            return job_state
+        return replace(job_state, seconds_left=None, waits_for=self._waits_for)
+
+    def leave(self, job: Job) -> None:
+        if self._queue:
+            self._queue.leave(job.id)
+
+    def _look(self, queue: SweepQueue, job: Job) -> Claim:
+        claims = queue.claims(Claim() if time.monotonic() < self._others_due_until else None)
+        own = next((place for place in queue.places() if place.job == job.id), None)
+        if own is None:
+            with suppress(OSError):  # The disk is full.
+                queue.join(job, self._folder)
+        rest = [place for place in claims if place.job != job.id]
+        ahead = [place for place in rest if own is None or place < own]
+        behind = rest[len(ahead) :]
+        others = Others([claims[place] for place in ahead], [claims[place] for place in behind])
+        if job is not self._job:
+            self._job, self._is_timed = job, is_timed(job)
+        if self._is_timed:
+            others = others.for_timed_sweep(has_begun=self._has_begun)
+        work, unusable = self._work()
+        if rest:  # Counting them is the dear part.
+            work = replace(work, waiting=Counter(self._dispatcher.backlog.waiting_needs()))
+        self._recent.see(others, time.monotonic())
+        self.is_held_back = work.is_held_back(self._recent)
+        self._gives_way = self.is_held_back or bool(rest and not work.waiting)
+        if work.running or not self.is_held_back:
+            self._waits_for = None
+        elif work.is_held_back(others):
+            holding = [place for place in behind if claims[place].held or claims[place].is_timing]
+            self._has_waited, self._waits_for = True, _in_words(ahead, holding or behind)
+        if self._is_timed:
+            return Claim(is_timing=self._has_begun)
+        is_choosy = any(needs.gpus or needs.memory for needs in work.waiting)
+        claim = work.claim(others, self._pool.reserved() if is_choosy else {}, unusable)
+        if not rest:
+            claim = Claim(claim.held)
+        return claim.with_all_gpus(work.machines) if self._pool.is_embedded else claim
+
+    def _work(self) -> tuple[Work, list[str]]:
+        """And the nodes whose set-up fails or does not end, which other sweeps may as well have."""
+        now, machines = time.monotonic(), self._pool.machines
+        unready = (each.name for each in machines if not self._dispatcher.has_node(each.name))
+        self._unready_since = {name: self._unready_since.get(name, now) for name in unready}
+        running = defaultdict(list)
+        for assignment in self._dispatcher.running.values():
+            running[assignment.attempt.node].append(assignment.trial.needs)
+        late = (name for name, at in self._unready_since.items() if now > at + _SET_UP_SECONDS)
+        unusable = [name for name in late if name not in running]
+        usable = [machine for machine in machines if machine.name not in unusable]
+        return Work(usable, dict(running), waiting={}), unusable
+
+    def _publish(self, queue: SweepQueue, job: Job, claim: Claim) -> None:
+        if claim != self._published or time.monotonic() > self._pulse_at:
+            with suppress(OSError):  # The disk is full. The others then go on without this sweep.
+                queue.publish(job.id, claim, supervisor=os.getppid())
+                self._published, self._pulse_at = claim, time.monotonic() + _PULSE_SECONDS
+
+
+def _in_words(ahead: Sequence[Place], behind: Sequence[Place]) -> str:
+    if ahead:
+        return f"It is number {len(ahead) + 1} in the queue, behind {listing(ahead, _MOST_NAMED)}."
+    return (
+        f"It is first in the queue, and waits for trials of {listing(behind, _MOST_NAMED)} to end."
+    )
