@@ -22,6 +22,8 @@ class Login:
     key: Path | None = None
     jump: "Login | None" = None
     options: tuple[tuple[str, str], ...] = ()  # Further lines of ssh_config: keyword and value.
+    # The ControlPath that the list names, at which the user may have a connection open.
+    control_path: str | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Inventory:
     expires: datetime | None = None  # The end of the reservation.
     notices: tuple[str, ...] = ()  # What was left out or guessed.
     cloud: CloudSpec | None = None  # Set if rayrig rents the machines itself.
+    head_is_marked: bool = False  # Otherwise it is only the first node.
+    sources: tuple[Path, ...] = ()  # The lists that `path` stands for, if it is not the user's own.
 
     @property
     def head(self) -> Node:

@@ -55,6 +55,11 @@ def _checked(name: str, value: object, hint: Any) -> Any:
     if name == "python" and isinstance(value, float):
         value = str(value)  # 3.10 arrives as 3.1, which is refused with advice.
     try:
-        return as_type(value, hint)
+        value = as_type(value, hint)
     except WrongTypeError as error:
         raise InputError(f"The argument {name} {error}.") from None
+    if name == "inventory" and value is not None:
+        from provision.inventory import one_list
+
+        return one_list(value)
+    return value

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
-from rayrig.open_cluster import cluster_of, open_cluster, read_list
+from rayrig.open_cluster import NodeLists, cluster_of, open_cluster, read_list
 from rayrig_common.errors import RayrigError
 from rayrig_common.scratch import scratch_folder
 
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 def up(
-    inventory: str | Path,
+    inventory: NodeLists,
     *,
     dry_run: bool = False,
     sudo_password: str | None = None,
@@ -52,7 +52,7 @@ def up(
 
 
 def ensure_up(
-    inventory: str | Path,
+    inventory: NodeLists,
     needs: ClusterNeeds,
     *,
     sudo_password: str | None = None,
@@ -87,7 +87,7 @@ def ensure_up(
     return cluster
 
 
-def status(inventory: str | Path) -> list[Health]:
+def status(inventory: NodeLists) -> list[Health]:
     """Each node's services, load and faults, and the head's sweeps. Changes nothing.
 
     The head's entry lists the running sweeps, and those with results that are not fetched.
@@ -104,7 +104,7 @@ def status(inventory: str | Path) -> list[Health]:
     ]
 
 
-def fetch(inventory: str | Path) -> list[Path]:
+def fetch(inventory: NodeLists) -> list[Path]:
     """Fetch the results that the head still holds, and give the folders that got some.
 
     A sweep whose run folder is gone, or holds another by now, gets a new folder.
@@ -115,7 +115,7 @@ def fetch(inventory: str | Path) -> list[Path]:
 
 
 def down(
-    inventory: str | Path,
+    inventory: NodeLists,
     *,
     purge: bool = False,
     fetch: bool = True,
@@ -145,7 +145,7 @@ def down(
     return replace(outcome, fetched=fetched)
 
 
-def group(inventory: str | Path, *, sudo_password: str | None = None) -> ThreadingGroup:
+def group(inventory: NodeLists, *, sudo_password: str | None = None) -> ThreadingGroup:
     """A Fabric group of the nodes, in the list's order, for tasks of your own.
 
     It uses the same keys, jump hosts and pinned host keys as rayrig. A connection's `host` is the

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,17 +11,19 @@ if TYPE_CHECKING:
     from provision.cluster import Cluster
     from provision.node import Inventory
 
+NodeLists = str | Path | Sequence[str | Path]  # Several make one cluster. "-" is standard input.
 
-def open_cluster(path: str | Path, sudo_password: str | None = None) -> Cluster:
+
+def open_cluster(path: NodeLists, sudo_password: str | None = None) -> Cluster:
     """For a cloud file, the cluster has the machines that exist at the provider now."""
     return cluster_of(read_list(path, sudo_password))
 
 
-def read_list(path: str | Path, sudo_password: str | None) -> Inventory:
+def read_list(path: NodeLists, sudo_password: str | None) -> Inventory:
     from provision.converge.ansible_inventory import PASSWORD
-    from provision.inventory import read_inventory
+    from provision.inventory import one_list, read_inventory
 
-    inventory = read_inventory(Path(path))
+    inventory = read_inventory(one_list(path))
     if sudo_password is None:
         return inventory
     given = {PASSWORD: sudo_password}

@@ -57,6 +57,11 @@ def read_text(path: Path, kind: str) -> str:
         raise missing_file(path) from None
     except OSError as error:
         raise InputError(f"{path}: cannot read it: {error.strerror}.") from None
+    return text_of(raw, path, kind)
+
+
+def text_of(raw: bytes, path: Path, kind: str) -> str:
+    """As `read_text`, for a file that has been read."""
     if raw.startswith(b"PK\x03\x04"):
         raise InputError(f"{path} is an archive or a workbook. Give a text file: unzip an export.")
     if len(raw) > LARGEST or "\0" in (text := decode(raw).text):

@@ -38,9 +38,12 @@ def choose_addresses(nodes: Mapping[str, Mapping[str, Any]], head: str) -> dict[
 
     def merit(interface: Interface) -> tuple[int | bool, ...]:
         neighbours = sum(worker.beside(interface) is not None for worker in links.values())
+        everyones = (each for node in (own, *links.values()) for each in node.interfaces)
+        addresses = [each.ip for each in everyones if each.network == interface.network]
         return (
             # A move would restart the whole cluster, which one odd node is not worth.
             str(interface.ip) == own.current and (neighbours > 0 or not links),
+            len(set(addresses)) == len(addresses),  # Two experiments number their LANs alike.
             neighbours,
             interface.version == 4,
             # Where the workers are on other networks, only the control network leads to them.

@@ -8,7 +8,12 @@ from typing import Any
 _HEAD = re.compile(r"(ray[-_]?)?(head|master)([-_]?node)?s?", re.IGNORECASE)
 _WORKER = re.compile(r"(ray[-_]?)?worker([-_]?node)?s?", re.IGNORECASE)
 _GATEWAY = re.compile(r"(bastion|gateway|jump)([-_]?(host|box))?s?", re.IGNORECASE)
-_YES = ("true", "yes", "on", "1")
+_SWITCHES = re.compile(r"switch(es)?", re.IGNORECASE)
+# Ansible's connections to what has no Unix shell.
+_TO_DEVICE = re.compile(r"(.+\.)?(network_cli|netconf|httpapi|winrm|psrp)")
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+THIS_MACHINE = "it is this machine"
 
 
 @dataclass(frozen=True)
@@ -29,14 +34,29 @@ class SeveralHeadsError(ValueError):
         self.line = marked[1].line
 
 
-def reason_to_leave_out(host: ListedHost) -> str | None:
-    if any(_HEAD.fullmatch(group) or _WORKER.fullmatch(group) for group in host.groups):
+def reason_to_leave_out(host: ListedHost, of_list: str | None = None) -> str | None:
+    """`of_list` is a reason that the list's own format gives."""
+    excluded = str(host.variables.get("rayrig_exclude")).lower()
+    if excluded in _YES:
+        return "it has rayrig_exclude"
+    if excluded in _NO or any(_HEAD.fullmatch(g) or _WORKER.fullmatch(g) for g in host.groups):
         return None
-    if host.variables.get("ansible_connection") in ("local", "ansible.builtin.local"):
-        return "it is this machine"
+    connection = str(host.variables.get("ansible_connection"))
+    if connection in ("local", "ansible.builtin.local"):
+        return THIS_MACHINE
+    if _TO_DEVICE.fullmatch(connection) or host.variables.get("ansible_network_os"):
+        return "it is a network device, or runs Windows"
     if any(map(_GATEWAY.fullmatch, (host.name, *host.groups))):
-        return "it is a jump host. To make it a node too, put it in the group `workers`"
-    return None
+        reason = "it is a jump host"
+    elif any(map(_SWITCHES.fullmatch, host.groups)):
+        reason = "it is a switch"
+    elif of_list and not _HEAD.fullmatch(host.name):
+        reason = of_list
+    else:
+        return None
+    return (
+        f"{reason}. To make it a node, write `rayrig_exclude: false` in host_vars/{host.name}.yml"
+    )
 
 
 def head_candidates(nodes: Sequence[ListedHost]) -> list[ListedHost]:
@@ -45,6 +65,10 @@ def head_candidates(nodes: Sequence[ListedHost]) -> list[ListedHost]:
     There are several only if a group such as `masters` has several, as inventories for other
     software do.
     """
+    return marked_as_head(nodes) or [nodes[0]]
+
+
+def marked_as_head(nodes: Sequence[ListedHost]) -> list[ListedHost]:
     marked = [
         node
         for node in nodes
@@ -54,7 +78,7 @@ def head_candidates(nodes: Sequence[ListedHost]) -> list[ListedHost]:
         raise SeveralHeadsError(marked)
     grouped = [node for node in nodes if any(map(_HEAD.fullmatch, node.groups))]
     named = [node for node in nodes if _HEAD.fullmatch(node.name)]
-    return marked[:1] or grouped or named[:1] or [nodes[0]]
+    return marked[:1] or grouped or named[:1]
 
 
 def cluster_membership(hostvars: Iterable[Mapping[str, Any]]) -> dict[str, object]:

@@ -1,43 +1,46 @@
 """From a list's entries to checked nodes, in the same way for every kind of list."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
 from playbooks.controller.membership import (
+    THIS_MACHINE,
     ListedHost,
     SeveralHeadsError,
     head_candidates,
+    marked_as_head,
     reason_to_leave_out,
 )
 from provision.inventory.ansible_files import AnsibleFiles
 from provision.inventory.endpoint import is_address
 from provision.inventory.listing import ListedNode, ListError, Listing
-from provision.inventory.logins import adjusted_login, ansible_login
+from provision.inventory.logins import login_of, route
 from provision.inventory.variables import NodeVariables
-from provision.node import Inventory, Login, Node, Role
+from provision.node import Inventory, Node, Role
 
 # A node's name is also the name of a Ray resource.
 RAY_RESOURCES = ("CPU", "GPU", "TPU", "memory", "object_store_memory", "bundle")
 
 
-def assemble(listing: Listing, path: Path) -> Inventory:
+def assemble(listing: Listing, path: Path, *, alone: bool = True) -> Inventory:
+    """A list that is not `alone` has no LAN that the cluster's other nodes are known to be on."""
     files = AnsibleFiles(path.resolve().parent)
     notices = list(listing.notices)
     hosts, left_out = [], []
     for entry in listing.entries:
         variables = _variables(entry, files)
         host = ListedHost(entry.name, entry.groups, variables, entry.line)
-        if reason := reason_to_leave_out(host):
+        if reason := reason_to_leave_out(host, entry.no_node):
             left_out.append(f"{entry.name} is left out: {reason}.")
         else:
             hosts.append((entry, variables, host))
     if not hosts:
-        advice = "Write a line of `user@host` for each."
-        raise ListError(" ".join(["it lists no nodes.", *left_out, advice]))
+        raise ListError(_why_empty(left_out))
     notices += left_out
 
     try:
@@ -49,10 +52,15 @@ def assemble(listing: Listing, path: Path) -> Inventory:
             f"a cluster has one head, so {head.name} is it and the others of its group are"
             " workers. To choose another, set `rayrig_head: true` on that one."
         )
+    lan = _common_lan(listing.lans, [entry for entry, *_ in hosts]) if alone else None
+    if listing.lans and not lan and (len(hosts) > 1 or not alone):
+        notices.append("no link joins all nodes, so `up` will look for a network that does.")
     nodes = []
     for entry, variables, host in hosts:
         with _about(entry):
-            nodes.append(_node(entry, "head" if host is head else "worker", variables, files))
+            role: Role = "head" if host is head else "worker"
+            on_lan = replace(entry, address=entry.lans[lan]) if lan else entry
+            nodes.append(_node(on_lan, role, variables, files))
             notices += _warnings(entry, variables, nodes[-1])
     _refuse_duplicates(nodes, [entry.line for entry, *_ in hosts])
     if listing.expires and listing.expires < datetime.now(UTC):
@@ -61,7 +69,24 @@ def assemble(listing: Listing, path: Path) -> Inventory:
             " unless you have renewed it since."
         )
     told = tuple(f"{path}: {notice}" for notice in dict.fromkeys(notices))
-    return Inventory(path, tuple(nodes), listing.kind, listing.expires, told, listing.cloud)
+    is_marked = bool(marked_as_head([head]))
+    return Inventory(
+        path, tuple(nodes), listing.kind, listing.expires, told, listing.cloud, is_marked
+    )
+
+
+def _why_empty(left_out: Sequence[str]) -> str:
+    if not left_out:
+        return "it lists no nodes. Write a line of `user@host` for each."
+    start = "its one host is no node." if len(left_out) == 1 else "none of its hosts is a node."
+    is_here = any(THIS_MACHINE in each for each in left_out)
+    return " ".join([start, *left_out, *(["To train here, leave out -i."] if is_here else [])])
+
+
+def _common_lan(lans: Sequence[str], entries: Sequence[ListedNode]) -> str | None:
+    """The first on which each node has an address of its own."""
+    addresses = {lan: {each.lans[lan] for each in entries if lan in each.lans} for lan in lans}
+    return next((lan for lan in lans if len(addresses[lan]) == len(entries)), None)
 
 
 def _variables(entry: ListedNode, files: AnsibleFiles) -> NodeVariables:
@@ -76,15 +101,12 @@ def _variables(entry: ListedNode, files: AnsibleFiles) -> NodeVariables:
 
 
 def _node(entry: ListedNode, role: Role, variables: NodeVariables, files: AnsibleFiles) -> Node:
-    if entry.login:
-        login = adjusted_login(entry.login, variables, files.folder)
-    else:
-        login = ansible_login(entry.name, variables, files.folder)
+    login = login_of(entry, variables, files.folder)
     passed_on = {
         name: variables[name]
         for name in variables
         if name.startswith(("rayrig_", "ansible_become"))
-        and name not in ("rayrig_address", "rayrig_head")
+        and name not in ("rayrig_address", "rayrig_head", "rayrig_exclude")
     }
     if passed_on.get("ansible_become_password") is not None:
         passed_on["ansible_become_password"] = str(passed_on["ansible_become_password"])
@@ -123,7 +145,7 @@ def _warnings(entry: ListedNode, variables: NodeVariables, node: Node) -> Iterat
 def _refuse_duplicates(nodes: list[Node], lines: list[int | None]) -> None:
     seen: dict[tuple[str, object], int] = {}
     for index, node in enumerate(nodes):
-        marks = {"host and port": _route(node.login), "name": node.name.lower()}
+        marks = {"host and port": route(node.login), "name": node.name.lower()}
         for what, mark in (marks | {"LAN address": node.address}).items():
             first = seen.setdefault((what, mark), index)
             if mark and first != index:
@@ -133,13 +155,6 @@ def _refuse_duplicates(nodes: list[Node], lines: list[int | None]) -> None:
                     f" same {what}. List each machine once.",
                     lines[index],
                 )
-
-
-def _route(login: Login | None) -> object:
-    if login is None:
-        return None
-    host = ip_address(login.host) if is_address(login.host) else login.host.lower().rstrip(".")
-    return host, login.port or 22, _route(login.jump), dict(login.options).get("proxycommand")
 
 
 @contextmanager

@@ -37,13 +37,16 @@ def address_in(given: str | Path) -> str | None:
 
 def backend_section(path: Path) -> Section | None:
     """The settings below `ray:` or `slurm:`. None for any other file."""
-    text = textwrap.dedent(read_text(path, "a node list")) if path.is_file() else ""
-    if not _HEADING.search(text):
+    return section_in(read_text(path, "a node list"), path) if path.is_file() else None
+
+
+def section_in(text: str, path: Path) -> Section | None:
+    if not _HEADING.search(text := textwrap.dedent(text)):
         return None
     file = YamlFile(path, text, as_typed=True)
     if not isinstance(file.data, dict) or not file.data.keys() & _BACKENDS:
         return None
-    return None if _has_ansible_group(file.data) else Section(file)  # A group may be called ray.
+    return None if has_ansible_group(file.data) else Section(file)  # A group may be called ray.
 
 
 def refuse_other_backends(path: Path) -> None:
@@ -56,17 +59,17 @@ def refuse_other_backends(path: Path) -> None:
         return
     raise InputError(
         f"{address or path} is {_BACKENDS[name]}, whose nodes rayrig does not manage. "
-        "Use it with `sweep`, `flow`, `scale`, `check` or `status`."
+        "Give it as the only -i of `sweep`, `flow`, `scale`, `check` or `status`."
     )
 
 
 def advice_for(document: Mapping[Any, Any]) -> str | None:
     """What the writer of YAML with no nodes probably meant. None if it may be an inventory."""
     filled = {str(key).lower(): value for key, value in document.items() if value is not None}
-    if _has_ansible_group(document):
+    if has_ansible_group(document):
         return None
     return next((advice for advice, signs in _SIGNS.items() if signs & filled.keys()), None)
 
 
-def _has_ansible_group(document: Mapping[Any, Any]) -> bool:
+def has_ansible_group(document: Mapping[Any, Any]) -> bool:
     return any(isinstance(each, dict) and each.keys() & ANSIBLE_KEYS for each in document.values())

@@ -23,6 +23,8 @@ class ListedNode:
     host_variables: Variables = field(default_factory=dict, repr=False)
     # The accounts that a manifest offers, where it leaves open which one is the user's.
     possible_users: tuple[str, ...] = ()
+    lans: Mapping[str, str] = field(default_factory=dict)  # Its address on each, by `Listing.lans`.
+    no_node: str | None = None  # Why it is left out, unless the user says otherwise.
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Listing:
     expires: datetime | None = None
     notices: tuple[str, ...] = ()
     cloud: CloudSpec | None = None
+    lans: tuple[str, ...] = ()  # Names for a manifest's networks, in its order.
 
 
 class ListError(Exception):

@@ -2,9 +2,18 @@
 
 import os
 from dataclasses import replace
+from ipaddress import ip_address
 from pathlib import Path
 
-from provision.inventory.endpoint import checked_host, checked_port, checked_user, parse_endpoint
+from provision.inventory.endpoint import (
+    checked_host,
+    checked_port,
+    checked_user,
+    is_address,
+    parse_endpoint,
+)
+from provision.inventory.grid5000 import with_gateway
+from provision.inventory.listing import ListedNode
 from provision.inventory.ssh_arguments import local_path, split_words, with_arguments
 from provision.inventory.variables import NodeVariables
 from provision.node import Login
@@ -13,7 +22,23 @@ JFED_SSH_CONFIG = "ssh-config"
 _ARGUMENTS = ("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args")
 
 
-def ansible_login(name: str, variables: NodeVariables, folder: Path) -> Login:
+def login_of(entry: ListedNode, variables: NodeVariables, folder: Path) -> Login:
+    if entry.login:
+        login = _adjusted_login(entry.login, variables, folder)
+    else:
+        login = _ansible_login(entry.name, variables, folder)
+    return login if "ProxyJump=none" in " ".join(_words(variables)) else with_gateway(login)
+
+
+def route(login: Login | None) -> object:
+    """Equal for two logins that lead to the same machine."""
+    if login is None:
+        return None
+    host = ip_address(login.host) if is_address(login.host) else login.host.lower().rstrip(".")
+    return host, login.port or 22, route(login.jump), dict(login.options).get("proxycommand")
+
+
+def _ansible_login(name: str, variables: NodeVariables, folder: Path) -> Login:
     """The login of a host in an Ansible inventory."""
     login = _overridden(parse_endpoint(variables.text("ansible_host") or name), variables, folder)
     words = _words(variables)
@@ -27,7 +52,7 @@ def ansible_login(name: str, variables: NodeVariables, folder: Path) -> Login:
     return by_name if by_name.host.lower() == login.host.lower() else by_host
 
 
-def adjusted_login(listed: Login, variables: NodeVariables, folder: Path) -> Login:
+def _adjusted_login(listed: Login, variables: NodeVariables, folder: Path) -> Login:
     """The login of a node in any other list. A testbed's gateway takes the same key and user."""
     login = _overridden(listed, variables, folder)
     if host := variables.text("ansible_host"):

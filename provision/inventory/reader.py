@@ -1,5 +1,6 @@
 """Telling the kinds of node list apart, by content. Only TOML goes by its file name."""
 
+import json
 import re
 import textwrap
 from pathlib import Path
@@ -7,18 +8,28 @@ from pathlib import Path
 from provision.inventory.ansible_files import AnsibleFiles
 from provision.inventory.assembly import assemble
 from provision.inventory.cloud_file import read_cloud_file
-from provision.inventory.kinds import ANSIBLE_KEYS, advice_for, refuse_other_backends
+from provision.inventory.host_file import read_host_file
+from provision.inventory.joining import join
+from provision.inventory.kinds import (
+    ANSIBLE_KEYS,
+    advice_for,
+    has_ansible_group,
+    refuse_other_backends,
+)
 from provision.inventory.listing import ListError, Listing
+from provision.inventory.other_formats import SAVE_DYNAMIC, other_format
 from provision.inventory.plain import read_plain
 from provision.inventory.ray_up import read_ray_up
-from provision.inventory.rspec import read_rspec
+from provision.inventory.rspec import read_rspecs, rspecs_in
+from provision.inventory.saved import Source, sources_in
+from provision.inventory.ssh_config import is_ssh_config, read_ssh_config
+from provision.inventory.terraform import holds_addresses, outputs_in, read_terraform
 from provision.node import Inventory
 from rayrig_common.errors import InputError
 from rayrig_common.text import read_text
 from rayrig_common.yaml_files import YamlFile
 
 _USUAL_NAMES = ("ansible-hosts", "inventory.yml", "inventory.yaml", "inventory.ini", "hosts")
-_SAVE_DYNAMIC = "Save its hosts with `ansible-inventory -i FILE --list --yaml > nodes.yml`."
 _HOST_AND_PORT = re.compile(r"[\w.-]+:\d+")
 _YAML_START = re.compile(r"""---|%YAML|\{|["']?[\w.-]+["']?\s*:(\s|$)""")
 _INI_LINE = re.compile(
@@ -32,14 +43,35 @@ _INI_LINE = re.compile(
 
 def read_inventory(path: Path) -> Inventory:
     """Read a node list of any kind, or the folder of an export. Connects to nothing."""
+    if sources := sources_in(path):
+        return join([read_source(each, alone=len(sources) == 1) for each in sources], path)
+    return _read_file(path, alone=True)
+
+
+def read_source(source: Source, *, alone: bool) -> Inventory:
+    """One of several lists, or one from a pipe."""
+    if source.text is None:
+        listed = _read_file(source.file, alone=alone)
+    else:
+        listed = _read(source.text, source.file, alone=alone)
+    if listed.cloud:  # Its machines are found again by the path of its file.
+        raise InputError(f"{source.file} is a cloud file. Give it as a file, and as the only -i.")
+    return listed
+
+
+def _read_file(path: Path, *, alone: bool) -> Inventory:
     refuse_other_backends(path)
     if _HOST_AND_PORT.fullmatch(str(path)) and not path.exists():
         raise InputError(f"{path}: no such file. For a running Ray, write http://{path}.")
     file = _list_in(path) if path.is_dir() else path
+    return _read(read_text(file, "a node list"), file, alone=alone)
+
+
+def _read(text: str, path: Path, *, alone: bool) -> Inventory:
     try:
-        return assemble(_listing(read_text(file, "a node list"), file), file)
+        return assemble(_named_if_refused(text, path), path, alone=alone)
     except ListError as error:
-        raise error.in_file(file) from None
+        raise error.in_file(path) from None
 
 
 def _list_in(folder: Path) -> Path:
@@ -49,6 +81,15 @@ def _list_in(folder: Path) -> Path:
     raise InputError(f"{folder} is a folder. Give the file in it that lists the nodes.")
 
 
+def _named_if_refused(text: str, path: Path) -> Listing:
+    try:
+        return _listing(text, path)
+    except (ListError, InputError):
+        if path.suffix.lower() != ".toml" and (refusal := other_format(text)):
+            raise ListError(refusal) from None
+        raise
+
+
 def _listing(text: str, path: Path) -> Listing:
     folder = path.resolve().parent
     lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] not in "#;"]
@@ -56,15 +97,21 @@ def _listing(text: str, path: Path) -> Listing:
     if first.startswith("-----BEGIN"):
         raise ListError("this is a key or a certificate, not a node list.")
     if text.startswith("#!"):
-        raise ListError(f"this is a script, and rayrig runs none. {_SAVE_DYNAMIC}")
+        raise ListError(f"this is a script, and rayrig runs none. {SAVE_DYNAMIC}")
     if path.suffix.lower() == ".toml":
         from provision.inventory import ansible
 
         return ansible.read_toml(text, path)
     if first.startswith("<"):
-        return read_rspec(text)
+        return read_rspecs([text])
+    if first.startswith(("{", "[", '"')) and (listing := _json_listing(text, folder)):
+        return listing
     if _YAML_START.match(first):
         return _yaml_listing(text, path)
+    if listing := read_host_file(text):
+        return listing
+    if is_ssh_config(lines):
+        return read_ssh_config(text, folder)
     if any(map(_INI_LINE.match, lines)):
         from provision.inventory import ansible  # Half a second that other kinds need not wait.
 
@@ -72,12 +119,33 @@ def _listing(text: str, path: Path) -> Listing:
     return read_plain(text, folder)
 
 
+def _json_listing(text: str, folder: Path) -> Listing | None:
+    """None if it is not JSON, or is for the readers of YAML."""
+    try:
+        document = json.loads(re.sub(r"(?m)^\s*#.*", "", text))
+    except (ValueError, RecursionError):
+        return None
+    if rspecs := rspecs_in(document):
+        return read_rspecs(rspecs)
+    if (outputs := outputs_in(document)) is not None:
+        return read_terraform(outputs, folder)
+    if refusal := other_format(text):
+        raise ListError(refusal)
+    if isinstance(document, dict) and (has_ansible_group(document) or advice_for(document)):
+        return None
+    if holds_addresses(document, folder):  # As `terraform output -json NAME` prints it.
+        return read_terraform({"nodes": document}, folder)
+    if isinstance(document, dict) and document:
+        return None
+    raise ListError("this JSON holds no address of a node, no RSpec and no Ansible inventory.")
+
+
 def _yaml_listing(text: str, path: Path) -> Listing:
     file = YamlFile(path, textwrap.dedent(text))
     if not isinstance(document := file.data, dict):
         raise ListError("this YAML has neither Ansible's groups nor a `ray up` provider.")
     if isinstance(document.get("plugin"), str):
-        raise ListError(f"it is for an inventory plug-in, and rayrig runs none. {_SAVE_DYNAMIC}")
+        raise ListError(f"it is for an inventory plug-in, and rayrig runs none. {SAVE_DYNAMIC}")
     provider = document.get("provider")
     if isinstance(provider, str):
         return read_cloud_file(file)

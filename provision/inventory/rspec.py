@@ -1,8 +1,8 @@
-"""A GENI manifest RSpec, as jFed and CloudLab give it."""
+"""A GENI manifest RSpec, as jFed, CloudLab and POWDER give it."""
 
 import getpass
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,40 +15,55 @@ from provision.inventory.endpoint import (
     checked_host,
     checked_port,
     checked_user,
-    is_address,
     parse_endpoint,
 )
 from provision.inventory.listing import ListedNode, ListError, Listing
+from provision.inventory.rspec_topology import Lans, device_kind
 from provision.node import Login
 
+_RSPEC = re.compile(r"\s*<(?s:.*?)\brspec\b")
 
-def read_rspec(text: str) -> Listing:
-    root = _parse(text)
-    nodes = root.findall("{*}node")
+
+def rspecs_in(document: object) -> list[str]:
+    """Those in a JSON document. CloudLab's portal gives one for each site."""
+    if isinstance(document, str):
+        return [document] if _RSPEC.match(document) else []
+    items = document.values() if isinstance(document, dict) else document
+    return (
+        [text for item in items for text in rspecs_in(item)] if isinstance(items, Iterable) else []
+    )
+
+
+def read_rspecs(texts: Sequence[str]) -> Listing:
+    """The manifests of one experiment. Each may also name the other sites' nodes."""
+    roots = [_parse(text) for text in texts]
+    nodes = [node for root in roots for node in root.findall("{*}node")]
     machines = [node for node in nodes if node.find("{*}services/{*}login") is not None]
     if not machines:
         # By the logins and not by `type`, which says "request" on some manifests.
         kind = {"request": "a request RSpec", "advertisement": "an advertisement RSpec"}
         raise ListError(
-            f"this is {kind.get(root.get('type', ''), 'an RSpec')} with no logins. "
+            f"this is {kind.get(roots[0].get('type', ''), 'an RSpec')} with no logins. "
             "Start the experiment, wait until it is ready, and save its manifest."
         )
+    with_login = {node.get("client_id") for node in machines}
     notices = [
         f"{node.get('client_id')} has no login, and is left out."
         for node in nodes
-        if node not in machines
+        if node.get("client_id") not in with_login
     ]
-    addresses = _common_lan(root, machines)
-    if addresses is None and root.find("{*}link") is not None and len(machines) > 1:
-        notices.append("no link joins all nodes, so `up` will look for a network that does.")
-    entries = []
+    lans = Lans([link for root in roots for link in root.findall("{*}link")], nodes)
+    entries: list[ListedNode] = []
     for index, node in enumerate(machines):
         name = node.get("client_id") or f"node{index}"
         try:
-            entries.append(_entry(name, node, addresses[index] if addresses else None))
+            entry = _entry(name, node, lans.addresses_of(node))
         except ListError as error:
             raise ListError(f"node {name}: {error}") from None
-    return Listing("manifest RSpec", entries, _expiry(root), tuple(notices))
+        if len(roots) == 1 or (name, entry.login) not in ((e.name, e.login) for e in entries):
+            entries.append(entry)
+    expires = min(filter(None, map(_expiry, roots)), default=None)
+    return Listing("manifest RSpec", entries, expires, tuple(notices), lans=lans.names)
 
 
 def _parse(text: str) -> Element:
@@ -68,7 +83,7 @@ def _parse(text: str) -> Element:
     return root
 
 
-def _entry(name: str, node: Element, address: str | None) -> ListedNode:
+def _entry(name: str, node: Element, lans: dict[str, str]) -> ListedNode:
     routes = [
         (parse_endpoint(proxy.attrib["proxy"]), proxy.get("for"))
         for proxy in node.findall(".//{*}proxy[@proxy]")
@@ -89,9 +104,10 @@ def _entry(name: str, node: Element, address: str | None) -> ListedNode:
     return ListedNode(
         name,
         replace(login, jump=jump),
-        address=address,
         groups=tuple(group.attrib["name"] for group in node.findall(".//{*}ansible_group[@name]")),
         possible_users=tuple(users) if len(users) > 1 else (),
+        lans=lans,
+        no_node=f"it is a {kind}" if (kind := device_kind(node)) else None,
     )
 
 
@@ -112,23 +128,6 @@ def _local_user() -> str | None:
     with suppress(KeyError, OSError):  # A container's user may have no name.
         return getpass.getuser()
     return None
-
-
-def _common_lan(root: Element, nodes: list[Element]) -> list[str] | None:
-    """Each node's address on the first link that joins them all."""
-    for link in root.findall("{*}link"):
-        joined = {ref.get("client_id") for ref in link.findall("{*}interface_ref")}
-        addresses = [next(_addresses(node, joined), None) for node in nodes]
-        if all(addresses):
-            return [address for address in addresses if address]
-    return None
-
-
-def _addresses(node: Element, interfaces: set[str | None]) -> Iterator[str]:
-    for interface in node.findall("{*}interface"):
-        if interface.get("client_id") in interfaces:
-            found = (ip.get("address", "").partition("/")[0] for ip in interface.findall("{*}ip"))
-            yield from sorted(filter(is_address, map(str.strip, found)), key=lambda ip: ":" in ip)
 
 
 def _expiry(root: Element) -> datetime | None:

@@ -1,6 +1,7 @@
 """Logins from OpenSSH's ways of saying things: arguments, configuration files, ProxyCommand."""
 
 import getopt
+import os
 import re
 import shlex
 import subprocess
@@ -18,6 +19,7 @@ Settings = list[tuple[str, str]]  # Lower-case keywords. The first of each count
 MAX_HOPS = 8
 _FLAGS = "46AaCfGgKkMNnqsTtVvXxYyB:b:c:D:E:e:F:I:i:J:L:l:m:O:o:p:Q:R:S:W:w:"
 _KEYWORDS = {"-i": "identityfile", "-J": "proxyjump", "-l": "user", "-p": "port", "-F": "-F"}
+_KEYWORDS |= {"-S": "controlpath"}
 # What it may take to get in. Host key checks, forwarding and sharing are rayrig's to decide.
 _KEPT = frozenset(
     {
@@ -67,7 +69,9 @@ def _parse(words: Sequence[str]) -> tuple[Settings, list[str]]:
             keyword, *rest = re.split(r"\s*=\s*|\s+", value.strip(), maxsplit=1)
             settings.append((keyword.lower(), re.sub(r'^"([^"]*)"$', r"\1", "".join(rest))))
         elif flag in _KEYWORDS:
-            settings.append((_KEYWORDS[flag], value))
+            # A shell would have filled in the $HOME of a pasted command.
+            is_path = flag in ("-i", "-F", "-S")
+            settings.append((_KEYWORDS[flag], os.path.expandvars(value) if is_path else value))
     return settings, operands
 
 
@@ -78,7 +82,7 @@ def _apply(login: Login, settings: Settings, folder: Path, hops: int) -> Login:
         raise ListError("the SSH arguments hold a line break or a control character.")
     config = [("-F", value) for keyword, value in settings if keyword == "-F"][-1:]
     if config:
-        settings = settings + _read_config(local_path(config[0][1], folder), login.host)
+        settings = settings + _read_config(local_path(config[0][1], folder), login, settings)
     first = dict(reversed(settings))
     keys = [_key_path(value, folder) for keyword, value in settings if keyword == "identityfile"]
     if "certificatefile" in first:
@@ -105,6 +109,7 @@ def _apply(login: Login, settings: Settings, folder: Path, hops: int) -> Login:
         key=login.key or next(filter(Path.is_file, keys), next(iter(keys), None)),
         jump=jump or login.jump,
         options=(*login.options, *options),
+        control_path=login.control_path or first.get("controlpath"),
     )
 
 
@@ -123,12 +128,18 @@ def _key_path(text: str, folder: Path) -> Path:
     return local_path(re.sub("%[%d]", lambda match: tokens[match[0]], text), folder)
 
 
-def _read_config(config: Path, host: str) -> Settings:
+def _read_config(config: Path, login: Login, given: Settings) -> Settings:
     """What the file says about a host, as OpenSSH itself reads it."""
     if not config.is_file():
         raise ListError(f"the SSH configuration {config} does not exist.")
     defaults = {line for line in _default_lines() if not line.startswith(("hostname ", "user "))}
-    lines = [line for line in _ssh_reading(str(config), host) if line not in defaults]
+    # The user and the port are part of what %C, %p and %r stand for.
+    first = dict(reversed(given))
+    user, port = login.user or first.get("user"), login.port or checked_port(first.get("port"))
+    options = [*(["-l", checked_user(user)] if user else []), *(["-p", str(port)] if port else [])]
+    lines = [
+        line for line in _ssh_reading(str(config), login.host, options) if line not in defaults
+    ]
     return [(keyword, value) for keyword, _, value in (line.partition(" ") for line in lines)]
 
 
@@ -137,11 +148,10 @@ def _default_lines() -> list[str]:
     return _ssh_reading("/dev/null", "localhost")
 
 
-def _ssh_reading(config: str, host: str) -> list[str]:
+def _ssh_reading(config: str, host: str, options: Sequence[str] = ()) -> list[str]:
+    command = ["ssh", "-G", "-T", "-F", config, *options, "--", host]
     try:
-        result = subprocess.run(
-            ["ssh", "-G", "-F", config, "--", host], capture_output=True, text=True, check=False
-        )
+        result = subprocess.run(command, input="", capture_output=True, text=True, check=False)
     except FileNotFoundError:
         raise ListError("reading it takes the `ssh` command. Install OpenSSH's client.") from None
     if result.returncode:

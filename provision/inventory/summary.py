@@ -24,7 +24,7 @@ class NodeSummary:
 def summarize(inventory: Inventory) -> list[NodeSummary]:
     summaries = []
     for node in inventory.nodes:
-        login = _effective(node.login)
+        login = with_own_config(node.login)
         summaries.append(
             NodeSummary(
                 name=node.name,
@@ -39,7 +39,7 @@ def summarize(inventory: Inventory) -> list[NodeSummary]:
     return summaries
 
 
-def _effective(login: Login) -> Login:
+def with_own_config(login: Login) -> Login:
     config = Path.home() / ".ssh" / "config"
     if not config.is_file():
         return login
@@ -47,7 +47,7 @@ def _effective(login: Login) -> Login:
         own = with_arguments(login, ["-F", str(config)], Path.cwd())
     except ListError as error:
         raise InputError(f"{config}: {error}") from None
-    return replace(own, jump=_effective(login.jump)) if login.jump else own
+    return replace(own, jump=with_own_config(login.jump)) if login.jump else own
 
 
 def _chain(jump: Login) -> str:

@@ -22,6 +22,7 @@ ALIASES = {
 _UNDERSTOOD = (
     *ALIASES.values(),
     *("ansible_ssh_args", "ansible_ssh_common_args", "rayrig_address", "rayrig_head"),
+    "rayrig_exclude",
 )
 MAX_DEPTH = 10
 

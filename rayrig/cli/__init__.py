@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import commands, output
+from rayrig.cli.several_lists import allow_several_lists
 from rayrig_common.errors import RayrigError
 
 # The order of `--help`: running work first, then what it runs on.
@@ -29,7 +30,9 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in _MODULES:
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{name}").app)
+        part = importlib.import_module(f"{commands.__name__}.{name}").app
+        allow_several_lists(part)
+        app.add_typer(part)
     return app
 
 

@@ -5,12 +5,16 @@ from typing import Annotated
 
 import typer
 
-_NODES = typer.Option("--inventory", "-i", metavar="INV", help="A node list, or a cloud file.")
+_SEVERAL = "Several node lists make one cluster, and - reads one from standard input."
+_NODES = typer.Option(
+    "--inventory", "-i", metavar="INV", help=f"A node list, or a cloud file. {_SEVERAL}"
+)
 _BACKEND = typer.Option(
     "--inventory",
     "-i",
     metavar="INV",
-    help="Where to run: a node list, a cloud or Slurm file, or the URL of a Ray's dashboard.",
+    help="Where to run: a node list, a cloud or Slurm file, or the URL of a Ray's dashboard. "
+    + _SEVERAL,
 )
 Nodes = Annotated[Path, _NODES]
 OptionalNodes = Annotated[Path | None, _NODES]

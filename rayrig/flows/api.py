@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rayrig.arguments import with_options
 from rayrig.cluster import ensure_up
+from rayrig.open_cluster import NodeLists
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 @with_options
 def flow(
     file: str | Path,
-    inventory: str | Path | None = None,
+    inventory: NodeLists | None = None,
     *,
     out: str | Path | None = None,
     params: Mapping[str, str | float | bool | Path | None] | None = None,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from rayrig.arguments import with_options
 from rayrig.cluster import ensure_up
+from rayrig.open_cluster import NodeLists
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 @with_options
 def scale(
     grid: str | Path,
-    inventory: str | Path | None = None,
+    inventory: NodeLists | None = None,
     *,
     workers: str | Sequence[int],
     weak: bool = False,

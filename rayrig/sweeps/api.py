@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rayrig.arguments import with_options, with_types
 from rayrig.cluster import ensure_up
+from rayrig.open_cluster import NodeLists
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 @with_options
 def sweep(
     grid: str | Path | DataFrame | Mapping[Any, object] | Sequence[Mapping[Any, object]],
-    inventory: str | Path | None = None,
+    inventory: NodeLists | None = None,
     *,
     out: str | Path | None = None,
     trainer: str | Path | Callable[..., object] | None = None,

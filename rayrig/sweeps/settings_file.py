@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
+from provision.inventory import one_list
 from rayrig.option_types import WrongTypeError, as_type, kinds_of
 from rayrig.sweeps.request import Request
 from rayrig_common.errors import InputError
@@ -119,6 +120,9 @@ def _options(file: Path, table: Mapping[str, Any]) -> dict[str, Any]:
             problems.append(f"{place}: {key} is given twice. Remove one.")
         else:
             try:
+                if name == "inventory" and isinstance(value, list):
+                    lists = as_type(value, list[Path])
+                    value = str(one_list(_value(name, lists, list[Path], file.parent)).absolute())
                 options[name] = _value(name, as_type(value, hints[name]), hints[name], file.parent)
                 if name != "down":  # It is checked along with the inventory.
                     Request(Path(), **{name: options[name]})

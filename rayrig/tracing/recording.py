@@ -13,7 +13,8 @@ from monitoring.host import MonitorError
 from monitoring.local import find_program
 from provision.cluster import Cluster
 from provision.errors import NodeError
-from rayrig.open_cluster import open_cluster
+from provision.inventory import one_list
+from rayrig.open_cluster import NodeLists, open_cluster
 from rayrig.periodic import every
 from rayrig.tracing.local import COLLECT_SECONDS, local_monitors
 from rayrig.tracing.nodes import collect_traces, head_clock_offset
@@ -23,14 +24,14 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def record(inventory: str | Path | None = None, *, out: str | Path | None = None) -> Iterator[Path]:
+def record(inventory: NodeLists | None = None, *, out: str | Path | None = None) -> Iterator[Path]:
     """Trace a cluster, or this machine, while the block runs, as `rayrig record` does.
 
     Yields the folder that holds `traces/` and `report.html` once the block has ended, even if it
     raised. Raises RayrigError before the block if there is no monitor to read.
     """
     folder = _new_folder(None if out is None else Path(out))
-    with _trace_here(folder) if inventory is None else _trace_nodes(folder, Path(inventory)):
+    with _trace_here(folder) if inventory is None else _trace_nodes(folder, one_list(inventory)):
         yield folder
 
 

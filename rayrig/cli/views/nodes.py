@@ -18,7 +18,8 @@ GB = 10**9
 
 
 def print_nodes(inventory: Inventory, rows: Sequence[Mapping[str, object]]) -> None:
-    title = f"{inventory.path}: {inventory.kind}, {counted(len(rows), 'node')}"
+    names = ", ".join(map(str, inventory.sources or [inventory.path]))
+    title = f"{names}: {inventory.kind}, {counted(len(rows), 'node')}"
     if inventory.expires:
         title += f", reserved until {inventory.expires.astimezone():%Y-%m-%d %H:%M %Z}"
     stdout.print(title, soft_wrap=True)

@@ -167,7 +167,6 @@ def test_a_misspelt_login_variable_gets_a_notice(read, name):
         ("[w]\na\npc[3:1]", "nodes, line 3: the range 3:1 runs backwards"),
         ("[head]\na\n[workers\nb", "nodes, line 3: the bracket is never closed"),
         ("[w]\n", "nodes: it lists no nodes"),
-        ("a ansible_connection=local", "nodes: it lists no nodes. a is left out: it is this mach"),
         ("plugin: amazon.aws.aws_ec2\nregions: [a]", "nodes: it is for an inventory plug-in"),
     ],
 )

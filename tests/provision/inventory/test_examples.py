@@ -19,10 +19,17 @@ HEADS = {
     "cloud/ec2.yml": (4, "node0.invalid"),
     "cloud/lab.yml": (3, "node0.invalid"),
     "cloud/openstack.yml": (9, "node0.invalid"),
+    "cloudlab.json": (3, "node0.east.example.org"),
+    "fabric/hosts": (2, "2001:db8:1::10"),
+    "grid5000/hosts": (2, "example-1.nancy.grid5000.fr"),
     "jfed-export/ansible-hosts": (2, "n01.example.org"),
     "manifest.rspec": (2, "n02.example.org"),
+    "mpi-hosts": (2, "n01.example.org"),
     "plain.txt": (4, "gpu2.example.org"),
     "ray-up.yaml": (3, "192.0.2.10"),
+    "slices.ini": (2, "10.10.0.10"),
+    "ssh_config": (2, "gpu1.example.org"),
+    "terraform.json": (3, "192.0.2.10"),
 }
 SAVED_AS = {
     "Notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
