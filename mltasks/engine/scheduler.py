@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from mltasks.engine import live
 from mltasks.engine.entries import JobState, JournalEntry, Notice
@@ -15,6 +16,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.packages import package_notice
 from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
+from mltasks.engine.policy.epochs import Paces
 from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered, Released, Started
 from mltasks.engine.steps.ready import ReadySteps
 from mltasks.engine.turn import Turn
@@ -50,6 +52,7 @@ class Scheduler:
         failed = (each for each in latest.values() if each.ending == "failed")
         self._failed = {each.trial for each in failed if each.started >= job.requested}
         self._dispatcher = Dispatcher(job, latest, now, lost)
+        self._paces = Paces(partial(live.last_point, folder))
         self._steps = ReadySteps(folder, job, latest)
         pool.open(job, latest, self._dispatcher)
         self._turn = Turn(folder, self._dispatcher, pool, is_resumed=self._resumed)
@@ -92,7 +95,8 @@ class Scheduler:
                     poll_at = 0  # Or a dead node would get the retries, and use them up.
             if time.monotonic() > poll_at:
                 self._poll_nodes()
-                job_state = JobState(self._dispatcher.seconds_left(time.time()))
+                ends = self._paces.ends(self._dispatcher.running.values(), time.time())
+                job_state = JobState(self._dispatcher.seconds_left(time.time(), ends))
                 self._unwritten.append(self._turn.told(job_state))
                 poll_at = time.monotonic() + _NODE_POLL_SECONDS
             self._open_steps()

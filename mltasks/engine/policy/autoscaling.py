@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from mltasks.engine.job import Job
-from mltasks.engine.policy.capacity import Capacity
+from mltasks.engine.policy.capacity import at_once
 from mltasks.engine.steps.state import step_states
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
@@ -66,12 +66,5 @@ class AutoscalingPolicy:
 
 
 def _nodes_for(needs: Iterable[Needs], machine: Machine) -> int:
-    counts = ((count, _at_once(each, machine)) for each, count in Counter(needs).items())
-    return math.ceil(round(sum(count / at_once for count, at_once in counts if at_once), 6))
-
-
-def _at_once(needs: Needs, machine: Machine) -> int:
-    capacity = Capacity(machine)
-    while capacity.fits(needs):
-        capacity.take(needs)
-    return machine.slots - capacity.free_slots
+    counts = ((count, at_once(each, machine)) for each, count in Counter(needs).items())
+    return math.ceil(round(sum(count / most for count, most in counts if most), 6))

@@ -8,8 +8,9 @@ import numpy as np
 from mltasks.engine.job import Job
 from mltasks.engine.policy.estimate import Estimator
 from mltasks.engine.policy.queue import Queue
+from mltasks.engine.policy.time_left import Load, TimeLeft
 from mltasks.plan import Needs, Trial
-from mltasks.record import Attempt, Machine
+from mltasks.record import Attempt
 
 if TYPE_CHECKING:
     from mltasks.engine.policy.search import Search
@@ -25,6 +26,7 @@ class Backlog:
         self._trials = list({trial.id: trial for trial in job.plan.trials}.values())
         self._index = {trial.id: index for index, trial in enumerate(self._trials)}
         self._estimator = Estimator(self._trials)
+        self._time_left = TimeLeft(self._trials, job.rules, self._estimator)
         self._queue = Queue([trial.needs for trial in self._trials])
         self._search = _new_search(self._trials, job) if job.rules.search is not None else None
         self._unproposed = job.wanted(latest) if self._search else 0
@@ -88,26 +90,14 @@ class Backlog:
     def slowness(self, node: str) -> float:
         return self._estimator.slowness(node)
 
-    def seconds_left(
-        self, running: Sequence[Attempt], machines: Sequence[Machine], now: float
-    ) -> float | None:
-        """None until a trial has finished."""
-        if not (self._fitted_on and machines):
-            return None
-        seconds = self._estimator.seconds
-        remainders = [
-            max(0, a.started + seconds[self._index[a.trial]] * self.slowness(a.node) - now)
-            for a in running
-        ]
-        waiting = seconds[self._queue.waiting]
-        work = sum(remainders) + waiting.sum() + self._unproposed * seconds.mean()
-        pace = sum(machine.slots / self.slowness(machine.name) for machine in machines)
-        return float(max(work / pace, waiting.max(initial=0), *remainders))
+    def seconds_left(self, load: Load, now: float) -> float | None:
+        return self._time_left.seconds(load, self._queue.waiting, self._unproposed, now)
 
     def _learn(self, attempt: Attempt) -> None:
         index = self._index[attempt.trial]
         if attempt.ending != "stopped" and attempt.finished is not None:
             self._estimator.observe(index, attempt.node, attempt.finished - attempt.started)
+        self._time_left.observe(attempt)
         if self._search:
             self._search.exclude(index)
             self._search.observe(index, attempt.metrics)

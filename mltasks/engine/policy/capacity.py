@@ -98,6 +98,14 @@ class Capacity:
         return self.machine.cpus / self.machine.slots if needs.cpus is None else needs.cpus
 
 
+def at_once(needs: Needs, machine: Machine) -> int:
+    """How many such trials fit on an idle node."""
+    capacity = Capacity(machine)
+    while capacity.fits(needs):
+        capacity.take(needs)
+    return machine.slots - capacity.free_slots
+
+
 def _gpus_of(needs: Needs) -> float:
     return math.ceil(needs.gpus) if needs.gpus > 1 else _in_parts(needs.gpus)
 

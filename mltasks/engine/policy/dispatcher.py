@@ -16,6 +16,7 @@ from mltasks.engine.policy.capacity import (
     resources_of,
 )
 from mltasks.engine.policy.node_health import NodeHealth
+from mltasks.engine.policy.time_left import Load
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
 
@@ -154,10 +155,14 @@ class Dispatcher:
             capacity.release(assignment.allocation)
             self._open.add(assignment.attempt.node)
 
-    def seconds_left(self, now: float) -> float | None:
-        attempts = [assignment.attempt for assignment in self.running.values()]
+    def seconds_left(self, now: float, ends: Mapping[str, float] = {}) -> float | None:
+        """None without grounds. `ends` has the running trials whose epochs tell when they end."""
         machines = [capacity.machine for capacity in self._nodes.values()]
-        return self.backlog.seconds_left(attempts, machines, now)
+        slots = sum(machine.slots for machine in machines)
+        # The rest are asked for, and other work has their resources.
+        usable = sum(capacity.free_slots for capacity in self._nodes.values()) + len(self.running)
+        load = Load(self.running.values(), ends, machines, min(1, usable / max(1, slots)))
+        return self.backlog.seconds_left(load, now)
 
     def _runs_a_trial_alone(self) -> bool:
         return len(self.running) == 1 and next(iter(self.running.values())).trial.needs.alone

@@ -4,6 +4,7 @@ A Bayesian linear model: log(seconds) = log(the plan's cost) + weights . paramet
 the node. It keeps only sums, so its memory does not grow as trials finish.
 """
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -36,8 +37,16 @@ class Estimator:
         # For each node, the sum of its trials' features and, last, of their targets.
         self._node_sums: dict[str, Floats] = defaultdict(lambda: np.zeros(size + 1))
         self._node_terms: dict[str, float] = {}
+        self._squares = 0.0  # Of the targets.
         self.observations = 0
         self.refit()
+
+    def copy(self) -> "Estimator":
+        """One that goes on by itself. The two share what never changes."""
+        other = copy.copy(self)
+        sums = copy.deepcopy((self._precision, self._moments, self._node_sums))
+        other._precision, other._moments, other._node_sums = sums
+        return other
 
     def observe(self, index: int, node: str, seconds: float) -> None:
         features = self._features[index]
@@ -45,21 +54,30 @@ class Estimator:
         self._precision += np.outer(features, features)
         self._moments += features * target
         self._node_sums[node] += np.append(features, target)
+        self._squares += target**2
         self.observations += 1
 
     def refit(self) -> None:
-        """Update each trial's expected `seconds`, and `at_worst`, which adds the doubt."""
+        """Update each trial's expected `seconds`, and `at_worst`, which adds the doubt.
+
+        In log(seconds), `noise` is how far runs lie from their expected time, and `doubt` how far
+        that may be wrong for each trial, as it is where no trial like it has been observed.
+        """
         sums = np.array(list(self._node_sums.values())).reshape(-1, len(self._moments) + 1)
         features, targets, counts = sums[:, :-1], sums[:, -1], sums[:, 0] + _NODE_DOUBT
         # The nodes' terms are eliminated first, so that the system to solve stays small.
         covariance = np.linalg.inv(self._precision - (features.T / counts) @ features)
-        weights = covariance @ (self._moments - features.T @ (targets / counts))
+        moments = self._moments - features.T @ (targets / counts)
+        weights = covariance @ moments
         terms = (targets - features @ weights) / counts
         self._node_terms = dict(zip(self._node_sums, terms.tolist(), strict=True))
         mean = self._log_cost + self._features @ weights
         doubt = _NOISE * np.sqrt(((self._features @ covariance) * self._features).sum(axis=1))
         self.seconds: Floats = np.exp(mean)
         self.at_worst: Floats = np.exp(mean + doubt)
+        unexplained = max(0, self._squares - targets @ (targets / counts) - weights @ moments)
+        self.noise = math.sqrt((_NOISE**2 + unexplained) / max(1, self.observations))
+        self.doubt: Floats = doubt * max(1, self.noise / _NOISE)
 
     def slowness(self, node: str) -> float:
         """2 for a node that takes twice as long as the average one."""
