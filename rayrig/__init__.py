@@ -12,25 +12,29 @@ from rayrig.dataframes import results, traces
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
 from rayrig.scaling.api import scale
-from rayrig.sweeps.api import attach, sweep
-from rayrig.sweeps.progress import Progress
+from rayrig.sweeps.api import attach, logs, sweep
+from rayrig.sweeps.log_lines import LogLine
+from rayrig.sweeps.progress import Progress, RunningTrial
 from rayrig.tracing.recording import record
 from rayrig_common.errors import InputError, RayrigError
 
 __all__ = [
     "Health",
     "InputError",
+    "LogLine",
     "NodeStep",
     "Outcome",
     "Prediction",
     "Progress",
     "RayrigError",
+    "RunningTrial",
     "UnfetchedSweep",
     "attach",
     "down",
     "fetch",
     "flow",
     "group",
+    "logs",
     "predict",
     "record",
     "results",

@@ -28,6 +28,7 @@ _POLL_SECONDS = 0.2
 _EAGER_POLL_SECONDS, _EAGER_SECONDS = 0.03, 5  # At first, when someone waits for the first result.
 _UNSEEN_SECONDS = 10  # Then the launcher asks the backend again whether the job runs.
 _LENGTH_BYTES = 8
+_LOST = '"ending":"lost"'
 _LIVE_SHARE = 0.02  # Of the time, for looking at live files, unless that makes them later than
 _LIVE_SECONDS = 1  # this.
 
@@ -182,14 +183,14 @@ def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
             elif time.monotonic() < wait_until:
                 more_to_come = journal.job_state().ending is None
             rows = journal.rows_after(after, _ROWS_AT_ONCE)
-            yield from _rows_with_files(folder, rows)
             caught_up = len(rows) < _ROWS_AT_ONCE
             last = caught_up and not more_to_come
-            chunks: list[Chunk] = []
-            if last:
+            if last or any(_LOST in row.body for row in rows):  # Its last words come first.
                 for batch in batches(changes):
                     yield _Rows([], False, disk.is_full(), is_current=False, live=batch)
-            elif caught_up and (now := time.monotonic()) >= look_at:
+            yield from _rows_with_files(folder, rows)
+            chunks: list[Chunk] = []
+            if caught_up and not last and (now := time.monotonic()) >= look_at:
                 chunks = next(batches(changes), [])  # One batch, so that rows do not wait for long.
                 look_at = now + min(_LIVE_SECONDS, (time.monotonic() - now) / _LIVE_SHARE)
             is_current = caught_up and sum(len(each.data) for each in chunks) < CHUNK_BYTES

@@ -156,7 +156,7 @@ class Journal:
         self._rewrite(
             (seq, replace(each, finished=None, ending=None, error=None))
             for seq, each in self._attempts_holding(_UNCONFIRMED)
-            if each.error == _UNCONFIRMED and each.started >= requested
+            if is_unconfirmed(each) and each.started >= requested
         )
 
     def copy_to(self, path: Path) -> None:
@@ -183,6 +183,11 @@ class Journal:
             except sqlite3.DatabaseError:  # On NFS, a file that is replaced goes stale mid-read.
                 if (tries := tries + 1) == _SHARED_READ_TRIES:
                     raise
+
+
+def is_unconfirmed(attempt: Attempt) -> bool:
+    """Whether it is stored as lost only for want of word from its scheduler."""
+    return attempt.error == _UNCONFIRMED
 
 
 def read_record(folder: Path) -> Record:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from rayrig.arguments import with_options, with_types
 from rayrig.cluster import ensure_up
 from rayrig.open_cluster import NodeLists
+from rayrig.sweeps.log_lines import LogLine
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Callable, Iterator, Mapping, Sequence
     from datetime import datetime
 
     from pandas import DataFrame
@@ -85,6 +87,30 @@ def attach(
 
     with run_folder(Path(folder)) as here:
         return _table(follow.attach(here, on_progress or progress_in_jupyter()))
+
+
+@with_types
+def logs(
+    folder: str | Path,
+    which: int | str | Sequence[int | str] | None = None,
+    *,
+    follow: bool = False,
+    tail: int | None = None,
+) -> Iterator[LogLine]:
+    """The lines that trials have written, as `rayrig logs` prints them.
+
+    `which` has rows' numbers, trials' ids or a flow's steps. Without it, the lines are those of
+    all running trials. With `follow`, they go on coming until those trials have ended.
+    """
+    from rayrig.sweeps.logs import open_logs
+
+    names = [] if which is None else [which] if isinstance(which, int | str) else which
+    with (
+        open_logs(Path(folder), list(map(str, names)), tail) as found,
+        closing(found.read(follow=follow)) as outputs,
+    ):
+        for output in outputs:
+            yield from output
 
 
 def _table(result: SweepResult) -> DataFrame:

@@ -9,6 +9,7 @@ from textwrap import indent
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.record import Attempt
+from rayrig.sweeps.log_reader import CONTROL
 
 _log = logging.getLogger(__name__)
 
@@ -16,7 +17,6 @@ _MOST_ERRORS = 10  # The rest are in the results.
 _TAIL_BYTES = 1 << 16
 _TRACEBACK_LINES, _OTHER_LINES = 40, 8
 _WORKING_FOLDER = re.compile(r'(?<=File ")[^"\n]*/slots/\d+/project/')
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")
 
 
 class Failures:
@@ -52,7 +52,7 @@ def _before_the_error(log: Path, error: str) -> list[str]:
         text = file.read().decode(errors="replace")
     text = text.rpartition("rayrig: ")[0] or text  # The slot has added the error.
     shown = (line.rstrip().rpartition("\r")[2] for line in text.strip().split("\n"))
-    lines = [_WORKING_FOLDER.sub("", _CONTROL.sub("", line))[:300] for line in shown]
+    lines = [_WORKING_FOLDER.sub("", CONTROL.sub("", line))[:300] for line in shown]
     if lines[-1].removeprefix("rayrig: ") in error or lines[-1].endswith(error):
         lines.pop()
     starts = [number for number, line in enumerate(lines) if line.startswith("Traceback (most")]

@@ -35,6 +35,21 @@ class Best:
 
 
 @dataclass(frozen=True)
+class RunningTrial:
+    """Its epoch and metric are those of the last point of its curve, if it has one yet."""
+
+    trial: str
+    label: str  # Such as "row 3".
+    choice: str  # Such as "lr=0.1", if its row has several values.
+    node: str
+    seconds: float
+    epoch: float | None = None
+    epochs: float | None = None  # That its row asks for.
+    metric: str | None = None
+    value: float | None = None
+
+
+@dataclass(frozen=True)
 class Progress:
     """Counts of a flow's steps, or of distinct trials: identical rows count once."""
 
@@ -44,7 +59,8 @@ class Progress:
     running: int
     pending: int
     best: Best | None
-    seconds_left: float | None
+    seconds_left: float | None  # None without grounds for a guess.
+    running_trials: tuple[RunningTrial, ...] = ()
 
     @property
     def finished(self) -> int:

@@ -25,7 +25,7 @@ class FolderBusyError(InputError):
     """Another launcher holds the folder."""
 
 
-class TurnOverError(Exception):
+class AccessEndedError(Exception):
     """A watcher must stop writing to the folder."""
 
 
@@ -39,8 +39,8 @@ def launcher_lock(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
             pass
         lock.acquire(wait)
         with _writing_lock(folder):
-            (turn := folder.private / "turn").touch()
-            os.utime(turn, ns=(time.time_ns(),) * 2)
+            (mark := folder.private / "last-launcher").touch()
+            os.utime(mark, ns=(time.time_ns(),) * 2)
     except Timeout:
         lock.release()
         raise FolderBusyError(
@@ -59,18 +59,18 @@ def launcher_lock(folder: SweepFolder, wait: float = 1) -> Iterator[None]:
         lock.release()
 
 
-class Turn:
+class WriteAccess:
     """A watcher's right to write to a run folder. It ends when a launcher takes the folder."""
 
     def __init__(self, folder: SweepFolder) -> None:
         """Raises FolderBusyError if a launcher has it now."""
-        self._file, self._lock = folder.private / "turn", _writing_lock(folder)
+        self._file, self._lock = folder.private / "last-launcher", _writing_lock(folder)
         with self._lock, launcher_lock(folder, wait=0):
             self._began = self._file.stat().st_mtime_ns
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """A launcher that comes waits for this block. Raises TurnOverError if one has come."""
+        """A launcher that comes waits for this block. Raises AccessEndedError if one has come."""
         with self._lock:
             self.check()
             yield
@@ -87,7 +87,7 @@ class Turn:
 
     def check(self) -> None:
         if not self._file.exists() or self._file.stat().st_mtime_ns != self._began:
-            raise TurnOverError
+            raise AccessEndedError
 
 
 def _writing_lock(folder: SweepFolder) -> BaseFileLock:

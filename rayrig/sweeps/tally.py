@@ -13,6 +13,7 @@ from mltasks.results.ranking import Ranking
 from rayrig.backends.warnings import Warnings
 from rayrig.sweeps.failures import Failures
 from rayrig.sweeps.progress import Best, Progress
+from rayrig.sweeps.running import RunningTrials
 
 _log = logging.getLogger(__name__)
 
@@ -23,24 +24,38 @@ class Tally:
     """Also logs each failure and notice that is new since it was made."""
 
     def __init__(self, job: Job, journal: Journal) -> None:
-        self._job, self._journal = job, journal
-        self._rows = {trial.id: trial.row for trial in reversed(job.plan.trials)}
-        self._status: dict[str, Status] = {}
-        self._counts: Counter[Status] = Counter()
-        self._goal = job.rules.goal
-        self._ranking: Ranking | None = None  # Until the goal is known.
-        self._unranked: list[Attempt] = []
+        self._journal = journal
+        self._begin(job)
+        self._judged_goal: Goal | None = None  # The last that a warning was due for.
         self._job_state = JobState()
         self._seq, self._old = 0, journal.last_seq()
         self._told: Counter[str] = Counter()
         self._notices: set[str] = set()
         self._failures = Failures(journal.folder)
 
+    def _begin(self, job: Job) -> None:
+        self._job, self._goal = job, job.rules.goal
+        self._rows = {trial.id: trial.row for trial in reversed(job.plan.trials)}
+        self._status: dict[str, Status] = {}
+        self._counts: Counter[Status] = Counter()
+        self._ranking: Ranking | None = None  # Until the goal is known.
+        self._unranked: list[Attempt] = []
+        self._running = RunningTrials(self._journal.folder, job)
+
+    def _replan(self, job: Job) -> None:
+        """A row that has come back may have a result already."""
+        self._begin(job)
+        for attempt in self._journal.latest().values():
+            if attempt.trial in self._rows:
+                self._count(attempt, new=False)
+
     def update(self) -> Progress:
         for row in self._journal.rows_after(self._seq):
             assert row.seq is not None
             self._seq, new = row.seq, row.seq > self._old
-            match None if row.kind in ("job", "past") else from_row(row):
+            match None if row.kind == "past" or (row.kind == "job" and not new) else from_row(row):
+                case Job() as job:
+                    self._replan(job)
                 case Attempt() as attempt if attempt.trial in self._rows:
                     self._count(attempt, new)
                 case Notice(_, message) if new:
@@ -52,9 +67,11 @@ class Tally:
         )
         total = min(len(self._rows), self._job.rules.search or len(self._rows))
         pending = max(0, total - done - failed - stopped - running)
-        return Progress(
-            done, failed, stopped, running, pending, self._best(), self._job_state.seconds_left
+        counts, seconds_left = (
+            (done, failed, stopped, running, pending),
+            self._job_state.seconds_left,
         )
+        return Progress(*counts, self._best(), seconds_left, self._running.now(self._goal))
 
     def _count(self, attempt: Attempt, new: bool) -> None:
         status = status_of(attempt)
@@ -64,6 +81,7 @@ class Tally:
         self._counts[status] += 1
         self._status[attempt.trial] = status
         self._unranked.append(attempt)
+        self._running.note(attempt)
         row = self._rows[attempt.trial]
         for notice in attempt.notices if new else ():
             if notice not in self._notices:  # Many trials may have the same.
@@ -102,7 +120,8 @@ class Tally:
             plan = self._job.plan
             self._ranking = Ranking(plan.trials, self._goal, (), plan.labels)
             is_followed = self._job_state.ending is None or self._seq > self._old
-            if is_followed and (warning := self._goal.warning()):
+            is_new, self._judged_goal = self._goal != self._judged_goal, self._goal
+            if is_followed and is_new and (warning := self._goal.warning()):
                 _log.warning("%s", warning)
         self._ranking.update(self._unranked)
         self._unranked.clear()
@@ -118,6 +137,9 @@ class StepTally:
         self._warnings, self._failures = Warnings(), Failures(journal.folder)
         self._job, self._latest = journal.job(), journal.latest()
         self._steps = step_states(self._job, self._latest)
+        self._running = RunningTrials(journal.folder, self._job)
+        for attempt in self._latest.values():
+            self._running.note(attempt)
 
     def update(self) -> Progress:
         changed = False
@@ -127,8 +149,10 @@ class StepTally:
                 case Attempt() as attempt:
                     self._latest[attempt.trial], changed = attempt, True
                     self._pass_on(attempt)
+                    self._running.note(attempt)
                 case Job() as job:
                     self._job, changed = job, True
+                    self._running.replan(job)
                 case Notice(_, message):
                     _log.warning("%s", message)
         if changed:
@@ -145,6 +169,7 @@ class StepTally:
             pending=counts["pending"] + counts["blocked"],
             best=None,
             seconds_left=None,
+            running_trials=self._running.now(None),
         )
 
     def _pass_on(self, attempt: Attempt) -> None:

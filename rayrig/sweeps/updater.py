@@ -23,7 +23,12 @@ from rayrig.backends.base import Backend
 from rayrig.periodic import every
 from rayrig.sweeps.follow import catch_up
 from rayrig.sweeps.outputs import write_outputs
-from rayrig.sweeps.run_folder import FolderBusyError, Turn, TurnOverError, explaining_write_errors
+from rayrig.sweeps.run_folder import (
+    AccessEndedError,
+    FolderBusyError,
+    WriteAccess,
+    explaining_write_errors,
+)
 from rayrig_common.errors import RayrigError
 
 _POLL_SECONDS = 0.25
@@ -113,7 +118,7 @@ class Updater:
                 self._awaits_word = job.inventory is not None
                 try:
                     self._take_over(journal)
-                except (Timeout, FolderBusyError, TurnOverError):
+                except (Timeout, FolderBusyError, AccessEndedError):
                     self._rely_on_another()
                 if self._problem:
                     return
@@ -127,44 +132,44 @@ class Updater:
     def _take_over(self, journal: Journal) -> None:
         """Follow the job for as long as it runs, and then fetch its end as `report` does."""
         with FileLock(self._folder.private / "watcher.lock", timeout=0):
-            turn, job = Turn(self._folder), journal.job()
+            access, job = WriteAccess(self._folder), journal.job()
             self._awaits_word = job.inventory is not None
             if job.inventory:
-                self._follow(job, journal, turn)
+                self._follow(job, journal, access)
             else:
-                self._wait_for_scheduler(turn)
-            with self._finishing, turn.writing():
+                self._wait_for_scheduler(access)
+            with self._finishing, access.writing():
                 if not (self._is_over.is_set() or journal.job_state().ending):
                     self._problem = catch_up(self._folder, journal)
                 if job.inventory and journal.job_state().ending:
                     write_outputs(self._folder)
 
-    def _wait_for_scheduler(self, turn: Turn) -> None:
+    def _wait_for_scheduler(self, access: WriteAccess) -> None:
         """On this machine, it writes to the run folder itself."""
         while is_supervised(self._folder):
             self._on_current()
             if self._is_over.wait(_POLL_SECONDS):
                 return
-            turn.check()
+            access.check()
 
-    def _follow(self, job: Job, journal: Journal, turn: Turn) -> None:
+    def _follow(self, job: Job, journal: Journal, access: WriteAccess) -> None:
         folder = self._folder
         try:
             backend = open_backend(job.inventory)
             while backend.is_running(job, folder):
-                with turn.writing():
+                with access.writing():
                     journal.unmark_unconfirmed()
                     after = str(journal.last_seq())
                 with (
                     self._collecting_traces(backend, job),
                     backend.stream(job.id, folder, "follow", after) as stream,
-                    turn.writing(),
+                    access.writing(),
                 ):
-                    self._receive(cast(IO[bytes], _Source(stream, turn, self._is_over)), journal)
+                    self._receive(cast(IO[bytes], _Source(stream, access, self._is_over)), journal)
         except feed.JobEndsError:
             pass
         except RayrigError:
-            with turn.writing():  # On a running Ray, a launcher's stream replaces this one.
+            with access.writing():  # On a running Ray, a launcher's stream replaces this one.
                 journal.mark_unconfirmed()
             raise
 
@@ -186,12 +191,12 @@ class Updater:
 class _Source:
     """A stream. While it is waited for, a launcher may take the run folder."""
 
-    def __init__(self, stream: IO[bytes], turn: Turn, is_over: threading.Event) -> None:
-        self._stream, self._turn, self._is_over = stream, turn, is_over
+    def __init__(self, stream: IO[bytes], access: WriteAccess, is_over: threading.Event) -> None:
+        self._stream, self._turn, self._is_over = stream, access, is_over
 
     def read(self, size: int) -> bytes:
         with self._turn.waiting():
             data = self._stream.read(size)
         if self._is_over.is_set():
-            raise TurnOverError
+            raise AccessEndedError
         return data

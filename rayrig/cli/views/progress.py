@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from rich.console import Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
@@ -16,6 +17,7 @@ from provision.cluster import Cluster
 from provision.converge.outcome import WAITING, NodeStep, OnStep
 from rayrig.cli import output
 from rayrig.cli.prompts import sudo_password
+from rayrig.cli.views.running import running_lines
 from rayrig.cluster import ensure_up
 from rayrig.cluster_needs import BringUp, ClusterNeeds
 from rayrig.sweeps.best import in_words
@@ -23,6 +25,11 @@ from rayrig.sweeps.progress import OnProgress, Progress
 
 SLOW_SECONDS = 2
 _LINE_SECONDS = 2
+_REDRAW_SECONDS = 0.25
+_REDRAW_SHARE = 0.01  # The most of one core that drawing may use.
+_MOST_LISTED = 20  # Of the running trials.
+_BAR_WIDTH = 20
+_LEAST_SECONDS_LEFT = 10  # Less than that is lost in the time that it takes to end and fetch.
 _MARKS = {"done": Text("✓", "green"), "failed": Text("✗", "red")}
 
 
@@ -97,19 +104,19 @@ def bring_up_on_screen(ask_sudo_password: bool) -> BringUp:
 
 @contextmanager
 def live_progress() -> Iterator[OnProgress]:
-    """A bar on a terminal; elsewhere, a line when the counts have changed."""
+    """A bar and the running trials on a terminal; elsewhere, a line when the counts change."""
     live = Live(console=output.stderr, transient=True, auto_refresh=False)
-    shown, shown_at = "", 0.0
+    shown, shown_at, redraw_at = "", 0.0, 0.0
 
     def show(progress: Progress) -> None:
-        nonlocal shown, shown_at
+        nonlocal shown, shown_at, redraw_at
         if output.stderr.is_terminal:
-            row = Table.grid(padding=(0, 1))
-            row.add_row(
-                ProgressBar(progress.total, progress.finished, width=20), progress_line(progress)
-            )
-            live.start()  # Not before: bringing a cluster up has a display of its own.
-            live.update(row, refresh=True)
+            if time.monotonic() >= redraw_at:
+                live.start()  # Not before: bringing a cluster up has a display of its own.
+                began = time.thread_time()
+                live.update(_screen(progress, *output.stderr.size), refresh=True)
+                pause = (time.thread_time() - began) / _REDRAW_SHARE
+                redraw_at = time.monotonic() + min(max(_REDRAW_SECONDS, pause), 1)
         elif trial_counts(progress) != shown and time.monotonic() > shown_at + _LINE_SECONDS:
             shown, shown_at = trial_counts(progress), time.monotonic()
             output.stderr.print(progress_line(progress), soft_wrap=True)
@@ -118,6 +125,15 @@ def live_progress() -> Iterator[OnProgress]:
         yield show
     finally:
         live.stop()
+
+
+def _screen(progress: Progress, width: int, height: int) -> Group:
+    """The list takes half of the height at most, so that messages above it stay in sight."""
+    row = Table.grid(padding=(0, 1))
+    bar = ProgressBar(progress.total, progress.finished, width=min(_BAR_WIDTH, width // 5))
+    row.add_row(bar, progress_line(progress))
+    lines = running_lines(progress.running_trials, width, min(_MOST_LISTED, height // 2))
+    return Group(row, *lines)
 
 
 def trial_counts(progress: Progress) -> str:
@@ -134,12 +150,13 @@ def progress_line(progress: Progress) -> str:
     parts = [trial_counts(progress)]
     if progress.best:
         parts.append(f"best so far: {in_words(progress.best)}")
-    if progress.seconds_left is not None and progress.finished < progress.total:
-        parts.append(f"about {_roughly(progress.seconds_left)} left")
+    seconds_left = progress.seconds_left or 0
+    if seconds_left >= _LEAST_SECONDS_LEFT and progress.finished < progress.total:
+        parts.append(f"about {_roughly(seconds_left)} left")
     return "; ".join(parts)
 
 
 def _roughly(seconds: float) -> str:
     if seconds < 100:
-        return f"{max(1, seconds):.0f} s"
+        return f"{round(seconds / 5) * 5} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"

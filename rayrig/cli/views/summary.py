@@ -43,6 +43,7 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
         best = Best.of(ranking[0], goal) if goal and ranking else None
         incomplete = [asdict(Best.of(each, goal)) for each in ranking if goal and each.incomplete]
         counts = asdict(replace(progress, best=best))
+        del counts["running_trials"]  # A metric of theirs may be NaN, which JSON lacks.
         output.print_json({"folder": str(result.folder), **counts, "incomplete": incomplete})
         return
     lines = [f"{counted(progress.total, 'trial')}: {trial_counts(progress)}."]

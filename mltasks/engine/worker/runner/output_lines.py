@@ -33,7 +33,11 @@ class LineSplitter:
 
     @property
     def unended(self) -> bytes:
-        return _last_state(self._rest)
+        return self.followed_by(b"")
+
+    def followed_by(self, more: bytes) -> bytes:
+        """The unended line as it would be with more of it."""
+        return _last_state(self._rest + more)
 
 
 def _last_state(line: bytes) -> bytes:
