@@ -23,7 +23,8 @@ def parse_deadline(value: str | datetime, now: datetime) -> datetime:
     deadline = value.astimezone() if isinstance(value, datetime) else _time(value, now, ahead=True)
     if deadline is None:
         raise InputError(
-            f'--deadline "{value}" is not understood. Write 18:30, 2030-01-31T18:30+01:00 or 2h.'
+            f'--deadline "{value}" is not understood. Write 18:30, 2030-01-31T18:30+01:00, 2h '
+            "or expiry."
         )
     if deadline <= now:
         raise InputError(

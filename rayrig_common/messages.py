@@ -46,6 +46,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def roughly(seconds: float) -> str:
+    """A duration, to two digits at most."""
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} h" if seconds < 36_000 else f"{seconds / 3600:,.0f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 90 else f"{seconds:.0f} s"
+
+
 def quoted(text: str) -> str:
     """Users' text inside a message: on one line, and not too long."""
     shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])

@@ -14,6 +14,8 @@ from pathlib import Path
 from mltasks.engine import connection, feed, slurm_job, supervisor
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.notify import process as notifier
+from mltasks.engine.notify.fetched import fetching
 from mltasks.engine.sweep_queue import SweepQueue
 
 _ACTIONS: dict[str, Callable[..., None]] = {}
@@ -45,12 +47,16 @@ def schedule(folder: SweepFolder, where: str = "cluster") -> None:
 def supervise(folder: SweepFolder) -> None:
     """The process that `run` and `run_until` make."""
     supervisor.supervise(folder)
+    notifier.wait_for_answer(folder)
 
 
 @action
 def start(folder: SweepFolder) -> None:
     """Have the job running in the background, unless it has ended."""
-    if not supervisor.has_ended(folder) and supervisor.fork_detached(folder):
+    if supervisor.has_ended(folder):
+        with Journal(folder) as journal:
+            notifier.start(journal.job(), folder)  # After a reboot, a reminder may still be due.
+    elif supervisor.fork_detached(folder):
         supervisor.supervise(folder)
 
 
@@ -69,7 +75,8 @@ def run_until(folder: SweepFolder, leave_at: str) -> None:
 @action
 def follow(folder: SweepFolder, after: str) -> None:
     """Send the journal's rows after this one, with their files, as they come."""
-    feed.send(folder, int(after), sys.stdout.buffer, follow=True)
+    with fetching(folder, int(after), is_once=False):
+        feed.send(folder, int(after), sys.stdout.buffer, follow=True)
 
 
 @action
@@ -77,7 +84,8 @@ def fetch(folder: SweepFolder, after: str, extra: str = "") -> None:
     """Send those that there are now."""
     if extra == feed.CHECKPOINTS:
         feed.send_checkpoints(folder, sys.stdout.buffer)
-    feed.send(folder, int(after), sys.stdout.buffer, follow=False)
+    with fetching(folder, int(after), is_once=True):
+        feed.send(folder, int(after), sys.stdout.buffer, follow=False)
 
 
 @action

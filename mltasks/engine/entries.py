@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import msgspec
 
@@ -32,6 +32,25 @@ class Notice:
 
     time: float
     message: str
+    event: str | None = None  # In a few words, if `--notify` is to tell of it.
+
+
+Level = Literal["success", "warning", "failure"]  # As Apprise names them.
+
+
+@dataclass(frozen=True)
+class Notification:
+    """What `--notify` has sent, or tried to."""
+
+    END: ClassVar = "end"  # As an event.
+
+    job: str
+    events: tuple[str, ...]  # No other notification of the job has one of them.
+    title: str
+    body: str
+    level: Level
+    unreached: tuple[int, ...] = ()  # The destinations that the head cannot connect to, from 0.
+    is_settled: bool = False  # Whether each has taken it, or has failed to.
 
 
 @dataclass(frozen=True)
@@ -50,7 +69,7 @@ class EarlierPlan:
         return content_id(msgspec.to_builtins(parts))
 
 
-JournalEntry = Job | Launch | Attempt | JobState | Notice | EarlierPlan
+JournalEntry = Job | Launch | Attempt | JobState | Notice | Notification | EarlierPlan
 
 # Journals store these names, so they stay when a class is renamed.
 KINDS: dict[str, type[JournalEntry]] = {
@@ -59,6 +78,7 @@ KINDS: dict[str, type[JournalEntry]] = {
     "attempt": Attempt,
     "pulse": JobState,
     "notice": Notice,
+    "notification": Notification,
     "past": EarlierPlan,
 }
 KIND_OF: dict[type, str] = {cls: kind for kind, cls in KINDS.items()}
@@ -92,6 +112,8 @@ def _key(entry: JournalEntry) -> str:
             return repr(entry.scheduling)
         case Notice():
             return f"{entry.time!r} {entry.message}"
+        case Notification():
+            return f"{entry.job} {entry.events[0]}"
         case EarlierPlan():
             return entry.name
         case Job() | JobState():

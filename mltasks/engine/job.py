@@ -23,6 +23,7 @@ class Rules:
     timeout: float | None = None  # Seconds for one attempt.
     deadline: float | None = None  # Unix seconds.
     stop_at: float | None = field(default=None, compare=False)  # Before that, on the head's clock.
+    expires: float | None = field(default=None, compare=False)  # The reservation, on that clock.
     retries: int = 3  # Of a trial whose attempts are lost.
     order: Order = "longest"
     asha: bool = False
@@ -69,6 +70,7 @@ class Job:
     private: str | None = None  # For its secrets, a folder on the launcher's machine.
     cache: str | None = None  # The nodes' cache of files, if it is not in their prefix.
     cache_megabytes: int = DEFAULT_MEGABYTES
+    notify: tuple[str, ...] = ()  # The services of `--notify`. Their URLs are among its links.
     owner: str = ""  # Who started it, as user@computer.
     owner_id: str = ""  # Tells apart owners whose names are alike.
 

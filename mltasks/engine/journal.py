@@ -94,8 +94,12 @@ class Journal:
         self.write_rows(map(to_row, entries))
 
     def write_rows(self, rows: Iterable[Row]) -> None:
-        with self._db:
-            self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+        self._store([self._at_home(row) for row in rows])
+
+    def relocate(self, home: str, inventory: str | None) -> None:
+        """Say where the run folder and its node list are here. The row keeps its number."""
+        ((seq,),) = self._read("SELECT seq FROM entries WHERE kind = ?", KIND_OF[Job])
+        self._store([to_row(replace(self.job(), home=home, inventory=inventory))._replace(seq=seq)])
 
     def rows_after(self, seq: int, limit: int = -1) -> list[Row]:
         query = "SELECT * FROM entries WHERE seq > ? ORDER BY seq LIMIT ?"
@@ -163,6 +167,19 @@ class Journal:
         with closing(sqlite3.connect(path)) as copy:
             self._db.backup(copy)
 
+    def _store(self, rows: list[Row]) -> None:
+        with self._db:
+            self._db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+
+    def _at_home(self, row: Row) -> Row:
+        """A backend's job has the paths of the machine that started it, which may be another."""
+        if row.seq is None or row.kind != KIND_OF[Job]:
+            return row
+        here, job = next(self.all(Job), None), cast(Job, from_row(row))
+        if here is None or here.id != job.id:
+            return row
+        return to_row(replace(job, home=here.home, inventory=here.inventory))._replace(seq=row.seq)
+
     def _attempts_holding(self, text: str) -> list[tuple[int, Attempt]]:
         """With their rows' numbers. Decoding every row would be slow."""
         query = "SELECT * FROM entries WHERE kind = ? AND instr(body, ?)"
@@ -193,11 +210,15 @@ def is_unconfirmed(attempt: Attempt) -> bool:
 def read_record(folder: Path) -> Record:
     """All that the journal in a run folder knows about its current plan."""
     with Journal(SweepFolder(folder)) as journal:
-        job = journal.job()
-        plan = job.plan
-        planned = {trial.id for trial in plan.trials}
-        attempts = [attempt for attempt in journal.all(Attempt) if attempt.trial in planned]
-        launches = list(journal.all(Launch))
+        return record_in(journal)
+
+
+def record_in(journal: Journal) -> Record:
+    job = journal.job()
+    plan = job.plan
+    planned = {trial.id for trial in plan.trials}
+    attempts = [attempt for attempt in journal.all(Attempt) if attempt.trial in planned]
+    launches = list(journal.all(Launch))
     if job.rules.search is not None:
         tried = {attempt.trial for attempt in attempts}
         # Without its untried repeats, a combination that the search cut short would seem complete.

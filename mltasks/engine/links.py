@@ -1,4 +1,4 @@
-"""What a job needs and must not keep: signed links to S3 files, private files, and variables.
+"""What a job needs and must not keep: signed links, private files, variables and URLs to notify.
 
 They stay out of the journal and the run folder, which are kept and shared. They lie in a private
 file on the scheduler's machine for as long as its job runs.
@@ -8,15 +8,29 @@ import base64
 import json
 import os
 import shutil
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import msgspec
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from rayrig_common.files import atomic_write
 
 _CONTENT = "data:;base64,"
-_VARIABLE = "/env/"  # No file's name starts so.
+_VARIABLE, _DESTINATIONS = "/env/", "/notify"  # No file's name starts so.
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where `--notify` sends to."""
+
+    url: str = field(repr=False)
+    name: str  # For messages. It has no part of the URL.
+    endpoint: tuple[str, int] | None = field(default=None, repr=False)  # Its host and port.
 
 
 def link_holding(content: bytes) -> str:
@@ -39,6 +53,14 @@ def variables_in(links: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def destination_links(destinations: Sequence[Destination]) -> dict[str, str]:
+    return {_DESTINATIONS: link_holding(msgspec.json.encode(destinations))} if destinations else {}
+
+
+def destinations_in(links: Mapping[str, str]) -> list[Destination]:
+    return msgspec.json.decode(content_of(links[_DESTINATIONS]), type=list[Destination])
+
+
 def launchers_links(job: Job) -> Path | None:
     """The file on the machine that starts the job, if it needs one."""
     return Path(job.private, "links.json") if job.private else None
@@ -47,16 +69,19 @@ def launchers_links(job: Job) -> Path | None:
 def save_links(job: Job, links: Mapping[str, str]) -> None:
     if file := launchers_links(job):
         file.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with atomic_write(file, durable=True) as draft:
-            draft.touch(0o600)
-            draft.write_text(json.dumps(links))
+        _write(file, links)
+
+
+def links_file(job: Job, folder: SweepFolder) -> Path:
+    """On the scheduler's machine."""
+    return (None if job.inventory else launchers_links(job)) or folder.links
 
 
 def read_links(job: Job, folder: SweepFolder) -> dict[str, str]:
     """On the scheduler's machine. Those of files are by their names in the plan."""
     if not (job.private or job.plan.stored or job.plan.private):
         return {}
-    file = (None if job.inventory else launchers_links(job)) or folder.links
+    file = links_file(job, folder)
     try:
         return dict(json.loads(file.read_text()))
     except FileNotFoundError:
@@ -67,7 +92,11 @@ def read_links(job: Job, folder: SweepFolder) -> dict[str, str]:
 
 
 def drop_links(job: Job, folder: SweepFolder) -> None:
-    """On the scheduler's machine."""
+    """On the scheduler's machine. Where a reminder of the expiry may follow, its URLs stay."""
+    if job.notify and time.time() < (job.rules.expires or 0):
+        with suppress(OSError):
+            _write(folder.links, destination_links(destinations_in(read_links(job, folder))))
+            return
     folder.links.unlink(missing_ok=True)
     if not job.inventory:
         drop_private_folder(job)
@@ -76,3 +105,9 @@ def drop_links(job: Job, folder: SweepFolder) -> None:
 def drop_private_folder(job: Job) -> None:
     if job.private:
         shutil.rmtree(job.private, ignore_errors=True)
+
+
+def _write(file: Path, links: Mapping[str, str]) -> None:
+    with atomic_write(file, durable=True) as draft:
+        draft.touch(0o600)
+        draft.write_text(json.dumps(links))

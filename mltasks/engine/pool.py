@@ -22,6 +22,7 @@ class Joined:
 class Left:
     node: str
     message: str
+    is_lost: bool = False  # Not let go, nor still being set up.
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.links import read_links, variables_in
 from mltasks.engine.policy.capacity import Assignment, Resources
 from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
-from mltasks.engine.ray_private import draining_nodes, free_resources
+from mltasks.engine.ray_private import draining_nodes, free_resources, was_drained
 from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock
 from mltasks.engine.remote import remote_actor, remote_task
 from mltasks.engine.shipment import shipment_in
@@ -117,7 +117,8 @@ class RayPool:
         for name, node in list(self._nodes.items()):
             if node.id not in alive:
                 del self._nodes[name]
-                yield Left(name, f"{name} has left the cluster; its trials go to other nodes.")
+                message = f"{name} has left the cluster; its trials go to other nodes."
+                yield Left(name, message, not (node.is_draining or was_drained(node.id, listed)))
                 yield from self._slots.leave(node, f"lost its node, {name}")
             elif node.id in draining:
                 if not node.is_draining:

@@ -8,7 +8,7 @@ import os
 import socket
 import sys
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -107,6 +107,15 @@ def free_resources() -> dict[str, dict[str, float]]:
     from ray._private.state import state
 
     return dict(state.available_resources_per_node())  # type: ignore[no-untyped-call]
+
+
+def was_drained(node_id: str, listed: Iterable[Mapping[str, object]]) -> bool:
+    """Of a dead node, given `ray.nodes()`. An idle one may go before it is seen to drain."""
+    from ray.core.generated import common_pb2
+
+    death = common_pb2.NodeDeathInfo  # type: ignore[attr-defined]
+    reasons = (death.AUTOSCALER_DRAIN_IDLE, death.AUTOSCALER_DRAIN_PREEMPTED)
+    return any(each["NodeID"] == node_id and each.get("DeathReason") in reasons for each in listed)
 
 
 def has_driver(processes: Iterable[psutil.Process]) -> bool:

@@ -17,6 +17,7 @@ from mltasks.engine.packages import package_notice
 from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.policy.epochs import Paces
+from mltasks.engine.policy.reservation import OverrunWarning
 from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered, Released, Started
 from mltasks.engine.steps.ready import ReadySteps
 from mltasks.engine.turn import Turn
@@ -59,6 +60,7 @@ class Scheduler:
         self._unwritten: list[JournalEntry] = []
         self._has_moved_files = False  # Since the last commit.
         self._notified: set[str] = set()
+        self._overrun = OverrunWarning()
         self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
         self._idle_seconds = self._crowded_seconds = 0.0
         self._looked_at = self._sending_since = time.monotonic()
@@ -98,6 +100,9 @@ class Scheduler:
                 ends = self._paces.ends(self._dispatcher.running.values(), time.time())
                 job_state = JobState(self._dispatcher.seconds_left(time.time(), ends))
                 self._unwritten.append(self._turn.told(job_state))
+                self._unwritten += self._overrun.notices(
+                    self._job.rules, job_state.seconds_left, time.time()
+                )
                 poll_at = time.monotonic() + _NODE_POLL_SECONDS
             self._open_steps()
         return ending
@@ -192,9 +197,9 @@ class Scheduler:
                 self._accept(attempt)
             case Joined(machine):
                 self._add_node(machine)
-            case Left(node, message):
+            case Left(node, message, is_lost):
                 self._dispatcher.remove_node(node)
-                self._notify(message)
+                self._notify(message, f"{node} is lost" if is_lost else None)
                 self._notify_of_full_disk(node, message)
 
     def _add_node(self, machine: Machine) -> None:
@@ -247,10 +252,10 @@ class Scheduler:
             (home / "log.txt").touch()
         self._folder.checkpoint(attempt.trial).unlink(missing_ok=True)
 
-    def _notify(self, message: str) -> None:
+    def _notify(self, message: str, event: str | None = None) -> None:
         if message not in self._notified:
             self._notified.add(message)
-            self._unwritten.append(Notice(time.time(), message))
+            self._unwritten.append(Notice(time.time(), message, event))
 
     def _notify_of_full_disk(self, node: str, error: str) -> None:
         """Not only once, since a launcher that attaches later shows only new notices."""

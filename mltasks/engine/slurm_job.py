@@ -16,6 +16,7 @@ from mltasks.engine import supervisor
 from mltasks.engine.entries import KIND_OF, JobState, Notice
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
+from mltasks.engine.notify import process as notifier
 from mltasks.record import Attempt
 from rayrig_common.files import atomic_write
 
@@ -41,7 +42,7 @@ def run(shared: SweepFolder, leave_at: float) -> int:
                 time.sleep(_POLL_SECONDS)
             folder.stop_request.touch()
             process.wait()
-            goes_on = journal.job_state().ending == "stopped" and _hand_over(journal, began)
+            goes_on = journal.job_state().ending == "stopped" and _hand_over(journal, shared, began)
             publisher.publish()
             if journal.job_state().ending:
                 shared.links.unlink(missing_ok=True)
@@ -88,10 +89,20 @@ class Publisher:
         self._seq = seq
 
 
-def _hand_over(journal: Journal, began: float) -> bool:
+def _hand_over(journal: Journal, shared: SweepFolder, began: float) -> bool:
     """Take back the end that the stop wrote, unless the next job would get no trial done either."""
     if not any(attempt.started >= began for attempt in journal.all(Attempt)):
         journal.write(JobState(ending="broken", problem=_TOO_SHORT))
+        _notify_of_end(journal, shared)
         return False
     journal.write(Notice(time.time(), _HANDED_OVER), JobState())
     return True
+
+
+def _notify_of_end(journal: Journal, shared: SweepFolder) -> None:
+    """The supervisor has left, and has dropped its link to the URLs."""
+    folder = journal.folder
+    with suppress(FileExistsError):
+        folder.links.symlink_to(shared.links)
+    notifier.finish(journal.job(), folder)
+    notifier.wait_for_answer(folder)

@@ -17,6 +17,7 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import drop_links
+from mltasks.engine.notify import process as notifier
 from mltasks.engine.policy.sharing import Claim
 from mltasks.engine.stuck import call_scheduler
 from mltasks.engine.sweep_queue import SweepQueue
@@ -97,6 +98,7 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
     crashes, silent_seconds, queue = 0, 0.0, SweepQueue.of(folder)
     with Journal(folder) as journal:
         job = journal.job()
+    notifier.start(job, folder)
     while folder.journal.exists() and not has_ended(folder):
         if folder.stop_request.exists():
             _end(folder, JobState(ending="stopped"))
@@ -120,6 +122,7 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
         queue.leave(job.id)
     for scratch in (folder.incoming, folder.handover):
         shutil.rmtree(scratch, ignore_errors=True)
+    notifier.finish(job, folder)
     drop_links(job, folder)
 
 

@@ -149,6 +149,10 @@ class Backend(ABC):
     def remote_sweeps(self) -> list[RemoteSweep]:
         """The sweeps that it holds and that are not released yet, whoever started them."""
 
+    @abstractmethod
+    def fetch_inputs(self, job_id: str, folder: SweepFolder) -> None:
+        """The grid and the project's files, for a run folder that is made anew."""
+
     # Following a job, which is the same everywhere.
 
     def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
@@ -214,5 +218,6 @@ class Backend(ABC):
 
 def on_clock(job: Job, ahead: float) -> Job:
     """The job with its times on a clock that is so many seconds ahead of this machine's."""
-    rules = replace(job.rules, stop_at=job.rules.stop_at and job.rules.stop_at + ahead)
+    stop_at, expires = (each and each + ahead for each in (job.rules.stop_at, job.rules.expires))
+    rules = replace(job.rules, stop_at=stop_at, expires=expires)
     return replace(job, requested=job.requested + ahead, rules=rules)

@@ -18,7 +18,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.sweep_queue import SweepQueue
 from mltasks.ids import content_id
 from provision.shell import LocalShell
-from rayrig.backends.base import Backend, OnRows
+from rayrig.backends.base import Backend, JobGoneError, OnRows
 from rayrig.backends.environment import with_local_python
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.shell import output_of, run_python, streaming
@@ -97,6 +97,9 @@ class LocalBackend(Backend):
 
     def remote_sweeps(self) -> list[RemoteSweep]:
         return []
+
+    def fetch_inputs(self, job_id: str, folder: SweepFolder) -> None:
+        raise JobGoneError(self.name)
 
     def follow(self, job: Job, journal: Journal, on_news: OnRows) -> None:
         super().follow(job, journal, on_news)

@@ -25,6 +25,7 @@ from provision.ssh.failures import last_lines
 from rayrig.backends.base import Backend, JobGoneError, on_clock
 from rayrig.backends.remote_folder import (
     CLAIM,
+    SEND_INPUTS,
     Package,
     RemoteSweep,
     cache_function,
@@ -32,6 +33,7 @@ from rayrig.backends.remote_folder import (
     listing_command,
     missing_in,
     parse_listing,
+    receive_inputs,
 )
 from rayrig.cluster_needs import ClusterNeeds
 from rayrig.formatting import listed
@@ -80,12 +82,8 @@ class RayJobsBackend(Backend):
         self, job_id: str, folder: SweepFolder, action: str, *arguments: str
     ) -> Iterator[IO[bytes]]:
         name, words = f"{_name(job_id)}-{action}", [self._home(job_id), action, *arguments]
-        environment = self._environment_of(job_id)
-        try:
-            with remote_commands.streaming(self._api, name, _CONTROL, words, environment) as stream:
-                yield stream
-        except EOFError:
-            raise NodeError(f"Lost touch with the Ray at {self._address.url}.") from None
+        with self._streaming(name, _CONTROL, words, self._environment_of(job_id)) as stream:
+            yield stream
 
     def run_python(self, archive: IO[bytes]) -> str:
         folder = f"{self.environments}/incoming-{secrets.token_hex(6)}"
@@ -167,6 +165,21 @@ class RayJobsBackend(Backend):
     def remote_sweeps(self) -> list[RemoteSweep]:
         command = listing_command(self._home(""), ["python"])
         return parse_listing(remote_commands.run(self._api, *command))
+
+    def fetch_inputs(self, job_id: str, folder: SweepFolder) -> None:
+        name, script = f"{_name(job_id)}-inputs", f'cd "$1"; {SEND_INPUTS}'
+        with self._streaming(name, script, [self._home(job_id)], {}) as stream:
+            receive_inputs(stream, folder)
+
+    @contextmanager
+    def _streaming(
+        self, name: str, script: str, words: list[str], environment: dict[str, object]
+    ) -> Iterator[IO[bytes]]:
+        try:
+            with remote_commands.streaming(self._api, name, script, words, environment) as stream:
+                yield stream
+        except EOFError:
+            raise NodeError(f"Lost touch with the Ray at {self._address.url}.") from None
 
     def _missing(self, job: Job, package: Package) -> Collection[str]:
         if sum(package.sizes.values()) <= _UNASKED_BYTES:

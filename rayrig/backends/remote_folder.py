@@ -5,8 +5,9 @@ import io
 import json
 import shlex
 import tarfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import IO
 
@@ -17,6 +18,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import launchers_links
+from mltasks.engine.notify import SHIPPED_FOLDER, SHIPPED_PACKAGES
 from mltasks.engine.shipment import (
     END_OF_TAR,
     DamagedError,
@@ -33,6 +35,7 @@ from rayrig_common.scratch import scratch_folder
 
 _THERE = SweepFolder(Path())
 CLAIM = f"file_cache claim {_THERE.parts}"  # In the folder. It needs `cache_function`.
+SEND_INPUTS = f"exec tar -cf - {_THERE.parts.parent}"  # In the folder, for `receive_inputs`.
 
 # With no action, as a head's hook calls it after a reboot, it starts the job.
 _CONTROL = """#!/bin/sh
@@ -79,20 +82,19 @@ class Package:
     """A job's folder, to be sent to a head whose cache may have some of its parts.
 
     The head runs `CLAIM` on `question`, unpacks what `write` makes of the answer, and runs `keep`.
-    The engine's code is a part too.
+    The engine's code is a part too, and so is Apprise for a job that notifies.
     """
 
     def __init__(self, job: Job, journal: Journal, scripts: Mapping[str, str]) -> None:
         self._job, self._journal, self._scripts = job, journal, scripts
-        members = (tar_member(f"code/{name}", text) for name, text in engine_files().items())
-        self._engine = b"".join([*members, END_OF_TAR])
-        self._engine_digest = hashlib.sha256(self._engine).hexdigest()
+        code = [engine_files().items(), *([_apprise_files()] if job.notify else [])]
+        self._code = {hashlib.sha256(part).hexdigest(): part for part in map(_code_part, code)}
         self._sizes = shipment_in(journal.folder, job.bundle).sizes
 
     @property
     def sizes(self) -> dict[str, int]:
         """Of all parts, by digest."""
-        return self._sizes | {self._engine_digest: len(self._engine)}
+        return self._sizes | {digest: len(part) for digest, part in self._code.items()}
 
     @property
     def question(self) -> bytes:
@@ -101,16 +103,16 @@ class Package:
     @property
     def keep(self) -> str:
         """The script that follows the unpacking, in the folder. It needs `cache_function`."""
-        engine = _THERE.parts / self._engine_digest
-        return f"file_cache keep {_THERE.parts}; tar -xmf {engine}; rm {engine}"
+        parts = (_THERE.parts / digest for digest in self._code)
+        return f"file_cache keep {_THERE.parts}" + "".join(f"; tar -xmf {p}; rm {p}" for p in parts)
 
     def write(self, stream: IO[bytes], missing: Collection[str]) -> None:
         """A tar file of the missing parts, the journal, links, checkpoints and scripts."""
         job, folder = self._job, self._journal.folder
         for digest in (each for each in self._sizes if each in missing):
             self._write_part(digest, stream)
-        if self._engine_digest in missing:
-            stream.write(tar_member(str(_THERE.parts / self._engine_digest), self._engine))
+        for digest in (each for each in self._code if each in missing):
+            stream.write(tar_member(str(_THERE.parts / digest), self._code[digest]))
         latest = self._journal.latest()
         with (
             scratch_folder(folder.private) as scratch,
@@ -149,6 +151,28 @@ class Package:
                 "copies that file anew."
             ) from None
         stream.write(tar_padding(size))
+
+
+def _code_part(files: Iterable[tuple[str, bytes]]) -> bytes:
+    return b"".join([*(tar_member(f"code/{name}", text) for name, text in files), END_OF_TAR])
+
+
+def _apprise_files() -> Iterator[tuple[str, bytes]]:
+    """It is pure Python, so this machine's copy runs on any head, which then installs nothing."""
+    for name in SHIPPED_PACKAGES:
+        package = Path(str(distribution(name).locate_file(name)))
+        for file in sorted(package.rglob("*.py")):
+            yield str(SHIPPED_FOLDER / file.relative_to(package.parent)), file.read_bytes()
+
+
+def receive_inputs(stream: IO[bytes], folder: SweepFolder) -> None:
+    """Raises EOFError if the stream breaks off."""
+    try:
+        with tarfile.open(None, "r|", stream) as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)  # 3.11.4+
+            archive.extractall(folder.root)
+    except tarfile.ReadError:
+        raise EOFError from None
 
 
 def missing_in(answer: Iterable[str]) -> set[str] | None:

@@ -1,7 +1,6 @@
 """The transport of the backends that have a shell on the machine that holds their sweeps."""
 
 import shutil
-import tarfile
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -19,12 +18,14 @@ from provision.ssh.remote import Remote
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.backends.remote_folder import (
     CLAIM,
+    SEND_INPUTS,
     Package,
     RemoteSweep,
     cache_function,
     listing_command,
     missing_in,
     parse_listing,
+    receive_inputs,
 )
 from rayrig_common.errors import RayrigError
 from rayrig_common.file_cache import CACHE_IN_PREFIX
@@ -88,15 +89,8 @@ class ShellBackend(Backend):
         return parse_listing(listing.decode(errors="replace"))
 
     def fetch_inputs(self, job_id: str, folder: SweepFolder) -> None:
-        """For a run folder that is made anew."""
-        command = self._in_folder(job_id, 'exec tar -cf - "$1"', folder.archive("any").parent.name)
-        with streaming(self._shell, self.name, command) as stream:
-            try:
-                with tarfile.open(None, "r|", stream) as archive:
-                    archive.extraction_filter = getattr(tarfile, "data_filter", None)  # 3.11.4+
-                    archive.extractall(folder.root)
-            except tarfile.ReadError:
-                raise EOFError from None
+        with streaming(self._shell, self.name, self._in_folder(job_id, SEND_INPUTS)) as stream:
+            receive_inputs(stream, folder)
 
     def _home(self, job_id: str) -> PurePosixPath:
         return self.prefix / "sweeps" / job_id

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from mltasks.engine import notify
 from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
@@ -78,6 +79,7 @@ class SlurmBackend(ShellBackend):
     def start(self, job: Job, journal: Journal) -> None:
         work = [self._atop or "", "-m", "mltasks.engine", "run_until", "."]
         secrets = [name for name in job.rules.variables if name not in _FOR_SLURM_TOO]
+        secrets.append(notify.VARIABLE)
         scripts = job_files(self._cluster, _name(job.id), self.python, work, secrets) | {
             "control": control_script(str(self._home(job.id)), self.python),
             "sampler.py": SAMPLER.read_text(),
@@ -141,6 +143,8 @@ class SlurmBackend(ShellBackend):
         with suppress(NodeError):  # Let the job tidy its nodes, and complete rather than be ended.
             while self._is_active(job, self._latest(job)) and time.monotonic() < deadline:
                 time.sleep(1)
+            if job.notify:  # The last notification is recorded after the end.
+                self.receive(job.id, journal, on_news, "fetch")
 
     def _is_active(self, job: Job, queued: SlurmJob | None) -> bool:
         """A job that still waits when the sweep should end is not waited for; `release` ends it."""

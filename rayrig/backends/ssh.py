@@ -1,6 +1,7 @@
 """Nodes that `up` has made a Ray cluster, as a backend. Their head is reached over SSH."""
 
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from mltasks.engine.folder import SweepFolder
@@ -36,6 +37,8 @@ class SshBackend(ShellBackend):
         return [f"{self.prefix}/bin/in-env", "python"]
 
     def adapt(self, job: Job) -> Job:
+        if (expires := self._cluster.inventory.expires) and expires.timestamp() > job.requested:
+            job = replace(job, rules=replace(job.rules, expires=expires.timestamp()))
         return on_clock(job, ahead=head_clock_offset(self._cluster))
 
     def start(self, job: Job, journal: Journal) -> None:

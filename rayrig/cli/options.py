@@ -138,7 +138,10 @@ Timeout = Annotated[
 Deadline = Annotated[
     str | None,
     typer.Option(
-        "--deadline", metavar="WHEN", help="Stop in time to fetch all results by then: 18:30, 2h."
+        "--deadline",
+        metavar="WHEN",
+        help="Stop in time to fetch all results by then: 18:30, 2h, or expiry (the end of the "
+        "reservation).",
     ),
 ]
 Retries = Annotated[
@@ -170,6 +173,15 @@ KeepResults = Annotated[
     bool,
     typer.Option(
         "--keep-results", help="Do not rerun finished trials, although code or data has changed."
+    ),
+]
+Notify = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--notify",
+        metavar="URL",
+        help="Have the head send word to an Apprise URL, such as ntfy://TOPIC: of the end, of a "
+        "lost node, and before the reservation ends.  [default: $RAYRIG_NOTIFY]",
     ),
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Start the work, and do not wait for it.")]

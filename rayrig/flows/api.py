@@ -31,6 +31,7 @@ def flow(
     python: str | None = None,
     env: str | Sequence[str] | Mapping[str, object] | None = None,
     env_file: str | Path | None = None,
+    notify: str | Sequence[str] | None = None,
     slots: int | None = None,
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,

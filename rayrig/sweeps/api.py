@@ -38,6 +38,7 @@ def sweep(
     python: str | None = None,
     env: str | Sequence[str] | Mapping[str, object] | None = None,
     env_file: str | Path | None = None,
+    notify: str | Sequence[str] | None = None,
     slots: int | None = None,
     metric: str | None = None,
     capture: str | Sequence[str] | None = None,
@@ -78,14 +79,22 @@ def sweep(
 
 @with_types
 def attach(
-    folder: str | Path, *, on_progress: Callable[[Progress], None] | None = None
+    folder: str | Path,
+    inventory: NodeLists | None = None,
+    *,
+    sweep_id: str | None = None,
+    on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
-    """Wait for a detached sweep or flow and return its table, as `rayrig attach` does."""
+    """Wait for a detached sweep or flow and return its table, as `rayrig attach` does.
+
+    With `inventory`, a folder that is lost is rebuilt from the head. `sweep_id` is --id.
+    """
+    from provision.inventory import one_list
     from rayrig.notebooks.progress import progress_in_jupyter
     from rayrig.sweeps import follow
-    from rayrig.sweeps.s3 import run_folder
+    from rayrig.sweeps.rebuild import found_folder
 
-    with run_folder(Path(folder)) as here:
+    with found_folder(Path(folder), one_list(inventory) if inventory else None, sweep_id) as here:
         return _table(follow.attach(here, on_progress or progress_in_jupyter()))
 
 

@@ -14,11 +14,11 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal, read_record
 from mltasks.engine.shipment import write_archive
 from provision.cluster import Cluster
-from rayrig.backends import ssh_backend
-from rayrig.backends.base import JobGoneError
+from rayrig.backends import lasting_name, ssh_backend
+from rayrig.backends.base import Backend, JobGoneError
 from rayrig.backends.remote_folder import RemoteSweep
-from rayrig.backends.ssh import SshBackend
 from rayrig.sweeps.follow import collect_and_release
+from rayrig.sweeps.inputs import keep_command_lines_out
 from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.run_folder import FolderBusyError, explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, mirrored
@@ -34,7 +34,7 @@ _STOP_SECONDS = 120  # For a sweep to stop, and again for its own launcher to fi
 def fetch_all(cluster: Cluster) -> list[Path]:
     """Gives the folders that got results. Running sweeps go on."""
     head = ssh_backend(cluster)
-    return _fetch_each(head, head.remote_sweeps(), is_last=False)
+    return _fetch_each(head, cluster.inventory.path, head.remote_sweeps(), is_last=False)
 
 
 def stop_and_fetch_all(cluster: Cluster) -> list[Path]:
@@ -42,7 +42,8 @@ def stop_and_fetch_all(cluster: Cluster) -> list[Path]:
     head = ssh_backend(cluster)
     if not (sweeps := head.remote_sweeps()):
         return []
-    folders = _fetch_each(head, sweeps, is_last=False)
+    inventory = cluster.inventory.path
+    folders = _fetch_each(head, inventory, sweeps, is_last=False)
     for sweep in (sweep for sweep in sweeps if sweep.is_running and not sweep.has_ended):
         _log.warning("Stopping the sweep of %s.", sweep.home)
         with suppress(JobGoneError):
@@ -52,16 +53,19 @@ def stop_and_fetch_all(cluster: Cluster) -> list[Path]:
         if time.monotonic() > deadline:
             raise RayrigError(f"The sweep of {running[0].home} does not stop. Is the disk full?")
         time.sleep(0.5)
-    return list(dict.fromkeys(folders + _fetch_each(head, head.remote_sweeps(), is_last=True)))
+    folders += _fetch_each(head, inventory, head.remote_sweeps(), is_last=True)
+    return list(dict.fromkeys(folders))
 
 
-def _fetch_each(head: SshBackend, sweeps: Iterable[RemoteSweep], *, is_last: bool) -> list[Path]:
+def _fetch_each(
+    head: Backend, inventory: Path, sweeps: Iterable[RemoteSweep], *, is_last: bool
+) -> list[Path]:
     """One that fails does not keep the others from being fetched."""
     folders: list[Path] = []
     problems = []
     for sweep in sweeps:
         try:
-            folders += filter(None, [_fetch(head, sweep, is_last)])
+            folders += filter(None, [_fetch(head, inventory, sweep, is_last)])
         except RayrigError as error:
             problems.append(f"The sweep of {sweep.home or sweep.path} cannot be fetched. {error}")
     if problems:
@@ -69,7 +73,7 @@ def _fetch_each(head: SshBackend, sweeps: Iterable[RemoteSweep], *, is_last: boo
     return folders
 
 
-def _fetch(head: SshBackend, sweep: RemoteSweep, is_last: bool) -> Path | None:
+def _fetch(head: Backend, inventory: Path, sweep: RemoteSweep, is_last: bool) -> Path | None:
     if sweep.error:
         raise RayrigError(f"Its journal on {head.name}: {sweep.error}.")
     found = target_of(sweep)
@@ -85,7 +89,7 @@ def _fetch(head: SshBackend, sweep: RemoteSweep, is_last: bool) -> Path | None:
             # The folder's own launcher may have done it meanwhile.
             if (found := target_of(sweep)).folder != folder:
                 return None
-            _fill(folder, head, sweep, is_last)
+            fill(folder, head, inventory, sweep, is_last=is_last)
     except FolderBusyError:
         if is_last:
             raise
@@ -95,12 +99,13 @@ def _fetch(head: SshBackend, sweep: RemoteSweep, is_last: bool) -> Path | None:
         return None
     _log.warning("Fetched %s into %s.", counted(found.missing, "result"), folder.root)
     if folder.root != Path(sweep.home):
-        _explain_new(folder, sweep)
+        _log.warning("That is a new folder, since %s no longer holds the sweep.", sweep.home)
+        tell_of_missing_files(folder)
     return folder.root
 
 
-def _explain_new(folder: SweepFolder, sweep: RemoteSweep) -> None:
-    _log.warning("That is a new folder, since %s no longer holds the sweep.", sweep.home)
+def tell_of_missing_files(folder: SweepFolder) -> None:
+    """For a folder that was made anew."""
     results = (each for each in read_record(folder.root).latest().values() if each.ending == "done")
     if bare := sum(not folder.trial(result.trial).exists() for result in results):
         _log.warning(
@@ -109,13 +114,26 @@ def _explain_new(folder: SweepFolder, sweep: RemoteSweep) -> None:
         )
 
 
-def _fill(folder: SweepFolder, head: SshBackend, sweep: RemoteSweep, is_last: bool) -> None:
+def fill(
+    folder: SweepFolder,
+    head: Backend,
+    inventory: str | Path,
+    sweep: RemoteSweep,
+    *,
+    is_last: bool = False,
+) -> None:
+    """Fetch a sweep into its run folder, or into a new one. The caller holds the folder's lock."""
     if not folder.journal.exists():
         head.fetch_inputs(sweep.id, folder)
     with Journal(folder, create=True) as journal:
         extra = [feed.CHECKPOINTS] if is_last and not sweep.has_ended else []
+        is_new = next(journal.all(Job), None) is None
         head.receive(sweep.id, journal, lambda: None, "fetch", *extra)
         job = journal.job()
+        if is_new:
+            journal.relocate(str(folder.root), lasting_name(inventory))
+            if job.notify or job.rules.variables:
+                keep_command_lines_out(folder)
         _find_grid(folder, job)
         if folder.shipment(job.bundle).exists() and not folder.archive(job.bundle).exists():
             write_archive(folder, job.bundle)  # The head has only the parts.

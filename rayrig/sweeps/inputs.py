@@ -18,7 +18,6 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.links import link_holding, variable_links
 from mltasks.engine.shipment import DamagedError, Shipment, shipment_in, write_archive
-from mltasks.engine.worker.masking import Mask
 from mltasks.plan import Plan
 from mltasks.planning.versions.digests import digest_of, is_env_file
 from mltasks.planning.versions.remembered import forget_oldest
@@ -165,13 +164,13 @@ def private_links(job: Job, given: Mapping[str, str], *, is_new: bool) -> dict[s
     return links
 
 
-def keep_command_lines_out(folder: SweepFolder, variables: Mapping[str, str]) -> None:
-    """Such as the launcher's own, with its `--env NAME=VALUE`."""
-    if Mask(variables):
-        (folder.root / "traces").mkdir(exist_ok=True)
-        (folder.root / "traces" / NO_RAW_LOGS).write_text(
-            "atop's raw logs are not fetched: their command lines may hold a value of --env.\n"
-        )
+def keep_command_lines_out(folder: SweepFolder) -> None:
+    """Such as the launcher's own, with its `--env NAME=VALUE` or `--notify URL`."""
+    (folder.root / "traces").mkdir(exist_ok=True)
+    (folder.root / "traces" / NO_RAW_LOGS).write_text(
+        "atop's raw logs are not fetched: their command lines may hold a value of --env or "
+        "--notify.\n"
+    )
 
 
 def copy_released_inputs(folder: SweepFolder, job: Job, version: str) -> None:

@@ -1,7 +1,7 @@
 """Start a sweep or a flow in a run folder, which may already hold earlier work."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -11,9 +11,16 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.links import drop_private_folder, save_links, variables_in
+from mltasks.engine.links import (
+    Destination,
+    destination_links,
+    drop_private_folder,
+    save_links,
+    variables_in,
+)
 from mltasks.engine.steps.resume import resumed
 from mltasks.engine.supervisor import wait_until_gone
+from mltasks.engine.worker.masking import Mask
 from mltasks.plan import Plan, Value
 from mltasks.record import Attempt
 from mltasks.s3.finder import links_to
@@ -37,10 +44,12 @@ from rayrig.sweeps.inputs import (
     private_links,
     with_private_folder,
 )
+from rayrig.sweeps.notifications import notifying, tell_that_they_stay
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reread import with_logs_reread
 from rayrig.sweeps.reruns import Reruns, RunHistory
+from rayrig.sweeps.reservation import warn_of_overrun
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
 from rayrig_common.errors import InputError, RayrigError
@@ -95,6 +104,7 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
             detach=request.detach,
             reruns=request.reruns,
             variables=request.variables,
+            destinations=request.destinations,
         )
 
 
@@ -107,6 +117,7 @@ def launch(
     detach: bool = False,
     reruns: Reruns = _RUN_AGAIN,
     variables: Mapping[str, str] = {},
+    destinations: Sequence[Destination] = (),
 ) -> SweepResult:
     """Run what the job's folder still lacks. Only then is `ready` asked for the backend."""
     folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
@@ -123,6 +134,7 @@ def launch(
 
         last = next(journal.all(Job), None)
         job = _with_variables_of(last, _ranked_as(last, job), variables)
+        job = replace(job, notify=tuple(each.name for each in destinations))
         private = cache(partial(private_links, job, variables, is_new=is_new))
         earlier = last if journal.job_state().ending is None else None
         proposed, history = job, RunHistory(job, folder, journal) if is_new else None
@@ -132,6 +144,7 @@ def launch(
             _log.info("This sweep was already started.")
             if variables:
                 _log.info("It keeps the values of --env that it had. `rayrig stop` ends it.")
+            tell_that_they_stay(earlier, destinations)
             job = earlier
         else:
             if earlier:
@@ -149,15 +162,17 @@ def launch(
             backend = None
             if job.wanted(latest):
                 _tell_of_left_files(job, latest)
-                links, backend = links | private(), ready()
+                links, backend = links | private() | destination_links(destinations), ready()
                 job = with_private_folder(job) if links else job
                 job = with_environment(backend.adapt(job), locks, backend)
+                warn_of_overrun(job, journal)
             if history and move_in:
                 history.keep_released_inputs()
                 move_in(job.bundle)
             _record(job, history, journal, is_complete=backend is None)
             stack.enter_context(_stopped_if_interrupted(job, folder))
             _start(job, links, backend, journal)
+            stack.enter_context(notifying(job, last, backend, destinations, detach=detach))
             detach = detach or backend is None
         if detach:
             return current_result(folder, journal)
@@ -212,7 +227,8 @@ def _start(job: Job, links: Mapping[str, str], backend: Backend | None, journal:
     if backend is None:
         _log.info("Every trial already has its result.")
         return
-    keep_command_lines_out(journal.folder, variables_in(links))
+    if job.notify or Mask(variables_in(links)):
+        keep_command_lines_out(journal.folder)
     save_links(job, links)
     try:
         backend.start(job, journal)

@@ -1,11 +1,12 @@
 """The detached process of a sweep on this machine: the supervisor, with the monitors around it."""
 
 import gc
+import os
 import sys
 import time
 from pathlib import Path
 
-from mltasks.engine import supervisor
+from mltasks.engine import notify, supervisor
 from mltasks.engine.connection import EMBEDDED_NODE
 from mltasks.engine.entries import Notice
 from mltasks.engine.folder import SweepFolder
@@ -17,6 +18,7 @@ from rayrig.tracing import local_monitors
 
 def main(folder: SweepFolder) -> None:
     supervisor.inherited_lock()
+    os.environ.pop(notify.VARIABLE, None)  # Ray's workers would inherit it.
     with Journal(folder) as journal:
         with local_monitors(folder.root, EMBEDDED_NODE) as notices:
             journal.write(*(Notice(time.time(), message) for message in notices))

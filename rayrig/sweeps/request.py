@@ -15,6 +15,7 @@ from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order, Rules
 from mltasks.engine.journal import Journal
+from mltasks.engine.links import Destination
 from mltasks.goal import Goal, parse_captures
 from mltasks.plan import Plan, Requirements
 from mltasks.planning import PlanOptions, make_plan
@@ -24,8 +25,10 @@ from provision.inventory import read_inventory
 from rayrig.backends import lasting_name
 from rayrig.owner import owner_id, owner_name
 from rayrig.sweeps.inputs import cache_megabytes, check_inputs
+from rayrig.sweeps.notifications import checked_destinations, read_urls
 from rayrig.sweeps.reruns import Ask, Reruns
-from rayrig.sweeps.variables import Env, read_variables, without_secrets
+from rayrig.sweeps.reservation import expiry_of, is_expiry
+from rayrig.sweeps.variables import Env, read_variables, refuse_to_store_urls, without_secrets
 from rayrig.time_options import parse_deadline, parse_timeout
 from rayrig_common.errors import InputError
 from rayrig_common.text import missing_file_hint
@@ -34,6 +37,7 @@ _log = logging.getLogger(__name__)
 
 # Trials stop this long before a deadline, which leaves time to fetch them and write the report.
 _LEAST_MARGIN, _MARGIN_SHARE, _MOST_MARGIN = 10, 0.1, 300
+_MOST_EXPIRY_MARGIN = 900  # What is not fetched by then is lost.
 _LEAST = {"slots": 1, "search": 1, "retries": 0, "max_fails": 1}
 
 Planner = Callable[["Request"], Plan]
@@ -56,6 +60,7 @@ class Request:
     python: str | None = None
     env: Env | None = field(default=None, repr=False)
     env_file: Path | None = None
+    notify: str | Sequence[str] | None = field(default=None, repr=False)
     slots: int | None = None
     metric: str | None = None
     capture: str | Sequence[str] | None = None
@@ -117,8 +122,14 @@ class Request:
     def variables(self) -> dict[str, str]:
         return read_variables(self.env, self.env_file)
 
+    @cached_property
+    def destinations(self) -> list[Destination]:
+        return checked_destinations(self.notify)
+
     def checked(self, plan: Plan) -> Plan:
-        return without_secrets(plan, self.variables, self.env_file)
+        plan = without_secrets(plan, self.variables, self.env_file)
+        refuse_to_store_urls(plan, read_urls(self.notify))
+        return plan
 
     def declared(self) -> Requirements | None:
         return read_requirements(self.requirements, self.python and str(self.python))
@@ -126,13 +137,15 @@ class Request:
     def rules(self) -> Rules:
         """A deadline such as 2h counts from this call."""
         now = datetime.now(UTC)
-        end = None if self.deadline is None else parse_deadline(self.deadline, now)
+        given = expiry_of(self.inventory) if is_expiry(self.deadline) else self.deadline
+        end = None if given is None else parse_deadline(given, now)
+        most = _MOST_EXPIRY_MARGIN if is_expiry(self.deadline) else _MOST_MARGIN
         return Rules(
             goal=None if self.metric is None else Goal.parse(self.metric),
             slots=self.slots,
             timeout=None if self.timeout is None else parse_timeout(self.timeout),
             deadline=end.timestamp() if end else None,
-            stop_at=_stop_time(end, now) if end else None,
+            stop_at=_stop_time(end, now, most) if end else None,
             retries=self.retries,
             max_fails=self.max_fails,
             order=self.order,
@@ -153,9 +166,9 @@ class Request:
         read_inventory(self.inventory)  # Only what `up` starts can be taken down.
 
 
-def _stop_time(end: datetime, now: datetime) -> float:
+def _stop_time(end: datetime, now: datetime, most_margin: float) -> float:
     left = (end - now).total_seconds()
-    margin = min(max(_LEAST_MARGIN, left * _MARGIN_SHARE), _MOST_MARGIN, left / 2)
+    margin = min(max(_LEAST_MARGIN, left * _MARGIN_SHARE), most_margin, left / 2)
     return end.timestamp() - margin
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
+from mltasks.engine import notify
 from provision.inventory import one_list
 from rayrig.option_types import WrongTypeError, as_type, kinds_of
 from rayrig.sweeps.request import Request
@@ -16,7 +17,11 @@ from rayrig_common.errors import InputError
 from rayrig_common.messages import key_of, quoted, suggestion
 from rayrig_common.text import read_text
 
-_NOT_OPTIONS = ("grid", "ask", "caller")
+_NOT_OPTIONS = ("grid", "ask", "caller", "notify")
+_GIVEN_ELSEWHERE = {
+    "grid": "Name the grid on the command line.",
+    "notify": f"Its URL is a secret, and this file is shipped. Set the variable {notify.VARIABLE}.",
+}
 _WHAT_TO_RUN = {"trainer", "command"}
 # A run folder has its own grid and code, and keeps its way of judging trials.
 _FOR_RESUMING = {"inventory", "slots", "retries", "order", "deadline", "detach", "down"}
@@ -114,7 +119,7 @@ def _options(file: Path, table: Mapping[str, Any]) -> dict[str, Any]:
         name = key.replace("-", "_")
         if name not in known:
             fix = suggestion(key, (each.replace("_", "-") for each in known))
-            fix = "Name the grid on the command line." if key_of(key) == "grid" else fix
+            fix = _GIVEN_ELSEWHERE.get(key_of(key), fix)
             problems.append(f"{place}: there is no option {quoted(key)}. {fix}")
         elif name in options:
             problems.append(f"{place}: {key} is given twice. Remove one.")

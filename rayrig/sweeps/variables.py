@@ -80,14 +80,33 @@ def without_secrets(plan: Plan, variables: Mapping[str, str], env_file: Path | N
 
 def refuse_to_store(plan: Plan, variables: Mapping[str, str]) -> None:
     """The run folder gets a copy of the grid, and of every shipped file."""
-    mask = _mask_of_secrets(variables)
+    for path, name in _files_holding(plan, _mask_of_secrets(variables)):
+        raise InputError(
+            f"{path} holds the value of {name}, and would be stored in the run folder. Take "
+            "the value out of it, list the file in .rayrigignore, or name it with --env-file."
+        )
+
+
+def refuse_to_store_urls(plan: Plan, urls: Sequence[str]) -> None:
+    """Those of `--notify`."""
+    mask = Mask({str(number): url for number, url in enumerate(urls)})
+    for path, _ in _files_holding(plan, mask):
+        raise InputError(
+            f"{path} holds a URL of --notify, and would be stored in the run folder. Take the URL "
+            "out of it, or list the file in .rayrigignore."
+        )
+    if any(url in command for url in urls for command in _commands(plan)):
+        raise InputError(
+            "The command holds a URL of --notify, and would be stored in the run folder. Give it "
+            "to the program with --env NAME."
+        )
+
+
+def _files_holding(plan: Plan, mask: Mask) -> Iterator[tuple[Path, str]]:
     for path in map(Path, dict.fromkeys([plan.source.path, *plan.files.values()]) if mask else ()):
         is_small = path.is_file() and path.stat().st_size <= _LARGEST_SEARCHED
         if is_small and (name := mask.name_in(path)):
-            raise InputError(
-                f"{path} holds the value of {name}, and would be stored in the run folder. Take "
-                "the value out of it, list the file in .rayrigignore, or name it with --env-file."
-            )
+            yield path, name
 
 
 def _from_file(file: Path) -> Iterator[tuple[str, str]]:
@@ -138,14 +157,17 @@ def _mask_of_secrets(variables: Mapping[str, str]) -> Mask:
 
 def _command_notices(plan: Plan, variables: Mapping[str, str]) -> Iterator[str]:
     mask = _mask_of_secrets(variables)
-    trainers = (plan.trainer, *(step.trainer for step in plan.steps))
-    commands = (" ".join(trainer.target) for trainer in trainers if trainer.kind == "command")
-    if any(_has_token(command) or mask.text(command) != command for command in commands):
+    if any(_has_token(command) or mask.text(command) != command for command in _commands(plan)):
         yield (
             "The command holds what looks like a token or password. It is stored in the run "
             "folder, and other users of a node can see it. Give it with --env NAME instead, and "
             "have the program read that variable."
         )
+
+
+def _commands(plan: Plan) -> list[str]:
+    trainers = (plan.trainer, *(step.trainer for step in plan.steps))
+    return [" ".join(trainer.target) for trainer in trainers if trainer.kind == "command"]
 
 
 def _has_token(command: str) -> bool:

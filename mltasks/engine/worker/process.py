@@ -11,7 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from mltasks.engine import ENGINE_PACKAGES
+from mltasks.engine import ENGINE_PACKAGES, notify
 from mltasks.engine.policy.capacity import Allocation
 from mltasks.engine.ray_private import has_driver
 from mltasks.engine.worker import runner
@@ -84,7 +84,7 @@ class RunnerProcess:
         path = os.get_exec_path({**os.environ, **variables})
         environment = {
             **({"GLIBC_TUNABLES": MALLOC_TUNABLES} if fresh else {}),
-            **os.environ,
+            **{name: value for name, value in os.environ.items() if name != notify.VARIABLE},
             "HOME": os.environ.get("RAYRIG_HOME", str(Path.home())),
             "PYTHONUNBUFFERED": "1",
             **variables,

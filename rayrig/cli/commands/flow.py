@@ -36,6 +36,7 @@ def flow(
     keep: options.Keep = None,
     reuse_process: options.ReuseProcess = False,
     keep_results: options.KeepResults = False,
+    notify: options.Notify = None,
     detach: options.Detach = False,
     down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,

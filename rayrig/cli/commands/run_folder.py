@@ -14,15 +14,29 @@ app = typer.Typer()
 
 
 @app.command()
-def attach(folder: options.RunFolder, as_json: options.Json = False) -> None:
-    """Follow a running sweep or flow until it ends, and fetch its results."""
+def attach(
+    folder: options.RunFolder,
+    inventory: options.OptionalBackend = None,
+    sweep_id: Annotated[
+        str | None,
+        typer.Option(
+            "--id", metavar="ID", help="Which sweep to rebuild, if the head holds several."
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Follow a running sweep or flow until it ends, and fetch its results.
+
+    If DIR is lost, or on another machine, name the sweep's cluster with -i: DIR is then rebuilt
+    from the head.
+    """
     from rayrig.cli.views.progress import live_progress
     from rayrig.cli.views.summary import exit_as, summarise
     from rayrig.sweeps import follow
-    from rayrig.sweeps.s3 import run_folder
+    from rayrig.sweeps.rebuild import found_folder
 
     _refuse_study(folder)
-    with run_folder(folder) as here, live_progress() as show:
+    with found_folder(folder, inventory, sweep_id) as here, live_progress() as show:
         result = follow.attach(here, show)
     summarise(result, as_json=as_json)
     exit_as(result)

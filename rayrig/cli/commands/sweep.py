@@ -88,6 +88,7 @@ def sweep(
     keep: options.Keep = None,
     reuse_process: options.ReuseProcess = False,
     keep_results: options.KeepResults = False,
+    notify: options.Notify = None,
     detach: options.Detach = False,
     down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,

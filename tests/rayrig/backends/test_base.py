@@ -26,6 +26,7 @@ class FolderBackend(base.Backend):
     """Its scheduler is dead, and does `on_restart` when it is started again."""
 
     adapt = start = collect_traces = release = remote_sweeps = environments = run_python = None
+    fetch_inputs = None
 
     def __init__(self, journal):
         super().__init__("node0")
