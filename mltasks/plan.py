@@ -1,11 +1,11 @@
 """What a sweep is to do. The journal stores these types, so a new field needs a default."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
-from rayrig_common.messages import key_of
+from rayrig_common.messages import counted, key_of, numbered
 
 Value = str | int | float | bool | None
 
@@ -127,6 +127,13 @@ class Plan:
     requirements: Requirements | None = None  # None: the default environment.
     project: str | None = None  # The folder that is shipped, for a sweep of the user's code.
     metric: str | None = None  # What a sweep file ranks by, as --metric takes it.
+
+
+def trials_in_words(trials: Collection[Trial], noun: str = "trial") -> str:
+    """Such as "3 trials of rows 2, 5"."""
+    if steps := sorted({trial.step for trial in trials if trial.step}):
+        return f"{counted(len(trials), noun)} of {numbered('step', steps)}"
+    return f"{counted(len(trials), noun)} of {numbered('row', sorted({t.row for t in trials}))}"
 
 
 @lru_cache(maxsize=1024)

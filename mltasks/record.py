@@ -12,6 +12,8 @@ from mltasks.plan import Plan, Value
 Ending = Literal["done", "failed", "stopped", "lost"]
 Status = Literal["done", "failed", "stopped", "running", "pending"]
 
+CANCELLED = "cancelled"  # The error of an attempt that `rayrig cancel` has stopped.
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
@@ -29,7 +31,7 @@ class Attempt:
 
     trial: str
     number: int  # From 1.
-    node: str
+    node: str  # Empty for a trial that was cancelled while it waited.
     slot: int  # From 0 on each node.
     cpus: float  # Reserved.
     started: float
@@ -47,6 +49,10 @@ class Attempt:
     left: Sequence[str] = ()  # The files of its working folder that did not come back.
     rungs: Sequence[tuple[int, Mapping[str, Value]]] = ()  # Each that ASHA judged, with its point.
     sought: Mapping[str, str] = field(default_factory=dict)  # In its text: see `Rules.sought`.
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.ending == "stopped" and self.error == CANCELLED
 
 
 @dataclass(frozen=True)

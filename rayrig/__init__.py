@@ -12,7 +12,7 @@ from rayrig.dataframes import results, traces
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
 from rayrig.scaling.api import scale
-from rayrig.sweeps.api import attach, logs, sweep
+from rayrig.sweeps.api import attach, cancel, logs, sweep
 from rayrig.sweeps.log_lines import LogLine
 from rayrig.sweeps.progress import Progress, RunningTrial
 from rayrig.tracing.recording import record
@@ -30,6 +30,7 @@ __all__ = [
     "RunningTrial",
     "UnfetchedSweep",
     "attach",
+    "cancel",
     "down",
     "fetch",
     "flow",

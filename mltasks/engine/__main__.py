@@ -11,7 +11,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from mltasks.engine import connection, feed, slurm_job, supervisor
+from mltasks.engine import connection, feed, requests, slurm_job, supervisor
+from mltasks.engine.entries import to_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.notify import process as notifier
@@ -102,6 +103,21 @@ def enqueue(folder: SweepFolder, where: str = "last") -> None:
             queue.join(job := journal.job(), folder, first=where == "first")
         ahead = queue.ahead_of(job.id)
     sys.stdout.write(json.dumps(list(map(str, ahead or ()))) + "\n")
+
+
+@action
+def parts(folder: SweepFolder) -> None:
+    """The digests of the parts that the folder has, which a request need not bring."""
+    sys.stdout.write(" ".join(file.name for file in folder.parts.glob("*")))
+
+
+@action
+def request(folder: SweepFolder, name: str) -> None:
+    """Take a request and its files from standard input. One line of JSON, if the reply comes."""
+    with Journal(folder) as journal:
+        requests.unpack(sys.stdin.buffer, journal)
+        if reply := requests.wait_for_reply(journal, name):
+            sys.stdout.write(to_row(reply).body + "\n")
 
 
 @action

@@ -1,9 +1,9 @@
 """The kinds of thing that a journal holds, and their stored form."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import msgspec
 
@@ -54,12 +54,27 @@ class Notification:
 
 
 @dataclass(frozen=True)
+class Reply:
+    """The scheduler has carried out a request, or refused it. See `requests`."""
+
+    request: str
+    refusal: str | None = None
+    cancelled: tuple[str, ...] = ()  # The trials that it has ended so.
+
+
+@dataclass(frozen=True)
 class EarlierPlan:
     """A plan that another has replaced, and the attempts that held for its files."""
 
     plan: Plan
     numbers: Mapping[str, int]  # Of each trial's latest attempt, at that time.
     released: bool = False  # Whether release 0.1.0 made it.
+
+    @classmethod
+    def of(cls, plan: Plan, latest: Mapping[str, Attempt], *, released: bool = False) -> Self:
+        """A plan for which all of its trials' attempts hold."""
+        numbers = {trial.id: latest[trial.id].number for trial in plan.trials if trial.id in latest}
+        return cls(replace(plan, files={}, notices=(), stored={}, private={}), numbers, released)
 
     @property
     def name(self) -> str:
@@ -68,8 +83,18 @@ class EarlierPlan:
         parts = [plan.manifest, plan.trainer, [step.key for step in plan.steps], self.released]
         return content_id(msgspec.to_builtins(parts))
 
+    def merged_with(self, stored: Iterable[Self]) -> Self:
+        """Joined with the entry that it replaces, less a sweep's trials that never started."""
+        name = self.name
+        same = next((each for each in stored if each.name == name), self)
+        numbers = {**same.numbers, **self.numbers}
+        own = {trial.id for trial in self.plan.trials}
+        trials = [*self.plan.trials, *(each for each in same.plan.trials if each.id not in own)]
+        trials = [trial for trial in trials if trial.step or trial.id in numbers]
+        return replace(self, plan=replace(self.plan, trials=trials), numbers=numbers)
 
-JournalEntry = Job | Launch | Attempt | JobState | Notice | Notification | EarlierPlan
+
+JournalEntry = Job | Launch | Attempt | JobState | Notice | Notification | EarlierPlan | Reply
 
 # Journals store these names, so they stay when a class is renamed.
 KINDS: dict[str, type[JournalEntry]] = {
@@ -80,6 +105,7 @@ KINDS: dict[str, type[JournalEntry]] = {
     "notice": Notice,
     "notification": Notification,
     "past": EarlierPlan,
+    "reply": Reply,
 }
 KIND_OF: dict[type, str] = {cls: kind for kind, cls in KINDS.items()}
 
@@ -116,5 +142,7 @@ def _key(entry: JournalEntry) -> str:
             return f"{entry.job} {entry.events[0]}"
         case EarlierPlan():
             return entry.name
+        case Reply():
+            return entry.request
         case Job() | JobState():
             return "current"

@@ -11,10 +11,11 @@ import msgspec
 
 from mltasks.engine import live
 from mltasks.engine.disk import Disk
-from mltasks.engine.entries import KIND_OF, JobState, Row, from_row
+from mltasks.engine.entries import KIND_OF, JobState, Reply, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.heard import HeardWriter
 from mltasks.engine.journal import Journal
+from mltasks.engine.requests import place_grids
 from mltasks.engine.supervisor import is_supervised
 from mltasks.engine.transfer import CHUNK_BYTES, Chunk, batches, file_chunks, folder_chunks, store
 from mltasks.record import Attempt
@@ -105,6 +106,8 @@ def receive(
         while touched:
             sync(touched.pop())
         journal.write_rows(frame.rows)
+        if any(row.kind == KIND_OF[Reply] for row in frame.rows):
+            place_grids(journal)
         _store_live_files(frame, folder)
         heard.note(frame.clock)
         on_rows()

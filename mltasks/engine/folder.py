@@ -44,6 +44,10 @@ class SweepFolder:
         """Lists the parts that make up all of the project at that launch."""
         return self.archive(name).with_suffix(".json")
 
+    def grid(self, path: str) -> Path:
+        """The copy of the plan's grid, given the path of that."""
+        return self.root / "input" / Path(path).name
+
     @property
     def parts(self) -> Path:
         return self.root / "input" / "by-hash"
@@ -96,6 +100,14 @@ class SweepFolder:
     def queue_name(self) -> Path:
         """Holds the path of the queue that the sweep is to join, on its scheduler's machine."""
         return self.private / "queue"
+
+    @property
+    def requests(self) -> Path:
+        """A file for each request to the job since it started."""
+        return self.private / "requests"
+
+    def edited_grid(self, request: str) -> Path:
+        return self.requests / f"{request}.grid"
 
     @property
     def stop_request(self) -> Path:

@@ -71,6 +71,8 @@ class Job:
     cache: str | None = None  # The nodes' cache of files, if it is not in their prefix.
     cache_megabytes: int = DEFAULT_MEGABYTES
     notify: tuple[str, ...] = ()  # The services of `--notify`. Their URLs are among its links.
+    takes_requests: bool = False  # The engine of release 0.1.0 does not.
+    revision: int = 0  # How many edits have changed its files since it started.
     owner: str = ""  # Who started it, as user@computer.
     owner_id: str = ""  # Tells apart owners whose names are alike.
 
@@ -92,10 +94,18 @@ class Job:
                 distinct.setdefault(trial.id, trial)
         return list(distinct.values())
 
+    def failures(self, latest: Mapping[str, Attempt]) -> set[str]:
+        """The trials that have failed in this job, and are not to run again."""
+        attempts = (latest.get(trial.id) for trial in self.plan.trials)
+        failed = (each for each in attempts if self.is_result(each) and each.ending == "failed")
+        return {each.trial for each in failed if each.started >= self.requested}
+
     def wanted(self, latest: Mapping[str, Attempt]) -> int:
         """How many more trials must finish for the job to be complete."""
         missing = len(self.missing(latest))
         if self.rules.search is None:
             return missing
-        finished = len({trial.id for trial in self.plan.trials}) - missing
+        attempts = (latest.get(trial) for trial in {trial.id for trial in self.plan.trials})
+        # A trial that was cancelled before it began takes none of the search's places.
+        finished = sum(bool(attempt.node) for attempt in attempts if self.is_result(attempt))
         return max(0, min(missing, self.rules.search - finished))

@@ -72,6 +72,11 @@ def save_links(job: Job, links: Mapping[str, str]) -> None:
         _write(file, links)
 
 
+def add_links(job: Job, folder: SweepFolder, more: Mapping[str, str]) -> None:
+    """On the scheduler's machine, while the job runs."""
+    _write(links_file(job, folder), {**read_links(job, folder), **more})
+
+
 def links_file(job: Job, folder: SweepFolder) -> Path:
     """On the scheduler's machine."""
     return (None if job.inventory else launchers_links(job)) or folder.links

@@ -88,6 +88,12 @@ class Pool(Protocol):
 
     def cancel(self, trial: str, reason: str) -> Attempt: ...
 
+    def interrupt(self, trial: str) -> bool:
+        """Have its slot end it as cancelled, and send its files. False if it has no slot yet."""
+
+    def send_files(self, job: Job) -> Iterable[Event]:
+        """Set each node up for an edited job, after which it joins anew. Running trials go on."""
+
     def wait(self, timeout: float) -> Iterable[Event]:
         """Wait until something happens. All earlier events must be in the journal by now."""
 

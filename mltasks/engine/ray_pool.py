@@ -43,6 +43,8 @@ _Inbox = remote_actor(Inbox, **_OPTIONS)
 _set_up_node = remote_task(set_up_node, **_OPTIONS, max_retries=0)
 _deliver = remote_task(NodeFolder.deliver, **_OPTIONS, max_retries=0)
 _fetch_left = remote_task(fetch_left, **_OPTIONS, max_retries=0)
+_cancel = remote_task(NodeFolder.cancel, **_OPTIONS)
+_drop_revisions = remote_task(NodeFolder.drop_revisions, **_OPTIONS, max_retries=0)
 _remove = remote_task(NodeFolder.remove, **_OPTIONS, max_retries=0)
 
 
@@ -58,11 +60,9 @@ class RayPool:
         self._head_set_up: tuple[RayNode, futures.Future[NodeInfo]] | None = None
 
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
-        self._job, self._remaining = job, remaining
+        self._remaining = remaining
+        self._take_up(job)
         self._build = Build.on_this_head(job.environment) if job.environment else None
-        self._shipment = shipment_in(self._folder, job.bundle)
-        links = read_links(job, self._folder)
-        self._downloads, self._variables = downloads_of(job.plan, links), variables_in(links)
         planned = {trial.id for trial in job.plan.trials}
         earlier = [attempt for trial, attempt in latest.items() if trial in planned]
         self._lacking_files = [
@@ -88,6 +88,20 @@ class RayPool:
 
     def cancel(self, trial: str, reason: str) -> Attempt:
         return self._slots.cancel(trial, reason)
+
+    def interrupt(self, trial: str) -> bool:
+        if where := self._slots.where(trial):
+            node, attempt = where
+            _on(node, _cancel, self._folder_of(node), attempt)
+        return where is not None
+
+    def send_files(self, job: Job) -> Iterator[Event]:
+        self._take_up(job)
+        for node in self._nodes.values():
+            yield from self._slots.leave(node, None)
+            node.config = None
+            _on(node, _drop_revisions, self._folder_of(node), self._slots.revisions_on(node))
+            self._set_up(node)
 
     def wait(self, timeout: float) -> Iterator[Event]:
         yield from self._slots.tidy()
@@ -169,6 +183,11 @@ class RayPool:
         for actor in filter(None, actors.values()):
             ray.kill(actor)
 
+    def _take_up(self, job: Job) -> None:
+        self._job, self._shipment = job, shipment_in(self._folder, job.bundle)
+        links = read_links(job, self._folder)
+        self._downloads, self._variables = downloads_of(job.plan, links), variables_in(links)
+
     def _end_set_ups(self) -> None:
         """They get a moment to finish, since what a node has by then serves the next sweep."""
         if self._head_set_up:
@@ -203,6 +222,7 @@ class RayPool:
             node.machine.slots,
             cache_folder=self._job.cache,
             cache_megabytes=self._job.cache_megabytes,
+            revision=self._job.revision,
         )
 
     def _set_up(self, node: RayNode) -> None:
@@ -213,6 +233,7 @@ class RayPool:
             folder = replace(folder, inbox=Inbox(self._folder.root, None))
             self._head_set_up = node, _in_thread(partial(set_up_node, folder, *arguments))
         else:
+            self._calls.pop(node.set_up, None)  # It would bring the files from before an edit.
             call = node.set_up = _on(node, _set_up_node, folder, *arguments)
             self._calls[call] = lambda _: self._was_set_up(node, lambda: ray.get(call))
 
@@ -225,6 +246,7 @@ class RayPool:
             cause = cause_of(error) if isinstance(error, RayError) else error
             yield Left(name, f"{name} cannot take trials: {cause}")
             return
+        is_first = node.machine.transfer is None
         node.lag = time.time() - info.clock
         began, ended = info.transfer
         node.machine = replace(
@@ -247,15 +269,21 @@ class RayPool:
             job.import_paths,
             variables=self._variables,
         )
-        for attempt in info.receipts:
-            if attempt.ending != "failed" and self._remaining.wants(attempt.trial):
+        if is_first:
+            self._recover_results(node, info.receipts)
+        yield from self._join_if_ready(node)
+
+    def _recover_results(self, node: RayNode, receipts: Iterable[Attempt]) -> None:
+        job, folder = self._job, self._folder_of(node)
+        for attempt in receipts:
+            holds = attempt.ending != "failed" and job.again.get(attempt.trial, 0) < attempt.number
+            if holds and self._remaining.wants(attempt.trial):
                 on_time = on_head_clock(attempt, node.lag, earliest=0)
                 self._recover(node, on_time, _on(node, _deliver, folder, attempt))
         for attempt in self._lacking_files:
-            if attempt.node == name and self._remaining.wants(attempt.trial):
+            if attempt.node == node.machine.name and self._remaining.wants(attempt.trial):
                 call = _on(node, _fetch_left, folder, attempt, job.rules.keep)
                 self._recover(node, attempt, call)
-        yield from self._join_if_ready(node)
 
     def _recover(self, node: RayNode, attempt: Attempt, call: Any) -> None:
         node.recovering += 1
@@ -273,7 +301,8 @@ class RayPool:
         yield from self._join_if_ready(node)
 
     def _join_if_ready(self, node: RayNode) -> Iterator[Event]:
-        if not (node.recovering or node.is_draining) and self._nodes.get(node.machine.name) is node:
+        is_ready = node.config and not (node.recovering or node.is_draining)
+        if is_ready and self._nodes.get(node.machine.name) is node:
             yield Joined(node.machine)
 
 

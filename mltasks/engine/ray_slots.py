@@ -58,7 +58,7 @@ class _Slot:
     actor: Any
     resources: Resources
     call: Any  # The one that is awaited.
-    is_used: bool = False
+    config: SlotConfig | None = None  # That of its first trial.
     close_at: float = math.inf  # If it is still idle then.
 
 
@@ -108,6 +108,16 @@ class RaySlots:
             self._asked.remove(use := next(asked))
         self._close(use.slot)
         return replace(use.assignment.attempt, finished=time.time(), ending="lost", error=reason)
+
+    def where(self, trial: str) -> tuple[RayNode, Attempt] | None:
+        """None unless it has its slot."""
+        use = self._running.get(trial)
+        return (use.node, use.assignment.attempt) if use else None
+
+    def revisions_on(self, node: RayNode) -> set[int]:
+        """Those of the job's files that the node's running trials use."""
+        configs = (use.slot.config for use in self._running.values() if use.node is node)
+        return {config.node_folder.revision for config in configs if config}
 
     def tidy(self) -> Iterator[Event]:
         """Postpone the trials whose slots do not come, and give up the slots that none wants."""
@@ -203,9 +213,9 @@ class RaySlots:
 
     def _run(self, use: _Use) -> None:
         slot, node = use.slot, use.node
-        config = None if slot.is_used else node.config
+        config = None if slot.config else node.config
         slot.call = slot.actor.run.remote(use.assignment, node.journaled, config)
-        slot.is_used, node.journaled = True, []
+        slot.config, node.journaled = node.config, []
         self._calls[slot.call] = partial(self._finished, use)
         self._running[use.assignment.trial.id] = use
 
@@ -218,7 +228,10 @@ class RaySlots:
         node, sent = use.node, use.assignment.attempt
         del self._running[sent.trial]
         self._ended.append(use)
-        self._keep(node.id, use.slot, self._idle_seconds)
+        if use.slot.config is node.config:
+            self._keep(node.id, use.slot, self._idle_seconds)
+        else:  # It has the files from before an edit.
+            self._close(use.slot)
         node.lag = min(node.lag, time.time() - clock)
         sending = round(clock - attempt.finished, 4)
         attempt = on_head_clock(attempt, node.lag, earliest=sent.started)
@@ -242,7 +255,7 @@ class RaySlots:
             for slot in [slot for slot in idle if is_due(node_id, slot)]:
                 idle.remove(slot)
                 self._close(slot)
-                if not slot.is_used:  # Or the next of them would take its place, as unwanted.
+                if not slot.config:  # Or the next of them would take its place, as unwanted.
                     self._stop_asking_for_nodes()
 
     def _stop_asking_for_nodes(self) -> None:

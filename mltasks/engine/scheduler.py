@@ -10,8 +10,9 @@ from dataclasses import replace
 from functools import partial
 
 from mltasks.engine import live
-from mltasks.engine.entries import JobState, JournalEntry, Notice
+from mltasks.engine.entries import EarlierPlan, JobState, JournalEntry, Notice, Reply
 from mltasks.engine.folder import SweepFolder, attempt_name
+from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.packages import package_notice
 from mltasks.engine.policy.capacity import unmet_needs
@@ -19,6 +20,8 @@ from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.policy.epochs import Paces
 from mltasks.engine.policy.reservation import OverrunWarning
 from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered, Released, Started
+from mltasks.engine.requests import place_grids
+from mltasks.engine.steering import Steering
 from mltasks.engine.steps.ready import ReadySteps
 from mltasks.engine.turn import Turn
 from mltasks.engine.worker.runner.accounting import is_disk_full
@@ -50,13 +53,13 @@ class Scheduler:
         lost = [attempt for attempt in ours if attempt.ending == "lost"]
         orphans = journal.abandon_running("the head or its scheduler was restarted", now)
         latest = journal.latest()
-        failed = (each for each in latest.values() if each.ending == "failed")
-        self._failed = {each.trial for each in failed if each.started >= job.requested}
+        self._failed = job.failures(latest)
         self._dispatcher = Dispatcher(job, latest, now, lost)
         self._paces = Paces(partial(live.last_point, folder))
         self._steps = ReadySteps(folder, job, latest)
         pool.open(job, latest, self._dispatcher)
         self._turn = Turn(folder, self._dispatcher, pool, is_resumed=self._resumed)
+        self._steering = Steering(journal, pool, self._dispatcher)
         self._unwritten: list[JournalEntry] = []
         self._has_moved_files = False  # Since the last commit.
         self._notified: set[str] = set()
@@ -73,8 +76,12 @@ class Scheduler:
         self._poll_nodes()
         last = self._refusal() or self._loop()
         for trial in list(self._dispatcher.running):
-            self._unwritten.append(self._pool.cancel(trial, "the sweep was stopped"))
-        self._unwritten.append(last)
+            lost = self._pool.cancel(trial, "the sweep was stopped")
+            if (ended := self._steering.as_asked(lost)).is_cancelled:
+                self._accept(ended)
+            else:
+                self._unwritten.append(lost)
+        self._unwritten += [*self._steering.replies(time.time()), last]
         self._commit()
         self._turn.leave(self._job)
         self._pool.close()
@@ -82,6 +89,8 @@ class Scheduler:
 
     def _loop(self) -> JobState:
         poll_at = time.monotonic()
+        place_grids(self._journal)
+        self._steer()
         self._open_steps()
         self._share_nodes()
         while not (ending := self._ending()):
@@ -104,8 +113,36 @@ class Scheduler:
                     self._job.rules, job_state.seconds_left, time.time()
                 )
                 poll_at = time.monotonic() + _NODE_POLL_SECONDS
+            self._steer()
             self._open_steps()
         return ending
+
+    def _steer(self) -> None:
+        for name, request in self._steering.new_requests(self._job, time.monotonic()).items():
+            self._commit()
+            for step in self._steering.carry_out(name, request, self._job, time.time()):
+                match step:
+                    case Job():
+                        self._go_on_with(step)
+                    case EarlierPlan() | Notice() | Reply():
+                        self._unwritten.append(step)
+                    case _:
+                        self._handle(step)
+            self._commit()
+            place_grids(self._journal)
+        self._unwritten += self._steering.replies(time.time())
+
+    def _go_on_with(self, job: Job) -> None:
+        latest = self._journal.latest()
+        latest |= {each.trial: each for each in self._unwritten if isinstance(each, Attempt)}
+        if job is not self._job:
+            self._unwritten.append(job)
+        self._job = self._steps.job = job
+        self._failed = job.failures(latest)
+        if job.plan.steps:
+            self._steps.is_due = True
+        else:
+            self._dispatcher.replan(job, latest, time.time())
 
     def _share_nodes(self) -> None:
         self._turn.update(self._job)
@@ -216,10 +253,12 @@ class Scheduler:
     def _accept(self, attempt: Attempt) -> None:
         if attempt.ending == "lost":
             self._notify_of_full_disk(attempt.node, attempt.error or "")
-        attempt = self._dispatcher.finish(attempt, time.time())
+        attempt = self._dispatcher.finish(self._steering.as_asked(attempt), time.time())
         while self._dispatcher.notices:
             self._notify(self._dispatcher.notices.pop())
         self._when_there_is_room(lambda: self._store_files(attempt))
+        if attempt.is_cancelled:
+            attempt = replace(attempt, metrics=live.last_point(self._folder, attempt))
         for ended in (attempt, *self._dispatcher.retries_elsewhere()):
             if ended.ending == "failed":
                 self._failed.add(ended.trial)

@@ -56,7 +56,8 @@ def local_view(shared: SweepFolder, root: Path) -> SweepFolder:
     shutil.copyfile(shared.journal, folder.journal)
     shutil.rmtree(shared.incoming, ignore_errors=True)
     parents = (shared.trial("any"), shared.archive("any"), shared.checkpoint("any"))
-    for lasting in (shared.incoming, shared.live_files, *(path.parent for path in parents)):
+    folders = (shared.incoming, shared.live_files, shared.requests)
+    for lasting in (*folders, *(path.parent for path in parents)):
         lasting.mkdir(parents=True, exist_ok=True)
         (root / lasting.relative_to(shared.root)).symlink_to(lasting)
     folder.scheduler_log.symlink_to(shared.scheduler_log)

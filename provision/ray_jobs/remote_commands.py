@@ -13,6 +13,7 @@ from provision.ray_jobs.api import JobsApi, Submission
 from provision.ssh.failures import last_lines
 
 PART_BYTES = 64 << 20
+UPLOADED = ".upload"
 
 _POLL_SECONDS = 0.2
 _OUTPUT = "rayrig-output"  # In a job's log, this line ends what Ray itself has written.
@@ -41,16 +42,22 @@ def run(api: JobsApi, script: str, *arguments: str, environment: Environment | N
 
 
 def unpack(api: JobsApi, archive: IO[bytes], folder: str, then: str = "") -> None:
-    """Unpack a tar file of any size on the head, in parts that Ray accepts; `then` run a script.
+    """Unpack a tar file in a folder on the head, and `then` run a script there."""
+    upload(api, archive, folder, f"tar -xmf {UPLOADED}; rm {UPLOADED}\n{then}")
 
-    The folder is made if it is missing, and the script runs in it.
+
+def upload(api: JobsApi, file: IO[bytes], folder: str, then: str = "") -> None:
+    """Copy a file of any size to the head, in parts that Ray accepts; `then` run a script.
+
+    The folder is made if it is missing. The file is its `UPLOADED`, and the script runs in it.
     """
-    part = archive.read(PART_BYTES)
+    part = file.read(PART_BYTES)
     script = 'mkdir -p "${1%/*}"; [ -O "$1" ] || mkdir -m 700 "$1"\n'
     while part:
-        package, part = api.upload("part", part), archive.read(PART_BYTES)
-        script += 'cat part >>"$1/.tar"; rm part\n'  # Ray would keep it, and it may hold secrets.
-        script += "" if part else f'cd "$1"; tar -xmf .tar; rm .tar\n{then}'
+        package, part = api.upload("part", part), file.read(PART_BYTES)
+        # Ray would keep the part, and it may hold secrets.
+        script += f'cat part >>"$1/{UPLOADED}"; rm part\n'
+        script += "" if part else f'cd "$1"\n{then}'
         run(api, script, folder, environment={"working_dir": package})
         script = ""
 

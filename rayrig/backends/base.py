@@ -58,7 +58,14 @@ class Backend(ABC):
     # The transport.
 
     @abstractmethod
-    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
+    def control(
+        self,
+        job_id: str,
+        folder: SweepFolder,
+        action: str,
+        *arguments: str,
+        stdin: IO[bytes] | None = None,
+    ) -> str:
         """Run an action to its end, and give what it printed."""
 
     @abstractmethod

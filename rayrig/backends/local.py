@@ -45,9 +45,16 @@ class LocalBackend(Backend):
     def __init__(self) -> None:
         super().__init__("this machine")
 
-    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
+    def control(
+        self,
+        job_id: str,
+        folder: SweepFolder,
+        action: str,
+        *arguments: str,
+        stdin: IO[bytes] | None = None,
+    ) -> str:
         command = supervisor.engine_command(action, folder, *arguments)
-        return output_of(LocalShell(), self.name, command)
+        return output_of(LocalShell(), self.name, command, stdin)
 
     def stream(
         self, job_id: str, folder: SweepFolder, action: str, *arguments: str

@@ -59,6 +59,7 @@ _CONTROL = """cd "$1"; shift
 export PYTHONPATH="$PWD/code${PYTHONPATH:+:$PYTHONPATH}"
 exec python -P -m mltasks.engine.hosted "$1" "$PWD" "$2"
 """
+_FROM_UPLOAD = f'exec <"$1/{remote_commands.UPLOADED}"; rm -r "$1"; shift\n'
 _ASK = 'exec <question; mkdir -p "${1%/*}"; mkdir -m 700 "$1"; cd "$1"; ' + CLAIM
 # Ray's own folder is the one place that all its users share, and that no other Ray does.
 _NAME_QUEUE = f'\necho "${{logs%/*}}/rayrig-queue" >{SweepFolder(Path()).queue_name}'
@@ -72,10 +73,21 @@ class RayJobsBackend(Backend):
         self._address, self._api = address, JobsApi(address)
         self._samples: dict[str, RaySamples] = {}  # By job.
 
-    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
-        words = [self._home(job_id), action, *arguments]
+    def control(
+        self,
+        job_id: str,
+        folder: SweepFolder,
+        action: str,
+        *arguments: str,
+        stdin: IO[bytes] | None = None,
+    ) -> str:
+        script, words = _CONTROL, [self._home(job_id), action, *arguments]
         environment = self._environment_of(job_id)
-        return remote_commands.run(self._api, _CONTROL, *words, environment=environment)
+        if stdin:
+            upload = f"{self._home(job_id)}/input-{secrets.token_hex(6)}"
+            remote_commands.upload(self._api, stdin, upload)
+            script, words = _FROM_UPLOAD + script, [upload, *words]
+        return remote_commands.run(self._api, script, *words, environment=environment)
 
     @contextmanager
     def stream(

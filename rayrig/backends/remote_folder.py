@@ -121,7 +121,7 @@ class Package:
             archive.add(scratch, str(_THERE.private), recursive=False)
             self._journal.copy_to(copy := scratch / "journal")
             archive.add(copy, str(_THERE.journal))
-            grid = folder.archive(job.bundle).with_name(Path(job.plan.source.path).name)
+            grid = folder.grid(job.plan.source.path)
             checkpoints = (folder.checkpoint(trial.id) for trial in job.missing(latest))
             for file in filter(Path.is_file, (folder.shipment(job.bundle), grid, *checkpoints)):
                 archive.add(file, str(file.relative_to(folder.root)))

@@ -57,8 +57,16 @@ class ShellBackend(Backend):
     def python(self) -> list[str]:
         """The command of the engine's Python there."""
 
-    def control(self, job_id: str, folder: SweepFolder, action: str, *arguments: str) -> str:
-        return self._run_in(job_id, 'exec ./control "$@"', action, *arguments)
+    def control(
+        self,
+        job_id: str,
+        folder: SweepFolder,
+        action: str,
+        *arguments: str,
+        stdin: IO[bytes] | None = None,
+    ) -> str:
+        command = self._in_folder(job_id, 'exec ./control "$@"', action, *arguments)
+        return output_of(self._shell, self.name, command, stdin)
 
     @contextmanager
     def stream(

@@ -12,6 +12,7 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.engine.requests import job_as_asked
 from monitoring.clock import Span, clock_offset
 from monitoring.ray.fetch import SAMPLER
 from provision.converge.outcome import NodeStep
@@ -93,7 +94,10 @@ class SlurmBackend(ShellBackend):
         self._run_in(job.id, "exec ./submit")
 
     def is_running(self, job: Job, folder: SweepFolder) -> bool:
-        return self._is_active(job, self._look(job))
+        return self._is_active(_as_asked(job, folder), self._look(job))
+
+    def fetch(self, job: Job, journal: Journal, on_rows: OnRows = lambda: None) -> None:
+        super().fetch(_as_asked(job, journal.folder), journal, on_rows)
 
     def ending(self, job: Job) -> JobState | None:
         if self._is_active(job, queued := self._look(job)):
@@ -180,6 +184,14 @@ class SlurmBackend(ShellBackend):
         if not self._cluster.atop:
             return None
         return self._login.program("atop", f"{software.prefix_on(self._login)}/bin/atop")
+
+
+def _as_asked(job: Job, folder: SweepFolder) -> Job:
+    """Its deadline may have been moved, even while no scheduler was there to note that."""
+    if not job.takes_requests:
+        return job
+    with Journal(folder) as journal:
+        return job_as_asked(journal)
 
 
 def _name(job_id: str) -> str:

@@ -1,15 +1,14 @@
-"""Questions on the terminal: the sudo password, and what to do with outdated results."""
+"""Questions on the terminal: the sudo password, and what to do with earlier work."""
 
 import os
 import sys
+from collections.abc import Mapping
 
 import typer
 from rich.prompt import Prompt
 
 from rayrig.cli import output
 from rayrig.sweeps.reruns import Answer, Ask
-
-_ANSWERS: dict[str, Answer] = {"r": "run", "k": "keep", "c": "cancel"}
 
 
 def sudo_password(ask: bool) -> str | None:
@@ -25,16 +24,18 @@ def ask_on_terminal() -> Ask | None:
     return _ask if is_watched else None
 
 
-def _ask() -> Answer:
-    question = "Type r to run them again, k to keep their results, or c to cancel"
+def _ask(choices: Mapping[Answer, str]) -> Answer:
+    answers = {doing[0]: answer for answer, doing in choices.items()}
+    *others, last = (f"{doing[0]} to {doing}" for doing in choices.values())
+    question = f"Type {', '.join(others)}, or {last}"
     try:
         letter = Prompt.ask(
             question,
             console=output.stderr,
-            choices=list(_ANSWERS),
+            choices=list(answers),
             case_sensitive=False,
             show_choices=False,
         )
     except (EOFError, KeyboardInterrupt):
         return "cancel"
-    return _ANSWERS[letter]
+    return answers[letter]

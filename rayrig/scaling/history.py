@@ -11,7 +11,6 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.planning.versions.comparison import compare
 from mltasks.planning.versions.earlier_plans import (
-    attempt_numbers,
     earlier_plan_of,
     plan_with_history,
 )
@@ -38,7 +37,7 @@ def with_earlier_ids(job: Job, reruns: Reruns) -> Job:
                     latest |= {k: v for k, v in journal.latest().items() if v.ending == "done"}
         except InputError:
             continue  # A damaged run is timed again.
-    pasts = [replace(past, numbers=attempt_numbers(past.plan, latest)) for past in _stored(folder)]
+    pasts = [EarlierPlan.of(past.plan, latest, released=past.released) for past in _stored(folder)]
     pasts += [earlier_plan_of(earlier, run, latest, job.plan) for earlier, run in works.values()]
     plan = plan_with_history(job, pasts)
     found = compare(plan, pasts, latest)

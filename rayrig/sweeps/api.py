@@ -47,6 +47,7 @@ def sweep(
     retries: int = 3,
     max_fails: int | None = None,
     retry_failed: bool = False,
+    retry_cancelled: bool = False,
     order: Literal["longest", "waves"] = "longest",
     asha: bool = False,
     search: int | None = None,
@@ -83,18 +84,23 @@ def attach(
     inventory: NodeLists | None = None,
     *,
     sweep_id: str | None = None,
+    deadline: str | datetime | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
     """Wait for a detached sweep or flow and return its table, as `rayrig attach` does.
 
     With `inventory`, a folder that is lost is rebuilt from the head. `sweep_id` is --id.
+    `deadline` first moves its deadline, or with "none" removes it.
     """
     from provision.inventory import one_list
     from rayrig.notebooks.progress import progress_in_jupyter
     from rayrig.sweeps import follow
+    from rayrig.sweeps.deadline import move_deadline
     from rayrig.sweeps.rebuild import found_folder
 
     with found_folder(Path(folder), one_list(inventory) if inventory else None, sweep_id) as here:
+        if deadline is not None:
+            move_deadline(here, deadline)
         return _table(follow.attach(here, on_progress or progress_in_jupyter()))
 
 
@@ -120,6 +126,21 @@ def logs(
     ):
         for output in outputs:
             yield from output
+
+
+@with_types
+def cancel(folder: str | Path, which: str | int | Sequence[str | int]) -> list[str]:
+    """End some trials of a running sweep as `stopped`, as `rayrig cancel` does.
+
+    `which` is a trial's id, a row's number, or a list of those. Returns the ids of the trials that
+    are cancelled, which leaves out those that had already ended.
+    """
+    from rayrig.sweeps.cancel import cancel as cancel_trials
+    from rayrig.sweeps.s3 import run_folder
+
+    names = [which] if isinstance(which, str | int) else which
+    with run_folder(Path(folder)) as here:
+        return [trial.id for trial in cancel_trials(here, list(map(str, names))).trials]
 
 
 def _table(result: SweepResult) -> DataFrame:

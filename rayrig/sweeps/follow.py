@@ -91,7 +91,7 @@ def follow_to_end(
     job_state = journal.job_state()
     if job_state.ending == "refused":
         backend.release(job, folder)
-        raise RefusedError(_in_grid(job, job_state.problem or ""))
+        raise RefusedError(in_grid(job, job_state.problem or ""))
     collect_and_release(backend, job, journal)
     record = write_outputs(folder)
     if job_state.problem:
@@ -216,6 +216,6 @@ def _tally(job: Job, journal: Journal) -> Tally | StepTally:
     return StepTally(journal) if job.plan.steps else Tally(job, journal)
 
 
-def _in_grid(job: Job, problems: str) -> str:
+def in_grid(job: Job, problems: str) -> str:
     grid = Path(job.plan.source.path).name
     return "\n".join(f"{grid}, {problem}" for problem in problems.splitlines())

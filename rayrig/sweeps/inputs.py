@@ -7,10 +7,11 @@ import re
 import shutil
 import tarfile
 import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
 from platformdirs import user_cache_path
 
@@ -38,12 +39,17 @@ _OUTPUTS = ("results.csv", "results.xlsx", "summary.csv", "superseded.csv", "rep
 _FLOW_OUTPUTS = ("steps.csv", "steps", "sweeps")
 
 
-@contextmanager
-def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[Callable[[str], None]]:
-    """Copy the grid and the plan's files now, before they can be edited to differ from the plan.
+class MoveIn(Protocol):
+    def __call__(self, name: str, edited_grid: Path | None = None) -> None:
+        """Put the copies in the run folder, given the version's name.
 
-    Gives a function that puts the copies in the run folder, given the version's name.
-    """
+        An edit, which may yet come to nothing, has a place of its own for the grid.
+        """
+
+
+@contextmanager
+def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[MoveIn]:
+    """Copy the grid and the plan's files now, before they can be edited to differ from the plan."""
     grid, cache = Path(job.plan.source.path), FileCache(own_cache(), job.cache_megabytes)
     _refuse_to_overwrite(folder, grid)
     if job.plan.steps:
@@ -51,16 +57,17 @@ def packed_inputs(folder: SweepFolder, job: Job) -> Iterator[Callable[[str], Non
     with ExitStack() as stack:
         scratch, shipment = _packed(job.plan, cache, stack)
 
-        def move_in(name: str) -> None:
+        def move_in(name: str, edited_grid: Path | None = None) -> None:
             folder.parts.mkdir(parents=True, exist_ok=True)
             for digest in shipment.sizes:
                 if not _is_same(scratch / digest, folder.parts / digest):
                     _put(scratch / digest, folder.parts / digest)
             sync(folder.parts)
-            _put(scratch / "grid", folder.archive(name).with_name(grid.name))
+            _put(scratch / "grid", edited_grid or folder.grid(job.plan.source.path))
             shipment.save(folder.shipment(name))
             write_archive(folder, name)
-            stack.close()
+            if edited_grid is None:
+                stack.close()
 
         yield move_in
 

@@ -1,6 +1,7 @@
 """Start a sweep or a flow in a run folder, which may already hold earlier work."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -30,14 +31,17 @@ from rayrig.cluster_needs import BringUp, needs_of
 from rayrig.environments.building import with_environment
 from rayrig.environments.locking import Locks
 from rayrig.sweeps.down import down_afterwards
+from rayrig.sweeps.edit import Editor
 from rayrig.sweeps.follow import (
     SweepResult,
+    attach,
     collect_and_release,
     current_result,
     follow_to_end,
     give_up,
 )
 from rayrig.sweeps.inputs import (
+    MoveIn,
     drop_inputs,
     keep_command_lines_out,
     packed_inputs,
@@ -48,8 +52,9 @@ from rayrig.sweeps.notifications import notifying, tell_that_they_stay
 from rayrig.sweeps.progress import OnProgress
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reread import with_logs_reread
-from rayrig.sweeps.reruns import Reruns, RunHistory
+from rayrig.sweeps.reruns import DeclinedError, Reruns, RunHistory
 from rayrig.sweeps.reservation import warn_of_overrun
+from rayrig.sweeps.restart import confirm_restart
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
 from rayrig_common.errors import InputError, RayrigError
@@ -100,11 +105,11 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
             job,
             ready,
             on_progress,
-            retry_failed=request.retry_failed,
             detach=request.detach,
             reruns=request.reruns,
             variables=request.variables,
             destinations=request.destinations,
+            may_edit=True,
         )
 
 
@@ -113,13 +118,16 @@ def launch(
     ready: Callable[[], Backend],
     on_progress: OnProgress,
     *,
-    retry_failed: bool = False,
     detach: bool = False,
     reruns: Reruns = _RUN_AGAIN,
     variables: Mapping[str, str] = {},
     destinations: Sequence[Destination] = (),
+    may_edit: bool = False,
 ) -> SweepResult:
-    """Run what the job's folder still lacks. Only then is `ready` asked for the backend."""
+    """Run what the job's folder still lacks. Only then is `ready` asked for the backend.
+
+    With `may_edit`, a job that still runs there takes this one up if it can, and is not stopped.
+    """
     folder, links = SweepFolder(Path(job.home)), links_to(job.plan.stored)
     is_new = not folder.archive(job.bundle).exists()  # Or it is resumed with the folder's files.
     locks = Locks(job.plan, folder, is_resumed=not is_new)
@@ -128,6 +136,13 @@ def launch(
         move_in = stack.enter_context(packed_inputs(folder, job)) if is_new else None
         if not folder.journal.exists():
             ready()  # A backend that cannot be had leaves no run folder behind.
+        elif may_edit and _edit(job, locks, reruns, move_in, variables):
+            stack.close()
+            with Journal(folder) as journal:
+                _tell_what_stays(journal.job(), variables, destinations)
+                if detach:
+                    return current_result(folder, journal)
+            return attach(folder.root, on_progress)
         stack.enter_context(launcher_lock(folder))
         stack.enter_context(explaining_write_errors(folder))
         journal = stack.enter_context(Journal(folder, create=True))
@@ -140,23 +155,20 @@ def launch(
         proposed, history = job, RunHistory(job, folder, journal) if is_new else None
         vouch = history.consult(reruns) if history else False
         job = history.job() if history else job
-        if earlier and not retry_failed and _is_already_started(job, earlier, ready, journal):
+        retries = reruns.retry_failed or reruns.retry_cancelled
+        if earlier and not retries and _is_already_started(job, earlier, ready, journal):
             _log.info("This sweep was already started.")
-            if variables:
-                _log.info("It keeps the values of --env that it had. `rayrig stop` ends it.")
-            tell_that_they_stay(earlier, destinations)
+            _tell_what_stays(earlier, variables, destinations)
             job = earlier
         else:
             if earlier:
                 private()  # Nothing is stopped for the sake of a job that cannot start.
-                _close(earlier, job, ready, folder, journal)
+                _close(earlier, job, ready, reruns, journal)
                 history = history and RunHistory(proposed, folder, journal)  # After the fetch.
             wait_until_gone(folder)
             job = with_logs_reread(history.job(vouch=vouch) if history else job, journal)
             latest = journal.latest()
-            if retry_failed:
-                failed = (attempt for attempt in latest.values() if attempt.ending == "failed")
-                job = replace(job, again={**job.again, **{a.trial: a.number for a in failed}})
+            job = replace(job, again={**job.again, **reruns.again(job, latest)})
             if job.plan.steps:
                 job = resumed(job, latest, folder)
             backend = None
@@ -177,6 +189,26 @@ def launch(
         if detach:
             return current_result(folder, journal)
         return follow_to_end(ready(), job, journal, on_progress)
+
+
+def _edit(
+    job: Job, locks: Locks, reruns: Reruns, move_in: MoveIn | None, variables: Mapping[str, str]
+) -> bool:
+    folder = SweepFolder(Path(job.home))
+    with explaining_write_errors(folder), Journal(folder) as journal:
+        if journal.job_state().ending or (last := next(journal.all(Job), None)) is None:
+            return False
+        job = _with_variables_of(last, _ranked_as(last, job), variables)
+        check = partial(private_links, job, variables, is_new=move_in is not None)
+        return Editor(journal, locks, reruns, move_in, check).edit(job)
+
+
+def _tell_what_stays(
+    running: Job, variables: Mapping[str, str], destinations: Sequence[Destination]
+) -> None:
+    if variables:
+        _log.info("It keeps the values of --env that it had. `rayrig stop` ends it.")
+    tell_that_they_stay(running, destinations)
 
 
 def _ranked_as(last: Job | None, job: Job) -> Job:
@@ -206,6 +238,7 @@ def _tell_of_left_files(job: Job, latest: Mapping[str, Attempt]) -> None:
 def _record(job: Job, history: RunHistory | None, journal: Journal, *, is_complete: bool) -> None:
     folder = journal.folder
     folder.stop_request.unlink(missing_ok=True)
+    shutil.rmtree(folder.requests, ignore_errors=True)
     job_state = JobState(ending="complete") if is_complete else JobState()
     journal.write(*(history.entries() if history else ()), job, job_state)
     if history:
@@ -253,9 +286,10 @@ def _is_already_started(
 
 
 def _close(
-    earlier: Job, job: Job, ready: Callable[[], Backend], folder: SweepFolder, journal: Journal
+    earlier: Job, job: Job, ready: Callable[[], Backend], reruns: Reruns, journal: Journal
 ) -> None:
     """Stop the folder's earlier job and fetch its results, so that none is computed twice."""
+    folder = journal.folder
 
     def close_at(backend: Backend) -> None:
         backend.fetch(earlier, journal)
@@ -264,6 +298,7 @@ def _close(
                 f"The sweep in {folder.root} is still running on {earlier.inventory}. Follow it "
                 "with `rayrig attach`, or end it with `rayrig stop` before moving it here."
             )
+        confirm_restart(earlier, job, journal, reruns)
         backend.stop(earlier, folder)
         backend.follow(earlier, journal, lambda: None)
         collect_and_release(backend, earlier, journal)
@@ -275,7 +310,7 @@ def _close(
     if earlier.inventory != job.inventory:
         try:
             return close_at(open_backend(earlier.inventory))
-        except StillRunningError:
+        except (StillRunningError, DeclinedError):
             raise
         except RayrigError as error:
             _log.warning("The sweep's earlier cluster has nothing more to give: %s", error)

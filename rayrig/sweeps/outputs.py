@@ -2,11 +2,11 @@
 
 import importlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
-from mltasks.record import Attempt, Record
+from mltasks.record import Record
 from rayrig.flows.outputs import write_flow_outputs, write_table
 from rayrig.flows.table import read_steps
 
@@ -40,22 +40,22 @@ def import_writers() -> None:
 
 
 def results_refresher(folder: SweepFolder) -> Callable[[], None]:
-    """A task that rewrites the results whenever a trial has started or ended since last time."""
-    written: Sequence[Attempt] | None = None
+    """A task that rewrites the results whenever the record has changed since last time."""
+    written: Record | None = None
 
     def refresh() -> None:
         nonlocal written
         from mltasks.results.writing import write_results
 
         record = read_record(folder.root)
-        if record.attempts == written:
+        if record == written:
             return
         if record.plan.steps:
             write_table(folder, read_steps(folder.root))
         else:
             write_results(folder.root, record)
             _write_curves(folder, record)
-        written = record.attempts
+        written = record
 
     return refresh
 

@@ -69,6 +69,7 @@ class Request:
     retries: int = Rules.retries
     max_fails: int | None = None
     retry_failed: bool = False
+    retry_cancelled: bool = False
     order: Order = Rules.order
     asha: bool = False
     search: int | None = None
@@ -116,7 +117,7 @@ class Request:
 
     @property
     def reruns(self) -> Reruns:
-        return Reruns(self.keep_results, self.ask)
+        return Reruns(self.keep_results, self.ask, self.retry_failed, self.retry_cancelled)
 
     @cached_property
     def variables(self) -> dict[str, str]:
@@ -138,7 +139,7 @@ class Request:
         """A deadline such as 2h counts from this call."""
         now = datetime.now(UTC)
         given = expiry_of(self.inventory) if is_expiry(self.deadline) else self.deadline
-        end = None if given is None else parse_deadline(given, now)
+        end = None if given is None or given == "none" else parse_deadline(given, now)
         most = _MOST_EXPIRY_MARGIN if is_expiry(self.deadline) else _MOST_MARGIN
         return Rules(
             goal=None if self.metric is None else Goal.parse(self.metric),
@@ -247,6 +248,7 @@ def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
         raise InputError("--capture reads what a --command prints. A function returns its metrics.")
     name, nodes = secrets.token_hex(6), lasting_name(inventory)
     job = Job(name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes)
+    job = replace(job, takes_requests=True)
     return replace(job, cache_megabytes=cache_megabytes(), owner=owner_name(), owner_id=owner_id())
 
 

@@ -77,7 +77,9 @@ def store(readings: Sequence[RereadAttempt], journal: Journal) -> None:
         listed([*names]),
         counted(len(readings), "finished trial"),
     )
-    if stopped := sum(reading.attempt.ending == "stopped" for reading in readings):
+    if stopped := sum(
+        each.attempt.ending == "stopped" and not each.attempt.is_cancelled for each in readings
+    ):
         _log.warning("--asha had stopped %s by the earlier metric.", counted(stopped, "trial"))
 
 
@@ -86,7 +88,7 @@ def _outdated(job: Job, latest: Mapping[str, Attempt]) -> Iterator[tuple[Attempt
         step.name: job.rules.sought(step.trainer, step) for step in job.plan.steps
     } or {None: job.rules.sought(job.plan.trainer)}
     for trial, step in {trial.id: trial.step for trial in job.plan.trials}.items():
-        if (attempt := latest.get(trial)) and attempt.ending in FINISHED:
+        if (attempt := latest.get(trial)) and attempt.ending in FINISHED and attempt.node:
             # A metric that nothing was looking for came from JSON, and still would.
             known = {**dict.fromkeys(attempt.metrics, ""), **attempt.sought}
             if new := {name: how for name, how in by_step[step].items() if known.get(name) != how}:

@@ -1,7 +1,7 @@
 """Before finished work is redone: say which files are the cause, and let the user keep it."""
 
 import logging
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,13 +9,12 @@ from mltasks.engine.entries import EarlierPlan
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.plan import Plan
+from mltasks.plan import Plan, Trial, trials_in_words
 from mltasks.planning.user_code.paths import as_typed
 from mltasks.planning.versions.changes import FileChange
 from mltasks.planning.versions.comparison import FINISHED, Comparison, compare
 from mltasks.planning.versions.earlier_plans import (
     earlier_plan_of,
-    merged_with_stored,
     plan_with_history,
     versions_in_use,
 )
@@ -30,15 +29,39 @@ _log = logging.getLogger(__name__)
 _MOST_FILES = 8
 
 Answer = Literal["run", "keep", "cancel"]
-Ask = Callable[[], Answer]
+Ask = Callable[[Mapping[Answer, str]], Answer]  # Is given what each possible answer does.
+
+
+class DeclinedError(InputError):
+    """The user has answered a question with "cancel"."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled. Nothing was started or stopped.")
 
 
 @dataclass(frozen=True)
 class Reruns:
-    """What to do about results that changed files have outdated."""
+    """What to do about results that changed files have outdated, and about other earlier work."""
 
     keep_results: bool = False
     ask: Ask | None = None  # None: say so, and run them again.
+    retry_failed: bool = False
+    retry_cancelled: bool = False
+
+    def again(self, job: Job, latest: Mapping[str, Attempt]) -> dict[str, int]:
+        """The attempts that the user asks to have redone, as `Job.again` has them."""
+        return {
+            attempt.trial: attempt.number
+            for attempt in filter(None, (latest.get(trial.id) for trial in job.plan.trials))
+            if (self.retry_failed and attempt.ending == "failed")
+            or (self.retry_cancelled and attempt.is_cancelled)
+        }
+
+    def confirm(self, warning: str) -> None:
+        """Tell the user of running work that is about to be ended. Raises DeclinedError."""
+        _log.warning("%s", warning)
+        if self.ask and self.ask({"run": "go ahead", "cancel": "cancel"}) == "cancel":
+            raise DeclinedError
 
     def vouches(self, outdated: str, changes: Iterable[FileChange]) -> bool:
         """Tell the user of the outdated work, and give whether it is to be kept."""
@@ -50,24 +73,38 @@ class Reruns:
             _log.warning("%s, which will run again. --keep-results would keep the results.", cause)
             return False
         _log.warning("%s.", cause)
-        if (answer := self.ask()) == "cancel":
-            raise InputError("Cancelled. Nothing was started or stopped.")
+        answer = self.ask(
+            {"run": "run them again", "keep": "keep their results", "cancel": "cancel"}
+        )
+        if answer == "cancel":
+            raise DeclinedError
         return answer == "keep"
 
 
 class RunHistory:
     """A run folder's plans and results, as a new job finds them."""
 
-    def __init__(self, job: Job, folder: SweepFolder, journal: Journal) -> None:
+    def __init__(
+        self, job: Job, folder: SweepFolder, journal: Journal, *, is_running: bool = False
+    ) -> None:
+        """With `is_running`, the last job is to go on, so a running trial counts as a result."""
         self._job, self._folder = job, folder
-        self._latest: Mapping[str, Attempt] = journal.latest()
+        self._latest = latest = journal.latest()
+        self._running = {each.trial for each in latest.values() if is_running and not each.ending}
+        self._latest |= {trial: replace(latest[trial], ending="done") for trial in self._running}
         self._stored = list(journal.all(EarlierPlan))[::-1]
         self._last_job = last = next(journal.all(Job), None)
         self._last = [earlier_plan_of(last, folder, self._latest, job.plan)] if last else []
         self._pasts = [*self._last, *self._stored]
         self._plan = plan_with_history(job, self._pasts)
-        self._is_remote = bool(last and last.inventory and journal.job_state().ending is None)
+        is_behind = not is_running and journal.job_state().ending is None
+        self._is_remote = bool(last and last.inventory and is_behind)
         self._comparison = compare(self._plan, self._pasts, self._latest)
+
+    @property
+    def outdated(self) -> Set[str]:
+        """The trials that `consult` tells of."""
+        return self._comparison.stale
 
     def job(self, *, vouch: bool = False) -> Job:
         """The new job, whose trials have the ids of the results that they keep."""
@@ -78,7 +115,7 @@ class RunHistory:
 
     def entries(self) -> Sequence[EarlierPlan]:
         """To be written along with the new job, which takes the last one's place."""
-        return [merged_with_stored(past, self._stored) for past in self._last]
+        return [past.merged_with(self._stored) for past in self._last]
 
     def versions_in_use(self, plan: Plan) -> Set[str]:
         return versions_in_use(plan, self._pasts, self._latest)
@@ -109,7 +146,9 @@ class RunHistory:
                 "The files are as they were before an edit, so the results of %s from then return.",
                 counted(len(found.returned), "trial"),
             )
-        outdated = _outdated(found, is_remote=self._is_remote)
+        running = found.stale & self._running
+        trials = {t.id: t for past in self._last for t in past.plan.trials if t.id in running}
+        outdated = _outdated(found, trials.values(), is_remote=self._is_remote)
         return reruns.vouches(outdated, found.changes) if outdated else reruns.keep_results
 
     def _unknown_results(self) -> int:
@@ -127,8 +166,11 @@ def with_plan(job: Job, plan: Plan) -> Job:
     return replace(job, plan=plan, bundle=plan.version or job.bundle)
 
 
-def _outdated(found: Comparison, *, is_remote: bool) -> str:
-    parts = [counted(len(found.stale), "finished trial")] if found.stale else []
+def _outdated(found: Comparison, running: Collection[Trial], *, is_remote: bool) -> str:
+    finished = len(found.stale) - len(running)
+    parts = [counted(finished, "finished trial")] if finished else []
+    if running:
+        parts.append(trials_in_words(running, "running trial"))
     if is_remote and found.unfinished:
         parts.append(
             f"up to {counted(len(found.unfinished), 'trial')} that the cluster has finished"

@@ -103,6 +103,12 @@ def is_followed(folder: SweepFolder) -> bool:
         return True
 
 
+def wait_until_unfollowed(folder: SweepFolder) -> None:
+    """For a job that has ended, whose launcher is writing the outputs."""
+    with launcher_lock(folder, wait=_WATCHER_SECONDS):
+        pass
+
+
 class RunFolderDisk:
     """The disk of the run folder, while a launcher follows a job."""
 

@@ -38,6 +38,7 @@ class Tally:
         self._rows = {trial.id: trial.row for trial in reversed(job.plan.trials)}
         self._status: dict[str, Status] = {}
         self._counts: Counter[Status] = Counter()
+        self._unbegun: set[str] = set()  # Cancelled so, which takes none of a search's places.
         self._ranking: Ranking | None = None  # Until the goal is known.
         self._unranked: list[Attempt] = []
         self._running = RunningTrials(self._journal.folder, job)
@@ -65,7 +66,8 @@ class Tally:
         done, failed, stopped, running = (
             self._counts[status] for status in ("done", "failed", "stopped", "running")
         )
-        total = min(len(self._rows), self._job.rules.search or len(self._rows))
+        most = (self._job.rules.search or len(self._rows)) + len(self._unbegun)
+        total = min(len(self._rows), most)
         pending = max(0, total - done - failed - stopped - running)
         counts, seconds_left = (
             (done, failed, stopped, running, pending),
@@ -75,11 +77,13 @@ class Tally:
 
     def _count(self, attempt: Attempt, new: bool) -> None:
         status = status_of(attempt)
-        if status == "failed" and not self._job.is_result(attempt):
+        if status in ("failed", "stopped") and not self._job.is_result(attempt):
             status = "pending"
         self._counts[self._status.get(attempt.trial, "pending")] -= 1
         self._counts[status] += 1
         self._status[attempt.trial] = status
+        if status == "stopped" and not attempt.node:
+            self._unbegun.add(attempt.trial)
         self._unranked.append(attempt)
         self._running.note(attempt)
         row = self._rows[attempt.trial]

@@ -98,7 +98,9 @@ class Backlog:
         if attempt.ending != "stopped" and attempt.finished is not None:
             self._estimator.observe(index, attempt.node, attempt.finished - attempt.started)
         self._time_left.observe(attempt)
-        if self._search:
+        if self._search and not attempt.node:  # It was cancelled before it began.
+            self._search.withdraw(index)
+        elif self._search:
             self._search.exclude(index)
             self._search.observe(index, attempt.metrics)
 

@@ -85,6 +85,11 @@ class Capacity:
         self._credit(allocation, -1)
         return allocation
 
+    def hold(self, allocation: Allocation) -> None:
+        """Count one that was taken before the node joined anew."""
+        self._slots.remove(allocation.slot)
+        self._credit(allocation, -1)
+
     def release(self, allocation: Allocation) -> None:
         self._slots.append(allocation.slot)
         self._credit(allocation, +1)

@@ -36,7 +36,7 @@ class Dispatcher:
         lost: Iterable[Attempt] = (),
     ) -> None:
         """`lost` has the attempts that this job lost before its scheduler was restarted."""
-        self._rules, self._version = job.rules, job.plan.version
+        self._rules, self._version, self._again = job.rules, job.plan.version, job.again
         self.backlog = Backlog(job, latest, now)
         self._health = NodeHealth()
         self._nodes: dict[str, Capacity] = {}
@@ -63,18 +63,27 @@ class Dispatcher:
         return self.backlog.has_waiting(needs)
 
     def replan(self, job: Job, latest: Mapping[str, Attempt], now: float) -> None:
-        """Go on with another set of trials, which includes those that are running."""
-        self.backlog = Backlog(job, latest, now)
+        """Go on with another set of trials, or other rules. What runs is left to be finished."""
+        running = {trial: each.attempt for trial, each in self.running.items()}
+        self.backlog = Backlog(job, {**latest, **running}, now)
         self._numbers = _numbers(job, latest) | self._numbers
-        for trial in self.running:
+        for trial in filter(self.backlog.__contains__, running):
             self.backlog.discard(trial)
+        for trial, _ in job.again.items() - self._again.items():  # It starts afresh.
+            del self._losses[trial]
+            self._health.forget(trial)
+        self._rules, self._version, self._again = job.rules, job.plan.version, job.again
 
     def has_node(self, name: str) -> bool:
         return name in self._nodes
 
     def add_node(self, machine: Machine) -> None:
-        self._nodes[machine.name] = Capacity(machine)
-        self._open.add(machine.name)
+        capacity = self._nodes[machine.name] = Capacity(machine)
+        for assignment in self.running.values():
+            if assignment.attempt.node == machine.name:
+                capacity.hold(assignment.allocation)
+        if capacity.free_slots:
+            self._open.add(machine.name)
         self._health.reset(machine.name)
 
     def remove_node(self, name: str) -> None:
@@ -105,6 +114,12 @@ class Dispatcher:
         """Take in an attempt that has ended, and return it as it is to be recorded."""
         if assignment := self.running.pop(attempt.trial, None):
             self.release(assignment)
+        if attempt.trial not in self.backlog:  # An edit has dropped it, or its step is yet to come.
+            return attempt
+        if attempt.is_cancelled:  # That says nothing of its node.
+            self.backlog.settle(attempt, now)
+            self._numbers[attempt.trial] = attempt.number
+            return attempt
         if attempt.error == JOINED_RAY:
             self._drivers.add(self.backlog.trial(attempt.trial).step)
             self.backlog.put_back(attempt.trial)
@@ -113,13 +128,7 @@ class Dispatcher:
                 "cores to their own Ray tasks."
             )
             return attempt
-        if attempt.node in self._nodes:
-            self._health.observe(attempt, now)
-        if (proof := self._health.blame(attempt)) and proof.node in self._nodes:
-            self.notices.append(
-                f"{proof.node} failed several trials in a row, and is set aside, since one of "
-                f"them has now run well on {attempt.node}. Its error on {proof.node}: {proof.error}"
-            )
+        self._judge_node(attempt, now)
         if attempt.ending == "lost":
             self._losses[attempt.trial] += 1
             self._lost_on[attempt.trial] = attempt.node
@@ -163,6 +172,15 @@ class Dispatcher:
         usable = sum(capacity.free_slots for capacity in self._nodes.values()) + len(self.running)
         load = Load(self.running.values(), ends, machines, min(1, usable / max(1, slots)))
         return self.backlog.seconds_left(load, now)
+
+    def _judge_node(self, attempt: Attempt, now: float) -> None:
+        if attempt.node in self._nodes:
+            self._health.observe(attempt, now)
+        if (proof := self._health.blame(attempt)) and proof.node in self._nodes:
+            self.notices.append(
+                f"{proof.node} failed several trials in a row, and is set aside, since one of "
+                f"them has now run well on {attempt.node}. Its error on {proof.node}: {proof.error}"
+            )
 
     def _runs_a_trial_alone(self) -> bool:
         return len(self.running) == 1 and next(iter(self.running.values())).trial.needs.alone

@@ -69,6 +69,11 @@ class NodeHealth:
     def reset(self, node: str) -> None:
         self._streaks.pop(node, None)
 
+    def forget(self, trial: str) -> None:
+        """The user has asked for it again, so its earlier failure is not retried as well."""
+        for streak in self._streaks.values():
+            streak.failed = [attempt for attempt in streak.failed if attempt.trial != trial]
+
     def is_suspect(self, node: str) -> bool:
         return node in self._streaks and self._streaks[node].rest > 0
 

@@ -53,6 +53,13 @@ class Search:
             self._owed |= dict.fromkeys(self._repeats[number])
         self._owed.pop(index, None)
 
+    def withdraw(self, index: int) -> None:
+        """Never propose this trial. Its combination is judged by its other repeats."""
+        number = self._number_of[index]
+        self._repeats[number] = [each for each in self._repeats[number] if each != index]
+        self._untried[number] &= bool(self._repeats[number])
+        self._owed.pop(index, None)
+
     def propose(self) -> int:
         index = next(iter(self._owed)) if self._owed else self._repeats[self._nearest()][0]
         self.exclude(index)

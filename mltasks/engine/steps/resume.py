@@ -42,8 +42,6 @@ def inherited(job: Job, latest: Mapping[str, Attempt]) -> set[str]:
 def _to_redo(state: StepState, folder: SweepFolder) -> list[Attempt]:
     """Failures, unless a sweep has finished without them, and outputs that have been deleted."""
     gone = {trial.id for trial in output_trials(state) if not folder.trial(trial.id).is_dir()}
-    return [
-        result
-        for result in state.results.values()
-        if result.trial in gone or (result.ending == "failed" and not state.is_finished)
-    ]
+    failed = set() if state.is_finished else {trial.id for trial in state.failures}
+    redone = gone | failed
+    return [result for result in state.results.values() if result.trial in redone]

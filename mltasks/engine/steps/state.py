@@ -29,7 +29,9 @@ class StepState:
 
     @property
     def failures(self) -> list[Trial]:
-        failed = {trial for trial, result in self.results.items() if result.ending == "failed"}
+        """Those that were cancelled too, since later steps get nothing from them either."""
+        results = self.results.values()
+        failed = {each.trial for each in results if each.ending == "failed" or each.is_cancelled}
         return [trial for trial in self.trials if trial.id in failed]
 
     @property

@@ -5,8 +5,8 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -45,8 +45,9 @@ class NodeFolder:
     inbox: Any  # The head's Inbox actor, or an Inbox where the head is the only node.
     downloads: Sequence[Download]
     slots: int
-    cache_folder: str | None = field(default=None, kw_only=True)  # As a job has these two.
+    cache_folder: str | None = field(default=None, kw_only=True)  # As a job has these three.
     cache_megabytes: int = field(default=DEFAULT_MEGABYTES, kw_only=True)
+    revision: int = field(default=0, kw_only=True)
 
     @cached_property
     def root(self) -> Path:
@@ -59,9 +60,14 @@ class NodeFolder:
         return Path(os.environ["RAYRIG_PREFIX"], "left")
 
     @cached_property
+    def _shipped(self) -> Path:
+        """One for each revision, so that an edit changes no file under a running trial."""
+        return self.root / f"revision-{self.revision}"
+
+    @cached_property
     def files(self) -> Path:
         """The plan's files, from which working folders are made."""
-        return self.root / "files"
+        return self._shipped / "files"
 
     @cached_property
     def cache(self) -> Path:
@@ -83,8 +89,11 @@ class NodeFolder:
     def _receipt(self, attempt: Attempt) -> Path:
         return self._attempts / f"{attempt_name(attempt)}.json"
 
+    def _cancel_mark(self, attempt: Attempt) -> Path:
+        return self._attempts / f"{attempt_name(attempt)}.cancelled"
+
     def _listing(self, step: str | None) -> Path:
-        return self.root / "listings" / (f"step-{step}" if step else "project")
+        return self._shipped / "listings" / (f"step-{step}" if step else "project")
 
     def ask_inbox(self, method: str, *arguments: object) -> Any:
         if isinstance(self.inbox, Inbox):
@@ -95,17 +104,22 @@ class NodeFolder:
 
     def set_up(self, shipment: Shipment) -> None:
         """Have the plan's files. Only those that this node has never had come from the head."""
-        for folder in (self.cache, self._attempts):
+        for folder in (self.cache, self._attempts, self._shipped):
             folder.mkdir(parents=True, exist_ok=True)
         if self.has_files():
             return
-        if not (record := self.root / "unpacked").exists():
+        if not (record := self._shipped / "unpacked").exists():
             shutil.rmtree(self.files, ignore_errors=True)
             names = self._unpacker().unpack_all(shipment, self.files)
             with atomic_write(record, durable=True) as draft:
                 draft.write_bytes(msgspec.json.encode(_Unpacked(shipment, names)))
         fetch_stored(self.downloads, self.files)
         self._list(None)
+
+    def drop_revisions(self, in_use: Collection[int]) -> None:
+        """Delete the files of the earlier ones that no trial uses."""
+        for revision in set(range(self.revision)).difference(in_use):
+            shutil.rmtree(replace(self, revision=revision)._shipped, ignore_errors=True)
 
     def has_files(self) -> bool:
         return self._listing(None).exists()
@@ -126,7 +140,7 @@ class NodeFolder:
 
     def fetch_again(self, name: str, step: str | None) -> Path:
         """An intact copy of a file that a trial has written to. No working folder links to it."""
-        spare = self.root / "spare" / self._listing(step).name
+        spare = self._shipped / "spare" / self._listing(step).name
         with self._lock(step):
             if step:
                 self._unpack_outputs(step, spare)
@@ -153,7 +167,7 @@ class NodeFolder:
     @contextlib.contextmanager
     def change_times(self, listing: FileListing) -> Iterator[ChangeTimes]:
         """Of the plan's files, given their listing."""
-        record = os.open(self.root / "change-times", os.O_RDWR | os.O_CREAT, 0o600)
+        record = os.open(self._shipped / "change-times", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             yield ChangeTimes(record, self.files, listing.files)
         finally:
@@ -163,6 +177,13 @@ class NodeFolder:
         if self.output(attempt).exists():  # A scheduler died before it had noted this number.
             self.forget(attempt)
         self.output(attempt).mkdir()
+
+    def cancel(self, attempt: Attempt) -> None:
+        """Its slot sees this within a moment, or else when it begins."""
+        self._cancel_mark(attempt).touch()
+
+    def is_cancelled(self, attempt: Attempt) -> bool:
+        return self._cancel_mark(attempt).exists()
 
     def is_full(self) -> bool:
         return shutil.disk_usage(self._attempts).free < _FULL_DISK_BYTES
@@ -219,10 +240,10 @@ class NodeFolder:
         return FileCache(Path(folder), self.cache_megabytes)
 
     def _unpacker(self) -> Unpacker:
-        return Unpacker(self._file_cache(), self.ask_inbox, self.root)
+        return Unpacker(self._file_cache(), self.ask_inbox, self._shipped)
 
     def _unpacked(self) -> _Unpacked:
-        return msgspec.json.decode((self.root / "unpacked").read_bytes(), type=_Unpacked)
+        return msgspec.json.decode((self._shipped / "unpacked").read_bytes(), type=_Unpacked)
 
     @contextlib.contextmanager
     def _lock(self, step: str | None) -> Iterator[None]:
@@ -260,7 +281,7 @@ class NodeFolder:
 
     def _unpack_again(self, name: str, spare: Path) -> None:
         """One of the plan's files, and the others of its part. Each appears whole or not at all."""
-        unpacked, draft = self._unpacked(), self.root / "draft"
+        unpacked, draft = self._unpacked(), self._shipped / "draft"
         for part in (each for each in unpacked.shipment.parts if name in unpacked.names[each.key]):
             for each in self._unpacker().unpack(part, draft):
                 (spare / each).parent.mkdir(parents=True, exist_ok=True)

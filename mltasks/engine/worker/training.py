@@ -53,6 +53,7 @@ class Training:
             # A Ray program's runner ends with it, so what its import writes is its output.
             keep_import=(lambda: None) if worker_usage else workdir.keep_import,
             is_disturbed=lambda: workdir.overwritten() is not None,
+            is_cancelled=partial(self._node_folder.is_cancelled, attempt),
         )
         # Libraries in a process that is used again may keep temporary files for later trials.
         is_own = config.has_own_process(trial)

@@ -12,6 +12,7 @@ from mltasks.engine.policy.capacity import JOINED_RAY
 from mltasks.engine.worker.process import RunnerProcess
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.engine.worker.runner.command import describe_exit
+from mltasks.record import CANCELLED
 
 _LOOK_SECONDS = 0.25
 _RAY_LOOK_SECONDS = 1  # Joining Ray takes about as long, and finding that out is dear.
@@ -36,6 +37,7 @@ class Watchdog:
         send_live_files: Callable[[], None],
         keep_import: Callable[[], None],
         is_disturbed: Callable[[], bool],
+        is_cancelled: Callable[[], bool],
     ) -> None:
         self._runner, self._holds_cores = runner, holds_cores
         self._timeout, self._memory, self._slots = timeout, memory, slots
@@ -43,6 +45,7 @@ class Watchdog:
         self._send_live_files = send_live_files
         self._importing = runner.trials == 0
         self._keep_import, self._is_disturbed = keep_import, is_disturbed
+        self._is_cancelled = is_cancelled
         self._clock = time.monotonic()
         self._look_for_ray_at = self._clock + _RAY_LOOK_SECONDS
         self.started = time.time()
@@ -96,6 +99,8 @@ class Watchdog:
     def _check_limits(self) -> Message | None:
         if (status := self._runner.exit_status()) is not None:  # A child holds the channel open.
             return _crash(status)
+        if self._is_cancelled():
+            return _failure(CANCELLED) | {"ending": "stopped"}
         if self._is_disturbed():
             return _failure("a file that it shares with other trials was written to")
         if self._holds_cores and time.monotonic() > self._look_for_ray_at:

@@ -23,23 +23,7 @@ def earlier_plan_of(
     plan, released = job.plan, job.plan.manifest is None
     if released:
         plan = with_manifest_from_archive(job, folder.archive(job.bundle), new)
-    plan = replace(plan, files={}, notices=(), stored={}, private={})
-    return EarlierPlan(plan, attempt_numbers(plan, latest), released)
-
-
-def attempt_numbers(plan: Plan, latest: Mapping[str, Attempt]) -> dict[str, int]:
-    return {trial.id: latest[trial.id].number for trial in plan.trials if trial.id in latest}
-
-
-def merged_with_stored(entry: EarlierPlan, stored: Iterable[EarlierPlan]) -> EarlierPlan:
-    """Joined with the entry that it replaces, and without a sweep's trials that never started."""
-    name = entry.name
-    same = next((each for each in stored if each.name == name), entry)
-    numbers = {**same.numbers, **entry.numbers}
-    own = {trial.id for trial in entry.plan.trials}
-    trials = [*entry.plan.trials, *(trial for trial in same.plan.trials if trial.id not in own)]
-    trials = [trial for trial in trials if trial.step or trial.id in numbers]
-    return replace(entry, plan=replace(entry.plan, trials=trials), numbers=numbers)
+    return EarlierPlan.of(plan, latest, released=released)
 
 
 def plan_with_history(job: Job, history: Sequence[EarlierPlan]) -> Plan:

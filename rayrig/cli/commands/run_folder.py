@@ -1,4 +1,4 @@
-"""`rayrig attach`, `stop`, `report`, `compare` and `export`, which work on run folders."""
+"""Commands that work on run folders, such as `rayrig attach`, `cancel`, `stop` and `report`."""
 
 import importlib
 from enum import StrEnum
@@ -23,23 +23,57 @@ def attach(
             "--id", metavar="ID", help="Which sweep to rebuild, if the head holds several."
         ),
     ] = None,
+    deadline: options.Deadline = None,
     as_json: options.Json = False,
 ) -> None:
     """Follow a running sweep or flow until it ends, and fetch its results.
 
     If DIR is lost, or on another machine, name the sweep's cluster with -i: DIR is then rebuilt
     from the head.
+
+    --deadline first moves its deadline, or with `none` removes it. No trial starts again for that.
     """
     from rayrig.cli.views.progress import live_progress
     from rayrig.cli.views.summary import exit_as, summarise
     from rayrig.sweeps import follow
+    from rayrig.sweeps.deadline import move_deadline
     from rayrig.sweeps.rebuild import found_folder
 
     _refuse_study(folder)
     with found_folder(folder, inventory, sweep_id) as here, live_progress() as show:
+        if deadline is not None:
+            move_deadline(here, deadline)
         result = follow.attach(here, show)
     summarise(result, as_json=as_json)
     exit_as(result)
+
+
+@app.command()
+def cancel(
+    folder: options.RunFolder,
+    which: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="WHICH...", help="A trial's id, or a row's number for all its trials."
+        ),
+    ],
+    as_json: options.Json = False,
+) -> None:
+    """End some trials of a running sweep as stopped, with their logs and curves.
+
+    They stay stopped until `sweep` is given --retry-cancelled. The other trials run on.
+    """
+    from rayrig.sweeps.cancel import cancel as cancel_trials
+    from rayrig.sweeps.s3 import run_folder
+
+    _refuse_study(folder)
+    with run_folder(folder) as here:
+        done = cancel_trials(here, which)
+    if as_json:
+        trials = [{"trial": trial.id, "row": trial.row} for trial in done.trials]
+        output.print_json({"cancelled": trials, "pending": done.is_pending})
+    else:
+        output.stdout.print(done.message, soft_wrap=True)
 
 
 @app.command()

@@ -76,6 +76,9 @@ def sweep(
     retry_failed: Annotated[
         bool, Option("--retry-failed", help="Run the failed trials again.")
     ] = False,
+    retry_cancelled: Annotated[
+        bool, Option("--retry-cancelled", help="Run the cancelled trials again.")
+    ] = False,
     order: Annotated[
         Literal["longest", "waves"],
         Option(
@@ -97,7 +100,8 @@ def sweep(
 ) -> None:
     """Train every row of a grid, here or on a cluster.
 
-    GRID may also be a run folder, to resume its sweep with the grid and code stored there.
+    GRID may also be a run folder, to resume its sweep with the grid and code stored there. If the
+    sweep is still running, it takes up an edited grid, and unchanged trials run on.
     """
     from rayrig.cli.prompts import ask_on_terminal
     from rayrig.cli.views.progress import bring_up_on_screen, live_progress

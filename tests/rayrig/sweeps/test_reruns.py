@@ -89,9 +89,8 @@ class Project:
         """Gives what ran."""
         self.backend = backend = InstantBackend(SweepFolder(Path(job.home)))
         vars(backend).update(behaviour)
-        options = {"retry_failed": request.retry_failed, "reruns": request.reruns}
         self._caplog.clear()
-        self.job = launch.launch(job, backend.ready, print, detach=True, **options)
+        self.job = launch.launch(job, backend.ready, print, detach=True, reruns=request.reruns)
         self.said = "\n".join(self._caplog.messages)
         return backend.ran
 
@@ -461,7 +460,7 @@ def test_an_archive_that_no_result_ran_with_is_dropped(project):
 def test_the_answer_decides(project, answer, ran):
     project.sweep()
     project.write("data/c.csv", "2")
-    assert project.sweep(ask=lambda: answer) == ran
+    assert project.sweep(ask=lambda _: answer) == ran
 
 
 def test_cancelling_touches_nothing(project):
@@ -469,7 +468,7 @@ def test_cancelling_touches_nothing(project):
     before = project.archives()
     project.write("data/c.csv", "2")
     with pytest.raises(InputError, match="Cancelled"):
-        project.sweep(ask=lambda: "cancel")
+        project.sweep(ask=lambda _: "cancel")
     assert (project.backend.is_touched, project.archives()) == (False, before)
 
 
@@ -484,7 +483,7 @@ def test_results_that_are_still_on_the_cluster_are_told_of_and_can_be_kept(proje
         journal.write(done, JobState(ending="stopped"))
 
     project.write("data/c.csv", "2")
-    request = Request(Path("grid.csv"), Path("nodes.yml"), trainer="train.py", ask=lambda: "keep")
+    request = Request(Path("grid.csv"), Path("nodes.yml"), trainer="train.py", ask=lambda _: "keep")
     others = dict.fromkeys(("stop", "follow", "collect_traces", "release"), Mock())
     assert project.launch(new_job(request), request, fetch=fetch, **others) == BOTH[1:]
     assert "outdates up to 2 trials that the cluster has finished" in project.said

@@ -1,0 +1,156 @@
+"""`sweep` on a run folder whose job still runs: that job takes up the new plan and options."""
+
+import logging
+import shlex
+from collections.abc import Callable, Set
+from dataclasses import dataclass, replace
+from functools import partial
+
+from mltasks.engine.entries import Reply
+from mltasks.engine.job import Job
+from mltasks.engine.journal import Journal
+from mltasks.engine.requests import Edit, NewRules, job_as_asked
+from mltasks.plan import trials_in_words
+from mltasks.s3.finder import links_to
+from provision.errors import NodeError
+from rayrig.environments.building import with_environment
+from rayrig.environments.locking import Locks
+from rayrig.sweeps.deadline import deadline_in_words
+from rayrig.sweeps.follow import in_grid
+from rayrig.sweeps.inputs import MoveIn
+from rayrig.sweeps.reruns import Reruns, RunHistory
+from rayrig.sweeps.restart import obstacles, running_trials, why_restart
+from rayrig.sweeps.run_folder import FolderBusyError, is_followed, wait_until_unfollowed
+from rayrig.sweeps.running_job import NOT_YET, RunningJob
+from rayrig_common.errors import InputError, RayrigError
+from rayrig_common.messages import counted
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Editor:
+    """Has the parts of a launch that an edit needs too."""
+
+    journal: Journal
+    locks: Locks
+    reruns: Reruns
+    move_in: MoveIn | None  # None where the run folder is resumed with its own files.
+    check_secrets: Callable[[], object]
+
+    def edit(self, job: Job) -> bool:
+        """Whether the running job goes on as this one. If not, the launch is as any other."""
+        if (running := self._running_job()) is None:
+            return False
+        earlier = job_as_asked(self.journal)
+        if not self.move_in:
+            job = replace(job, plan=earlier.plan, bundle=earlier.bundle)
+        elif job.plan.steps:
+            job = RunHistory(job, self.journal.folder, self.journal).job()
+        if obstacles(earlier, job):
+            self._refuse_if_followed(earlier, job)
+            return False
+        if not job.plan.steps:
+            return self._edit_sweep(running, earlier, job)
+        if job.rules == earlier.rules:
+            return False
+        request = NewRules(running.adapted(job.rules), deadline_in_words(job.rules))
+        return self._is_taken(running, job, running.send(request), request.notice)
+
+    def _running_job(self) -> RunningJob | None:
+        job, folder = self.journal.job(), self.journal.folder
+        if self.journal.job_state().ending or not job.takes_requests:
+            return None
+        try:
+            (running := RunningJob(self.journal)).catch_up()
+            is_running = not running.has_ended and running.backend.is_running(job, folder)
+        except RayrigError as error:  # A launch brings the cluster up, or goes to another.
+            if isinstance(error, NodeError) and is_followed(folder):
+                raise RayrigError(
+                    f"{error}\nThe sweep is out of reach, so it cannot be edited. Try again when "
+                    "the cluster answers."
+                ) from None
+            return None
+        return running if is_running else None
+
+    def _refuse_if_followed(self, earlier: Job, job: Job) -> None:
+        """Its launcher would take the end for the sweep's own, and might take the cluster down."""
+        if is_followed(folder := self.journal.folder):
+            trials = running_trials(self.journal)
+            cost = f", which would end {trials_in_words(trials, 'running trial')}" if trials else ""
+            raise FolderBusyError(
+                f"Another rayrig is running the sweep in {folder.root}. "
+                f"{why_restart(earlier, job)}{cost}. Undo that change, or end the sweep first "
+                f"with `rayrig stop {shlex.quote(str(folder.root))}`."
+            )
+
+    def _edit_sweep(self, running: RunningJob, earlier: Job, job: Job) -> bool:
+        job = with_environment(job, self.locks, running.backend)
+        if job.environment != earlier.environment:
+            return False
+        history = partial(RunHistory, job, self.journal.folder, self.journal, is_running=True)
+        found = history() if self.move_in else None
+        edited = self._as_edit_of(earlier, found.job() if found else job)
+        if _outline(edited) == _outline(earlier):
+            if is_open := earlier != self.journal.job():
+                _log.info("This edit was already sent. %s", NOT_YET)
+            return is_open
+        self.check_secrets()
+        if found and found.consult(self.reruns):
+            running.catch_up()  # More may have finished while the user thought.
+            edited = self._as_edit_of(earlier, history().job(vouch=True))
+        self._confirm_drops(edited, told_of=found.outdated if found else set())
+        request = Edit(replace(edited, rules=running.adapted(job.rules)), _notice(earlier, edited))
+        copy_grid = partial(self.move_in, edited.bundle) if self.move_in else None
+        reply = running.send(request, links_to(edited.plan.stored), copy_grid)
+        return self._is_taken(running, edited, reply, request.notice)
+
+    def _as_edit_of(self, earlier: Job, job: Job) -> Job:
+        return replace(
+            earlier,
+            plan=job.plan,
+            bundle=job.bundle,
+            rules=job.rules,
+            import_paths=job.import_paths,
+            again={**earlier.again, **self.reruns.again(job, self.journal.latest())},
+        )
+
+    def _confirm_drops(self, edited: Job, told_of: Set[str]) -> None:
+        kept = {trial.id for trial in edited.plan.trials} | told_of
+        if trials := [trial for trial in running_trials(self.journal) if trial.id not in kept]:
+            self.reruns.confirm(
+                f"The sweep no longer has {trials_in_words(trials, 'running trial')}, as the "
+                "rows were numbered before. The edit ends that work."
+            )
+
+    def _is_taken(self, running: RunningJob, job: Job, reply: Reply | None, notice: str) -> bool:
+        if reply and reply.refusal:
+            raise InputError(f"{in_grid(job, reply.refusal)}\nThe sweep goes on as it was.")
+        if reply:
+            _log.info("%s", notice)
+        elif running.has_ended:
+            wait_until_unfollowed(self.journal.folder)
+            return False
+        else:
+            _log.warning("%s", NOT_YET)
+        return True
+
+
+def _outline(job: Job) -> tuple[object, ...]:
+    """What makes an edit worth sending."""
+    plan = job.plan
+    return list(plan.trials), plan.version, plan.trainer, job.rules, dict(job.again)
+
+
+def _notice(earlier: Job, edited: Job) -> str:
+    before, now = ({trial.id for trial in job.plan.trials} for job in (earlier, edited))
+    counts = {
+        "added": len(now - before),
+        "dropped": len(before - now),
+        "to run again": len(edited.again.items() - earlier.again.items()),
+    }
+    changes = ", ".join(f"{counted(n, 'trial')} {how}" for how, n in counts.items() if n)
+    sentences = [f"The running sweep was edited: {changes}."] if changes else []
+    if edited.rules.deadline != earlier.rules.deadline:
+        sentences.append(deadline_in_words(edited.rules))
+    return " ".join(sentences) or "The running sweep was edited. Its trials stay the same."
