@@ -8,6 +8,7 @@ import sys
 import time
 import zlib
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,14 @@ TRAINER = """
             time.sleep(600)
         (trial.dir / "model").write_bytes(bytes(range(256)) * params["x"])
         return {"score": params["x"]}
+"""
+CHATTY = """
+    import os, sys, time
+
+    print("token", os.environ["MY_TOKEN"])
+    print('{"epoch": 1, "loss": 0.5}')
+    sys.stderr.write("\\r10%\\r20%")
+    time.sleep(600)
 """
 VERSIONS = """
     import six, sys, time
@@ -142,6 +151,24 @@ def test_a_sweep_gives_its_results_and_files_and_leaves_nothing(inventory, tmp_p
     assert (project.out / "trials" / done[1]["trial"] / "model").stat().st_size == 3 * 256
     assert (failed["status"], "TypeError" in project.log(failed)) == ("failed", True)
     assert (project.out / "report.html").exists()
+    assert held(open_backend(inventory), project) == []
+
+
+@pytest.mark.long
+def test_a_log_is_followed_while_its_trial_runs_and_outlasts_a_stop(inventory, tmp_path):
+    project = Project(tmp_path, CHATTY, [{"x": 1}], "--command", "python train.py {x}")
+    with project.launcher("--detach", "--env", f"MY_TOKEN={SECRET}", *on(inventory)) as launcher:
+        assert launcher.wait() == 0
+        lines = api.logs(project.out, follow=True)
+        shown = list(takewhile(lambda text: text != "20%", (line.text for line in lines)))
+        assert shown == ["token <MY_TOKEN>", '{"epoch": 1, "loss": 0.5}']
+
+        rayrig("stop", project.out)  # The follower does not keep it waiting.
+        assert list(lines)[-1].text.endswith("ends here: the sweep was stopped")
+
+    assert rayrig("logs", project.out, 2).stdout.splitlines()[:3] == [*shown, "20%"]
+    assert next(project.out.glob("live/*/curve.csv")).read_text() == "epoch,loss\n1,0.5\n"
+    assert holding(project.out) == []
     assert held(open_backend(inventory), project) == []
 
 
