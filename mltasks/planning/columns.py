@@ -60,9 +60,6 @@ def read_columns(grid: Grid, table: Table, schema: Schema, findings: Findings) -
         except CellError as error:
             findings.problem(table.header_row, index, str(error))
     _report_unnamed(grid, table, findings)
-    if table.legend:
-        place = grid.sheet.place(table.header_row, table.legend.start)
-        findings.notice(f"{place}: taken as the head of a legend, which is not used.")
 
     marks = {
         index: set() if parameter.single else decimal_marks(_filled(grid.cells, table, index))

@@ -9,11 +9,11 @@ from mltasks.plan import Needs, Value
 from mltasks.planning import controls
 from mltasks.planning.columns import GridColumn, read_columns
 from mltasks.planning.findings import Findings
+from mltasks.planning.row_notices import row_notices
 from mltasks.planning.schema import Schema
 from mltasks.sheets.grid.cells import Choices
 from mltasks.sheets.grid.layout import Grid
 from mltasks.sheets.grid.notation import CellError
-from rayrig_common.messages import numbered
 
 MOST_TRIALS = 1_000_000
 
@@ -46,7 +46,7 @@ class GridRow:
 def read_rows(
     grid: Grid, selected: set[int], schema: Schema, findings: Findings
 ) -> Iterator[GridRow]:
-    skipped = [row for table in grid.tables for row in table.remarks]
+    skipped = []
     for table in grid.tables:
         rows = [row for row in table.rows if row in selected]
         if not rows:
@@ -65,9 +65,7 @@ def read_rows(
                 skipped.append(row)
             elif not missing:
                 yield grid_row
-    if skipped:
-        remarks = numbered("row", [row + 1 for row in sorted(skipped)])
-        findings.notice(f"{grid.sheet.place()}: taken as a note, not as a trial: {remarks}.")
+    findings.notice(*row_notices(grid, skipped))
 
 
 def _read_row(

@@ -12,6 +12,7 @@ from openpyxl.worksheet.worksheet import Worksheet
 from mltasks.antenna.data.options import DAYS
 from mltasks.antenna.settings import ACTIVATIONS, LOSSES, MODELS, OPTIMIZERS
 from mltasks.plan import Value
+from mltasks.sheets.grid.result_columns import STARTER_HEADING
 from mltasks.sheets.tables.sheet import column_letters
 
 _NOTES = {
@@ -90,10 +91,6 @@ _ROWS: Sequence[Mapping[str, Value]] = (
         "notes": "Two seeds, with their mean and spread",
     },
 )
-_LEGEND = (
-    "Each row is a trial, and an empty cell is the default. The next sheet lists all columns.",
-    "A cell may hold several values, as a | b, or a range: 1..5, 0..1 step 0.2, 0.001..0.1 log 3.",
-)
 _HEADER_ROW = 5
 _LAST_ROW = 500
 _NAVY = "1F3A5F"
@@ -105,9 +102,10 @@ def write_starter(path: Path, dataset: str) -> None:
     workbook = Workbook()
     sheet = workbook.worksheets[0]
     sheet.title = "Tests"
-    sheet["A1"] = "Next-antenna sweep"
+    title, *hints = STARTER_HEADING
+    sheet["A1"] = title
     sheet["A1"].font = Font(name="Calibri", size=14, bold=True, color=_NAVY)
-    for row, line in enumerate(_LEGEND, 2):
+    for row, line in enumerate(hints, 2):
         sheet.cell(row, 1, line).font = Font(name="Calibri", size=11, color="555555")
     for column, name in enumerate(_SHOWN, 1):
         values = [{"dataset": dataset, **row}.get(name) for row in _ROWS]

@@ -6,14 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from mltasks.sheets.grid.result_columns import result_columns
+from mltasks.sheets.grid.stacked import ROWS_BELOW, IsKnown, Texts, at, heads_earlier_table
 from mltasks.sheets.tables.numbers import is_number
 from rayrig_common.messages import key_of
 
-Texts = Sequence[str]
-IsKnown = Callable[[str], bool]
-
 _HEADER_WITHIN = 200
-_ROWS_BELOW = 20
 _KNOWN_WEIGHT = 3
 _COMMENT = re.compile(r"#+ ?\w+(:| \w+ )")  # But "# layers" is a name.
 
@@ -26,19 +23,22 @@ class ExpectedHeader:
     suffices: Callable[[Texts], bool]  # Whether a header has all that it cannot do without.
 
 
-def find_header(rows: Sequence[Texts], expected: ExpectedHeader) -> int | None:
-    """Where the first table starts. A legend may use the same names, but makes no whole table."""
+def find_headers(rows: Sequence[Texts], expected: ExpectedHeader) -> list[int]:
+    """Where the first table starts, and then the likeliest if that is a later one.
+
+    A legend may use the same names, but makes no whole table.
+    """
     best = _likeliest_header(rows, expected.knows)
     if best is None:
-        return None
+        return []
     for index, row in enumerate(rows[:best]):
-        if (
-            is_another_header(row, rows[best], expected.knows, after_gap=True)
-            and expected.suffices(row)
-            and any(is_number(_at(rows[index + 1], column)) for column in range(len(row)))
-        ):
-            return index
-    return best
+        is_alike = is_another_header(row, rows[best], expected.knows, after_gap=True) and any(
+            map(is_number, rows[index + 1][: len(row)])
+        )
+        is_table = is_alike or heads_earlier_table(rows, index, best, expected.knows)
+        if is_table and expected.suffices(row):
+            return [index, best]
+    return [best]
 
 
 def _likeliest_header(rows: Sequence[Texts], knows: IsKnown) -> int | None:
@@ -47,7 +47,7 @@ def _likeliest_header(rows: Sequence[Texts], knows: IsKnown) -> int | None:
     for position, index in enumerate(filled):
         if result_columns(rows[index]):
             return index
-        below = [rows[later] for later in filled[position + 1 :][:_ROWS_BELOW]]
+        below = [rows[later] for later in filled[position + 1 :][:ROWS_BELOW]]
         if score := _score(rows[index], rows[index - 1] if index else (), below, knows):
             scores[index] = score
     return max(scores, key=scores.__getitem__, default=None)
@@ -64,9 +64,9 @@ def _score(
     columns = [
         column
         for column, name in enumerate(row)
-        if name in names and name != _at(row, column + 1) and _used(below, column)
+        if name in names and name != at(row, column + 1) and _used(below, column)
     ]
-    numeric = sum(is_number(_at(below[0], column)) for column in columns)
+    numeric = sum(is_number(at(below[0], column)) for column in columns)
     is_comment = _COMMENT.match(row[0])
     is_data = len(_names(above)) > 1 and not numeric  # A row of text values.
     if not names or (not credit and (is_comment or is_data)):
@@ -76,26 +76,34 @@ def _score(
     return len(columns) + _KNOWN_WEIGHT * credit, clear
 
 
-def read_header(rows: Sequence[Texts], index: int, knows: IsKnown) -> tuple[int, list[str]]:
-    """The last row of the header at `index`, and its names. A header may take two rows."""
+def read_header(
+    rows: Sequence[Texts], index: int, knows: IsKnown, free: int
+) -> tuple[range, list[str]]:
+    """The one or two rows of the header at `index`, and its names.
+
+    The rows before `free` belong to an earlier table.
+    """
+    first = index
     if _completes(rows, index + 1, knows):
         index += 1
     names = list(rows[index])
-    above = rows[index - 1] if index else ()
+    above = rows[index - 1] if index > free else ()
     if len(_names(above)) > 1 or any(map(knows, above)):
-        below = rows[index + 1 :][:_ROWS_BELOW]
+        below = rows[index + 1 :][:ROWS_BELOW]
         names += [""] * (len(above) - len(names))
         results = result_columns(names)
         uses = Counter(name for column, name in enumerate(names) if name and column not in results)
         group = ""
         for column, name in enumerate(names):
-            upper = _at(above, column)
+            upper = at(above, column)
             group = upper or group
             if uses[name] > 1 and column not in results:
                 names[column] = f"{group} {name}"
             elif not name and _used(below, column):
                 names[column] = upper
-    return index, [" ".join(name.split()) for name in names]
+            if names[column] != name:
+                first = index - 1
+    return range(first, index + 1), [" ".join(name.split()) for name in names]
 
 
 def is_another_header(row: Texts, header: Texts, knows: IsKnown, after_gap: bool) -> bool:
@@ -112,11 +120,11 @@ def _completes(rows: Sequence[Texts], index: int, knows: IsKnown) -> bool:
     """Whether this row names columns that the row above leaves unnamed, or names as a group."""
     if index + 1 >= len(rows) or any(map(is_number, rows[index])):
         return False
-    upper, below = rows[index - 1], rows[index + 1 :][:_ROWS_BELOW]
+    upper, below = rows[index - 1], rows[index + 1 :][:ROWS_BELOW]
     return any(
         name
-        and _at(upper, column) in ("", _at(upper, column - 1))
-        and (knows(name) or any(is_number(_at(row, column)) for row in below))
+        and at(upper, column) in ("", at(upper, column - 1))
+        and (knows(name) or any(is_number(at(row, column)) for row in below))
         for column, name in enumerate(rows[index])
         if column
     )
@@ -129,8 +137,4 @@ def _names(row: Texts) -> set[str]:
 
 
 def _used(rows: Sequence[Texts], column: int) -> bool:
-    return any(_at(row, column) for row in rows)
-
-
-def _at(row: Texts, column: int) -> str:
-    return row[column] if column < len(row) else ""
+    return any(at(row, column) for row in rows)

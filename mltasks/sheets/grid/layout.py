@@ -9,15 +9,9 @@ from itertools import zip_longest
 from statistics import mean, median
 
 from mltasks.sheets.grid.cells import unguarded
-from mltasks.sheets.grid.header import (
-    ExpectedHeader,
-    IsKnown,
-    Texts,
-    find_header,
-    is_another_header,
-    read_header,
-)
+from mltasks.sheets.grid.header import ExpectedHeader, find_headers, is_another_header, read_header
 from mltasks.sheets.grid.result_columns import INPUT_MARK, result_columns
+from mltasks.sheets.grid.stacked import IsKnown, RowKind, Texts, has_numbers, kind_of_row
 from mltasks.sheets.tables.numbers import is_number, read_number
 from mltasks.sheets.tables.sheet import Cell, Sheet, text_of
 from rayrig_common.messages import key_of
@@ -33,11 +27,16 @@ _SUMS = ("sum", "total")
 class Table:
     """Rows and columns are counted from 0."""
 
-    header_row: int
+    header_rows: range
     header: Texts  # As wide as the header's row; "" where there is no name.
-    rows: Sequence[int]
-    remarks: Sequence[int]  # Rows among the others that are titles, footnotes, units or totals.
-    legend: range  # Columns beside the table that only explain it.
+    rows: Sequence[int]  # Without titles, footnotes, units and totals.
+    unclear: Sequence[int] = ()  # Those of them that may be the header of another table.
+    legend: range = range(0)  # Columns beside the table that only explain it.
+    legend_rows: Sequence[int] = ()
+
+    @property
+    def header_row(self) -> int:
+        return self.header_rows[-1]
 
     @property
     def columns(self) -> dict[int, str]:
@@ -65,52 +64,82 @@ def find_tables(sheet: Sheet, expected: ExpectedHeader) -> Grid:
     texts = [[text_of(cell) for cell in row] for row in cells]
     if sheet.is_exact:
         header = list(map(str, cells[0]))
-        return Grid(sheet, cells, texts, [Table(0, header, range(1, len(cells)), (), range(0))])
+        return Grid(sheet, cells, texts, [Table(range(1), header, range(1, len(cells)))])
     banners = {top for (top, left), (_, right) in sheet.merged if right > left}
-    tables = []
-    start = find_header(texts, expected)
+    tables: list[Table] = []
+    headers = find_headers(texts, expected)
+    start, free = next(iter(headers), None), 0
     while start is not None:
-        table, start = _read_table(texts, start, banners, expected.knows)
+        header_rows, header = read_header(texts, start, expected.knows, free)
+        reader = _TableReader(texts, header_rows, header, expected.knows)
+        table, start = reader.read(headers[-1], banners)
         tables.append(table)
+        free = max(table.rows, default=table.header_row) + 1
     return Grid(sheet, cells, texts, tables)
 
 
-def _read_table(
-    texts: Sequence[Texts], start: int, banners: set[int], knows: IsKnown
-) -> tuple[Table, int | None]:
-    """The table whose header starts here, and where the next one starts."""
-    header_row, header = read_header(texts, start, knows)
-    legend = _legend_columns(header, texts[header_row + 1 :], knows)
-    if legend:
-        texts = [_without(row, legend) for row in texts]
-    several_columns = sum(map(bool, _without(header, legend))) > 1
-    rows: list[int] = []
-    remarks: list[int] = []
-    next_start = None
-    for index in range(header_row + 1, len(texts)):
-        row = texts[index]
-        if not any(row):
-            continue
-        after_gap = index - 1 != (rows[-1] if rows else header_row)
-        if is_another_header(row, texts[header_row], knows, after_gap):
-            next_start = index
-            break
+class _TableReader:
+    """Goes down the rows below one header."""
+
+    def __init__(
+        self, texts: Sequence[Texts], header_rows: range, header: Texts, knows: IsKnown
+    ) -> None:
+        self._header_rows, self._header, self._knows = header_rows, header, knows
+        self._legend = _legend_columns(header, texts[header_rows.stop :], knows)
+        self._with_legend = texts
+        self._texts = [_without(row, self._legend) for row in texts] if self._legend else texts
+        self._several_columns = sum(map(bool, _without(header, self._legend))) > 1
+        self._rows: list[int] = []
+
+    def read(self, known_header: int, banners: set[int]) -> tuple[Table, int | None]:
+        """The table, and where the next one starts."""
+        texts, rows, top = self._texts, self._rows, self._header_rows.stop
+        unclear, next_start = [], None
+        for index in range(top, len(texts)):
+            if not any(texts[index]):
+                continue
+            after_gap = index != (rows[-1] + 1 if rows else top)
+            kind = "header" if index == known_header else self._kind(index, after_gap)
+            if kind == "header":
+                next_start = index
+                break
+            if not self._is_remark(index, after_gap, known_header, index in banners):
+                rows.append(index)
+                unclear += [index] * (kind == "unclear")
+        if len(rows) > 1 and key_of(next(filter(None, texts[rows[-1]]))) in _TOTALS:
+            rows.pop()
+        commented = _commented_out(texts, rows)
+        rows = [row for row in rows if row not in commented]
+        span = range(top, next_start or len(texts)) if self._legend else ()
+        explaining = [row for row in span if list(texts[row]) != list(self._with_legend[row])]
+        table = Table(self._header_rows, self._header, rows, unclear, self._legend, explaining)
+        return table, next_start
+
+    def _kind(self, index: int, after_gap: bool) -> RowKind:
+        header = self._texts[self._header_rows[-1]]
+        if is_another_header(self._texts[index], header, self._knows, after_gap):
+            return "header"
+        return kind_of_row(self._texts, index, header, self._rows, after_gap=after_gap)
+
+    def _is_remark(self, index: int, after_gap: bool, known_header: int, is_banner: bool) -> bool:
+        texts, row = self._texts, self._texts[index]
         below = texts[index + 1] if index + 1 < len(texts) else ()
-        title = several_columns and _is_lone_text(row)
-        is_remark = (
+        title = self._several_columns and _is_lone_text(row)
+        if (
             row[0].startswith("# ")
-            or (index == header_row + 1 and _has_units(row, below))
-            or (title and index in banners)
-            or (title and after_gap and _is_sentence(next(filter(None, row))))
-            or (title and after_gap and is_another_header(below, header, knows, after_gap))
-            or (after_gap and _is_summary(row, (texts[above] for above in rows)))
+            or (index == self._header_rows.stop and _has_units(row, below))
+            or (title and (is_banner or (after_gap and _is_sentence(next(filter(None, row))))))
+            or (after_gap and _is_summary(row, (texts[above] for above in self._rows)))
+        ):
+            return True
+        # What is left is the next table's title, or the upper row of its header.
+        following = index + 1 + (title and after_gap and not any(below))
+        if not (title or after_gap) or has_numbers(row) or following >= len(texts):
+            return False
+        is_narrower = title or len(set(row) - {""}) < sum(map(bool, texts[following]))
+        return is_narrower and (
+            following == known_header or self._kind(following, after_gap) == "header"
         )
-        (remarks if is_remark else rows).append(index)
-    if len(rows) > 1 and key_of(next(filter(None, texts[rows[-1]]))) in _TOTALS:
-        remarks.append(rows.pop())
-    commented = _commented_out(texts, rows)
-    rows = [row for row in rows if row not in commented]
-    return Table(header_row, header, rows, [*remarks, *commented], legend), next_start
 
 
 def _is_lone_text(row: Texts) -> bool:

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from mltasks.sheets.grid.header import ExpectedHeader, IsKnown
+from mltasks.sheets.grid.header import ExpectedHeader
 from mltasks.sheets.grid.layout import Grid, find_tables
 from mltasks.sheets.grid.result_columns import ADDED_SHEETS
+from mltasks.sheets.grid.stacked import IsKnown
 from mltasks.sheets.tables import limits
 from mltasks.sheets.tables.book import open_book
 from mltasks.sheets.tables.sheet import Book

@@ -1,4 +1,4 @@
-"""The columns and sheets that results add to a grid, and finding them when it is read again."""
+"""The columns, sheets and lines that rayrig adds to a grid, and finding them when it is read."""
 
 from collections.abc import Sequence
 from dataclasses import fields
@@ -17,6 +17,13 @@ TRIALS_SHEET = "rayrig trials"
 LEADERBOARD_SHEET = "rayrig leaderboard"
 ENVIRONMENT_SHEET = "rayrig environment"
 ADDED_SHEETS = (TRIALS_SHEET, LEADERBOARD_SHEET, ENVIRONMENT_SHEET)
+
+# Above the table in the grid that `init` writes.
+STARTER_HEADING = (
+    "Next-antenna sweep",
+    "Each row is a trial, and an empty cell is the default. The next sheet lists all columns.",
+    "A cell may hold several values, as a | b, or a range: 1..5, 0..1 step 0.2, 0.001..0.1 log 3.",
+)
 
 
 def result_block(header: Sequence[str]) -> range:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from mltasks.plan import LABELS
-from mltasks.sheets.grid.header import Texts
 from mltasks.sheets.grid.layout import Grid
+from mltasks.sheets.grid.stacked import Texts
 from mltasks.sheets.tables.numbers import is_number, read_number
 from mltasks.sheets.tables.sheet import Position
 from rayrig_common.errors import InputError

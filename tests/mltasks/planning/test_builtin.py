@@ -35,7 +35,9 @@ def test_a_classic_row_gives_canonical_parameters(project):
         word2vec=True, epochs=3, embed_dim=256, optimizer="sgd", lr=0.01, beta1=0.9, patience=100
     )
     assert trial.notes == {"Total Antenas": 67985, "Diferent Antenas": 2488}
-    assert plan.notices == ()
+    assert [notice.split(": ", 1)[1] for notice in plan.notices] == [
+        "taken as a note, not as a trial: rows 1, 2."
+    ]
     assert len(Dataset.load(project / plan.files[trial.data])) == 40
 
 

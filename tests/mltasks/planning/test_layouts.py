@@ -139,7 +139,7 @@ def notices_of(path):
         ("Legend,,lr,n\nlr = rate,,0.1,3\n,,0.2,4\nupdated in May,,,\n", "cell A1"),
         ("lr,n\n0.1,3\n0.2,4\n\nNote: ask Maria about it\nAverage,3.5\n", "rows 5, 6"),
         ("lr,n\n0.1,3\n0.2,4\n\nSum,7\nmean,3.50\n", "rows 5, 6"),
-        ("# my grid\nlr,n\n0.1,3\n#0.3,5\n0.2,4\n", "row 4"),
+        ("# my grid\nlr,n\n0.1,3\n#0.3,5\n0.2,4\n", "rows 1, 4"),
     ],
 )
 def test_legends_summaries_and_struck_rows_are_left_out_with_a_notice(grid, text, place):
