@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
 from rayrig.open_cluster import NodeLists, cluster_of, open_cluster, read_list
-from rayrig_common.errors import RayrigError
+from rayrig_common.errors import InputError, RayrigError
 from rayrig_common.scratch import scratch_folder
 
 if TYPE_CHECKING:
@@ -40,13 +40,16 @@ def up(
     look at the outcome's `failures`.
     """
     from provision.converge.up import bring_up
+    from rayrig.shared_cluster import may_up_set_up
 
     progress = on_progress or silent
 
     def converge(cluster: Cluster) -> Outcome:
         cluster.ssh.accepts_changed_keys = accept_new_host_keys
         with scratch_folder() as scratch:
-            return bring_up(cluster, progress, dry_run=dry_run, scratch=scratch)
+            return bring_up(
+                cluster, progress, dry_run=dry_run, scratch=scratch, may_set_up=may_up_set_up
+            )
 
     return _with_machines(read_list(inventory, sudo_password), converge, progress, dry_run=dry_run)
 
@@ -61,10 +64,13 @@ def ensure_up(
     """A working cluster, brought up only if it needs to be. A failed worker is a notice."""
     from provision.converge.remainder import Remainder
     from provision.converge.up import bring_up
+    from rayrig.shared_cluster import may_sweep_set_up
 
     listed, progress = read_list(inventory, sudo_password), on_progress or silent
 
     def converge(cluster: Cluster, **options: Any) -> Outcome:
+        if not listed.cloud:  # Its list changes with each machine that is rented.
+            options["may_set_up"] = partial(may_sweep_set_up, libraries=needs.libraries)
         with scratch_folder() as scratch:
             return bring_up(
                 cluster, thorough=False, libraries=needs.libraries, scratch=scratch, **options
@@ -90,7 +96,7 @@ def ensure_up(
 def status(inventory: NodeLists) -> list[Health]:
     """Each node's services, load and faults, and the head's sweeps. Changes nothing.
 
-    The head's entry lists the running sweeps, and those with results that are not fetched.
+    The head's entry lists the queue of sweeps, and those with results that are not fetched.
     """
     from provision.converge.health import check_health
     from rayrig.sweeps.unfetched import unfetched_on_head
@@ -119,6 +125,7 @@ def down(
     *,
     purge: bool = False,
     fetch: bool = True,
+    force: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[NodeStep], None] | None = None,
 ) -> Outcome:
@@ -126,9 +133,11 @@ def down(
 
     For a cloud file, the machines are deleted instead, with their key pair and firewall.
     Before a purge or a deletion, the head's results are fetched unless `fetch` is off. If that
-    fails, RayrigError is raised and nothing is destroyed.
+    fails, RayrigError is raised and nothing is destroyed. Without `force`, InputError is raised if
+    sweeps that were started from another computer run or wait there.
     """
     listed = read_list(inventory, sudo_password)
+    _check_sweeps(listed, destroys=purge or bool(listed.cloud), force=force)
     fetched = _fetch_before_destroying(listed) if fetch and (purge or listed.cloud) else []
     if listed.cloud:
         from provision.cloud.fleet import Fleet
@@ -168,15 +177,24 @@ def is_yet_to_be_rented(path: Path) -> bool:
     return listed.cloud is not None and listed.head.name not in Fleet(listed).by_node()[0]
 
 
-def _fetch_before_destroying(listed: Inventory) -> list[Path]:
-    """A head that does not answer is passed over, unless a sweep from here would be lost."""
+def _check_sweeps(listed: Inventory, *, destroys: bool, force: bool) -> None:
     from provision.converge.settings import settings_of
-    from provision.errors import NodeError
-    from rayrig.sweeps.fetch import stop_and_fetch_all
-    from rayrig_common.errors import InputError
+    from rayrig.shared_cluster import check_down
 
     if not listed.cloud:
         settings_of(listed)  # Wrong ones are refused before any login.
+    try:
+        cluster = cluster_of(listed)
+    except InputError:  # A cloud file that has no head.
+        return
+    check_down(cluster, destroys=destroys, force=force)
+
+
+def _fetch_before_destroying(listed: Inventory) -> list[Path]:
+    """A head that does not answer is passed over, unless a sweep from here would be lost."""
+    from provision.errors import NodeError
+    from rayrig.sweeps.fetch import stop_and_fetch_all
+
     try:
         cluster = cluster_of(listed)
     except InputError:  # A cloud file that has no head, or one that is stopped.

@@ -58,6 +58,7 @@ class UnfetchedSweep:
     held_in: str  # Its folder on the head.
     into: str | None  # Its run folder, or a new one if that no longer holds the sweep.
     command: str | None  # Which fetches them. Slurm and a running Ray need the run folder.
+    owner: str | None = None  # Who started it, if that was on another computer.
 
 
 @dataclass(frozen=True)

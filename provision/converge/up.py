@@ -29,12 +29,14 @@ def bring_up(
     head_first: bool = False,
     scratch: Path | None = None,
     cancelled: Callable[[], bool] = lambda: False,
+    may_set_up: Callable[[Cluster, Health, str], bool] = lambda *_: True,
 ) -> Outcome:
     """Where every node is found as it should be, Ansible is not started at all.
 
     Only a `thorough` run then goes on to run a task on each. Failures are in the outcome.
     Without `libraries`, a cluster that has never had them gets only the base and the monitors.
     With `head_first`, a new cluster gets no further than the start of the head's services.
+    Before the playbook, `may_set_up` is asked, with the head's health and the settings' digest.
     """
     inventory, head = cluster.inventory, cluster.inventory.head.name
     settings = settings_of(inventory)
@@ -53,7 +55,7 @@ def bring_up(
         if converged and thorough and not dry_run:
             needed = _always_needs_playbook(settings)
             converged = not needed and _run_tasks(cluster, names, outcome, progress)
-        if not converged:
+        if not converged and may_set_up(cluster, answering[names.index(head)], digest):
             outcome.is_partial = head_first and not any(node.digest for node in answering)
             skipped = {"libraries": not libraries, "verify": outcome.is_partial}
             run_playbook(

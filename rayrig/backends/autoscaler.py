@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 from filelock import Timeout
@@ -22,6 +23,7 @@ from mltasks.record import Launch
 from provision.cloud.fleet import Fleet
 from provision.cloud.resizing import resize
 from provision.cloud.spec import HEAD
+from provision.converge.health import RunningSweep
 from provision.converge.outcome import silent
 from provision.converge.up import bring_up
 from provision.errors import NodeError
@@ -37,7 +39,14 @@ _LONGEST_RETRY_SECONDS = 900
 
 
 class Autoscaler:
-    def __init__(self, fleet: Fleet, folder: SweepFolder, save_traces: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        fleet: Fleet,
+        folder: SweepFolder,
+        save_traces: Callable[[], None],
+        other_sweeps: Callable[[], list[RunningSweep]],
+    ) -> None:
+        self._other_sweeps = other_sweeps
         self._fleet, self._folder, self._save_traces = fleet, folder, save_traces
         self._policy = AutoscalingPolicy(fleet.spec.least, fleet.spec.most, fleet.spec.idle_seconds)
         self._retry_at, self._retry_seconds = 0.0, _RETRY_SECONDS
@@ -76,6 +85,11 @@ class Autoscaler:
         workers = [name for name in machines if name != HEAD]
         if may_scale and HEAD in machines and (demand := self._demand()):
             decision = self._policy.decide(demand, workers, time.monotonic())
+            if decision.drain:  # Only then, since the head has to be asked.
+                busy = demand.busy.union(*(_needed_by(s, workers) for s in self._other_sweeps()))
+                decision = self._policy.decide(
+                    replace(demand, busy=busy), workers, time.monotonic()
+                )
             if decision != Decision():
                 self._carry_out(decision, workers)
 
@@ -126,3 +140,9 @@ class Autoscaler:
         if time.monotonic() > self._retry_at:
             self._retry_at = time.monotonic() + self._retry_seconds
             self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+
+
+def _needed_by(sweep: RunningSweep, workers: list[str]) -> list[str]:
+    """All of them, while it has trials that wait."""
+    has_waiting = sweep.total > sweep.done + len(sweep.running)
+    return workers if has_waiting else [trial.node for trial in sweep.running]

@@ -19,6 +19,7 @@ from provision.cloud.leases import extend_leases
 from provision.cloud.resizing import trim
 from provision.cloud.spec import HEAD, CloudSpec
 from provision.cluster import Cluster
+from provision.converge.health import RunningSweep
 from provision.errors import NodeError
 from provision.inventory import read_inventory
 from rayrig.backends.autoscaler import Autoscaler
@@ -47,7 +48,10 @@ class CloudBackend(SshBackend):
         def save_traces() -> None:
             self.collect_traces(job, folder, time.time() + head_clock_offset(self._cluster))
 
-        with Autoscaler(self._fleet(job, folder), folder, save_traces).running():
+        def other_sweeps() -> list[RunningSweep]:
+            return [sweep for sweep in self.queue() if sweep.id != job.id]
+
+        with Autoscaler(self._fleet(job, folder), folder, save_traces, other_sweeps).running():
             super().follow(job, journal, on_news)
 
     def collect_traces(self, job: Job, folder: SweepFolder, until: float | None) -> None:

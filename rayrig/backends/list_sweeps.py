@@ -28,6 +28,8 @@ def describe(folder: Path) -> dict[str, Any]:
     return {
         "id": job["id"],
         "home": job["home"],
+        "owner": job.get("owner", ""),
+        "owner_id": job.get("owner_id", ""),
         "is_running": is_running,
         "has_ended": any(job_state["ending"] for job_state in entries["pulse"][-1:]),
         "results": results,

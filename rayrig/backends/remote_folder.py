@@ -64,6 +64,8 @@ class RemoteSweep:
     has_ended: bool = False
     results: frozenset[tuple[str, float]] = frozenset()  # Each one's trial, and when it finished.
     error: str | None = None  # Why its journal cannot be read.
+    owner: str = ""
+    owner_id: str = ""
 
 
 def control_script(home: str, python: Sequence[str], *, keep_python_path: bool = False) -> str:

@@ -22,6 +22,12 @@ Backend = Annotated[Path, _BACKEND]
 OptionalBackend = Annotated[Path | None, _BACKEND]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder (an earlier --out).")]
+FolderOrId = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DIR", help="A run folder, or with -i the id that `status` shows for a sweep."
+    ),
+]
 DatasetFile = Annotated[
     Path,
     typer.Argument(
@@ -183,6 +189,9 @@ Notify = Annotated[
         help="Have the head send word to an Apprise URL, such as ntfy://TOPIC: of the end, of a "
         "lost node, and before the reservation ends.  [default: $RAYRIG_NOTIFY]",
     ),
+]
+First = Annotated[
+    bool, typer.Option("--first", help="Go to the front of the queue. No running trial is ended.")
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Start the work, and do not wait for it.")]
 Down = Annotated[bool, typer.Option("--down", help="Run `down` once the results are fetched.")]

@@ -40,6 +40,7 @@ def flow(
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,
     keep_results: bool = False,
+    first: bool = False,
     down: bool = False,
     sudo_password: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,

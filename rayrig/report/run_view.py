@@ -168,6 +168,8 @@ def _periods(record: Record) -> list[Period]:
 
 def _period(launch: Launch, attempts: Sequence[Attempt], not_before: float) -> Period:
     ended = max(attempt.finished or attempt.started for attempt in attempts)
+    if launch.turn:  # Until then, the nodes worked for other sweeps.
+        launch = replace(launch, requested=launch.turn, scheduling=launch.turn)
     scheduling = min(launch.scheduling, attempts[0].started)
     machines = {machine.name: machine for machine in launch.machines}
     for attempt in attempts:  # A node that joined later is known by its attempts alone.

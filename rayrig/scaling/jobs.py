@@ -25,7 +25,7 @@ def timed_job(study: Study, job: Job, point: Point) -> Job:
     if study.on_nodes:
         rules = replace(job.rules, order=point.order, nodes=point.workers)
     else:
-        rules = replace(job.rules, order=point.order, slots=point.workers)
+        rules = replace(job.rules, order=point.order, slots=point.workers, nodes=1)
     copies = range(point.workers if study.weak else 1)
     trials = [_copy(trial, number) for number in copies for trial in job.plan.trials]
     return replace(

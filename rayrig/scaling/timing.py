@@ -54,6 +54,9 @@ def timing_of(record: Record) -> Timing | None:
         return None
     machines = sorted(record.launches[0].machines, key=lambda each: natural_order(each.name))
     fetches = {machine.name: machine.transfer for machine in machines if machine.transfer}
+    if turn := record.launches[0].turn:  # Its wait in the queue is no part of its time.
+        waited = max(0, turn - max(ended for _, ended in fetches.values()))
+        fetches = {name: (a + waited, b + waited) for name, (a, b) in fetches.items()}
     start = min(began for began, _ in fetches.values())
     end = max(_finished(attempt) + attempt.transfer_seconds for attempt in done)
     in_slot = defaultdict(list)
@@ -62,7 +65,7 @@ def timing_of(record: Record) -> Timing | None:
     lanes = [
         Lane(machine.name, slot, list(_spans(start, end, fetch, in_slot[machine.name, slot])))
         for machine in machines
-        if (fetch := machine.transfer)
+        if (fetch := fetches.get(machine.name))
         for slot in range(machine.slots)
     ]
     used = sum(attempt.usage.cpu_seconds for attempt in done if attempt.usage)

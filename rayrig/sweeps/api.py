@@ -54,6 +54,7 @@ def sweep(
     keep: str | Sequence[str] | None = None,
     reuse_process: bool = False,
     keep_results: bool = False,
+    first: bool = False,
     detach: bool = False,
     down: bool = False,
     sudo_password: str | None = None,

@@ -58,7 +58,7 @@ def _reason_to_stay(inventory: Path, runs: Runs, even_if_silent: bool) -> str | 
     except InputError:  # A cloud file with no head may still have a firewall.
         return None
     for sweep in (sweep for node in nodes for sweep in node.sweeps):
-        return f"it runs the sweep of {sweep.folder}"
+        return f"the sweep of {sweep} runs or waits there"
     if not even_if_silent and any(node.unreachable for node in nodes if node.role == "head"):
         return "its head does not answer, and may be running other sweeps"
     return None

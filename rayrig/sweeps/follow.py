@@ -17,6 +17,7 @@ from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt, Record
 from rayrig.backends import open_backend
 from rayrig.backends.base import Backend, JobGoneError
+from rayrig.owner import is_own
 from rayrig.periodic import every
 from rayrig.sweeps.outputs import import_writers, results_refresher, write_outputs
 from rayrig.sweeps.progress import OnProgress, Progress
@@ -28,6 +29,7 @@ from rayrig.sweeps.run_folder import (
     launcher_lock,
 )
 from rayrig.sweeps.tally import StepTally, Tally
+from rayrig.sweeps.waiting import WaitingNotices
 from rayrig_common.errors import InputError, RayrigError
 
 _log = logging.getLogger(__name__)
@@ -61,12 +63,13 @@ def follow_to_end(
     folder = journal.folder
     disk = RunFolderDisk(folder)
     disk.when_there_is_room(journal.unmark_unconfirmed)
-    tally, interrupted = _tally(job, journal), False
+    tally, waiting, interrupted = _tally(job, journal), WaitingNotices(journal), False
     # A larger table costs more to rewrite, and trials may need the cores: 10 s for 100 rows.
     pause = max(_RESULTS_SECONDS, math.sqrt(len(job.plan.trials)))
 
     def on_news() -> None:
         disk.look()
+        waiting.update()
         on_progress(tally.update())
 
     follow = partial(disk.when_there_is_room, partial(backend.follow, job, journal, on_news))
@@ -104,14 +107,18 @@ def follow_to_end(
 def collect_and_release(backend: Backend, job: Job, journal: Journal) -> None:
     ends = (attempt.finished or 0 for attempt in journal.all(Attempt))
     backend.collect_traces(job, journal.folder, until=max([job.requested, *ends]))
-    backend.release(job, journal.folder)
+    if is_own(job.owner_id):
+        backend.release(job, journal.folder)
+    elif job.inventory:
+        _log.info("%s keeps this sweep for %s, who started it.", backend.name, job.owner)
 
 
 def attach(path: Path, on_progress: OnProgress) -> SweepResult:
     folder = SweepFolder(path.resolve())
     with Journal(folder) as journal:
-        tally = _tally(journal.job(), journal)
+        tally, waiting = _tally(journal.job(), journal), WaitingNotices(journal)
         while is_followed(folder):  # Another launcher does the fetching; only watch.
+            waiting.update()
             on_progress(tally.update())
             time.sleep(0.5)
         with launcher_lock(folder), explaining_write_errors(folder):

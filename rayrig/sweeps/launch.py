@@ -57,6 +57,7 @@ from rayrig.sweeps.reservation import warn_of_overrun
 from rayrig.sweeps.restart import confirm_restart
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
+from rayrig.sweeps.waiting import take_place
 from rayrig_common.errors import InputError, RayrigError
 from rayrig_common.messages import counted
 
@@ -105,6 +106,7 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
             job,
             ready,
             on_progress,
+            first=request.first,
             detach=request.detach,
             reruns=request.reruns,
             variables=request.variables,
@@ -118,6 +120,7 @@ def launch(
     ready: Callable[[], Backend],
     on_progress: OnProgress,
     *,
+    first: bool = False,
     detach: bool = False,
     reruns: Reruns = _RUN_AGAIN,
     variables: Mapping[str, str] = {},
@@ -140,6 +143,7 @@ def launch(
             stack.close()
             with Journal(folder) as journal:
                 _tell_what_stays(journal.job(), variables, destinations)
+                take_place(partial(open_backend, job.inventory), journal, first=first, detach=False)
                 if detach:
                     return current_result(folder, journal)
             return attach(folder.root, on_progress)
@@ -186,6 +190,7 @@ def launch(
             _start(job, links, backend, journal)
             stack.enter_context(notifying(job, last, backend, destinations, detach=detach))
             detach = detach or backend is None
+        take_place(ready, journal, first=first, detach=detach)
         if detach:
             return current_result(folder, journal)
         return follow_to_end(ready(), job, journal, on_progress)

@@ -12,6 +12,7 @@ from mltasks.engine.journal import Journal
 from rayrig.backends import lasting_name, open_backend
 from rayrig.backends.base import Backend
 from rayrig.backends.remote_folder import RemoteSweep
+from rayrig.owner import is_own
 from rayrig.sweeps.fetch import fill, tell_of_missing_files
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
@@ -110,7 +111,8 @@ def _choose(
         raise InputError(f"{head} holds no sweep {quoted(sweep_id)}. {_choices(sweeps)}")
     same_path = [sweep for sweep in sweeps if Path(sweep.home) == folder.root]
     same_name = [sweep for sweep in sweeps if Path(sweep.home).name == folder.root.name]
-    sweep, *others = same_path or same_name or sweeps
+    alike = same_path or same_name or sweeps  # Other people's folders may have the same path.
+    sweep, *others = [sweep for sweep in alike if is_own(sweep.owner_id)] or alike
     if others:
         raise InputError(f"{head} holds {counted(len(sweeps), 'sweep')}. {_choices(sweeps)}")
     # At its end the head deletes it, and its own folder would then never get the results.

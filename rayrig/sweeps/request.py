@@ -78,6 +78,7 @@ class Request:
     keep_results: bool = False
     ask: Ask | None = None  # What to do about outdated results. It has no option.
     caller: Caller | None = None  # Nor has this.
+    first: bool = False
     detach: bool = False
     down: bool = False
 

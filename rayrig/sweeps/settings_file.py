@@ -24,7 +24,7 @@ _GIVEN_ELSEWHERE = {
 }
 _WHAT_TO_RUN = {"trainer", "command"}
 # A run folder has its own grid and code, and keeps its way of judging trials.
-_FOR_RESUMING = {"inventory", "slots", "retries", "order", "deadline", "detach", "down"}
+_FOR_RESUMING = {"inventory", "slots", "retries", "order", "deadline", "first", "detach", "down"}
 _FOR_RESUMING |= {"env", "env_file", "max_fails"}
 _TABLE = re.compile(r"(?m)^[^#\n]*\btool\W+rayrig\b|^\s*rayrig\s*\.")
 

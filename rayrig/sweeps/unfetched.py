@@ -20,6 +20,7 @@ from rayrig.backends import backend_for
 from rayrig.backends.base import Backend
 from rayrig.backends.remote_folder import RemoteSweep
 from rayrig.backends.ssh import SshBackend
+from rayrig.owner import is_own
 from rayrig_common.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -37,7 +38,14 @@ class FetchTarget:
 def unfetched_on_head(cluster: Cluster) -> list[UnfetchedSweep]:
     command = shlex.join(["rayrig", "fetch", "-i", str(cluster.inventory.path)])
     return [
-        UnfetchedSweep(sweep.home, found.missing, sweep.path, str(found.folder.root), command)
+        UnfetchedSweep(
+            sweep.home,
+            found.missing,
+            sweep.path,
+            str(found.folder.root),
+            command,
+            _other_owner(sweep),
+        )
         for sweep, found in _with_missing(SshBackend(cluster))
     ]
 
@@ -48,7 +56,11 @@ def unfetched_at(described: SlurmOrRay) -> list[UnfetchedSweep]:
     for sweep, found in _with_missing(backend_for(described)):
         into = sweep.home if found.is_waiting else None
         command = into and shlex.join(["rayrig", "report", into])
-        listed.append(UnfetchedSweep(sweep.home, found.missing, sweep.path, into, command))
+        listed.append(
+            UnfetchedSweep(
+                sweep.home, found.missing, sweep.path, into, command, _other_owner(sweep)
+            )
+        )
     return listed
 
 
@@ -61,8 +73,14 @@ def _with_missing(backend: Backend) -> Iterator[tuple[RemoteSweep, FetchTarget]]
     for sweep in sweeps:
         if sweep.error:
             _log.warning("The sweep in %s cannot be read: %s.", sweep.path, sweep.error)
+        elif _other_owner(sweep) and not sweep.has_ended:
+            continue  # Its owner may well be following it.
         elif sweep.results and (found := target_of(sweep)).missing:
             yield sweep, found
+
+
+def _other_owner(sweep: RemoteSweep) -> str | None:
+    return None if is_own(sweep.owner_id) else sweep.owner
 
 
 def target_of(sweep: RemoteSweep) -> FetchTarget:

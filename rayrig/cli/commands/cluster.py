@@ -89,6 +89,9 @@ def down(
             "--no-fetch", help="Do not fetch first. Results that only the head has may be lost."
         ),
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Also if other people's sweeps run or wait there.")
+    ] = False,
     ask_sudo_password: options.AskSudoPassword = False,
     as_json: options.Json = False,
 ) -> None:
@@ -106,7 +109,12 @@ def down(
     password = sudo_password(ask_sudo_password)
     with node_progress() as progress:
         outcome = cluster.down(
-            inventory, purge=purge, fetch=not no_fetch, sudo_password=password, on_progress=progress
+            inventory,
+            purge=purge,
+            fetch=not no_fetch,
+            force=force,
+            sudo_password=password,
+            on_progress=progress,
         )
     views.print_problems(outcome)
     total = len(outcome.nodes)
@@ -126,29 +134,41 @@ def down(
 
 @app.command()
 def status(
-    inventory: options.Backend,
+    inventory: options.OptionalBackend = None,
     watch: Annotated[bool, typer.Option("--watch", help="Refresh until Ctrl-C.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show the nodes' services and load, the running sweeps, and results not yet fetched."""
+    """Show the nodes' services and load, the queue of sweeps, and results not yet fetched.
+
+    Without -i, show the queue of this machine's own sweeps.
+    """
+    from rich.console import RenderableType
     from rich.live import Live
 
     from provision.backends import read_backend
     from rayrig import cluster
     from rayrig.cli.views import cluster as views
+    from rayrig.cli.views.queue import local_status
 
-    if destination := read_backend(inventory):
+    if inventory and (destination := read_backend(inventory)):
         from rayrig.cli.views import slurm_and_ray
 
         slurm_and_ray.status(destination, as_json=as_json, watch=watch)
         return
-    nodes = cluster.status(inventory)
+
+    def look() -> tuple[dict[str, object], RenderableType]:
+        if inventory is None:
+            return local_status()
+        nodes = cluster.status(inventory)
+        return views.status_document(nodes), views.status_view(nodes)
+
+    document, view = look()
     if as_json:
-        output.print_json(views.status_document(nodes))
+        output.print_json(document)
     elif watch:
-        with Live(views.status_view(nodes), console=output.stdout, auto_refresh=False) as live:
+        with Live(view, console=output.stdout, auto_refresh=False) as live:
             while True:
                 time.sleep(WATCH_SECONDS)
-                live.update(views.status_view(cluster.status(inventory)), refresh=True)
+                live.update(look()[1], refresh=True)
     else:
-        output.stdout.print(views.status_view(nodes), crop=False)
+        output.stdout.print(view, crop=False)

@@ -37,6 +37,7 @@ def flow(
     reuse_process: options.ReuseProcess = False,
     keep_results: options.KeepResults = False,
     notify: options.Notify = None,
+    first: options.First = False,
     detach: options.Detach = False,
     down: options.Down = False,
     ask_sudo_password: options.AskSudoPassword = False,

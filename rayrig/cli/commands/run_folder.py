@@ -77,12 +77,21 @@ def cancel(
 
 
 @app.command()
-def stop(folder: options.RunFolder, as_json: options.Json = False) -> None:
-    """End a running sweep or flow, and keep what has finished."""
+def stop(
+    folder: options.FolderOrId,
+    inventory: options.OptionalBackend = None,
+    as_json: options.Json = False,
+) -> None:
+    """End a sweep or flow that runs or waits in the queue, and keep what has finished."""
+    from rayrig.cli.views.queue import print_sweep
     from rayrig.cli.views.summary import summarise
-    from rayrig.sweeps import follow
+    from rayrig.sweeps import follow, queue
     from rayrig.sweeps.s3 import run_folder
 
+    if queue.is_id(folder, inventory):
+        said = "is stopping. `rayrig attach` on its run folder fetches what has finished"
+        print_sweep(queue.stop_by_id(folder, inventory), said, as_json=as_json)
+        return
     _refuse_study(folder)
     with run_folder(folder) as here:
         result = follow.stop(here)

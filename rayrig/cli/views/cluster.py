@@ -10,6 +10,7 @@ from rich.text import Text
 from provision.converge.health import Health, RunningTrial, UnfetchedSweep
 from provision.converge.outcome import Outcome
 from rayrig.cli import output
+from rayrig.cli.views.queue import queue_view
 from rayrig_common.messages import counted, listing
 
 MOST_DETAILS = 4
@@ -89,17 +90,15 @@ def status_view(nodes: Sequence[Health]) -> Group:
             notes.append(Text(f"{node.name}: {faults}. Run `rayrig up`.", "yellow"))
         if node.disk_free is not None and node.disk_free < _FULL_DISK_BYTES:
             notes.append(Text(f"The disk of {node.name} is full. Make room there.", "red"))
-    lines = [
-        Text(f"Sweep {each.folder}: {each.done} of {each.total} done, {each.failed} of them failed")
-        for each in sweeps
-    ]
     waiting = [unfetched_view(sweep) for node in nodes for sweep in node.unfetched]
-    return Group(table, *notes, *(lines or [Text("No sweep is running.", "dim")]), *waiting)
+    return Group(table, *notes, Text(), queue_view(sweeps), *waiting)
 
 
 def unfetched_view(sweep: UnfetchedSweep) -> Text:
     lines = [f"Not fetched: {counted(sweep.results, 'result')} of {sweep.folder}"]
-    if sweep.into != sweep.folder:
+    if sweep.owner:
+        lines.append(f"  They are {sweep.owner}'s, and stay there until that user fetches them.")
+    elif sweep.into != sweep.folder:
         lines.append(
             "  That folder no longer holds it. If it was moved, run `rayrig report` on it."
         )
@@ -107,7 +106,7 @@ def unfetched_view(sweep: UnfetchedSweep) -> Text:
             f"  Else they go to {sweep.into}" if sweep.into else f"  They lie in {sweep.held_in}"
         )
     if sweep.command:
-        lines.append(f"  To fetch them: {sweep.command}")
+        lines.append(f"  To fetch {'a copy' if sweep.owner else 'them'}: {sweep.command}")
     # Not wrapped, so that the command can be copied.
     return Text("\n".join(lines), "yellow", overflow="ignore", no_wrap=True)
 

@@ -11,8 +11,10 @@ from provision.ray_jobs.api import JobsApi
 from provision.ray_jobs.preflight import examine
 from provision.slurm.cluster import SlurmCluster
 from provision.slurm.login_node import LoginNode
+from rayrig.backends import backend_for
 from rayrig.cli import output
 from rayrig.cli.views.cluster import unfetched_view
+from rayrig.cli.views.queue import queue_view
 from rayrig.sweeps.unfetched import unfetched_at
 
 _WATCH_SECONDS = 10
@@ -38,8 +40,12 @@ def check(destination: SlurmOrRay, *, as_json: bool) -> None:
 def status(destination: SlurmOrRay, *, as_json: bool, watch: bool) -> None:
     if as_json or not watch:
         (document, text), waiting = _status(destination), unfetched_at(destination)
-        text = "\n".join([text, *(unfetched_view(sweep).plain for sweep in waiting)])
-        _show((document | {"unfetched": list(map(asdict, waiting))}, text), as_json=as_json)
+        sweeps = backend_for(destination).queue() if document["jobs"] else []
+        more = {"sweeps": list(map(asdict, sweeps)), "unfetched": list(map(asdict, waiting))}
+        _show((document | more, text), as_json=as_json)
+        if not as_json:
+            for view in [queue_view(sweeps)] * bool(sweeps) + list(map(unfetched_view, waiting)):
+                output.stdout.print(view, crop=False)
         return
     with Live(console=output.stdout, auto_refresh=False) as live:
         while True:
