@@ -4,7 +4,6 @@ It needs the standard library alone. Its working folder holds request.json and t
 A build is `<folder>/<name>`, and counts once it has `bin/trial-python`, which is written last.
 """
 
-import contextlib
 import fcntl
 import json
 import os
@@ -67,14 +66,18 @@ def build(folder: Path, request: dict[str, Any]) -> None:
     root = folder / request["name"]
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "build.lock").open("a") as lock:
-        with contextlib.suppress(OSError):  # Some shared disks have no locks.
+        cache = folder / "downloads"
+        settings = request["downloads"] | {"UV_CACHE_DIR": str(cache / "uv")}
+        try:
             fcntl.flock(lock, fcntl.LOCK_EX)
+        except OSError:  # Some shared disks have no locks, and uv's cache cannot do without them.
+            settings |= {"UV_CACHE_DIR": str(Path.cwd() / "uv"), "MAMBA_USE_LOCKFILES": "false"}
         if (root / _LAUNCHER).exists():
             return
         _remove_unused(folder)
         shutil.rmtree(root, ignore_errors=True)
         try:
-            _install(root, folder / "downloads", request["downloads"])
+            _install(root, cache, settings)
             for package in request["local"]:
                 _add_metadata(root, package)
             _make_movable(root)
@@ -84,10 +87,10 @@ def build(folder: Path, request: dict[str, Any]) -> None:
             raise
 
 
-def _install(root: Path, cache: Path, downloads: dict[str, str]) -> None:
+def _install(root: Path, cache: Path, settings: dict[str, str]) -> None:
     patient = {"UV_HTTP_TIMEOUT": "300", "UV_HTTP_RETRIES": "5"}
-    variables: dict[str, str] = {**patient, **os.environ, **downloads}
-    variables |= {"UV_CACHE_DIR": str(cache / "uv"), "NO_COLOR": "1", "UV_NO_WRAP": "1"}
+    variables: dict[str, str] = {**patient, **os.environ, **settings}
+    variables |= {"NO_COLOR": "1", "UV_NO_WRAP": "1"}
     variables["PATH"] = os.pathsep.join([str(root / "bin"), *os.get_exec_path()])
     variables.pop("PYTHONPATH", None)
     if (authorities := Path("authorities.pem").absolute()).stat().st_size:

@@ -13,9 +13,20 @@ fail() { echo "$*" >&2; exit 1; }
 begin() {
     mkdir -p "$prefix/bundles"
     exec 9>"$prefix/bundles/$kind.lock"
-    flock 9
+    flock 9 2>/dev/null || lock_on_own_disk
     rm -rf "$scratch"
     mkdir "$scratch"
+}
+
+# Some shared disks have no locks, and uv's cache cannot do without them.
+lock_on_own_disk() {
+    local folder=${TMPDIR:-/tmp}/rayrig-$EUID-$(cksum <<<"$prefix" | cut -d ' ' -f 1)
+    mkdir -p -m 700 "$folder"
+    [[ -O $folder && ! -L $folder ]] || fail "$folder belongs to another user. Have it removed."
+    exec 9>"$folder/$kind.lock"
+    flock 9
+    export UV_CACHE_DIR=$folder/$kind MAMBA_USE_LOCKFILES=false
+    trap 'rm -rf "$UV_CACHE_DIR"' EXIT
 }
 
 need_room() {
