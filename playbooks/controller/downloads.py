@@ -1,6 +1,7 @@
 """The controller's way to packages (indexes, certificates, proxy), for a node to use."""
 
 import configparser
+import multiprocessing
 import os
 import random
 import re
@@ -25,7 +26,7 @@ class Route:
 
 
 def direct_route() -> Route:
-    proxies = urllib.request.getproxies()
+    proxies = _proxies()
     return Route(
         {f"{key}_proxy": proxies[key] for key in ("http", "https", "no") if key in proxies}
     )
@@ -64,7 +65,7 @@ def index_urls() -> list[str]:
 
 
 def controller_proxy() -> str | None:
-    proxies = urllib.request.getproxies()
+    proxies = _proxies()
     proxy = proxies.get("https") or proxies.get("http")
     return proxy if not proxy or "://" in proxy else f"http://{proxy}"
 
@@ -105,6 +106,13 @@ def certificates() -> bytes:
     names += [_pip_settings().get("cert"), ssl.get_default_verify_paths().cafile]
     paths = dict.fromkeys(Path(name).expanduser() for name in names if name)
     return b"\n".join(path.read_bytes() for path in paths if path.is_file())
+
+
+def _proxies() -> dict[str, str]:
+    """macOS kills a forked process, as Ansible's workers are, that asks for the system's."""
+    if multiprocessing.parent_process():
+        return urllib.request.getproxies_environment()
+    return urllib.request.getproxies()
 
 
 def _pip_settings() -> dict[str, str]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import ansible_mitogen
 
+from playbooks.controller.downloads import direct_route
 from provision.cluster import MAX_PARALLEL, Cluster
 from provision.converge.ansible_inventory import PASSWORD, ansible_inventory
 from provision.converge.events import EventReader
@@ -28,6 +29,7 @@ _ENVIRONMENT = {
     "ANSIBLE_INVENTORY_ENABLED": "yaml",
     "ANSIBLE_INVENTORY_UNPARSED_FAILED": "1",
     "LC_ALL": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+    "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # For macOS's libraries in Ansible's forks.
 }
 _MITOGEN = {
     "ANSIBLE_STRATEGY": "mitogen_linear",
@@ -78,7 +80,8 @@ def run_playbook(
         if any(PASSWORD in node.variables for node in cluster.inventory.nodes):
             command.append("--ask-vault-password")
 
-        environment = _ENVIRONMENT | (_MITOGEN if mitogen else {})
+        # With macOS's own proxy settings, which Ansible's workers cannot ask for.
+        environment = _ENVIRONMENT | direct_route().variables | (_MITOGEN if mitogen else {})
         runner = ansible_runner.interface.init_runner(
             private_data_dir=temp,
             playbook=name,

@@ -1,4 +1,6 @@
+import multiprocessing
 import os
+from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
@@ -46,6 +48,20 @@ def test_an_offline_node_is_led_to_the_controllers_own_proxy(monkeypatch):
     route = downloads.route_through_controller(7, [])
     assert route.variables["https_proxy"] == "http://me:secret@127.0.0.1:7"
     assert route.ssh_options[-2:] == ("-R", "127.0.0.1:7:[proxy.example]:3128")
+
+
+def test_a_forked_worker_takes_its_proxy_from_the_environment_alone(monkeypatch):
+    parent, system = os.getpid(), {"https": "http://system.example:3128"}
+
+    def as_on_macos():
+        return system if os.getpid() == parent else os._exit(1)
+
+    monkeypatch.setattr("urllib.request.getproxies", as_on_macos)
+    for name, value in downloads.direct_route().variables.items():  # As Ansible gets them.
+        monkeypatch.setenv(name, value)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as worker:
+        assert worker.submit(downloads.controller_proxy).result() == system["https"]
+        assert worker.submit(downloads.direct_route).result() == downloads.direct_route()
 
 
 def test_conda_forge_comes_from_the_mirror_in_condarc(home):
