@@ -36,6 +36,8 @@ FROM base AS gpu
 COPY cuda.lock /tmp/
 RUN pip uninstall -y tensorflow-cpu \\
     && pip install --no-cache-dir --require-hashes --no-deps -r /tmp/cuda.lock
+# GKE mounts the driver there, and leaves it to the image to find it.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib PATH=$PATH:/usr/local/nvidia/bin
 USER 1000
 
 FROM base AS cpu

@@ -112,6 +112,16 @@ def test_what_kubernetes_would_refuse_is_refused_here(options):
         manifest(options)
 
 
+def test_the_gpu_image_looks_for_the_driver_where_gke_mounts_it(tmp_path):
+    write_recipe(tmp_path)
+    stages = (tmp_path / "Dockerfile").read_text().split("\nFROM ")
+    (stage,) = (each for each in stages if each.startswith("base AS gpu"))
+    (line,) = (each for each in stage.splitlines() if each.startswith("ENV "))
+    paths = dict(word.split("=") for word in line.split()[1:])
+    assert "/usr/local/nvidia/lib64" in paths["LD_LIBRARY_PATH"].split(":")
+    assert paths["PATH"].split(":") == ["$PATH", "/usr/local/nvidia/bin"]
+
+
 def test_the_recipe_has_the_nodes_python_and_lock_and_spares_an_edited_one(tmp_path):
     write_recipe(tmp_path / "image")
     write_recipe(tmp_path / "image")
