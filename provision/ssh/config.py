@@ -15,6 +15,13 @@ from rayrig_common.errors import InputError
 from rayrig_common.files import atomic_write
 
 CONNECT_SECONDS = 10
+# For a connection that the user opens by answering questions, and would not like to open again.
+_FOR_ASKING = {
+    "BatchMode": "no",
+    "LogLevel": "INFO",
+    "ControlPersist": "8h",
+    "ServerAliveCountMax": 24,
+}
 
 
 class SshConfig:
@@ -30,14 +37,15 @@ class SshConfig:
         self._folder = platformdirs.user_state_path("rayrig") / "ssh" / self._id
         self.known_hosts = self._folder / "known_hosts"
         self.accepts_changed_keys = False
+        self.has_failed_to_ask = False
         self._unpinning = threading.Lock()
 
     def command(self, login: Login, *options: str) -> list[str]:
         """The `ssh` command line that logs in."""
         return ["ssh", "-F", str(self.file(login)), *options, "--", login.host]
 
-    def file(self, login: Login) -> Path:
-        text = self._render(login)
+    def file(self, login: Login, *, asks: bool = False) -> Path:
+        text = self._render(login, asks)
         path = self._folder / f"{_digest(text)}.conf"
         if not path.exists():
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -73,7 +81,7 @@ class SshConfig:
         with self._unpinning:
             subprocess.run(["ssh-keygen", "-R", name, "-f", self.known_hosts], capture_output=True)
 
-    def _render(self, login: Login) -> str:
+    def _render(self, login: Login, asks: bool) -> str:
         if not shutil.which("ssh"):
             raise InputError("There is no `ssh` command on this machine. Install OpenSSH's client.")
         own = {
@@ -102,6 +110,7 @@ class SshConfig:
             "ControlMaster": "auto",
             "ControlPath": f'"{sockets}%C"',
             "ControlPersist": 60,
+            **(_FOR_ASKING if asks else {}),
         }
         lines = [f"Host {_quote(login.host)}"]
         lines += [f"  {keyword} {value}" for keyword, value in own.items() if value]

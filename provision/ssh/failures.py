@@ -6,6 +6,11 @@ from provision.node import Login
 
 CHANGED_KEY = re.compile("IDENTIFICATION HAS CHANGED|Host key verification failed")
 DENIED = re.compile("Permission denied")
+# The methods that are left. A password beside keys more likely means that the key is wrong.
+ASKS_FOR_MORE = re.compile(
+    r"Permission denied \(([^)]*keyboard-interactive[^)]*|(?![^)]*publickey)[^)]*password[^)]*)\)"
+)
+LOST_JUMP = re.compile("closed by UNKNOWN|kex_exchange_identification")
 NO_SHELL = "no shell started"
 
 # The first that matches wins: a key with open permissions also ends in "Permission denied".
@@ -19,6 +24,11 @@ _EXPLANATIONS = {
     "Too many authentication failures": (
         "gave up before SSH had tried all of your agent's keys. Name the right key, and set "
         "`IdentitiesOnly yes` for the host in ~/.ssh/config."
+    ),
+    ASKS_FOR_MORE.pattern: (
+        "refused the login, and asks for a password or a second factor. Run rayrig in a terminal "
+        "to answer once, or keep a connection open with ControlMaster in ~/.ssh/config. If a key "
+        "should be enough, check the user's name, and that the node accepts {key}."
     ),
     DENIED.pattern: (
         "refused the login. Check the user's name, and that the node accepts {key}. "

@@ -5,7 +5,7 @@ import selectors
 import shlex
 import socket
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from provision.errors import NodeError, UnreachableError
 from provision.node import Login, Node
 from provision.shell import Argv, finish
-from provision.ssh import agent, failures
+from provision.ssh import agent, failures, second_factor
 from provision.ssh.config import SshConfig
 
 # The command arrives as the first line of standard input. The login shell, which may be tcsh,
@@ -90,11 +90,17 @@ class Remote:
     def tunnel(self, port: int, local_port: int | None = None) -> Iterator[int]:
         """Forward a port of this machine's loopback, which it yields, to the node's."""
         local_port = local_port or _free_port()
-        # Its own connection, since a shared one would keep the forwarding for good.
-        options = ["-S", "none", "-oClearAllForwardings=no"]
-        options += ["-L", f"127.0.0.1:{local_port}:127.0.0.1:{port}"]
-        with self.forwarding(options):
-            yield local_port
+        options = ["-oClearAllForwardings=no", "-L", f"127.0.0.1:{local_port}:127.0.0.1:{port}"]
+        self.check_login()
+        # Its own connection if it can have one: a shared one would outlast a rayrig that is killed.
+        is_shared = second_factor.has_shared_connection(self.config, self.node.login)
+        try:
+            with self.forwarding(options if is_shared else ["-S", "none", *options]):
+                yield local_port
+        finally:
+            if is_shared:
+                cancel = self.config.command(self.node.login, "-O", "cancel", *options)
+                subprocess.run(cancel, capture_output=True)
 
     @contextmanager
     def forwarding(self, ssh_options: Sequence[str]) -> Iterator[None]:
@@ -112,25 +118,35 @@ class Remote:
         return [key for key in keys if key.is_file()]
 
     def _start(self, argv: Argv, *options: str) -> subprocess.Popen[bytes]:
-        tried: set[tuple[Login, bool]] = set()
+        tried: set[tuple[Login, str]] = set()
         while True:
             try:
                 return self._log_in(self.node.login, argv, options)
             except _LoginError as error:
                 login, error_text = self._first_failure(error)
-            fault = (login, bool(failures.DENIED.search(error_text)))
-            if fault in tried or not self._try_to_fix(login, error_text):
+            for name, fix in self._fixes(login, error_text):
+                if (login, name) not in tried and fix():
+                    tried.add((login, name))
+                    break
+            else:
                 jump = "" if login == self.node.login else "'s jump host"
                 explanation = failures.explain(login, error_text)
                 raise UnreachableError(f"{self.node.name}{jump} {explanation}")
-            tried.add(fault)
 
-    def _try_to_fix(self, login: Login, error_text: str) -> bool:
-        """Whether there was something to do that makes another try worthwhile."""
-        if failures.CHANGED_KEY.search(error_text) and self.config.accepts_changed_keys:
+    def _fixes(self, login: Login, error_text: str) -> Iterator[tuple[str, Callable[[], bool]]]:
+        """Each says whether it has done something that makes another try worthwhile."""
+
+        def unpin() -> bool:
             self.config.unpin(login)
             return True
-        return bool(failures.DENIED.search(error_text)) and agent.unlock(self.key_files(login))
+
+        if failures.CHANGED_KEY.search(error_text) and self.config.accepts_changed_keys:
+            yield "host key", unpin
+        if failures.DENIED.search(error_text):
+            yield "connection", lambda: second_factor.borrow_connection(self.config, login)
+            yield "passphrase", lambda: agent.unlock(self.key_files(login))
+        if failures.ASKS_FOR_MORE.search(error_text):
+            yield "answers", lambda: second_factor.ask_user(self.config, login)
 
     def _log_in(self, login: Login, argv: Argv, options: Sequence[str]) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
@@ -168,6 +184,11 @@ class Remote:
                 # A gateway that forwards but gives no shell fails too, without a message.
                 if failures.is_known(earlier.args[1]):
                     return self._first_failure(earlier)
+        elif failures.LOST_JUMP.search(error_text):  # A ProxyJump of the user's own configuration.
+            try:
+                self._log_in(login, ["true"], ["-S", "none"]).communicate()
+            except _LoginError as with_errors:
+                return login, with_errors.args[1]
         return login, error_text
 
 

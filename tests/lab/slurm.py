@@ -59,7 +59,7 @@ STOP = "sudo pkill -KILL -x 'slurm.*|munged' && rm -rf slurm"
 def set_up_slurm(lab):
     """node1 and node2 compute, and the user loses sudo. The lab must have a shared folder."""
     hosts = "".join(f"{node.lan.ip} {node.name}\n" for node in lab.layout.nodes)
-    _start_slurm(
+    start_slurm(
         lab,
         {"node0": "slurmctld", "node1": "slurmd", "node2": "slurmd"},
         "SlurmctldHost=node0\nNodeName=node[1-2]\n",
@@ -76,7 +76,7 @@ def one_node_slurm(lab, here):
     Its folder starts with the software that `up` built, so that none has to be built again.
     """
     nodes = "SlurmctldHost=node0(127.0.0.1)\nNodeName=node0 NodeAddr=127.0.0.1\n"
-    _start_slurm(lab, {"node0": "slurmctld slurmd"}, nodes, {})
+    start_slurm(lab, {"node0": "slurmctld slurmd"}, nodes, {})
     ssh(lab, "node0", SHARE_SOFTWARE)
     try:
         yield slurm_file(lab, here, folder="slurm", nodes=1, cpus=min(2, CORES))
@@ -84,7 +84,7 @@ def one_node_slurm(lab, here):
         ssh(lab, "node0", STOP)
 
 
-def _start_slurm(lab, daemons, nodes, more_files):
+def start_slurm(lab, daemons, nodes, more_files):
     files = more_files | {
         "/etc/munge/munge.key": os.urandom(64).hex(),
         "/etc/slurm/slurm.conf": SLURM_CONF + nodes + PARTITION,
@@ -99,7 +99,7 @@ def _start_slurm(lab, daemons, nodes, more_files):
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(start, daemons))
-    wait_until(lambda: ssh(lab, "node0", "sinfo -hp batch -o%t", status=None) == "idle")
+    wait_until(lambda: ssh(lab, "node0", "sudo sinfo -hp batch -o%t", status=None) == "idle")
 
 
 def slurm_file(lab, here, **settings):

@@ -39,6 +39,10 @@ CASES = {
         ],
         ["10.9.0.1", "10.9.0.2", "10.2.0.3"],
     ),
+    "two experiments' LANs are not one, though they are numbered alike": (
+        [node(f"10.{site}.0.{n}/20 10.9.0.{n}/24") for site in (2, 3) for n in (1, 2)],
+        ["10.2.0.1", "10.2.0.2", "10.3.0.1", "10.3.0.2"],
+    ),
     "a bridge that every node has is no LAN": (
         [node("10.2.0.1/20 172.17.0.1/16"), node("10.2.0.2/20 172.17.0.1/16")],
         ["10.2.0.1", "10.2.0.2"],

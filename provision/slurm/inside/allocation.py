@@ -51,10 +51,14 @@ def parse_time(text: str) -> float:
 
 def own_address() -> str:
     """On the network that leads to the job's other nodes. A job of one node stays on loopback."""
-    listing = _ask("sinfo", "-haN", "-o%N %o", f"--nodes={os.environ['SLURM_JOB_NODELIST']}")
-    hosts = dict(line.split() for line in listing.splitlines())
-    del hosts[os.environ["SLURMD_NODENAME"]]
-    return address_towards(next(iter(hosts.values()))) if hosts else LOOPBACK
+    names = _ask("scontrol", "show", "hostnames", os.environ["SLURM_JOB_NODELIST"]).split()
+    names.remove(os.environ["SLURMD_NODENAME"])
+    if not names:
+        return LOOPBACK
+    # Slurm may know the node by another address than its name's. PrivateData=nodes keeps that back.
+    ask = ["sinfo", "-haN", "-o%o", f"--nodes={names[0]}"]
+    known = subprocess.run(ask, capture_output=True, text=True).stdout.split()
+    return address_towards((known or names)[0])
 
 
 def address_towards(host: str) -> str:

@@ -11,8 +11,13 @@ machine=$(uname -m)
 $shared_prefix || command -v apt-get >/dev/null ||
     fail "It has no apt. rayrig sets up Debian and Ubuntu."
 
+# On Grid'5000, sudo works after sudo-g5k. That has the node reinstalled once the job has ended, so
+# only setting up runs it.
+gets_sudo() { command -v sudo-g5k && { ! ${sets_up:-false} || sudo-g5k </dev/null; }; }
+
 if ! $may_sudo; then sudo=unwanted
 elif ((EUID == 0)) || $has_password || refusal=$(LC_ALL=C sudo -n true 2>&1); then sudo=works
+elif gets_sudo >/dev/null 2>&1; then sudo=works
 elif [[ $refusal == *"password is required"* ]]; then sudo=locked
 else sudo=absent
 fi

@@ -32,6 +32,7 @@
           folders: "{{ rayrig_folders }}"
           shared_prefix: "{{ facts_shared_prefix }}"
           will_change: "{{ not ansible_check_mode and host == inventory_hostname }}"
+          sets_up: "{{ not ansible_check_mode and 'teardown' not in ansible_play_role_names }}"
       register: facts_gathered
 
     - name: Remember the facts, and where modules will find Python
