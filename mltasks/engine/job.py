@@ -62,6 +62,7 @@ class Job:
     bundle: str = ""  # Names the project's archive. A resumed job has that of the job before it.
     home: str = ""  # The run folder, on the launcher's machine.
     inventory: str | None = None  # The node list there. None: embedded Ray.
+    node_lists: tuple[str, ...] = ()  # The user's own files, if `inventory` stands for several.
     again: Mapping[str, int] = field(default_factory=dict)  # Attempts to redo, by number.
     skipped: tuple[str, ...] = ()  # The steps that had finished before this launch.
     elastic: bool = False  # Ray's own autoscaler may add nodes, of kinds that it does not tell.

@@ -22,6 +22,7 @@ from mltasks.planning import PlanOptions, make_plan
 from mltasks.planning.requirements import read_requirements
 from mltasks.planning.user_code.project import Caller
 from provision.inventory import read_inventory
+from provision.inventory.saved import sources_in
 from rayrig.backends import lasting_name
 from rayrig.owner import owner_id, owner_name
 from rayrig.sweeps.inputs import cache_megabytes, check_inputs
@@ -249,7 +250,8 @@ def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
         raise InputError("--capture reads what a --command prints. A function returns its metrics.")
     name, nodes = secrets.token_hex(6), lasting_name(inventory)
     job = Job(name, time.time(), plan, rules, bundle=name, home=str(out.resolve()), inventory=nodes)
-    job = replace(job, takes_requests=True)
+    lists = tuple(source.path for source in sources_in(inventory)) if inventory else ()
+    job = replace(job, takes_requests=True, node_lists=lists)
     return replace(job, cache_megabytes=cache_megabytes(), owner=owner_name(), owner_id=owner_id())
 
 

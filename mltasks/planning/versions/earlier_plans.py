@@ -31,7 +31,8 @@ def plan_with_history(job: Job, history: Sequence[EarlierPlan]) -> Plan:
     plan, last = job.plan, history[0].plan.manifest if history else None
     if plan.manifest is None:
         return plan
-    given = {*plan.manifest.given, *names_of(job.inventory, plan)}
+    lists = (job.inventory, *job.node_lists)
+    given = {*plan.manifest.given, *(name for path in lists for name in names_of(path, plan))}
     if last:
         given |= _still_unread(set(last.given) - given, plan.manifest, plan.files)
     manifest = replace(ignoring(plan.manifest, given), given=tuple(sorted(given)))

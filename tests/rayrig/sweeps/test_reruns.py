@@ -22,6 +22,7 @@ from mltasks.planning.builtin import schema
 from mltasks.record import Attempt
 from mltasks.results.superseded import write_superseded
 from mltasks.s3 import finder
+from provision.inventory import one_list
 from rayrig.scaling.history import save_versions
 from rayrig.scaling.jobs import timed_job
 from rayrig.scaling.request import StudyRequest, planned_study
@@ -362,6 +363,14 @@ def test_a_script_that_launches_rayrig_does_not_make_its_node_list_count(project
     project.write("run.sh", "rayrig sweep grid.csv \\\n  -i one.yml")
     project.sweep(inventory=project.write("one.yml", "a"))
     assert project.sweep(inventory=project.write("two.yml", "b")) == []
+
+
+def test_none_of_several_node_lists_counts(project, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    both = one_list([project.write("one.yml", "a"), project.write("two.yml", "b")])
+    project.sweep(inventory=both)
+    project.write("two.yml", "c")
+    assert project.sweep(inventory=both) == []
 
 
 @pytest.mark.parametrize("cell", ["data/a.csv", "input"])
