@@ -118,6 +118,16 @@ def was_drained(node_id: str, listed: Iterable[Mapping[str, object]]) -> bool:
     return any(each["NodeID"] == node_id and each.get("DeathReason") in reasons for each in listed)
 
 
+def show_nodes_gpus() -> None:
+    """Older Rays blank CUDA_VISIBLE_DEVICES in an actor that holds no GPU. This undoes that."""
+    from ray._private.worker import global_worker
+
+    if (visible := global_worker.original_visible_accelerator_ids.get("GPU")) is None:
+        os.environ.pop("CUDA_VISIBLE_DEVICES", None)
+    else:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(visible)
+
+
 def has_driver(processes: Iterable[psutil.Process]) -> bool:
     """Whether one of them has joined this worker's Ray. A driver keeps its log there open."""
     from ray._private import worker

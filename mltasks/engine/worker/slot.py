@@ -7,6 +7,7 @@ from dataclasses import replace
 import ray
 
 from mltasks.engine.policy.capacity import Assignment
+from mltasks.engine.ray_private import show_nodes_gpus
 from mltasks.engine.transfer import size_of
 from mltasks.engine.worker.listing import walk
 from mltasks.engine.worker.live_files import LiveFiles
@@ -34,6 +35,8 @@ class SlotActor:
         if config:
             holds_gpus = assignment.resources.gpus > 0
             gpus = ray.get_runtime_context().get_accelerator_ids()["GPU"] if holds_gpus else []
+            if not holds_gpus:
+                show_nodes_gpus()  # For a trial that runs alone.
             self._slot, self._node_folder = Slot(config, gpus), config.node_folder
         for attempt in journaled:
             self._node_folder.forget(attempt)

@@ -50,6 +50,7 @@ _connection = ExitStack()
 def _start_ray(folder):
     resources = json.dumps({"CPU": 2, "GPU": 2})
     os.environ.update(RAY_OVERRIDE_RESOURCES=resources, CUDA_VISIBLE_DEVICES="5,7")
+    os.environ["RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"] = "1"  # As older Rays do by themselves.
     _connection.enter_context(embedded_ray(Sweep(folder, "owner", []).folder))
 
 
@@ -144,6 +145,14 @@ def _holding(folder):
 def test_a_trial_holds_its_resources_while_it_runs_and_takes_rays_gpu_ids(on_ray, tmp_path):
     attempts = on_ray(_holding, tmp_path)
     assert {attempt.metrics["gpus"] for attempt in attempts} == {"ids 5", "ids 7"}
+
+
+def _alone(folder):
+    return Sweep(folder, "a", [Needs(gpus=1, alone=True)]).start().finish()
+
+
+def test_a_trial_that_runs_alone_sees_the_nodes_gpus_though_it_holds_none(on_ray, tmp_path):
+    assert [attempt.metrics["gpus"] for attempt in on_ray(_alone, tmp_path)] == ["ids 5,7"]
 
 
 def _sharing(folder):
