@@ -1,6 +1,7 @@
 """What the report of a very large sweep costs to build and to use. The data is generated."""
 
 import argparse
+import fcntl
 import multiprocessing
 import os
 import resource
@@ -9,17 +10,36 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from statistics import median
+from unittest.mock import patch
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Page, Playwright, sync_playwright
 
-from benchmarks.generated_run import MEMORY_MB, SPIKE_MB, generate_run
+from benchmarks.generated_run import MEMORY_MB, SPIKE_MB, START, generate_run
 from benchmarks.tables import table
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job, Rules
+from mltasks.engine.journal import Journal
 from mltasks.record import Record
+from rayrig import watch
+from rayrig.watching import status
 
+_UPDATES, _ENDING_AT_ONCE = 5, 10
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 _PEAKS = """JSON.parse(document.getElementById("data").textContent).nodes
     .map((node) => Math.max(...node.lines[0].values.memory))"""
+
+
+def chromium(playwright: Playwright) -> Browser:
+    flags = [
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]
+    return playwright.chromium.launch(
+        executable_path=shutil.which("chromium"), args=flags, chromium_sandbox=os.geteuid() != 0
+    )
 
 
 def build(folder: Path, record: Record) -> tuple[float, float]:
@@ -54,6 +74,38 @@ def use(page: Page, report: Path) -> dict[str, str]:
     return {"One-second memory spikes kept": f"{kept} of {len(peaks)}"} | figures
 
 
+def follow(page: Page, folder: Path, record: Record) -> dict[str, str]:
+    """The page of `rayrig watch` while the last trials end, at the pace of a sweep on a cluster."""
+    last = record.attempts[-_UPDATES * _ENDING_AT_ONCE :]
+    running = [replace(each, finished=None, ending=None, metrics={}, usage=None) for each in last]
+    sweep, delays, sizes = SweepFolder(folder), [], []
+    sweep.private.mkdir()
+    page.on("response", lambda answer: sizes.append(int(answer.headers.get("content-length", 0))))
+    with Journal(sweep, create=True) as journal, sweep.scheduler_lock.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # As its scheduler would.
+        job = Job("generated", START, record.plan, Rules(record.goal))
+        journal.write(job, *record.launches, *record.attempts, *running)
+        with (
+            patch.object(status, "beside_trials", lambda: status.AT_EASE),
+            watch(folder) as address,
+        ):
+            started = time.perf_counter()
+            page.goto(address, timeout=0)
+            page.wait_for_selector("body[data-drawn]")
+            opened = time.perf_counter() - started
+            for left in range(len(last), 0, -_ENDING_AT_ONCE):
+                journal.write(*last[-left:][:_ENDING_AT_ONCE])
+                started = time.perf_counter()
+                page.locator("header", has_not_text=f" {left} running").wait_for(timeout=0)
+                delays.append(time.perf_counter() - started)
+    whole, *updates = sizes
+    return {
+        "Live: build and open": f"{opened:.1f} s",
+        f"Live: from the end of {_ENDING_AT_ONCE} trials to the page": f"{median(delays):.1f} s",
+        "Live: largest update": f"{max(updates) / 1e6:.2f} MB of {whole / 1e6:.1f} MB",
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=10_000)
@@ -65,16 +117,13 @@ def main() -> None:
         record = generate_run(folder, trials=options.trials, nodes=options.nodes, seconds=seconds)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             took, memory = process.submit(build, folder, record).result()
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
-            args=["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"],
-            chromium_sandbox=os.geteuid() != 0,
-        )
+        browser = chromium(playwright)
         figures = {
             "Build": f"{took:.1f} s",
             "Peak memory of the build": f"{memory:.0f} MB",
             "Size": f"{(folder / 'report.html').stat().st_size / 1e6:.1f} MB",
         } | use(browser.new_page(offline=True), folder / "report.html")
+        figures |= follow(browser.new_page(), folder, record)
     size = f"{options.trials:,} trials, {options.nodes} nodes, {options.hours:g} hours"
     table((size, ""), *figures.items())
 

@@ -16,6 +16,7 @@ from rayrig.sweeps.api import attach, cancel, logs, sweep
 from rayrig.sweeps.log_lines import LogLine
 from rayrig.sweeps.progress import Progress, RunningTrial
 from rayrig.tracing.recording import record
+from rayrig.watching.api import watch
 from rayrig_common.errors import InputError, RayrigError
 
 __all__ = [
@@ -44,5 +45,6 @@ __all__ = [
     "sweep",
     "traces",
     "up",
+    "watch",
     "write_synthetic_trace",
 ]

@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import time
 from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+_TIMEOUT_MS = 120_000
 
 
 @contextmanager
@@ -24,23 +27,51 @@ def chromium():
         )
 
 
-@contextmanager
 def opened(browser, path):
     """The page once it is drawn. It must ask for nothing, and raise no error or dialog."""
+    return _checked(browser, path.as_uri(), "file:", offline=True)
+
+
+def watching(browser, address, expected=None):
+    """The same for a live page, which may ask its server. `expected` is in errors that may come."""
+    return _checked(browser, address, address, expected=expected)
+
+
+@contextmanager
+def _checked(browser, address, allowed, *, offline=False, expected=None):
     trouble = []
+
+    def on_console(message):
+        if message.type == "error" and not (expected and expected in message.text):
+            trouble.append(message.text)
+
     # A zone other than UTC, so that a time shown in the reader's own is caught.
-    with browser.new_context(offline=True, timezone_id="Asia/Tokyo") as context:
+    with browser.new_context(offline=offline, timezone_id="Asia/Tokyo") as context:
         page = context.new_page()
-        page.set_default_timeout(120_000)
-        page.on("request", lambda r: r.url.startswith(("file:", "blob:")) or trouble.append(r.url))
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        page.set_default_timeout(_TIMEOUT_MS)
+        expect.set_options(timeout=_TIMEOUT_MS)
+        page.on("request", lambda r: r.url.startswith((allowed, "blob:")) or trouble.append(r.url))
+        page.on("console", on_console)
         page.on("pageerror", lambda error: trouble.append(error.stack))
         page.on("dialog", lambda dialog: trouble.append(dialog.message) or dialog.dismiss())
-        page.goto(path.as_uri())
+        page.goto(address)
         assert not trouble, trouble
         page.wait_for_selector("body[data-drawn]")
-        yield page
-    assert not trouble, trouble
+        try:
+            yield page
+        finally:
+            assert not trouble, trouble
+
+
+def wait_for_plot(page, figure, condition):
+    """Scroll to a figure, and wait until some JavaScript holds of its `data` and `layout`."""
+    page.locator(f"{figure} .js-plotly-plot").scroll_into_view_if_needed()
+    plot = f"document.querySelector('{figure} .js-plotly-plot')"
+    deadline = time.monotonic() + _TIMEOUT_MS / 1000
+    # Not `wait_for_function`, which needs the `eval` that the page's policy forbids.
+    while not page.evaluate(f"(({{data, layout}}) => {condition})({plot})"):
+        assert time.monotonic() < deadline, plotted(page, figure)
+        page.wait_for_timeout(100)
 
 
 def plotted(page, figure):

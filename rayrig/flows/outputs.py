@@ -48,7 +48,6 @@ def _write_sweep(folder: SweepFolder, state: StepState, grid: Source, flow: Reco
     """What `rayrig sweep` would have written for this step."""
     from mltasks.results.writing import write_results
     from rayrig.report import write_report
-    from rayrig.report.run_view import RunView
 
     home = folder.root / "sweeps" / state.step.name
     (home / "input").mkdir(parents=True, exist_ok=True)
@@ -56,17 +55,25 @@ def _write_sweep(folder: SweepFolder, state: StepState, grid: Source, flow: Reco
         with contextlib.suppress(OSError):
             (home / name).symlink_to(Path("..", "..", name))
     _copy_grid(folder, state.step.name, home / "input" / Path(grid.path).name)
+    record = step_record(state, flow)
+    write_report(home, record)
+    return write_results(home, record)
+
+
+def step_record(state: StepState, flow: Record) -> Record:
+    """Of a step with a grid, as if it were a sweep of its own."""
+    from rayrig.report.run_view import RunView
+
+    assert state.step.grid
     own = {trial.id for trial in state.trials}
     attempts = [attempt for attempt in flow.attempts if attempt.trial in own]
-    plan = Plan(grid, state.step.trainer, state.trials, labels=state.step.labels)
+    plan = Plan(state.step.grid, state.step.trainer, state.trials, labels=state.step.labels)
     record = Record(plan, state.goal, attempts, flow.launches)
     # The steps before it are not its start-up.
     starts = (
         (period.attempts[0].started, period.machines) for period in RunView.of(record).periods
     )
-    record = replace(record, launches=[Launch(at, at, machines) for at, machines in starts])
-    write_report(home, record)
-    return write_results(home, record)
+    return replace(record, launches=[Launch(at, at, machines) for at, machines in starts])
 
 
 def _copy_grid(folder: SweepFolder, step: str, target: Path) -> None:

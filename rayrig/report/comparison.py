@@ -9,7 +9,7 @@ from mltasks.goal import Goal
 from mltasks.record import Record
 from rayrig.formatting import duration, figure, percent, setting
 from rayrig.report.efficiency import efficiency
-from rayrig.report.page import write_page
+from rayrig.report.page import Page
 from rayrig.report.run_view import RunView
 from rayrig.report.winner import find_winner
 
@@ -41,14 +41,13 @@ def write_comparison(path: Path, comparison: RunComparison) -> None:
         {"name": name, "results": list(map(run.result, run.ranked)), "progress": _progress(run)}
         for name, run in comparison.runs.items()
     ]
-    write_page(
-        path,
+    Page(
         "comparison.html",
         ("comparison",),
         {"goal": comparison.goal, "runs": runs},
         title=" and ".join(comparison.runs) if len(runs) == 2 else f"{len(runs)} sweeps",
         comparison=comparison,
-    )
+    ).write(path)
 
 
 def _facts(run: RunView) -> dict[str, str]:

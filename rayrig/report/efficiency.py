@@ -70,7 +70,8 @@ def _phases(run: RunView, names: set[str]) -> dict[str, float]:
     for period in run.periods:
         slots = {m.name: m.slots for m in period.machines if m.name in names}
         first: dict[str, float] = {}
-        for attempt in period.attempts:
+        own = (attempt for name in slots for attempt in period.attempts_on[name])
+        for attempt in period.attempts if run.alone else own:
             held = slots if attempt.trial in run.alone else {attempt.node: 1}
             phase = "wasted" if attempt.ending in ("failed", "lost") else "training"
             for name in held.keys() & names:

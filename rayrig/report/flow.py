@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
 
+from mltasks.engine.folder import SweepFolder
 from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
 from rayrig.flows.table import row_of
 from rayrig.report.efficiency import length
-from rayrig.report.nodes import timeline_data, view_nodes
-from rayrig.report.page import TIMELINE_SCRIPTS, write_page
+from rayrig.report.nodes import timeline_data
+from rayrig.report.page import TIMELINE_SCRIPTS, Page
+from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView
 from rayrig.report.trial_files import read_log_tail
 
@@ -22,25 +24,28 @@ _PICTURE_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+x
 
 def write_flow_report(folder: Path, record: Record, steps: Sequence[StepState]) -> None:
     """Write `folder/report.html` from the record, `steps/`, `trials/` and `traces/`."""
-    run = RunView.of(record)
-    rows = list(map(row_of, steps))
+    flow_page(RunFiles(folder), RunView.of(record), steps).write(folder / "report.html")
+
+
+def flow_page(files: RunFiles, run: RunView, steps: Sequence[StepState]) -> Page:
+    folder, rows = files.folder, list(map(row_of, steps))
     data = {
         "steps": [state.step.name for state in steps],
         "attempts": list(_attempts(run, steps)),
-        **timeline_data(run, view_nodes(folder, run)),
+        **timeline_data(run, files.nodes(run)),
     }
-    write_page(
-        folder / "report.html",
+    return Page(
         "flow.html",
         (*TIMELINE_SCRIPTS, "flow"),
         data,
-        title=PurePath(record.plan.source.path).name,
+        live_scripts=("live",),
+        title=PurePath(run.source.path).name,
         run=run,
         steps=list(zip(steps, rows, strict=True)),
         statuses=Counter(row.status for row in rows),
         pictures=list(_pictures(folder, steps)),
         logs={
-            each.step.name: read_log_tail(folder / "trials" / trial.id / "log.txt", _LOG_BYTES)
+            each.step.name: read_log_tail(SweepFolder(folder), each.results[trial.id], _LOG_BYTES)
             for each in steps
             for trial in each.failures[:1]
         },

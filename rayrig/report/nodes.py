@@ -115,14 +115,15 @@ class NodeView:
         return self.machine.name
 
 
-def view_nodes(folder: Path, run: RunView) -> list[NodeView]:
-    """Reads one node's traces at a time, and keeps only their summary."""
+def machines_of(folder: Path, run: RunView) -> list[Machine]:
+    """A node that never reached the scheduler still has traces worth showing."""
     names = [machine.name for machine in run.machines]
-    # A node that never reached the scheduler still has traces worth showing.
     absent = sorted(path.name for path in folder.glob("traces/*/") if path.name not in names)
-    machines = run.machines + [Machine(name, 0, 0, 0, 0) for name in absent]
-    views = [_view(folder / "traces" / m.name, run, m, len(machines)) for m in machines]
-    # Where no node has traces there were no monitors, so gaps mean nothing.
+    return run.machines + [Machine(name, 0, 0, 0, 0) for name in absent]
+
+
+def with_true_gaps(views: list[NodeView]) -> list[NodeView]:
+    """Where no node has traces there were no monitors, so gaps mean nothing."""
     return views if any(view.lines for view in views) else [replace(v, gaps=[]) for v in views]
 
 
@@ -137,7 +138,7 @@ def timeline_data(run: RunView, nodes: Sequence[NodeView]) -> dict[str, object]:
     }
 
 
-def _view(traces: Path, run: RunView, machine: Machine, nodes: int) -> NodeView:
+def view_node(traces: Path, run: RunView, machine: Machine, nodes: int) -> NodeView:
     stretches = [(period.requested, period.ended) for period in run.periods]
     series = read_series(traces, stretches)
     attempts = run.attempts_on.get(machine.name, [])
@@ -151,7 +152,7 @@ def _view(traces: Path, run: RunView, machine: Machine, nodes: int) -> NodeView:
         if machine.name in (member.name for member in period.machines)
         for gap in gaps(series, (period.scheduling, period.ended))
         # While a sweep runs, its newest samples have yet to be fetched.
-        if not (run.is_running and gap[1] >= run.periods[-1].ended)
+        if not (run.awaits_traces and gap[1] >= run.periods[-1].ended)
     ]
     full = busy_slots >= max(machine.slots, 1)
     return NodeView(

@@ -1,8 +1,9 @@
-"""One HTML file from a template, with its style, scripts and data inside."""
+"""One HTML page from a template, with its style, scripts and data inside."""
 
 import base64
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import distribution, version
 from importlib.resources import files
 from pathlib import Path
@@ -22,42 +23,78 @@ _STATIC = files("rayrig.report") / "static"
 _FILTERS = "duration figure listed moment percent setting size spread volume"
 
 
-def write_page(
-    path: Path,
-    template: str,
-    scripts: Sequence[str],
-    data: Mapping[str, Any],
-    *,
-    has_charts: bool = True,
-    **context: Any,
-) -> None:
+class Page:
     """`scripts` run in order as one module, and find `data` as JSON in the element `#data`.
 
-    Unless it `has_charts`, the page lacks the plotting library, and its scripts must draw nothing.
+    Unless it `has_charts`, its file lacks the plotting library, and its scripts must draw nothing.
+    Served live, it always has the library, and `live_scripts` run before the others.
     """
+
+    def __init__(
+        self,
+        template: str,
+        scripts: Sequence[str],
+        data: Mapping[str, Any],
+        *,
+        has_charts: bool = True,
+        live_scripts: Sequence[str] = (),
+        **context: Any,
+    ) -> None:
+        self.template, self.data = template, data
+        self._scripts, self._live_scripts = scripts, live_scripts
+        self._has_charts, self._context = has_charts, context
+
+    def write(self, path: Path) -> None:
+        assets = _assets(self._scripts, self.data, has_charts=self._has_charts)
+        with atomic_write(path) as draft:
+            draft.write_text(self._render(assets, is_live=False), "utf-8")
+
+    def live(self, data: Mapping[str, Any]) -> str:
+        """The whole page as `watch` serves it."""
+        assets = _assets((*self._live_scripts, *self._scripts), data, has_charts=True)
+        return self._render(assets, is_live=True)
+
+    def markup(self) -> str:
+        """That page without style, scripts and data. One that is open takes its text from this."""
+        return self._render(None, is_live=True)
+
+    def _render(self, assets: Mapping[str, Markup] | None, *, is_live: bool) -> str:
+        template = _environment().get_template(self.template)
+        has_charts = is_live or self._has_charts
+        page = template.render(self._context, assets=assets, is_live=is_live, has_charts=has_charts)
+        return page.encode(errors="replace").decode()  # A file's name need not be UTF-8.
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rayrig.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
     environment.filters |= {name: getattr(formatting, name) for name in _FILTERS.split()}
     environment.filters["count"] = counted
-    sources = [(_STATIC / f"{name}.js").read_text("utf-8") for name in ("text", "charts", *scripts)]
-    page = environment.get_template(template).render(
-        context,
-        version=version("rayrig"),
-        style=Markup((_STATIC / "page.css").read_text("utf-8")),
-        plotly=Markup(_compressed_plotly() if has_charts else ""),
-        script=Markup("\n".join(sources)),
+    environment.globals["version"] = version("rayrig")
+    return environment
+
+
+def _assets(
+    scripts: Sequence[str], data: Mapping[str, Any], *, has_charts: bool
+) -> dict[str, Markup]:
+    names = ("text", "morph", "charts", *scripts)
+    return {
+        "style": Markup((_STATIC / "page.css").read_text("utf-8")),
+        "plotly": Markup(_compressed_plotly() if has_charts else ""),
+        "script": Markup("\n".join((_STATIC / f"{name}.js").read_text("utf-8") for name in names)),
         # Without a "<", nothing in the users' text can end the script element.
-        data=Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),
-    )
-    with atomic_write(path) as draft:
-        draft.write_text(page, "utf-8", errors="replace")
+        "data": Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),
+    }
 
 
+@cache
 def _compressed_plotly() -> str:
     """static/charts.js inflates it. Plotly's package has only the bundle with every chart."""
     bundle = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")

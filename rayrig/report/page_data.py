@@ -2,60 +2,61 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from mltasks.plan import Value
 from mltasks.record import Attempt
 from mltasks.results.ranking import Ranked
+from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView, TrialView
-from rayrig.report.trial_files import read_curve, read_log_tail
 
-# Size budgets for all trials together, then for one trial. The best trials and the first failures
-# always get the full budget of one trial.
-_CURVE_NUMBERS, _LOG_BYTES = 300_000, 1_000_000
-_MOST_CURVE_NUMBERS, _MOST_LOG_BYTES = 1_500, 6_000
-_IN_FULL = 50
+_IN_FULL = 50  # So many of the best trials, and of the first failures, share their room with none.
 
 
-def trials_payload(folder: Path, run: RunView) -> dict[str, Any]:
+def trials_payload(files: RunFiles, run: RunView) -> dict[str, Any]:
+    """A trial's row holds nothing that other trials' results move, so few rows change at a time."""
     trials = run.trials
     metrics = list(dict.fromkeys(name for view in trials for name in view.metrics))
+    ended = [view for view in trials if view.status != "running"]
     failed = [view for view in trials if view.status == "failed"]
-    in_full = {view.trial.id for view in [*trials[:_IN_FULL], *failed[:_IN_FULL]]}
+    in_full = {view.trial.id for view in [*ended[:_IN_FULL], *failed[:_IN_FULL]]}
     goal = run.goal.metric if run.goal else None
     number_of = {ranked.best.id: number for number, (ranked, _) in enumerate(run.combinations)}
 
     def trial(view: TrialView) -> dict[str, Any]:
-        files = folder / "trials" / view.trial.id
-        sharers = 1 if view.trial.id in in_full else len(trials)
-        numbers = min(_CURVE_NUMBERS // sharers, _MOST_CURVE_NUMBERS)
-        log_bytes = min(_LOG_BYTES // sharers, _MOST_LOG_BYTES)
+        status = view.status
+        sharers = len(run.running if status == "running" else trials)
+        excerpt = files.excerpt(view, goal, 1 if view.trial.id in in_full else sharers)
+        params, values = view.trial.params, view.metrics
         return {
-            "id": view.trial.id,
             "label": view.label,
             "rows": view.rows,
-            "status": view.status,
-            "rank": view.rank,
-            "combination": number_of.get(view.combination.best.id) if view.combination else None,
+            "status": status,
             "alone": view.trial.needs.alone,
-            "params": [_exact(view.trial.params.get(name)) for name in run.varied],
-            "metrics": [_rounded(view.metrics.get(name)) for name in metrics],
-            "curve": read_curve(files / "curve.csv", numbers, goal),
-            "log": read_log_tail(files / "log.txt", log_bytes),
-            "error": ((view.latest and view.latest.error) or "")[: 2 * log_bytes],
+            "params": [_exact(params.get(name)) for name in run.varied],
+            "metrics": [_rounded(values.get(name)) for name in metrics],
+            "curve": excerpt.curve,
+            "log": excerpt.log,
+            "error": excerpt.error,
         }
 
     shared = trials[0].trial.params if trials else {}
-    index_of = {view.trial.id: index for index, view in enumerate(trials)}
+    order, table = [view.trial.id for view in trials], _packed(map(trial, trials))
     attempts = (attempt for period in run.periods for attempt in period.attempts)
     return {
         "varied": run.varied,
         "fixed": [(k, _exact(v)) for k, v in shared.items() if k not in [*run.varied, "name"]],
         "metrics": metrics,
         "combinations": _packed(_combination(ranked) for ranked, _ in run.combinations),
-        "trials": _packed(map(trial, trials)),
-        "attempts": _packed(_attempt(attempt, index_of[attempt.trial]) for attempt in attempts),
+        "standings": {
+            "ids": order,
+            "ranks": [view.rank for view in trials],
+            "combinations": [
+                view.combination and number_of.get(view.combination.best.id) for view in trials
+            ],
+        },
+        "trials": {"keys": table["keys"], "rows": dict(zip(order, table["rows"], strict=True))},
+        "attempts": _packed(map(_attempt, attempts)),
     }
 
 
@@ -67,10 +68,10 @@ def _combination(ranked: Ranked) -> dict[str, Any]:
     }
 
 
-def _attempt(attempt: Attempt, trial: int) -> dict[str, Any]:
+def _attempt(attempt: Attempt) -> dict[str, Any]:
     usage = attempt.usage
     return {
-        "trial": trial,
+        "trial": attempt.trial,
         "node": attempt.node,
         "slot": attempt.slot,
         "cpus": round(attempt.cpus, 3),

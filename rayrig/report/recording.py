@@ -5,7 +5,7 @@ from pathlib import Path
 from monitoring.series import coverage, gaps, read_series
 from rayrig.formatting import natural_order
 from rayrig.report.nodes import summarise, thin
-from rayrig.report.page import TIMELINE_SCRIPTS, write_page
+from rayrig.report.page import TIMELINE_SCRIPTS, Page
 
 
 def write_recording(folder: Path) -> None:
@@ -24,12 +24,11 @@ def write_recording(folder: Path) -> None:
                 "gaps": [gap for stretch in stretches for gap in gaps(series, stretch)],
             }
         )
-    write_page(
-        folder / "report.html",
+    Page(
         "recording.html",
         (*TIMELINE_SCRIPTS, "recording"),
         {"nodes": nodes, "periods": [(start, start, end) for start, end in stretches]},
         title=folder.name,
         stretches=stretches,
         loads=loads,
-    )
+    ).write(folder / "report.html")

@@ -55,6 +55,13 @@ class Period:
     machines: Sequence[Machine]
     attempts: Sequence[Attempt]
 
+    @cached_property
+    def attempts_on(self) -> Mapping[str, Sequence[Attempt]]:
+        by_node: dict[str, list[Attempt]] = {machine.name: [] for machine in self.machines}
+        for attempt in self.attempts:
+            by_node[attempt.node].append(attempt)
+        return by_node
+
 
 @dataclass(frozen=True)
 class RunView:
@@ -63,10 +70,13 @@ class RunView:
     trials: Sequence[TrialView]  # Best first, then the unranked in the sheet's order.
     periods: Sequence[Period]
     leases: Sequence[Lease] = ()  # Empty, unless rayrig rented the machines.
+    is_collecting: bool = False  # Traces are still being fetched, even if no trial runs.
 
     @classmethod
-    def of(cls, record: Record, leases: Sequence[Lease] = ()) -> "RunView":
-        return cls(record.plan.source, record.goal, _trial_views(record), _periods(record), leases)
+    def of(cls, record: Record, leases: Sequence[Lease] = (), now: float = 0) -> "RunView":
+        """Attempts that still run are shown up to `now`, or else up to the record's last event."""
+        periods = _periods(record, now)
+        return cls(record.plan.source, record.goal, _trial_views(record), periods, leases)
 
     def held(self, node: str, start: float, end: float) -> float:
         """For how many seconds of a span the sweep had a node. Only a rented node can lack some."""
@@ -94,11 +104,10 @@ class RunView:
 
     @cached_property
     def attempts_on(self) -> Mapping[str, Sequence[Attempt]]:
-        by_node: dict[str, list[Attempt]] = {machine.name: [] for machine in self.machines}
-        for period in self.periods:
-            for attempt in period.attempts:
-                by_node[attempt.node].append(attempt)
-        return by_node
+        return {
+            name: [each for period in self.periods for each in period.attempts_on.get(name, ())]
+            for name in (machine.name for machine in self.machines)
+        }
 
     @cached_property
     def alone(self) -> set[str]:
@@ -116,9 +125,17 @@ class RunView:
     def seconds(self) -> float:
         return sum(period.ended - period.requested for period in self.periods)
 
+    @cached_property
+    def running(self) -> list[TrialView]:
+        return [view for view in self.trials if view.status == "running"]
+
     @property
     def is_running(self) -> bool:
-        return any(view.status == "running" for view in self.trials)
+        return bool(self.running)
+
+    @property
+    def awaits_traces(self) -> bool:
+        return self.is_running or self.is_collecting
 
     def result(self, view: TrialView) -> float:
         """The goal's metric of a ranked trial."""
@@ -151,8 +168,11 @@ def _trial_views(record: Record) -> list[TrialView]:
     ]
 
 
-def _periods(record: Record) -> list[Period]:
-    left = sorted(record.attempts, key=lambda attempt: attempt.started)
+def _periods(record: Record, now: float) -> list[Period]:
+    # A trial that was cancelled before it started has an attempt, but on no node.
+    left = sorted(
+        (each for each in record.attempts if each.node), key=lambda attempt: attempt.started
+    )
     if not left:
         return []
     launches = sorted(record.launches, key=lambda launch: launch.scheduling)
@@ -162,12 +182,13 @@ def _periods(record: Record) -> list[Period]:
         own = [a for a in left if following is None or a.started < following.scheduling]
         left = left[len(own) :]
         if own:
-            periods.append(_period(launch, own, not_before=periods[-1].ended if periods else 0))
+            not_before = periods[-1].ended if periods else 0
+            periods.append(_period(launch, own, not_before, 0 if left else now))
     return periods
 
 
-def _period(launch: Launch, attempts: Sequence[Attempt], not_before: float) -> Period:
-    ended = max(attempt.finished or attempt.started for attempt in attempts)
+def _period(launch: Launch, attempts: Sequence[Attempt], not_before: float, now: float) -> Period:
+    ended = max(attempt.finished or max(attempt.started, now) for attempt in attempts)
     if launch.turn:  # Until then, the nodes worked for other sweeps.
         launch = replace(launch, requested=launch.turn, scheduling=launch.turn)
     scheduling = min(launch.scheduling, attempts[0].started)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rayrig.report.nodes import kinds_of_machine
-from rayrig.report.page import write_page
+from rayrig.report.page import Page
 from rayrig.scaling.results import Results, Size
 from rayrig.scaling.timing import PHASES, Phase, PhaseSpan
 
@@ -25,8 +25,7 @@ def write_scaling(folder: Path, results: Results) -> None:
         "sizes": [_size(results, size) for size in results.sizes],
     }
     largest = max(results.sizes, key=lambda size: size.workers, default=None)
-    write_page(
-        folder / "report.html",
+    Page(
         "scaling.html",
         ("scaling",),
         data,
@@ -36,7 +35,7 @@ def write_scaling(folder: Path, results: Results) -> None:
         largest=largest,
         phases=PHASES,
         hardware=kinds_of_machine(largest.typical.timing.machines if largest else []),
-    )
+    ).write(folder / "report.html")
 
 
 def _size(results: Results, size: Size) -> dict[str, Any]:

@@ -16,10 +16,11 @@ from rayrig.formatting import setting
 from rayrig.report.cloud_usage import cloud_usage
 from rayrig.report.efficiency import PHASES, efficiency, length
 from rayrig.report.findings import find
-from rayrig.report.nodes import kinds_of_machine, timeline_data, view_nodes
-from rayrig.report.page import TIMELINE_SCRIPTS, write_page
+from rayrig.report.nodes import kinds_of_machine, timeline_data
+from rayrig.report.page import TIMELINE_SCRIPTS, Page
 from rayrig.report.page_data import trials_payload
 from rayrig.report.parameter_effects import effects
+from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView, TrialView
 from rayrig.report.winner import find_winner
 
@@ -40,7 +41,11 @@ HEADINGS = {
 def write_report(folder: Path, record: Record) -> None:
     """Write `folder/report.html` from the record, `trials/` and `traces/`."""
     run = RunView.of(record, read_leases(folder))
-    nodes = view_nodes(folder, run)
+    sweep_page(RunFiles(folder), record, run).write(folder / "report.html")
+
+
+def sweep_page(files: RunFiles, record: Record, run: RunView) -> Page:
+    folder, nodes = files.folder, files.nodes(run)
     winner, cloud = find_winner(run), cloud_usage(run)
     settings = settings_of(record)
     data = {
@@ -50,15 +55,15 @@ def write_report(folder: Path, record: Record) -> None:
         "settings": settings,
         **timeline_data(run, nodes),
         "rented": cloud.steps if cloud else [],
-        **trials_payload(folder, run),
+        **trials_payload(files, run),
     }
     workers = [node for node in nodes if node.machine.slots]
-    write_page(
-        folder / "report.html",
+    return Page(
         "sweep.html",
         _SCRIPTS,
         data,
         has_charts=_is_worth_charts(folder, run, data),
+        live_scripts=("live", "live_trial"),
         title=PurePath(record.plan.source.path).name,
         run=run,
         plan=record.plan,

@@ -2,13 +2,16 @@
 
 import csv
 import math
-import os
 import re
 from array import array
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+
+from mltasks.engine import live
+from mltasks.engine.folder import SweepFolder
+from mltasks.record import Attempt
 
 Curve = dict[str, list[float]]  # `epoch` and each metric. NaN where a value is missing.
 
@@ -44,15 +47,10 @@ def read_curve(path: Path, numbers: int, metric: str | None) -> Curve:
     return {name: [_short(line[index]) for index in kept] for name, line in columns.items()}
 
 
-def read_log_tail(path: Path, size: int) -> str:
-    try:
-        with path.open("rb") as file:
-            skipped = file.seek(max(0, os.fstat(file.fileno()).st_size - size))
-            text = file.read(size).decode(errors="replace")
-    except OSError:
-        return ""
-    text = _OVERWRITTEN.sub("", _COLOURS.sub("", text))
-    return f"...{text}" if skipped else text
+def read_log_tail(folder: SweepFolder, attempt: Attempt, size: int) -> str:
+    tail = live.log_tail(folder, attempt, size + 1)
+    text = _OVERWRITTEN.sub("", _COLOURS.sub("", tail[-size:].decode(errors="replace")))
+    return f"...{text}" if len(tail) > size else text
 
 
 def _kept(line: Sequence[float], points: int) -> list[int]:

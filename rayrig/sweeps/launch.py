@@ -1,6 +1,7 @@
 """Start a sweep or a flow in a run folder, which may already hold earlier work."""
 
 import logging
+import shlex
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -49,7 +50,7 @@ from rayrig.sweeps.inputs import (
     with_private_folder,
 )
 from rayrig.sweeps.notifications import notifying, tell_that_they_stay
-from rayrig.sweeps.progress import OnProgress
+from rayrig.sweeps.progress import OnProgress, Progress
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reread import with_logs_reread
 from rayrig.sweeps.reruns import DeclinedError, Reruns, RunHistory
@@ -105,7 +106,7 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
         return launch(
             job,
             ready,
-            on_progress,
+            _telling_of_watch(folder, on_progress),
             first=request.first,
             detach=request.detach,
             reruns=request.reruns,
@@ -113,6 +114,20 @@ def _run(job: Job, request: Request, bring_up: BringUp, on_progress: OnProgress)
             destinations=request.destinations,
             may_edit=True,
         )
+
+
+def _telling_of_watch(folder: SweepFolder, on_progress: OnProgress) -> OnProgress:
+    """With the first progress, since only then is there something to watch."""
+
+    @cache
+    def tell() -> None:
+        _log.info("For a live report, run `rayrig watch %s`.", shlex.quote(str(folder.root)))
+
+    def show(progress: Progress) -> None:
+        tell()
+        on_progress(progress)
+
+    return show
 
 
 def launch(

@@ -97,10 +97,15 @@ def _verdict(record: Record, best: Ranked) -> str:
     return f"; it {verdict}" if verdict else ""
 
 
+def _how_to_follow(folder: str) -> str:
+    name = shlex.quote(folder)
+    return f"Follow it with `rayrig attach {name}`, or in a browser with `rayrig watch {name}`."
+
+
 def _sweep_advice(result: SweepResult) -> Iterator[str]:
     progress, record, folder = result.progress, result.record, output.short(result.folder)
     if result.ending is None:
-        yield f"The sweep is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
+        yield f"The sweep is running. {_how_to_follow(folder)}"
     elif result.problem:
         yield result.problem
     elif progress.pending:
@@ -181,7 +186,7 @@ def _flow_advice(result: SweepResult, steps: Sequence[StepState], folder: str) -
         elif state.status == "failed":
             yield f"Step {name} has no result: {state.error}."
     if result.ending is None:
-        yield f"The flow is running. Follow it with `rayrig attach {shlex.quote(folder)}`."
+        yield f"The flow is running. {_how_to_follow(folder)}"
     elif result.problem:
         yield result.problem
     elif not all(state.is_finished for state in steps):

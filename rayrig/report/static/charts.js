@@ -42,15 +42,39 @@ function axis(title, settings = {}) {
   };
 }
 
+// For each <figure>: its name, its traces and layout as JSON, and the axes that the reader has set.
+const drawings = new WeakMap();
+
 // Draws into a <figure>, or draws it anew. Points whose customdata is a trial's id select it.
+// While its name is the same, it keeps the reader's zoom, and what they have hidden by its legend.
 function draw(frame, name, traces, layout) {
-  const isNew = !frame.firstChild;
-  if (isNew) {
-    const button = element("button", { class: "export", title: "Save this figure" }, "SVG");
-    button.onclick = () => saveSvg(frame.firstChild, name);
-    frame.append(element("div", {}), button);
+  const [before, source] = [drawings.get(frame), JSON.stringify([traces, layout])];
+  if (before?.name === name && before.source === source) return;
+  drawings.set(frame, { name, source, zoom: before?.name === name ? before.zoom : {} });
+  if (before) return render(frame);
+  const [plot, button] = [
+    element("div", {}),
+    element("button", { class: "export", title: "Save this figure" }, "SVG"),
+  ];
+  button.onclick = () => saveSvg(plot, drawings.get(frame).name);
+  frame.append(plot, button);
+  render(frame);
+  plot.on("plotly_click", ({ points: [point] }) =>
+    frame.dispatchEvent(new CustomEvent("pick", { detail: point, bubbles: true })),
+  );
+  plot.on("plotly_relayout", (change) => noteZoom(frame, change));
+}
+
+function render(frame) {
+  const [plot, { source, zoom }] = [frame.firstChild, drawings.get(frame)];
+  const [traces, layout] = JSON.parse(source); // A copy, since Plotly writes into what it gets.
+  for (const [name, range] of Object.entries(zoom)) layout[name] = { ...layout[name], range };
+  const entryOf = (mark) => mark.legendgroup ?? mark.meta ?? mark.name;
+  const drawn = [...(plot.data ?? []), ...(plot.layout?.shapes ?? [])];
+  const hidden = new Set(drawn.filter(({ visible }) => visible === "legendonly").map(entryOf));
+  for (const mark of [...traces, ...(layout.shapes ?? [])]) {
+    if (hidden.has(entryOf(mark))) mark.visible = "legendonly";
   }
-  const plot = frame.firstChild;
   const look = {
     font: { family: style.fontFamily, size: 12, color: MUTED },
     margin: { l: 8, r: 8, t: 24, b: 8 },
@@ -61,12 +85,48 @@ function draw(frame, name, traces, layout) {
   const config = { displayModeBar: false, responsive: true, showTips: false };
   plot.style.height = `${layout.height}px`;
   Plotly.react(plot, traces, { ...look, ...layout }, config);
-  if (isNew) {
-    plot.on("plotly_click", ({ points: [point] }) =>
-      frame.dispatchEvent(new CustomEvent("pick", { detail: point, bubbles: true })),
-    );
+}
+
+// Plotly's own `uirevision` forgets a zoom once the range that we give changes, as a timeline's does.
+function noteZoom(frame, change) {
+  const { zoom } = drawings.get(frame);
+  for (const key of Object.keys(change)) {
+    const [name, setting] = key.split(".");
+    if (setting?.startsWith("range[")) zoom[name] = [...frame.firstChild.layout[name].range];
+    if (setting === "autorange") zoom[name] = undefined;
+    if (setting === "range") {
+      // A double click has brought back the range of the first drawing, which may be long past.
+      delete zoom[name];
+      setTimeout(() => render(frame));
+    }
   }
 }
+
+const postponed = new Map();
+
+// On a live page, figures that are out of sight are drawn again only when they come into it.
+function whenSeen(part, task) {
+  postponed.set(part, task);
+  drawPostponed(
+    isLive && part.querySelector(".js-plotly-plot") ? isInSight : (one) => one === part,
+  );
+}
+
+function drawPostponed(isDue) {
+  for (const [part, task] of postponed) {
+    if (part.isConnected && !isDue(part)) continue;
+    postponed.delete(part);
+    if (part.isConnected) task();
+  }
+}
+
+function isInSight(part) {
+  const { top, bottom } = part.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+for (const event of ["scroll", "resize"]) addEventListener(event, () => drawPostponed(isInSight));
+addEventListener("beforeprint", () => drawPostponed(() => true));
 
 function saveSvg(plot, filename) {
   const [width, height] = [plot.clientWidth, plot.clientHeight];

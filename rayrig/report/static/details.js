@@ -1,6 +1,7 @@
 // The panel that shows one trial.
 
 const details = find("#details");
+let selected = null; // The trial that it shows.
 
 function pairs(title, entries, format = String) {
   const known = entries.filter(([, value]) => value != null);
@@ -27,24 +28,56 @@ function usageOf(attempt) {
   ];
 }
 
-function showDetails(trial) {
+function openDetails(trial) {
   closeDetails();
-  const close = element("button", { class: "close" }, "Close");
+  selected = trial;
+  details.hidden = false;
+  showDetails();
+  details.scrollTop = 0;
+  for (const text of details.querySelectorAll("pre")) text.scrollTop = text.scrollHeight;
+  showPage();
+  if (isLive) followLog();
+}
+
+function closeDetails() {
+  if (!selected) return;
+  selected = null;
+  morph(details, []);
+  details.hidden = true;
+  showPage();
+}
+
+// The selected trial, as the data now has it.
+function showDetails() {
+  if (!selected) return;
+  const trial = trialById.get(selected.id);
+  const close = element("button", { id: "close", class: "close" }, "Close");
   close.onclick = closeDetails;
+  const dropped = element("p", { class: "note" }, "This trial is no longer in the plan.");
+  selected = trial ?? selected;
+  const heading = element("h2", {}, selected.label);
+  morph(details, [close, heading, ...(trial ? partsOf(trial) : [dropped])]);
+  // Plotly measures a frame, so that must be on the page first.
+  const families = trial ? curveFamilies(trial) : [];
+  details
+    .querySelectorAll("figure")
+    .forEach((frame, index) => drawFamily(frame, trial, families[index]));
+}
+
+function partsOf(trial) {
   const standing = trial.rank ? `rank ${whole(trial.rank)} of ${whole(combinations.length)}, ` : "";
   const incomplete = trial.combination?.incomplete;
   const lack = incomplete ? `. Its combination has a number from only ${incomplete} seeds` : "";
   const twins = trial.rows.length > 1 ? `, asked for by rows ${trial.rows.join(", ")}` : "";
   const history = trial.attempts.map(({ started, ending, seconds, node, slot }) => [
     clock(started).slice(0, 19).replace("T", " "),
-    `${ending} after ${duration(seconds)} on ${node}, slot ${slot}`,
+    `${outcome(ending, seconds)} on ${node}, slot ${slot}`,
   ]);
-  details.append(
-    close,
-    element("h2", {}, trial.label),
+  return [
     element("p", { class: "note" }, `Trial ${trial.id}: ${standing}${trial.status}${twins}${lack}`),
-    ...passage("Error", trial.error),
-    ...curveFigures(trial),
+    ...passage(trial.status === "stopped" ? "Why it stopped" : "Error", trial.error),
+    ...(isLive ? liveParts(trial) : []),
+    ...curveFamilies(trial).map((_, index) => element("figure", { id: `family-${index}` })),
     ...pairs(
       "Parameters",
       data.varied.map((name, index) => [name, trial.params[index]]),
@@ -56,18 +89,7 @@ function showDetails(trial) {
     ),
     ...pairs("Usage", usageOf(trial.attempts.at(-1))),
     ...pairs("Attempts", history),
-    ...passage("End of the log", trial.log),
+    ...(isLive ? [] : passage("End of the log", trial.log)),
     ...pairs("As in every trial", data.fixed),
-  );
-  details.hidden = false;
-  details.scrollTop = 0;
-  for (const text of details.querySelectorAll("pre")) text.scrollTop = text.scrollHeight;
-  find(`tr[data-trial="${CSS.escape(trial.id)}"]`)?.classList.add("selected");
-}
-
-function closeDetails() {
-  details.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
-  details.replaceChildren();
-  details.hidden = true;
-  find("tr.selected")?.classList.remove("selected");
+  ];
 }

@@ -3,19 +3,14 @@
 ENDINGS.done.name = "Done (in its step's colour)";
 const STEP_COLOURS = SERIES.filter((colour) => colour !== BAD);
 
-const attempts = data.attempts.map((attempt) => ({
-  ...attempt,
-  trial: { rows: [plain(data.steps[attempt.step], 24)] },
-}));
-
 const shade = ({ step }) => STEP_COLOURS[step % STEP_COLOURS.length];
 
 function describe({ step, part, ending, seconds, node }) {
   const what = `<b>${plain(data.steps[step])}</b>${part ? `, ${plain(part)}` : ""}`;
-  return `${what}<br>${ending} after ${duration(seconds)} on ${plain(node)}`;
+  return `${what}<br>${outcome(ending, seconds)} on ${plain(node)}`;
 }
 
-function showSpans() {
+function showSpans(attempts) {
   const byStep = attempts.map((attempt) => ({ ...attempt, slot: attempt.step }));
   const bars = barTraces(byStep, "y", shade, describe).map((trace) => ({
     ...trace,
@@ -34,7 +29,7 @@ function showSpans() {
     hoverinfo: "text",
   };
   draw(find("#spans"), "steps", [startups, ...bars], {
-    height: 76 + 24 * data.steps.length,
+    height: 96 + 24 * data.steps.length,
     barmode: "overlay",
     xaxis: timeAxis(),
     yaxis: axis("", {
@@ -48,8 +43,16 @@ function showSpans() {
   });
 }
 
-if (attempts.length) {
-  showSpans();
+function showFlow() {
+  const attempts = data.attempts.map((attempt) => ({
+    ...attempt,
+    trial: { rows: [plain(data.steps[attempt.step], 24)] },
+  }));
+  if (!attempts.length) return;
+  whenSeen(find("#spans"), () => showSpans(attempts));
   showTimeline(attempts, { shade, describe });
 }
+
+showFlow();
 document.body.dataset.drawn = "";
+if (isLive) follow(showFlow);

@@ -48,6 +48,8 @@ function drawLanes(nodes, attempts, shade, describe) {
       .filter((attempt) => (attempt.trial.alone ? node.slots : attempt.node === node.name))
       .map((attempt) => (attempt.trial.alone ? { ...attempt, ...wide } : attempt));
     traces.push(...barTraces(own, panels.slots, shade, describe), ...lineTraces(node, panels));
+    // Plotly leaves out a panel that has no trace, such as that of a node with no trial yet.
+    traces.push(...Object.values(panels).map((yaxis) => ({ yaxis, x: [], showlegend: false })));
     const place = { xref: "paper", x: 0, yref: `${Object.values(panels)[0]} domain`, y: 1 };
     const label = { xanchor: "left", yanchor: "bottom", showarrow: false };
     annotations.push({

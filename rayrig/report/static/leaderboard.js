@@ -11,6 +11,15 @@ const COMPARISONS = {
   ">=": (a, b) => a >= b,
 };
 
+// The last point of a running trial's curve.
+function progressOf(trial) {
+  const names = trial.status === "running" ? curveNames(trial) : [];
+  if (!names.length) return null;
+  const name = names.includes(goal) ? goal : names[0];
+  const value = trial.curve[name].findLast((one) => one != null);
+  return `epoch ${trial.curve.epoch.at(-1)}, ${name} ${figure(value)}`;
+}
+
 function leaderboardColumns() {
   const column = (name, value, format = setting, kind) => ({ name, value, format, kind });
   const latest = (key) => (trial) => trial.attempts.at(-1)?.[key];
@@ -27,6 +36,7 @@ function leaderboardColumns() {
       column("rank", (trial) => trial.rank),
       column("row", (trial) => trial.rows[0], setting, "label"),
       column("status", (trial) => trial.status, setting, "status"),
+      ...(trials.some(({ status }) => status === "running") ? [column("so far", progressOf)] : []),
       ...(combinations.some(({ planned }) => planned > 1) ? repeats : []),
       ...metrics.filter(({ kind }) => kind),
     ],
@@ -47,6 +57,7 @@ function leaderboardColumns() {
   return groups.flatMap((group, place) =>
     group.map((one, index) => ({
       ...one,
+      key: `${place} ${one.name}`, // A parameter may be named like another column.
       isText: one.kind === "label" || !trials.some((trial) => isNumber(one.value(trial))),
       isFirst: place > 0 && index === 0,
     })),
@@ -98,55 +109,74 @@ function cellOf(trial, { value, format, kind, isText, isFirst }) {
   return element("td", { class: classes.filter(Boolean).join(" "), title }, content);
 }
 
-// `onList` is called whenever the listed trials or their order change.
-function showLeaderboard(onList) {
-  const [input, output, previous, next, head, body] = "input output .previous .next thead tbody"
-    .split(" ")
-    .map((part) => find(`#leaderboard ${part}`));
-  const columns = leaderboardColumns();
-  let [sortedBy, direction, listed] = [columns[0], 1, trials];
+const [filter, counter, previous, next, tableHead, tableBody] =
+  "input output .previous .next thead tbody".split(" ").map((part) => find(`#leaderboard ${part}`));
+// What is listed, and the reader's choices, which outlast a change of the data.
+const board = { columns: [], listed: [], sortedBy: null, direction: 1, first: 0 };
 
-  function turnTo(first) {
-    const page = listed.slice(first, first + PAGE_LENGTH);
-    const rowOf = (trial) =>
-      element("tr", { "data-trial": trial.id }, ...columns.map((one) => cellOf(trial, one)));
-    body.replaceChildren(...page.map(rowOf));
-    output.value = page.length
-      ? `${whole(first + 1)} to ${whole(first + page.length)} of ${whole(listed.length)}`
-      : "No trial matches";
-    previous.hidden = next.hidden = trials.length <= PAGE_LENGTH;
-    previous.disabled = first === 0;
-    next.disabled = first + PAGE_LENGTH >= listed.length;
-    previous.onclick = () => turnTo(first - PAGE_LENGTH);
-    next.onclick = () => turnTo(first + PAGE_LENGTH);
+function showLeaderboard() {
+  board.columns = leaderboardColumns();
+  if (!board.columns.some(({ key }) => key === board.sortedBy)) {
+    Object.assign(board, { sortedBy: board.columns[0].key, direction: 1 });
   }
-
-  function relist() {
-    const terms = input.value
-      .toLowerCase()
-      .replace(/\s*(<=|>=|!=|=|<|>)\s*/g, "$1")
-      .split(/\s+/);
-    const matchers = terms.filter(Boolean).map((term) => matcher(term, columns));
-    listed = trials.filter((trial) => matchers.every((matches) => matches(trial)));
-    listed.sort(comparer(sortedBy, direction));
-    headers.forEach((header, index) => {
-      header.ariaSort =
-        columns[index] !== sortedBy ? null : direction > 0 ? "ascending" : "descending";
-    });
-    turnTo(0);
-    onList(listed);
-  }
-
-  const headers = columns.map((column) => {
-    const classes = [column.isText && "text", column.isFirst && "first-of-group"].filter(Boolean);
-    const header = element("th", { class: classes.join(" ") }, element("button", {}, column.name));
-    header.onclick = () => {
-      [sortedBy, direction] = [column, column === sortedBy ? -direction : 1];
-      relist();
-    };
-    return header;
-  });
-  head.append(element("tr", {}, ...headers));
-  input.oninput = relist;
   relist();
 }
+
+function relist() {
+  const { columns, sortedBy, direction } = board;
+  const terms = filter.value
+    .toLowerCase()
+    .replace(/\s*(<=|>=|!=|=|<|>)\s*/g, "$1")
+    .split(/\s+/);
+  const matchers = terms.filter(Boolean).map((term) => matcher(term, columns));
+  const column = columns.find(({ key }) => key === sortedBy);
+  board.listed = trials.filter((trial) => matchers.every((matches) => matches(trial)));
+  board.listed.sort(comparer(column, direction));
+  morph(tableHead, [element("tr", {}, ...columns.map(headerOf))]);
+  showPage();
+  showCurves(board.listed);
+}
+
+function headerOf({ key, name, isText, isFirst }) {
+  const classes = [isText && "text", isFirst && "first-of-group"].filter(Boolean).join(" ");
+  const way = key !== board.sortedBy ? null : board.direction > 0 ? "ascending" : "descending";
+  return element("th", { class: classes, "aria-sort": way }, element("button", {}, name));
+}
+
+function showPage() {
+  const { columns, listed } = board;
+  const last = Math.max(0, Math.ceil(listed.length / PAGE_LENGTH) - 1) * PAGE_LENGTH;
+  const first = Math.min(board.first, last);
+  const page = listed.slice(first, first + PAGE_LENGTH);
+  const rowOf = (trial) => {
+    const marks = { "data-trial": trial.id, class: trial.id === selected?.id ? "selected" : null };
+    return element("tr", marks, ...columns.map((one) => cellOf(trial, one)));
+  };
+  morph(tableBody, page.map(rowOf));
+  counter.value = page.length
+    ? `${whole(first + 1)} to ${whole(first + page.length)} of ${whole(listed.length)}`
+    : "No trial matches";
+  previous.hidden = next.hidden = trials.length <= PAGE_LENGTH;
+  previous.disabled = first === 0;
+  next.disabled = first === last;
+  previous.onclick = () => turnTo(first - PAGE_LENGTH);
+  next.onclick = () => turnTo(first + PAGE_LENGTH);
+}
+
+function turnTo(first) {
+  board.first = first;
+  showPage();
+}
+
+filter.oninput = () => {
+  board.first = 0;
+  relist();
+};
+
+tableHead.onclick = (event) => {
+  const key = board.columns[event.target.closest("th")?.cellIndex]?.key;
+  if (key == null) return;
+  const direction = key === board.sortedBy ? -board.direction : 1;
+  Object.assign(board, { sortedBy: key, direction, first: 0 });
+  relist();
+};

@@ -3,10 +3,15 @@
 const MOST_DOTS = 300;
 
 function showEffects() {
-  find("#effects").hidden = !data.effects.length;
-  const frames = data.effects.map(() => element("figure", {}));
-  find("#effects .multiples").append(...frames);
-  data.effects.forEach((effect, index) => drawEffect(frames[index], effect));
+  const [section, frames] = [find("#effects"), find("#effects .multiples")];
+  section.hidden = !data.effects.length;
+  whenSeen(section, () => {
+    morph(
+      frames,
+      data.effects.map(() => element("figure", {})),
+    );
+    data.effects.forEach((effect, index) => drawEffect(frames.children[index], effect));
+  });
 }
 
 function drawEffect(frame, { parameter, levels, level_of: levelOf, explained }) {

@@ -44,13 +44,46 @@ function describe({ trial, number, ending, seconds }) {
   const result = trial.rank && number === trial.attempts.length;
   return [
     `<b>${plain(trial.label)}</b>${number > 1 ? `, attempt ${number}` : ""}`,
-    `${ending} after ${duration(seconds)}`,
+    outcome(ending, seconds),
     ...(result ? [`${plain(goal)} ${figure(trial.result)}, rank ${trial.rank}`] : []),
   ].join("<br>");
 }
 
 function select(id) {
-  if (trialById.has(id)) showDetails(trialById.get(id));
+  if (trialById.has(id)) openDetails(trialById.get(id));
+}
+
+function showTop() {
+  readData();
+  if (hasCharts && data.leaders.length) whenSeen(find("#leaders"), showLeaders);
+  showSystem();
+  showLeaderboard();
+  showDetails();
+}
+
+function showRest() {
+  showEffects();
+  if (hasCharts && attempts.length) showTimeline(attempts, { shade, describe });
+  if (data.rented.length) showCloudUsage(data.rented);
+}
+
+function showLinks() {
+  for (const link of document.querySelectorAll("nav a"))
+    link.hidden = find(link.hash)?.hidden ?? true;
+}
+
+// `changed` names the parts of the data that have.
+function showChanges(changed) {
+  if (changed.size === 1 && changed.has("growing")) {
+    readGrowing();
+    showPage();
+    showCurves(board.listed);
+    showDetails();
+  } else {
+    showTop();
+    showRest();
+  }
+  showLinks();
 }
 
 document.addEventListener("pick", (event) => select(event.detail.customdata));
@@ -59,13 +92,9 @@ document.addEventListener("click", (event) =>
 );
 document.addEventListener("keydown", (event) => event.key === "Escape" && closeDetails());
 
-if (hasCharts && data.leaders.length) showLeaders();
-showSystem();
-showLeaderboard(showCurves);
+showTop();
 await new Promise((resume) => setTimeout(resume)); // Lets the browser show the top of a large page meanwhile.
-showEffects();
-if (hasCharts && attempts.length) showTimeline(attempts, { shade, describe });
-if (data.rented.length) showCloudUsage(data.rented);
-for (const link of document.querySelectorAll("nav a"))
-  link.hidden = find(link.hash)?.hidden ?? true;
+showRest();
+showLinks();
 document.body.dataset.drawn = "";
+if (isLive) follow(showChanges, followLog);

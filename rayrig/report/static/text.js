@@ -1,6 +1,7 @@
 // Elements and wording. Users' text only ever becomes text nodes.
 
 const data = JSON.parse(document.getElementById("data").textContent);
+const isLive = "revision" in data; // Then live.js changes the data, and has the page drawn again.
 const find = (selector) => document.querySelector(selector);
 
 function element(tag, attributes, ...children) {
@@ -31,6 +32,9 @@ const duration = orDash((seconds) => {
   if (s < 3600) return s < 60 ? `${s} s` : `${Math.floor(s / 60)} min ${s % 60} s`;
   return `${Math.floor(min / 60)} h ${min % 60} min`;
 });
+
+const outcome = (ending, seconds) =>
+  `${ending} ${ending === "running" ? "for" : "after"} ${duration(seconds)}`;
 
 // Plotly shows a date without a zone as it is written, but a number in the reader's own zone.
 const clock = (unix) => new Date(1000 * unix).toISOString().slice(0, -1);

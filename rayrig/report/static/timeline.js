@@ -7,21 +7,26 @@ function showTimeline(attempts = [], { shade, describe } = {}) {
   const choice = find("#node-choice select");
   const pages = [];
   for (let first = 0; first < data.nodes.length; first += NODES_AT_ONCE) {
-    const page = data.nodes.slice(first, first + NODES_AT_ONCE);
-    choice.append(element("option", {}, page.map((node) => node.name).join(", ")));
-    pages.push(page);
+    pages.push(data.nodes.slice(first, first + NODES_AT_ONCE));
   }
+  const optionOf = (page) => element("option", {}, page.map((node) => node.name).join(", "));
+  morph(choice, pages.map(optionOf));
   choice.onchange = () => drawLanes(pages[choice.selectedIndex], attempts, shade, describe);
-  choice.onchange();
-  if (pages.length > 1) {
-    find("#node-choice").hidden = false;
-    drawOverview((index) => {
-      choice.selectedIndex = Math.floor(index / NODES_AT_ONCE);
-      choice.onchange();
-      find("#node-choice").scrollIntoView();
-    });
-  }
+  find("#node-choice").hidden = pages.length < 2;
+  whenSeen(find("#timeline"), () => {
+    choice.onchange();
+    if (pages.length > 1) drawOverview();
+    else find("#overview").hidden = true;
+  });
 }
+
+document.addEventListener("pick", ({ target, detail }) => {
+  if (target.id !== "overview") return;
+  const choice = find("#node-choice select");
+  choice.selectedIndex = Math.floor(detail.pointIndex[0] / NODES_AT_ONCE);
+  choice.onchange();
+  find("#node-choice").scrollIntoView();
+});
 
 const secondsShown = () => data.periods.reduce((sum, [, start, end]) => sum + end - start, 0);
 
@@ -42,7 +47,7 @@ function timeAxis() {
   });
 }
 
-function drawOverview(choose) {
+function drawOverview() {
   const frame = find("#overview");
   const rows = data.nodes.map((node) => pointsOf(node, "cpu"));
   if (!rows.some((row) => row.x.length)) return;
@@ -68,7 +73,6 @@ function drawOverview(choose) {
     ygap: 1,
   };
   frame.hidden = false;
-  frame.addEventListener("pick", (event) => choose(event.detail.pointIndex[0]));
   draw(frame, "nodes", [heat], {
     height: 80 + Math.min(14 * rows.length, 600),
     xaxis: { ...timeAxis(), showgrid: false },

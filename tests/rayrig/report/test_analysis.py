@@ -3,10 +3,11 @@ from dataclasses import replace
 
 import pytest
 
+from mltasks.engine.folder import SweepFolder
 from mltasks.plan import Trial
 from rayrig.report.efficiency import efficiency
-from rayrig.report.nodes import view_nodes
 from rayrig.report.parameter_effects import effects
+from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView
 from rayrig.report.sweep import failures
 from rayrig.report.trial_files import read_curve, read_log_tail
@@ -71,7 +72,9 @@ def test_thinning_keeps_a_spike_of_one_second(tmp_path):
     memory = [1024] * 50_000
     memory[31_337] = 8192
     trace(tmp_path, "a", 0, 50_000, memory_used_mb=memory, cpu_percent=[m / 81.92 for m in memory])
-    (lines,) = view_nodes(tmp_path, RunView.of(record([attempt(1, "a", 0, 0, 50_000)])))[0].lines
+    (lines,) = (
+        RunFiles(tmp_path).nodes(RunView.of(record([attempt(1, "a", 0, 0, 50_000)])))[0].lines
+    )
     assert len(lines.values["memory"]) <= 4000
     assert lines.values["memory"].index(100) == 31_337 // lines.step
     assert max(lines.values["cpuPeak"]) == 100 > max(lines.values["cpu"])
@@ -80,14 +83,14 @@ def test_thinning_keeps_a_spike_of_one_second(tmp_path):
 def test_node_that_never_came_back_has_a_gap_to_the_end_but_set_up_has_none(tmp_path):
     trace(tmp_path, "a", 30, 60)
     run = RunView.of(record([attempt(1, "b", 0, 30, 100)], launch(0, 30)))
-    assert view_nodes(tmp_path, run)[0].gaps == [(T0 + 60, T0 + 100)]
+    assert RunFiles(tmp_path).nodes(run)[0].gaps == [(T0 + 60, T0 + 100)]
 
 
 def test_node_that_died_before_the_first_fetch_is_all_gap_unless_none_has_traces(tmp_path):
     run = RunView.of(record([attempt(1, "a", 0, 0, 100)]))
-    assert [node.gaps for node in view_nodes(tmp_path, run)] == [[], []]
+    assert [node.gaps for node in RunFiles(tmp_path).nodes(run)] == [[], []]
     trace(tmp_path, "a", 0, 100)
-    assert [node.gaps for node in view_nodes(tmp_path, run)] == [[], [(T0, T0 + 100)]]
+    assert [node.gaps for node in RunFiles(tmp_path).nodes(run)] == [[], [(T0, T0 + 100)]]
 
 
 def test_parameter_that_decides_the_result_comes_first():
@@ -113,6 +116,18 @@ def test_failures_that_differ_in_numbers_alone_are_one_cause():
     assert [(one.cause, len(one.trials)) for one in found] == [(errors[1], 2), (errors[0], 1)]
 
 
+def test_a_wait_in_the_queue_is_not_counted():
+    run = RunView.of(record([attempt(1, "a", 0, 502, 600)], replace(launch(0, 10), turn=T0 + 500)))
+    assert (run.seconds, efficiency(run).phases["startup"]) == (100, 4 * 2)
+
+
+def test_a_trial_that_was_cancelled_before_its_start_is_on_no_node():
+    run = RunView.of(
+        record([attempt(1, "a", 0, 0, 9), attempt(2, "", 0, 20, 20, ending="stopped")])
+    )
+    assert ([machine.name for machine in run.machines], run.seconds) == (["a", "b"], 9)
+
+
 def test_long_curve_keeps_its_ends_and_its_best_epoch(tmp_path):
     rows = [f"{epoch},{0.9 if epoch == 333 else 0.1},adam" for epoch in range(1, 1001)]
     (tmp_path / "curve.csv").write_text("\n".join(["epoch,score,note", *rows, "1001"]))
@@ -123,5 +138,11 @@ def test_long_curve_keeps_its_ends_and_its_best_epoch(tmp_path):
 
 
 def test_log_is_shown_as_a_terminal_would_leave_it(tmp_path):
-    (tmp_path / "log.txt").write_bytes(b"old\n" * 99 + b"1/2\r2/2\n\x1b[31mbad\x1b[0m \xff\n")
-    assert read_log_tail(tmp_path / "log.txt", 27) == "...old\n2/2\nbad \ufffd\n"
+    (tmp_path / "trials/t2").mkdir(parents=True)
+    (tmp_path / "trials/t2/log.txt").write_bytes(
+        b"old\n" * 99 + b"1/2\r2/2\n\x1b[31mbad\x1b[0m \xff\n"
+    )
+    assert (
+        read_log_tail(SweepFolder(tmp_path), attempt(2, "a", 0, 0, 1), 27)
+        == "...old\n2/2\nbad \ufffd\n"
+    )

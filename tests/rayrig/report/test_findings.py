@@ -3,7 +3,7 @@
 import pytest
 
 from rayrig.report.findings import find
-from rayrig.report.nodes import view_nodes
+from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView
 from tests.rayrig.report.records import attempt, busy, record, trace
 
@@ -14,7 +14,9 @@ def findings(tmp_path):
         trace(tmp_path, "a", 0, 100, **a or {})
         trace(tmp_path, "b", 0, b_until, **b or {})
         run = RunView.of(record(attempts, goal=goal))
-        return [f"{f.title}. {f.evidence} {f.advice}" for f in find(run, view_nodes(tmp_path, run))]
+        return [
+            f"{f.title}. {f.evidence} {f.advice}" for f in find(run, RunFiles(tmp_path).nodes(run))
+        ]
 
     return of
 

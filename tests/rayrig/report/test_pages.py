@@ -186,6 +186,12 @@ def test_many_nodes_are_shown_a_few_at_a_time(browser, tmp_path):
         assert page.locator("#lanes .annotation").all_text_contents() == ["e", "f"]
 
 
+def test_a_node_without_trials_or_traces_has_its_own_lanes(browser, tmp_path):
+    write_report(tmp_path, record([attempt(2, "a", 0, 0, 60)]))
+    with opened(browser, tmp_path / "report.html") as page:
+        assert page.locator("#lanes .subplot").count() == 2
+
+
 def test_runs_are_compared_by_one_goal(browser, tmp_path):
     first = record(busy(), params={2: {"lr": 1}, 9: {"lr": 2}})
     second = record(busy(seconds=40, trials=1), goal="score:min")
