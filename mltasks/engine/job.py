@@ -23,7 +23,8 @@ class Rules:
     timeout: float | None = None  # Seconds for one attempt.
     deadline: float | None = None  # Unix seconds.
     stop_at: float | None = field(default=None, compare=False)  # Before that, on the head's clock.
-    expires: float | None = field(default=None, compare=False)  # The reservation, on that clock.
+    expiry: float | None = field(default=None, compare=False)  # Of the reservation, as listed,
+    expires: float | None = field(default=None, compare=False)  # and on the head's clock.
     retries: int = 3  # Of a trial whose attempts are lost.
     order: Order = "longest"
     asha: bool = False

@@ -98,6 +98,7 @@ class Journal:
 
     def relocate(self, home: str, inventory: str | None) -> None:
         """Say where the run folder and its node list are here. The row keeps its number."""
+        self._db.execute("BEGIN IMMEDIATE")  # A launcher may be storing a newer one.
         ((seq,),) = self._read("SELECT seq FROM entries WHERE kind = ?", KIND_OF[Job])
         self._store([to_row(replace(self.job(), home=home, inventory=inventory))._replace(seq=seq)])
 

@@ -15,6 +15,7 @@ from typing import IO
 
 from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
+from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import drop_links
 from mltasks.engine.notify import process as notifier
@@ -22,6 +23,7 @@ from mltasks.engine.policy.sharing import Claim
 from mltasks.engine.stuck import call_scheduler
 from mltasks.engine.sweep_queue import SweepQueue
 from mltasks.record import Attempt
+from rayrig_common.errors import InputError
 
 NO_CLUSTER = os.EX_TEMPFAIL  # The scheduler's exit status when Ray does not answer.
 
@@ -123,7 +125,7 @@ def supervise(folder: SweepFolder, *scheduler_arguments: str) -> None:
     for scratch in (folder.incoming, folder.handover):
         shutil.rmtree(scratch, ignore_errors=True)
     notifier.finish(job, folder)
-    drop_links(job, folder)
+    drop_links(_as_it_ended(job, folder), folder)
 
 
 def _try_lock(file: IO[str], mode: int) -> bool:
@@ -137,6 +139,14 @@ def _try_lock(file: IO[str], mode: int) -> bool:
 def has_ended(folder: SweepFolder) -> bool:
     with Journal(folder) as journal:
         return journal.job_state().ending is not None
+
+
+def _as_it_ended(job: Job, folder: SweepFolder) -> Job:
+    """Its reservation may have been extended meanwhile."""
+    if job.notify:
+        with suppress(InputError), Journal(folder) as journal:
+            return journal.job()
+    return job
 
 
 def _count_results(folder: SweepFolder) -> int:

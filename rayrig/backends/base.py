@@ -225,6 +225,6 @@ class Backend(ABC):
 
 def on_clock(job: Job, ahead: float) -> Job:
     """The job with its times on a clock that is so many seconds ahead of this machine's."""
-    stop_at, expires = (each and each + ahead for each in (job.rules.stop_at, job.rules.expires))
+    stop_at, expires = (each and each + ahead for each in (job.rules.stop_at, job.rules.expiry))
     rules = replace(job.rules, stop_at=stop_at, expires=expires)
     return replace(job, requested=job.requested + ahead, rules=rules)

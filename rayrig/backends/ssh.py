@@ -37,8 +37,8 @@ class SshBackend(ShellBackend):
         return [f"{self.prefix}/bin/in-env", "python"]
 
     def adapt(self, job: Job) -> Job:
-        if (expires := self._cluster.inventory.expires) and expires.timestamp() > job.requested:
-            job = replace(job, rules=replace(job.rules, expires=expires.timestamp()))
+        if expires := self._cluster.inventory.expires:
+            job = replace(job, rules=replace(job.rules, expiry=expires.timestamp()))
         return on_clock(job, ahead=head_clock_offset(self._cluster))
 
     def start(self, job: Job, journal: Journal) -> None:

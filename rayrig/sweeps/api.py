@@ -98,10 +98,12 @@ def attach(
     from rayrig.sweeps import follow
     from rayrig.sweeps.deadline import move_deadline
     from rayrig.sweeps.rebuild import found_folder
+    from rayrig.sweeps.renewal import heed_renewal
 
     with found_folder(Path(folder), one_list(inventory) if inventory else None, sweep_id) as here:
         if deadline is not None:
             move_deadline(here, deadline)
+        heed_renewal(here)
         return _table(follow.attach(here, on_progress or progress_in_jupyter()))
 
 

@@ -111,6 +111,9 @@ def collect_and_release(backend: Backend, job: Job, journal: Journal) -> None:
         backend.release(job, journal.folder)
     elif job.inventory:
         _log.info("%s keeps this sweep for %s, who started it.", backend.name, job.owner)
+        if job.notify and job.rules.expiry:  # Only a fetch tells the head that nothing is missing.
+            with suppress(RayrigError):
+                backend.fetch(job, journal)
 
 
 def attach(path: Path, on_progress: OnProgress) -> SweepResult:

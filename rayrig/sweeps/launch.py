@@ -51,6 +51,7 @@ from rayrig.sweeps.inputs import (
 )
 from rayrig.sweeps.notifications import notifying, tell_that_they_stay
 from rayrig.sweeps.progress import OnProgress, Progress
+from rayrig.sweeps.renewal import heed_renewal
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reread import with_logs_reread
 from rayrig.sweeps.reruns import DeclinedError, Reruns, RunHistory
@@ -216,6 +217,7 @@ def _edit(
 ) -> bool:
     folder = SweepFolder(Path(job.home))
     with explaining_write_errors(folder), Journal(folder) as journal:
+        heed_renewal(folder.root, job.inventory)
         if journal.job_state().ending or (last := next(journal.all(Job), None)) is None:
             return False
         job = _with_variables_of(last, _ranked_as(last, job), variables)

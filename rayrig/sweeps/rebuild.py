@@ -69,8 +69,7 @@ def _follow_at(
                 f"The sweep in {folder.root} was started on {job.inventory or 'this machine'}, and "
                 f"{backend.name} does not hold it. Leave -i out, or name a new folder."
             )
-        with launcher_lock(folder):
-            journal.relocate(str(folder.root), lasting_name(inventory))
+        journal.relocate(str(folder.root), lasting_name(inventory))
 
 
 def _rebuild(
@@ -126,7 +125,8 @@ def _choose(
 
 def _choices(sweeps: Sequence[RemoteSweep]) -> str:
     lines = (
-        f"  --id {sweep.id}  {sweep.home}: {'ended' if sweep.has_ended else 'not ended'}, "
+        f"  --id {sweep.id}  {sweep.home}{sweep.owner and f' ({sweep.owner})'}: "
+        f"{'ended' if sweep.has_ended else 'not ended'}, "
         f"{counted(len(sweep.results), 'result')}"
         for sweep in sweeps
     )

@@ -45,7 +45,7 @@ def expiry_of(inventory: str | Path | None) -> datetime:
 def warn_of_overrun(job: Job, journal: Journal) -> None:
     """At a launch. The grounds are its deadline, and the times of the folder's earlier trials."""
     rules, now = job.rules, job.requested
-    if rules.expires is None:
+    if rules.expires is None or rules.expires < now:  # Reading the list has warned of that.
         return
     if rules.stop_at is not None and rules.stop_at > rules.expires:
         _log.warning(

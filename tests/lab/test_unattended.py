@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
 from tests import notified
 from tests.command_line import RAYRIG, rayrig
 from tests.lab.nodes import ssh, ssh_command, wait_until
@@ -46,6 +48,14 @@ def gated(folder, inventory):
     gate = f"/dev/shm/{folder.parent.name}-{folder.name}"
     rows = [{"x": x, "gate": gate, "node": "node1"} for x in (1, 2)]
     return Project(folder, TRAINER, rows, "-i", inventory, "--slots", 2), gate
+
+
+def expiring(lab, manifest, seconds):
+    (variables := manifest.with_name("group_vars")).mkdir(exist_ok=True)
+    (variables / "all.yml").write_text(f"ansible_ssh_private_key_file: {lab.key}")
+    expires = (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
+    manifest.write_text(lab.manifest.read_text().replace("<rspec ", f'<rspec expires="{expires}" '))
+    return manifest
 
 
 def notifiers(lab):
@@ -105,13 +115,7 @@ def test_a_lost_node_is_told(steady_lab, tmp_path):
 
 @pytest.mark.long
 def test_the_reminder_follows_an_ended_sweep_across_a_reboot(steady_lab, tmp_path):
-    expires = datetime.now(UTC) + timedelta(seconds=150)
-    (tmp_path / "group_vars").mkdir()
-    (tmp_path / "group_vars/all.yml").write_text(f"ansible_ssh_private_key_file: {steady_lab.key}")
-    text = steady_lab.manifest.read_text()
-    (manifest := tmp_path / "m.rspec").write_text(
-        text.replace("<rspec ", f'<rspec expires="{expires.isoformat()}" ')
-    )
+    manifest = expiring(steady_lab, tmp_path / "m.rspec", 100)
     project = Project(tmp_path, TRAINER, [{"x": 1}], "-i", manifest, "--deadline", "expiry")
     with service_on_head(steady_lab) as receive:
         project.sweep("--detach", "--notify", URL)
@@ -122,3 +126,35 @@ def test_the_reminder_follows_an_ended_sweep_across_a_reboot(steady_lab, tmp_pat
         assert "The sweep has ended. The head holds results" in receive()["message"]
     rayrig("attach", project.out)
     wait_until(lambda: not notifiers(steady_lab))
+
+
+@pytest.mark.long
+def test_a_renewed_manifest_moves_the_deadline_and_restarts_nothing(steady_lab, tmp_path):
+    def hours_left():
+        with Journal(SweepFolder(project.out)) as journal:
+            job = journal.job()
+        times = (job.rules.stop_at, job.rules.expires)
+        return job.id, *(round((each - job.requested) / 3600) for each in times)
+
+    project, gate = gated(tmp_path, expiring(steady_lab, tmp_path / "m.rspec", 2 * 3600))
+    try:
+        project.sweep("--deadline", "expiry", "--detach")
+        job_id, *hours = hours_left()
+        assert hours == [2, 2]
+        project.options = (
+            "-i",
+            expiring(steady_lab, tmp_path / "new.rspec", 5 * 3600),
+            "--slots",
+            2,
+        )
+        assert "reservation now ends" in project.sweep("--deadline", "expiry", "--detach").stderr
+        assert hours_left() == (job_id, 5, 5)
+        expiring(steady_lab, tmp_path / "new.rspec", 9 * 3600)
+        with subprocess.Popen([RAYRIG, "attach", project.out]) as attach:
+            wait_until(lambda: hours_left() == (job_id, 9, 9) or attach.poll() is not None, 60)
+            attach.kill()
+        assert hours_left() == (job_id, 9, 9)
+    finally:
+        ssh(steady_lab, "node1", f"touch {gate}")
+    rayrig("attach", project.out)
+    assert [result["attempts"] for result in project.results()] == ["1", "1"]

@@ -27,8 +27,7 @@ class Due:
         return self._job_state.ending is not None
 
     def awaits_expiry(self, now: float) -> bool:
-        expires = self.job.rules.expires
-        return expires is not None and now < expires and _expiry(expires) not in self._told
+        return now < (self.job.rules.expires or 0) and _expiry(self.job) not in self._told
 
     def take(self, now: float) -> list[Notification]:
         """Those that have become due since the last call."""
@@ -71,9 +70,9 @@ class Due:
             self._fetching_at = now
         is_time = now >= expires - lead and now > self._fetching_at + lead * _QUIET_SHARE
         if is_time and fetched.has_unfetched(self._journal, job.requested):
-            yield messages.of_expiry(job, _expiry(expires), expires - now, has_ended=self.has_ended)
+            yield messages.of_expiry(job, _expiry(job), expires - now, has_ended=self.has_ended)
 
 
-def _expiry(expires: float) -> str:
+def _expiry(job: Job) -> str:
     """As an event. A renewed reservation has a new one."""
-    return f"expiry {expires // 600:.0f}"
+    return f"expiry {job.rules.expiry}"

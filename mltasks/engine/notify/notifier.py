@@ -17,7 +17,7 @@ from mltasks.engine.links import Destination, destinations_in, links_file, read_
 from mltasks.engine.notify import messages, reach
 from mltasks.engine.notify.due import Due
 from mltasks.engine.notify.process import SEND_SECONDS, lock_file
-from mltasks.engine.supervisor import is_supervised
+from mltasks.engine.supervisor import is_supervised, wait_until_gone
 from rayrig_common.errors import InputError
 
 _POLL_SECONDS = 0.2
@@ -45,7 +45,9 @@ def notify(folder: SweepFolder) -> None:
                 break
             time.sleep(_POLL_SECONDS)
         sender.wait()
-        if due.has_ended and due.job.rules.expires:  # They were kept for the reminder.
+        if due.has_ended and due.job.rules.expires:  # They may have been kept for the reminder.
+            with suppress(FileNotFoundError):
+                wait_until_gone(folder)  # Or the supervisor might write them again.
             links_file(job, folder).unlink(missing_ok=True)
 
 

@@ -33,7 +33,7 @@ class OverrunWarning:
             self._since = None
             return []
         self._since = now if self._since is None else self._since
-        if now < self._since + _STEADY_SECONDS or self._warned_of == rules.expires:
+        if now < self._since + _STEADY_SECONDS or self._warned_of == rules.expiry:
             return []
-        self._warned_of = rules.expires
+        self._warned_of = rules.expiry
         return [Notice(now, message, "the work will not fit in the reservation")]

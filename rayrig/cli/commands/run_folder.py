@@ -38,11 +38,13 @@ def attach(
     from rayrig.sweeps import follow
     from rayrig.sweeps.deadline import move_deadline
     from rayrig.sweeps.rebuild import found_folder
+    from rayrig.sweeps.renewal import heed_renewal
 
     _refuse_study(folder)
     with found_folder(folder, inventory, sweep_id) as here, live_progress() as show:
         if deadline is not None:
             move_deadline(here, deadline)
+        heed_renewal(here)
         result = follow.attach(here, show)
     summarise(result, as_json=as_json)
     exit_as(result)

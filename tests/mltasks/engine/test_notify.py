@@ -31,7 +31,13 @@ TRIALS = [
 JOB = replace(
     job_of(TRIALS, Rules(Goal.parse("loss"))), home="/home/ann/my runs/a", notify=("JSON",)
 )
-RESERVED = replace(JOB, rules=replace(JOB.rules, expires=10 * HOUR))
+
+
+def reserved(hours):
+    return replace(JOB, rules=replace(JOB.rules, expiry=hours * HOUR, expires=hours * HOUR))
+
+
+RESERVED = reserved(10)
 
 
 def done(trial, loss, at=1):
@@ -139,7 +145,7 @@ def test_the_reminder_comes_an_hour_before_the_expiry_although_the_sweep_ended_l
     assert (titles(due, 8.9 * HOUR), due.awaits_expiry(8.9 * HOUR)) == ([], True)
     assert titles(due, 9 * HOUR) == ["Sweep a: the reservation ends in 60 min"]
     assert (titles(due, 9.5 * HOUR), due.awaits_expiry(9.5 * HOUR)) == ([], False)
-    journal.write(replace(RESERVED, rules=replace(JOB.rules, expires=20 * HOUR)))  # It is renewed.
+    journal.write(reserved(20))  # It is renewed.
     assert (titles(due, 18 * HOUR), len(titles(due, 19 * HOUR))) == ([], 1)
 
 
@@ -172,7 +178,7 @@ def test_work_that_will_not_fit_is_warned_of_once_when_the_estimate_is_steady():
 
     assert "needs about 11 h more, and the reservation ends in 10.0 h. Extend" in notice.message
     assert warning.notices(rules, 11 * HOUR, 60) == []
-    assert len(warning.notices(replace(rules, expires=10.5 * HOUR), 11 * HOUR, 90)) == 1
+    assert len(warning.notices(reserved(10.5).rules, 11 * HOUR, 90)) == 1
 
 
 @pytest.fixture

@@ -96,7 +96,9 @@ def test_among_several_the_name_or_the_id_chooses(start, tmp_path):
     for sweep_id, message in ((None, "holds 2 sweeps"), ("wrong", 'holds no sweep "wrong"')):
         with pytest.raises(InputError, match=message) as refusal:
             job_rebuilt(tmp_path / "c", sweep_id)
-        assert f"--id {first.id}  {first.home}: not ended, 1 result" in str(refusal.value)
+        assert f"--id {first.id}  {first.home} ({first.owner}): not ended, 1 result" in str(
+            refusal.value
+        )
     assert not (tmp_path / "c").exists()
     assert job_rebuilt(tmp_path / "elsewhere/b").id == second.id
     assert job_rebuilt(tmp_path / "c", first.id).id == first.id
