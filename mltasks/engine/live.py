@@ -9,6 +9,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
@@ -36,8 +37,11 @@ def skip_line(count: int) -> bytes:
 def store(folder: SweepFolder, chunk: Chunk) -> bool:
     """False if the file lacks what comes before the chunk."""
     file = folder.live_files / chunk.path
-    is_stored = append(folder.live_files, chunk)
-    if not chunk.offset and file.match(_PARTS):
+    if not file.match(_PARTS):
+        return append(folder.live_files, chunk)
+    # After a power cut, the head may have less of a part than the run folder has.
+    is_stored = append(folder.live_files, replace(chunk, last=False))
+    if not chunk.offset:
         for _, part in _parts(file.parent)[:-_KEPT_PARTS]:
             part.unlink(missing_ok=True)
     return is_stored

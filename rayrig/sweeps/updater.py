@@ -65,7 +65,7 @@ class Updater:
         heard = last_heard(self._folder)
         silence = time.time() - max(self._began, heard.time if heard else 0)
         if self._problem is None and self._awaits_word and silence > _SILENT_SECONDS:
-            return "The head of the cluster does not answer. This is what had been fetched before."
+            return f"Nothing has come from the head of the cluster for over {_SILENT_SECONDS} s."
         return self._problem
 
     @property
@@ -169,6 +169,8 @@ class Updater:
         except feed.JobEndsError:
             pass
         except RayrigError:
+            if self._is_over.wait(_POLL_SECONDS):  # Ctrl-C has ended the connection too.
+                return
             with access.writing():  # On a running Ray, a launcher's stream replaces this one.
                 journal.mark_unconfirmed()
             raise

@@ -48,7 +48,7 @@ class TimeLeft:
 
     def observe(self, attempt: Attempt) -> None:
         """A failure or a cancelled trial says nothing of how long the others will take."""
-        is_usual = attempt.ending == "done" or (attempt.ending == "stopped" and attempt.rungs)
+        is_usual = attempt.ending in ("done", "stopped") and not attempt.is_cancelled
         if is_usual and attempt.finished is not None:
             seconds = attempt.finished - attempt.started
             seconds += attempt.startup_seconds + attempt.transfer_seconds

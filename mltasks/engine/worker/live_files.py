@@ -19,6 +19,7 @@ from mltasks.record import Attempt
 
 _FIRST_SECONDS = 0.9  # A trial that has ended by then sends nothing.
 _PAUSE_SECONDS = 0.4
+_WAIT_SECONDS = 1
 _SEARCH_SECONDS = 2  # Between two searches for TensorBoard's files,
 _SEARCH_SHARE = 0.002  # which may take so much of the time, in a folder of many files.
 _MOST_BYTES = 1 << 20  # Of one file at once. Of a log that grows faster, some is left out,
@@ -52,13 +53,17 @@ class LiveFiles:
             self._thread.start()
 
     def wait(self) -> None:
-        """Until nothing is on its way, which might arrive after the attempt's own files."""
+        """Until all has been sent, or it might arrive after the attempt's own files.
+
+        Not for a head that is away: the node must first get to keep the attempt's result.
+        """
         if self._thread:
-            self._thread.join()
+            self._thread.join(_WAIT_SECONDS)
 
     def send_the_rest(self, workdir: Path) -> None:
         """For an attempt that is lost, and whose last words say why."""
-        self._send(workdir)
+        if not (self._thread and self._thread.is_alive()):
+            self._send(workdir)
 
     def _send(self, workdir: Path) -> None:
         try:

@@ -5,34 +5,45 @@ from collections.abc import Sequence
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from rayrig.formatting import duration, figure
+from rayrig.formatting import duration, figure, natural_order
 from rayrig.sweeps.log_reader import CONTROL
 from rayrig.sweeps.progress import RunningTrial
 
-_INDENT, _GAP = "  ", "  "
-_WIDEST = {"metric": 32, "node": 20}
-# Where the terminal is narrow, these columns go one after another. Then the widest are cut.
-_DISPENSABLE = ("choice", "time")
-_LEAST_WIDTH = 6
+_GAP = "  "
+_FAINT = ("time", "choice")
+_NUMBER_WIDTH = 10
+# Where the terminal is narrow, these columns are cut in turn, to no less than this width.
+_CUTS = (
+    ("choice", 20),
+    ("choice", 0),
+    ("time", 0),
+    ("metric", 12),
+    ("node", 12),
+    ("unit", 0),
+    ("label", 8),
+    ("metric", 4),
+    ("node", 6),
+)
 
 
 def running_lines(running: Sequence[RunningTrial], width: int, height: int) -> list[Text]:
-    """At most `height` lines."""
+    """At most `height` lines, for the first of the trials."""
     shown = running if len(running) <= height else running[: max(0, height - 1)]
-    rows = [_cells(trial) for trial in shown]
-    widths = _widths(rows, width - len(_INDENT))
+    rows = [_cells(trial) for trial in sorted(shown, key=lambda each: natural_order(each.label))]
+    widths = _widths(rows, width)
     lines = [
-        Text(_INDENT)
-        + Text(_GAP).join(
-            Text(_fitted(row[name], size), "dim" if name in _DISPENSABLE else "")
-            for name, size in widths.items()
+        Text.assemble(
+            *(
+                (_gap(name, widths) + _fitted(row[name], size), "dim" if name in _FAINT else "")
+                for name, size in widths.items()
+            )
         )
         for row in rows
     ]
     if height and len(shown) < len(running):
-        lines.append(Text(f"{_INDENT}and {len(running) - len(shown):,} more", "dim"))
+        lines.append(Text(f"{_GAP}and {len(running) - len(shown):,} more", "dim"))
     for line in lines:
-        line.truncate(width)
+        line.truncate(width, overflow="ellipsis")
     return lines
 
 
@@ -40,33 +51,35 @@ def _cells(trial: RunningTrial) -> dict[str, str]:
     total = f"/{trial.epochs:g}" if trial.epochs else ""
     cells = {
         "label": trial.label,
-        "epoch": "" if trial.epoch is None else f"epoch {trial.epoch:,.6g}{total}",
-        "metric": f"{trial.metric} {figure(trial.value)}" if trial.metric else "",
+        "unit": "" if trial.epoch is None else "epoch",
+        "epoch": "" if trial.epoch is None else f"{trial.epoch:,.8g}{total}",
+        "metric": trial.metric or "",
+        "value": figure(trial.value) if trial.metric else "",
         "node": trial.node,
         "time": duration(trial.seconds) if trial.seconds >= 10 else f"{int(trial.seconds)} s",
         "choice": trial.choice,
     }
+    if len(cells["value"]) > _NUMBER_WIDTH:  # As when a loss explodes.
+        cells["value"] = f"{trial.value:.3g}"
     return {name: " ".join(CONTROL.sub("", text).split()) for name, text in cells.items()}
 
 
 def _widths(rows: list[dict[str, str]], room: int) -> dict[str, int]:
+    """Of the columns that are shown."""
     widths = {name: max(cell_len(row[name]) for row in rows) for name in (rows[0] if rows else ())}
-    widths = {name: min(size, _WIDEST.get(name, size)) for name, size in widths.items() if size}
-
-    def excess() -> int:
-        return sum(widths.values()) + len(_GAP) * (len(widths) - 1) - room
-
-    for name in _DISPENSABLE:
-        if excess() > 0:
-            widths.pop(name, None)
-    while excess() > 0 and widths[widest := max(widths, key=widths.__getitem__)] > _LEAST_WIDTH:
-        widths[widest] -= 1
+    for name, least in _CUTS:
+        widths = {name: size for name, size in widths.items() if size}
+        excess = sum(len(_gap(each, widths)) + size for each, size in widths.items()) - room
+        if excess > 0 and widths.get(name, 0) > least:
+            widths[name] = least and max(least, widths[name] - excess)
     return widths
 
 
+def _gap(column: str, widths: dict[str, int]) -> str:
+    """A number stands close to its name."""
+    return " " if column == "value" or (column == "epoch" and "unit" in widths) else _GAP
+
+
 def _fitted(text: str, width: int) -> str:
-    """What is too long loses its middle, since a number or a name's telling part comes last."""
-    if cell_len(text) > width:
-        end = text[-min(width // 2 + 1, max(len(text.split()[-1]) + 1, 1)) :]
-        text = f"{set_cell_size(text, max(0, width - cell_len(end) - 1))}…{end}"
-    return set_cell_size(text, width)
+    is_cut = cell_len(text) > width
+    return set_cell_size(text, width - is_cut) + "…" * is_cut

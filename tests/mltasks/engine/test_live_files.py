@@ -1,6 +1,7 @@
 """The files of a running attempt, on their way from its node to the head and the run folder."""
 
 import io
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -42,7 +43,7 @@ class Route:
         self.output.mkdir(parents=True)
         self.workdir.mkdir()
         mask = Mask(dict(variables))
-        self._sender = live_files.LiveFiles(node, RUNNING, mask, is_command=is_command)
+        self.sender = live_files.LiveFiles(node, RUNNING, mask, is_command=is_command)
         self._changes = live.LiveChanges(self.head)
 
     def write(self, data, name="log.txt", mode="ab"):
@@ -51,7 +52,7 @@ class Route:
         self.send()
 
     def send(self):
-        self._sender.send_the_rest(self.workdir)
+        self.sender.send_the_rest(self.workdir)
         for chunk in self._changes:
             assert live.store(self.home, chunk)
 
@@ -151,6 +152,29 @@ def test_the_tail_goes_on_after_the_head_has_refused_some(tmp_path, monkeypatch)
     assert route.file("curve.csv") == b"epoch,loss\n1,2\n"
 
 
+def test_a_head_that_lost_its_power_takes_no_words_back(tmp_path):
+    route = Route(tmp_path)
+    route.write(b"one\ntwo\n")
+    (route.head.live(RUNNING) / live.part_name(0)).write_bytes(b"one\n")
+    route.fetch()
+    assert route.tail == b"one\ntwo\n"
+
+
+def test_a_head_that_does_not_answer_keeps_no_attempt_from_ending(tmp_path, monkeypatch):
+    monkeypatch.setattr(live_files, "_FIRST_SECONDS", 0)
+    monkeypatch.setattr(live_files, "_WAIT_SECONDS", 0.01)
+    route, answer = Route(tmp_path), threading.Event()
+    monkeypatch.setattr(route.inbox, "append", lambda _: answer.wait(60))
+    (route.output / "log.txt").write_text("hello\n")
+
+    route.sender.send_if_due(route.workdir)
+    route.sender.wait()
+    route.sender.send_the_rest(route.workdir)
+
+    assert route.sender._thread.is_alive()
+    answer.set()
+
+
 @pytest.mark.parametrize("ending", ["lost", "stopped"])
 def test_an_attempt_that_delivers_nothing_leaves_its_tail_and_curve(tmp_path, ending):
     route, ended = Route(tmp_path), replace(RUNNING, finished=1, ending=ending)
@@ -216,8 +240,8 @@ def test_a_short_trial_sends_nothing_early_unless_it_crashes(tmp_path, monkeypat
     monkeypatch.setattr(live_files, "_FIRST_SECONDS", 3600)
     route = Route(tmp_path / "route")
     (route.output / "log.txt").write_text("hello\n")
-    route._sender.send_if_due(route.workdir)
-    route._sender.wait()
+    route.sender.send_if_due(route.workdir)
+    route.sender.wait()
     assert not route.head.live_files.exists()
 
     script = "import os\ndef train(params):\n    print('last words')\n    os.kill(os.getpid(), 9)"
