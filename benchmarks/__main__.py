@@ -13,6 +13,7 @@ NAMES = (
     "accuracy",
     "monitors",
     "report",
+    "following",
     "bring_up",
     "edit",
     "first_result",

@@ -55,6 +55,17 @@ def test_a_script_sweeps_its_own_function(tmp_path):
 
 
 @pytest.mark.long
+@pytest.mark.ray
+def test_logs_follows_a_detached_sweep(tmp_path):
+    try:
+        printed = Reader(tmp_path).follow("docs/reference/watching.md#a-trials-output")
+    finally:
+        rayrig("stop", tmp_path / "runs/rates")
+
+    assert printed.count("] epoch ") == 4 + 6
+
+
+@pytest.mark.long
 def test_pip_installs_the_command_and_tensorflow(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / ".venv"], check=True)
     reader = Reader(tmp_path, programs=tmp_path / ".venv/bin")
