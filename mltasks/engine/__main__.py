@@ -11,8 +11,9 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+import msgspec
+
 from mltasks.engine import connection, feed, requests, slurm_job, supervisor
-from mltasks.engine.entries import to_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.engine.notify import process as notifier
@@ -113,11 +114,11 @@ def parts(folder: SweepFolder) -> None:
 
 @action
 def request(folder: SweepFolder, name: str) -> None:
-    """Take a request and its files from standard input. One line of JSON, if the reply comes."""
+    """Take a request and its files from standard input. Prints its outcome as JSON."""
     with Journal(folder) as journal:
         requests.unpack(sys.stdin.buffer, journal)
-        if reply := requests.wait_for_reply(journal, name):
-            sys.stdout.write(to_row(reply).body + "\n")
+        outcome = requests.wait_for_outcome(journal, name)
+    sys.stdout.buffer.write(msgspec.json.encode(outcome) + b"\n")
 
 
 @action

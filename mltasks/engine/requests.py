@@ -50,12 +50,22 @@ class Edit(msgspec.Struct, frozen=True, tag=True):
     notice: str
 
     def applied_to(self, job: Job) -> Job:
-        old, new = job.plan, self.job.plan
-        is_same = (old.version, old.trainer) == (new.version, new.trainer)
-        return replace(self.job, revision=job.revision + (not is_same))
+        return replace(self.job, revision=job.revision + (_on_nodes(job) != _on_nodes(self.job)))
 
 
 JobRequest = Cancel | NewRules | Edit
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    """With neither of these, the request is still open."""
+
+    reply: Reply | None
+    has_ended: bool  # The job.
+
+
+def _on_nodes(job: Job) -> tuple[object, ...]:
+    """What a node is set up with, as far as an edit can change it and a trial can tell."""
+    return job.plan.version, job.plan.trainer, job.plan.empty_folders, job.import_paths
 
 
 def new_name(job: Job) -> str:
@@ -150,15 +160,15 @@ def unpack(stream: IO[bytes], journal: Journal) -> None:
                 shutil.copyfileobj(content, copy)
 
 
-def wait_for_reply(journal: Journal, name: str) -> Reply | None:
-    """None if the job ends first, or if its scheduler does not run or is slow to answer."""
+def wait_for_outcome(journal: Journal, name: str) -> Outcome:
+    """It waits only while a scheduler runs, and not for long."""
     folder, give_up_at = journal.folder, time.monotonic() + _REPLY_SECONDS
     requested = journal.job().requested
     has_begun = any(launch.requested == requested for launch in journal.all(Launch))
     while True:
         may_run = has_begun if folder.is_shared else is_supervised(folder)
-        may_reply = may_run and journal.job_state().ending is None  # Asked first, to miss none.
+        has_ended = journal.job_state().ending is not None  # Asked first, to miss no reply.
         reply = replies_in(journal).get(name)
-        if reply or not may_reply or time.monotonic() > give_up_at:
-            return reply
+        if reply or has_ended or not may_run or time.monotonic() > give_up_at:
+            return Outcome(reply, has_ended)
         time.sleep(_POLL_SECONDS)

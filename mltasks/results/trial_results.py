@@ -45,7 +45,7 @@ def ranking_of(record: Record) -> list[Ranked]:
 def trial_results_of(record: Record) -> list[TrialResult]:
     """In the plan's order."""
     latest = record.latest()
-    attempts = Counter(attempt.trial for attempt in record.attempts)
+    attempts = Counter(attempt.trial for attempt in record.attempts if attempt.node)
     combinations: dict[str, Ranked] = {}
     places: dict[str, tuple[int, Spread | None, int]] = {}
     for ranked in ranking_of(record):

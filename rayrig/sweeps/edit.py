@@ -27,16 +27,18 @@ from rayrig_common.messages import counted
 
 _log = logging.getLogger(__name__)
 
+_CLOCK_DRIFT_SECONDS = 60
+
 
 @dataclass(frozen=True)
 class Editor:
-    """Has the parts of a launch that an edit needs too."""
+    """Edits the job in a journal. It takes no lock, since another launcher may follow that job."""
 
     journal: Journal
     locks: Locks
     reruns: Reruns
     move_in: MoveIn | None  # None where the run folder is resumed with its own files.
-    check_secrets: Callable[[], object]
+    check_secrets: Callable[[], object]  # Raises InputError if the new plan would store one.
 
     def edit(self, job: Job) -> bool:
         """Whether the running job goes on as this one. If not, the launch is as any other."""
@@ -50,11 +52,12 @@ class Editor:
         if obstacles(earlier, job):
             self._refuse_if_followed(earlier, job)
             return False
+        job = replace(job, rules=running.adapted(job.rules))
         if not job.plan.steps:
             return self._edit_sweep(running, earlier, job)
-        if job.rules == earlier.rules:
-            return False
-        request = NewRules(running.adapted(job.rules), deadline_in_words(job.rules))
+        if _has_same_rules(job, earlier):
+            return self._is_sent(earlier)
+        request = NewRules(job.rules, deadline_in_words(job.rules))
         return self._is_taken(running, job, running.send(request), request.notice)
 
     def _running_job(self) -> RunningJob | None:
@@ -63,7 +66,7 @@ class Editor:
             return None
         try:
             (running := RunningJob(self.journal)).catch_up()
-            is_running = not running.has_ended and running.backend.is_running(job, folder)
+            is_running = running.is_running()
         except RayrigError as error:  # A launch brings the cluster up, or goes to another.
             if isinstance(error, NodeError) and is_followed(folder):
                 raise RayrigError(
@@ -91,16 +94,14 @@ class Editor:
         history = partial(RunHistory, job, self.journal.folder, self.journal, is_running=True)
         found = history() if self.move_in else None
         edited = self._as_edit_of(earlier, found.job() if found else job)
-        if _outline(edited) == _outline(earlier):
-            if is_open := earlier != self.journal.job():
-                _log.info("This edit was already sent. %s", NOT_YET)
-            return is_open
+        if _work_of(edited) == _work_of(earlier) and _has_same_rules(edited, earlier):
+            return self._is_sent(earlier)
         self.check_secrets()
         if found and found.consult(self.reruns):
             running.catch_up()  # More may have finished while the user thought.
             edited = self._as_edit_of(earlier, history().job(vouch=True))
         self._confirm_drops(edited, told_of=found.outdated if found else set())
-        request = Edit(replace(edited, rules=running.adapted(job.rules)), _notice(earlier, edited))
+        request = Edit(edited, _notice(earlier, edited))
         copy_grid = partial(self.move_in, edited.bundle) if self.move_in else None
         reply = running.send(request, links_to(edited.plan.stored), copy_grid)
         return self._is_taken(running, edited, reply, request.notice)
@@ -119,9 +120,15 @@ class Editor:
         kept = {trial.id for trial in edited.plan.trials} | told_of
         if trials := [trial for trial in running_trials(self.journal) if trial.id not in kept]:
             self.reruns.confirm(
-                f"The sweep no longer has {trials_in_words(trials, 'running trial')}, as the "
-                "rows were numbered before. The edit ends that work."
+                f"This edit drops {trials_in_words(trials, 'running trial')} (as numbered before "
+                "it), and ends that work."
             )
+
+    def _is_sent(self, as_asked: Job) -> bool:
+        """Whether the job is as this launch wants it only by a request that is still open."""
+        if is_open := as_asked != self.journal.job():
+            _log.info("This edit was already sent. %s", NOT_YET)
+        return is_open
 
     def _is_taken(self, running: RunningJob, job: Job, reply: Reply | None, notice: str) -> bool:
         if reply and reply.refusal:
@@ -136,10 +143,14 @@ class Editor:
         return True
 
 
-def _outline(job: Job) -> tuple[object, ...]:
-    """What makes an edit worth sending."""
-    plan = job.plan
-    return list(plan.trials), plan.version, plan.trainer, job.rules, dict(job.again)
+def _work_of(job: Job) -> tuple[object, ...]:
+    return list(job.plan.trials), job.plan.version, job.plan.trainer, dict(job.again)
+
+
+def _has_same_rules(job: Job, other: Job) -> bool:
+    """Not if the reservation has been extended."""
+    extension = abs((job.rules.expires or 0) - (other.rules.expires or 0))
+    return job.rules == other.rules and extension < _CLOCK_DRIFT_SECONDS
 
 
 def _notice(earlier: Job, edited: Job) -> str:

@@ -63,19 +63,22 @@ class Reruns:
         if self.ask and self.ask({"run": "go ahead", "cancel": "cancel"}) == "cancel":
             raise DeclinedError
 
-    def vouches(self, outdated: str, changes: Iterable[FileChange]) -> bool:
-        """Tell the user of the outdated work, and give whether it is to be kept."""
+    def vouches(self, outdated: str, changes: Iterable[FileChange], *, runs: bool = False) -> bool:
+        """Tell the user of the outdated work, some of which `runs`. Whether it is to be kept."""
         cause = f"{_sentence(changes)}. That outdates {outdated}"
+        kept = "the results, and the running trials" if runs else "the results"
+        ends = " That ends the running ones." * runs
         if self.keep_results:
-            _log.warning("%s, but --keep-results keeps the results.", cause)
+            _log.warning("%s, but --keep-results keeps %s.", cause, kept)
             return True
         if self.ask is None:
-            _log.warning("%s, which will run again. --keep-results would keep the results.", cause)
+            again = f"which will run again.{ends} --keep-results would keep {kept}"
+            _log.warning("%s, %s.", cause, again)
             return False
         _log.warning("%s.", cause)
-        answer = self.ask(
-            {"run": "run them again", "keep": "keep their results", "cancel": "cancel"}
-        )
+        run = "run them again (which ends the running ones)" if runs else "run them again"
+        keep = "keep them as they are" if runs else "keep their results"
+        answer = self.ask({"run": run, "keep": keep, "cancel": "cancel"})
         if answer == "cancel":
             raise DeclinedError
         return answer == "keep"
@@ -149,7 +152,9 @@ class RunHistory:
         running = found.stale & self._running
         trials = {t.id: t for past in self._last for t in past.plan.trials if t.id in running}
         outdated = _outdated(found, trials.values(), is_remote=self._is_remote)
-        return reruns.vouches(outdated, found.changes) if outdated else reruns.keep_results
+        if not outdated:
+            return reruns.keep_results
+        return reruns.vouches(outdated, found.changes, runs=bool(running))
 
     def _unknown_results(self) -> int:
         """Those that may belong to rows which the new plan has, and the released one lacks."""

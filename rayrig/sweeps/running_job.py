@@ -1,6 +1,6 @@
 """Send a request to a job that has started, whether or not another launcher follows it."""
 
-import json
+import math
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,12 +15,13 @@ from mltasks.engine.entries import Reply
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
-from mltasks.engine.requests import Edit, JobRequest
+from mltasks.engine.requests import Edit, JobRequest, Outcome
 from mltasks.engine.shipment import shipment_in
 from provision.errors import NodeError
 from rayrig.backends import open_backend
 from rayrig.backends.base import JobGoneError
 from rayrig.sweeps.follow import collect_and_release
+from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.run_folder import FolderBusyError, explaining_write_errors, launcher_lock
 from rayrig_common.errors import InputError, RayrigError
 
@@ -28,7 +29,7 @@ NOT_YET = (
     "The sweep's scheduler has not answered: it is busy, waits for its turn, or is not running. "
     "It has the request, and carries it out as soon as it can."
 )
-_FOLLOWER_SECONDS = 10  # For another launcher to bring home what has just happened.
+_REPLY_SECONDS = 10  # For another launcher to bring a reply to the run folder.
 _POLL_SECONDS = 0.1
 
 
@@ -44,7 +45,9 @@ class RunningJob:
         return self.journal.job_state().ending is not None
 
     def adapted(self, rules: Rules) -> Rules:
-        """With their times on the backend's clock."""
+        """With their times on the backend's clock, and the reservation's end as it is now."""
+        if rules.stop_at is None and self._job.rules.expires is None:
+            return rules
         return self.backend.adapt(replace(self._job, rules=rules)).rules
 
     def catch_up(self) -> bool:
@@ -52,12 +55,14 @@ class RunningJob:
         try:
             with launcher_lock(self._folder, wait=0):
                 if not self.has_ended:
-                    self.backend.fetch(self._job, self.journal)
-                    if self.has_ended:
-                        collect_and_release(self.backend, self._job, self.journal)
+                    self._fetch()
         except FolderBusyError:
             return False
         return True
+
+    def is_running(self) -> bool:
+        """Whether something is at work on it, or queued to be."""
+        return not self.has_ended and self.backend.is_running(self._job, self._folder)
 
     def send(
         self,
@@ -74,15 +79,30 @@ class RunningJob:
         try:
             files = self._lacking(request.job) if isinstance(request, Edit) else []
             files += [grid] if copy_grid else []
-            reply = self._deliver(name, request, files, links)
+            outcome = self._deliver(name, request, files, links)
         except (NodeError, JobGoneError):
             if not self.has_ended:  # Or whoever follows it has just deleted its folder there.
                 raise
             return None
-        if reply is None:
+        if outcome.reply:
+            with suppress(NodeError):  # It is done all the same.
+                self._catch_up_to(lambda: name in requests.replies_in(self.journal), _REPLY_SECONDS)
+        elif outcome.has_ended:
+            self._catch_up_to(lambda: self.has_ended, math.inf)
+        else:
             requests.keep_copy(self._folder, name, request)
-        self._bring_home(reply)
-        return reply
+        return outcome.reply
+
+    def _fetch(self) -> None:
+        is_running = self.is_running()  # First: it may end during the fetch.
+        self.backend.fetch(self._job, self.journal)
+        if self.has_ended:
+            collect_and_release(self.backend, self._job, self.journal)
+            write_outputs(self._folder)
+        elif is_running:
+            self.journal.unmark_unconfirmed()
+        else:
+            self.journal.mark_unconfirmed()
 
     def _lacking(self, job: Job) -> list[Path]:
         """Those of an edited job's files that its backend does not have."""
@@ -92,22 +112,18 @@ class RunningJob:
 
     def _deliver(
         self, name: str, request: JobRequest, files: list[Path], links: Mapping[str, str]
-    ) -> Reply | None:
+    ) -> Outcome:
         with tempfile.TemporaryFile(dir=self._folder.private) as archive:
             requests.pack(archive, self._folder, name, request, files, links)
             archive.seek(0)
             said = self.backend.control(self._job.id, self._folder, "request", name, stdin=archive)
-        lines = (line for line in said.splitlines() if line.startswith('{"request"'))
-        return next((msgspec.convert(json.loads(line), Reply) for line in lines), None)
+        line = next(line for line in said.splitlines() if line.startswith('{"reply"'))
+        return msgspec.json.decode(line, type=Outcome)
 
-    def _bring_home(self, reply: Reply | None) -> None:
-        """Have the reply in the run folder, or else the job's end if that is why there is none."""
-        give_up_at = time.monotonic() + _FOLLOWER_SECONDS
-        with suppress(NodeError):  # The request has arrived all the same.
-            while not self.catch_up() and not self.has_ended and time.monotonic() < give_up_at:
-                if reply and reply.request in requests.replies_in(self.journal):
-                    return
-                time.sleep(_POLL_SECONDS)
+    def _catch_up_to(self, has_come: Callable[[], bool], seconds: float) -> None:
+        give_up_at = time.monotonic() + seconds
+        while not (has_come() or self.catch_up()) and time.monotonic() < give_up_at:
+            time.sleep(_POLL_SECONDS)
 
 
 @contextmanager
@@ -133,5 +149,6 @@ def running_job(path: Path, wish: str) -> Iterator[RunningJob]:
 
 
 def refuse_if_ended(journal: Journal, wish: str) -> None:
-    if journal.job_state().ending:
-        raise InputError(f"The sweep in {journal.folder.root} has ended, so {wish}.")
+    if ending := journal.job_state().ending:
+        rest = "" if ending == "complete" else " Run it again with the same --out to do the rest."
+        raise InputError(f"The sweep in {journal.folder.root} has ended, so {wish}.{rest}")

@@ -28,6 +28,7 @@ from tests.lab.nodes import wait_until
 from tests.lab.slurm import one_node_slurm
 from tests.outside_ray import outside_ray
 from tests.rayrig.sweeps.test_variables import SECRET, holding
+from tests.steering import edit_and_cancel
 from tests.sweeping import Project, read_results
 
 BACKENDS = {
@@ -229,6 +230,12 @@ def test_a_detached_sweep_is_fetched_stopped_and_resumed(inventory, tmp_path):
     project.sweep()
     assert statuses(project) == ["done", "done"]
     assert project.results()[0]["finished"] == first["finished"]
+
+
+@pytest.mark.long
+def test_a_detached_sweep_takes_a_new_row_with_its_file_and_cancels_a_trial(inventory, tmp_path):
+    project = edit_and_cancel(tmp_path, *on(inventory), "--detach")
+    assert held(open_backend(inventory), project) == []
 
 
 @pytest.mark.long

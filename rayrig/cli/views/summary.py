@@ -116,6 +116,9 @@ def _sweep_advice(result: SweepResult) -> Iterator[str]:
             f"Failed trials have their errors in results.csv and their logs in {folder}/trials. "
             "Add --retry-failed to run them again unchanged."
         )
+    cancelled = sum(each.is_cancelled for each in record.latest().values())
+    if cancelled and result.ending:
+        yield f"Add --retry-cancelled to run the {counted(cancelled, 'cancelled trial')} again."
     versions = {each.version for each in record.latest().values() if each.ending == "done"} - {None}
     if len(versions) > 1:
         yield (

@@ -12,7 +12,9 @@ from mltasks.engine.job import Rules
 from mltasks.engine.journal import Journal
 from mltasks.engine.pool import Joined
 from mltasks.engine.requests import Cancel, Edit, NewRules
-from mltasks.plan import Needs, Trial
+from mltasks.engine.steps.resume import resumed
+from mltasks.engine.steps.state import step_states
+from mltasks.plan import Needs, Step, Trial
 from mltasks.record import CANCELLED, Attempt
 from tests.mltasks.engine.test_scheduler import FakePool, endings
 
@@ -265,6 +267,27 @@ def test_an_edit_during_a_search_keeps_its_budget(sweep):
     sweep.run(job_with(rules, **trials))
 
     assert [(number, ending) for _, number, ending in sweep.attempts()] == [(1, "done")] * 4
+
+
+@pytest.mark.parametrize(("cancelled", "last"), [("a", "done"), ("ab", "blocked")])
+def test_a_flow_goes_on_without_cancelled_trials_unless_its_sweep_has_no_other(
+    sweep, cancelled, last
+):
+    job = job_with(a=20, b=20, c=1)
+    plan = job.plan
+    steps = [
+        Step("tune", "", plan.trainer, grid=plan.source),
+        Step("last", "", plan.trainer, after=("tune",)),
+    ]
+    trials = [replace(each, step="last" if each.id == "c" else "tune") for each in plan.trials]
+    job = replace(job, plan=replace(plan, steps=steps, trials=trials))
+    sweep.ask(Cancel(tuple(cancelled)), at=5)
+
+    sweep.run(job)
+
+    latest = sweep.journal.latest()
+    assert step_states(job, latest)["last"].status == last
+    assert sorted(resumed(job, latest, sweep.journal.folder).again) == ["a", "b"] * (last != "done")
 
 
 @pytest.mark.parametrize(("needs", "kept"), [(Needs(), "edited"), (Needs(gpus=1), "first")])

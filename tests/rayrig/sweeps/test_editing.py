@@ -17,7 +17,7 @@ from mltasks.engine.scheduler import Scheduler
 from mltasks.record import status_of
 from provision.errors import NodeError
 from rayrig.backends.local import LocalBackend
-from rayrig.sweeps import cancel, follow
+from rayrig.sweeps import cancel, follow, running_job
 from rayrig.sweeps.deadline import move_deadline
 from rayrig.sweeps.launch import run_sweep
 from rayrig.sweeps.request import Request
@@ -89,7 +89,7 @@ def project(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(logging.getLogger("rayrig"), "propagate", True)
     monkeypatch.setattr(LocalBackend, "restart", project.start_scheduler)
-    for module in (follow, cancel):
+    for module in (follow, cancel, running_job):
         monkeypatch.setattr(module, "write_outputs", lambda folder: read_record(folder.root))
     project.sweep("x\n0\n1\n2\n")
     wait_until(lambda: project.trials()[0] == DONE, pause=0.02)
@@ -120,8 +120,8 @@ def test_new_rows_with_ranges_and_repeats_join_the_running_ones(project, is_foll
 @pytest.mark.parametrize(
     ("grid", "code", "options", "warning"),
     [
-        ("x\n0\n1\n", "", {}, "no longer has 1 running trial of row 4"),
-        (None, "", {"rows": "2"}, "no longer has 2 running trials of rows 3, 4"),
+        ("x\n0\n1\n", "", {}, "drops 1 running trial of row 4"),
+        (None, "", {"rows": "2"}, "drops 2 running trials of rows 3, 4"),
         (
             None,
             "A = 1",
@@ -170,6 +170,23 @@ def test_results_from_before_an_edit_return_when_it_is_undone(project):
     write(Path("train.py"), TRAINER)
     project.sweep()
     assert (project.ids()[0], project.trials()[0]) == (first, DONE)
+
+
+def test_trials_that_were_thought_lost_in_an_outage_are_still_told_of(project):
+    with Journal(project.folder) as journal:
+        journal.mark_unconfirmed()
+    assert "drops 1 running trial" in project.sweep("x\n0\n1\n")
+
+
+def test_an_edit_that_the_sweep_ends_before_starts_it_anew(project):
+    def stop_first(choices):
+        follow.stop(project.folder.root)
+        return "run"
+
+    project.sweep("x\n0\n1\n3\n", ask=stop_first)
+
+    assert (project.trials(), len(project.schedulers)) == ([DONE, ("running", 2), RUNNING], 2)
+    assert project.folder.grid("grid.csv").read_text() == "x\n0\n1\n3\n"
 
 
 def test_another_launchers_sweep_is_not_ended_under_it(project):
