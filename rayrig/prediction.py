@@ -40,16 +40,17 @@ def predict(
     trace: str | Path,
     *,
     top: int = 5,
-    cell: str | Sequence[str] | None = None,
-    user: str | None = None,
-    time: str | Sequence[str] | None = None,
+    cell: str | int | Sequence[str | int] | None = None,
+    user: str | int | None = None,
+    time: str | int | Sequence[str | int] | None = None,
+    separator: str | None = None,
     metric: str | None = None,
 ) -> Prediction:
     """Apply a trained model to the dataset file `trace`, as `rayrig predict` does.
 
     `model` is a model.keras, a trial's folder, or a run folder for its best trial, by `metric`
     if that is given. The file is read with the columns that were used in training, unless others
-    are named here.
+    are given here, by name or by number from 1.
     """
     from mltasks.antenna.data.options import DatasetOptions
     from mltasks.antenna.data.reader import read_dataset
@@ -68,8 +69,10 @@ def predict(
     options = replace(
         trained,
         cell=_columns(cell) or trained.cell,
-        user=user or trained.user,
+        user="+".join(_columns(user)) or trained.user,
         time=_columns(time) or trained.time,
+        separator=separator or trained.separator,
+        keep_other_times=trained.keep_other_times and card.other_times,
     )
     read = read_dataset(local_data(trace), options)
     dataset, n_steps = read.dataset, Settings.from_params(card.params).n_steps
@@ -112,8 +115,8 @@ def predict(
     return Prediction(found.file, next_cells, windows, result.metrics, notices, best)
 
 
-def _columns(names: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names or ())
+def _columns(given: str | int | Sequence[str | int] | None) -> tuple[str, ...]:
+    return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))
 
 
 def _table(dataset: Dataset, predicted: Sequence[PredictedCell]) -> DataFrame:

@@ -18,6 +18,7 @@ class ModelCard:
     params: Mapping[str, Value]
     vocabulary: Sequence[str]  # Empty for the pointer model, which has none.
     offsets: bool = False  # Whether it learnt the time of day from stamps with offsets from UTC.
+    other_times: bool = False  # Whether columns with less usual names could give it the times.
 
     def write(self, model_file: Path) -> None:
         model_file.with_suffix(".json").write_text(json.dumps(asdict(self)), encoding="utf-8")

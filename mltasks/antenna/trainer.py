@@ -61,7 +61,8 @@ def train(params: Mapping[str, Value], trial: EngineContext) -> dict[str, Value]
             if progress.curve:
                 network.set_weights(progress.best_weights)
                 with_activation(network, settings.activation).save(trial.dir / MODEL_FILE)
-                card = ModelCard(dict(params), encoder.vocabulary, dataset.offsets is not None)
+                has_offsets = dataset.offsets is not None
+                card = ModelCard(dict(params), encoder.vocabulary, has_offsets, other_times=True)
                 card.write(trial.dir / MODEL_FILE)
 
         metrics = validation_metrics(dataset, split, progress.best_hits)

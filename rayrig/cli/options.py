@@ -34,6 +34,13 @@ DatasetFile = Annotated[
         metavar="TRACE", help="The dataset: a row for each time a phone is seen on an antenna."
     ),
 ]
+Separator = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CHAR",
+        help="The character between the dataset's values, or tab or space.  [default: found]",
+    ),
+]
 AskSudoPassword = Annotated[
     bool, typer.Option("--ask-sudo-password", "-K", help="Ask for the nodes' sudo password.")
 ]

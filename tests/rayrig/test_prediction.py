@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pandas as pd
@@ -74,6 +75,29 @@ def test_short_trace_with_other_headers_still_gets_next_cells(sequence_model, tr
     assert prediction.next_cells["probability"].sum() == pytest.approx(1)
     assert (prediction.metrics, len(prediction.windows)) == ({}, 0)
     assert "under 2 rows: 1." in prediction.notices[-1]
+
+
+def test_a_dataset_without_a_header_is_read_by_numbers(sequence_model, trace, tmp_path):
+    rows = pd.read_csv(trace)[["user_id", "time", "cell_id"]]
+    rows.to_csv(tmp_path / "bare.txt", sep="/", header=False, index=False)
+    bare = predict(sequence_model, tmp_path / "bare.txt", user=1, time=[2], cell="3", separator="/")
+    assert bare.windows.equals(predict(sequence_model, trace).windows)
+
+
+def test_a_released_model_gets_no_times_from_a_column_that_it_did_not_learn_from(
+    folder, trace, results, tmp_path
+):
+    rows = pd.read_csv(trace)[["user_id", "time", "cell_id"]]
+    rows.rename(columns={"time": "utcTimestamp"}).to_csv(tmp_path / "utc.csv", index=False)
+    rows.drop(columns="time").to_csv(tmp_path / "timeless.csv", index=False)
+    model = shutil.copytree(folder / "run" / "trials" / results["trial"]["pointer"], tmp_path / "m")
+    assert predict(model, tmp_path / "utc.csv").windows.equals(predict(model, trace).windows)
+
+    card = json.loads((model / "model.json").read_text())
+    del card["other_times"]
+    (model / "model.json").write_text(json.dumps(card))
+    timeless = predict(model, tmp_path / "timeless.csv").windows
+    assert predict(model, tmp_path / "utc.csv").windows.equals(timeless)
 
 
 def in_zone(trace, zone, path):

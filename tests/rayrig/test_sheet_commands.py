@@ -57,6 +57,13 @@ def test_plan_shows_booleans_numbers_and_text_apart(tmp_path):
     assert shown == [["true", "1"], ["yes", "true"], ['"007"', "1"], ["7", "1"]]
 
 
+def test_data_takes_columns_by_number_and_a_separator(tmp_path):
+    write(tmp_path / "trace.txt", "".join(f"{i % 2}/{i}/{i % 3}\n" for i in range(20)))
+    options = ["--user", 1, "--time", 2, "--cell", 3, "--separator", "/"]
+    summary = rayrig_json("data", "trace.txt", *options)
+    assert [summary[key] for key in ("rows", "users", "cells")] == [20, 2, 3]
+
+
 def test_data_scores_the_baselines_on_the_validation_windows(tmp_path):
     # Nine rows train, in which b follows a once. Then a stays, which online Markov soon learns.
     write(tmp_path / "trace.csv", "tower name\n" + "\n".join("ccccccbabaaaa"))

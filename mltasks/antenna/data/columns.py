@@ -25,14 +25,12 @@ class TextColumns:
 
 
 def read_columns(layout: DatasetLayout) -> TextColumns:
-    used = (layout.cell, layout.user, layout.time, layout.date, layout.row_id, layout.area)
-    wanted = sorted(set().union(*used, layout.workday, layout.month))
-    chunks: dict[int, list[pa.Array]] = {column: [] for column in wanted}
-    width = len(layout.header)
+    chunks: dict[int, list[pa.Array]] = {column: [] for column in sorted(layout.used)}
+    width = len(layout.header.names)
     empty: list[int] = []
     overlong: list[int] = []
     count = 0
-    rows = islice(layout.sheet.rows(), layout.header_row + 1, None)
+    rows = islice(layout.sheet.rows(), layout.header.first_row, None)
     while batch := list(islice(rows, _BATCH_ROWS)):
         for index, row in enumerate(batch):
             if len(row) != width:
@@ -51,7 +49,7 @@ def read_columns(layout: DatasetLayout) -> TextColumns:
             column: pa.chunked_array(chunk, pa.string()).combine_chunks().take(kept)
             for column, chunk in chunks.items()
         },
-        rows=kept + layout.header_row + 1,
+        rows=kept + layout.header.first_row,
         overlong=np.searchsorted(kept, overlong),
     )
 

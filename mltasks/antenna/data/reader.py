@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -42,11 +43,11 @@ class DatasetReader:
     """One dataset file. It is parsed once for each choice of columns."""
 
     def __init__(self, path: Path) -> None:
-        self._book = open_book(path, limits.DATASET)
+        self._open = cache(partial(open_book, path, limits.DATASET))
         self._by_columns: dict[DatasetOptions, ParsedRows] = {}
 
     def read(self, options: DatasetOptions) -> LoadedDataset:
-        columns = DatasetOptions(options.cell, options.user, options.time)
+        columns = DatasetOptions(options.cell, options.user, options.time, options.separator)
         if columns not in self._by_columns:
             self._by_columns[columns] = self._parse(columns)
         parsed = self._by_columns[columns]
@@ -58,16 +59,17 @@ class DatasetReader:
         cells, cell_names = _renumbered(parsed.cells, rows)
         users, user_names = _renumbered(parsed.users, rows)
         times = offsets = None
-        if parsed.times.real:
-            times = _milliseconds(parsed.times.values[rows])
-            ahead = np.broadcast_to(parsed.times.offsets, len(parsed.times.values))[rows]
+        kept = parsed.times if options.keep_other_times else parsed.usual_times
+        if kept.real:
+            times = _milliseconds(np.nan_to_num(kept.values[rows]))
+            ahead = np.broadcast_to(kept.offsets, len(kept.values))[rows]
             if options.keep_offsets and ahead.any():
                 offsets = _milliseconds(ahead)
         dataset = Dataset(cells, users, times, cell_names, user_names, offsets)
         return LoadedDataset(dataset, parsed.place, parsed.columns, parsed.notices)
 
     def _parse(self, options: DatasetOptions) -> ParsedRows:
-        layouts = find_layouts(self._book, options)
+        layouts = find_layouts(self._open(options.separator), options)
         if len(layouts) == 1:
             return parse_rows(layouts[0])
         # A workbook often has an excerpt or a summary beside the dataset itself.

@@ -56,12 +56,21 @@ def read_times(columns: Sequence[tuple[str, pa.Array]]) -> Times:
             return Times(_ranks([part.values for part in parts.values()]), real=False)
         start = parts[dated]
         del by_key[dated]
-    clocks = [_time_of_day(*column) for column in by_key.items()]
+    clocks = [_time_of_day(*column) for column in _with_units(by_key).items()]
     return Times(
         start.values + sum(clock.values for clock in clocks),
         real=True,
         offsets=start.offsets + sum(clock.offsets for clock in clocks),
     )
+
+
+def _with_units(clocks: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """Several columns whose names give no unit are hours, minutes and seconds, in that order."""
+    if 1 < len(clocks) <= 3 and clocks.keys().isdisjoint(_SECONDS_IN):
+        hours = read_numbers(next(iter(clocks.values())))
+        if 2 * np.count_nonzero(hours <= 24) > len(hours):
+            return dict(zip(("hour", "minute", "second"), clocks.values(), strict=False))
+    return clocks
 
 
 def _read_column(texts: pa.Array) -> Times:

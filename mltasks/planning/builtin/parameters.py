@@ -36,6 +36,7 @@ _OTHER_NAMES = {
     kinds.text("cell"): "cell_column",
     kinds.text("user"): "user_column",
     kinds.text("time"): "time_column",
+    Parameter("separator", lambda item, _: item, single=True): "delimiter",
     kinds.choice("days", DAYS, {str(code): days for code, days in enumerate(DAYS, 1)}): (
         "type_of_day day_type"
     ),

@@ -22,7 +22,8 @@ NUMBERS_VERSION = 1
 
 _FIRST_IN_IDS = "4kzoarrob7vb"  # Release 0.1.0 had this digest of the source in its trials' ids.
 _DEFAULTS: Mapping[str, Value] = {
-    **dict.fromkeys(parameters.NAMES),
+    # Stored trials are matched by their parameters, and those of release 0.1.0 have no separator.
+    **dict.fromkeys(name for name in parameters.NAMES if name != "separator"),
     "days": "all",
     "changes_only": False,
     **vars(Settings()),

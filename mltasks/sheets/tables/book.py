@@ -19,7 +19,8 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MARKUP = (b"<?xml", b"<html", b"<!doctype", b"<table")
 
 
-def open_book(path: Path, limits: Limits) -> Book:
+def open_book(path: Path, limits: Limits, separator: str | None = None) -> Book:
+    """`separator` is for text, whose separator is otherwise found from its first lines."""
     try:
         limits.check_size(path, path.stat().st_size)
         if not path.is_file():
@@ -33,10 +34,10 @@ def open_book(path: Path, limits: Limits) -> Book:
         raise InputError(f"{path}: the gzip file is damaged or cut short. Copy it again.") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    return _read(path, content, limits)
+    return _read(path, content, limits, separator)
 
 
-def _read(path: Path, content: bytes, limits: Limits) -> Book:
+def _read(path: Path, content: bytes, limits: Limits, separator: str | None) -> Book:
     if not content:
         raise InputError(f"{path}: the file is empty. Save or export it again.")
     if content.startswith(_WORKBOOKS):
@@ -49,7 +50,7 @@ def _read(path: Path, content: bytes, limits: Limits) -> Book:
         return Book.of(read_parquet(path, content, limits))
     if content[:16].lstrip().lower().startswith(_MARKUP):
         raise InputError(f"{path}: this is HTML or XML, not a table. Save it as xlsx or csv.")
-    return Book.of(read_delimited(path, content, limits))
+    return Book.of(read_delimited(path, content, limits, separator))
 
 
 def _unpacked(path: Path, packed: bytes, limits: Limits) -> bytes:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from rayrig.cli import output
-from rayrig.cli.options import DatasetFile, Json
+from rayrig.cli.options import DatasetFile, Json, Separator
 
 app = typer.Typer()
 
@@ -25,18 +25,24 @@ def data(
             metavar="COL", help="The time's column. Repeat it to join a date and a time of day."
         ),
     ] = None,
+    separator: Separator = None,
     changes_only: Annotated[
         bool, typer.Option("--changes-only", help="Keep only the rows where the antenna changes.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Show how the built-in trainer reads a dataset, and the baselines' accuracy on it."""
+    """Show how the built-in trainer reads a dataset, and the baselines' accuracy on it.
+
+    COL is a column's name, or its number from 1. A dataset needs no header if numbers are given.
+    """
     from mltasks.antenna.data.options import DatasetOptions
     from mltasks.antenna.data.reader import read_dataset
     from mltasks.antenna.data.summary import summarise
     from mltasks.s3.copies import local_data
 
-    options = DatasetOptions(tuple(cell or ()), user, tuple(time or ()), changes_only=changes_only)
+    options = DatasetOptions(
+        tuple(cell or ()), user, tuple(time or ()), separator, changes_only=changes_only
+    )
     read = read_dataset(local_data(trace), options)
     for notice in read.notices:
         output.notice(notice)

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rayrig.cli import output
-from rayrig.cli.options import DatasetFile, Json
+from rayrig.cli.options import DatasetFile, Json, Separator
 
 app = typer.Typer()
 
@@ -39,6 +39,7 @@ def predict(
         list[str] | None,
         typer.Option(metavar="COL", help="The time's column, if not as in training."),
     ] = None,
+    separator: Separator = None,
     metric: Annotated[
         str | None,
         typer.Option(
@@ -50,14 +51,15 @@ def predict(
 ) -> None:
     """Predict each user's next cell (antenna) with a model of the built-in trainer.
 
-    It also scores the model on the dataset's validation part.
+    It also scores the model on the dataset's validation part. COL is a column's name, or its
+    number from 1.
     """
     from rayrig import prediction
     from rayrig.sweeps.best import in_words
 
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     result = prediction.predict(
-        model, trace, top=top, cell=cell, user=user, time=time, metric=metric
+        model, trace, top=top, cell=cell, user=user, time=time, separator=separator, metric=metric
     )
     for notice in result.notices:
         output.notice(notice)

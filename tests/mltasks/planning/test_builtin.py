@@ -229,3 +229,12 @@ def test_an_encoding_that_is_not_utf_8_is_named(project, codec, name):
     assert [notice.split(". If")[0] for notice in other.notices] == [
         f"{file} was read as {name}" for file in (grid, dataset)
     ]
+
+
+def test_a_dataset_without_a_header_gives_the_same_trial_by_number(project, grid):
+    named = plan_of(grid("dataset\ntrace.csv\n")).trials[0]
+    _, *lines = (project / "trace.csv").read_text().replace(",", "/").splitlines(keepends=True)
+    (project / "bare.txt").write_text("".join(lines))
+    rows = [["dataset", "user", "time", "cell", "separator"], ["bare.txt", 1, 2.0, "3", "/"]]
+    assert ids_of(write_workbook(project / "grid.xlsx", Tests=rows)) == [named.id]
+    assert "separator" not in named.params  # Stored trials are matched by their parameters.
