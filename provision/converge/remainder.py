@@ -34,6 +34,10 @@ class Remainder:
     def is_running(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def is_interrupted(self) -> bool:
+        return self._cancelled.is_set()
+
     @contextmanager
     def in_background(self) -> Iterator[None]:
         """It goes on after the block, unless that ends with an error or Ctrl-C."""

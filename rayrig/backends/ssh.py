@@ -61,7 +61,8 @@ class SshBackend(ShellBackend):
         notices = collect_traces(
             folder.root, self._cluster, job.requested, until=until, final=until is not None
         )
-        self._warnings.give(notices)
+        if not (remainder and remainder.is_interrupted):  # That has been said, and explains them.
+            self._warnings.give(notices)
 
     def release(self, job: Job, folder: SweepFolder) -> None:
         with suppress(NodeError):

@@ -97,7 +97,7 @@ def test_a_package_is_added_to_offline_nodes_and_removed_with_no_restart(lab, tm
 
 
 @pytest.mark.long
-def test_ctrl_c_while_workers_join_leaves_what_the_next_sweep_finishes(start_lab, tmp_path):
+def test_ctrl_c_while_workers_join_leaves_what_the_next_sweep_finishes(start_lab, tmp_path, capfd):
     lab, hurry = start_lab(nodes=2), "/tmp/hurry"
     trainer = f"""
         import os, time
@@ -113,7 +113,10 @@ def test_ctrl_c_while_workers_join_leaves_what_the_next_sweep_finishes(start_lab
         copying = "/opt/rayrig/bundles/env.scratch/new"
         ssh(lab, "node1", f"timeout 200 sh -c 'until test -d {copying}; do sleep 0.05; done'")
         launcher.send_signal(signal.SIGINT)
-        assert launcher.wait() == 130
+        assert launcher.wait() == 1
+    said = capfd.readouterr().err
+    assert "set-up was interrupted" in said
+    assert "traces" not in said
     for node in ("node0", "node1"):
         ssh(lab, node, f"touch {hurry}")
     project.sweep()
