@@ -23,6 +23,8 @@ os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = "1
 # Tests run side by side, and one's sweep must not wait for another's.
 os.environ["RAYRIG_QUEUE"] = "off"
 
+os.environ.pop("RAYRIG_NOTIFY", None)  # Or a developer would hear of every test's sweep.
+
 # Started in the background, pytest ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

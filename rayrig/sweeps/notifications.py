@@ -4,6 +4,7 @@ import io
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
@@ -28,13 +29,14 @@ from rayrig_common.messages import listing
 _log = logging.getLogger(__name__)
 
 _RELAY_SECONDS = 2
+_BETWEEN_URLS = re.compile(r"[\s,]+(?=\w+://)")
 
 
 def read_urls(given: str | Sequence[str] | None) -> list[str]:
     """The option wins over the variable, also when it is empty."""
-    if given is None:
-        given = os.environ.get(VARIABLE, "").split()
-    urls = (url.strip() for url in ([given] if isinstance(given, str) else given))
+    given = os.environ.get(VARIABLE, "") if given is None else given
+    texts = [given] if isinstance(given, str) else given
+    urls = (url.strip(", \n") for text in texts for url in _BETWEEN_URLS.split(text.strip()))
     return list(dict.fromkeys(filter(None, urls)))
 
 
@@ -58,18 +60,14 @@ def checked_destinations(given: str | Sequence[str] | None) -> list[Destination]
 
 def tell_that_they_stay(running: Job, given: Sequence[Destination]) -> None:
     """For a launch that finds its sweep running."""
-    if not given:
-        return
-    has = (
-        f"keeps the URLs that it had, of {listing(running.notify)}"
-        if running.notify
-        else "has none"
-    )
-    _log.warning(
-        "--notify does not change a running sweep, which %s. To change that, end it with `rayrig "
-        "stop`, and run this command again.",
-        has,
-    )
+    if given and running.notify == tuple(each.name for each in given):
+        _log.info("It keeps the URLs of --notify that it had.")
+    elif given:
+        _log.warning(
+            "--notify does not change a running sweep, and this one notifies %s. To change that, "
+            "end it with `rayrig stop`, and run this command again.",
+            listing(running.notify) or "nobody",
+        )
 
 
 @contextmanager

@@ -27,9 +27,9 @@ def fetching(folder: SweepFolder, after: int, *, is_once: bool) -> Iterator[None
             fcntl.flock(stack.enter_context(_mark(folder).open("a")), fcntl.LOCK_SH)
             _mark(folder).write_text(str(after))
         yield
-    if is_once:
-        with suppress(OSError):
-            _mark(folder).write_text(str(last))
+        if is_once:
+            with suppress(OSError):
+                _mark(folder).write_text(str(last))
 
 
 def is_being_fetched(folder: SweepFolder) -> bool:

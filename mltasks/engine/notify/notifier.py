@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from mltasks.engine.entries import JournalEntry, Notice, Notification
@@ -20,9 +21,10 @@ from mltasks.engine.notify.process import SEND_SECONDS, lock_file
 from mltasks.engine.supervisor import is_supervised, wait_until_gone
 from rayrig_common.errors import InputError
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS, _IDLE_POLL_SECONDS = 0.2, 1
 
 T = TypeVar("T")
+Send = Callable[[str, str, str], bool]  # Given the title, the body and the level.
 
 
 def notify(folder: SweepFolder) -> None:
@@ -35,20 +37,25 @@ def notify(folder: SweepFolder) -> None:
         destinations = destinations_in(read_links(job, folder))
         sender = Sender(folder, destinations, socket.gethostname() if job.inventory else None)
         due = Due(journal, job, time.time())
-        while True:
-            # Asked before the rows are read, so that none is missed.
-            is_kept = folder.journal.exists()
-            is_running = is_kept and not due.has_ended and is_supervised(folder)
-            for notification in due.take(time.time()):
-                sender.start(notification)
-            if due.is_replaced or not (is_running or (is_kept and due.awaits_expiry(time.time()))):
-                break
-            time.sleep(_POLL_SECONDS)
+        with suppress(OSError, sqlite3.Error):  # The folder is being deleted.
+            _watch(folder, due, sender.start)
         sender.wait()
         if due.has_ended and due.job.rules.expires:  # They may have been kept for the reminder.
             with suppress(FileNotFoundError):
                 wait_until_gone(folder)  # Or the supervisor might write them again.
             links_file(job, folder).unlink(missing_ok=True)
+
+
+def _watch(folder: SweepFolder, due: Due, send: Callable[[Notification], None]) -> None:
+    while True:
+        # Asked before the rows are read, so that none is missed.
+        is_kept = folder.journal.exists()
+        is_running = is_kept and not due.has_ended and is_supervised(folder)
+        for notification in due.take(time.time()):
+            send(notification)
+        if due.is_replaced or not (is_running or (is_kept and due.awaits_expiry(time.time()))):
+            return
+        time.sleep(_POLL_SECONDS if is_running else _IDLE_POLL_SECONDS)
 
 
 class Sender:
@@ -60,13 +67,11 @@ class Sender:
         self._folder, self._destinations = folder, destinations
         self._threads: list[threading.Thread] = []
         self._unreached = set(reach.unreached([each.endpoint for each in destinations]))
+        # Now, since a launcher deletes Apprise with the job's folder as soon as the job has ended.
+        self._senders = _senders(destinations)
+        self._unreached |= {place for place, sender in enumerate(self._senders) if sender is None}
         if names := [destinations[place].name for place in sorted(self._unreached)]:
             self._record(Notice(time.time(), messages.out_of_reach(names, machine)))
-        # Now, since a launcher deletes Apprise with the job's folder as soon as the job has ended.
-        from mltasks.engine.notify import services
-
-        self._send = services.send
-        self._services = [services.service_of(each.url) for each in destinations]
 
     def start(self, notification: Notification) -> None:
         """It is recorded first, so that it is not sent again after a crash."""
@@ -82,19 +87,19 @@ class Sender:
         is_sent: dict[int, bool] = {}
 
         def send(place: int) -> None:
-            words = (notification.title, notification.body, notification.level)
-            is_sent[place] = self._send(self._services[place], *words)
+            if sender := self._senders[place]:
+                is_sent[place] = sender(notification.title, notification.body, notification.level)
 
         end = time.monotonic() + SEND_SECONDS
-        for thread in [_started(send, place) for place in range(len(self._services))]:
+        for thread in [_started(send, place) for place in range(len(self._senders))]:
             thread.join(max(0, end - time.monotonic()))
-        failed = [place for place in range(len(self._services)) if not is_sent.get(place)]
+        failed = [place for place in range(len(self._senders)) if not is_sent.get(place)]
         self._unreached &= set(failed)
         notices = (self._failure(notification, place) for place in failed)
         self._record(*notices, replace(notification, is_settled=True))
 
     def _failure(self, notification: Notification, place: int) -> Notice:
-        if self._services[place] is None:
+        if self._senders[place] is None:
             cause = "the head lacks a package that Apprise needs for it"
         elif place in self._unreached:
             cause = "it is out of reach"
@@ -109,6 +114,16 @@ class Sender:
         """The disk may be full, or the folder gone."""
         with suppress(InputError, sqlite3.Error), Journal(self._folder) as journal:
             journal.write(*entries)
+
+
+def _senders(destinations: Sequence[Destination]) -> list[Send | None]:
+    """None where this machine lacks a package, as a Ray with someone else's image may."""
+    try:
+        from mltasks.engine.notify.services import send, service_of
+    except ImportError:
+        return [None] * len(destinations)
+    services = (service_of(each.url) for each in destinations)
+    return [None if service is None else partial(send, service) for service in services]
 
 
 def _started(work: Callable[[T], None], argument: T) -> threading.Thread:

@@ -54,7 +54,7 @@ def finish(job: Job, folder: SweepFolder) -> None:
         if not _comes(last, 1):
             start(job, folder)  # It may have died.
         if not _comes(last, _LOAD_SECONDS):
-            message = "The notification of the end is not sent: Apprise does not start on the head."
+            message = "The notification of the end is not sent so far: its process does not start."
         elif not _comes(lambda: last()[0].is_settled, _ANSWER_SECONDS):
             message = "The notification of the end has had no answer so far. It may not arrive."
         else:

@@ -1,6 +1,7 @@
 """Which notifications a journal gives, and their way through Apprise to a server on loopback."""
 
 import socket
+import sys
 import time
 from dataclasses import replace
 
@@ -231,6 +232,16 @@ def test_services_that_fail_keep_none_from_its_notification(journal, service, mo
     assert ("to S1: it refused" in refused, "to S2: it is out of reach" in unreached) == (True,) * 2
     assert [each.unreached for each in journal.all(Notification)] == [(2,)]
     assert TOKEN not in str(journal.rows_after(0))
+
+
+def test_a_head_on_which_apprise_cannot_load_leaves_it_to_the_launcher(
+    journal, service, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "mltasks.engine.notify.services", None)
+    ended_job(journal, service.url)
+    notifier.notify(journal.folder)
+    assert "the head lacks a package" in notices(journal)[-1]
+    assert [each.unreached for each in journal.all(Notification)] == [(0,)]
 
 
 def test_the_supervisor_leaves_while_a_service_still_hangs(journal, monkeypatch):

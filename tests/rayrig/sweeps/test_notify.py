@@ -38,13 +38,12 @@ SHOWS_ALL = """
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.delenv("RAYRIG_NOTIFY", raising=False)
     return Project(tmp_path, SHOWS_ALL, [{"x": 1}, {"x": 2}])
 
 
 def test_the_option_wins_over_the_variable(monkeypatch):
-    monkeypatch.setenv("RAYRIG_NOTIFY", " a://1\nb://2 a://1 ")
-    assert read_urls(None) == ["a://1", "b://2"]
+    monkeypatch.setenv("RAYRIG_NOTIFY", " a://1\nb://2?to=x,y z, a://1 ")
+    assert read_urls(None) == ["a://1", "b://2?to=x,y z"]
     assert (read_urls("c://3"), read_urls([""])) == (["c://3"], [])
 
 
