@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import logging
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from provision.converge.outcome import NodeStep, OnStep, Outcome, silent
-from rayrig.open_cluster import NodeLists, cluster_of, open_cluster, read_list
+from rayrig.open_cluster import cluster_of, open_cluster, read_list
 from rayrig_common.errors import InputError, RayrigError
 from rayrig_common.scratch import scratch_folder
 
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 def up(
-    inventory: NodeLists,
+    inventory: str | Path | Sequence[str | Path],
     *,
     dry_run: bool = False,
     sudo_password: str | None = None,
@@ -36,6 +36,7 @@ def up(
 ) -> Outcome:
     """Turn the listed nodes into a verified Ray cluster, or repair it.
 
+    Here and in the other functions, several node lists make one cluster.
     For a cloud file, the machines are created first. One dead worker does not stop the others, so
     look at the outcome's `failures`.
     """
@@ -55,7 +56,7 @@ def up(
 
 
 def ensure_up(
-    inventory: NodeLists,
+    inventory: str | Path | Sequence[str | Path],
     needs: ClusterNeeds,
     *,
     sudo_password: str | None = None,
@@ -93,7 +94,7 @@ def ensure_up(
     return cluster
 
 
-def status(inventory: NodeLists) -> list[Health]:
+def status(inventory: str | Path | Sequence[str | Path]) -> list[Health]:
     """Each node's services, load and faults, and the head's sweeps. Changes nothing.
 
     The head's entry lists the queue of sweeps, and those with results that are not fetched.
@@ -110,7 +111,7 @@ def status(inventory: NodeLists) -> list[Health]:
     ]
 
 
-def fetch(inventory: NodeLists) -> list[Path]:
+def fetch(inventory: str | Path | Sequence[str | Path]) -> list[Path]:
     """Fetch the results that the head still holds, and give the folders that got some.
 
     A sweep whose run folder is gone, or holds another by now, gets a new folder.
@@ -121,7 +122,7 @@ def fetch(inventory: NodeLists) -> list[Path]:
 
 
 def down(
-    inventory: NodeLists,
+    inventory: str | Path | Sequence[str | Path],
     *,
     purge: bool = False,
     fetch: bool = True,
@@ -154,7 +155,9 @@ def down(
     return replace(outcome, fetched=fetched)
 
 
-def group(inventory: NodeLists, *, sudo_password: str | None = None) -> ThreadingGroup:
+def group(
+    inventory: str | Path | Sequence[str | Path], *, sudo_password: str | None = None
+) -> ThreadingGroup:
     """A Fabric group of the nodes, in the list's order, for tasks of your own.
 
     It uses the same keys, jump hosts and pinned host keys as rayrig. A connection's `host` is the

@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from provision.cluster import Cluster
     from provision.node import Inventory
 
-NodeLists = str | Path | Sequence[str | Path]  # Several make one cluster. "-" is standard input.
 
-
-def open_cluster(path: NodeLists, sudo_password: str | None = None) -> Cluster:
+def open_cluster(
+    path: str | Path | Sequence[str | Path], sudo_password: str | None = None
+) -> Cluster:
     """For a cloud file, the cluster has the machines that exist at the provider now."""
     return cluster_of(read_list(path, sudo_password))
 
 
-def read_list(path: NodeLists, sudo_password: str | None) -> Inventory:
+def read_list(path: str | Path | Sequence[str | Path], sudo_password: str | None) -> Inventory:
     from provision.converge.ansible_inventory import PASSWORD
     from provision.inventory import one_list, read_inventory
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from rayrig.arguments import with_options
 from rayrig.cluster import ensure_up
-from rayrig.open_cluster import NodeLists
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
 @with_options
 def scale(
     grid: str | Path,
-    inventory: NodeLists | None = None,
+    inventory: str | Path | Sequence[str | Path] | None = None,
     *,
     workers: str | Sequence[int],
     weak: bool = False,

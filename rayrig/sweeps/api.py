@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rayrig.arguments import with_options, with_types
 from rayrig.cluster import ensure_up
-from rayrig.open_cluster import NodeLists
 from rayrig.sweeps.log_lines import LogLine
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 @with_options
 def sweep(
     grid: str | Path | DataFrame | Mapping[Any, object] | Sequence[Mapping[Any, object]],
-    inventory: NodeLists | None = None,
+    inventory: str | Path | Sequence[str | Path] | None = None,
     *,
     out: str | Path | None = None,
     trainer: str | Path | Callable[..., object] | None = None,
@@ -82,7 +81,7 @@ def sweep(
 @with_types
 def attach(
     folder: str | Path,
-    inventory: NodeLists | None = None,
+    inventory: str | Path | Sequence[str | Path] | None = None,
     *,
     sweep_id: str | None = None,
     deadline: str | datetime | None = None,

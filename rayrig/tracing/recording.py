@@ -14,7 +14,7 @@ from monitoring.local import find_program
 from provision.cluster import Cluster
 from provision.errors import NodeError
 from provision.inventory import one_list
-from rayrig.open_cluster import NodeLists, open_cluster
+from rayrig.open_cluster import open_cluster
 from rayrig.periodic import every
 from rayrig.tracing.local import COLLECT_SECONDS, local_monitors
 from rayrig.tracing.nodes import collect_traces, head_clock_offset
@@ -24,7 +24,9 @@ _log = logging.getLogger(__name__)
 
 
 @contextmanager
-def record(inventory: NodeLists | None = None, *, out: str | Path | None = None) -> Iterator[Path]:
+def record(
+    inventory: str | Path | Sequence[str | Path] | None = None, *, out: str | Path | None = None
+) -> Iterator[Path]:
     """Trace a cluster, or this machine, while the block runs, as `rayrig record` does.
 
     Yields the folder that holds `traces/` and `report.html` once the block has ended, even if it
