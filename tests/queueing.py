@@ -2,9 +2,10 @@
 
 import os
 import shlex
-import subprocess
 
-from tests.command_line import RAYRIG, rayrig, rayrig_json
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.supervisor import has_ended
+from tests.command_line import rayrig, rayrig_json
 from tests.lab.nodes import wait_until
 from tests.sweeping import Project
 
@@ -27,13 +28,11 @@ class Sweeps:
         self._folder, self._shell, self._gate = folder, shell, shlex.quote(str(gate))
         self._columns = {"gate": gate, **columns}
         self.on = ["-i", inventory] if inventory else []
-        self._projects = []
 
     def project(self, name, trials=2):
         (self._folder / name).mkdir()
         rows = [{"name": f"{name}{n}", **self._columns} for n in range(trials)]
-        self._projects.append(Project(self._folder / name, TRAINER, rows, "--slots", 1, *self.on))
-        return self._projects[-1]
+        return Project(self._folder / name, TRAINER, rows, "--slots", 1, *self.on)
 
     def queue(self, **options):
         return rayrig_json("status", *self.on, **options)["sweeps"]
@@ -48,12 +47,11 @@ class Sweeps:
     def open_gate(self):
         self._shell(f"touch {self._gate}")
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, kind, *_):
-        for project in self._projects if kind else ():
-            subprocess.run([RAYRIG, "stop", project.out], capture_output=True, check=False)
+    def close(self):
+        """Stop and fetch what a failed test has left."""
+        for journal in self._folder.rglob("journal.sqlite"):
+            if not has_ended(SweepFolder(journal.parent)):
+                rayrig("stop", journal.parent)
 
 
 def laptop(folder):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -15,7 +16,7 @@ from tests.queueing import Sweeps, laptop, start
 @pytest.fixture
 def sweeps(up_lab, tmp_path):
     gate, shell = f"/var/tmp/{tmp_path.name}-{os.getpid()}", partial(ssh, up_lab, "node1")
-    with Sweeps(tmp_path, up_lab.inventory, shell, gate, node="node1") as sweeps:
+    with closing(Sweeps(tmp_path, up_lab.inventory, shell, gate, node="node1")) as sweeps:
         yield sweeps
 
 
@@ -68,7 +69,8 @@ def test_two_people_share_a_cluster_and_the_path_of_their_run_folders(sweeps, up
 
     b.out = a.out
     his_list = edited_list(up_lab, tmp_path, ["node0", "node1"], all={"rayrig_start_seconds": 99})
-    assert "takes it as it is" in start(b, "-i", his_list, env=bob)
+    b.options = ("--slots", 1, "-i", his_list)
+    assert "takes it as it is" in start(b, env=bob)
     assert (ray_processes(up_lab, "node0"), sweeps.started()) == (ray, "a")
     first, second = sweeps.queue(env=bob)
     assert [each["owner"].partition("@")[0] for each in (first, second)] == ["alice", "bob"]
@@ -89,10 +91,10 @@ def test_two_people_share_a_cluster_and_the_path_of_their_run_folders(sweeps, up
 
 @pytest.mark.long
 def test_another_login_is_told_how_to_share_the_cluster(up_lab, tmp_path):
-    add = "id bob || useradd -m -p '*' bob; cp -r ~researcher/.ssh ~bob; chown -R bob ~bob/.ssh"
+    add = "useradd -m -p '*' bob; cd /etc/ssh/authorized_keys; install -m 644 researcher bob"
     ssh(up_lab, "node0", "sudo sh", stdin=add)
     try:
         his_list = edited_list(up_lab, tmp_path, ["node0"], all={"ansible_user": "bob"})
         assert "log in as researcher" in rayrig("up", "-i", his_list, status=2).stderr
     finally:
-        ssh(up_lab, "node0", "sudo userdel -fr bob")
+        ssh(up_lab, "node0", "sudo userdel -fr bob; sudo rm /etc/ssh/authorized_keys/bob")

@@ -1,7 +1,7 @@
 """The queue on this machine and on a running Ray, and what else must count with queued sweeps."""
 
 import subprocess
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from unittest.mock import Mock
 
@@ -37,8 +37,9 @@ def sweeps(request, tmp_path, monkeypatch):
         return subprocess.check_output(["sh", "-c", script], text=True)
 
     with outside_ray("--num-cpus=2") if request.param == "ray_jobs" else nullcontext() as ray:
-        monkeypatch.setenv("RAY_AUTH_TOKEN", ray.token) if ray else None
-        with Sweeps(tmp_path, ray and ray.url, shell, tmp_path / "gate") as sweeps:
+        if ray:
+            monkeypatch.setenv("RAY_AUTH_TOKEN", ray.token)
+        with closing(Sweeps(tmp_path, ray and ray.url, shell, tmp_path / "gate")) as sweeps:
             yield sweeps
 
 
