@@ -102,6 +102,8 @@ def enqueue(folder: SweepFolder, where: str = "last") -> None:
     if (queue := SweepQueue.of(folder)) and not supervisor.has_ended(folder):
         with Journal(folder) as journal:
             queue.join(job := journal.job(), folder, first=where == "first")
+        if supervisor.has_ended(folder):  # Just now, so it may have left before it joined.
+            queue.leave(job.id)
         ahead = queue.ahead_of(job.id)
     sys.stdout.write(json.dumps(list(map(str, ahead or ()))) + "\n")
 

@@ -79,7 +79,8 @@ class SweepQueue:
 
     def leave(self, job_id: str) -> None:
         for kind in ("place", "pulse"):
-            (self._root / f"{job_id}.{kind}").unlink(missing_ok=True)
+            with suppress(OSError):  # It is gone already, or the folder could never be written.
+                (self._root / f"{job_id}.{kind}").unlink()
 
     def publish(self, job_id: str, claim: Claim, supervisor: int | None) -> None:
         _write(self._root / f"{job_id}.pulse", _Pulse(claim, time.monotonic(), supervisor))

@@ -3,7 +3,6 @@
 import os
 import time
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.policy.autoscaling import is_timed
 from mltasks.engine.policy.dispatcher import Dispatcher
-from mltasks.engine.policy.sharing import Claim, Others, RecentOthers, Work
+from mltasks.engine.policy.sharing import SETTLE_SECONDS, Claim, Others, RecentOthers, Work
 from mltasks.engine.pool import Pool
 from mltasks.engine.sweep_queue import Place, SweepQueue
 from rayrig_common.messages import listing
@@ -23,6 +22,8 @@ _PULSE_SECONDS = 5  # While the claim stays the same.
 _RETURN_SECONDS = 15  # After a reboot, for the other sweeps to be started too.
 _SET_UP_SECONDS = 120  # For which a node is claimed although it is not ready for the trials.
 _MOST_NAMED = 3
+
+_Claims = dict[Place, Claim]
 
 
 class Turn:
@@ -52,7 +53,8 @@ class Turn:
             self._has_begun, self.came = True, time.time() if self._has_waited else None
         if (began := time.monotonic()) >= self._look_at:
             self._publish(self._queue, job, self._look(self._queue, job))
-            self._look_at = began + max(_LOOK_SECONDS, (time.monotonic() - began) / _MOST_OF_TIME)
+            pause = (time.monotonic() - began) / _MOST_OF_TIME
+            self._look_at = began + min(max(_LOOK_SECONDS, pause), SETTLE_SECONDS)
         if self._gives_way:
             self._pool.close_idle_slots()
 
@@ -67,40 +69,41 @@ class Turn:
             self._queue.leave(job.id)
 
     def _look(self, queue: SweepQueue, job: Job) -> Claim:
+        if job is not self._job:
+            self._job, self._is_timed = job, is_timed(job)
+        ahead, behind = self._other_sweeps(queue, job)
+        others, is_alone = Others([*ahead.values()], [*behind.values()]), not (ahead or behind)
+        if self._is_timed:
+            others = others.for_timed_sweep(has_begun=self._has_begun)
+        work = self._work(with_waiting=not is_alone)
+        self._recent.see(others, time.monotonic())
+        self.is_held_back = work.is_held_back(self._recent)
+        self._gives_way = self.is_held_back or not (is_alone or work.waiting)
+        if work.running or not self.is_held_back:
+            self._waits_for = None
+        elif work.is_held_back(others):
+            self._has_waited, self._waits_for = True, _in_words(ahead, behind)
+        if self._is_timed:
+            return Claim(is_timing=self._has_begun)
+        is_choosy = any(needs.gpus or needs.memory for needs in work.waiting)
+        claim = work.claim(others, self._pool.reserved() if is_choosy else {})
+        if is_alone:  # A newcomer is to wait for the next look.
+            claim = Claim(claim.held)
+        return claim.with_all_gpus(work.machines) if self._pool.is_embedded else claim
+
+    def _other_sweeps(self, queue: SweepQueue, job: Job) -> tuple[_Claims, _Claims]:
+        """Those ahead, and those behind."""
         claims = queue.claims(Claim() if time.monotonic() < self._others_due_until else None)
         own = next((place for place in queue.places() if place.job == job.id), None)
         if own is None:
             with suppress(OSError):  # The disk is full.
                 queue.join(job, self._folder)
-        rest = [place for place in claims if place.job != job.id]
-        ahead = [place for place in rest if own is None or place < own]
-        behind = rest[len(ahead) :]
-        others = Others([claims[place] for place in ahead], [claims[place] for place in behind])
-        if job is not self._job:
-            self._job, self._is_timed = job, is_timed(job)
-        if self._is_timed:
-            others = others.for_timed_sweep(has_begun=self._has_begun)
-        work, unusable = self._work()
-        if rest:  # Counting them is the dear part.
-            work = replace(work, waiting=Counter(self._dispatcher.backlog.waiting_needs()))
-        self._recent.see(others, time.monotonic())
-        self.is_held_back = work.is_held_back(self._recent)
-        self._gives_way = self.is_held_back or bool(rest and not work.waiting)
-        if work.running or not self.is_held_back:
-            self._waits_for = None
-        elif work.is_held_back(others):
-            holding = [place for place in behind if claims[place].held or claims[place].is_timing]
-            self._has_waited, self._waits_for = True, _in_words(ahead, holding or behind)
-        if self._is_timed:
-            return Claim(is_timing=self._has_begun)
-        is_choosy = any(needs.gpus or needs.memory for needs in work.waiting)
-        claim = work.claim(others, self._pool.reserved() if is_choosy else {}, unusable)
-        if not rest:
-            claim = Claim(claim.held)
-        return claim.with_all_gpus(work.machines) if self._pool.is_embedded else claim
+        rest = {place: claim for place, claim in claims.items() if place.job != job.id}
+        ahead = {place: claim for place, claim in rest.items() if own is None or place < own}
+        return ahead, {place: claim for place, claim in rest.items() if place not in ahead}
 
-    def _work(self) -> tuple[Work, list[str]]:
-        """And the nodes whose set-up fails or does not end, which other sweeps may as well have."""
+    def _work(self, *, with_waiting: bool) -> Work:
+        """Counting the waiting trials is the dear part."""
         now, machines = time.monotonic(), self._pool.machines
         unready = (each.name for each in machines if not self._dispatcher.has_node(each.name))
         self._unready_since = {name: self._unready_since.get(name, now) for name in unready}
@@ -110,7 +113,8 @@ class Turn:
         late = (name for name, at in self._unready_since.items() if now > at + _SET_UP_SECONDS)
         unusable = [name for name in late if name not in running]
         usable = [machine for machine in machines if machine.name not in unusable]
-        return Work(usable, dict(running), waiting={}), unusable
+        waiting = Counter(self._dispatcher.backlog.waiting_needs() if with_waiting else ())
+        return Work(usable, dict(running), waiting, unusable)
 
     def _publish(self, queue: SweepQueue, job: Job, claim: Claim) -> None:
         if claim != self._published or time.monotonic() > self._pulse_at:
@@ -119,9 +123,8 @@ class Turn:
                 self._published, self._pulse_at = claim, time.monotonic() + _PULSE_SECONDS
 
 
-def _in_words(ahead: Sequence[Place], behind: Sequence[Place]) -> str:
+def _in_words(ahead: _Claims, behind: _Claims) -> str:
     if ahead:
         return f"It is number {len(ahead) + 1} in the queue, behind {listing(ahead, _MOST_NAMED)}."
-    return (
-        f"It is first in the queue, and waits for trials of {listing(behind, _MOST_NAMED)} to end."
-    )
+    busy = (place for place, claim in behind.items() if claim.held or claim.is_timing)
+    return f"It is first in the queue, and waits for trials of {listing(busy, _MOST_NAMED)} to end."

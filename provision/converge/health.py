@@ -1,6 +1,7 @@
 """Ask every node's agent for its health, all at once."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -46,7 +47,7 @@ class RunningSweep:
 
 
 def in_queue_order(sweeps: Iterable[RunningSweep]) -> list[RunningSweep]:
-    return sorted(sweeps, key=lambda sweep: (sweep.position is None, sweep.position, sweep.id))
+    return sorted(sweeps, key=lambda sweep: sweep.position or math.inf)
 
 
 @dataclass(frozen=True)

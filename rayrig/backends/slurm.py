@@ -117,12 +117,14 @@ class SlurmBackend(ShellBackend):
         for queued in self._login.queue() if first else ():
             if (queued.name, queued.state) == (_name(job_id), "PENDING"):
                 self._login.put_first(queued)
+                _log.info("Slurm job %d goes before your others, not other users'.", queued.id)
         return []
 
     def _unended(self) -> dict[str, SweepFolder]:
-        names = {queued.name for queued in self._login.queue() if not queued.is_over}
-        unended = super()._unended() if names else {}
-        return {job_id: unended[job_id] for job_id in unended if _name(job_id) in names}
+        """Oldest first, as `status` lists their jobs."""
+        jobs = (queued for queued in self._login.queue() if not queued.is_over)
+        ids, unended = [job.name.removeprefix(_name("")) for job in jobs], super()._unended()
+        return {job_id: unended[job_id] for job_id in ids if job_id in unended}
 
     def log_location(self, job: Job, folder: SweepFolder) -> str:
         return f"in {self._home(job.id)} on {self.name}"

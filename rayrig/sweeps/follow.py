@@ -54,6 +54,7 @@ class SweepResult:
     ending: str | None  # None while it runs.
     problem: str | None = None  # Why it ended early.
     interrupted: bool = False  # By Ctrl-C.
+    is_queued: bool = False  # Behind other sweeps.
 
 
 def follow_to_end(
@@ -218,7 +219,12 @@ def current_result(folder: SweepFolder, journal: Journal) -> SweepResult:
     progress = _tally(journal.job(), journal).update()
     job_state = journal.job_state()
     return SweepResult(
-        folder.root, write_outputs(folder), progress, job_state.ending, job_state.problem
+        folder.root,
+        write_outputs(folder),
+        progress,
+        job_state.ending,
+        job_state.problem,
+        is_queued=job_state.waits_for is not None,
     )
 
 

@@ -206,9 +206,9 @@ def launch(
             _start(job, links, backend, journal)
             stack.enter_context(notifying(job, last, backend, destinations, detach=detach))
             detach = detach or backend is None
-        take_place(ready, journal, first=first, detach=detach)
+        is_queued = take_place(ready, journal, first=first, detach=detach)
         if detach:
-            return current_result(folder, journal)
+            return replace(current_result(folder, journal), is_queued=is_queued)
         return follow_to_end(ready(), job, journal, on_progress)
 
 

@@ -29,18 +29,19 @@ class WaitingNotices:
 
 def take_place(
     backend: Callable[[], Backend], journal: Journal, *, first: bool, detach: bool
-) -> None:
-    """For a job that has been started, and goes on whatever becomes of this.
+) -> bool:
+    """Gives whether other sweeps are ahead. The started job goes on whatever becomes of this.
 
     A job joins the queue by itself. But the next command may follow a detached one at once.
     """
     if not (first or detach) or journal.job_state().ending:
-        return
+        return False
     try:
         ahead = backend().enqueue(journal.job().id, journal.folder, first=first)
     except RayrigError as error:
         if first:
             _log.warning("The sweep is started, but not as the first. %s", error)
-        return
+        return False
     if ahead:
         _log.warning("It is number %d in the queue, behind %s.", len(ahead) + 1, listing(ahead))
+    return bool(ahead)

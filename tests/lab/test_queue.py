@@ -10,6 +10,7 @@ import pytest
 from tests.command_line import rayrig, rayrig_json
 from tests.lab.clusters import edited_list, ray_processes
 from tests.lab.nodes import ssh, wait_until
+from tests.lab.slurm import one_node_slurm
 from tests.queueing import Sweeps, laptop, start
 
 
@@ -23,7 +24,8 @@ def sweeps(up_lab, tmp_path):
 def test_a_second_sweep_waits_its_turn(sweeps):
     a, b = sweeps.project("a"), sweeps.project("b")
     start(a)
-    assert f"number 2 in the queue, behind {a.out}" in start(b)
+    said = start(b)
+    assert (f"number 2 in the queue, behind {a.out}" in said, "is queued" in said) == (True, True)
     sweeps.await_started(1)
 
     queue = wait_until(lambda: (found := sweeps.queue())[1]["is_waiting"] and found)
@@ -98,3 +100,30 @@ def test_another_login_is_told_how_to_share_the_cluster(up_lab, tmp_path):
         assert "log in as researcher" in rayrig("up", "-i", his_list, status=2).stderr
     finally:
         ssh(up_lab, "node0", "sudo userdel -fr bob; sudo rm /etc/ssh/authorized_keys/bob")
+
+
+@pytest.mark.long
+def test_on_slurm_the_queue_is_slurms(up_lab, tmp_path):
+    shell = partial(ssh, up_lab, "node0")
+    with (
+        one_node_slurm(up_lab, tmp_path) as described,
+        closing(Sweeps(tmp_path, described, shell, "/never")) as sweeps,
+    ):
+        shell("sbatch --exclusive --output=/dev/null --wrap 'sleep 600'")
+        try:
+            a, b = sweeps.project("a"), sweeps.project("b")
+            start(a)
+            assert "enable_user_top" in start(b, "--first")
+            first, second = sweeps.queue()
+            assert (first["folder"], second["folder"]) == (str(a.out), str(b.out))
+
+            allow = "echo SchedulerParameters=enable_user_top >>/etc/slurm/slurm.conf"
+            shell(f"sudo sh -c '{allow}; scontrol reconfigure'")
+            rayrig("first", b.out)
+            by_priority = shell("squeue -h --states=PENDING --sort=-p -o%j").split()
+            assert by_priority == [f"rayrig-{each['id']}" for each in (second, first)]
+
+            rayrig("stop", first["id"], *sweeps.on)
+            assert [each["folder"] for each in sweeps.queue()] == [str(b.out)]
+        finally:
+            shell("scancel --me")

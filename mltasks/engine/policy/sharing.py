@@ -91,12 +91,11 @@ class Work:
     machines: Sequence[Machine]  # That can take its trials, or soon will.
     running: Mapping[str, Sequence[Needs]]  # By node.
     waiting: Mapping[Needs, int]
+    unusable: Collection[str]  # Nodes whose set-up fails or does not end, so others may have them.
 
-    def claim(
-        self, others: Others, reserved: Mapping[str, Resources], unusable: Collection[str] = ()
-    ) -> Claim:
+    def claim(self, others: Others, reserved: Mapping[str, Resources]) -> Claim:
         """`reserved` is what Ray has given out on each node, to programs of any kind."""
-        held, wanted = {}, dict.fromkeys(unusable, NOTHING)
+        held, wanted = {}, dict.fromkeys(self.unusable, NOTHING)
         for machine in self.machines:
             node = machine.name
             own = self._capacity(machine).used

@@ -97,6 +97,10 @@ def _verdict(record: Record, best: Ranked) -> str:
     return f"; it {verdict}" if verdict else ""
 
 
+def _state(result: SweepResult) -> str:
+    return "queued" if result.is_queued else "running"
+
+
 def _how_to_follow(folder: str) -> str:
     name = shlex.quote(folder)
     return f"Follow it with `rayrig attach {name}`, or in a browser with `rayrig watch {name}`."
@@ -105,7 +109,7 @@ def _how_to_follow(folder: str) -> str:
 def _sweep_advice(result: SweepResult) -> Iterator[str]:
     progress, record, folder = result.progress, result.record, output.short(result.folder)
     if result.ending is None:
-        yield f"The sweep is running. {_how_to_follow(folder)}"
+        yield f"The sweep is {_state(result)}. {_how_to_follow(folder)}"
     elif result.problem:
         yield result.problem
     elif progress.pending:
@@ -189,7 +193,7 @@ def _flow_advice(result: SweepResult, steps: Sequence[StepState], folder: str) -
         elif state.status == "failed":
             yield f"Step {name} has no result: {state.error}."
     if result.ending is None:
-        yield f"The flow is running. {_how_to_follow(folder)}"
+        yield f"The flow is {_state(result)}. {_how_to_follow(folder)}"
     elif result.problem:
         yield result.problem
     elif not all(state.is_finished for state in steps):
