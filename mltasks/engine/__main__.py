@@ -75,10 +75,10 @@ def run_until(folder: SweepFolder, leave_at: str) -> None:
 
 
 @action
-def follow(folder: SweepFolder, after: str) -> None:
+def follow(folder: SweepFolder, after: str, summary: str = "") -> None:
     """Send the journal's rows after this one, with their files, as they come."""
     with fetching(folder, int(after), is_once=False):
-        feed.send(folder, int(after), sys.stdout.buffer, follow=True)
+        feed.send(folder, int(after), sys.stdout.buffer, follow=True, summary=summary)
 
 
 @action

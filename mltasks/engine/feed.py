@@ -15,6 +15,7 @@ from mltasks.engine.entries import KIND_OF, JobState, Reply, Row, from_row
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.heard import HeardWriter
 from mltasks.engine.journal import Journal
+from mltasks.engine.live_changes import LiveChanges
 from mltasks.engine.requests import place_grids
 from mltasks.engine.supervisor import is_supervised
 from mltasks.engine.transfer import CHUNK_BYTES, Chunk, batches, file_chunks, folder_chunks, store
@@ -66,12 +67,15 @@ class _Rows(msgspec.Struct, tag=True):
 _Frame = _Begin | _File | _Checkpoint | _Rows
 
 
-def send(folder: SweepFolder, after: int, stream: IO[bytes], *, follow: bool) -> None:
+def send(
+    folder: SweepFolder, after: int, stream: IO[bytes], *, follow: bool, summary: str = ""
+) -> None:
     """Write the rows after a given one: those there are now, or all while the supervisor lives.
 
     One that is not seen is waited for a little: it may be starting, or run on another Slurm node.
+    `summary` is that of the receiver's live files.
     """
-    _write(_frames(folder, after, follow), stream)
+    _write(_frames(folder, after, follow, LiveChanges(folder, summary)), stream)
 
 
 def send_checkpoints(folder: SweepFolder, stream: IO[bytes]) -> None:
@@ -174,10 +178,12 @@ def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
             stream.flush()
 
 
-def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
+def _frames(
+    folder: SweepFolder, after: int, follow: bool, changes: LiveChanges
+) -> Iterator[_Frame]:
     began = time.monotonic()
     disk, wait_until = Disk(folder.private), began + _UNSEEN_SECONDS * follow
-    changes, look_at = live.LiveChanges(folder), began
+    look_at = began
     with Journal(folder) as journal:
         while True:
             # Asked before the rows are read, so that none is missed.
@@ -196,6 +202,8 @@ def _frames(folder: SweepFolder, after: int, follow: bool) -> Iterator[_Frame]:
             if caught_up and not last and (now := time.monotonic()) >= look_at:
                 chunks = next(batches(changes), [])  # One batch, so that rows do not wait for long.
                 look_at = now + min(_LIVE_SECONDS, (time.monotonic() - now) / _LIVE_SHARE)
+            if chunks and wait_until:  # Its trials are seen, though the supervisor is not.
+                wait_until = time.monotonic() + _UNSEEN_SECONDS
             is_current = caught_up and sum(len(each.data) for each in chunks) < CHUNK_BYTES
             yield _Rows([], last, disk.is_full(), time.time(), is_current, chunks)
             if last:

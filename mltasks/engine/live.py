@@ -7,13 +7,12 @@ parts, each named by its position in the whole log, so that no file is ever cut 
 import csv
 import os
 import shutil
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
-from mltasks.engine.transfer import Chunk, GrowingFile, append
+from mltasks.engine.transfer import Chunk, append
 from mltasks.record import Attempt
 
 CURVE = "curve.csv"
@@ -21,7 +20,6 @@ UNENDED = "log-unended.txt"  # The line after the tail, such as a progress bar.
 
 _PARTS = f"log-{'[0-9]' * 13}.txt"
 _KEPT_PARTS = 2
-_SENT_BYTES = 4 << 20  # Of one file at once. A part of a log is smaller.
 _ROW_BYTES = 1 << 16
 
 
@@ -64,33 +62,6 @@ def tidy(folder: SweepFolder) -> None:
     """Leave no empty folder, once nothing writes there."""
     with suppress(OSError):
         folder.live_files.rmdir()
-
-
-class LiveChanges:
-    """What is new in a folder's live files, for one who copies them."""
-
-    def __init__(self, folder: SweepFolder) -> None:
-        self._root = folder.live_files
-        self._files: dict[str, GrowingFile] = {}
-
-    def __iter__(self) -> Iterator[Chunk]:
-        """One may stop early. The files that have waited longest come first."""
-        found = dict.fromkeys(self._names())
-        self._files = {name: file for name, file in self._files.items() if name in found}
-        for name in (name for name in found if name not in self._files):
-            self._files[name] = GrowingFile(self._root / name)
-        for name, file in list(self._files.items()):
-            before, data = file.offset, file.read(_SENT_BYTES)
-            if data or file.offset < before:
-                chunk = Chunk(name, file.offset, data, last=len(data) < _SENT_BYTES)
-                file.advance(data)
-                self._files[name] = self._files.pop(name)
-                yield chunk
-
-    def _names(self) -> Iterator[str]:
-        start = len(str(self._root)) + 1
-        for folder, _, files in os.walk(self._root):
-            yield from (f"{folder[start:]}/{name}" for name in sorted(files))
 
 
 def is_live(attempt: Attempt) -> bool:
@@ -138,7 +109,7 @@ def last_point(folder: SweepFolder, attempt: Attempt) -> dict[str, float]:
             header = file.readline(_ROW_BYTES)
             file.seek(max(len(header), os.fstat(file.fileno()).st_size - _ROW_BYTES))
             last = file.read().rpartition(b"\n")[0].rpartition(b"\n")[2]
-        names, cells = csv.reader(line.decode(errors="replace") for line in (header, last))
+        names, cells = csv.reader(line.decode("utf-8-sig", "replace") for line in (header, last))
     except (OSError, ValueError, csv.Error):
         return {}
     point = {}

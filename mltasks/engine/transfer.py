@@ -45,7 +45,7 @@ class GrowingFile:
 
     def __init__(self, path: Path) -> None:
         self._path, self._mark = path, b""
-        self.offset = 0
+        self.offset, self._is_rewound = 0, False
 
     def unread(self) -> int:
         with suppress(FileNotFoundError):
@@ -55,11 +55,9 @@ class GrowingFile:
     def read(self, size: int) -> bytes:
         """The same bytes come again, until `advance` is given them."""
         with suppress(FileNotFoundError), self._path.open("rb", buffering=0) as file:
-            if (
-                os.pread(file.fileno(), len(self._mark), self.offset - len(self._mark))
-                != self._mark
-            ):
-                self.offset, self._mark = 0, b""
+            start = self.offset - len(self._mark)
+            if self._is_rewound or os.pread(file.fileno(), len(self._mark), start) != self._mark:
+                self.offset, self._mark, self._is_rewound = 0, b"", False
             size = min(size, os.fstat(file.fileno()).st_size - self.offset)
             return os.pread(file.fileno(), max(0, size), self.offset)
         return b""
@@ -67,6 +65,10 @@ class GrowingFile:
     def advance(self, data: bytes) -> None:
         self.offset += len(data)
         self._mark = (self._mark + data[-MARK_BYTES:])[-MARK_BYTES:]
+
+    def rewind(self) -> None:
+        """The next `read` takes the file for rewritten."""
+        self._is_rewound = True
 
     def skip(self, count: int) -> None:
         self.offset, self._mark = self.offset + max(0, count), b""

@@ -18,6 +18,7 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
+from mltasks.engine.live_changes import summary_of
 from playbooks.controller.downloads import index_variables
 from provision.converge.health import RunningSweep, in_queue_order
 from provision.errors import NodeError
@@ -203,8 +204,8 @@ class Backend(ABC):
         self, job_id: str, journal: Journal, on_rows: OnRows, action: str, *extra: str
     ) -> None:
         """Store the rows and files that `follow` or `fetch` sends, after the journal's last row."""
-        after = str(journal.last_seq())
-        with self.stream(job_id, journal.folder, action, after, *extra) as stream:
+        after = follow_arguments(journal) if action == "follow" else [str(journal.last_seq())]
+        with self.stream(job_id, journal.folder, action, *after, *extra) as stream:
             if not feed.receive(stream, journal.folder, journal, on_rows, self._disk.update):
                 raise EOFError
 
@@ -221,6 +222,11 @@ class Backend(ABC):
                 log = self.log_location(job, journal.folder)
                 raise RayrigError(f"The scheduler keeps dying as it starts. Its log is {log}.")
             self.restart(job, journal.folder)
+
+
+def follow_arguments(journal: Journal) -> list[str]:
+    """What a run folder has already. An engine that sends no live files takes no summary."""
+    return [str(journal.last_seq()), *filter(None, [summary_of(journal.folder)])]
 
 
 def on_clock(job: Job, ahead: float) -> Job:

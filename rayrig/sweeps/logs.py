@@ -81,13 +81,12 @@ class Logs:
 
     def _look(self) -> list[Attempt]:
         """The attempts to begin with."""
-        self._seq = self._journal.last_seq()
-        self._take(self._journal.job())
-        self._has_ended = self._journal.job_state().ending is not None
+        self._seq = 0
+        found = list(self._new_attempts())
         attempts = [
             replace(each, ending=None) if is_unconfirmed(each) and self._may_run(each) else each
-            for each in self._journal.all(Attempt)
-            if each.trial in (self._named or self._labels)
+            for each in found
+            if each.trial in self._labels
         ]
         if not self._named:
             running = (each for each in attempts if each.ending is None)
@@ -112,7 +111,8 @@ class Logs:
             yield from self._take_in(attempt, self._tail)
         started = {trial for trial, attempt in self._latest.items() if attempt.node}
         if unstarted := [self._labels[trial] for trial in self._named if trial not in started]:
-            why = "did not run" if self._is_complete() else "has not started yet"
+            waiting = f"{'has' if len(unstarted) == 1 else 'have'} not started yet"
+            why = "did not run" if self._is_complete() else waiting
             _log.warning("There is no log of %s, which %s.", listed(unstarted), why)
         elif not attempts and self._has_ended:
             first = self._job.plan.trials[0]
@@ -144,22 +144,24 @@ class Logs:
             time.sleep(min(max(_POLL_SECONDS, pause), _LONGEST_PAUSE))
 
     def _news(self) -> Iterator[Output]:
+        for attempt in self._new_attempts():
+            if self._named:
+                self._latest[attempt.trial] = attempt
+            yield from self._take_in(attempt, None)
+        for reader in list(self._unended):
+            yield from self._output(reader, reader.lines())
+
+    def _new_attempts(self) -> Iterator[Attempt]:
+        """Those that are asked for. It takes in the other new rows on its way."""
         for row in self._journal.rows_after(self._seq):
             self._seq = row.seq or self._seq
             match None if row.kind == "past" else from_row(row):
-                case Attempt() as attempt if self._is_wanted(attempt):
-                    if self._named:
-                        self._latest[attempt.trial] = attempt
-                    yield from self._take_in(attempt, None)
+                case Attempt() as attempt if not self._named or attempt.trial in self._named:
+                    yield attempt
                 case Job() as job:
                     self._take(job)
                 case JobState() as job_state:
                     self._has_ended = job_state.ending is not None
-        for reader in list(self._unended):
-            yield from self._output(reader, reader.lines())
-
-    def _is_wanted(self, attempt: Attempt) -> bool:
-        return not self._named or attempt.trial in self._named
 
     def _take_in(self, attempt: Attempt, tail: int | None) -> Iterator[Output]:
         key = (attempt.trial, attempt.number)

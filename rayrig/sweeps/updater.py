@@ -19,7 +19,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import is_supervised
 from rayrig.backends import open_backend
-from rayrig.backends.base import Backend
+from rayrig.backends.base import Backend, follow_arguments
 from rayrig.periodic import every
 from rayrig.sweeps.follow import catch_up
 from rayrig.sweeps.outputs import write_outputs
@@ -159,10 +159,10 @@ class Updater:
             while backend.is_running(job, folder):
                 with access.writing():
                     journal.unmark_unconfirmed()
-                    after = str(journal.last_seq())
+                    after = follow_arguments(journal)
                 with (
                     self._collecting_traces(backend, job),
-                    backend.stream(job.id, folder, "follow", after) as stream,
+                    backend.stream(job.id, folder, "follow", *after) as stream,
                     access.writing(),
                 ):
                     self._receive(cast(IO[bytes], _Source(stream, access, self._is_over)), journal)
@@ -194,10 +194,10 @@ class _Source:
     """A stream. While it is waited for, a launcher may take the run folder."""
 
     def __init__(self, stream: IO[bytes], access: WriteAccess, is_over: threading.Event) -> None:
-        self._stream, self._turn, self._is_over = stream, access, is_over
+        self._stream, self._access, self._is_over = stream, access, is_over
 
     def read(self, size: int) -> bytes:
-        with self._turn.waiting():
+        with self._access.waiting():
             data = self._stream.read(size)
         if self._is_over.is_set():
             raise AccessEndedError

@@ -15,6 +15,7 @@ from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.journal import Journal
+from mltasks.engine.live_changes import LiveChanges, summary_of
 from mltasks.engine.worker import live_files
 from mltasks.engine.worker.masking import Mask
 from mltasks.engine.worker.node_folder import NodeFolder
@@ -44,7 +45,7 @@ class Route:
         self.workdir.mkdir()
         mask = Mask(dict(variables))
         self.sender = live_files.LiveFiles(node, RUNNING, mask, is_command=is_command)
-        self._changes = live.LiveChanges(self.head)
+        self._changes = LiveChanges(self.head)
 
     def write(self, data, name="log.txt", mode="ab"):
         with (self.output / name).open(mode) as file:
@@ -150,6 +151,26 @@ def test_the_tail_goes_on_after_the_head_has_refused_some(tmp_path, monkeypatch)
 
     assert route.tail == b"one\n" + live.skip_line(4) + b"three\n"
     assert route.file("curve.csv") == b"epoch,loss\n1,2\n"
+
+
+def test_a_new_stream_sends_only_what_the_run_folder_lacks(tmp_path):
+    route = Route(tmp_path)
+    route.write(b"old\n" * 5000 + b"50%")
+    route.write(b"epoch,loss\n1,2\n", "curve.csv")
+    assert list(LiveChanges(route.head, summary_of(route.home))) == []
+
+    changes = {
+        live.part_name(0): b"old\n" * 5000 + b"new\n",
+        live.UNENDED: b"",
+        "curve.csv": b"epoch,loss,f1\n1,2,\n",
+    }
+    for name, content in changes.items():
+        (route.head.live(RUNNING) / name).write_bytes(content)
+    chunks = list(LiveChanges(route.head, summary_of(route.home)))
+
+    assert sum(len(chunk.data) for chunk in chunks) == len(b"new\n" + changes["curve.csv"])
+    assert all(live.store(route.home, chunk) for chunk in chunks)
+    assert {name: route.file(name) for name in changes} == changes
 
 
 def test_a_head_that_lost_its_power_takes_no_words_back(tmp_path):
