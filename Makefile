@@ -31,6 +31,7 @@ test: install programs ## Run all tests but the long ones; those on lab nodes ne
 
 test-long: install programs ## Run the tests that are too slow for every change
 	@tests/install-system-packages qemu-system-x86
+	@tests/install-openstack
 	$(BIN)/pytest -m long $(ARGS)
 
 lint: install ## Check style, types, imports and playbooks

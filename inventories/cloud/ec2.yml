@@ -8,7 +8,7 @@ count: 4                      # The head included.
 spot: true                    # For the workers. The head is never a spot machine.
 
 # ssh_from: 192.0.2.0/24      # Who may reach SSH. Default: anyone, with the key.
-# network: subnet-0123abcd    # Default: the region's default VPC.
+# network: subnet-0123abcd    # A public subnet. Default: the region's default VPC.
 # disk: 60                    # GB. Default: 30.
 # vars:                       # The settings of any node list.
 #   rayrig_pip_packages: [xgboost]

@@ -9,5 +9,5 @@ idle_seconds: 300       # A worker that has had no trial for so long is released
 network: private        # Needed if the project has several.
 public_network: public  # The head gets a floating address here. Workers are reached through it.
 
-# region: RegionOne     # Default: OS_REGION_NAME.
+# region: RegionOne     # Default: that of your credentials.
 # user: cloud-user      # Default: ubuntu, or debian for an image of that name.

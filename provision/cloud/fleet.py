@@ -21,7 +21,8 @@ class Fleet:
     def __init__(self, planned: Inventory) -> None:
         """`planned` is a cloud file as it was read: every node that there may be."""
         assert planned.cloud is not None
-        self.planned, self.spec = planned, planned.cloud
+        self.planned = planned
+        self.spec = replace(planned.cloud, has_jump_host=_has_jump_host(planned.head.login))
         self.identity = Identity.of(self.spec)
         self.provider = open_provider(self.spec, self.identity)
         self.on_listing: Callable[[list[Instance]], None] = lambda _: None
@@ -115,6 +116,10 @@ def open_provider(spec: CloudSpec, identity: Identity) -> Provider:
     from provision.cloud.lab import LabProvider
 
     return LabProvider(spec, identity)
+
+
+def _has_jump_host(login: Login) -> bool:
+    return bool(login.jump) or any(key.lower() == "proxycommand" for key, _ in login.options)
 
 
 def _node(planned: Node, machine: Instance, jump_host: Login | None) -> Node:

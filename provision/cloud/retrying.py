@@ -30,8 +30,8 @@ class TransientError(CloudError):
 
 
 class NoAnswerError(TransientError):
-    def __init__(self, endpoint: str, cause: OSError) -> None:
-        # The cause's own text quotes the request, with its session token.
+    def __init__(self, endpoint: str, cause: Exception) -> None:
+        # The cause's own text may quote the request, with a token.
         super().__init__(
             f"{endpoint} does not answer ({type(cause).__name__}). "
             "Check that address, the network and any proxy."

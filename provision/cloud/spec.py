@@ -21,6 +21,8 @@ class CloudSpec:
     user: str | None = None
     network: str | None = None
     public_network: str | None = None
+    reservation: str | None = None  # The id of one in a lease of OpenStack's Blazar.
+    has_jump_host: bool = False  # Whether its `vars` name one.
     ssh_from: str = "0.0.0.0/0"
     lab: str = ""
     idle_seconds: int = 300

@@ -18,11 +18,12 @@ _MACHINE = ("region", "image", "size", "disk", "user", "network", "ssh_from")
 # Each provider's further keys, and those of them that it cannot do without.
 _PROVIDERS = {
     "ec2": ((*_MACHINE, "spot"), ("region", "image", "size")),
-    "openstack": ((*_MACHINE, "public_network"), ("image", "size")),
+    "openstack": ((*_MACHINE, "public_network", "reservation"), ("image", "size")),
     "lab": (("lab",), ("lab",)),
 }
 _ALIASES = {"aws": "ec2", "instance_type": "size", "flavor": "size", "ami": "image"}
 _ALIASES |= {"subnet": "network", "nodes": "count", "min_workers": "min", "max_workers": "max"}
+_ALIASES |= dict.fromkeys(("lease", "hint", "scheduler_hints"), "reservation")
 _LEAST = {"count": 1, "min": 0, "max": 0, "disk": 1, "idle_seconds": 0, "boot_seconds": 1}
 _UNITS = {"disk": "GB", "idle_seconds": "seconds", "boot_seconds": "seconds"}
 
@@ -80,6 +81,11 @@ def _checked(key: str, value: object) -> object:
         raise ValueError("must be one word or name.")
     if key == "name" and not re.fullmatch("[A-Za-z0-9][A-Za-z0-9-]{0,39}", text):
         raise ValueError(f'is "{text}". Use up to 40 letters, digits and dashes.')
+    if key == "reservation" and not re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text):
+        raise ValueError(
+            f'is "{text}". Write the id that `openstack reservation lease show` gives under '
+            "`reservations`."
+        )
     if key == "ssh_from":
         try:
             return str(IPv4Network(text, strict=False))

@@ -16,6 +16,9 @@ def use_dummy_account(monkeypatch, folder, endpoint):
         "AWS_CONFIG_FILE": folder / "aws-config",
         "AWS_SHARED_CREDENTIALS_FILE": folder / "aws-credentials",
         "BOTO_CONFIG": folder / "boto",
+        "AWS_LOGIN_CACHE_DIRECTORY": folder / "aws-login",
+        "OS_CLIENT_CONFIG_FILE": os.devnull,  # If it were missing, the developer's own is read.
+        "OS_CLIENT_SECURE_FILE": os.devnull,
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))

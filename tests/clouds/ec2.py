@@ -1,9 +1,11 @@
 """A moto server, with what EC2 documents and moto leaves out, and lab nodes as its instances."""
 
+import io
 import threading
 from collections import defaultdict
 from contextlib import contextmanager
 
+import botocore.session
 import yaml
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.ec2 import ec2_backends
@@ -16,6 +18,7 @@ from tests.clouds.serving import served
 from tests.lab.nodes import ssh
 
 REGION = "us-east-1"
+PUBLIC_ADDRESS, PRIVATE_ADDRESS = "127.0.2.1", "127.0.0.1"
 KEY_DELAY_SECONDS = 1  # sshd answers this long before the key is in place.
 
 
@@ -47,6 +50,22 @@ class Ec2:
     def resources(self):
         return [*self.instances, *self.groups, *self.backend.key_pairs]
 
+    def subnet(self, *, has_gateway):
+        """In a new VPC. Like all but the default ones, it gives no public address unasked."""
+        client = self.client()
+        vpc = client.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+        subnet = client.create_subnet(VpcId=vpc, CidrBlock="10.0.0.0/24")["Subnet"]["SubnetId"]
+        gateway = client.create_internet_gateway()["InternetGateway"]["InternetGatewayId"]
+        client.attach_internet_gateway(InternetGatewayId=gateway, VpcId=vpc)
+        table = client.create_route_table(VpcId=vpc)["RouteTable"]["RouteTableId"]
+        client.create_route(RouteTableId=table, DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway)
+        if has_gateway:
+            client.associate_route_table(RouteTableId=table, SubnetId=subnet)
+        return subnet
+
+    def client(self):
+        return botocore.session.get_session().create_client("ec2", REGION)
+
     def reclaim(self, name):
         """As EC2 takes a spot instance back."""
         (instance,) = (each for each in self.instances if _node(each) == name)
@@ -59,14 +78,18 @@ class Ec2:
 
     @Request.application
     def __call__(self, request):
-        action, token = request.args["Action"], request.args.get("ClientToken")
+        request.environ["wsgi.input"] = io.BytesIO(request.get_data())  # moto reads it again.
+        form = request.form
+        action, token = form["Action"], form.get("ClientToken")
         self.actions.append(action)
         if f"Credential={AWS_KEY}/" not in request.headers["Authorization"]:
             return _error(401, "AuthFailure")
-        faults = [] if "DryRun" in request.args else self.faults[action]
+        if action == "RunInstances" and _names_network_twice(form):
+            return _error(400, "InvalidParameterCombination")
+        faults = [] if "DryRun" in form else self.faults[action]
         if faults and (fault := faults.pop(0)):
             return _error(*fault)
-        if action == "DeleteSecurityGroup" and self._is_in_use(request.args["GroupId"]):
+        if action == "DeleteSecurityGroup" and self._is_in_use(form["GroupId"]):
             return _error(400, "DependencyViolation")
         if action == "DescribeInstances" and self.unlisted:
             self.unlisted -= 1
@@ -82,7 +105,7 @@ class Ec2:
         response = Response.from_app(self._moto, request.environ, buffered=True)
         for instance in (each for each in self.instances if each not in before):
             self._tokens[token] = (instance, response.data)
-            self._start(instance)
+            self._start(instance, request.form)
         for instance in before:
             if self.lab and instance.state == "terminated":
                 self.settle()
@@ -92,11 +115,14 @@ class Ec2:
     def _is_in_use(self, group):
         return any(own.id == group for each in self.instances for own in each.security_groups)
 
-    def _start(self, instance):
+    def _start(self, instance, form):
         """Never moto's own addresses, which are real ones of Amazon's."""
         interface = instance.nics[0]
         if not self.lab:
-            interface.public_ip = interface.private_ip_address = "127.0.0.1"
+            by_default = str(interface.subnet.map_public_ip_on_launch).lower()
+            is_public = form.get("NetworkInterface.1.AssociatePublicIpAddress", by_default)
+            interface.public_ip = PUBLIC_ADDRESS if is_public == "true" else None
+            interface.private_ip_address = PRIVATE_ADDRESS
             return
         (machine,) = (node for node in self.lab.layout.nodes if node.name == _node(instance))
         interface.public_ip = machine.login_address
@@ -124,6 +150,12 @@ def running_ec2(monkeypatch, folder, lab=None):
         cloud.backend.key_pairs.clear()
         for group in cloud.groups:
             del cloud.backend.groups[group.vpc_id][group.id]
+
+
+def _names_network_twice(form):
+    """An interface's subnet and groups cannot be given for the instance too."""
+    for_instance = "SubnetId" in form or "SecurityGroupId.1" in form
+    return for_instance and "NetworkInterface.1.DeviceIndex" in form
 
 
 def _node(instance):

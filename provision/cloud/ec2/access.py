@@ -1,10 +1,8 @@
 """A cluster's key pair and security group."""
 
-import base64
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element
 
-from provision.cloud.ec2.api import Ec2Api, matching, tagging, tags_of
+from provision.cloud.ec2.api import Ec2Api, Item, matching, tagging, tags_of
 from provision.cloud.identity import CLUSTER_TAG, Identity
 from provision.cloud.retrying import TransientError, with_retries
 
@@ -20,10 +18,10 @@ class Ec2Access:
             return
         if not dry_run:
             self._api.call(
-                "ImportKeyPair",
+                "import_key_pair",
                 KeyName=name,
-                PublicKeyMaterial=base64.b64encode(self._identity.public_key.encode()).decode(),
-                TagSpecification=tagging(self._tags, "key-pair"),
+                PublicKeyMaterial=self._identity.public_key.encode(),
+                TagSpecifications=tagging(self._tags, "key-pair"),
                 tolerate=("InvalidKeyPair.Duplicate",),
             )
         yield f"Create the key pair {name}"
@@ -34,11 +32,11 @@ class Ec2Access:
             yield f"Create the firewall {name}, open to SSH from {ssh_from} and to its own machines"
             if not dry_run:
                 self._api.call(
-                    "CreateSecurityGroup",
+                    "create_security_group",
                     GroupName=name,
-                    GroupDescription="SSH, and the machines of one rayrig cluster",
+                    Description="SSH, and the machines of one rayrig cluster",
                     VpcId=vpc,
-                    TagSpecification=tagging(self._tags, "security-group"),
+                    TagSpecifications=tagging(self._tags, "security-group"),
                     tolerate=("InvalidGroup.Duplicate",),
                 )
                 self._set_rules(self._await_group(vpc), ssh_from, dry_run=False)
@@ -46,38 +44,42 @@ class Ec2Access:
             yield f"Open the firewall {name} to SSH from {ssh_from} and to its own machines"
 
     def firewall_id(self, vpc: str) -> str:
-        return self._await_group(vpc).findtext("groupId", "")
+        return str(self._await_group(vpc)["GroupId"])
 
     def clear(self) -> Iterator[str]:
         for group in self._groups():
             gone = ("InvalidGroup.NotFound",)
-            self._api.call("DeleteSecurityGroup", GroupId=group.findtext("groupId"), tolerate=gone)
-            yield f"Delete the firewall {group.findtext('groupName')}"
+            self._api.call("delete_security_group", GroupId=group["GroupId"], tolerate=gone)
+            yield f"Delete the firewall {group['GroupName']}"
         for name in self._key_pairs():
-            self._api.call("DeleteKeyPair", KeyName=name)
+            self._api.call("delete_key_pair", KeyName=name)
             yield f"Delete the key pair {name}"
 
-    def _set_rules(self, group: Element, ssh_from: str, *, dry_run: bool) -> bool:
+    def _set_rules(self, group: Item, ssh_from: str, *, dry_run: bool) -> bool:
         """Whether any had to change."""
-        own = group.findtext("groupId")
-        rules = "ipPermissions/item"
-        sources = {cidr.text for cidr in group.findall(f"{rules}[toPort='22']/ipRanges/*/cidrIp")}
-        changes = [("Revoke", _ssh_rule(source)) for source in sources - {ssh_from}]
+        own = group["GroupId"]
+        ssh = (rule for rule in group["IpPermissions"] if rule.get("ToPort") == 22)
+        sources = {each["CidrIp"] for rule in ssh for each in rule["IpRanges"]}
+        wide_open = (rule for rule in group["IpPermissions"] if rule["IpProtocol"] == "-1")
+        trusted = {each.get("GroupId") for rule in wide_open for each in rule["UserIdGroupPairs"]}
+        changes = [("revoke", _ssh_rule(source)) for source in sources - {ssh_from}]
         if ssh_from not in sources:
-            changes.append(("Authorize", _ssh_rule(ssh_from)))
-        if group.find(f"{rules}[ipProtocol='-1']/groups/item[groupId='{own}']") is None:
-            changes.append(("Authorize", {"IpProtocol": "-1", "Groups": [{"GroupId": own}]}))
+            changes.append(("authorize", _ssh_rule(ssh_from)))
+        if own not in trusted:
+            changes.append(
+                ("authorize", {"IpProtocol": "-1", "UserIdGroupPairs": [{"GroupId": own}]})
+            )
         for verb, rule in () if dry_run else changes:
             self._api.call(
-                f"{verb}SecurityGroupIngress",
+                f"{verb}_security_group_ingress",
                 GroupId=own,
                 IpPermissions=[rule],
                 tolerate=("InvalidPermission.Duplicate", "InvalidPermission.NotFound"),
             )
         return bool(changes)
 
-    def _await_group(self, vpc: str) -> Element:
-        def find() -> Element:
+    def _await_group(self, vpc: str) -> Item:
+        def find() -> Item:
             if (group := self._group(vpc)) is None:
                 raise TransientError(
                     f"EC2 lists no security group {self._identity.firewall} with rayrig's tag. "
@@ -87,21 +89,21 @@ class Ec2Access:
 
         return with_retries(find)
 
-    def _group(self, vpc: str) -> Element | None:
-        return next((group for group in self._groups() if group.findtext("vpcId") == vpc), None)
+    def _group(self, vpc: str) -> Item | None:
+        return next((group for group in self._groups() if group.get("VpcId") == vpc), None)
 
-    def _groups(self) -> list[Element]:
-        return self._own("DescribeSecurityGroups", "securityGroupInfo")
+    def _groups(self) -> list[Item]:
+        return self._own("describe_security_groups", "SecurityGroups")
 
     def _key_pairs(self) -> list[str]:
-        return [pair.findtext("keyName", "") for pair in self._own("DescribeKeyPairs", "keySet")]
+        return [pair["KeyName"] for pair in self._own("describe_key_pairs", "KeyPairs")]
 
-    def _own(self, action: str, path: str) -> list[Element]:
+    def _own(self, method: str, key: str) -> list[Item]:
         """The tag is checked here too, since some clouds that speak EC2 ignore filters."""
         cluster = self._identity.cluster
-        found = self._api.listed(action, path, Filter=matching(f"tag:{CLUSTER_TAG}", cluster))
+        found = self._api.call(method, Filters=matching(f"tag:{CLUSTER_TAG}", cluster)).get(key, ())
         return [item for item in found if tags_of(item).get(CLUSTER_TAG) == cluster]
 
 
-def _ssh_rule(source: str | None) -> dict[str, object]:
+def _ssh_rule(source: str) -> Item:
     return {"IpProtocol": "tcp", "FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": source}]}

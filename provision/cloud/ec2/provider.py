@@ -1,14 +1,12 @@
 """EC2's instances as a cluster's machines."""
 
 import hashlib
-from datetime import datetime
 from functools import cached_property
+from ipaddress import IPv4Network
 from itertools import count
-from typing import Any
-from xml.etree.ElementTree import Element
 
 from provision.cloud.ec2.access import Ec2Access
-from provision.cloud.ec2.api import Ec2Api, matching, tagging, tags_of
+from provision.cloud.ec2.api import Ec2Api, Item, matching, tagging, tags_of
 from provision.cloud.ec2.offer import Ec2Offer, look_up
 from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
 from provision.cloud.provider import DISK_GB, CloudError, Instance, NoRoomError, State
@@ -16,6 +14,7 @@ from provision.cloud.spec import HEAD, CloudSpec
 from rayrig_common.errors import InputError
 
 _PAGE = 100
+_PRIVATE_RANGES = ("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16")
 _STATES: dict[str, State] = {
     "pending": "starting",
     "running": "running",
@@ -33,9 +32,16 @@ class Ec2:
         self._access = Ec2Access(self._api, identity)
 
     def check(self) -> None:
-        request = self._request(HEAD, spot=False)
+        request = self._request(HEAD, [], spot=False)
+        if not (self._offer.is_public or self._has_private_route()):
+            raise InputError(
+                f"{self._spec.path}: {self._spec.network} has no route to an internet gateway, so "
+                "its machines cannot be reached from outside. Give a public subnet as `network`. "
+                "Or, if you connect from within the VPC or through a VPN, give the private range "
+                "that you connect from, as in `ssh_from: 10.0.0.0/8`."
+            )
         try:
-            self._api.call("RunInstances", DryRun=True, tolerate=("DryRunOperation",), **request)
+            self._api.call("run_instances", DryRun=True, tolerate=("DryRunOperation",), **request)
         except NoRoomError:
             raise
         except CloudError as error:
@@ -49,11 +55,10 @@ class Ec2:
         ]
 
     def machines(self) -> list[Instance]:
-        instances = self._api.listed(
-            "DescribeInstances",
-            "reservationSet/item/instancesSet",
-            Filter=matching("tag-key", CLUSTER_TAG),
-            MaxResults=_PAGE,
+        tagged, paging = matching("tag-key", CLUSTER_TAG), {"PageSize": _PAGE}
+        answer = self._api.call("describe_instances", Filters=tagged, PaginationConfig=paging)
+        instances = (
+            each for group in answer.get("Reservations", ()) for each in group["Instances"]
         )
         return [self._machine(each) for each in instances if NODE_TAG in tags_of(each)]
 
@@ -62,21 +67,19 @@ class Ec2:
 
         So the tokens follow from the request. One whose instance has gone is passed over.
         """
-        request = self._request(name, spot=spot)
+        request = self._request(name, [self._access.firewall_id(self._offer.vpc)], spot=spot)
         request["KeyName"] = self._identity.key_pair
-        request["SecurityGroupId"] = [self._access.firewall_id(self._offer.vpc)]
         generations = count()
         while True:
             token = hashlib.sha256(f"{request} {next(generations)}".encode()).hexdigest()
             spent = ("IdempotentInstanceTerminated",)
-            answer = self._api.call("RunInstances", ClientToken=token, tolerate=spent, **request)
-            instance = answer.find("instancesSet/item")
-            if instance is not None and _state(instance) != "gone":
-                return instance.findtext("instanceId", "")
+            answer = self._api.call("run_instances", ClientToken=token, tolerate=spent, **request)
+            if answer and _state(instance := answer["Instances"][0]) != "gone":
+                return str(instance["InstanceId"])
 
     def delete(self, machine: Instance) -> None:
         gone = ("InvalidInstanceID.NotFound",)
-        self._api.call("TerminateInstances", InstanceId=[machine.id], tolerate=gone)
+        self._api.call("terminate_instances", InstanceIds=[machine.id], tolerate=gone)
 
     def clear(self) -> list[str]:
         return list(self._access.clear())
@@ -85,7 +88,7 @@ class Ec2:
     def _offer(self) -> Ec2Offer:
         return look_up(self._api, self._spec)
 
-    def _request(self, name: str, *, spot: bool) -> dict[str, Any]:
+    def _request(self, name: str, groups: list[str], *, spot: bool) -> Item:
         spec, offer = self._spec, self._offer
         tags = {"Name": self._identity.label + name, CLUSTER_TAG: self._identity.cluster}
         tags |= {NODE_TAG: name, USER_TAG: offer.user}
@@ -99,31 +102,51 @@ class Ec2:
             "InstanceType": spec.size,
             "MinCount": 1,
             "MaxCount": 1,
-            "SubnetId": spec.network,
-            "BlockDeviceMapping": [{"DeviceName": offer.root_device, "Ebs": volume}],
-            "InstanceMarketOptions": {"MarketType": "spot"} if spot else None,
+            **self._network(groups),
+            "BlockDeviceMappings": [{"DeviceName": offer.root_device, "Ebs": volume}],
+            **({"InstanceMarketOptions": {"MarketType": "spot"}} if spot else {}),
             "MetadataOptions": {"HttpTokens": "required"},
-            "TagSpecification": tagging(tags, "instance", "volume", "network-interface"),
+            "TagSpecifications": tagging(tags, "instance", "volume", "network-interface"),
         }
 
-    def _machine(self, instance: Element) -> Instance:
-        tags, instance_id = tags_of(instance), instance.findtext("instanceId", "")
-        public, private = instance.findtext("ipAddress"), instance.findtext("privateIpAddress")
+    def _network(self, groups: list[str]) -> Item:
+        """Outside the default subnets, a public address may have to be asked for."""
+        if not self._spec.network:
+            return {"SecurityGroupIds": groups}
+        interface = {"DeviceIndex": 0, "SubnetId": self._spec.network, "Groups": groups}
+        if self._offer.is_public and not _is_private(self._spec.ssh_from):
+            interface["AssociatePublicIpAddress"] = True
+        return {"NetworkInterfaces": [interface]}
+
+    def _has_private_route(self) -> bool:
+        """Whether the file tells of a way to private addresses, or the cluster is up on them."""
+        spec, running = self._spec, (self._identity.cluster, "running")
+        if spec.has_jump_host or _is_private(spec.ssh_from):
+            return True
+        return any((machine.cluster, machine.state) == running for machine in self.machines())
+
+    def _machine(self, instance: Item) -> Instance:
+        tags, instance_id = tags_of(instance), instance["InstanceId"]
+        public, private = instance.get("PublicIpAddress"), instance.get("PrivateIpAddress")
         host = public or private
         return Instance(
             id=instance_id,
             cluster=tags.get(CLUSTER_TAG, ""),
             name=tags[NODE_TAG],
             state=_state(instance),
-            created=datetime.fromisoformat(instance.findtext("launchTime", "")).timestamp(),
-            size=instance.findtext("instanceType", ""),
-            spot=instance.findtext("instanceLifecycle") == "spot",
+            created=instance["LaunchTime"].timestamp(),
+            size=instance["InstanceType"],
+            spot=instance.get("InstanceLifecycle") == "spot",
             login=self._identity.login(host, tags.get(USER_TAG), instance_id) if host else None,
             address=private or None,
             is_public=bool(public),
-            trouble=instance.findtext("stateReason/message", ""),
+            trouble=instance.get("StateReason", {}).get("Message", ""),
         )
 
 
-def _state(instance: Element) -> State:
-    return _STATES.get(instance.findtext("instanceState/name", ""), "starting")
+def _is_private(addresses: str) -> bool:
+    return any(IPv4Network(addresses).subnet_of(IPv4Network(each)) for each in _PRIVATE_RANGES)
+
+
+def _state(instance: Item) -> State:
+    return _STATES.get(instance["State"]["Name"], "starting")

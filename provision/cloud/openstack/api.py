@@ -1,128 +1,96 @@
-"""OpenStack's services through Libcloud, with paging and retries."""
+"""OpenStack through openstacksdk, with its errors as rayrig's."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal
-from urllib.parse import parse_qsl, urlsplit
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
+from urllib.parse import urlsplit
 
-import libcloud.security
-from libcloud.common.exceptions import BaseHTTPError
-from libcloud.common.types import InvalidCredsError, LibcloudError, MalformedResponseError
-from libcloud.compute.drivers.openstack import OpenStack_2_NodeDriver
+from keystoneauth1 import exceptions as keystone
+from openstack import exceptions as sdk
+from requests import JSONDecodeError
 
-from provision.cloud.openstack.credentials import ADVICE, read_credentials
+from provision.cloud.openstack.credentials import ADVICE, connect
 from provision.cloud.provider import CloudError, InUseError, NoRoomError
-from provision.cloud.retrying import ANSWER_SECONDS, NoAnswerError, TransientError, with_retries
+from provision.cloud.retrying import NoAnswerError, TransientError, with_retries
 from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
 
-Service = Literal["compute", "network", "image"]
-Item = dict[str, Any]
+Resource = Any  # One of the SDK's, such as a Server.
+
+_NO_ANSWER = (
+    keystone.ConnectionError,
+    keystone.DiscoveryFailure,
+    sdk.NotSupported,  # Of a service that did not say which versions it has.
+    sdk.ServiceDiscoveryException,
+    JSONDecodeError,
+)
 
 
 class OpenStackApi:
+    """Calls a method of the SDK, named as in "compute.servers"."""
+
     def __init__(self, spec: CloudSpec) -> None:
-        self._path = spec.path
-        credentials = read_credentials()
-        self._region = spec.region or credentials.get("region_name")
-        try:
-            self._endpoint = credentials["auth_url"].rstrip("/").removesuffix("/v3")
-            driver = OpenStack_2_NodeDriver(
-                **_authentication(credentials),
-                ex_force_auth_url=self._endpoint,
-                ex_force_service_region=self._region,
-                timeout=ANSWER_SECONDS,
-            )
-        except KeyError as error:
-            missing = f"OS_{error.args[0].upper()}"
-            raise InputError(f"{spec.path}: {missing} is not set. {ADVICE}") from None
-        except (LibcloudError, ValueError):
-            raise InputError(f"{spec.path}: OS_AUTH_URL is not an address. {ADVICE}") from None
-        if authorities := credentials.get("cacert"):
-            libcloud.security.CA_CERTS_PATH = authorities
-        self._connections: dict[Service, Any] = {
-            "compute": driver.connection,
-            "network": driver.network_connection,
-            "image": driver.image_connection,
-        }
+        self._path, self._cloud = spec.path, connect(spec)
+        self._endpoint = self._cloud.config.auth["auth_url"]
 
-    def listed(self, service: Service, path: str, key: str, **query: str) -> Iterator[Item]:
-        """The items under a key of the answer, from all its pages."""
-        while True:
-            page = self._call(service, "GET", path, params=query)
-            yield from page[key]
-            links = (link["href"] for link in page.get(f"{key}_links", ()) if link["rel"] == "next")
-            if not (following := next(links, page.get("next"))):
-                return
-            query |= parse_qsl(urlsplit(following).query)
+    def call(self, method: str, *arguments: str, **keywords: Any) -> Any:
+        """A listing comes whole, with all its pages."""
+        return with_retries(lambda: self._request(method, *arguments, **keywords))
 
-    def post(self, service: Service, path: str, **body: Item) -> Item:
-        """Gives what was made."""
-        (key,) = body
-        return dict(self._call(service, "POST", path, data=body)[key])
+    def create(self, method: str, **fields: Any) -> Resource:
+        """OpenStack cannot tell a repeated request from a new one, so only throttling is retried.
 
-    def put(self, service: Service, path: str, **body: Item) -> None:
-        self._call(service, "PUT", path, data=body)
+        After any other failure, the next `up` looks whether the resource was made.
+        """
 
-    def delete(self, service: Service, path: str) -> None:
-        self._call(service, "DELETE", path)
-
-    def _call(self, service: Service, method: str, path: str, **arguments: Any) -> Any:
-        def request() -> Any:
+        def once() -> Resource:
             try:
-                return self._request(service, method, path, arguments)
+                return self._request(method, **fields)
             except TransientError as error:
-                # OpenStack cannot tell a repeated request from a new one. The next `up` looks.
-                if method == "POST" and not error.retry_after:
-                    raise CloudError(str(error)) from None
-                raise
+                raise (error if error.retry_after else CloudError(str(error))) from None
 
-        return with_retries(request)
+        return with_retries(once)
 
-    def _request(self, service: Service, method: str, path: str, arguments: Item) -> Any:
+    def _request(self, method: str, *arguments: str, **keywords: Any) -> Any:
         try:
-            return self._connections[service].request(path, method=method, **arguments).object
-        except InvalidCredsError:
+            self._cloud.session.get_token()  # Apart, since the SDK hides why a login failed.
+            answer = attrgetter(method)(self._cloud)(*arguments, **keywords)
+            return list(answer) if isinstance(answer, Iterator) else answer
+        except sdk.HttpException as error:
+            raise _classified(error.response, str(error.details)) from None
+        except keystone.HttpError as error:
+            if error.http_status == 429 or error.http_status >= 500:
+                raise _classified(error.response, error.message) from None
+            # Keystone's own message may quote what was sent.
             raise InputError(
-                f"{self._path}: {self._endpoint} refused the credentials. {ADVICE}"
+                f"{self._path}: {self._endpoint} refused the credentials "
+                f"(status {error.http_status}). {ADVICE}"
             ) from None
-        except MalformedResponseError:
-            raise TransientError(f"{self._endpoint} does not answer as OpenStack does.") from None
-        except (LibcloudError, ValueError):
+        except keystone.SSLError:
             raise InputError(
-                f'{self._path}: the cloud has no {service} service in region "{self._region}". '
-                "Check `region`."
+                f"{self._path}: the certificate of {self._endpoint} cannot be verified. "
+                "Set OS_CACERT to the file of your cloud's authority."
             ) from None
-        except BaseHTTPError as error:
-            if method == "DELETE" and error.code == 404:
-                return None
-            raise _classified(error, method, path) from None
-        except OSError as error:
+        except _NO_ANSWER as error:
             raise NoAnswerError(self._endpoint, error) from None
+        except (keystone.EndpointNotFound, sdk.ServiceDisabledException):
+            region, service = self._cloud.config.region_name, method.partition(".")[0]
+            where = f'in region "{region}"' if region else "for this project"
+            raise InputError(
+                f"{self._path}: the cloud has no {service} service {where}. Check `region`."
+            ) from None
+        except (keystone.ClientException, sdk.SDKException, OSError) as error:
+            raise InputError(f"{self._path}: {str(error).rstrip('.')}. {ADVICE}") from None
 
 
-def _authentication(credentials: Mapping[str, str]) -> Item:
-    if "application_credential_id" in credentials:
-        return {
-            "key": credentials["application_credential_id"],
-            "secret": credentials["application_credential_secret"],
-            "ex_force_auth_version": "3.x_appcred",
-        }
-    return {
-        "key": credentials["username"],
-        "secret": credentials["password"],
-        "ex_force_auth_version": "3.x_password",
-        "ex_tenant_name": credentials["project_name"],
-        "ex_domain_name": credentials.get("user_domain_name", "Default"),
-        "ex_tenant_domain_id": credentials.get("project_domain_id", "default"),
-    }
-
-
-def _classified(error: Any, method: str, path: str) -> CloudError:
-    message = f"OpenStack refused {method} {path}: {str(error.message).rstrip('.')}."
-    if "quota" in message.lower():
+def _classified(response: Any, reason: str) -> CloudError:
+    method, status = response.request.method, response.status_code
+    message = f"OpenStack refused {method} {urlsplit(response.url).path}: {reason.rstrip('.')}."
+    if "quota" in reason.lower():
         return NoRoomError(f"{message} Ask for fewer machines, or have the quota raised.")
-    if error.code in (413, 429):
-        return TransientError(message, max(1, getattr(error, "retry_after", 0)))
-    if error.code == 409 and method == "DELETE":
+    if status in (413, 429):
+        seconds = response.headers.get("Retry-After", "")
+        return TransientError(message, max(1, int(seconds)) if seconds.isdecimal() else 1)
+    if status == 409 and method == "DELETE":
         return InUseError(message)
-    return TransientError(message) if error.code >= 500 else CloudError(message)
+    return TransientError(message) if status >= 500 else CloudError(message)

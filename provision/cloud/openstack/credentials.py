@@ -1,39 +1,87 @@
-"""OpenStack's credentials: the OS_* variables of an RC file, or a cloud of clouds.yaml."""
+"""Connecting as the `openstack` command does: by an RC file's variables, or by clouds.yaml."""
 
+import logging
 import os
 from pathlib import Path
+from typing import Any
 
+from keystoneauth1.exceptions import ClientException
+from openstack.config import OpenStackConfig
+from openstack.connection import Connection
+from openstack.exceptions import ConfigException
+
+from provision.cloud.retrying import ANSWER_SECONDS
+from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
 from rayrig_common.text import decode
 from rayrig_common.yaml_files import YamlFile
 
 ADVICE = "Source your project's RC file, or set OS_CLOUD to a cloud of your clouds.yaml."
-_FOLDERS = (".", "~/.config/openstack", "/etc/openstack")
+# The SDK ignores variables beside OS_CLOUD, but Horizon's clouds.yaml leaves the password out.
+_LEFT_OUT = ("username", "password", "application_credential_secret", "client_secret", "cacert")
+_DEFAULT_DOMAIN = ("default_domain_id", "default_domain_name")
+
+# It warns of each failed try, and the error that follows says the same.
+logging.getLogger("keystoneauth").addHandler(logging.NullHandler())
 
 
-def read_credentials() -> dict[str, str]:
-    """By their names in clouds.yaml, such as `auth_url`."""
-    variables = os.environ.items()
-    found = {name[3:].lower(): value for name, value in variables if name.startswith("OS_")}
-    if not (cloud := found.get("cloud")):
-        return found
-    settings = _entry("clouds.yaml", found.get("client_config_file"), cloud)
-    if not settings:
-        raise InputError(f'OS_CLOUD is "{cloud}", and no clouds.yaml has that cloud. {ADVICE}')
-    # Horizon's clouds.yaml leaves the password out.
-    return found | settings | _entry("secure.yaml", found.get("client_secure_file"), cloud)
-
-
-def _entry(name: str, chosen: str | None, cloud: str) -> dict[str, str]:
-    paths = [Path(chosen)] if chosen else [Path(folder, name).expanduser() for folder in _FOLDERS]
-    path = next(filter(Path.is_file, paths), None)
-    if path is None:
-        return {}
+def connect(spec: CloudSpec) -> Connection:
+    """It sends no request yet."""
+    given = {key: value for key in _LEFT_OUT if (value := os.environ.get(f"OS_{key.upper()}"))}
     try:
-        # Every value stays text, as a password such as 0123 must.
-        file = YamlFile(path, decode(path.read_bytes()).text, as_typed=True)
-        entry = file.data["clouds"].get(cloud, {})
-        settings = entry | entry.get("auth", {})
-    except (OSError, InputError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{path} cannot be read as a clouds.yaml. Download it again.") from None
-    return {key: value for key, value in settings.items() if isinstance(value, str)}
+        config = _Config(app_name="rayrig", override_defaults=given)
+        name = os.environ.get("OS_CLOUD") or config.default_cloud
+        entry = config.cloud_config["clouds"].get(name, {})
+        if spec.region:
+            entry.pop("region_name", None)  # The SDK would refuse any other region than this.
+        region = None if "region_name" in entry else spec.region or os.environ.get("OS_REGION_NAME")
+        # Retries are left to `with_retries`, which knows what may be repeated.
+        cloud = config.get_one(
+            name, region_name=region, api_timeout=ANSWER_SECONDS, image_status_code_retries=0
+        )
+    except (ConfigException, ClientException) as error:
+        raise InputError(f"{spec.path}: {str(error).rstrip('.')}. {ADVICE}") from None
+    return Connection(config=cloud)
+
+
+class _Config(OpenStackConfig):  # type: ignore[misc]
+    def auth_config_hook(self, config: dict[str, Any]) -> dict[str, Any]:
+        """Fills in what an RC file may leave to the client, and names what is missing."""
+        auth, known = config["auth"], config | config["auth"]
+        _require(known, "auth_url")
+        if not known["auth_url"].startswith(("http://", "https://")):
+            raise ConfigException("OS_AUTH_URL is not an address")
+        if "application_credential_id" in known and config["auth_type"] == "password":
+            config["auth_type"] = "v3applicationcredential"
+            for implied in ("username", "project_id", "project_name"):  # Keystone refuses these.
+                config.pop(implied, None)
+                auth.pop(implied, None)
+        if str(config["auth_type"]).endswith("password"):
+            _require(known, "username", "user_id")
+            _require(known, "password")
+        if config["auth_type"] in ("password", "v3password"):
+            for owner in ("user", "project"):
+                if not known.keys() & {f"{owner}_domain_name", *_DEFAULT_DOMAIN}:
+                    auth.setdefault(f"{owner}_domain_id", "default")
+        return config
+
+    def _load_yaml_json_file(self, filelist: list[str]) -> tuple[str | None, Any]:
+        """The SDK's own passes over a damaged file to the next, and reads 0123 as 83."""
+        path = next((Path(name) for name in filelist if os.access(name, os.R_OK)), None)
+        if path is None:
+            return None, None
+        try:
+            text = decode(path.read_bytes()).text
+            settings, as_typed = YamlFile(path, text).data, YamlFile(path, text, as_typed=True).data
+            for name, entry in (as_typed or {}).get("clouds", {}).items():
+                settings["clouds"][name]["auth"] = dict(entry.get("auth", {}))
+        except (OSError, AttributeError, KeyError, TypeError, ValueError):
+            raise InputError(
+                f"{path} cannot be read as a clouds.yaml. Download it again."
+            ) from None
+        return str(path), settings
+
+
+def _require(known: dict[str, Any], *either: str) -> None:
+    if not any(map(known.get, either)):
+        raise ConfigException(f"OS_{either[0].upper()} is not set")

@@ -1,54 +1,55 @@
 """The image, flavor and networks of a cloud file, looked up by name or id."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from provision.cloud.openstack.api import Item, OpenStackApi
+from provision.cloud.openstack.api import OpenStackApi, Resource
 from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
 
 
 @dataclass(frozen=True)
 class OpenStackOffer:
-    image: Item
-    flavor: Item
-    network: Item
-    public_network: Item | None
+    image: Resource
+    flavor: Resource
+    network: Resource
+    public_network: Resource | None
 
     @property
     def user(self) -> str:
         """The login that the image's makers give it."""
-        return "debian" if "debian" in str(self.image["name"]).lower() else "ubuntu"
+        name = str(self.image.name)
+        if name.startswith("CC-"):  # Chameleon's.
+            return "cc"
+        return "debian" if "debian" in name.lower() else "ubuntu"
 
 
 def look_up(api: OpenStackApi, spec: CloudSpec) -> OpenStackOffer:
     """Raises InputError with all that is wrong."""
     problems: list[str] = []
 
-    def choose(key: str, wanted: str | None, among: Iterable[Item]) -> Item:
-        items = list(among)
-        found = [item for item in items if wanted in (None, item["id"], item["name"])]
+    def choose(key: str, wanted: str | None, items: list[Resource]) -> Resource:
+        found = [item for item in items if wanted in (None, item.id, item.name)]
         if len(found) == 1:
             return found[0]
-        names = [str(item["name"]) for item in items]
+        names = [str(item.name) for item in items]
         if wanted is None:
             problems.append(f"say which `{key}` to use. There are: {', '.join(names) or 'none'}.")
         elif found:
-            ids = ", ".join(item["id"] for item in found)
+            ids = ", ".join(item.id for item in found)
             problems.append(f'the {key} "{wanted}" is ambiguous. Give one of the ids {ids}.')
         else:
             closest = ", ".join(get_close_matches(wanted, names, cutoff=0)) or "none"
             problems.append(f'OpenStack has no {key} "{wanted}". The closest are: {closest}.')
-        return {}
+        return None
 
-    networks = list(api.listed("network", "/v2.0/networks", "networks"))
-    external = [network for network in networks if network.get("router:external")]
-    usable = [network for network in networks if network not in external or network.get("shared")]
+    networks = api.call("network.networks")
+    external = [network for network in networks if network.is_router_external]
+    usable = [each for each in networks if each.is_shared or not each.is_router_external]
     public = spec.public_network
     offer = OpenStackOffer(
-        choose("image", spec.image, api.listed("image", "/v2/images", "images")),
-        choose("size", spec.size, api.listed("compute", "/flavors/detail", "flavors")),
+        choose("image", spec.image, api.call("image.images")),
+        choose("size", spec.size, api.call("compute.flavors")),
         choose("network", spec.network, usable),
         choose("public_network", public, external) if public else None,
     )

@@ -50,13 +50,13 @@ def test_a_node_is_replaced_as_often_as_it_is_lost(ec2, rent):
 
 
 def test_throttling_is_waited_out_and_every_page_is_read(ec2, rent, monkeypatch):
-    monkeypatch.setattr(provider, "_PAGE", 2)
+    monkeypatch.setattr(provider, "_PAGE", 5)  # The least that EC2 takes.
     for action in ("DescribeInstances", "RunInstances", "CreateSecurityGroup"):
         ec2.faults[action] = [(503, "RequestLimitExceeded"), (500, "InternalError")]
-    assert rent(path := ec2.file(count=5)).failures == {}
+    assert rent(path := ec2.file(count=6)).failures == {}
     ec2.actions.clear()
-    assert len(Fleet(read_inventory(path)).listing()) == len(ec2.instances) == 5
-    assert ec2.actions == ["DescribeInstances"] * 3
+    assert len(Fleet(read_inventory(path)).listing()) == len(ec2.instances) == 6
+    assert ec2.actions == ["DescribeInstances"] * 2
 
 
 @pytest.mark.parametrize(

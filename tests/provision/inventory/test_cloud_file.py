@@ -23,6 +23,11 @@ EC2 = "provider: ec2\nregion: eu-west-1\nimage: ami-1\nsize: c7i.large\n"
         (EC2 + "count: 2\nname: ../x\n", "letters, digits and dashes"),
         (EC2 + "count: 2\nsecret_key: hunter2\n", "line 6: secret_key means nothing"),
         ("provider: openstack\nspot: true\n", "spot means nothing for openstack"),
+        (
+            "provider: openstack\nreservation: my-lease\n",
+            'line 2: reservation is "my-lease". Write',
+        ),
+        ("provider: openstack\nscheduler_hints: {}\n", "Did you mean reservation?"),
         (EC2 + "count: 2\ndisk: 60GB\n", "in GB and without the unit"),
         (EC2 + "count: 2\nrayrig_cuda: true\n", "Indent it below `vars:`"),
     ],

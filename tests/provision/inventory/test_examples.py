@@ -16,6 +16,7 @@ EXAMPLES = Path(__file__).parents[3] / "inventories"
 HEADS = {
     "ansible.ini": (5, "192.0.2.10"),
     "ansible.yml": (4, "2001:db8::10"),
+    "cloud/chameleon.yml": (2, "node0.invalid"),
     "cloud/ec2.yml": (4, "node0.invalid"),
     "cloud/lab.yml": (3, "node0.invalid"),
     "cloud/openstack.yml": (9, "node0.invalid"),
