@@ -23,8 +23,8 @@ def parse_deadline(value: str | datetime, now: datetime) -> datetime:
     deadline = value.astimezone() if isinstance(value, datetime) else _time(value, now, ahead=True)
     if deadline is None:
         raise InputError(
-            f'--deadline "{value}" is not understood. Write 18:30, 2030-01-31T18:30+01:00, 2h '
-            "or expiry."
+            f'--deadline "{value}" is not understood. Write 18:30, 2030-01-31T18:30+01:00, 2h, '
+            "expiry or none."
         )
     if deadline <= now:
         raise InputError(

@@ -32,13 +32,13 @@ def edit_and_cancel(folder, *options):
     with project.launcher(*options) as launcher:
         if "--detach" in options:
             assert launcher.wait() == 0
-        wait_until(lambda: _scores(project) == {2: 1, 3: 2}, seconds=300, pause=1)
+        wait_until(lambda: scores(project) == {2: 1, 3: 2}, seconds=300, pause=1)
 
         project.write("three.txt", "3")
         project.set_rows([{"data": name} for name in ("three.txt", "one.txt", "two.txt")])
         assert "1 trial added" in project.sweep(*options, "--detach", "--deadline", "2h").stderr
         assert [each["row"] for each in rayrig_json("cancel", project.out, 4)["cancelled"]] == [4]
-        wait_until(lambda: _scores(project).get(2) == 3, seconds=120, pause=1)
+        wait_until(lambda: scores(project).get(2) == 3, seconds=120, pause=1)
         rayrig("cancel", project.out, 3)
 
         assert launcher.wait() == 0
@@ -58,7 +58,7 @@ def edit_and_cancel(folder, *options):
     return project
 
 
-def _scores(project):
+def scores(project):
     """The latest of each row that has reported one."""
     if not (folder := SweepFolder(project.out)).journal.exists():
         return {}

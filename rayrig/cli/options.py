@@ -153,8 +153,8 @@ Deadline = Annotated[
     typer.Option(
         "--deadline",
         metavar="WHEN",
-        help="Stop in time to fetch all results by then: 18:30, 2h, or expiry (the end of the "
-        "reservation).",
+        help="Stop in time to fetch all results by then: 18:30, 2h, expiry (the end of the "
+        "reservation), or none.",
     ),
 ]
 Retries = Annotated[

@@ -4,7 +4,7 @@ import logging
 import shlex
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -36,10 +36,8 @@ from rayrig.sweeps.edit import Editor
 from rayrig.sweeps.follow import (
     SweepResult,
     attach,
-    collect_and_release,
     current_result,
     follow_to_end,
-    give_up,
 )
 from rayrig.sweeps.inputs import (
     MoveIn,
@@ -54,22 +52,17 @@ from rayrig.sweeps.progress import OnProgress, Progress
 from rayrig.sweeps.renewal import heed_renewal
 from rayrig.sweeps.request import Planner, Request, new_job, plan_grid, resumed_job
 from rayrig.sweeps.reread import with_logs_reread
-from rayrig.sweeps.reruns import DeclinedError, Reruns, RunHistory
+from rayrig.sweeps.reruns import Reruns, RunHistory
 from rayrig.sweeps.reservation import warn_of_overrun
-from rayrig.sweeps.restart import confirm_restart
+from rayrig.sweeps.restart import stop_earlier
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
 from rayrig.sweeps.waiting import take_place
-from rayrig_common.errors import InputError, RayrigError
 from rayrig_common.messages import counted
 
 _log = logging.getLogger(__name__)
 
 _RUN_AGAIN = Reruns()
-
-
-class StillRunningError(InputError):
-    """Leaving out -i would have moved a live sweep from its cluster to this machine."""
 
 
 def run_sweep(request: Request, bring_up: BringUp, on_progress: OnProgress) -> SweepResult:
@@ -183,7 +176,7 @@ def launch(
         else:
             if earlier:
                 private()  # Nothing is stopped for the sake of a job that cannot start.
-                _close(earlier, job, ready, reruns, journal)
+                stop_earlier(earlier, job, ready, reruns, journal)
                 history = history and RunHistory(proposed, folder, journal)  # After the fetch.
             wait_until_gone(folder)
             job = with_logs_reread(history.job(vouch=vouch) if history else job, journal)
@@ -305,35 +298,3 @@ def _is_already_started(
     except JobGoneError:
         return False
     return journal.job_state().ending in (None, "complete")
-
-
-def _close(
-    earlier: Job, job: Job, ready: Callable[[], Backend], reruns: Reruns, journal: Journal
-) -> None:
-    """Stop the folder's earlier job and fetch its results, so that none is computed twice."""
-    folder = journal.folder
-
-    def close_at(backend: Backend) -> None:
-        backend.fetch(earlier, journal)
-        if earlier.inventory and not job.inventory and journal.job_state().ending is None:
-            raise StillRunningError(
-                f"The sweep in {folder.root} is still running on {earlier.inventory}. Follow it "
-                "with `rayrig attach`, or end it with `rayrig stop` before moving it here."
-            )
-        confirm_restart(earlier, job, journal, reruns)
-        backend.stop(earlier, folder)
-        backend.follow(earlier, journal, lambda: None)
-        collect_and_release(backend, earlier, journal)
-
-    here = ready()  # Nothing is stopped for the sake of a job that cannot start.
-    if bool(earlier.inventory) == bool(job.inventory):  # Even two lists may name one head.
-        with suppress(JobGoneError):
-            return close_at(here)
-    if earlier.inventory != job.inventory:
-        try:
-            return close_at(open_backend(earlier.inventory))
-        except (StillRunningError, DeclinedError):
-            raise
-        except RayrigError as error:
-            _log.warning("The sweep's earlier cluster has nothing more to give: %s", error)
-    return give_up(journal)

@@ -1,17 +1,29 @@
-"""What a running job cannot take up, so that a new one must replace it; and saying so first."""
+"""A change that a running job cannot take up: what counts as one, and stopping the job for it."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import fields
 
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
 from mltasks.plan import Plan, Trial, trials_in_words
+from rayrig.backends import open_backend
+from rayrig.backends.base import Backend, JobGoneError
 from rayrig.formatting import listed
-from rayrig.sweeps.reruns import Reruns
+from rayrig.sweeps.follow import collect_and_release, give_up
+from rayrig.sweeps.reruns import DeclinedError, Reruns
+from rayrig_common.errors import InputError, RayrigError
+
+_log = logging.getLogger(__name__)
 
 # The scheduler alone acts on these. The others reach the slots, or decide what a result holds.
 _LIVE_RULES = ("deadline", "retries", "max_fails")
 _FLAGS = {"goal": "--metric", "variables": "--env", "captures": "--capture"}
+
+
+class StillRunningError(InputError):
+    """Leaving out -i would have moved a live sweep from its cluster to this machine."""
 
 
 def obstacles(earlier: Job, job: Job) -> list[str]:
@@ -32,8 +44,40 @@ def why_restart(earlier: Job, job: Job) -> str:
     return "This change needs a new start"
 
 
-def confirm_restart(earlier: Job, job: Job, journal: Journal, reruns: Reruns) -> None:
-    """Raises InputError if the user would rather have the running trials go on."""
+def stop_earlier(
+    earlier: Job, job: Job, ready: Callable[[], Backend], reruns: Reruns, journal: Journal
+) -> None:
+    """Stop the folder's earlier job and fetch its results, so that none is computed twice."""
+    folder = journal.folder
+
+    def close_at(backend: Backend) -> None:
+        backend.fetch(earlier, journal)
+        if earlier.inventory and not job.inventory and journal.job_state().ending is None:
+            raise StillRunningError(
+                f"The sweep in {folder.root} is still running on {earlier.inventory}. Follow it "
+                "with `rayrig attach`, or end it with `rayrig stop` before moving it here."
+            )
+        _confirm(earlier, job, journal, reruns)
+        backend.stop(earlier, folder)
+        backend.follow(earlier, journal, lambda: None)
+        collect_and_release(backend, earlier, journal)
+
+    here = ready()  # Nothing is stopped for the sake of a job that cannot start.
+    if bool(earlier.inventory) == bool(job.inventory):  # Even two lists may name one head.
+        with suppress(JobGoneError):
+            return close_at(here)
+    if earlier.inventory != job.inventory:
+        try:
+            return close_at(open_backend(earlier.inventory))
+        except (StillRunningError, DeclinedError):
+            raise
+        except RayrigError as error:
+            _log.warning("The sweep's earlier cluster has nothing more to give: %s", error)
+    return give_up(journal)
+
+
+def _confirm(earlier: Job, job: Job, journal: Journal, reruns: Reruns) -> None:
+    """Raises DeclinedError if the user would rather have the running trials go on."""
     if journal.job_state().ending is None and (trials := running_trials(journal)):
         reruns.confirm(
             f"{why_restart(earlier, job)}. That ends {trials_in_words(trials, 'running trial')}."
