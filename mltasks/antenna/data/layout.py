@@ -14,6 +14,7 @@ from rayrig_common.messages import counted, key_of, listing, nearest, quoted
 
 Columns = tuple[int, ...]
 
+_CELL_KEYS = frozenset(names.CELL)
 _NUMBER = re.compile(r"\s*([0-9]{1,9})(?:\.0)?\s*")
 
 
@@ -85,7 +86,7 @@ def _headers(sheet: Sheet, options: DatasetOptions) -> Iterator[Header]:
         yield header_by_values(rows)  # Any row of values may have that number in it.
         return
     for index, row in enumerate(rows):
-        if options.cell or not has_values(row):
+        if options.cell or (not _CELL_KEYS.isdisjoint(map(key_of, row)) and not has_values(row)):
             yield Header(row, index + 1)
 
 

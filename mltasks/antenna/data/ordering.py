@@ -20,7 +20,7 @@ from rayrig_common.errors import InputError
 from rayrig_common.messages import key_of, quoted
 
 _HOUR = 3600
-_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -117,6 +117,8 @@ class _Chooser:
         """Numbers without dates may start again each day, and sorting would then mix the days."""
         name, steps = self._layout.names(ordering.columns), self._steps(ordering)
         slots = self._read.get(ordering.columns[-1:])
+        if slots and self._steps(slots).restarts and not steps.is_mostly_rising:
+            return self._checked_counter(slots)  # The file is in order, but its days are none.
         is_by_slot = slots is not None and not self._steps(slots).falls  # And only then by day.
         if steps.restarts and not is_by_slot:
             return self._unsorted(

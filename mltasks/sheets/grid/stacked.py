@@ -32,19 +32,26 @@ def kind_of_row(
 ) -> RowKind:
     """What a row is that follows these trials of a table with this header."""
     row = rows[index]
-    if not trials or not _has_only_names(row):
-        return "trial"
-    below = _block_below(rows, index, len(rows))
-    numeric = _numeric_columns(row, below)
-    if not below or not (after_gap or numeric):
-        return "trial"
-    above = [rows[trial] for trial in trials[-_ROWS_ABOVE:]]
-    columns = _filled(row)
-    if any(at(other, column) == row[column] for other in (*below, *above) for column in columns):
-        return "trial"
+    if trials and _has_only_names(row):
+        below = _block_below(rows, index, len(rows))
+        if below and (after_gap or _numeric_columns(row, below)):
+            above = [rows[trial] for trial in trials[-_ROWS_ABOVE:]]
+            if (kind := _kind_of_names(row, header, above, below, after_gap)) != "trial":
+                return kind
+    repeats_a_name = after_gap and any(text and text == at(header, n) for n, text in enumerate(row))
+    return "unclear" if trials and repeats_a_name else "trial"
 
+
+def _kind_of_names(
+    row: Texts, header: Texts, above: Sequence[Texts], below: Sequence[Texts], after_gap: bool
+) -> RowKind:
+    columns, numeric = _filled(row), _numeric_columns(row, below)
     several = len(columns) > 1
     familiar = several and not _keys(row).isdisjoint(_keys(header))
+    # A word that other rows have in the same column is a value, unless more speaks for a header.
+    values = sum(any(at(other, n) == row[n] for other in (*below, *above)) for n in columns)
+    if values and not (familiar and numeric > values):
+        return "trial"
     if not _names_all_of(row, below[0]):
         return "header" if familiar and numeric else "trial"
     if not after_gap:

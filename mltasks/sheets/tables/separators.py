@@ -11,6 +11,7 @@ from rayrig_common.messages import quoted
 # The likeliest first: a file with tabs or semicolons may have commas in its numbers.
 _SEPARATORS = "\t;,|"
 _MARK = re.compile(r"""[^\w\s.:+/'"()\[\]{}-]""")  # One that values seldom have in them.
+_CLOCK = re.compile(r"[0-9]:[0-9]")
 _NO_SEPARATOR = "\x1f"
 _IN_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -56,7 +57,10 @@ def _of_uneven_rows(lines: Sequence[str], gap: bool) -> str | None:
     if scores[best]:
         return best
     for separator in _SEPARATORS:  # There is no header.
-        if separator in lines[0] and 2 * sum(separator in line for line in lines) > len(lines):
+        dated = lines[-1].count(separator) > 1 and _CLOCK.search(lines[-1])
+        # Otherwise it may be one column of lists, such as 64,32,16, below its name.
+        is_table = separator in lines[0] or separator == "\t" or dated
+        if is_table and 2 * sum(separator in line for line in lines) > len(lines):
             return separator
     return None
 
@@ -64,8 +68,7 @@ def _of_uneven_rows(lines: Sequence[str], gap: bool) -> str | None:
 def _also_in_values(lines: Sequence[str]) -> str:
     if _spaced(lines):
         return " "
-    has_clock = re.search(r"[0-9]:[0-9]", lines[0])
-    return ":" if not has_clock and _splits_names(lines, ":") else _NO_SEPARATOR
+    return ":" if not _CLOCK.search(lines[0]) and _splits_names(lines, ":") else _NO_SEPARATOR
 
 
 def _splits_evenly(lines: Sequence[str], separator: str) -> bool:

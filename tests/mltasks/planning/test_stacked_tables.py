@@ -48,6 +48,7 @@ def test_sample_grids_give_their_four_trials(project, name, params):
         ("model,opt\nnet,adam\n\nmodel,a,b\ntree,1,2\n", {"model": "tree", "a": 1, "b": 2}),
         ("a,b\n1,2\n\nc,d,e\nx,y,z\n", {"c": "x", "d": "y", "e": "z"}),
         ("a,b\n1,2\n\nIn,,Out\nlr,n,n\n1,2,3\n", {"lr": 1, "In n": 2, "Out n": 3}),
+        ("m,a,b,by\nx,1,2,me\n\nm,c,d,me\ny,3,4,me\n", {"m": "y", "c": 3, "d": 4, "me": "me"}),
         ("m,a,b\nx,1,2\n\nm,depth\ny,None\nz,3\n", {"m": "z", "depth": 3}),
     ],
 )
@@ -67,8 +68,9 @@ def test_a_word_among_numbers_after_a_gap_is_a_value(grid, rows):
     assert [trial.row for trial in plan.trials] == [2, 4, 5]
 
 
-def test_a_row_that_may_be_either_is_a_trial_with_a_notice(grid):
-    path = grid("opt,act\nadam,relu\n\nkernel,solver\nrbf,lbfgs\n")
+@pytest.mark.parametrize("rows", ["kernel,solver\nrbf,lbfgs", "opt,2\nsgd,tanh"])
+def test_a_row_that_may_be_either_is_a_trial_with_a_notice(grid, rows):
+    path = grid(f"opt,act\nadam,relu\n\n{rows}\n")
     assert len(params_of(path, **OWN)) == 3
     assert notices_of(path)[0].startswith("after a gap, a trial is read from row 4.")
 

@@ -91,6 +91,14 @@ def test_columns_by_number_lose_no_row_with_or_without_a_header(tmp_path, clean,
     assert read(tmp_path, above + text_of(ROWS), **BY_NUMBER).dataset.digest() == clean
 
 
+@pytest.mark.parametrize("separator", "\t,;")
+def test_details_above_rows_without_a_header_are_named(tmp_path, clean, separator):
+    text = "Exported: 2024-06-14\nRows: 20\n\n" + text_of(ROWS, separator)
+    loaded = read(tmp_path, text, **BY_NUMBER)
+    assert loaded.dataset.digest() == clean
+    assert loaded.notices[0].endswith("taken as a title, not as data: rows 1, 2.")
+
+
 def test_a_workbook_needs_no_header_either(tmp_path, clean):
     path = write_workbook(tmp_path / "trace.xlsx", Data=[["Export of 2024-06-13"], *ROWS])
     loaded = read_dataset(path, DatasetOptions(**BY_NUMBER))

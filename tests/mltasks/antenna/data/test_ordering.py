@@ -55,6 +55,7 @@ def test_days_and_slots_give_the_true_baseline():
         ("date,time", "{date},{twelve}:30", (), "steps back in row 7"),
         ("d,t", "{duration},{number}", (), "column t has no dates, so it only orders"),
         ("d,t", "{duration}.5,{slot}", (), "column t has no dates, and starts again"),
+        ("d,t", "{duration},{slot}", (), "column t has no dates, and starts again"),
         ("d", "{duration}", (), "no time column was found"),
         ("call_date", "01/02/2024", (), "no other date settles it"),
     ],
