@@ -40,6 +40,10 @@ class Ordering:
         return np.unique(sample[~np.isnan(sample)] % DAY)
 
     @property
+    def distinct(self) -> int:
+        return len(pc.unique(self.times.values))
+
+    @property
     def is_complete(self) -> bool:
         """Whether it has times of day. Mere dates may be at two hours, given daylight saving."""
         return self.times.real and len(self.clocks) > 2
@@ -102,10 +106,15 @@ class _Chooser:
         return date.times.real or not np.nan_to_num(date.times.values % 1).any()
 
     def _best(self, found: Sequence[Ordering]) -> Ordering:
-        if dated := [each for each in found if each.times.real]:
+        dated = [each for each in found if each.times.real]
+        if dated and not found[0].times.real:
+            # A session's start_time says less about the order than a counter does.
+            dated = [each for each in dated if 2 * each.distinct >= found[0].distinct]
+        if dated:
             return self._checked_dates(max(dated, key=lambda each: len(each.clocks)))
         # A lone d may be anything.
-        found = [each for each in found if each.columns != self._layout.time.other_date]
+        lone = self._layout.time.other_date
+        found = [each for each in found if not each.times.real and each.columns != lone]
         if not found:
             return self._file_order
         counting = (each for each in found if self._steps(each).counts_up)

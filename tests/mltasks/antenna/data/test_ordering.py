@@ -80,6 +80,7 @@ def test_an_ordered_file_keeps_its_order_and_a_notice_says_why(
         ("call_date,time", "{date},{clock}", ()),
         ("date,time", "{date} {hour}:59:00,{hour}:59:00", ()),
         ("time,start_time", "{duration},{date} {clock}", ()),
+        ("t,start_time", "{number},{date} 08:0{day}", ()),
         ("a,b,c", "{date},{hour},{duration}", ("1+2+3",)),
         ("time", "{day}:{slot:02}:00", ("time",)),
     ],
