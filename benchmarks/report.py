@@ -24,7 +24,7 @@ from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
 from mltasks.record import Record
 from rayrig import watch
-from rayrig.watching import status
+from rayrig.watching import budget
 
 _UPDATES, _ENDING_AT_ONCE = 5, 10
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
@@ -86,7 +86,7 @@ def follow(page: Page, folder: Path, record: Record) -> dict[str, str]:
         job = Job("generated", START, record.plan, Rules(record.goal))
         journal.write(job, *record.launches, *record.attempts, *running)
         with (
-            patch.object(status, "beside_trials", lambda: status.AT_EASE),
+            patch.object(budget, "beside_trials", lambda: budget.AT_EASE),
             watch(folder) as address,
         ):
             started = time.perf_counter()

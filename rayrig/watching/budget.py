@@ -1,10 +1,30 @@
 """Keep repeated work within a share of the CPU. static/live.js does the same for drawing."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 _MOST_SAVED_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Pace:
+    pause: float  # Seconds between an open page's requests.
+    # Shares of one core.
+    page: float  # For making the page anew.
+    curves: float  # For reading running trials' curves.
+    drawing: float  # For the browser's scripts.
+
+
+AT_EASE = Pace(1, 0.2, 0.1, 0.2)  # Where no trial of the sweep runs on this machine.
+
+
+def beside_trials() -> Pace:
+    """Under 2% of this machine: 1.2% in shares, and the rest for requests and for painting."""
+    cores = min(os.cpu_count() or 1, 25)
+    return Pace(max(1, 4 / cores), 0.003 * cores, 0.001 * cores, 0.008 * cores)
 
 
 class Budget:

@@ -56,7 +56,7 @@ class LiveReport:
         """The latest revision, the changes that lead to it, and the seconds until the next."""
         with self._lock:
             self._refresh(status)
-            wait = self._page_budget.wait(status.shares.page)
+            wait = self._page_budget.wait(status.pace.page)
             return self._revisions.number, self._revisions.since(revision), wait
 
     def hurry(self) -> None:
@@ -81,14 +81,14 @@ class LiveReport:
         return read_log_tail(self._folder, attempts[-1], _LOG_BYTES) if attempts else ""
 
     def _refresh(self, status: Status) -> None:
-        if not self._page_budget.wait(status.shares.page):
+        if not self._page_budget.wait(status.pace.page):
             with self._page_budget.spending():
                 sources = self._sources(status)
                 is_old = not status.has_ended and time.monotonic() > self._built + _CLOCK_SECONDS
                 if sources != self._built_from or is_old:
                     self._rebuild(status, sources)
                     self._publish()
-        if self._running and not self._curve_budget.wait(status.shares.curves):
+        if self._running and not self._curve_budget.wait(status.pace.curves):
             with self._curve_budget.spending():
                 self._publish()
 

@@ -1,12 +1,13 @@
-"""How a watched sweep stands, in the words of the status line, and what watching may cost."""
+"""How a watched sweep stands, in the words of the page's status line."""
 
-import os
 import time
 from dataclasses import dataclass
 from typing import Literal, Self
 
 from mltasks.engine.entries import JobState
 from rayrig.sweeps.updater import Updater
+from rayrig.watching import budget
+from rayrig.watching.budget import AT_EASE, Pace
 
 Tone = Literal["live", "waiting", "ended", "trouble"]
 
@@ -19,29 +20,11 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Shares:
-    """Of one core, for making the page, for reading running trials' curves, and for the browser."""
-
-    page: float
-    curves: float
-    drawing: float
-
-
-AT_EASE = Shares(0.2, 0.1, 0.2)  # Where the sweep has no trial on this machine.
-
-
-def beside_trials() -> Shares:
-    """1% of this machine. The polls, and the browser's painting, come on top of that."""
-    cores = min(os.cpu_count() or 1, 50)
-    return Shares(0.004 * cores, 0.002 * cores, 0.004 * cores)
-
-
-@dataclass(frozen=True)
 class Status:
     state: JobState
     problem: str | None
     now: float | None  # On the journal's clock. None unless the run folder is known to be current.
-    shares: Shares
+    pace: Pace
 
     @classmethod
     def of(cls, state: JobState, updater: Updater) -> Self:
@@ -49,7 +32,7 @@ class Status:
             return cls(state, None, None, AT_EASE)
         problem = updater.problem
         now = time.time() + updater.clock_ahead if updater.is_current and not problem else None
-        return cls(state, problem, now, AT_EASE if updater.is_remote else beside_trials())
+        return cls(state, problem, now, AT_EASE if updater.is_remote else budget.beside_trials())
 
     @property
     def has_ended(self) -> bool:

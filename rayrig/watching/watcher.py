@@ -10,13 +10,16 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from rayrig.sweeps.cancel import cancel
 from rayrig.sweeps.updater import Updater, kept_up_to_date
+from rayrig.watching.budget import Pace
 from rayrig.watching.changes import Change
 from rayrig.watching.live_report import LiveReport
 from rayrig.watching.status import Status, Tone
 
 _log = logging.getLogger(__name__)
 
-_IDLE_SECONDS = 20  # An open page asks every second, and one in a hidden tab not at all.
+_IDLE_SECONDS = (
+    20  # An open page asks every few seconds at least, and one in a hidden tab not at all.
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class News:
     tone: Tone
     status: str
     has_ended: bool
-    share: float  # Of a core, for drawing.
+    pace: Pace
 
 
 class Watcher:
@@ -50,7 +53,7 @@ class Watcher:
     def news(self, step: str | None, revision: int) -> News:
         report, status = self._report(step), self._status()
         found = report.news(revision, status)
-        return News(*found, *status.line(report.subject), status.has_ended, status.shares.drawing)
+        return News(*found, *status.line(report.subject), status.has_ended, status.pace)
 
     def log(self, step: str | None, trial: str) -> str:
         return self._report(step).log(trial)

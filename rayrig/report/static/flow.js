@@ -48,6 +48,7 @@ function showFlow() {
     ...attempt,
     trial: { rows: [plain(data.steps[attempt.step], 24)] },
   }));
+  find("#spans").hidden = !attempts.length;
   if (!attempts.length) return;
   whenSeen(find("#spans"), () => showSpans(attempts));
   showTimeline(attempts, { shade, describe });

@@ -1,6 +1,5 @@
 // Keeps the page of `rayrig watch` up to date. watching/server.py answers its requests.
 
-const POLL_MS = 1000;
 const ANSWER_MS = 30_000;
 const MOST_SAVED_MS = 2000;
 const WORTH_TELLING_SECONDS = 10;
@@ -26,10 +25,15 @@ const why = (error) =>
     : "`rayrig watch` does not answer. If it has ended, start it again and open its new address.";
 
 // `show` gets the names of the data's parts that have changed. `afterwards` ends each round.
-async function follow(show, afterwards = () => {}) {
+function follow(show, afterwards = () => {}) {
+  const failure = "This page has met an error, and no longer changes. Reload it.";
+  poll(show, afterwards).finally(() => showStatus("trouble", failure));
+}
+
+async function poll(show, afterwards) {
   const unshown = [];
-  let [revision, heardAt] = [data.revision, Date.now()];
-  for (; ; await nextRound()) {
+  let [revision, heardAt, pause] = [data.revision, Date.now(), 1];
+  for (; ; await nextRound(pause)) {
     let news;
     try {
       news = JSON.parse(await ask("news", { revision }));
@@ -38,26 +42,38 @@ async function follow(show, afterwards = () => {}) {
       showStatus("trouble", `This page has not been updated since ${since} UTC. ${why(error)}`);
       continue;
     }
-    [revision, heardAt, hasEnded] = [news.revision, Date.now(), news.has_ended];
+    ({ revision, has_ended: hasEnded } = news);
+    [heardAt, pause] = [Date.now(), news.pace.pause];
     if (news.changes.length) unshown.push(news.changes);
-    if (unshown.length && !drawingWait(news.share) && !isPressed) {
+    if (unshown.length && !drawingWait(news.pace.drawing) && !isPressed) {
       const started = performance.now();
       apply(unshown.splice(0).flat(), show);
       budget.saved -= performance.now() - started;
     }
-    const wait = Math.max(news.wait, drawingWait(news.share));
-    const pause = ` To spare the CPU, the next full update is in ${duration(wait)}.`;
-    showStatus(news.tone, news.status + (wait > WORTH_TELLING_SECONDS ? pause : ""));
+    const wait = Math.max(news.wait, drawingWait(news.pace.drawing));
+    showStatus(news.tone, news.status + slowness(wait));
     await afterwards();
   }
 }
 
 // A hidden tab asks for nothing, so that neither side works for it.
-async function nextRound() {
-  await new Promise((resume) => setTimeout(resume, POLL_MS));
+async function nextRound(seconds) {
+  await new Promise((resume) => setTimeout(resume, 1000 * seconds));
   while (document.hidden) {
     await new Promise((resume) => addEventListener("visibilitychange", resume, { once: true }));
   }
+}
+
+let [lastWait, period] = [0, 0];
+
+// Tells the length of the whole wait, not what is left of it, so that the line does not flicker.
+function slowness(wait) {
+  if (wait >= lastWait) period = wait;
+  lastWait = wait;
+  const every = duration(5 * Math.round(period / 5));
+  return period > WORTH_TELLING_SECONDS
+    ? ` To spare the CPU, updates are about ${every} apart.`
+    : "";
 }
 
 // In seconds.
@@ -86,13 +102,13 @@ function apply(changes, show) {
 }
 
 // Messages set a command in backticks.
+const withCode = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : new Text(part)));
+
 function showStatus(tone, text) {
   const line = find("#live");
-  const parts = text
-    .split("`")
-    .map((part, index) => (index % 2 ? element("code", {}, part) : new Text(part)));
   if (line.className !== tone) Object.assign(line, { className: tone, hidden: false });
-  morph(line, parts);
+  morph(line, withCode(text));
 }
 
 addEventListener("pointerdown", () => (isPressed = true), true);

@@ -16,7 +16,7 @@ function cancelControls(trial) {
   const line = (...parts) => element("p", { id: "cancelling", class: "controls" }, ...parts);
   if (state === "sent") return line("Cancelling…");
   const answer = state?.text
-    ? [element("span", { class: state.isRefusal ? "refusal" : "note" }, state.text)]
+    ? [element("span", { class: state.isRefusal ? "refusal" : "note" }, ...withCode(state.text))]
     : [];
   if (hasEnded || !["running", "pending"].includes(trial.status)) return line(...answer);
   if (state !== "asked") return line(button("cancel", "Cancel this trial", to("asked")), ...answer);
@@ -52,15 +52,17 @@ async function followLog() {
   const { id, status, attempts: tries } = selected;
   const stage = `${tries.length} ${status}`;
   const isFinal = log.dataset.stage === stage && !["running", "pending"].includes(status);
+  // A narrower window moves the end away too, so being short of it is not enough.
+  const isScrolledUp = () =>
+    log.scrollTop < Math.min(log.dataset.end ?? 0, log.scrollHeight - log.clientHeight) - 4;
   const isBeingRead = () =>
-    log.scrollTop + log.clientHeight < log.scrollHeight - 4 ||
-    (!getSelection().isCollapsed && getSelection().containsNode(log, true));
+    isScrolledUp() || (!getSelection().isCollapsed && getSelection().containsNode(log, true));
   morph(find("#paused"), !isFinal && isBeingRead() ? [new Text("paused while you read")] : []);
   if (isFinal || isBeingRead()) return;
   const text = await ask("log", { trial: id }).catch(() => null); // The status line tells of it.
   if (text == null || isBeingRead()) return;
   log.dataset.stage = stage;
-  if (text === log.textContent) return;
-  log.textContent = text;
+  if (text !== log.textContent) log.textContent = text;
   log.scrollTop = log.scrollHeight;
+  log.dataset.end = log.scrollTop;
 }

@@ -1,13 +1,13 @@
 import pytest
 
-from rayrig.watching import status
+from rayrig.watching import budget
 from tests.rayrig.watching.running import running_sweep
 
 
 @pytest.fixture(autouse=True)
-def _no_thrift(monkeypatch):
+def _full_pace(monkeypatch):
     """So that no test waits for the budget of a small machine."""
-    monkeypatch.setattr(status, "beside_trials", lambda: status.Shares(1, 1, 1))
+    monkeypatch.setattr(budget, "beside_trials", lambda: budget.Pace(0.2, 1, 1, 1))
 
 
 @pytest.fixture

@@ -1,10 +1,12 @@
 import copy
+import os
 import time
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rayrig.watching.budget import Budget
+from rayrig.watching.budget import Budget, beside_trials
 from rayrig.watching.changes import Revisions, changes
 
 KEYS = st.sampled_from("abc")
@@ -51,6 +53,13 @@ def test_only_what_differs_is_sent():
         (("list", 0), 7),
         (("list", 9), 9),
     ]
+
+
+@pytest.mark.parametrize("cores", [1, 2, 8, 256])
+def test_the_shares_beside_trials_are_a_small_part_of_any_machine(monkeypatch, cores):
+    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    pace = beside_trials()
+    assert 0 < pace.page + pace.curves + pace.drawing < min(0.0125 * cores, 0.5)
 
 
 def test_work_that_is_always_due_keeps_to_its_share(monkeypatch):

@@ -119,10 +119,11 @@ def test_the_panel_follows_the_log_unless_it_is_being_read(sweep, page):
     sweep.launch()
     sweep.start(2)
     sweep.report(2, 0.1, 0.3)
-    sweep.print(2, "a line\n" * 99)
+    sweep.print(2, "a line that only a wide panel has the room for\n" * 99)
     page.click("tr[data-trial='t2']")
     log = page.locator("#log")
     expect(log).to_contain_text("a line")
+    page.set_viewport_size({"width": 320, "height": 700})
     sweep.print(2, MARKUP)
     expect(log).to_contain_text(MARKUP)
     assert log.evaluate("log => log.scrollHeight - log.scrollTop - log.clientHeight") < 2
