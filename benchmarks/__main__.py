@@ -14,6 +14,7 @@ NAMES = (
     "monitors",
     "report",
     "following",
+    "watch",
     "bring_up",
     "edit",
     "first_result",
