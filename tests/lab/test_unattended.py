@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from tests import notified
 from tests.command_line import RAYRIG, rayrig
+from tests.lab.clusters import NODES
 from tests.lab.nodes import ssh, ssh_command, wait_until
 from tests.sweeping import Project, read_results
 
@@ -111,6 +113,27 @@ def test_a_lost_node_is_told(steady_lab, tmp_path):
             ssh(steady_lab, "node1", f"touch {gate}")
         rayrig("attach", project.out)
         assert receive()["title"] == "Sweep run finished"
+
+
+@pytest.mark.long
+def test_a_sweep_that_waits_in_the_queue_notifies_after_a_reboot(steady_lab, tmp_path):
+    (tmp_path / "second").mkdir()
+    gate = f"/dev/shm/{tmp_path.parent.name}-{tmp_path.name}"
+    first = Project(tmp_path, TRAINER, [{"x": 2, "gate": gate, "alone": True}])
+    second = Project(tmp_path / "second", TRAINER, [{"x": 3}])
+    for project in (first, second):
+        told = project.sweep("-i", steady_lab.inventory, "--detach", "--notify", URL)
+    assert "number 2 in the queue" in told.stderr
+    steady_lab.kill("node0")
+    steady_lab.boot()
+    with service_on_head(steady_lab) as receive:
+        for node in NODES:
+            ssh(steady_lab, node, f"touch {gate}")
+        messages = (receive()["message"] for _ in range(5))  # Workers may be lost meanwhile.
+        ends = list(islice((each for each in messages if "Best" in each), 2))
+    for project in (first, second):
+        rayrig("attach", project.out)
+    assert sorted(each.splitlines()[1][:13] for each in ends) == ["Best: score 2", "Best: score 3"]
 
 
 @pytest.mark.long
