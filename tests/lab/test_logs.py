@@ -51,7 +51,7 @@ def test_a_killed_node_leaves_its_last_words_and_a_silent_head_is_told(up_lab, t
             up_lab.kill("node0")
             silent = rayrig("logs", project.out, 2, status=1)
             assert silent.stdout.startswith("last words\n")
-            assert "node0" in silent.stderr
+            assert silent.stderr.endswith("The logs show what had been fetched before.\n")
         finally:
             up_lab.boot()
         rayrig("up", "-i", up_lab.inventory)
