@@ -2,6 +2,7 @@
 
 import re
 
+_ENOUGH = 20_000  # Characters. Some signs take quadratic time.
 _PLAIN = "Write a line of `user@host` for each node."
 SAVE_DYNAMIC = "Save its hosts with `ansible-inventory -i FILE --list --yaml > nodes.yml`."
 
@@ -23,8 +24,8 @@ _FORMATS = {
     r'^\W*apiVersion"?:': (
         "a Kubernetes object. To run there, make a Ray with `rayrig kuberay`, and give its address."
     ),
-    r"^clouds:": "OpenStack's clouds.yaml. Write a cloud file, with `provider: openstack`.",
-    r"^services:": f"a Docker Compose file. {_PLAIN}",
+    r"^clouds:(?s:.*)\sauth:": "OpenStack's clouds.yaml. Write a cloud file instead.",
+    r"^services:(?s:.*)\s(image|build):": f"a Docker Compose file. {_PLAIN}",
     r"^(NodeName|PartitionName|ClusterName)=|^PARTITION\s+AVAIL": (
         "Slurm's description of its nodes. Write a Slurm file, which starts with `slurm:`."
     ),
@@ -40,7 +41,7 @@ _FORMATS = {
     r"^[\w.-]+[ \t]+\d+([ \t]+[\w.-]+[ \t]+\d+)*[ \t]*$": (
         "a host file with bare numbers, as LSF's. Write `host:PORT` or `host slots=COUNT`."
     ),
-    r"^\s*[|│┃].*[|│┃].*[|│┃]|^(?!\s*#).*\w[,;\t] ?\w.*\n.*\w[,;\t] ?\w": (
+    r"^\s*[|│┃].*[|│┃].*[|│┃]|\A([\w .@-]+([,;\t] ?(?!head|worker)\w[\w .@:-]*)+(\n|\Z)){2}": (
         f"a table. {_PLAIN} For SLICES, add `--format ansible` to `slices bi list`."
     ),
 }
@@ -48,5 +49,6 @@ _FORMATS = {
 
 def other_format(text: str) -> str | None:
     """Why a text is refused, if it is in a format that can be named."""
-    found = (what for sign, what in _FORMATS.items() if re.search(sign, text, re.MULTILINE))
+    start = text[:_ENOUGH]
+    found = (what for sign, what in _FORMATS.items() if re.search(sign, start, re.MULTILINE))
     return next((f"this format is not read: it is {what}" for what in found), None)

@@ -84,9 +84,9 @@ def _list_in(folder: Path) -> Path:
 def _named_if_refused(text: str, path: Path) -> Listing:
     try:
         return _listing(text, path)
-    except (ListError, InputError):
+    except (ListError, InputError) as error:
         if path.suffix.lower() != ".toml" and (refusal := other_format(text)):
-            raise ListError(refusal) from None
+            raise ListError(refusal, getattr(error, "line", None)) from None
         raise
 
 
@@ -122,17 +122,21 @@ def _listing(text: str, path: Path) -> Listing:
 def _json_listing(text: str, folder: Path) -> Listing | None:
     """None if it is not JSON, or is for the readers of YAML."""
     try:
-        document = json.loads(re.sub(r"(?m)^\s*#.*", "", text))
+        document = json.loads(re.sub(r"(?m)^[ \t]*#.*", "", text))
+    except json.JSONDecodeError as error:
+        if re.search('"sensitive"|<rspec', text):
+            raise ListError(f"invalid JSON: {error.msg}. Save it again.", error.lineno) from None
+        return None
     except (ValueError, RecursionError):
         return None
     if rspecs := rspecs_in(document):
         return read_rspecs(rspecs)
     if (outputs := outputs_in(document)) is not None:
         return read_terraform(outputs, folder)
-    if refusal := other_format(text):
-        raise ListError(refusal)
     if isinstance(document, dict) and (has_ansible_group(document) or advice_for(document)):
         return None
+    if refusal := other_format(text):  # A cloud's own listing has addresses too, of all sorts.
+        raise ListError(refusal)
     if holds_addresses(document, folder):  # As `terraform output -json NAME` prints it.
         return read_terraform({"nodes": document}, folder)
     if isinstance(document, dict) and document:

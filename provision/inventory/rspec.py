@@ -28,7 +28,8 @@ def rspecs_in(document: object) -> list[str]:
     """Those in a JSON document. CloudLab's portal gives one for each site."""
     if isinstance(document, str):
         return [document] if _RSPEC.match(document) else []
-    items = document.values() if isinstance(document, dict) else document
+    # The first node is the head, which must not change with the order of the keys.
+    items = [document[key] for key in sorted(document)] if isinstance(document, dict) else document
     return (
         [text for item in items for text in rspecs_in(item)] if isinstance(items, Iterable) else []
     )

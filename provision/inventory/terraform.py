@@ -101,7 +101,7 @@ def holds_addresses(value: object, folder: Path) -> bool:
 
 
 def _is_output(value: object) -> bool:
-    return isinstance(value, dict) and "value" in value and "type" in value
+    return isinstance(value, dict) and "value" in value and bool({"type", "sensitive"} & {*value})
 
 
 def _best(found: Mapping[str, Sequence[_Address]]) -> list[Sequence[_Address]]:
@@ -128,7 +128,9 @@ def _machines(output: str, value: object, folder: Path) -> list[_Address]:
 
 
 def _texts(value: object, keys: Keys) -> Iterator[tuple[Keys, str]]:
-    if isinstance(value, str):
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+([,\s]+[\d.]+)+", value.strip()):
+        yield from _texts(value.replace(",", " ").split(), keys)  # As `join` makes of a list.
+    elif isinstance(value, str):
         yield keys, value.strip()
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):

@@ -28,6 +28,7 @@ def outputs(**values):
         ({"ips": [[A], [B]], "worker_type": "t3.micro", "key_file": "id.pem"}, [A, B]),
         ({"ips": [A], "lb_ip": B, "db_address": C, "vpc_cidr": "10.0.0.0/16"}, [A]),
         ({"ips": [A], "dns_servers": [X, Y], "redis_host": "r.example.org"}, [A]),
+        ({"worker_ips": f"{B},{C}", "master": A, "master_internal": X}, [A, B, C]),
         ({"server1_ip": A, "server2_ip": B}, [A, B]),
         ({"ip": A, "ssh_command": f"ssh ann@{A}"}, [A]),
     ],

@@ -116,6 +116,11 @@ def test_the_portals_sites_share_their_link_and_the_earliest_end(read):
     assert inventory.expires.month == 1
 
 
+def test_the_head_does_not_depend_on_the_order_of_the_portals_sites(read):
+    sites = json.loads((FILES / "portal-manifests.json").read_text())
+    assert read(json.dumps(dict(reversed(sites.items())))).head.name == "a"
+
+
 def test_slices_private_nodes_are_reached_through_its_bastion():
     jump = Login("bastion.example.org", user="proxy")
     login = read_inventory(EXAMPLES / "slices.ini").head.login
@@ -251,9 +256,26 @@ def test_a_host_called_host_makes_no_ssh_config(read, text):
         ("a 4\nb 4", "as LSF's"),
         ("name,ip\na,192.0.2.1", "a table"),
         ("┃ Name ┃ Status ┃\n│ vm1 │ up │", "--format ansible"),
+        ('{"ip": {"sensitive": false, "value": "192.0.2.1"},\n}', "line 2: invalid JSON"),
         ("[]", "this JSON holds no address"),
     ],
 )
 def test_what_is_not_read_is_named(refusal, text, cause):
     assert cause in refusal(text)
     assert "secret" not in refusal(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a\tansible_host=p\nb\tansible_host=q\n[w\n", "line 3: the bracket is never closed"),
+        ("a, head\nb, worker\nc:x", "line 3: the port"),
+        ("services:\n  hosts:\n    a:\n    a:", "is a duplicate of line 3"),
+    ],
+)
+def test_a_mistake_in_a_list_is_not_taken_for_another_format(refusal, text, cause):
+    assert cause in refusal(text)
+
+
+def test_an_inventory_is_read_whatever_its_variables_look_like(read):
+    assert hosts(read('{"all": {"hosts": {"a": {"Networks": 1, "ip": "192.0.2.1"}}}}')) == ["a"]
