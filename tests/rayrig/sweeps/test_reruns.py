@@ -27,6 +27,7 @@ from rayrig.scaling.history import save_versions
 from rayrig.scaling.jobs import timed_job
 from rayrig.scaling.request import StudyRequest, planned_study
 from rayrig.sweeps import launch
+from rayrig.sweeps.follow import SweepResult
 from rayrig.sweeps.request import Request, new_job, plan_grid, resumed_job
 from rayrig_common.errors import InputError
 from tests.released.stored import Stored
@@ -91,7 +92,9 @@ class Project:
         self.backend = backend = InstantBackend(SweepFolder(Path(job.home)))
         vars(backend).update(behaviour)
         self._caplog.clear()
-        self.job = launch.launch(job, backend.ready, print, detach=True, reruns=request.reruns)
+        launch.launch(job, backend.ready, print, detach=True, reruns=request.reruns)
+        with Journal(backend.folder) as journal:
+            self.job = journal.job()
         self.said = "\n".join(self._caplog.messages)
         return backend.ran
 
@@ -127,7 +130,7 @@ def project(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(project.root)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(logging.getLogger("rayrig"), "propagate", True)
-    monkeypatch.setattr(launch, "current_result", lambda folder, journal: journal.job())
+    monkeypatch.setattr(launch, "current_result", lambda *_: SweepResult(None, None, None, None))
     return project
 
 

@@ -18,6 +18,7 @@ from monitoring.store import open_store
 from provision.slurm.scripts import job_files
 from rayrig.backends.remote_folder import Package
 from rayrig.sweeps import launch
+from rayrig.sweeps.follow import SweepResult
 from rayrig.sweeps.request import Request, plan_grid
 from rayrig.sweeps.variables import read_variables
 from rayrig_common.errors import InputError
@@ -62,7 +63,9 @@ def sweep(project, tmp_path, monkeypatch):
             journal.write(JobState(ending="stopped"))
 
         monkeypatch.setattr(launch, "ready_backend", lambda *_: Mock(adapt=replace, start=start))
-        monkeypatch.setattr(launch, "current_result", Mock())
+        monkeypatch.setattr(
+            launch, "current_result", lambda *_: SweepResult(None, None, None, None)
+        )
         if grid == project.grid:
             options |= {"trainer": "train.py:train", "out": project.out}
         request = Request.of(options, grid=grid, inventory=inventory, detach=True)
