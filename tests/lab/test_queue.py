@@ -33,6 +33,9 @@ def test_a_second_sweep_waits_its_turn(sweeps):
         (1, str(a.out), 1),
         (2, str(b.out), 0),
     ]
+    start(b, "--first")
+    assert [each["id"] for each in sweeps.queue()] == [each["id"] for each in queue[::-1]]
+    rayrig("first", a.out)
     sweeps.open_gate()
     sweeps.await_started(4)
 
