@@ -10,7 +10,15 @@ from rayrig.cli import build_app
 from tests.docs.pages import PAGES, ROOT, prose, sections
 
 # Those of Ansible and of the benchmarks.
-FOREIGN_OPTIONS = {"--check", "--diff", "--limit", "--skip-tags", "--traces"}
+FOREIGN_OPTIONS = {
+    "--hours",
+    "--seconds",
+    "--check",
+    "--diff",
+    "--limit",
+    "--skip-tags",
+    "--traces",
+}
 
 
 def test_every_section_with_commands_is_run_by_a_test():
