@@ -1,11 +1,14 @@
 """Steering a sweep on real nodes. test_backend_contract.py edits a detached one on each backend."""
 
+import time
+
 import pytest
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
-from tests.command_line import rayrig
-from tests.lab.nodes import wait_until
+from tests.command_line import rayrig, rayrig_json
+from tests.lab.nodes import ssh, wait_until
+from tests.lab.slurm import one_node_slurm, slurm_file
 from tests.steering import TRAINER, edit_and_cancel, scores
 from tests.sweeping import Project
 
@@ -25,6 +28,30 @@ def project_on(inventory, folder):
 def add_a_row(project, number):
     project.write("new.txt", str(number))
     project.set_rows([{"data": name} for name in ("one.txt", "two.txt", "new.txt")])
+
+
+@pytest.mark.long
+def test_a_slurm_job_that_waits_keeps_its_requests_for_its_start(up_lab, tmp_path):
+    with one_node_slurm(up_lab, tmp_path):
+        held = slurm_file(up_lab, tmp_path, folder="slurm", nodes=1, cpus=1, options="[--hold]")
+        project = project_on(held, tmp_path)
+        with project.launcher("--detach", "--deadline", "24s") as launcher:
+            assert launcher.wait() == 0
+            add_a_row(project, 3)
+            assert "has the request" in project.sweep("--detach", "--deadline", "1h").stderr
+            assert rayrig_json("cancel", project.out, 2, 3)["pending"]
+            with Journal(SweepFolder(project.out)) as journal:
+                time.sleep(max(0, journal.job().rules.stop_at - time.time()))
+            assert "is running" in rayrig("report", project.out).stderr
+
+            ssh(up_lab, "node0", "sudo scontrol release $(sudo squeue -ho %i)")
+            rayrig("attach", project.out)
+    assert [(result["status"], result["attempts"]) for result in project.results()] == [
+        ("stopped", "0"),
+        ("stopped", "0"),
+        ("done", "1"),
+    ]
+    assert (project.out / "input/grid.csv").read_text() == project.grid.read_text()
 
 
 @pytest.mark.long
