@@ -22,8 +22,11 @@ AT_EASE = Pace(1, 0.2, 0.1, 0.2)  # Where no trial of the sweep runs on this mac
 
 
 def beside_trials() -> Pace:
-    """Under 2% of this machine: 1.2% in shares, and the rest for requests and for painting."""
-    cores = min(os.cpu_count() or 1, 25)
+    """Under 2% of a busy machine: 1.2% in shares, and the rest for requests and for painting."""
+    cores = os.cpu_count() or 1
+    if os.getloadavg()[0] < cores - 1:  # A core is spare, so the trials lose nothing.
+        return AT_EASE
+    cores = min(cores, 25)
     return Pace(max(1, 4 / cores), 0.003 * cores, 0.001 * cores, 0.008 * cores)
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rayrig.watching.budget import Budget, beside_trials
+from rayrig.watching.budget import AT_EASE, Budget, beside_trials
 from rayrig.watching.changes import Revisions, changes
 
 KEYS = st.sampled_from("abc")
@@ -58,8 +58,15 @@ def test_only_what_differs_is_sent():
 @pytest.mark.parametrize("cores", [1, 2, 8, 256])
 def test_the_shares_beside_trials_are_a_small_part_of_any_machine(monkeypatch, cores):
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    monkeypatch.setattr(os, "getloadavg", lambda: (cores - 0.5, 0, 0))
     pace = beside_trials()
     assert 0 < pace.page + pace.curves + pace.drawing < min(0.0125 * cores, 0.5)
+
+
+def test_trials_that_leave_a_core_spare_do_not_slow_the_page(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(os, "getloadavg", lambda: (0.9, 2, 2))
+    assert beside_trials() == AT_EASE
 
 
 def test_work_that_is_always_due_keeps_to_its_share(monkeypatch):
