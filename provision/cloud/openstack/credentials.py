@@ -41,6 +41,11 @@ def connect(spec: CloudSpec) -> Connection:
         )
     except (ConfigException, ClientException) as error:
         raise InputError(f"{spec.path}: {str(error).rstrip('.')}. {ADVICE}") from None
+    except (LookupError, ValueError):  # The SDK fills in {names} in its settings.
+        raise InputError(
+            f"{spec.path}: an OS_* variable or a value in clouds.yaml has a stray {{ or }}. "
+            "Remove it, or write it twice."
+        ) from None
     return Connection(config=cloud)
 
 

@@ -145,6 +145,7 @@ def test_openid_connect_with_a_password_as_on_chameleon(openstack, only):
         ({}, "clouds:\n a:\n  auth:\n   password: hunter2: x\n", "clouds.yaml, line 4: invalid"),
         ({}, "clouds: [hunter2]\n", "clouds.yaml cannot be read as a clouds.yaml"),
         ({}, "clouds:\n a: hunter2\n", "clouds.yaml cannot be read as a clouds.yaml"),
+        ({}, "clouds:\n a:\n  auth:\n   auth_url: a{hunter2\n", "has a stray { or }"),
         ({"auth_url": "campus", "password": "hunter2"}, "", "OS_AUTH_URL is not an address"),
         ({"auth_url": "{url}", "password": "hunter2"}, "", "OS_USERNAME is not set"),
         ({"auth_url": "{url}", "auth_type": "v3odic"}, "", "v3odic could not be found"),
