@@ -1,9 +1,9 @@
 """Notices that account for each row of a sheet that is no trial."""
 
 from collections.abc import Collection, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from mltasks.sheets.grid.layout import Grid
+from mltasks.sheets.grid.layout import Grid, Table
 from mltasks.sheets.grid.result_columns import STARTER_HEADING
 from rayrig_common.messages import listing
 
@@ -16,7 +16,10 @@ def row_notices(grid: Grid, without_work: Collection[int]) -> Iterator[str]:
     headers = [row for table in grid.tables for row in table.header_rows]
     if len(headers) > 1:
         tables = f"{len(grid.tables)} tables, whose" if len(grid.tables) > 1 else "a table whose"
-        yield f"{place}: read as {tables} columns are named in {_rows(headers)}."
+        notice = f"{place}: read as {tables} columns are named in {_rows(headers)}."
+        if doubtful := [low.header_row for top, low in pairwise(grid.tables) if _fits(low, top)]:
+            notice += f" To run {_rows(doubtful)} as a trial, move it up, right below its header."
+        yield notice
     explained = set(headers)
     for table in grid.tables:
         explained.update(table.rows, table.legend_rows)
@@ -37,6 +40,12 @@ def row_notices(grid: Grid, without_work: Collection[int]) -> Iterator[str]:
     ]
     if notes or without_work:
         yield f"{place}: taken as a note, not as a trial: {_rows([*notes, *without_work])}."
+
+
+def _fits(table: Table, above: Table) -> bool:
+    """Whether its header might be a trial of the table above."""
+    same_columns = table.columns.keys() == above.columns.keys()
+    return same_columns and set(table.columns.values()).isdisjoint(above.columns.values())
 
 
 def _rows(rows: Iterable[int]) -> str:

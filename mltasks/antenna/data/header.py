@@ -7,6 +7,7 @@ from itertools import islice
 from statistics import median, mode
 
 from mltasks.antenna.data import names
+from mltasks.antenna.data.labels import is_missing
 from mltasks.sheets.tables.numbers import is_number
 from mltasks.sheets.tables.sheet import Sheet, text_of
 from rayrig_common.messages import key_of
@@ -14,7 +15,7 @@ from rayrig_common.messages import key_of
 Texts = Sequence[str]
 
 _HEADER_WITHIN = 100
-_DATE_OR_CLOCK = re.compile(r"[0-9][-:/.][0-9]")
+_DATE_OR_CLOCK = re.compile(r"^[0-9]+[-/.][0-9]|[0-9](:|[-/.][0-9]+[-/.])[0-9]")  # Not PM2.5.
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,19 @@ def header_by_values(rows: Sequence[Texts]) -> Header:
 
 
 def _is_header(row: Texts, below: Sequence[Texts]) -> bool:
-    if _usual_names(row) > 1:
+    if _usual_names(row) > 1 or _words_above_values(row, below) > 1:
         return True
     recurs = any(
         text and text == other for each in below for text, other in zip(row, each, strict=False)
     )
     return not (recurs or any(map(_is_value, row)))
+
+
+def _words_above_values(row: Texts, below: Sequence[Texts]) -> int:
+    return sum(
+        not (is_missing(text) or _is_value(text)) and bool(values) and all(map(_is_value, values))
+        for text, *values in zip(row, *below, strict=False)
+    )
 
 
 def _is_count(row: Texts) -> bool:

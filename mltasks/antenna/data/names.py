@@ -42,4 +42,4 @@ OTHER_DATE = _names(_pairs(_EVENTS, "date") + " dayid dayindex daynumber d")
 CALENDAR = _names("year month day")
 CLOCK = _names("hour minute second")
 
-ALL = {*CELL, *USER, *OTHER_USER, *TIME, *OTHER_TIME, *DATE, *OTHER_DATE}
+ALL = {"id", *CELL, *USER, *OTHER_USER, *TIME, *OTHER_TIME, *DATE, *OTHER_DATE}

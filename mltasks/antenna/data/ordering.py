@@ -129,19 +129,24 @@ class _Chooser:
         if slots and self._steps(slots).restarts and not steps.is_mostly_rising:
             return self._checked_counter(slots)  # The file is in order, but its days are none.
         is_by_slot = slots is not None and not self._steps(slots).falls  # And only then by day.
+        is_single, is_named = len(ordering.columns) == 1, "time" in self._layout.given
+        is_clock = is_single and self._has_clocks(ordering)
+        to_sort = 'To sort by it, name it in the grid\'s "time" column, or with --time'
         if steps.restarts and not is_by_slot:
-            return self._unsorted(
-                f"column {name} has no dates, and starts again in row {self._row_of(steps)}",
-                "If that is not the order in time, sort the file, or name the day's column too, "
-                "as in day+time",
-            )
-        is_single = len(ordering.columns) == 1
-        is_doubtful = steps.recurs or (is_single and self._has_clocks(ordering))
-        if is_doubtful and steps.falls and steps.rises and "time" not in self._layout.given:
-            return self._unsorted(
-                f"column {name} has no dates, and may start again each day",
-                'To sort by it, name it in the grid\'s "time" column, or with --time',
-            )
+            cause = f"column {name} has no dates, and starts again in row {self._row_of(steps)}"
+            if is_clock or steps.runs_overlap:
+                fix = ", or name the day's column too, as in day+time" * is_single
+                return self._unsorted(
+                    cause, f"If that is not the order in time, sort the file{fix}"
+                )
+            if not is_named:  # A log's parts in the wrong order, or hours that pass midnight once.
+                return self._unsorted(cause, to_sort)
+        if steps.falls and steps.rises and not is_named:
+            cause = f"column {name} has no dates, and may"
+            if steps.recurs or is_clock:
+                return self._unsorted(f"{cause} start again each day", to_sort)
+            if is_single and ordering.columns[0] not in self._usual and not steps.is_mostly_rising:
+                return self._unsorted(f"{cause} be a duration", to_sort)
         notice = f"{self._place}: column {name} has no dates, so it only orders the rows."
         advice = " If it starts again each day, name the date's column too." * is_single
         return replace(ordering, notices=[notice + advice])
@@ -169,7 +174,8 @@ class _Chooser:
     def _fault_of_clock(self, ordering: Ordering) -> str | None:
         """Why the times of day would put the rows of an ordered file out of order."""
         name, clocks = self._layout.names(ordering.columns[-1:]), ordering.clocks
-        if self._has_clocks(ordering):
+        # A call_time of 00:03:12 is likelier a duration.
+        if self._has_clocks(ordering) and np.median(clocks) >= _HOUR:
             if clocks[0] >= _HOUR and clocks[-1] < 13 * _HOUR:
                 steps = self._steps(ordering)
                 if steps.is_mostly_rising and 6 * _HOUR < steps.deepest_fall < 12 * _HOUR:
@@ -179,7 +185,8 @@ class _Chooser:
                     )
         elif key_of(name) not in names.CLOCK and (date := self._read.get(ordering.columns[:-1])):
             days, steps = self._steps(date), self._steps(ordering)
-            if days.rises and not days.falls and steps.falls > max(days.ties / 3, days.rises / 2):
+            late = days.ties / (3 if ordering.columns[-1] in self._usual else 10)
+            if days.rises and not days.falls and steps.falls > max(late, days.rises / 2):
                 return (
                     f"the dates are in order, but column {name} is not, so it seems to be no time "
                     f"of day. If it is one, give {self._layout.names(ordering.columns)} in the "

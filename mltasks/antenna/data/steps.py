@@ -46,6 +46,16 @@ class Steps:
         return len(np.unique(runs, axis=0)) < 0.9 * len(runs)
 
     @property
+    def runs_overlap(self) -> bool:
+        """Whether two of a user's rising runs share a range, as parts of one log do not."""
+        ends = np.flatnonzero((np.diff(self._values) < 0) | (np.diff(self._users) != 0))
+        firsts, lasts = np.append(0, ends + 1), np.append(ends, -1)
+        order = np.lexsort((self._values[firsts], self._users[firsts]))
+        earlier, later = lasts[order[:-1]], firsts[order[1:]]
+        same_user = self._users[earlier] == self._users[later]
+        return bool((same_user & (self._values[earlier] >= self._values[later])).any())
+
+    @property
     def deepest_fall(self) -> float:
         return -float(self._sizes.min(initial=0))
 

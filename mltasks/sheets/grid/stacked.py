@@ -22,8 +22,10 @@ _NAME = re.compile(r"#|(?!.*(\||\.[.0-9]|\.(csv|xlsx)$)).*[^\W\d_].*", re.DOTALL
 _LITERALS = {"true", "false", "none", "null", "nan", "na", "auto", "yes"}
 # What libraries take in the place of a number.
 _KEYWORDS = {"default", "off", "no", "inf", "all", "full", "sqrt", "log2", "scale", "random", "tbd"}
+_KEYWORDS |= {"balanced", "mle", "median", "adaptive", "dynamic", "optimal", "unlimited", "never"}
 # How lines start that stand above a table to say what it is about, or what all its rows share.
 _CAPTION = re.compile(r"(?i)authors?|\w+ by|owner|project|title|date|version|.*:|(init|last).?test")
+_VALUE = re.compile(r"(?i)values?|defaults?|.*[0-9]{2}")  # Such a column's name, or a CIFAR-10.
 _SETTING = re.compile(r"(num|n|max)?(epoch|seed|run|fold|step)s?|lr|learningrate|batch(size)?|year")
 
 
@@ -47,6 +49,8 @@ def _kind_of_names(
 ) -> RowKind:
     columns, numeric = _filled(row), _numeric_columns(row, below)
     several = len(columns) > 1
+    if not several and _has_only_names(below[0]) and _numeric_columns(below[0], below[1:]):
+        return "trial"  # Or the title of a table with one column.
     familiar = several and not _keys(row).isdisjoint(_keys(header))
     # A word that other rows have in the same column is a value, unless more speaks for a header.
     values = sum(any(at(other, n) == row[n] for other in (*below, *above)) for n in columns)
@@ -78,6 +82,8 @@ def heads_earlier_table(rows: Sequence[Texts], index: int, later: int, knows: Is
     if explains or settings or (width < 3 and any(map(_CAPTION.fullmatch, firsts))):
         return False
     familiar = any(key_of(name) in keys or knows(name) for name in row if name)
+    if width == 2 and not familiar and _VALUE.fullmatch(row[max(_filled(row))]):
+        return False
     if _numeric_columns(row, below):
         return familiar or len(below) > 1 or width > 1
     return familiar and width > 1 and not any(" " in text for each in below for text in each)

@@ -12,6 +12,7 @@ from rayrig_common.messages import quoted
 _SEPARATORS = "\t;,|"
 _MARK = re.compile(r"""[^\w\s.:+/'"()\[\]{}-]""")  # One that values seldom have in them.
 _CLOCK = re.compile(r"[0-9]:[0-9]")
+_BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*\]")
 _NO_SEPARATOR = "\x1f"
 _IN_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -77,9 +78,9 @@ def _splits_evenly(lines: Sequence[str], separator: str) -> bool:
 
 
 def _splits_names(lines: Sequence[str], separator: str) -> bool:
-    """A mark that only starts or ends the values, as % does, separates nothing."""
-    is_inside = separator in lines[0].strip().strip(separator)
-    return is_inside and len(lines) > 1 and _splits_evenly(lines, separator)
+    """One column may have a mark in its name and in its values: model:tag, "size (H*W*C)", %x%."""
+    inside = _BRACKETED.sub("x", lines[0]).strip().strip(separator)
+    return inside.count(separator) > 1 and len(lines) > 1 and _splits_evenly(lines, separator)
 
 
 def _score(rows: Sequence[_Fields], separator: str) -> float:

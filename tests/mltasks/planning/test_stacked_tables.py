@@ -39,6 +39,7 @@ def test_sample_grids_give_their_four_trials(project, name, params):
     [
         ("opt,lr\nadam,0.1\n\nkernel,C\nrbf,1\n", {"kernel": "rbf", "C": 1}),
         ("opt,lr\nadam,0.1\n\ndepth\n4\n", {"depth": 4}),
+        ("opt,lr\nadam,0.1\n\nTrees\ndepth\n4\n8\n", {"depth": 8}),
         ("lr\n0.1\n0.2\n\nopt,depth\nadam,4\n", {"opt": "adam", "depth": 4}),
         ("model,lr\nnet,0.1\nmodel,depth\ntree,4\n", {"model": "tree", "depth": 4}),
         ("model,lr\nnet,0.1\nTrees\nmodel,depth\ntree,4\n", {"model": "tree", "depth": 4}),
@@ -61,7 +62,14 @@ def test_another_table_has_its_own_header(grid, text, last):
 
 
 @pytest.mark.parametrize(
-    "rows", ["sgd,None\nlion,5", "sgd,sqrt\nlion,5", "adam,deep\nlion,5", "sgd,deep\nsgd,5"]
+    "rows",
+    [
+        "sgd,None\nlion,5",
+        "sgd,sqrt\nlion,5",
+        "sgd,balanced\nlion,5",
+        "adam,deep\nlion,5",
+        "sgd,deep\nsgd,5",
+    ],
 )
 def test_a_word_among_numbers_after_a_gap_is_a_value(grid, rows):
     plan = plan_of(grid(f"opt,depth\nadam,1\n\n{rows}\n"), **OWN)
@@ -83,6 +91,8 @@ def test_a_row_that_may_be_either_is_a_trial_with_a_notice(grid, rows):
         "Parameter,Default\nlr,0.1\nsize,3",
         "opt,optimizer\nlr,rate",
         "Results\n2024",
+        "Parameter,Value\nmomentum,0.9\nwd,0.0001",
+        "Dataset,CIFAR-10\nClasses,10\nImages,50000",
         "dataset,mnist\nepochs,10\nmomentum,0.9",
     ],
 )
@@ -90,6 +100,20 @@ def test_a_caption_or_legend_above_is_no_table_and_is_named(grid, above):
     path = grid(f"{above}\n\nopt,lr,size\nadam,0.1,8\n")
     assert params_of(path, **OWN) == [{"opt": "adam", "lr": 0.1, "size": 8}]
     assert notices_of(path)[0].startswith("taken as a note, not as a trial: rows 1")
+
+
+def test_a_trial_that_is_taken_for_a_header_can_be_run_as_the_notice_says(grid):
+    (notice,) = notices_of(grid("model,size\nresnet,50\n\nbert,base\ngpt,2\n"))
+    assert notice.endswith("To run row 4 as a trial, move it up, right below its header.")
+    params = params_of(grid("model,size\nbert,base\nresnet,50\n\ngpt,2\n"), **OWN)
+    assert [each["size"] for each in params] == ["base", 50, 2]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("model:tag", "llama:7b"), ("acc@k", "top@1"), ("size (H*W*C)", "8*8*3")]
+)
+def test_one_column_is_not_split_at_a_mark_in_its_name(grid, name, value):
+    assert params_of(grid(f"{name}\n{value}\n"), **OWN) == [{name: value}]
 
 
 def test_tables_of_a_workbook_may_start_in_different_columns(project):

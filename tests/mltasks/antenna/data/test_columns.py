@@ -151,3 +151,17 @@ def test_rows_of_several_lengths_need_no_header(tmp_path):
 def test_a_refusal_says_how_to_give_the_columns(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text, **options)
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        ("cell,PM2.5,PM1.0", {}),
+        ("cell,id,2019,2020", {}),
+        ("where,PM2.5,x", {"cell": ("1",)}),
+        ("where,who,2019", {"cell": ("1",)}),
+    ],
+)
+def test_a_header_may_have_numbers_in_it(tmp_path, header, options):
+    loaded = read(tmp_path, f"{header}\n7,1,2\n8,1,3\n", **options)
+    assert loaded.dataset.cell_names == ("7", "8")

@@ -51,6 +51,8 @@ def test_days_and_slots_give_the_true_baseline():
         ("time", "{duration}", (), "may start again each day"),
         ("date,time", "{date},{duration}", (), "time is not, so it seems to be no time of day"),
         ("date,call_time", "{date},{duration}", (), "seems to be no time of day"),
+        ("date,call_time", "{date},00:{duration:02}:00", (), "seems to be no time of day"),
+        ("call_time", "{duration}.{number}", (), "may be a duration"),
         ("timestamp", "{date} {twelve}:30", (), "12-hour clock without AM or PM"),
         ("date,time", "{date},{twelve}:30", (), "steps back in row 7"),
         ("d,t", "{duration},{number}", (), "column t has no dates, so it only orders"),
@@ -95,6 +97,13 @@ def test_rows_that_came_late_are_put_in_their_place(tmp_path):
     lines = list(lines_of("{number}"))
     lines[10], lines[13] = lines[13], lines[10]
     assert read(tmp_path, "t", lines)[0] == ORDER
+
+
+def test_a_logs_parts_in_the_wrong_order_are_sorted_once_the_column_is_named(tmp_path):
+    lines = list(lines_of("{number}"))
+    lines = lines[40:] + lines[:40]
+    assert "To sort by it, name it" in read(tmp_path, "t", lines)[1]
+    assert read(tmp_path, "t", lines, time=("t",))[0] == ORDER
 
 
 def test_a_file_that_is_sorted_by_slot_is_sorted_by_day_first(tmp_path):
