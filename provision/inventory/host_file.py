@@ -4,6 +4,8 @@ Those of OAR and PBS only repeat a host for each core, and are read as plain lis
 """
 
 import re
+from collections import Counter
+from dataclasses import replace
 
 from provision.inventory.endpoint import parse_endpoint
 from provision.inventory.listing import ListedNode, ListError, Listing
@@ -31,11 +33,28 @@ def read_host_file(text: str) -> Listing | None:
     for form, sign in _FORMS.items():
         found = {n: match for n, line in lines.items() if (match := form.fullmatch(line))}
         if len(found) == len(lines) and any(map(sign.search, lines.values())):
-            first = {match["host"]: number for number, match in reversed(found.items())}
-            entries = [_entry(found[number], number) for number in sorted(first.values())]
+            entries = _each_once([_entry(match, number) for number, match in found.items()])
             notice = "its counts of processes are not used. To limit a node's trials, use --slots."
             return Listing("MPI host file", entries, notices=(notice,))
     return None
+
+
+def _each_once(entries: list[ListedNode]) -> list[ListedNode]:
+    """One host with several ports leads to several machines."""
+    nodes: dict[tuple[str, str], ListedNode] = {}
+    for entry in entries:
+        nodes.setdefault((entry.name, str(entry.host_variables.get("ansible_port", 22))), entry)
+    ports = Counter(host for host, _ in nodes)
+    return [
+        replace(
+            node,
+            name=f"{host}-{port}",
+            host_variables={**node.host_variables, "ansible_host": host},
+        )
+        if ports[host] > 1
+        else node
+        for (host, port), node in nodes.items()
+    ]
 
 
 def _entry(line: re.Match[str], number: int) -> ListedNode:

@@ -25,7 +25,8 @@ _JUMP = {"bastion", "jump", "jumphost", "jumpbox"}
 _NO_NODE = {
     *("lb", "alb", "elb", "nlb", "balancer", "loadbalancer", "vip", "gateway", "router", "switch"),
     *("nat", "db", "database", "rd", "sql", "postgre", "mysql", "redi", "cache", "nf", "bucket"),
-    *("endpoint", "nameserver", "subnet", "netmask", "cidr", "firewall", "vpn", "allowed", "my"),
+    *("endpoint", "nameserver", "subnet", "netmask", "cidr", "firewall", "vpn", "allowed"),
+    "version",
 }
 _OF_ANY_MACHINE = _PUBLIC | _PRIVATE | _ADDRESS | _COMMAND | _MACHINE | {"name", "all", "list"}
 _USER = re.compile(r"((ssh|admin|login|vm|instance|default)_)?user(name)?")
@@ -44,7 +45,9 @@ class _Address:
 
     @property
     def is_service(self) -> bool:
-        return bool(self.words & _NO_NODE) or _words(self.keys[0])[:2] == ["dn", "server"]
+        start = _words(self.keys[0])[:2]
+        is_own = start[:1] == ["my"] and len(self.keys) == 1 and not self.words & _MACHINE
+        return bool(self.words & _NO_NODE) or start == ["dn", "server"] or is_own
 
     @property
     def merit(self) -> tuple[bool, ...]:
@@ -93,6 +96,12 @@ def read_terraform(outputs: Mapping[str, object], folder: Path) -> Listing:
             f"the nodes are those of {', '.join(used)}, and not of {', '.join(unused)}. To choose,"
             " give one output alone: `terraform output -json NAME`."
         )
+    notices += [
+        f"{'.'.join(map(str, each.keys))} is left out: by its name it is no node."
+        for name in used
+        for each in found[name]
+        if each.is_service
+    ]
     return Listing("Terraform output", entries, notices=tuple(notices))
 
 
@@ -123,7 +132,8 @@ def _machines(output: str, value: object, folder: Path) -> list[_Address]:
             login = parse_endpoint(text)
         else:
             continue
-        addresses[_subject(keys)].append(_Address(keys, login, is_command))
+        names = tuple(key for key in keys[1:] if _names_a_machine(key))
+        addresses[names, _subject(keys)].append(_Address(keys, login, is_command))
     return [max(each, key=lambda address: address.merit) for each in addresses.values()]
 
 
@@ -147,6 +157,12 @@ def _is_host(text: str, keys: Keys) -> bool:
     words = [word for word in _words(names[-1]) if word not in ("name", "list")]
     is_fitting = bool({*words[-1:]} & (_ADDRESS | _COMMAND | _MACHINE | _HEAD | {"worker"}))
     return is_fitting and bool(_HOST.fullmatch(text))
+
+
+def _names_a_machine(key: str | int) -> bool:
+    """In a map, vm-1 and node-1 are two machines, but vm_ip and node_dns are about one."""
+    words = set(_words(key)) & _OF_ANY_MACHINE
+    return bool(words) and words <= _MACHINE - {"host"}
 
 
 def _subject(keys: Keys) -> Keys:

@@ -29,6 +29,9 @@ def outputs(**values):
         ({"ips": [A], "lb_ip": B, "db_address": C, "vpc_cidr": "10.0.0.0/16"}, [A]),
         ({"ips": [A], "dns_servers": [X, Y], "redis_host": "r.example.org"}, [A]),
         ({"worker_ips": f"{B},{C}", "master": A, "master_internal": X}, [A, B, C]),
+        ({"ips": {"server": A, "vm-1": B, "node-1": C}}, [A, B, C]),
+        ({"ips": {"my-vm-1": A, "my-vm-2": B}, "my_ip": C}, [A, B]),
+        ({"ips": [A], "image_version": "1.28.3.1"}, [A]),
         ({"server1_ip": A, "server2_ip": B}, [A, B]),
         ({"ip": A, "ssh_command": f"ssh ann@{A}"}, [A]),
     ],
@@ -63,6 +66,11 @@ def test_private_nodes_are_reached_through_the_public_machine(read, way_in):
 def test_addresses_that_are_passed_over_are_named(read):
     (notice,) = read(json.dumps(outputs(public_ips=[A], private_ips=[X], lb_ip=B))).notices
     assert "those of public_ips, and not of private_ips, lb_ip" in notice
+
+
+def test_a_service_among_the_nodes_of_one_output_is_named(read):
+    (notice,) = read(json.dumps(outputs(ips={"web": A, "db": B}))).notices
+    assert "ips.db is left out" in notice
 
 
 def test_outputs_without_a_node_are_refused_and_not_quoted(refusal):

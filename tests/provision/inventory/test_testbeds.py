@@ -183,6 +183,13 @@ def test_a_host_file_keeps_users_ports_and_ansibles_defaults(read, write):
     assert logins == [Login("a", 2222, "ann"), Login("b", 2200, "bo")]
 
 
+def test_a_host_file_may_lead_to_several_machines_through_one_host(read):
+    nodes = read("ann@a:2201 slots=4\nann@a slots=2 port=2202\nann@a:2201 slots=4").nodes
+    assert {each.name: each.login for each in nodes} == {
+        f"a-{port}": Login("a", port, "ann") for port in (2201, 2202)
+    }
+
+
 def test_a_small_port_stays_a_port_and_can_be_said_to_be_one(read):
     assert read("a:4").head.login.port == read("ssh://a:4").head.login.port == 4
     assert read("ssh://a:4").notices == read("a:22\nb:2222").notices == ()
