@@ -16,6 +16,7 @@ from rayrig_common.messages import counted, key_of, numbered, quoted
 
 # Six digits at most, for a number that has more: how spreadsheets and %g shorten a long one.
 _ROUNDED = r"^-?[0-9]([.,][0-9]{1,5})?[eE]\+(0?[6-9]|[1-9][0-9])$"
+_VAGUE = ("location", "loc", "site", "siteid", "device", "phone", "id")
 _NO_CELL = ("-1", str(2**31 - 1), str(2**63 - 1))  # What Android reports for an unknown one.
 
 
@@ -98,12 +99,12 @@ def likelier_column(layout: DatasetLayout, role: str, chosen: Columns) -> Iterat
     """Beside a venue_id or a caller_id, a location may be a town, and a device a make of phone."""
     usual = names.CELL if role == "cell" else names.USER + names.OTHER_USER
     keys = [key_of(name) for name in layout.header.names]
-    rivals = [column for column, key in enumerate(keys) if key in usual and key.endswith("id")]
-    if (
-        rivals
-        and chosen
-        and keys[chosen[0]] in ("location", "loc", "site", "device", "phone", "id")
-    ):
+    rivals = [
+        column
+        for column, key in enumerate(keys)
+        if key in usual and column not in chosen and (key.endswith("id") or key.startswith("call"))
+    ]
+    if rivals and chosen and keys[chosen[0]] in _VAGUE:
         yield (
             f"{layout.sheet.place()}: the {role} is read from column {layout.names(chosen)}, not "
             f'from {layout.names(rivals[:1])}. Choose in the grid\'s "{role}" column, or with '

@@ -58,6 +58,8 @@ def test_a_sector_number_as_the_cell_gets_a_notice_with_the_full_id():
         ("ECI,CellID\n263,7\n519,7\n", "give ECI in"),
         ("cell\n7\n2147483647\n", "cell is 2147483647 in 1 row"),
         ("location,venueId\nRome,7\n", "read from column location, not from venueId"),
+        ("device,caller,cell\niPhone,1,7\n", "read from column device, not from caller"),
+        ("site_id,caller_antenna\n1,7\n", "read from column site_id, not from caller_antenna"),
         ("device,caller_id,cell\niPhone,1,7\n", "read from column device, not from caller_id"),
     ],
 )
