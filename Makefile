@@ -3,6 +3,8 @@ BIN := .venv/bin
 NODE_LOCK := playbooks/roles/environment/files/requirements.lock
 BASE_LOCK := playbooks/roles/environment/files/base.lock
 CUDA_LOCK := playbooks/roles/environment/files/cuda.lock
+# Later ones drop the GTX 1080, the P100 and the V100, which testbeds still have.
+CUDNN := nvidia-cudnn-cu12<9.11
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
 	--no-header --no-annotate
 
@@ -52,7 +54,7 @@ lock: $(BIN)/uv ## Lock the dependencies of pyproject.toml, for this machine and
 	$(COMPILE) pyproject.toml --all-extras --group dev --output-file requirements.lock
 	$(COMPILE) --group node --constraints requirements.lock --output-file $(NODE_LOCK)
 	$(COMPILE) --group base --constraints $(NODE_LOCK) --output-file $(BASE_LOCK)
-	sed -n 's/^tensorflow\(==[^ ]*\).*/tensorflow[and-cuda]\1/p' $(NODE_LOCK) | $(filter-out --quiet,$(COMPILE)) - \
+	sed -n 's/^tensorflow\(==[^ ]*\).*/tensorflow[and-cuda]\1\n$(CUDNN)/p' $(NODE_LOCK) | $(filter-out --quiet,$(COMPILE)) - \
 		--constraints $(NODE_LOCK) | awk '/^[a-z]/ {kept = /^(tensorflow=|nvidia|cuda)/} kept' >$(CUDA_LOCK)
 
 $(BIN)/uv:
