@@ -8,6 +8,9 @@ install -m 755 micromamba "$scratch"
 "$scratch/micromamba" create --yes --quiet --no-rc --no-pyc --root-prefix "$scratch/mamba" \
     --prefix "$root" --file conda.txt
 mv "$scratch/micromamba" "$root/bin"
+# A project's own environment is built from the same cache, and mostly needs these same packages.
+mkdir -p "$prefix/environments/downloads"
+[[ -e $prefix/environments/downloads/conda ]] || mv "$scratch/mamba" "$prefix/environments/downloads/conda"
 
 step Installing wheels
 libraries_lock | sed -n 's/==.*//p' | sort -u >libraries.txt
