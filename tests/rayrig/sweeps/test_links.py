@@ -32,7 +32,7 @@ def test_links_go_to_the_backend_in_a_private_file_and_none_stays_at_home(tmp_pa
         with (tmp_path / "archive").open("wb") as archive:
             Package(job, journal, {}).write(archive, shipment_in(journal.folder, job.bundle).sizes)
 
-    backend = Mock(adapt=lambda job: job, start=start)
+    backend = Mock(adapt=lambda job: job, start=start, enqueue=Mock(return_value=[]))
     monkeypatch.setattr(launch, "links_to", lambda files: dict.fromkeys(files, LINK))
     launch.launch(job, lambda: backend, lambda _: None, detach=True)
 
