@@ -23,6 +23,7 @@ _LITERALS = {"true", "false", "none", "null", "nan", "na", "auto", "yes"}
 # What libraries take in the place of a number.
 _KEYWORDS = {"default", "off", "no", "inf", "all", "full", "sqrt", "log2", "scale", "random", "tbd"}
 _KEYWORDS |= {"balanced", "mle", "median", "adaptive", "dynamic", "optimal", "unlimited", "never"}
+_KEYWORDS |= {"nano", "tiny", "mini", "small", "base", "medium", "large", "xl", "xxl", "huge"}
 # How lines start that stand above a table to say what it is about, or what all its rows share.
 _CAPTION = re.compile(r"(?i)authors?|\w+ by|owner|project|title|date|version|.*:|(init|last).?test")
 _VALUE = re.compile(r"(?i)values?|defaults?|.*[0-9]{2}")  # Such a column's name, or a CIFAR-10.
@@ -47,7 +48,10 @@ def kind_of_row(
 def _kind_of_names(
     row: Texts, header: Texts, above: Sequence[Texts], below: Sequence[Texts], after_gap: bool
 ) -> RowKind:
-    columns, numeric = _filled(row), _numeric_columns(row, below)
+    columns = _filled(row)
+    # Where the table already has both words and numbers, a word above a number is nothing new.
+    telling = ["" if _is_mixed(above, column) else text for column, text in enumerate(row)]
+    numeric = _numeric_columns(telling if after_gap else row, below)
     several = len(columns) > 1
     if not several and _has_only_names(below[0]) and _numeric_columns(below[0], below[1:]):
         return "trial"  # Or the title of a table with one column.
@@ -130,8 +134,16 @@ def _numeric_columns(row: Texts, below: Sequence[Texts]) -> int:
 
 
 def _mostly_numeric(texts: Iterable[str]) -> bool:
-    values = [text for text in texts if key_of(text) not in ("", *_LITERALS, *_KEYWORDS)]
+    values = _without_keywords(texts)
     return 2 * sum(map(_is_numeric, values)) > len(values)
+
+
+def _is_mixed(rows: Sequence[Texts], column: int) -> bool:
+    return len({*map(_is_numeric, _without_keywords(at(row, column) for row in rows))}) > 1
+
+
+def _without_keywords(texts: Iterable[str]) -> list[str]:
+    return [text for text in texts if key_of(text) not in ("", *_LITERALS, *_KEYWORDS)]
 
 
 def _names_all_of(row: Texts, values: Texts) -> bool:

@@ -102,11 +102,22 @@ def test_a_caption_or_legend_above_is_no_table_and_is_named(grid, above):
     assert notices_of(path)[0].startswith("taken as a note, not as a trial: rows 1")
 
 
+@pytest.mark.parametrize(
+    ("above", "row"), [("resnet,50", "bert,base"), ("resnet,50\nvit,b16", "bert,uncased")]
+)
+def test_a_row_that_fits_the_table_above_is_its_trial(grid, above, row):
+    path = grid(f"model,size\n{above}\n\n{row}\ngpt,2\n")
+    model, size = row.split(",")
+    expected = [{"model": model, "size": size}, {"model": "gpt", "size": 2}]
+    assert params_of(path, **OWN)[-2:] == expected
+    assert notices_of(path)[0].startswith("after a gap, a trial is read from row")
+
+
 def test_a_trial_that_is_taken_for_a_header_can_be_run_as_the_notice_says(grid):
-    (notice,) = notices_of(grid("model,size\nresnet,50\n\nbert,base\ngpt,2\n"))
+    (notice,) = notices_of(grid("model,size\nresnet,50\n\nbert,uncased\ngpt,2\n"))
     assert notice.endswith("To run row 4 as a trial, move it up, right below its header.")
-    params = params_of(grid("model,size\nbert,base\nresnet,50\n\ngpt,2\n"), **OWN)
-    assert [each["size"] for each in params] == ["base", 50, 2]
+    params = params_of(grid("model,size\nbert,uncased\nresnet,50\n\ngpt,2\n"), **OWN)
+    assert [each["size"] for each in params] == ["uncased", 50, 2]
 
 
 @pytest.mark.parametrize(
