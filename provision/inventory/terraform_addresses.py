@@ -107,10 +107,10 @@ class _Setting(Value):
 def addresses_in(outputs: Mapping[str, object], folder: Path) -> tuple[list[Address], list[str]]:
     """Each with its user and port. Also the notices."""
     values = [each for name, value in outputs.items() for each in _values(value, (name,))]
-    found = [each for value in values if (each := _address(value, folder))]
-    settings = [each for value in values if (each := _setting(value))]
+    found = [address for value in values if (address := _address(value, folder))]
+    settings = [setting for value in values if (setting := _setting(value))]
     reachable = [each for each in found if not each.is_service]
-    notices = {}
+    notices: dict[bool, str] = {}  # One of each kind.
     for each in settings:
         is_used = any(map(each.applies_to, reachable))
         if each.field == "user" or each.text == "22":
@@ -138,6 +138,8 @@ def _values(value: object, keys: Keys) -> Iterator[Value]:
         yield from _values(value.replace(",", " ").split(), keys)  # As `join` makes of a list.
     elif isinstance(value, str | int) and not isinstance(value, bool):
         yield Value(keys, str(value).strip())
+    elif isinstance(value, float) and value.is_integer():
+        yield Value(keys, str(int(value)))
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _values(item, (*keys, key))

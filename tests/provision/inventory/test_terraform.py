@@ -98,7 +98,7 @@ LO, DOCKER = "127.0.0.1", "172.17.0.1"
             [Login(LO, 2222, "ann")],
         ),
         ({"nodes": [{"ip": A, "port": 80, "ssh": {"port": 2222}}]}, [Login(A, 2222)]),
-        ({"ips": [A, A], "ssh_ports": [2201, 2202]}, [Login(A, 2201), Login(A, 2202)]),
+        ({"ips": [A, A], "ssh_ports": [2201, 2202.0]}, [Login(A, 2201), Login(A, 2202)]),
         (
             {"ips": [A], "ssh_port": 2222, "user": "bo", "ssh_user": "ann"},
             [Login(A, 2222, "ann")],
