@@ -24,6 +24,7 @@ class Header:
 
     names: Texts
     first_row: int  # Of the values, from 0.
+    is_doubtful: bool = False  # Its words might as well be the first values.
 
     @property
     def is_written(self) -> bool:
@@ -56,12 +57,17 @@ def header_by_values(rows: Sequence[Texts]) -> Header:
         if _usual_names(rows[index]) or not any(map(_is_value, rows[wide[-1]])):
             break  # Words under words give no reason to look further down.
     if header is not None:
-        return Header(rows[header], header + 1)
+        below = [rows[later] for later in wide if later > header]
+        return Header(rows[header], header + 1, not _is_clearly_header(rows[header], below))
     return Header([""] * mode([len(rows[index]) for index in wide] or [0]), min(wide, default=0))
 
 
+def _is_clearly_header(row: Texts, below: Sequence[Texts]) -> bool:
+    return _usual_names(row) > 1 or _words_above_values(row, below) > 1
+
+
 def _is_header(row: Texts, below: Sequence[Texts]) -> bool:
-    if _usual_names(row) > 1 or _words_above_values(row, below) > 1:
+    if _is_clearly_header(row, below):
         return True
     recurs = any(
         text and text == other for each in below for text, other in zip(row, each, strict=False)

@@ -125,6 +125,11 @@ def _header_notices(layout: DatasetLayout) -> Iterator[str]:
             f"{sheet.place(header.first_row - 1)}: these numbers are taken as the columns' names, "
             f"which start at {written[0]}. If they are values, add a header above them."
         )
+    elif header.is_doubtful:
+        yield (
+            f"{sheet.place()}: row {header.first_row} is taken as the header, and only the rows "
+            "below it as data. If it holds values, add a header such as user,time,cell at the top."
+        )
     elif not written and header.first_row:
         above = enumerate(first_rows(sheet)[: header.first_row], 1)
         if titles := [number for number, row in above if any(row)]:

@@ -167,3 +167,13 @@ def test_a_refusal_says_how_to_give_the_columns(tmp_path, text, options, message
 def test_a_header_may_have_numbers_in_it(tmp_path, header, options):
     loaded = read(tmp_path, f"{header}\n7,1,2\n8,1,3\n", **options)
     assert loaded.dataset.cell_names == ("7", "8")
+
+
+@pytest.mark.parametrize("rest", ["bob,work\nbob,gym\n", "bob,7\nbob,8\n"])
+def test_a_first_row_that_may_be_data_is_not_dropped_without_a_notice(tmp_path, rest):
+    told = "row 1 is taken as the header"
+    loaded = read(tmp_path, f"ann,home\n{rest}", user="1", cell=("2",))
+    assert any(told in notice for notice in loaded.notices)
+    loaded = read(tmp_path, f"user,cell\nann,home\n{rest}", user="1", cell=("2",))
+    assert len(loaded.dataset.cells) == 3
+    assert not any(told in notice for notice in loaded.notices)
