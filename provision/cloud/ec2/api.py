@@ -51,6 +51,8 @@ class Ec2Api:
         try:
             _check_region(spec, session)
             session.set_config_variable("region", spec.region)
+            # With `auto`, botocore asks the metadata address for this machine's region.
+            session.set_config_variable("defaults_mode", "legacy")
             for asks_metadata_address in ("iam-role", "container-role"):
                 session.get_component("credential_provider").remove(asks_metadata_address)
             if session.get_credentials() is None:

@@ -66,3 +66,11 @@ def test_a_single_sign_on_that_has_ended_is_told(ec2, monkeypatch, tmp_path):
     )
     with pytest.raises(rayrig.InputError, match=r"SSO.*`aws sso login`"):
         rayrig.up(ec2.file(count=1), dry_run=True)
+
+
+def test_automatic_defaults_do_not_ask_the_metadata_address(ec2, monkeypatch):
+    asked = []
+    monkeypatch.setattr("botocore.utils.IMDSRegionProvider.provide", lambda _: asked.append(1))
+    monkeypatch.setenv("AWS_DEFAULTS_MODE", "auto")
+    assert rayrig.up(ec2.file(count=1), dry_run=True).changes
+    assert asked == []
