@@ -105,11 +105,32 @@ Python = Annotated[
     str | None,
     typer.Option("--python", metavar="X.Y", help="Your code's Python, from 3.9 on."),
 ]
+
+
+def _announce_urls(urls: list[str] | None) -> list[str] | None:
+    if any(urls or ()):
+        from rayrig.secret_arguments import announce_secret_arguments
+
+        announce_secret_arguments()
+    return urls
+
+
+def _announce_values(words: list[str] | None) -> list[str] | None:
+    if words:
+        from mltasks.engine.worker.masking import is_masked
+        from rayrig.secret_arguments import announce_secret_arguments
+
+        if any(is_masked(*word.split("=", 1)) for word in words if "=" in word):
+            announce_secret_arguments()
+    return words
+
+
 Env = Annotated[
     list[str] | None,
     typer.Option(
         "--env",
         metavar="NAME[=VALUE]",
+        callback=_announce_values,
         help="A variable for the trials, such as a token. Its value is never stored.",
     ),
 ]
@@ -192,6 +213,7 @@ Notify = Annotated[
     list[str] | None,
     typer.Option(
         "--notify",
+        callback=_announce_urls,
         metavar="URL",
         help="Have the head send word to an Apprise URL, such as ntfy://TOPIC: of the end, of a "
         "lost node, and before the reservation ends.  [default: $RAYRIG_NOTIFY]",

@@ -12,6 +12,7 @@ from monitoring.clock import Span
 from monitoring.host import Monitors
 from monitoring.local import running_monitors
 from rayrig.periodic import every
+from rayrig.secret_arguments import has_secret_arguments, keep_command_lines_out
 from rayrig_common.scratch import scratch_folder
 
 COLLECT_SECONDS = 30
@@ -26,6 +27,12 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
     Yields notices: at once about missing monitors, and after the block about failed ones too.
     """
     span, traces = Span(time.time()), folder / "traces" / node
+    began_beside_secrets = has_secret_arguments(span.since)  # It may be gone by the first round.
+
+    def mind_secrets() -> None:
+        if began_beside_secrets or has_secret_arguments(span.since):
+            keep_command_lines_out(folder)
+
     with scratch_folder() as scratch, running_monitors(scratch) as monitors:
         notices = _missing(monitors)
         if not monitors.atop and not monitors.netdata_port:
@@ -35,6 +42,7 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
         def gather() -> None:
             from monitoring.collect import collect
 
+            mind_secrets()
             collect(traces, monitors, span)
 
         try:
@@ -45,6 +53,7 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
         finally:
             from monitoring.collect import collect, save_parquet
 
+            mind_secrets()
             problems = collect(traces, monitors, span, final=True)
             save_parquet(traces)
             if time.time() - span.since > _START_SECONDS:

@@ -3,12 +3,15 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
 import monitoring.local
+from rayrig.secret_arguments import has_secret_arguments
 from rayrig.tracing import local_monitors
+from tests.command_line import rayrig
 from tests.lab.nodes import wait_until
 from tests.monitoring.recorded import needs_monitors
 
@@ -38,6 +41,32 @@ def test_missing_monitors_are_notices_that_say_how_to_get_them(tmp_path, monkeyp
         assert "apt install atop" in notices[0]
         assert "apt install netdata-core" in notices[1]
     assert list(tmp_path.iterdir()) == []
+
+
+@needs_monitors
+@pytest.mark.parametrize(
+    ("option", "is_secret"),
+    [("--notify=json://127.0.0.1:9/a", True), ("--env=TOKEN=hunter2", True), ("--env=N=1", False)],
+)
+def test_another_commands_secret_keeps_the_raw_logs_out(tmp_path, monkeypatch, option, is_secret):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    only_atop = {"atop": monitoring.local.find_program("atop")}
+    monkeypatch.setattr(monitoring.local, "find_program", only_atop.get)
+    with local_monitors(tmp_path, "local"):
+        rayrig("sweep", tmp_path / "none.csv", option, status=2)
+    assert (tmp_path / "traces/no-raw-logs.txt").exists() == is_secret
+    assert not has_secret_arguments(since=time.time()), "a later sweep has its raw logs"
+
+
+def test_a_launcher_that_was_there_first_counts_until_it_has_gone(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    script = "import rayrig.secret_arguments as s; s.announce_secret_arguments(); input('.')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as launcher:
+        launcher.stdout.read(1)
+        assert has_secret_arguments(since=time.time())
+        launcher.kill()
+    assert not has_secret_arguments(since=time.time())
 
 
 @needs_monitors
