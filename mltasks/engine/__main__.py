@@ -82,12 +82,13 @@ def follow(folder: SweepFolder, after: str, summary: str = "") -> None:
 
 
 @action
-def fetch(folder: SweepFolder, after: str, extra: str = "") -> None:
-    """Send those that there are now."""
-    if extra == feed.CHECKPOINTS:
+def fetch(folder: SweepFolder, after: str, *extra: str) -> None:
+    """Send those that there are now. The word for the checkpoints, and a summary, may follow."""
+    if feed.CHECKPOINTS in extra:
         feed.send_checkpoints(folder, sys.stdout.buffer)
+    summary = next((word for word in extra if word != feed.CHECKPOINTS), "")
     with fetching(folder, int(after), is_once=True):
-        feed.send(folder, int(after), sys.stdout.buffer, follow=False)
+        feed.send(folder, int(after), sys.stdout.buffer, follow=False, summary=summary)
 
 
 @action

@@ -30,6 +30,7 @@ _POLL_SECONDS = 0.2
 _EAGER_POLL_SECONDS, _EAGER_SECONDS = 0.03, 5  # At first, when someone waits for the first result.
 _UNSEEN_SECONDS = 10  # Then the launcher asks the backend again whether the job runs.
 _LENGTH_BYTES = 8
+_SPOOLED_BYTES = 64 << 20  # After so many, a `follow` that writes to a file ends.
 _LOST = '"ending":"lost"'
 _LIVE_SHARE = 0.02  # Of the time, for looking at live files, unless that makes them later than
 _LIVE_SECONDS = 1  # this.
@@ -74,8 +75,15 @@ def send(
 
     One that is not seen is waited for a little: it may be starting, or run on another Slurm node.
     `summary` is that of the receiver's live files.
+
+    On a running Ray the stream is a file, which would grow for as long as the job runs, with or
+    without a reader. There, following ends early. A reader that is left asks again, for a new file.
     """
-    _write(_frames(folder, after, follow, LiveChanges(folder, summary)), stream)
+
+    def is_long() -> bool:
+        return follow and stream.seekable() and stream.tell() > _SPOOLED_BYTES
+
+    _write(_frames(folder, after, follow, LiveChanges(folder, summary), is_long), stream)
 
 
 def send_checkpoints(folder: SweepFolder, stream: IO[bytes]) -> None:
@@ -179,7 +187,7 @@ def _write(frames: Iterable[_Frame], stream: IO[bytes]) -> None:
 
 
 def _frames(
-    folder: SweepFolder, after: int, follow: bool, changes: LiveChanges
+    folder: SweepFolder, after: int, follow: bool, changes: LiveChanges, is_long: Callable[[], bool]
 ) -> Iterator[_Frame]:
     began = time.monotonic()
     disk, wait_until = Disk(folder.private), began + _UNSEEN_SECONDS * follow
@@ -195,7 +203,7 @@ def _frames(
             caught_up = len(rows) < _ROWS_AT_ONCE
             last = caught_up and not more_to_come
             if last or any(_LOST in row.body for row in rows):  # Its last words come first.
-                for batch in batches(changes):
+                for batch in batches(changes.all()):
                     yield _Rows([], False, disk.is_full(), is_current=False, live=batch)
             yield from _rows_with_files(folder, rows)
             chunks: list[Chunk] = []
@@ -204,7 +212,8 @@ def _frames(
                 look_at = now + min(_LIVE_SECONDS, (time.monotonic() - now) / _LIVE_SHARE)
             if chunks and wait_until:  # Its trials are seen, though the supervisor is not.
                 wait_until = time.monotonic() + _UNSEEN_SECONDS
-            is_current = caught_up and sum(len(each.data) for each in chunks) < CHUNK_BYTES
+            is_current = caught_up and _is_all(chunks)
+            last = last or (is_long() and journal.job_state().ending is None)
             yield _Rows([], last, disk.is_full(), time.time(), is_current, chunks)
             if last:
                 return
@@ -212,6 +221,10 @@ def _frames(
             if caught_up:
                 is_early = time.monotonic() < began + _EAGER_SECONDS
                 time.sleep(_EAGER_POLL_SECONDS if is_early else _POLL_SECONDS)
+
+
+def _is_all(batch: list[Chunk]) -> bool:
+    return sum(len(each.data) for each in batch) < CHUNK_BYTES and all(each.last for each in batch)
 
 
 def _rows_with_files(folder: SweepFolder, rows: list[Row]) -> Iterator[_Frame]:

@@ -40,9 +40,19 @@ class LiveChanges:
         for name, file in list(self._files.items()):
             before, data = file.offset, file.read(_SENT_BYTES)
             if data or file.offset < before:
-                chunk = Chunk(name, file.offset, data, last=len(data) < _SENT_BYTES)
+                last = len(data) < _SENT_BYTES or file.unread() <= len(data)
+                chunk = Chunk(name, file.offset, data, last)
                 file.advance(data)
                 self._files[name] = self._files.pop(name)
+                yield chunk
+
+    def all(self) -> Iterator[Chunk]:
+        """With the whole of each large file, of which one round gives only a piece."""
+        has_more = True
+        while has_more:
+            has_more = False
+            for chunk in self:
+                has_more |= not chunk.last
                 yield chunk
 
     def _open(self, name: str) -> GrowingFile:

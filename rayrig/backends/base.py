@@ -204,7 +204,7 @@ class Backend(ABC):
         self, job_id: str, journal: Journal, on_rows: OnRows, action: str, *extra: str
     ) -> None:
         """Store the rows and files that `follow` or `fetch` sends, after the journal's last row."""
-        after = follow_arguments(journal) if action == "follow" else [str(journal.last_seq())]
+        after = follow_arguments(journal)
         with self.stream(job_id, journal.folder, action, *after, *extra) as stream:
             if not feed.receive(stream, journal.folder, journal, on_rows, self._disk.update):
                 raise EOFError

@@ -1,6 +1,8 @@
 """The files of a running attempt, on their way from its node to the head and the run folder."""
 
+import fcntl
 import io
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -171,6 +173,33 @@ def test_a_new_stream_sends_only_what_the_run_folder_lacks(tmp_path):
     assert sum(len(chunk.data) for chunk in chunks) == len(b"new\n" + changes["curve.csv"])
     assert all(live.store(route.home, chunk) for chunk in chunks)
     assert {name: route.file(name) for name in changes} == changes
+
+
+@pytest.mark.parametrize("size", [4 << 20, (9 << 20) + 1])
+def test_one_fetch_brings_the_whole_of_a_large_file(tmp_path, size):
+    route, content = Route(tmp_path), os.urandom(size)
+    for folder, data in ((route.head, content), (route.home, bytes(5 << 20))):
+        folder.live(RUNNING).mkdir(parents=True)
+        (folder.live(RUNNING) / "tfevents").write_bytes(data)
+    route.fetch()
+    assert route.file("tfevents") == content
+
+
+def test_a_stream_into_a_file_ends_when_it_is_long_and_the_next_goes_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(feed, "_SPOOLED_BYTES", 1 << 20)
+    route, content, sizes = Route(tmp_path), os.urandom(10 << 20), []
+    route.head.live(RUNNING).mkdir(parents=True)
+    (route.head.live(RUNNING) / "tfevents").write_bytes(content)
+    with route.head.scheduler_lock.open("a") as lock, Journal(route.home) as journal:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for _ in range(3):
+            with (tmp_path / "stream").open("w+b") as stream:
+                summary = summary_of(route.home)
+                feed.send(route.head, journal.last_seq(), stream, follow=True, summary=summary)
+                sizes.append(stream.tell() >> 20)
+                stream.seek(0)
+                assert feed.receive(stream, route.home, journal, lambda: None)
+    assert (sizes, route.file("tfevents") == content) == ([4, 4, 2], True)
 
 
 def test_a_head_that_lost_its_power_takes_no_words_back(tmp_path):
