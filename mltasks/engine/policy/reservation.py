@@ -1,5 +1,7 @@
 """Whether the work that is left will fit before the reservation ends."""
 
+from datetime import UTC, datetime
+
 from mltasks.engine.entries import Notice
 from mltasks.engine.job import Rules
 from rayrig_common.messages import roughly
@@ -36,4 +38,6 @@ class OverrunWarning:
         if now < self._since + _STEADY_SECONDS or self._warned_of == rules.expiry:
             return []
         self._warned_of = rules.expiry
-        return [Notice(now, message, "the work will not fit in the reservation")]
+        # An event is told only once, so each end has its own.
+        end = datetime.fromtimestamp(rules.expiry or 0, UTC)
+        return [Notice(now, message, f"the work will not fit before {end:%Y-%m-%d %H:%M} UTC")]

@@ -182,6 +182,19 @@ def test_work_that_will_not_fit_is_warned_of_once_when_the_estimate_is_steady():
     assert len(warning.notices(reserved(10.5).rules, 11 * HOUR, 90)) == 1
 
 
+def test_work_that_will_not_fit_is_told_again_after_an_extension_but_not_a_restart(journal):
+    journal.write(JOB)
+    due, sent = Due(journal, JOB, 0), []
+    for now, hours in ((0, 10), (100, 10), (200, 12)):
+        warning, rules = OverrunWarning(), reserved(hours).rules
+        for moment in (now, now + 10):
+            journal.write(*warning.notices(rules, 20 * HOUR, moment))
+        sent += titles(due, now + 20)
+    assert sent == [
+        f"Sweep a: the work will not fit before 1970-01-01 {h}:00 UTC" for h in (10, 12)
+    ]
+
+
 @pytest.fixture
 def service():
     with running_service() as service:
