@@ -110,6 +110,11 @@ class SweepFolder:
         return self.requests / f"{request}.grid"
 
     @property
+    def rebuild_mark(self) -> Path:
+        """Holds a job's id for as long as the run folder is only partly made from a head's."""
+        return self.private / "rebuilding"
+
+    @property
     def stop_request(self) -> Path:
         return self.private / "stop"
 

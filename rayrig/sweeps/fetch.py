@@ -24,6 +24,7 @@ from rayrig.sweeps.run_folder import FolderBusyError, explaining_write_errors, l
 from rayrig.sweeps.s3 import Mirror, mirrored
 from rayrig.sweeps.unfetched import target_of
 from rayrig_common.errors import RayrigError
+from rayrig_common.files import atomic_write
 from rayrig_common.messages import counted
 
 _log = logging.getLogger(__name__)
@@ -122,12 +123,17 @@ def fill(
     *,
     is_last: bool = False,
 ) -> None:
-    """Fetch a sweep into its run folder, or into a new one. The caller holds the folder's lock."""
+    """Fetch a sweep into its run folder, or into a new one. The caller holds the folder's lock.
+
+    If this is cut short, another call does the rest.
+    """
     if not folder.journal.exists():
         head.fetch_inputs(sweep.id, folder)
+        with atomic_write(folder.rebuild_mark, durable=True) as draft:
+            draft.write_text(sweep.id)
     with Journal(folder, create=True) as journal:
         extra = [feed.CHECKPOINTS] if is_last and not sweep.has_ended else []
-        is_new = next(journal.all(Job), None) is None
+        is_new = folder.rebuild_mark.exists() or next(journal.all(Job), None) is None
         head.receive(sweep.id, journal, lambda: None, "fetch", *extra)
         job = journal.job()
         if is_new:
@@ -145,6 +151,7 @@ def fill(
             (journal.unmark_unconfirmed if sweep.is_running else journal.mark_unconfirmed)()
             head.collect_traces(job, folder, None)
     write_outputs(folder)
+    folder.rebuild_mark.unlink(missing_ok=True)
 
 
 def _find_grid(folder: SweepFolder, job: Job) -> None:

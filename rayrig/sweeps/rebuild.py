@@ -16,7 +16,7 @@ from rayrig.owner import is_own
 from rayrig.sweeps.fetch import fill, tell_of_missing_files
 from rayrig.sweeps.run_folder import explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, is_run_folder, mirrored, run_folder
-from rayrig.sweeps.unfetched import target_of
+from rayrig.sweeps.unfetched import half_rebuilt, target_of
 from rayrig_common.errors import InputError
 from rayrig_common.messages import counted, quoted
 
@@ -35,32 +35,42 @@ def found_folder(path: Path, inventory: str | Path | None, sweep_id: str | None)
                 "is lost, add -i with the sweep's cluster to rebuild it from the head."
             )
         with run_folder(path) as here:
+            if half_rebuilt(SweepFolder(here)):
+                raise InputError(
+                    f"The rebuilding of {path} was cut short. To finish it, add -i with the "
+                    "sweep's cluster."
+                )
             yield here
         return
     backend, mirror = open_backend(inventory), Mirror.of(path)
     folder = mirror.folder if mirror else SweepFolder(path.resolve())
     with mirrored(mirror):
         with explaining_write_errors(folder):
-            if job := _job_in(folder):
-                _follow_at(backend, inventory, job, folder, sweep_id)
+            if begun := half_rebuilt(folder):
+                _refuse_another(folder, begun, sweep_id)
+                _finish(backend, inventory, folder, begun)
+            elif job := _job_in(folder):
+                _refuse_another(folder, job.id, sweep_id)
+                _follow_at(backend, inventory, job, folder)
             else:
                 _rebuild(backend, inventory, folder, sweep_id)
         yield folder.root
 
 
 def _job_in(folder: SweepFolder) -> Job | None:
-    """A rebuilding that was cut short may have left a journal without one."""
+    """A launch that was cut short may have left a journal without one."""
     if not folder.journal.exists():
         return None
     with Journal(folder) as journal:
         return next(journal.all(Job), None)
 
 
-def _follow_at(
-    backend: Backend, inventory: str | Path, job: Job, folder: SweepFolder, sweep_id: str | None
-) -> None:
-    if sweep_id not in (None, job.id):
+def _refuse_another(folder: SweepFolder, held: str, sweep_id: str | None) -> None:
+    if sweep_id not in (None, held):
         raise InputError(f"{folder.root} holds another sweep. Name a new folder for this one.")
+
+
+def _follow_at(backend: Backend, inventory: str | Path, job: Job, folder: SweepFolder) -> None:
     with Journal(folder) as journal:
         if journal.job_state().ending or job.inventory == lasting_name(inventory):
             return
@@ -83,6 +93,15 @@ def _rebuild(
     tell_of_missing_files(folder)
 
 
+def _finish(backend: Backend, inventory: str | Path, folder: SweepFolder, sweep_id: str) -> None:
+    with Journal(folder) as journal:
+        has_ended = journal.job_state().ending is not None
+    if has_ended and sweep_id not in {sweep.id for sweep in backend.remote_sweeps()}:
+        folder.rebuild_mark.unlink()  # All had come, and the head's copy was deleted.
+    else:
+        _rebuild(backend, inventory, folder, sweep_id)
+
+
 def _refuse_other_files(folder: SweepFolder) -> None:
     if folder.private.is_dir() or not folder.root.exists():  # It is what is left of a run folder.
         return
@@ -96,7 +115,7 @@ def _refuse_other_files(folder: SweepFolder) -> None:
 def _choose(
     held: Sequence[RemoteSweep], head: str, folder: SweepFolder, sweep_id: str | None
 ) -> RemoteSweep:
-    """By its id, its folder's path or name, or else the only one."""
+    """By its id, its folder's path or name, or else the only one that this computer has started."""
     for sweep in (sweep for sweep in held if sweep.error):
         _log.warning("The sweep in %s cannot be read: %s.", sweep.path, sweep.error)
     if not (sweeps := [sweep for sweep in held if not sweep.error]):
@@ -110,8 +129,13 @@ def _choose(
         raise InputError(f"{head} holds no sweep {quoted(sweep_id)}. {_choices(sweeps)}")
     same_path = [sweep for sweep in sweeps if Path(sweep.home) == folder.root]
     same_name = [sweep for sweep in sweeps if Path(sweep.home).name == folder.root.name]
-    alike = same_path or same_name or sweeps  # Other people's folders may have the same path.
-    sweep, *others = [sweep for sweep in alike if is_own(sweep.owner_id)] or alike
+    alike = same_path or same_name  # Other people's folders may have the same path.
+    if not (found := [sweep for sweep in alike or sweeps if is_own(sweep.owner_id)] or alike):
+        raise InputError(
+            f"{head} holds no sweep of this computer, and none whose folder was named "
+            f"{quoted(folder.root.name)}. {_choices(sweeps)}"
+        )
+    sweep, *others = found
     if others:
         raise InputError(f"{head} holds {counted(len(sweeps), 'sweep')}. {_choices(sweeps)}")
     # At its end the head deletes it, and its own folder would then never get the results.

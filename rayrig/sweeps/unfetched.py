@@ -96,6 +96,15 @@ def target_of(sweep: RemoteSweep) -> FetchTarget:
     return FetchTarget(folder, len(missing), is_waiting=False)
 
 
+def half_rebuilt(folder: SweepFolder) -> str | None:
+    """The id of the folder's sweep, if making the folder from a head's was cut short."""
+    if not (folder.rebuild_mark.exists() and folder.journal.exists()):
+        return None
+    with Journal(folder) as journal:
+        job, marked = next(journal.all(Job), None), folder.rebuild_mark.read_text()
+    return marked if job is None or job.id == marked else None
+
+
 def _new_folders(sweep: RemoteSweep) -> Iterator[SweepFolder]:
     home = Path(sweep.home)
     is_usable = os.access(home.parent, os.W_OK | os.X_OK)
@@ -110,6 +119,7 @@ def _contents(folder: SweepFolder) -> tuple[str | None, bool, set[tuple[str, flo
         with Journal(folder) as journal:
             job = next(journal.all(Job), None)
             results = {(each.trial, each.finished) for each in journal.all(Attempt)}
-            return job.id if job else None, journal.job_state().ending is not None, results
+            has_ended = journal.job_state().ending is not None and not half_rebuilt(folder)
+            return job.id if job else None, has_ended, results
     except (InputError, OSError):
         return ("unreadable" if os.path.lexists(folder.journal) else None), False, set()

@@ -7,12 +7,14 @@ from dataclasses import replace
 import pytest
 
 import rayrig as api
+from mltasks.engine import feed
 from mltasks.engine.entries import JobState
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.record import Attempt
 from rayrig.backends.remote_folder import control_script
-from rayrig.sweeps import rebuild
+from rayrig.sweeps import fetch, rebuild
+from rayrig.sweeps.inputs import check_inputs
 from rayrig_common.errors import InputError
 from tests.rayrig.backends import test_shell
 from tests.sweeping import Project
@@ -113,3 +115,55 @@ def test_a_mistyped_name_takes_no_sweep_from_its_folder_and_overwrites_nothing(s
     with pytest.raises(InputError, match="add -i"):
         api.attach(tmp_path / "rnu")
     assert job_rebuilt(tmp_path / "run").inventory == "/here/nodes.yml"
+
+
+def test_another_computers_sweep_is_taken_only_by_its_name_or_id(start, tmp_path, monkeypatch):
+    job = start("run")
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "colleague"))
+    with pytest.raises(InputError, match=f'(?s)none whose folder was named "rnu".*--id {job.id}'):
+        job_rebuilt(tmp_path / "rnu")
+    assert job_rebuilt(tmp_path / "mine/run").id == job_rebuilt(tmp_path / "x", job.id).id == job.id
+
+
+def interrupt(*_, **__):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("where", "step"),
+    [
+        (Journal, "write_rows"),
+        (Journal, "relocate"),
+        (fetch, "write_archive"),
+        (Head, "collect_traces"),
+        (fetch, "write_outputs"),
+    ],
+)
+def test_a_rebuilding_that_was_cut_short_is_finished(head, start, tmp_path, where, step):
+    job, new = replace(start("run"), notify=("JSON",)), SweepFolder(tmp_path / "new")
+    with head.journal(job) as journal:
+        journal.write(job, JobState(ending="deadline"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(where, step, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            job_rebuilt(new.root)
+    with pytest.raises(InputError, match="was cut short"):
+        api.attach(new.root)
+
+    assert job_rebuilt(new.root) == replace(job, home=str(new.root), inventory="/here/nodes.yml")
+    check_inputs(new, job.bundle)
+    assert (new.root / "traces/no-raw-logs.txt").exists()
+    assert (head.remote_sweeps(), new.rebuild_mark.exists()) == ([], False)
+
+
+@pytest.mark.parametrize("extra", [(), (feed.CHECKPOINTS,)])
+def test_a_fetch_brings_no_live_file_twice(head, start, tmp_path, monkeypatch, extra):
+    job, stored = start("run", is_lost=False), []
+    with head.journal(job) as there, Journal(SweepFolder(tmp_path / "run")) as here:
+        (curve := there.folder.live_files / "t.1/curve.csv").parent.mkdir(parents=True)
+        curve.write_text("epoch\n1\n")
+        head.fetch(job, here)
+        curve.write_text("epoch\n1\n2\n")
+        monkeypatch.setattr(feed.live, "store", lambda _, chunk: stored.append(chunk.data))
+        head.receive(job.id, here, lambda: None, "fetch", *extra)
+    assert stored == [b"2\n"]
