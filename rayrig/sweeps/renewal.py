@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
@@ -20,7 +21,8 @@ _log = logging.getLogger(__name__)
 def heed_renewal(path: Path, given: str | None = None) -> None:
     """A deadline that was the expiry moves with it.
 
-    A `given` list becomes the job's own, if it has the same nodes under another name.
+    A `given` list becomes the job's own, if it has the same nodes under another name. Without
+    one, the end only moves later, since another computer may have had a newer manifest.
     """
     with Journal(SweepFolder(path.resolve())) as journal:
         job = next(journal.all(Job), None)
@@ -34,16 +36,36 @@ def heed_renewal(path: Path, given: str | None = None) -> None:
                 journal.relocate(job.home, given)
         except RayrigError:  # Whoever needs the list next says what is wrong with it.
             return
-        job = job_as_asked(journal)
-        if listed.expires and listed.expires.timestamp() != job.rules.expiry:
-            when = f"{listed.expires.astimezone():%Y-%m-%d %H:%M %Z}"
+        if listed.expires and listed.expires.timestamp() != job_as_asked(journal).rules.expiry:
             try:
-                _send(job, journal, f"The reservation now ends on {when}.")
+                _move(RunningJob(journal), listed.expires.timestamp(), may_shorten=bool(given))
             except RayrigError as error:
                 _log.warning("The sweep does not know that its reservation has changed. %s", error)
 
 
-def _send(job: Job, journal: Journal, notice: str) -> None:
+def _move(running: RunningJob, expiry: float, *, may_shorten: bool) -> None:
+    running.catch_up()  # The head may know of a later end than this run folder does.
+    job = job_as_asked(running.journal)
+    known = job.rules.expiry or 0
+    if running.has_ended or expiry == known:
+        return
+    if expiry > known or may_shorten:
+        _send(job, running, f"The reservation now ends on {_in_words(expiry)}.")
+    else:
+        _log.warning(
+            "By %s the reservation ends on %s, but the sweep keeps its later end, %s. Save the "
+            "newest manifest. If this one is right, add --deadline expiry.",
+            job.inventory,
+            _in_words(expiry),
+            _in_words(known),
+        )
+
+
+def _in_words(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment).astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def _send(job: Job, running: RunningJob, notice: str) -> None:
     rules = job.rules
     if rules.deadline == rules.expiry:
         moved = Request.of({"grid": ".", "inventory": job.inventory}, deadline="expiry").rules()
@@ -51,7 +73,6 @@ def _send(job: Job, journal: Journal, notice: str) -> None:
         notice = f"{notice} {deadline_in_words(rules)}"
     elif rules.stop_at:  # Back to this machine's clock, from which `adapted` starts.
         rules = replace(rules, stop_at=rules.stop_at - (rules.expires or 0) + (rules.expiry or 0))
-    running = RunningJob(journal)
     if running.send(NewRules(running.adapted(rules), notice)):
         _log.info("%s", notice)
     elif not running.has_ended:

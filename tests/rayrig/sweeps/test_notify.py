@@ -15,6 +15,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.links import Destination
 from mltasks.plan import Trial
 from mltasks.record import Attempt, Launch
+from rayrig.sweeps import renewal
 from rayrig.sweeps.notifications import checked_destinations, notifying, read_urls
 from rayrig.sweeps.request import Request, plan_grid
 from rayrig.sweeps.reservation import warn_of_overrun
@@ -116,6 +117,29 @@ def manifest(folder, expires):
     attribute = f'expires="{expires.isoformat()}"' if expires else ""
     (folder / "m.rspec").write_text(text.replace('expires="2099-01-31T18:00:00Z"', attribute))
     return folder / "m.rspec"
+
+
+@pytest.mark.parametrize(
+    ("here", "on_head", "listed", "is_moved"), [(1, 1, 2, True), (2, 2, 1, False), (1, 3, 2, False)]
+)
+def test_attach_moves_the_reservations_end_only_to_a_later_day(
+    tmp_path, monkeypatch, caplog, here, on_head, listed, is_moved
+):
+    def job_until(day):
+        expiry = datetime(2099, 1, day, tzinfo=UTC).timestamp()
+        return replace(job_of([], Rules(deadline=expiry, expiry=expiry)), inventory=str(nodes))
+
+    nodes = manifest(tmp_path, datetime(2099, 1, listed, tzinfo=UTC))
+    with Journal(SweepFolder(tmp_path), create=True) as journal:
+        journal.write(job_until(here))
+        running = Mock(journal=journal, has_ended=False, adapted=lambda rules: rules)
+        running.catch_up = lambda: journal.write(job_until(on_head))
+        monkeypatch.setattr(renewal, "RunningJob", lambda _: running)
+        renewal.heed_renewal(tmp_path)
+
+    deadlines = [call.args[0].rules.deadline for call in running.send.call_args_list]
+    assert deadlines == [job_until(listed).rules.deadline] * is_moved
+    assert ("keeps its later end" in caplog.text) != is_moved
 
 
 def test_the_deadline_can_be_the_manifests_expiry(tmp_path):
