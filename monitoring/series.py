@@ -14,6 +14,8 @@ Series = np.ndarray  # A record for each second: the Unix `time` at which it beg
 # A shorter gap is only a monitor that is starting, rotating its log or late.
 SHORTEST_GAP_SECONDS = 5
 _LONG_SILENCE_SECONDS = 3600
+# A wrong clock can make a stretch or a sample decades long, and a series has each second of it.
+_LONGEST_STRETCH_SECONDS, _LONGEST_SAMPLE_SECONDS = 7 * 86_400, 86_400
 _SOURCES: tuple[TableName, ...] = ("netdata", "atop", "ray")
 _SECOND = np.dtype([("time", np.int64), *((name, np.float32) for name in MEASURES)])
 
@@ -47,25 +49,30 @@ def seconds_of(stretch: Stretch) -> np.ndarray:
 def coverage(folders: Sequence[Path]) -> list[Stretch]:
     """The stretches in which any of these nodes has samples. Only an hour's gap splits one."""
     pieces = [
-        _joined(np.column_stack([ends - seconds, ends]))
+        _joined(np.column_stack([ends - np.minimum(seconds, _LONGEST_SAMPLE_SECONDS), ends]))
         for folder in folders
         for ends, seconds, _ in _samples(folder)
     ]
     return [(start, end) for start, end in _joined(np.vstack([np.empty((0, 2)), *pieces])).tolist()]
 
 
+def readable_parts(folder: Path, stretches: Sequence[Stretch]) -> Iterator[Stretch]:
+    """The stretches, but of a very long one only the parts in which the node has samples."""
+    for start, end in stretches:
+        if end - start <= _LONGEST_STRETCH_SECONDS:
+            yield start, end
+        else:
+            parts = ((max(start, since), min(end, until)) for since, until in coverage([folder]))
+            yield from ((since, until) for since, until in parts if since < until)
+
+
 def gaps(series: Series, stretch: Stretch) -> list[Stretch]:
     """The parts of a stretch of which neither monitor has a sample."""
-    seconds = seconds_of(stretch)
-    silent = np.ones(len(seconds), bool)
     part = within(series, stretch)
-    silent[part["time"] - math.floor(stretch[0])] = np.isnan(part["cpu_percent"])
-    edges = np.flatnonzero(np.diff(silent, prepend=False, append=False)).reshape(-1, 2)
-    return [
-        (float(seconds[first]), float(seconds[after - 1] + 1))
-        for first, after in edges
-        if after - first >= SHORTEST_GAP_SECONDS
-    ]
+    sampled = part["time"][~np.isnan(part["cpu_percent"])]
+    starts, ends = np.r_[math.floor(stretch[0]), sampled + 1], np.r_[sampled, math.ceil(stretch[1])]
+    found = np.flatnonzero(ends - starts >= SHORTEST_GAP_SECONDS)
+    return [(float(starts[each]), float(ends[each])) for each in found]
 
 
 def _joined(stretches: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mltasks.record import Attempt, Machine
-from monitoring.series import Series, Stretch, gaps, read_series, within
+from monitoring.series import Series, Stretch, gaps, read_series, readable_parts, within
 from rayrig.report.run_view import RunView, end_of
 
 # The most points to draw for all nodes together, and for one node.
@@ -139,7 +139,8 @@ def timeline_data(run: RunView, nodes: Sequence[NodeView]) -> dict[str, object]:
 
 
 def view_node(traces: Path, run: RunView, machine: Machine, nodes: int) -> NodeView:
-    stretches = [(period.requested, period.ended) for period in run.periods]
+    spans = [(period.requested, period.ended) for period in run.periods]
+    stretches = list(readable_parts(traces, spans))
     series = read_series(traces, stretches)
     attempts = run.attempts_on.get(machine.name, [])
     lines = thin(series, stretches, nodes)

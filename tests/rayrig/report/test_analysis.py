@@ -5,6 +5,7 @@ import pytest
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.plan import Trial
+from monitoring.series import readable_parts
 from rayrig.report.efficiency import efficiency
 from rayrig.report.parameter_effects import effects
 from rayrig.report.run_files import RunFiles
@@ -146,3 +147,16 @@ def test_log_is_shown_as_a_terminal_would_leave_it(tmp_path):
         read_log_tail(SweepFolder(tmp_path), attempt(2, "a", 0, 0, 1), 27)
         == "...old\n2/2\nbad \ufffd\n"
     )
+
+
+@pytest.mark.parametrize(("start", "end"), [(-T0, 50), (10, T0)])
+def test_a_wrong_clock_costs_no_memory_for_each_second_that_it_is_off(tmp_path, start, end):
+    trace(tmp_path, "a", 0, 100)
+    run = RunView.of(record([attempt(2, "a", 0, 0, 100), attempt(3, "b", 0, start, end)]))
+    period = (run.periods[0].requested, run.periods[0].ended)
+    assert list(readable_parts(tmp_path / "traces/a", [period])) == [(T0, T0 + 100)]
+
+    traced, untraced = RunFiles(tmp_path).nodes(run)
+
+    assert [(lines.start, len(lines.values["cpu"])) for lines in traced.lines] == [(T0, 100)]
+    assert (untraced.lines, untraced.gaps) == ([], [period])
