@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Iterable
 
 _NOT_A_LETTER = re.compile(r"[\W_]+")
+_CONTROL = re.compile(r"(?:\x1b\[|\x9b)[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def key_of(name: str) -> str:
@@ -57,3 +58,8 @@ def quoted(text: str) -> str:
     """Users' text inside a message: on one line, and not too long."""
     shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
     return f'"{shown}{"..." if len(text) > 60 else ""}"'
+
+
+def without_controls(text: str) -> str:
+    """With no colours, cursor moves or other commands to a terminal. Tabs and line ends stay."""
+    return _CONTROL.sub("", text)

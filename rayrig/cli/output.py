@@ -8,6 +8,8 @@ from pathlib import Path
 
 from rich.console import Console
 
+from rayrig_common.messages import without_controls
+
 # Without markup, a user's "[red]" or ":smile:" stays text.
 stdout = Console(markup=False, emoji=False, highlight=False)
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False)
@@ -22,7 +24,7 @@ def short(path: Path) -> str:
 
 
 def notice(message: str) -> None:
-    stderr.print(message, style="yellow", soft_wrap=True)
+    _tell(message, "yellow")
 
 
 class LogHandler(logging.Handler):
@@ -30,8 +32,13 @@ class LogHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         style = "yellow" if record.levelno >= logging.WARNING else None
-        stderr.print(record.getMessage(), style=style, soft_wrap=True)
+        _tell(record.getMessage(), style)
 
 
 def error(message: str) -> None:
-    stderr.print(message, style="red", soft_wrap=True)
+    _tell(message, "red")
+
+
+def _tell(message: str, style: str | None) -> None:
+    """A message may quote what a trial or a node has written."""
+    stderr.print(without_controls(message), style=style, soft_wrap=True)

@@ -9,7 +9,7 @@ from textwrap import indent
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.record import Attempt
-from rayrig.sweeps.log_reader import CONTROL
+from rayrig_common.messages import without_controls
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ class Failures:
 
     def tell(self, what: str, attempt: Attempt) -> None:
         """`what` is as "Row 2 failed"."""
-        error = attempt.error or ""
+        error = without_controls(attempt.error or "")
         if error in self._errors or len(self._errors) == _MOST_ERRORS:
             return
         self._errors.add(error)
@@ -52,7 +52,7 @@ def _before_the_error(log: Path, error: str) -> list[str]:
         text = file.read().decode(errors="replace")
     text = text.rpartition("rayrig: ")[0] or text  # The slot has added the error.
     shown = (line.rstrip().rpartition("\r")[2] for line in text.strip().split("\n"))
-    lines = [_WORKING_FOLDER.sub("", CONTROL.sub("", line))[:300] for line in shown]
+    lines = [_WORKING_FOLDER.sub("", without_controls(line))[:300] for line in shown]
     if lines[-1].removeprefix("rayrig: ") in error or lines[-1].endswith(error):
         lines.pop()
     starts = [number for number, line in enumerate(lines) if line.startswith("Traceback (most")]

@@ -1,6 +1,5 @@
 """Reads one attempt's log as plain lines: its tail while it runs, and then on in the whole log."""
 
-import re
 from collections import deque
 from collections.abc import Iterator
 
@@ -8,8 +7,7 @@ from mltasks.engine import live
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.worker.runner.output_lines import LineSplitter
 from mltasks.record import Attempt
-
-CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f]")  # Colours, and cursor moves.
+from rayrig_common.messages import without_controls
 
 _BLOCK_BYTES = 1 << 16
 _MARK_BYTES = 256
@@ -78,4 +76,4 @@ class LogReader:
 
 def _plain(lines: list[bytes]) -> list[str]:
     text = b"".join(line if line.endswith(b"\n") else line + b"\n" for line in lines)
-    return CONTROL.sub("", text.decode(errors="replace")).split("\n")[:-1]
+    return without_controls(text.decode(errors="replace")).split("\n")[:-1]

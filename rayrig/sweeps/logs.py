@@ -13,15 +13,17 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal, is_unconfirmed
 from mltasks.record import Attempt
+from mltasks.s3.address import address_of
 from rayrig.formatting import listed
 from rayrig.scaling.study import is_study
 from rayrig.sweeps.log_lines import Output
 from rayrig.sweeps.log_reader import LogReader
 from rayrig.sweeps.running import Labels
-from rayrig.sweeps.s3 import run_folder
+from rayrig.sweeps.s3 import viewed_folder
 from rayrig.sweeps.updater import Updater, kept_up_to_date
 from rayrig.sweeps.which import trials_named
 from rayrig_common.errors import InputError, RayrigError
+from rayrig_common.messages import without_controls
 
 _log = logging.getLogger(__name__)
 
@@ -39,17 +41,22 @@ def open_logs(path: Path, which: Sequence[str], tail: int | None) -> Iterator["L
         raise InputError(
             f"{path} is a scaling study. Name one of its runs: a folder in {path}/runs."
         )
-    with run_folder(path) as here, Journal(SweepFolder(here.resolve())) as journal:
-        yield Logs(journal, which, tail)
+    with viewed_folder(path, _is_log) as here, Journal(SweepFolder(here.resolve())) as journal:
+        yield Logs(journal, which, tail, str(address_of(path) or path))
+
+
+def _is_log(name: str) -> bool:
+    return Path(name).match("log*.txt")
 
 
 class Logs:
     """Those of the named trials, with their lost attempts, or else those of all that run."""
 
-    def __init__(self, journal: Journal, which: Sequence[str], tail: int | None) -> None:
+    def __init__(self, journal: Journal, which: Sequence[str], tail: int | None, name: str) -> None:
+        """`name` is the run folder as the user has named it."""
         if tail is not None and tail < 0:
             raise InputError(f"--tail must be 0 or more, not {tail}.")
-        self._journal, self._folder = journal, journal.folder
+        self._journal, self._folder, self._name = journal, journal.folder, name
         self._tail = _RUNNING_LINES if tail is None and not which else tail
         self._take(journal.job())
         self._named = dict.fromkeys(trial.id for trial in trials_named(self._job.plan, which))
@@ -116,7 +123,7 @@ class Logs:
             _log.warning("There is no log of %s, which %s.", listed(unstarted), why)
         elif not attempts and self._has_ended:
             first = self._job.plan.trials[0]
-            example = shlex.join([str(self._folder.root), first.step or str(first.row)])
+            example = shlex.join([self._name, first.step or str(first.row)])
             _log.warning(
                 "The %s has ended, so no trial is running. Name one to see its log, as in "
                 "`rayrig logs %s`.",
@@ -171,7 +178,7 @@ class Logs:
         yield from self._output(reader, batches)
         if attempt.ending == "lost":  # Its reader stays, since its node may yet deliver it.
             line = f"rayrig: attempt {attempt.number} on {attempt.node} ends here: {attempt.error}"
-            yield Output(attempt, self._labels[attempt.trial], [line])
+            yield Output(attempt, self._labels[attempt.trial], without_controls(line).split("\n"))
         elif attempt.ending:
             del self._readers[key]
 

@@ -66,14 +66,34 @@ class Mirror:
         return mirror if mirror and (not state or mirror.folder.root == path.resolve()) else None
 
     def holds_run(self) -> bool:
-        return self.folder.journal.exists() or bool(self._bucket.listing(self.address / JOURNAL))
+        return self.folder.journal.exists() or self.is_stored()
+
+    def is_stored(self) -> bool:
+        return bool(self._bucket.listing(self.address / JOURNAL))
+
+    def is_own(self) -> bool:
+        """Whether this copy is the one that last took the run on."""
+        state = _read_state(self.folder.root)
+        return state is not None and self._owner() == state.owner
+
+    def copy_ended_run(self, folder: SweepFolder, is_wanted: Callable[[str], bool]) -> None:
+        """For reading, with no claim. Of a run that goes on, the bucket's files are minutes old."""
+        self._download([JOURNAL], folder)
+        with Journal(folder) as journal:
+            if journal.job_state().ending is None:
+                raise InputError(
+                    f"The sweep in {self.address} has not ended, and another machine uploads it. "
+                    f"Run this there, or take the run over with `rayrig attach {self.address}`."
+                )
+        names = (name for name in self._stored_names() if name not in (_OWNER, JOURNAL))
+        self._download(list(filter(is_wanted, names)), folder)
 
     def claim(self) -> Path | None:
         """Make this copy the run's own. Gives where an outdated one was put, if it had more."""
         with self._lock():
-            state, aside = _read_state(self.folder.root), None
-            if state and self._owner() == state.owner:
+            if self.is_own():
                 return None
+            state, aside = _read_state(self.folder.root), None
             stored = self._stored_names()
             if stored and _OWNER not in stored and JOURNAL not in stored:
                 raise InputError(
@@ -84,7 +104,7 @@ class Mirror:
                 root = self.folder.root
                 aside = root.rename(root.with_name(f"{root.name}-{state.owner}"))
             shutil.rmtree(self.folder.root, ignore_errors=True)
-            self._download([name for name in stored if name != _OWNER])
+            self._take_over([name for name in stored if name != _OWNER])
             return aside
 
     def push(self, *, traces: bool = True) -> None:
@@ -114,15 +134,18 @@ class Mirror:
             finally:
                 self._save(state)
 
-    def _download(self, names: list[str]) -> None:
+    def _download(self, names: list[str], folder: SweepFolder) -> None:
         def download(name: str) -> None:
-            self._bucket.download(self.address / name, self.folder.root / name)
+            self._bucket.download(self.address / name, folder.root / name)
 
-        state = _State(str(self.address), secrets.token_hex(8))
-        self._bucket.write(self.address / _OWNER, state.owner.encode())
         with ThreadPoolExecutor(_AT_ONCE) as pool:
             list(pool.map(download, names))
-        self.folder.private.mkdir(parents=True, exist_ok=True)
+        folder.private.mkdir(parents=True, exist_ok=True)
+
+    def _take_over(self, names: list[str]) -> None:
+        state = _State(str(self.address), secrets.token_hex(8))
+        self._bucket.write(self.address / _OWNER, state.owner.encode())
+        self._download(names, self.folder)
         if JOURNAL in names:
             with Journal(self.folder) as journal:
                 state.seq, job = journal.last_seq(), next(journal.all(Job), None)
@@ -211,6 +234,22 @@ def run_folder(path: Path) -> Iterator[Path]:
         raise InputError(f"{mirror.address} is not a run folder. Name the --out of a sweep.")
     with mirrored(mirror):
         yield mirror.folder.root if mirror else path
+
+
+@contextmanager
+def viewed_folder(path: Path, is_wanted: Callable[[str], bool] = lambda _: True) -> Iterator[Path]:
+    """As `run_folder`, for a command that only looks, and so takes no run from another machine.
+
+    Of such a run it has a temporary copy, with the journal and the files whose names are wanted.
+    """
+    mirror = Mirror.of(path)
+    if mirror is None or mirror.is_own() or not mirror.is_stored():
+        with run_folder(path) as here:
+            yield here
+        return
+    with scratch_folder() as scratch:
+        mirror.copy_ended_run(copy := SweepFolder(scratch / mirror.folder.root.name), is_wanted)
+        yield copy.root
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def watch(folder: str | Path, *, port: int = 0) -> Iterator[str]:
 def serving(path: Path, port: int) -> Iterator[str]:
     from mltasks.engine.folder import SweepFolder
     from rayrig.scaling.study import is_study
-    from rayrig.sweeps.s3 import run_folder
+    from rayrig.sweeps.s3 import viewed_folder
     from rayrig.watching.server import Server
     from rayrig.watching.watcher import Watcher
 
@@ -34,7 +34,7 @@ def serving(path: Path, port: int) -> Iterator[str]:
             f"{path} is a scaling study, which has no live page. To watch one of its runs, name a "
             f"folder in {path}/runs."
         )
-    with run_folder(path) as here, Server(Watcher(SweepFolder(here.resolve())), port) as server:
+    with viewed_folder(path) as here, Server(Watcher(SweepFolder(here.resolve())), port) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
             yield server.url

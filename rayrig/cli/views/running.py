@@ -6,8 +6,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from rayrig.formatting import duration, figure, natural_order
-from rayrig.sweeps.log_reader import CONTROL
 from rayrig.sweeps.progress import RunningTrial
+from rayrig_common.messages import without_controls
 
 _GAP = "  "
 _FAINT = ("time", "choice")
@@ -61,7 +61,7 @@ def _cells(trial: RunningTrial) -> dict[str, str]:
     }
     if len(cells["value"]) > _NUMBER_WIDTH:  # As when a loss explodes.
         cells["value"] = f"{trial.value:.3g}"
-    return {name: " ".join(CONTROL.sub("", text).split()) for name, text in cells.items()}
+    return {name: " ".join(without_controls(text).split()) for name, text in cells.items()}
 
 
 def _widths(rows: list[dict[str, str]], room: int) -> dict[str, int]:

@@ -19,6 +19,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.transfer import Chunk
 from mltasks.plan import Trial
 from mltasks.record import Attempt
+from rayrig.cli import output
 from rayrig.sweeps.run_folder import AccessEndedError, WriteAccess, launcher_lock
 from tests.command_line import RAYRIG, rayrig, rayrig_json
 
@@ -74,6 +75,16 @@ def test_a_finished_log_is_printed_as_plain_lines(run):
         "text": "100%",
         "is_ended": True,
     }
+
+
+def test_neither_a_log_nor_an_error_can_command_the_terminal(run, capsys):
+    controls = "".join(chr(code) for code in (*range(9), *range(14, 32), *range(127, 160)))
+    text = f"a\x9b2J\x1b[2J{controls}\té"
+    run.journal.write(replace(run.start("a", f"{text}\n"), finished=2, ending="lost", error=text))
+    output.notice(text)
+
+    assert texts(api.logs(run.path, 2)) == ["a\té", "rayrig: attempt 1 on node1 ends here: a\té"]
+    assert capsys.readouterr().err.split() == ["a", "é"]
 
 
 @pytest.mark.parametrize("count", [0, 1, 9_000, 30_000, 30_001])

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 
 import rayrig as api
-from mltasks.engine.entries import Notice
+from mltasks.engine.entries import JobState, Notice
 from mltasks.engine.journal import Journal
 from mltasks.engine.worker.downloads import downloads_of, fetch_stored
 from mltasks.flows import plan_flow
 from mltasks.planning import PlanOptions, make_plan
+from mltasks.record import Attempt
 from mltasks.s3.finder import links_to
 from rayrig.sweeps.request import Request, new_job
 from rayrig.sweeps.s3 import Mirror
@@ -179,6 +180,29 @@ def test_a_run_moves_to_the_machine_that_last_took_it_on(s3, tmp_path, monkeypat
     for key in s3.keys("moving"):
         s3.client.delete_object(Bucket=BUCKET, Key=f"moving/{key}")
     assert (first.claim() / "kept.txt").exists(), "the last copy outlives the bucket's"
+
+
+def test_looking_at_a_run_takes_it_from_no_other_machine(s3, tmp_path, monkeypatch):
+    owner = Mirror.of(Path(address := f"s3://{BUCKET}/looked-at"))
+    owner.claim()
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "second"))
+    job = job_of(Project(tmp_path, READER, [{"x": 1}]))
+    (trial,) = job.plan.trials
+    with Journal(owner.folder, create=True) as journal:
+        journal.write(job, JobState())
+        owner.push()
+        with pytest.raises(InputError, match="another machine uploads it"):
+            list(api.logs(address))
+        with pytest.raises(InputError, match="another machine uploads it"), api.watch(address):
+            pass
+
+        owner.folder.trial(trial.id).mkdir(parents=True)
+        (owner.folder.trial(trial.id) / "log.txt").write_text("hello\n")
+        journal.write(Attempt(trial.id, 1, "n", 0, 1, 1, 2, "done"), JobState(ending="complete"))
+        owner.push()
+
+    assert [line.text for line in api.logs(address, 2)] == ["hello"]
+    assert owner.is_own()
 
 
 GATED = """
