@@ -1,20 +1,18 @@
 """The `ray.wait` loop: fill every free slot, record what has happened, wait for more."""
 
-import errno
-import os
-import shutil
 import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from mltasks.engine import live
 from mltasks.engine.entries import EarlierPlan, JobState, JournalEntry, Notice, Reply
-from mltasks.engine.folder import SweepFolder, attempt_name
+from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.packages import package_notice
+from mltasks.engine.notices import IdleTime, Notices
 from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.policy.epochs import Paces
@@ -23,6 +21,7 @@ from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered,
 from mltasks.engine.requests import place_grids
 from mltasks.engine.steering import Steering
 from mltasks.engine.steps.ready import ReadySteps
+from mltasks.engine.trial_files import store_files
 from mltasks.engine.turn import Turn
 from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.record import Attempt, Launch, Machine
@@ -32,10 +31,8 @@ _POLL_SECONDS = 0.2
 _NODE_POLL_SECONDS = 1
 _HOLD_SECONDS = 45  # For a node to join that may hold a result, or the files that it left.
 _PATIENCE_SECONDS = 600  # With work waiting and no node that can take it.
-_SENDING_SECONDS = 300  # Between two notices that trials wait for their files.
-_CROWDED_SECONDS = 20  # Before a notice that Ray has no resources free.
-_REPEAT_SECONDS = 60  # Between two notices of one node's full disk.
-_FULL_DISK = ("the disk is full", os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
+
+T = TypeVar("T")
 
 
 class Scheduler:
@@ -62,11 +59,9 @@ class Scheduler:
         self._steering = Steering(journal, pool, self._dispatcher)
         self._unwritten: list[JournalEntry] = []
         self._has_moved_files = False  # Since the last commit.
-        self._notified: set[str] = set()
+        self._notices = Notices(self._unwritten.append, time.time)
+        self._idle = IdleTime(pool, self._notices, time.monotonic())
         self._overrun = OverrunWarning()
-        self._full_at: dict[str, float] = {}  # When each node's disk was last said to be full.
-        self._idle_seconds = self._crowded_seconds = 0.0
-        self._looked_at = self._sending_since = time.monotonic()
         for attempt in (*orphans, *filter(job.lacks_files, latest.values())):
             self._dispatcher.hold(attempt, until=now + _HOLD_SECONDS)
         for orphan in orphans:
@@ -173,7 +168,8 @@ class Scheduler:
 
     def _ending(self) -> JobState | None:
         now, stop_at = time.time(), self._job.rules.stop_at
-        self._count_idle_time()
+        is_occupied = bool(self._dispatcher.running) or self._turn.is_held_back
+        self._idle.count(time.monotonic(), is_occupied=is_occupied)
         if self._dispatcher.finished:
             return JobState(ending="complete")
         if self._folder.stop_request.exists() or not self._folder.journal.exists():
@@ -182,34 +178,10 @@ class Scheduler:
             return JobState(ending="deadline")
         if (most := self._job.rules.max_fails) and len(self._failed) >= most:
             return JobState(ending="max_fails")
-        if self._idle_seconds > _PATIENCE_SECONDS:
+        if self._idle.seconds > _PATIENCE_SECONDS:
             problem = "No node that can run the remaining trials is alive. See `rayrig status`."
             return JobState(ending="broken", problem=problem)
         return None
-
-    def _count_idle_time(self) -> None:
-        """Sending files to a node does not count, nor a wait for other work or disk space."""
-        before, self._looked_at = self._looked_at, time.monotonic()
-        seconds = min(self._looked_at - before, _NODE_POLL_SECONDS)
-        is_crowded = self._pool.is_waiting_for_resources
-        self._crowded_seconds = self._crowded_seconds + seconds if is_crowded else 0
-        if self._crowded_seconds > _CROWDED_SECONDS:
-            self._notify(
-                "Other work holds the cores, GPUs or memory that the trials need. They start "
-                "as soon as Ray has those free."
-            )
-        if self._dispatcher.running or is_crowded or self._turn.is_held_back:
-            self._idle_seconds, self._sending_since = 0, self._looked_at
-        elif not self._pool.is_setting_up_nodes:
-            self._idle_seconds += seconds
-            self._sending_since = self._looked_at
-        elif self._looked_at > self._sending_since + _SENDING_SECONDS:
-            self._sending_since = self._looked_at
-            message = (
-                "Nodes are still receiving the sweep's files, and no trial runs. If those are "
-                "small, check the network between the nodes."
-            )
-            self._unwritten.append(Notice(time.time(), message))
 
     def _poll_nodes(self) -> None:
         for event in self._pool.poll_nodes():
@@ -236,27 +208,25 @@ class Scheduler:
                 self._add_node(machine)
             case Left(node, message, is_lost):
                 self._dispatcher.remove_node(node)
-                self._notify(message, f"{node} is lost" if is_lost else None)
-                self._notify_of_full_disk(node, message)
+                self._notices.give_once(message, f"{node} is lost" if is_lost else None)
+                self._notices.check_for_full_disk(node, message)
 
     def _add_node(self, machine: Machine) -> None:
         self._dispatcher.add_node(machine)
         others = [known for known in self._launch.machines if known.name != machine.name]
         self._launch = replace(self._launch, machines=[*others, machine])
         self._unwritten.append(self._launch)
-        if notice := package_notice(machine, self._earlier_machines):
-            self._notify(notice)
-        needs = (trial.needs for trial in self._job.plan.trials)
-        if machine.gpus and not any(each.gpus or each.alone for each in needs):
-            self._notify("No row has `gpus`, so the trials do not use the nodes' GPUs.")
+        self._notices.check_node(machine, self._job, self._earlier_machines)
 
     def _accept(self, attempt: Attempt) -> None:
         if attempt.ending == "lost":
-            self._notify_of_full_disk(attempt.node, attempt.error or "")
+            self._notices.check_for_full_disk(attempt.node, attempt.error or "")
         attempt = self._dispatcher.finish(self._steering.as_asked(attempt), time.time())
         while self._dispatcher.notices:
-            self._notify(self._dispatcher.notices.pop())
-        self._when_there_is_room(lambda: self._store_files(attempt))
+            self._notices.give_once(self._dispatcher.notices.pop())
+        self._has_moved_files |= self._when_there_is_room(
+            partial(store_files, self._folder, attempt)
+        )
         if attempt.is_cancelled:
             attempt = replace(attempt, metrics=live.last_point(self._folder, attempt))
         for ended in (attempt, *self._dispatcher.retries_elsewhere()):
@@ -267,47 +237,6 @@ class Scheduler:
             self._steps.note(ended)
             self._unwritten.append(ended)
 
-    def _store_files(self, attempt: Attempt) -> None:
-        """Give the trial this attempt's files. They are in place before the journal says so."""
-        incoming = self._folder.incoming / attempt_name(attempt)
-        home = self._folder.trial(attempt.trial)
-        if attempt.ending == "lost":
-            shutil.rmtree(incoming, ignore_errors=True)
-            return
-        if home.exists():
-            shutil.rmtree(home)
-        if incoming.exists():
-            (incoming / "log.txt").touch()
-            home.parent.mkdir(exist_ok=True)
-            incoming.rename(home)
-            self._has_moved_files = True
-            live.drop(self._folder, attempt)
-        elif self._folder.live(attempt).exists():  # Its node is gone.
-            home.parent.mkdir(exist_ok=True)
-            live.keep(self._folder, attempt, home)
-            self._has_moved_files = True
-        else:
-            home.mkdir(parents=True)
-            (home / "log.txt").touch()
-        self._folder.checkpoint(attempt.trial).unlink(missing_ok=True)
-
-    def _notify(self, message: str, event: str | None = None) -> None:
-        if message not in self._notified:
-            self._notified.add(message)
-            self._unwritten.append(Notice(time.time(), message, event))
-
-    def _notify_of_full_disk(self, node: str, error: str) -> None:
-        """Not only once, since a launcher that attaches later shows only new notices."""
-        now = time.time()
-        is_due = now > self._full_at.get(node, 0) + _REPEAT_SECONDS
-        if is_due and any(sign in error for sign in _FULL_DISK):
-            self._full_at[node] = now
-            message = (
-                f"Work on {node} was cut short because its disk is full. Make room there: a trial "
-                "is tried again only as often as --retries allows."
-            )
-            self._unwritten.append(Notice(now, message))
-
     def _commit(self) -> None:
         if self._has_moved_files:
             self._when_there_is_room(lambda: sync(self._folder.root / "trials"))
@@ -316,7 +245,7 @@ class Scheduler:
         self._unwritten.clear()
         self._has_moved_files = False
 
-    def _when_there_is_room(self, write: Callable[[], None]) -> None:
+    def _when_there_is_room(self, write: Callable[[], T]) -> T:
         """While the disk is full, results wait here and on their nodes."""
         while True:
             try:
