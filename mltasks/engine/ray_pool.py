@@ -10,23 +10,24 @@ from typing import Any
 
 import ray
 from ray.exceptions import RayError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.inbox import Inbox
 from mltasks.engine.job import Job
 from mltasks.engine.links import read_links, variables_in
 from mltasks.engine.policy.capacity import Assignment, Resources
-from mltasks.engine.pool import Event, Joined, Left, Recovered, Remaining
+from mltasks.engine.pool import Event, Joined, Left, Remaining
+from mltasks.engine.ray_inbox import RayInbox
+from mltasks.engine.ray_node import BESIDE_TRIALS, RayNode, machine_of
 from mltasks.engine.ray_private import draining_nodes, free_resources, was_drained
-from mltasks.engine.ray_slots import Calls, RayNode, RaySlots, cause_of, on_head_clock
-from mltasks.engine.remote import remote_actor, remote_task
+from mltasks.engine.ray_recovery import Recovery
+from mltasks.engine.ray_slots import Calls, RaySlots, cause_of
+from mltasks.engine.remote import remote_task
 from mltasks.engine.shipment import shipment_in
 from mltasks.engine.worker.downloads import downloads_of
 from mltasks.engine.worker.environment import Build
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.engine.worker.node_setup import NodeInfo, set_up_node
-from mltasks.engine.worker.outputs import fetch_left
 from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.ids import content_id
 from mltasks.plan import Needs
@@ -37,15 +38,10 @@ _REMOVAL_SECONDS = 30  # A busy node takes several to start a worker for it.
 _GRACE_SECONDS = 2  # For a node that is still being set up when the job ends.
 _HEAD_POLL_SECONDS = 0.02
 
-# These only move files, and must not wait behind the trials.
-_OPTIONS: dict[str, Any] = {"num_cpus": 0, "enable_task_events": False}
-_Inbox = remote_actor(Inbox, **_OPTIONS)
-_set_up_node = remote_task(set_up_node, **_OPTIONS, max_retries=0)
-_deliver = remote_task(NodeFolder.deliver, **_OPTIONS, max_retries=0)
-_fetch_left = remote_task(fetch_left, **_OPTIONS, max_retries=0)
-_cancel = remote_task(NodeFolder.cancel, **_OPTIONS)
-_drop_revisions = remote_task(NodeFolder.drop_revisions, **_OPTIONS, max_retries=0)
-_remove = remote_task(NodeFolder.remove, **_OPTIONS, max_retries=0)
+_set_up_node = remote_task(set_up_node, **BESIDE_TRIALS, max_retries=0)
+_cancel = remote_task(NodeFolder.cancel, **BESIDE_TRIALS)
+_drop_revisions = remote_task(NodeFolder.drop_revisions, **BESIDE_TRIALS, max_retries=0)
+_remove = remote_task(NodeFolder.remove, **BESIDE_TRIALS, max_retries=0)
 
 
 class RayPool:
@@ -56,19 +52,16 @@ class RayPool:
         self._head = ray.get_runtime_context().get_node_id()
         self._nodes: dict[str, RayNode] = {}
         self._calls: Calls = {}
-        self._inbox_check: Any = None
         self._head_set_up: tuple[RayNode, futures.Future[NodeInfo]] | None = None
 
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
-        self._remaining = remaining
         self._take_up(job)
         self._build = Build.on_this_head(job.environment) if job.environment else None
         planned = {trial.id for trial in job.plan.trials}
         earlier = [attempt for trial, attempt in latest.items() if trial in planned]
-        self._lacking_files = [
-            each for each in earlier if job.lacks_files(each) and each.trial not in job.again
-        ]
-        self._inbox = self._open_inbox([a for a in earlier if a.rungs and job.is_result(a)])
+        judged = [each for each in earlier if each.rungs and job.is_result(each)]
+        self._inbox = RayInbox(self._folder, job, judged, self._head, is_embedded=self.is_embedded)
+        self._recovery = Recovery(job, latest, self._calls, remaining, self._join_if_ready)
         self._slots = RaySlots(job.rules, self._calls, remaining)
 
     @property
@@ -92,7 +85,7 @@ class RayPool:
     def interrupt(self, trial: str) -> bool:
         if where := self._slots.where(trial):
             node, attempt = where
-            _on(node, _cancel, self._folder_of(node), attempt)
+            node.call(_cancel, self._folder_of(node), attempt)
         return where is not None
 
     def send_files(self, job: Job) -> Iterator[Event]:
@@ -100,7 +93,7 @@ class RayPool:
         for node in self._nodes.values():
             yield from self._slots.leave(node, None)
             node.config = None
-            _on(node, _drop_revisions, self._folder_of(node), self._slots.revisions_on(node))
+            node.call(_drop_revisions, self._folder_of(node), self._slots.revisions_on(node))
             self._set_up(node)
 
     def wait(self, timeout: float) -> Iterator[Event]:
@@ -122,7 +115,7 @@ class RayPool:
                 yield from handle(call)
 
     def poll_nodes(self) -> Iterator[Event]:
-        self._check_inbox()
+        self._inbox.check()
         draining = draining_nodes()
         listed = ray.nodes()  # type: ignore[no-untyped-call]
         # A node without CPUs, as a head on Kubernetes, is meant to run no work.
@@ -146,7 +139,7 @@ class RayPool:
         for node_id in sorted(new, key=lambda each: (each == self._head, alive[each]["NodeName"])):
             if len(self._nodes) == self._job.rules.nodes:
                 break
-            machine = _machine(alive[node_id], self._job.rules.slots)
+            machine = machine_of(alive[node_id], self._job.rules.slots)
             # A rebooted node is listed twice until its former self is found dead.
             if machine.name not in self._nodes:
                 self._nodes[machine.name] = RayNode(node_id, machine)
@@ -154,7 +147,7 @@ class RayPool:
 
     def reserved(self) -> dict[str, Resources]:
         free = free_resources()
-        return {name: _used(n.machine, free.get(n.id, {})) for name, n in self._nodes.items()}
+        return {name: node.used(free.get(node.id, {})) for name, node in self._nodes.items()}
 
     def close_idle_slots(self) -> None:
         self._slots.close_idle()
@@ -173,7 +166,7 @@ class RayPool:
         removals = {
             node.id: actor.remove_files.remote(self._folder_of(node))
             if (actor := actors[node.id])
-            else _on(node, _remove, self._folder_of(node))
+            else node.call(_remove, self._folder_of(node))
             for node in others
         }
         for head in (node for node in self._nodes.values() if node.id == self._head):
@@ -197,27 +190,11 @@ class RayPool:
             ray.cancel(call)
         _unfinished(calls, _GRACE_SECONDS)
 
-    def _open_inbox(self, judged: list[Attempt]) -> Any:
-        """An actor costs a process. Only other nodes need one, and ASHA, whose judge all share."""
-        arguments = (self._folder.root, self._job.rules.goal, judged)
-        if self.is_embedded and not self._job.rules.asha:
-            return Inbox(*arguments)
-        on_head = NodeAffinitySchedulingStrategy(self._head, soft=False)
-        actor = _Inbox.options(scheduling_strategy=on_head).remote(*arguments)
-        self._inbox_check = actor.ready.remote()
-        return actor
-
-    def _check_inbox(self) -> None:
-        """No result can come home without it, so its death must restart the scheduler."""
-        if self._inbox_check and ray.wait([self._inbox_check], timeout=0)[0]:
-            ray.get(self._inbox_check)
-            self._inbox_check = self._inbox.ready.remote()
-
     def _folder_of(self, node: RayNode) -> NodeFolder:
         return NodeFolder(
             self._job.id,
             node.machine.name,
-            self._inbox,
+            self._inbox.handle,
             self._downloads,
             node.machine.slots,
             cache_folder=self._job.cache,
@@ -234,7 +211,7 @@ class RayPool:
             self._head_set_up = node, _in_thread(partial(set_up_node, folder, *arguments))
         else:
             self._calls.pop(node.set_up, None)  # It would bring the files from before an edit.
-            call = node.set_up = _on(node, _set_up_node, folder, *arguments)
+            call = node.set_up = node.call(_set_up_node, folder, *arguments)
             self._calls[call] = lambda _: self._was_set_up(node, lambda: ray.get(call))
 
     def _was_set_up(self, node: RayNode, result: Callable[[], NodeInfo]) -> Iterator[Event]:
@@ -270,44 +247,13 @@ class RayPool:
             variables=self._variables,
         )
         if is_first:
-            self._recover_results(node, info.receipts)
-        yield from self._join_if_ready(node)
-
-    def _recover_results(self, node: RayNode, receipts: Iterable[Attempt]) -> None:
-        job, folder = self._job, self._folder_of(node)
-        for attempt in receipts:
-            holds = attempt.ending != "failed" and job.again.get(attempt.trial, 0) < attempt.number
-            if holds and self._remaining.wants(attempt.trial):
-                on_time = on_head_clock(attempt, node.lag, earliest=0)
-                self._recover(node, on_time, _on(node, _deliver, folder, attempt))
-        for attempt in self._lacking_files:
-            if attempt.node == node.machine.name and self._remaining.wants(attempt.trial):
-                call = _on(node, _fetch_left, folder, attempt, job.rules.keep)
-                self._recover(node, attempt, call)
-
-    def _recover(self, node: RayNode, attempt: Attempt, call: Any) -> None:
-        node.recovering += 1
-        self._calls[call] = partial(self._recovered, node, attempt)
-
-    def _recovered(self, node: RayNode, attempt: Attempt, call: Any) -> Iterator[Event]:
-        node.recovering -= 1
-        try:
-            attempt = ray.get(call) or attempt  # With more files, it has fewer left.
-        except RayError:
-            pass  # Then the trial runs again, like any that was lost.
-        else:
-            if self._remaining.wants(attempt.trial):
-                yield Recovered(attempt)
+            self._recovery.start(job, node, folder, info.receipts)
         yield from self._join_if_ready(node)
 
     def _join_if_ready(self, node: RayNode) -> Iterator[Event]:
         is_ready = node.config and not (node.recovering or node.is_draining)
         if is_ready and self._nodes.get(node.machine.name) is node:
             yield Joined(node.machine)
-
-
-def _on(node: RayNode, task: Any, *arguments: object) -> Any:
-    return task.options(scheduling_strategy=node.strategy).remote(*arguments)
 
 
 def _unfinished(calls: list[Any], seconds: float) -> list[Any]:
@@ -327,20 +273,3 @@ def _in_thread(work: Callable[[], NodeInfo]) -> futures.Future[NodeInfo]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
-
-
-def _used(machine: Machine, free: Mapping[str, float]) -> Resources:
-    cpus, gpus, memory = (free.get(name, 0) for name in ("CPU", "GPU", "memory"))
-    return Resources(machine.cpus - cpus, machine.gpus - gpus, machine.memory - int(memory))
-
-
-def _machine(found: dict[str, Any], slots: int | None) -> Machine:
-    resources = found["Resources"]
-    cpus = resources.get("CPU", 0)
-    return Machine(
-        name=found["NodeName"],
-        cpus=cpus,
-        gpus=resources.get("GPU", 0),
-        memory=int(resources.get("memory", 0)),
-        slots=slots or max(1, int(cpus)),
-    )

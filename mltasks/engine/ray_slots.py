@@ -8,22 +8,22 @@ import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.capacity import Assignment, Resources, resources_of
 from mltasks.engine.pool import Event, Postponed, Released, Remaining, Started
+from mltasks.engine.ray_node import RayNode
 from mltasks.engine.remote import remote_actor
 from mltasks.engine.worker.slot import SlotActor
 from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.plan import Needs
-from mltasks.record import Attempt, Machine
+from mltasks.record import Attempt
 
 Calls = dict[Any, Callable[[Any], Iterator[Event]]]  # What to do when each remote call returns.
 
@@ -34,23 +34,6 @@ _JOINING_SECONDS = 30  # For which a slot on a new node is kept, while that node
 _MOST_FOR_NEW_NODES = 256  # Of one size.
 
 _SlotActor = remote_actor(SlotActor, enable_task_events=False)
-
-
-@dataclass
-class RayNode:
-    id: str
-    machine: Machine
-    set_up: Any = None  # The latest call that sets it up, unless it is the head.
-    config: SlotConfig | None = None  # Set once the node is ready for trials.
-    lag: float = math.inf  # The head's clock minus the node's, at most.
-    is_draining: bool = False
-    retry_at: float | None = None  # When to try again to set it up.
-    recovering: int = 0  # The results that it kept, and that are still on their way.
-    journaled: list[Attempt] = field(default_factory=list)  # It may delete their files.
-
-    @property
-    def strategy(self) -> NodeAffinitySchedulingStrategy:
-        return NodeAffinitySchedulingStrategy(self.id, soft=False)
 
 
 @dataclass(eq=False)
