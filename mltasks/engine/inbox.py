@@ -4,7 +4,7 @@ On a cluster, and for ASHA, it is a Ray actor. Otherwise slots call it in their 
 """
 
 import tarfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 
 from mltasks.engine import live
@@ -61,5 +61,8 @@ class Inbox:
             with atomic_write(packed) as draft, tarfile.open(draft, "w") as archive:
                 archive.add(folder.handover / step, ".")
 
-    def passes(self, rung: int, metrics: Mapping[str, Value]) -> bool:
-        return self._asha.passes(rung, metrics)
+    def passes(self, trial: str, rung: int, metrics: Mapping[str, Value]) -> bool:
+        return self._asha.passes(trial, rung, metrics)
+
+    def replan(self, planned: Set[str], finished: Iterable[Attempt]) -> None:
+        self._asha.replan(planned, finished)

@@ -91,6 +91,9 @@ class Pool(Protocol):
     def interrupt(self, trial: str) -> bool:
         """Have its slot end it as cancelled, and send its files. False if it has no slot yet."""
 
+    def replan(self, job: Job, latest: Mapping[str, Attempt]) -> None:
+        """Have ASHA compare only the trials of an edited job."""
+
     def send_files(self, job: Job) -> Iterable[Event]:
         """Set each node up for an edited job, after which it joins anew. Running trials go on."""
 

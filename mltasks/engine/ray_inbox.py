@@ -1,5 +1,6 @@
 """The scheduler's hold on the inbox."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import ray
@@ -19,7 +20,13 @@ class RayInbox:
     """An actor costs a process. Only other nodes need one, and ASHA, whose judge all share."""
 
     def __init__(
-        self, folder: SweepFolder, job: Job, judged: list[Attempt], head: str, *, is_embedded: bool
+        self,
+        folder: SweepFolder,
+        job: Job,
+        latest: Mapping[str, Attempt],
+        head: str,
+        *,
+        is_embedded: bool,
     ) -> None:
         self.handle: Any  # For the slots.
         self._check: Any = None
@@ -27,12 +34,22 @@ class RayInbox:
             self.handle = Inbox(folder.root, job.rules.goal)
         else:
             on_head = NodeAffinitySchedulingStrategy(head, soft=False)
-            arguments = (folder.root, job.rules.goal, judged)
+            arguments = (folder.root, job.rules.goal, _judged(job, latest))
             self.handle = _Inbox.options(scheduling_strategy=on_head).remote(*arguments)
             self._check = self.handle.ready.remote()
+
+    def replan(self, job: Job, latest: Mapping[str, Attempt]) -> None:
+        if job.rules.asha:
+            self.handle.replan.remote({each.id for each in job.plan.trials}, _judged(job, latest))
 
     def check(self) -> None:
         """No result can come home without it, so its death must restart the scheduler."""
         if self._check and ray.wait([self._check], timeout=0)[0]:
             ray.get(self._check)
             self._check = self.handle.ready.remote()
+
+
+def _judged(job: Job, latest: Mapping[str, Attempt]) -> list[Attempt]:
+    """The plan's results that ASHA has seen."""
+    attempts = (latest.get(trial.id) for trial in job.plan.trials)
+    return [each for each in attempts if job.is_result(each) and each.rungs]

@@ -57,10 +57,7 @@ class RayPool:
     def open(self, job: Job, latest: Mapping[str, Attempt], remaining: Remaining) -> None:
         self._take_up(job)
         self._build = Build.on_this_head(job.environment) if job.environment else None
-        planned = {trial.id for trial in job.plan.trials}
-        earlier = [attempt for trial, attempt in latest.items() if trial in planned]
-        judged = [each for each in earlier if each.rungs and job.is_result(each)]
-        self._inbox = RayInbox(self._folder, job, judged, self._head, is_embedded=self.is_embedded)
+        self._inbox = RayInbox(self._folder, job, latest, self._head, is_embedded=self.is_embedded)
         self._recovery = Recovery(job, latest, self._calls, remaining, self._join_if_ready)
         self._slots = RaySlots(job.rules, self._calls, remaining)
 
@@ -87,6 +84,9 @@ class RayPool:
             node, attempt = where
             node.call(_cancel, self._folder_of(node), attempt)
         return where is not None
+
+    def replan(self, job: Job, latest: Mapping[str, Attempt]) -> None:
+        self._inbox.replan(job, latest)
 
     def send_files(self, job: Job) -> Iterator[Event]:
         self._take_up(job)

@@ -106,9 +106,10 @@ class Steering:
         return "\n".join(unmet_needs(new, self._pool.machines)) or None
 
     def _edit(self, job: Job, edited: Job) -> Iterator[Step]:
-        earlier = EarlierPlan.of(job.plan, self._journal.latest())
-        yield earlier.merged_with(self._journal.all(EarlierPlan))
+        latest = self._journal.latest()
+        yield EarlierPlan.of(job.plan, latest).merged_with(self._journal.all(EarlierPlan))
         yield edited
+        self._pool.replan(edited, latest)
         planned = {trial.id for trial in edited.plan.trials}
         for trial in self._dispatcher.running.keys() - planned:
             yield self._pool.cancel(trial, _DROPPED)

@@ -47,7 +47,7 @@ class Training:
             memory=trial.needs.memory,
             slots=self._node_folder.slots,
             holds_cores=assignment.resources.cpus > 0,
-            passes=partial(self._node_folder.ask_inbox, "passes"),
+            passes=partial(self._node_folder.ask_inbox, "passes", attempt.trial),
             save_checkpoint=lambda: self._save_checkpoint(attempt),
             send_live_files=partial(live_files.send_if_due, workdir.path),
             # A Ray program's runner ends with it, so what its import writes is its output.

@@ -195,9 +195,11 @@ def test_trials_that_would_miss_the_deadline_go_last():
 
 def test_halving_passes_the_best_third():
     asha = Asha(Goal("loss", "min"))
-    verdicts = [asha.passes(1, {"loss": loss}) for loss in (5, 6, 4, 4.5, 9, float("nan"))]
+    verdicts = [
+        asha.passes(f"t{loss}", 1, {"loss": loss}) for loss in (5, 6, 4, 4.5, 9, float("nan"))
+    ]
     assert verdicts == [True, False, True, True, False, False]
-    assert asha.passes(2, {"loss": 99})
+    assert asha.passes("t5", 2, {"loss": 99})
     assert [rung_of(epoch) for epoch in (0, 1, 2, 3, 8, 9)] == [0, 1, 1, 2, 2, 3]
 
 
@@ -268,4 +270,32 @@ def test_work_for_all_nodes_waits_until_every_one_is_ready(alone, nodes, cpus):
 def test_halving_goes_on_from_the_rungs_of_finished_trials():
     earlier = Attempt("t", 1, "n", 0, 1, 0, rungs=[(1, {"loss": 1}), (2, {"loss": 0.5})])
     asha = Asha(Goal("loss", "min"), [from_row(to_row(earlier))])
-    assert [asha.passes(1, {"loss": 2}), asha.passes(2, {"loss": 0.1})] == [False, True]
+    assert not asha.passes("new", 1, {"loss": 2})
+    assert asha.passes("new", 2, {"loss": 0.1})
+
+
+def test_halving_compares_only_the_trials_that_an_edit_leaves():
+    asha = Asha(Goal("loss", "min"))
+    asha.passes("dropped", 1, {"loss": 1})
+    asha.passes("kept", 1, {"loss": 5})
+
+    asha.replan({"kept", "worse", "better"}, [])
+    asha.passes("dropped", 1, {"loss": 1})  # It was on its way.
+    assert not asha.passes("worse", 1, {"loss": 6})
+    assert asha.passes("better", 1, {"loss": 4})
+
+    asha.replan({"back", "new"}, [Attempt("back", 1, "n", 0, 1, 0, rungs=[(1, {"loss": 1})])])
+    assert not asha.passes("new", 1, {"loss": 2})
+
+
+def test_halving_guesses_anew_what_changed_code_is_judged_by():
+    asha = Asha(None)
+    asha.passes("old", 1, {"loss": 1})
+    asha.replan({"a", "b"}, [])
+    assert asha.passes("a", 1, {"accuracy": 0.9})
+    assert not asha.passes("b", 1, {"accuracy": 0.1})
+
+
+def test_a_retried_trial_is_not_judged_against_its_lost_attempt():
+    asha = Asha(Goal("loss", "min"))
+    assert all(asha.passes("t", 1, {"loss": loss}) for loss in (1, 2))

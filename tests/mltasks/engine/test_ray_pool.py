@@ -9,15 +9,18 @@ import textwrap
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
+from mltasks.engine import requests
 from mltasks.engine.connection import embedded_ray
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
 from mltasks.engine.scheduler import Scheduler
 from mltasks.engine.sweep_queue import SweepQueue
+from mltasks.goal import Goal
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.record import Attempt
 from tests.lab.nodes import wait_until
@@ -36,6 +39,9 @@ def train(params):
         time.sleep(0.05)
     return {"score": 1, "gpus": "ids " + os.environ["CUDA_VISIBLE_DEVICES"]}
 """
+REPORTING = TRAINER.replace(
+    "(params):", "(params, trial):\n    trial.report(1, loss=params['loss'])"
+)
 WITH_TASKS = """
 import ray
 
@@ -210,6 +216,25 @@ def _behind_a_program(folder):
 def test_a_sweep_waits_for_cores_that_another_program_holds(on_ray, tmp_path):
     waiting, attempts = on_ray(_behind_a_program, tmp_path)
     assert (waiting, [(each.number, each.ending) for each in attempts]) == ([], [(1, "done")] * 2)
+
+
+def _edited_under_asha(folder):
+    rules = {"asha": True, "goal": Goal("loss", "min")}
+    sweep = Sweep(folder, "a", [Needs()], REPORTING, {"loss": 1}, **rules).start()
+    sweep.await_trials(1)
+    with Journal(sweep.folder) as journal:
+        job = journal.job()
+    worse = Trial("b0", 0, {**job.plan.trials[0].params, "name": "b0", "loss": 2})
+    edit = requests.Edit(replace(job, plan=replace(job.plan, trials=[worse])), "")
+    sweep.folder.requests.mkdir()
+    requests.keep_copy(sweep.folder, requests.new_name(job), edit)
+    sweep.await_trials(2)
+    return sweep.finish()[-1]
+
+
+def test_a_trial_that_an_edit_has_dropped_sets_no_bar_for_asha(on_ray, tmp_path):
+    last = on_ray(_edited_under_asha, tmp_path)
+    assert (last.trial, last.ending, len(last.rungs)) == ("b0", "done", 1)
 
 
 def _many_slots(folder):

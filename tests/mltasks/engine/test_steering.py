@@ -45,6 +45,9 @@ class SteeredPool(FakePool):
         self.interrupted.add(trial)
         return True
 
+    def replan(self, job, latest):
+        pass
+
     def send_files(self, job):
         self.events += map(Joined, self.machines)
         return []
