@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, TypeGuard
 
 from mltasks.goal import Goal
@@ -75,6 +76,7 @@ class Job:
     notify: tuple[str, ...] = ()  # The services of `--notify`. Their URLs are among its links.
     takes_requests: bool = False  # The engine of release 0.1.0 does not.
     revision: int = 0  # How many edits have changed its files since it started.
+    edits: int = 0  # How many requests have changed its plan or rules.
     owner: str = ""  # Who started it, as user@computer.
     owner_id: str = ""  # Tells apart owners whose names are alike.
 
@@ -111,3 +113,8 @@ class Job:
         # A trial that was cancelled before it began takes none of the search's places.
         finished = sum(bool(attempt.node) for attempt in attempts if self.is_result(attempt))
         return max(0, min(missing, self.rules.search - finished))
+
+    def in_grid(self, problems: str) -> str:
+        """With the grid's name before each line, which begins with a row."""
+        grid = Path(self.plan.source.path).name
+        return "\n".join(f"{grid}, {problem}" for problem in problems.splitlines())

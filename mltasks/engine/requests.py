@@ -28,6 +28,11 @@ from mltasks.engine.supervisor import is_supervised
 from mltasks.record import Launch
 from rayrig_common.files import atomic_write
 
+CHANGED_MEANWHILE = (
+    "Another rayrig has changed the sweep meanwhile, and this edit would undo that. To apply it "
+    "all the same, run the command again."
+)
+
 _REPLY_SECONDS = 30
 _POLL_SECONDS = 0.1
 _LINKS = "links"  # Among the files that travel with a request.
@@ -42,15 +47,20 @@ class NewRules(msgspec.Struct, frozen=True, tag=True):
     notice: str  # For those who follow the sweep, once it is done.
 
     def applied_to(self, job: Job) -> Job:
-        return replace(job, rules=self.rules)
+        return replace(job, rules=self.rules, edits=job.edits + 1)
 
 
 class Edit(msgspec.Struct, frozen=True, tag=True):
-    job: Job  # Takes the place of the one with its id.
+    job: Job  # Takes the place of the one with its id, and has the `edits` of its base.
     notice: str
 
     def applied_to(self, job: Job) -> Job:
-        return replace(self.job, revision=job.revision + (_on_nodes(job) != _on_nodes(self.job)))
+        revision = job.revision + (_on_nodes(job) != _on_nodes(self.job))
+        return replace(self.job, revision=revision, edits=self.job.edits + 1)
+
+    def would_undo(self, job: Job) -> bool:
+        """Whether the job has had a change that the sender did not know of."""
+        return job.id != self.job.id or job.edits > self.job.edits
 
 
 JobRequest = Cancel | NewRules | Edit
@@ -104,7 +114,9 @@ def job_as_asked(journal: Journal) -> Job:
     """The journal's job, as it will be once its open requests are carried out."""
     closed, job = replies_in(journal), journal.job()
     for request in open_requests(journal.folder, job, closed).values():
-        if not isinstance(request, Cancel):
+        if isinstance(request, NewRules) or (
+            isinstance(request, Edit) and not request.would_undo(job)
+        ):
             job = request.applied_to(job)
     return job
 

@@ -69,6 +69,8 @@ class Scheduler:
 
     def run(self) -> None:
         self._poll_nodes()
+        place_grids(self._journal)
+        self._steer()  # First, since an edit may remove the row that fits no node.
         last = self._refusal() or self._loop()
         for trial in list(self._dispatcher.running):
             lost = self._pool.cancel(trial, "the sweep was stopped")
@@ -84,8 +86,6 @@ class Scheduler:
 
     def _loop(self) -> JobState:
         poll_at = time.monotonic()
-        place_grids(self._journal)
-        self._steer()
         self._open_steps()
         self._share_nodes()
         while not (ending := self._ending()):

@@ -10,6 +10,7 @@ from mltasks.engine.policy.capacity import unmet_needs
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.engine.pool import Event, Pool
 from mltasks.engine.requests import (
+    CHANGED_MEANWHILE,
     Cancel,
     Edit,
     JobRequest,
@@ -60,11 +61,12 @@ class Steering:
             case NewRules():
                 yield request.applied_to(job)
             case Edit():
-                edited = request.applied_to(job)
-                if refusal := self._refusal(job, edited):
+                if refusal := self._refusal(job, request):
+                    # Its sender may have left. One that waits exits at the reply, with no notice.
+                    yield Notice(now, f"An edit was refused, so the sweep is as it was.\n{refusal}")
                     yield Reply(name, refusal)
                     return
-                yield from self._edit(job, edited)
+                yield from self._edit(job, request.applied_to(job))
         yield Notice(now, request.notice)
         yield Reply(name)
 
@@ -97,13 +99,15 @@ class Steering:
                 yield self._pool.cancel(trial, CANCELLED)
         yield job  # A search has fewer trials to choose from.
 
-    def _refusal(self, job: Job, edited: Job) -> str | None:
+    def _refusal(self, job: Job, edit: Edit) -> str | None:
+        if edit.would_undo(job):
+            return CHANGED_MEANWHILE
         if job.elastic or not self._pool.machines:  # Some nodes may not be there yet.
             return None
         accepted = {trial.needs for trial in job.plan.trials}
-        missing = edited.missing(self._journal.latest())
+        missing = edit.job.missing(self._journal.latest())
         new = (trial for trial in missing if trial.needs not in accepted)
-        return "\n".join(unmet_needs(new, self._pool.machines)) or None
+        return edit.job.in_grid("\n".join(unmet_needs(new, self._pool.machines))) or None
 
     def _edit(self, job: Job, edited: Job) -> Iterator[Step]:
         latest = self._journal.latest()

@@ -9,14 +9,13 @@ from functools import partial
 from mltasks.engine.entries import Reply
 from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
-from mltasks.engine.requests import Edit, NewRules, job_as_asked
+from mltasks.engine.requests import CHANGED_MEANWHILE, Edit, NewRules, job_as_asked
 from mltasks.plan import trials_in_words
 from mltasks.s3.finder import links_to
 from provision.errors import NodeError
 from rayrig.environments.building import with_environment
 from rayrig.environments.locking import Locks
 from rayrig.sweeps.deadline import deadline_in_words
-from rayrig.sweeps.follow import in_grid
 from rayrig.sweeps.inputs import MoveIn
 from rayrig.sweeps.reruns import Reruns, RunHistory
 from rayrig.sweeps.restart import obstacles, running_trials, why_restart
@@ -58,7 +57,7 @@ class Editor:
         if _has_same_rules(job, earlier):
             return self._is_sent(earlier)
         request = NewRules(job.rules, deadline_in_words(job.rules))
-        return self._is_taken(running, job, running.send(request), request.notice)
+        return self._is_taken(running, running.send(request), request.notice)
 
     def _running_job(self) -> RunningJob | None:
         job, folder = self.journal.job(), self.journal.folder
@@ -102,9 +101,11 @@ class Editor:
             edited = self._as_edit_of(earlier, history().job(vouch=True))
         self._confirm_drops(edited, told_of=found.outdated if found else set())
         request = Edit(edited, _notice(earlier, edited))
+        if request.would_undo(job_as_asked(self.journal)):  # The scheduler would refuse it too.
+            raise InputError(CHANGED_MEANWHILE)
         copy_grid = partial(self.move_in, edited.bundle) if self.move_in else None
         reply = running.send(request, links_to(edited.plan.stored), copy_grid)
-        return self._is_taken(running, edited, reply, request.notice)
+        return self._is_taken(running, reply, request.notice)
 
     def _as_edit_of(self, earlier: Job, job: Job) -> Job:
         return replace(
@@ -130,9 +131,9 @@ class Editor:
             _log.info("This edit was already sent. %s", NOT_YET)
         return is_open
 
-    def _is_taken(self, running: RunningJob, job: Job, reply: Reply | None, notice: str) -> bool:
+    def _is_taken(self, running: RunningJob, reply: Reply | None, notice: str) -> bool:
         if reply and reply.refusal:
-            raise InputError(f"{in_grid(job, reply.refusal)}\nThe sweep goes on as it was.")
+            raise InputError(f"{reply.refusal}\nThe sweep goes on as it was.")
         if reply:
             _log.info("%s", notice)
         elif running.has_ended:

@@ -95,7 +95,7 @@ def follow_to_end(
     job_state = journal.job_state()
     if job_state.ending == "refused":
         backend.release(job, folder)
-        raise RefusedError(in_grid(job, job_state.problem or ""))
+        raise RefusedError(job.in_grid(job_state.problem or ""))
     collect_and_release(backend, job, journal)
     record = write_outputs(folder)
     if job_state.problem:
@@ -230,8 +230,3 @@ def current_result(folder: SweepFolder, journal: Journal) -> SweepResult:
 
 def _tally(job: Job, journal: Journal) -> Tally | StepTally:
     return StepTally(journal) if job.plan.steps else Tally(job, journal)
-
-
-def in_grid(job: Job, problems: str) -> str:
-    grid = Path(job.plan.source.path).name
-    return "\n".join(f"{grid}, {problem}" for problem in problems.splitlines())

@@ -16,7 +16,7 @@ from mltasks.engine.steps.resume import resumed
 from mltasks.engine.steps.state import step_states
 from mltasks.plan import Needs, Step, Trial
 from mltasks.record import CANCELLED, Attempt
-from tests.mltasks.engine.test_scheduler import FakePool, endings
+from tests.mltasks.engine.test_scheduler import FakePool, endings, notices
 
 
 class PowerCutError(Exception):
@@ -68,9 +68,12 @@ class Sweep:
         self.journal, self.pool = journal, SteeredPool(slots=2)
         journal.folder.requests.mkdir(parents=True)
 
-    def ask(self, request, at=None):
+    def ask(self, request, at=None, is_stale=False):
         def send():
-            requests.keep_copy(self.journal.folder, requests.new_name(self.journal.job()), request)
+            job, sent = requests.job_as_asked(self.journal), request
+            if isinstance(request, Edit) and not is_stale:
+                sent = Edit(replace(request.job, edits=job.edits), request.notice)
+            requests.keep_copy(self.journal.folder, requests.new_name(job), sent)
 
         if at is None:
             send()
@@ -151,9 +154,39 @@ def test_an_edit_with_a_trial_that_fits_no_node_changes_nothing(sweep):
 
     sweep.run(job)
 
-    assert sweep.replies()[0].refusal.startswith("row 3: no node has 1 gpus")
+    refusal = sweep.replies()[0].refusal
+    assert ", row 3: no node has 1 gpus" in refusal
+    assert notices(sweep.journal) == [f"An edit was refused, so the sweep is as it was.\n{refusal}"]
     assert sweep.attempts() == [("a", 1, "done")]
     assert sweep.journal.job().plan.trials == job.plan.trials
+
+
+@pytest.mark.parametrize("came_with", ["the job", "an open edit"])
+def test_an_open_edit_can_remove_a_row_that_fits_no_node(sweep, came_with):
+    job = job_with(a=5)
+    trials = [*job.plan.trials, Trial("b", 3, {"seconds": 1}, needs=Needs(gpus=1))]
+    greedy = replace(job, plan=replace(job.plan, trials=trials))
+    sweep.journal.write(greedy if came_with == "the job" else job)
+    if came_with == "an open edit":
+        sweep.ask(Edit(greedy, ""))
+    sweep.ask(Edit(job_with(a=5, b=1), ""))
+
+    assert sweep.run() == "complete"
+    assert sweep.attempts() == [("a", 1, "done"), ("b", 1, "done")]
+
+
+@pytest.mark.parametrize("first", [Edit(job_with(a=20, b=1), ""), NewRules(Rules(stop_at=99), "")])
+def test_an_edit_that_would_undo_another_launchers_change_is_refused(sweep, first):
+    sweep.journal.write(job_with(a=20))
+    sweep.ask(first)
+    changed = requests.job_as_asked(sweep.journal)
+    sweep.ask(Edit(job_with(a=20, c=1), ""), is_stale=True)
+    assert requests.job_as_asked(sweep.journal) == changed != sweep.journal.job()
+
+    sweep.run()
+
+    assert [each.refusal for each in sweep.replies()] == [None, requests.CHANGED_MEANWHILE]
+    assert sweep.journal.job() == changed
 
 
 def test_a_failure_that_is_asked_for_again_no_longer_counts_for_max_fails(sweep):

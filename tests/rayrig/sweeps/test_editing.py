@@ -195,9 +195,20 @@ def test_another_launchers_sweep_is_not_ended_under_it(project):
     assert project.trials() == [DONE, RUNNING, RUNNING]
 
 
-def test_a_row_that_fits_no_node_is_refused_and_the_sweep_goes_on(project):
+def test_an_edit_that_was_made_during_the_question_is_not_overwritten(project):
+    def edit_first(choices):
+        project.sweep("x\n0\n1\n2\n3\n")
+        return "run"
+
+    with pytest.raises(InputError, match="Another rayrig has changed the sweep meanwhile"):
+        project.sweep("x\n0\n1\n", ask=edit_first)
+    assert project.trials() == [DONE] + [RUNNING] * 3
+
+
+def test_a_row_that_fits_no_node_is_refused_and_the_sweep_goes_on(project, caplog):
     with pytest.raises(InputError, match=r"(?s)grid.csv, row 5: no node has .* goes on as it was"):
         project.sweep("x,gpus\n0,\n1,\n2,\n3,1\n")
+    assert "no node has" not in caplog.text  # Or it would be said twice.
     assert project.trials() == [DONE, RUNNING, RUNNING]
     assert project.folder.grid("grid.csv").read_text() == "x\n0\n1\n2\n"
 
