@@ -128,11 +128,15 @@ class Scheduler:
         self._unwritten += self._steering.replies(time.time())
 
     def _go_on_with(self, job: Job) -> None:
+        earlier = self._job
+        self._job = self._steps.job = job
+        if job is not earlier:
+            self._unwritten.append(job)
+            if _work_of(job) == _work_of(earlier):
+                self._dispatcher.change_limits(job.rules, time.time())
+                return
         latest = self._journal.latest()
         latest |= {each.trial: each for each in self._unwritten if isinstance(each, Attempt)}
-        if job is not self._job:
-            self._unwritten.append(job)
-        self._job = self._steps.job = job
         self._failed = job.failures(latest)
         if job.plan.steps:
             self._steps.is_due = True
@@ -255,3 +259,8 @@ class Scheduler:
                 if not passing or self._folder.stop_request.exists():
                     raise
                 time.sleep(1)
+
+
+def _work_of(job: Job) -> tuple[object, ...]:
+    """What the waiting trials and a search are made from."""
+    return job.plan, job.again, job.rules.search, job.rules.goal

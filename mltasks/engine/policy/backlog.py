@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mltasks.engine.job import Job
+from mltasks.engine.job import Job, Rules
 from mltasks.engine.policy.estimate import Estimator
 from mltasks.engine.policy.queue import Queue
 from mltasks.engine.policy.time_left import Load, TimeLeft
@@ -86,6 +86,10 @@ class Backlog:
         less_time = self._rules.stop_at is not None and now > self._fitted_at + _REFIT_SECONDS
         if more_evidence or less_time:
             self._refit(now)
+
+    def change_limits(self, rules: Rules, now: float) -> None:
+        self._rules = rules
+        self._refit(now)
 
     def slowness(self, node: str) -> float:
         return self._estimator.slowness(node)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from mltasks.engine.job import Job
+from mltasks.engine.job import Job, Rules
 from mltasks.engine.policy.backlog import Backlog
 from mltasks.engine.policy.capacity import (
     JOINED_RAY,
@@ -73,6 +73,11 @@ class Dispatcher:
             del self._losses[trial]
             self._health.forget(trial)
         self._rules, self._version, self._again = job.rules, job.plan.version, job.again
+
+    def change_limits(self, rules: Rules, now: float) -> None:
+        """Go on with the same trials and search, under another deadline or number of retries."""
+        self._rules = rules
+        self.backlog.change_limits(rules, now)
 
     def has_node(self, name: str) -> bool:
         return name in self._nodes

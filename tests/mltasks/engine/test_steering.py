@@ -1,6 +1,7 @@
 """Requests to a running scheduler, on a pool that needs no cluster."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -10,6 +11,7 @@ from mltasks.engine.entries import EarlierPlan, Reply
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Rules
 from mltasks.engine.journal import Journal
+from mltasks.engine.policy import backlog
 from mltasks.engine.pool import Joined
 from mltasks.engine.requests import Cancel, Edit, NewRules
 from mltasks.engine.steps.resume import resumed
@@ -294,6 +296,15 @@ def test_a_search_gives_the_places_of_cancelled_candidates_to_others(sweep, canc
     ran = [each.trial.id for each in sweep.pool.started]
     assert len(ran) == len(set(ran)) == done
     assert min(int(name[1:]) for name in ran) >= cancelled
+
+
+def test_a_moved_deadline_does_not_start_the_search_anew(sweep, monkeypatch):
+    monkeypatch.setattr(backlog, "_new_search", new_search := Mock(wraps=backlog._new_search))
+    sweep.ask(NewRules(Rules(search=4, stop_at=99), ""), at=5)
+
+    sweep.run(job_with(Rules(search=4), **{f"t{n}": n + 20 for n in range(12)}))
+
+    assert (len(sweep.replies()), len(sweep.attempts()), new_search.call_count) == (1, 4, 1)
 
 
 def test_an_edit_during_a_search_keeps_its_budget(sweep):
