@@ -258,6 +258,7 @@ class Scheduler:
                 passing = is_disk_full(error) or isinstance(error, sqlite3.OperationalError)
                 if not passing or self._folder.stop_request.exists():
                     raise
+                self._turn.stand_by(self._job)
                 time.sleep(1)
 
 

@@ -17,12 +17,14 @@ def call_scheduler(command: Sequence[str], stdin: int, folder: SweepFolder, job_
     over, killed = threading.Event(), threading.Event()
 
     def watch(queue: SweepQueue) -> None:
-        seconds = 0.0
+        seconds, had_company = 0.0, False
         while not over.wait(_LOOK_SECONDS):
             live = {place.job for place in queue.claims()}
             seconds = 0 if job_id in live else seconds + _LOOK_SECONDS
             is_to_stop = folder.stop_request.exists() and seconds > _GRACE_WHEN_STOPPED
-            is_in_the_way = live and seconds > _GRACE_SECONDS
+            # After a full disk has silenced all, the pulses return a moment apart.
+            is_in_the_way = had_company and live and seconds > _GRACE_SECONDS
+            had_company = bool(live)
             if is_to_stop or is_in_the_way:
                 killed.set()
                 process.kill()

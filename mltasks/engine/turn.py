@@ -58,6 +58,15 @@ class Turn:
         if self._gives_way:
             self._pool.close_idle_slots()
 
+    def stand_by(self, job: Job) -> None:
+        """While the scheduler cannot go on, it keeps its place and claims only what it holds."""
+        if self._queue:
+            last = self._published or Claim()
+            self._publish(
+                self._queue, job, replace(last, wanted=last.held, wants_other_nodes=False)
+            )
+            self._pool.close_idle_slots()
+
     def told(self, job_state: JobState) -> JobState:
         """With what the sweep waits for. How long that takes is not known."""
         if not self.is_held_back:

@@ -1,5 +1,6 @@
 """The scheduler's loop, on a pool that needs no cluster and a clock that the pool turns."""
 
+import errno
 from dataclasses import replace
 
 import pytest
@@ -220,6 +221,35 @@ def test_time_in_the_queue_is_not_time_without_a_node(run, tmp_path, monkeypatch
     (attempt,), (launch,) = journal.all(Attempt), journal.all(Launch)
     assert (attempt.ending, attempt.started > 700, launch.turn) == ("done", True, attempt.started)
     assert (notices(journal), queue.places()) == ([], [])
+
+
+def test_a_scheduler_that_waits_for_disk_space_is_not_silent(run, tmp_path, monkeypatch):
+    (folder := SweepFolder(tmp_path)).private.mkdir()
+    folder.queue_name.write_text(str(tmp_path / "queue"))
+    claims, store_files = [], scheduler.store_files
+
+    class Sleeping(FakePool):
+        is_embedded = False
+
+        def close_idle_slots(self):
+            pass
+
+        def sleep(self, seconds):
+            self.now += 10
+            claims.append([*sweep_queue.SweepQueue.of(folder).claims().values()])
+
+    def store_later(*arguments):
+        if pool.now < 400:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return store_files(*arguments)
+
+    pool = Sleeping()
+    monkeypatch.setattr(scheduler, "store_files", store_later)
+    for module in (turn, sweep_queue):
+        monkeypatch.setattr(module, "time", pool)
+
+    assert run(pool).job_state().ending == "complete"
+    assert [len(live) for live in claims] == [1] * 40
 
 
 def test_a_trial_is_journaled_as_running_only_once_it_has_its_slot(run, tmp_path):

@@ -203,6 +203,16 @@ def test_a_stuck_sweep_is_passed_over_and_has_its_place_when_it_is_back(cluster)
     assert b.end() == "ab"
 
 
+def test_a_sweep_that_waits_for_disk_space_leaves_the_free_cores_to_the_next(cluster):
+    nodes = cluster()
+    a = nodes.add("a", [CPU] * 2, is_ready=False)
+    nodes.add("b", [CPU] * 2)
+    a.is_stuck = True
+    a.turn.stand_by(a.job)
+    nodes.settle()
+    assert (nodes.running(), nodes.queue.ahead_of("a")) == (["b", "b"], [])
+
+
 def test_a_sweep_whose_supervisor_has_died_is_passed_over_at_once(cluster):
     nodes = cluster()
     nodes.add("a", [CPU] * 2, is_ready=False).is_stuck = True
