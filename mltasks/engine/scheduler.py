@@ -145,6 +145,8 @@ class Scheduler:
 
     def _share_nodes(self) -> None:
         self._turn.update(self._job)
+        while self._turn.notices:
+            self._notices.give(self._turn.notices.pop())
         if self._turn.came != self._launch.turn:
             self._launch = replace(self._launch, turn=self._turn.came)
             self._unwritten.append(self._launch)

@@ -21,6 +21,9 @@ _MOST_OF_TIME = 0.02  # That looking may take, with very many trials or nodes.
 _PULSE_SECONDS = 5  # While the claim stays the same.
 _RETURN_SECONDS = 15  # After a reboot, for the other sweeps to be started too.
 _SET_UP_SECONDS = 120  # For which a node is claimed although it is not ready for the trials.
+_FOREIGN_SECONDS = 600  # For which a timed sweep waits for other work, which may never end.
+_LAG_SECONDS = 3  # Of Ray's figures.
+_LEAST_USE = 0.001  # Of a core or a GPU.
 _MOST_NAMED = 3
 
 _Claims = dict[Place, Claim]
@@ -39,11 +42,14 @@ class Turn:
         self._look_at = self._pulse_at = 0.0
         self._published: Claim | None = None
         self._unready_since: dict[str, float] = {}
+        self._busy_nodes: list[str] = []  # With work that is not in the queue,
+        self._busy_since = 0.0  # and since when a timed sweep has had only that before it.
         self._waits_for: str | None = None
         self._job: Job | None = None
         self._is_timed = self._has_waited = self._has_begun = self._gives_way = False
         self.is_held_back = False  # Whether trials wait that could start, but for other sweeps.
         self.came: float | None = None  # When the first trial got its slot, if it had to wait.
+        self.notices: list[str] = []
 
     def update(self, job: Job) -> None:
         """Call it before the first trials are handed out, and again after each time."""
@@ -51,6 +57,11 @@ class Turn:
             return
         if self._dispatcher.running and not self._has_begun:
             self._has_begun, self.came = True, time.time() if self._has_waited else None
+            if self._busy_nodes:
+                self.notices.append(
+                    f"Other work still runs on {listing(self._busy_nodes, _MOST_NAMED)}. The "
+                    "trials begin beside it, so their timings may be too long."
+                )
         if (began := time.monotonic()) >= self._look_at:
             self._publish(self._queue, job, self._look(self._queue, job))
             pause = (time.monotonic() - began) / _MOST_OF_TIME
@@ -82,14 +93,23 @@ class Turn:
             self._job, self._is_timed = job, is_timed(job)
         ahead, behind = self._other_sweeps(queue, job)
         others, is_alone = Others([*ahead.values()], [*behind.values()]), not (ahead or behind)
+        waited = None  # For work that is not in the queue.
         if self._is_timed:
             others = others.for_timed_sweep(has_begun=self._has_begun)
+            waited = self._wait_for_foreign_work(is_next=not (self._has_begun or others.ahead))
+        if waited is not None:
+            others, is_alone = Others([Claim()]), False
         work = self._work(with_waiting=not is_alone)
         self._recent.see(others, time.monotonic())
         self.is_held_back = work.is_held_back(self._recent)
         self._gives_way = self.is_held_back or not (is_alone or work.waiting)
         if work.running or not self.is_held_back:
             self._waits_for = None
+        elif waited is not None:
+            if waited > _LAG_SECONDS:
+                nodes = listing(self._busy_nodes, _MOST_NAMED)
+                self._has_waited = True
+                self._waits_for = f"The sweep is timed, and waits for other work to leave {nodes}."
         elif work.is_held_back(others):
             self._has_waited, self._waits_for = True, _in_words(ahead, behind)
         if self._is_timed:
@@ -99,6 +119,18 @@ class Turn:
         if is_alone:  # A newcomer is to wait for the next look.
             claim = Claim(claim.held)
         return claim.with_all_gpus(work.machines) if self._pool.is_embedded else claim
+
+    def _wait_for_foreign_work(self, *, is_next: bool) -> float | None:
+        """How long the sweep has waited, if it still does. Ray sees what the queue cannot."""
+        now, was_busy = time.monotonic(), bool(self._busy_nodes)
+        reserved = self._pool.reserved() if is_next and not self._pool.is_embedded else {}
+        self._busy_nodes = sorted(
+            node for node, used in reserved.items() if max(used.cpus, used.gpus) > _LEAST_USE
+        )
+        if not was_busy:
+            self._busy_since = now
+        waited = now - self._busy_since
+        return waited if self._busy_nodes and waited < _FOREIGN_SECONDS else None
 
     def _other_sweeps(self, queue: SweepQueue, job: Job) -> tuple[_Claims, _Claims]:
         """Those ahead, and those behind."""

@@ -177,6 +177,29 @@ def test_a_timed_sweep_waits_for_an_empty_cluster_and_then_gives_way_to_none(clu
     assert [timed.end(), timed.end(), timed.end()] == ["tt", "t", "b"]
 
 
+def test_a_timed_sweep_waits_for_the_trials_of_a_silent_one(cluster):
+    nodes = cluster()
+    a = nodes.add("a", [CPU])
+    a.is_stuck = True
+    timed = nodes.add("t", [Needs(alone=True)])
+    nodes.settle(seconds=30)
+
+    assert timed.state().waits_for == "The sweep is timed, and waits for other work to leave n0."
+    assert [a.end(0), a.end(), timed.turn.notices] == ["a", "t", []]
+
+
+def test_a_timed_sweep_says_so_if_it_begins_beside_work_that_does_not_end(cluster):
+    nodes = cluster()
+    nodes.foreign = Resources(cpus=0.5)
+    timed = nodes.add("t", [CPU], nodes=1)
+    nodes.settle(seconds=90)
+    assert nodes.running() == []
+    nodes.settle(seconds=30)
+
+    (notice,) = timed.turn.notices
+    assert (nodes.running(), notice.startswith("Other work still runs on n0.")) == (["t"], True)
+
+
 def test_a_sweep_keeps_its_turn_while_it_sets_the_nodes_up_but_not_for_ever(cluster):
     nodes = cluster()
     nodes.add("a", [CPU] * 2, is_ready=False)
