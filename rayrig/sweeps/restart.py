@@ -7,6 +7,7 @@ from dataclasses import fields
 
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
+from mltasks.engine.policy.autoscaling import is_timed
 from mltasks.plan import Plan, Trial, trials_in_words
 from rayrig.backends import open_backend
 from rayrig.backends.base import Backend, JobGoneError
@@ -92,6 +93,8 @@ def _in_plan(earlier: Job, job: Job) -> Iterator[str]:
         yield "the flow's steps"
     elif old.trainer.kind != new.trainer.kind:
         yield "the kind of trainer"
+    if is_timed(job) and not is_timed(earlier):  # It has to wait for an empty cluster.
+        yield "the column `alone`"
     if _environment(old) != _environment(new):
         yield "the trials' environment"
     before, now = _private_files(old), _private_files(new)

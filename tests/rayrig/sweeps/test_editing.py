@@ -195,6 +195,12 @@ def test_another_launchers_sweep_is_not_ended_under_it(project):
     assert project.trials() == [DONE, RUNNING, RUNNING]
 
 
+def test_the_first_row_that_runs_alone_needs_a_new_start(project):
+    with launcher_lock(project.folder), pytest.raises(InputError, match="`alone` needs a new"):
+        project.sweep("x,alone\n0,\n1,\n2,\n3,yes\n")
+    assert project.trials() == [DONE, RUNNING, RUNNING]
+
+
 def test_an_edit_that_was_made_during_the_question_is_not_overwritten(project):
     def edit_first(choices):
         project.sweep("x\n0\n1\n2\n3\n")
