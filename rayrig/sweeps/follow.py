@@ -167,27 +167,36 @@ def catch_up(folder: SweepFolder, journal: Journal) -> str | None:
         return None
     try:
         with launcher_lock(folder, wait=0):
-            if problem := _fetch_once(folder, journal):
-                journal.mark_unconfirmed()
-            return problem
+            return _fetch_once(folder, journal)
     except FolderBusyError:
         return _probe(folder, journal.job())
+
+
+def fetch_news(backend: Backend, job: Job, journal: Journal) -> bool:
+    """Bring the run folder up to date, under its lock. Gives whether the job was running."""
+    is_running = backend.is_running(job, journal.folder)  # First: it may end during the fetch.
+    backend.fetch(job, journal)
+    if journal.job_state().ending:
+        collect_and_release(backend, job, journal)
+    elif is_running:
+        journal.unmark_unconfirmed()
+    else:
+        journal.mark_unconfirmed()
+    return is_running
 
 
 def _fetch_once(folder: SweepFolder, journal: Journal) -> str | None:
     job = journal.job()
     try:
         backend = open_backend(job.inventory)
-        is_running = backend.is_running(job, folder)  # First: it may end during the fetch.
-        backend.fetch(job, journal)
+        is_running = fetch_news(backend, job, journal)
         if journal.job_state().ending:
-            collect_and_release(backend, job, journal)
             return None
         backend.collect_traces(job, folder, None)
     except RayrigError as error:
+        journal.mark_unconfirmed()
         return _out_of_reach(error)
     if is_running:
-        journal.unmark_unconfirmed()
         return None
     again = f"`rayrig attach {shlex.quote(str(folder.root))}`"
     if job.inventory:

@@ -20,7 +20,7 @@ from mltasks.engine.shipment import shipment_in
 from provision.errors import NodeError
 from rayrig.backends import open_backend
 from rayrig.backends.base import JobGoneError
-from rayrig.sweeps.follow import collect_and_release
+from rayrig.sweeps.follow import fetch_news
 from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.run_folder import FolderBusyError, explaining_write_errors, launcher_lock
 from rayrig_common.errors import InputError, RayrigError
@@ -94,15 +94,9 @@ class RunningJob:
         return outcome.reply
 
     def _fetch(self) -> None:
-        is_running = self.is_running()  # First: it may end during the fetch.
-        self.backend.fetch(self._job, self.journal)
+        fetch_news(self.backend, self._job, self.journal)
         if self.has_ended:
-            collect_and_release(self.backend, self._job, self.journal)
             write_outputs(self._folder)
-        elif is_running:
-            self.journal.unmark_unconfirmed()
-        else:
-            self.journal.mark_unconfirmed()
 
     def _lacking(self, job: Job) -> list[Path]:
         """Those of an edited job's files that its backend does not have."""
