@@ -2,8 +2,10 @@
 
 import logging
 import shlex
-from collections.abc import Callable, Set
+from collections.abc import Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 
 from mltasks.engine.entries import Reply
@@ -14,10 +16,9 @@ from mltasks.plan import trials_in_words
 from mltasks.s3.finder import links_to
 from provision.errors import NodeError
 from rayrig.environments.building import with_environment
-from rayrig.environments.locking import Locks
 from rayrig.sweeps.deadline import deadline_in_words
-from rayrig.sweeps.inputs import MoveIn
-from rayrig.sweeps.reruns import Reruns, RunHistory
+from rayrig.sweeps.given import Given
+from rayrig.sweeps.reruns import RunHistory
 from rayrig.sweeps.restart import obstacles, running_trials, why_restart
 from rayrig.sweeps.run_folder import FolderBusyError, is_followed, wait_until_unfollowed
 from rayrig.sweeps.running_job import NOT_YET, RunningJob
@@ -29,51 +30,67 @@ _log = logging.getLogger(__name__)
 _CLOCK_DRIFT_SECONDS = 60
 
 
+class EditResult(Enum):
+    TAKEN = auto()  # The running job goes on as the new one, or will once its scheduler answers.
+    UNCHANGED = auto()  # It is the new one already.
+    NEEDS_START = auto()  # No job runs, or it cannot take up the change.
+
+
 @dataclass(frozen=True)
 class Editor:
     """Edits the job in a journal. It takes no lock, since another launcher may follow that job."""
 
     journal: Journal
-    locks: Locks
-    reruns: Reruns
-    move_in: MoveIn | None  # None where the run folder is resumed with its own files.
-    check_secrets: Callable[[], object]  # Raises InputError if the new plan would store one.
+    given: Given
 
-    def edit(self, job: Job) -> bool:
-        """Whether the running job goes on as this one. If not, the launch is as any other."""
-        if (running := self._running_job()) is None:
-            return False
+    def edit(self, job: Job) -> EditResult:
+        if (running := self._running_job(job.inventory)) is None:
+            return EditResult.NEEDS_START
         earlier = job_as_asked(self.journal)
-        if not self.move_in:
+        if not self.given.move_in:
             job = replace(job, plan=earlier.plan, bundle=earlier.bundle)
         elif job.plan.steps:
             job = RunHistory(job, self.journal.folder, self.journal).job()
-        if obstacles(earlier, job):
+        retries_steps = job.plan.steps and self.given.reruns.adds_to(earlier, self.journal.latest())
+        if obstacles(earlier, job) or retries_steps:
             self._refuse_if_followed(earlier, job)
-            return False
+            return EditResult.NEEDS_START
         job = replace(job, rules=running.adapted(job.rules))
         if not job.plan.steps:
             return self._edit_sweep(running, earlier, job)
         if _has_same_rules(job, earlier):
-            return self._is_sent(earlier)
+            return self._without_request(earlier)
         request = NewRules(job.rules, deadline_in_words(job.rules))
-        return self._is_taken(running, running.send(request), request.notice)
+        return self._result(running, running.send(request), request.notice)
 
-    def _running_job(self) -> RunningJob | None:
-        job, folder = self.journal.job(), self.journal.folder
+    def _running_job(self, inventory: str | None) -> RunningJob | None:
+        """A job that is only out of reach may still run, and is not to be stopped for that."""
+        job = self.journal.job()
         if self.journal.job_state().ending or not job.takes_requests:
             return None
+        with suppress(NodeError):
+            return self._reach()
+        if not is_followed(self.journal.folder):
+            if inventory != job.inventory:  # The launch goes to another cluster.
+                return None
+            self.given.ready()
+        try:
+            return self._reach()
+        except NodeError as error:
+            raise RayrigError(
+                f"{error}\nThe sweep is out of reach, so it cannot be edited. Try again when "
+                "the cluster answers."
+            ) from None
+
+    def _reach(self) -> RunningJob | None:
+        """Raises NodeError if the backend does not answer."""
         try:
             (running := RunningJob(self.journal)).catch_up()
-            is_running = running.is_running()
-        except RayrigError as error:  # A launch brings the cluster up, or goes to another.
-            if isinstance(error, NodeError) and is_followed(folder):
-                raise RayrigError(
-                    f"{error}\nThe sweep is out of reach, so it cannot be edited. Try again when "
-                    "the cluster answers."
-                ) from None
+            return running if running.is_running() else None
+        except NodeError:
+            raise
+        except RayrigError:  # The job is gone, or its cluster is.
             return None
-        return running if is_running else None
 
     def _refuse_if_followed(self, earlier: Job, job: Job) -> None:
         """Its launcher would take the end for the sweep's own, and might take the cluster down."""
@@ -86,26 +103,26 @@ class Editor:
                 f"with `rayrig stop {shlex.quote(str(folder.root))}`."
             )
 
-    def _edit_sweep(self, running: RunningJob, earlier: Job, job: Job) -> bool:
-        job = with_environment(job, self.locks, running.backend)
+    def _edit_sweep(self, running: RunningJob, earlier: Job, job: Job) -> EditResult:
+        job = with_environment(job, self.given.locks, running.backend)
         if job.environment != earlier.environment:
-            return False
+            return EditResult.NEEDS_START
         history = partial(RunHistory, job, self.journal.folder, self.journal, is_running=True)
-        found = history() if self.move_in else None
+        found = history() if self.given.move_in else None
         edited = self._as_edit_of(earlier, found.job() if found else job)
         if _work_of(edited) == _work_of(earlier) and _has_same_rules(edited, earlier):
-            return self._is_sent(earlier)
-        self.check_secrets()
-        if found and found.consult(self.reruns):
+            return self._without_request(earlier)
+        self.given.secrets(job)
+        if found and found.consult(self.given.reruns):
             running.catch_up()  # More may have finished while the user thought.
             edited = self._as_edit_of(earlier, history().job(vouch=True))
         self._confirm_drops(edited, told_of=found.outdated if found else set())
         request = Edit(edited, _notice(earlier, edited))
         if request.would_undo(job_as_asked(self.journal)):  # The scheduler would refuse it too.
             raise InputError(CHANGED_MEANWHILE)
-        copy_grid = partial(self.move_in, edited.bundle) if self.move_in else None
+        copy_grid = partial(self.given.move_in, edited.bundle) if self.given.move_in else None
         reply = running.send(request, links_to(edited.plan.stored), copy_grid)
-        return self._is_taken(running, reply, request.notice)
+        return self._result(running, reply, request.notice)
 
     def _as_edit_of(self, earlier: Job, job: Job) -> Job:
         return replace(
@@ -114,34 +131,35 @@ class Editor:
             bundle=job.bundle,
             rules=job.rules,
             import_paths=job.import_paths,
-            again={**earlier.again, **self.reruns.again(job, self.journal.latest())},
+            again={**earlier.again, **self.given.reruns.again(job, self.journal.latest())},
         )
 
     def _confirm_drops(self, edited: Job, told_of: Set[str]) -> None:
         kept = {trial.id for trial in edited.plan.trials} | told_of
         if trials := [trial for trial in running_trials(self.journal) if trial.id not in kept]:
-            self.reruns.confirm(
+            self.given.reruns.confirm(
                 f"This edit drops {trials_in_words(trials, 'running trial')} (as numbered before "
                 "it), and ends that work."
             )
 
-    def _is_sent(self, as_asked: Job) -> bool:
-        """Whether the job is as this launch wants it only by a request that is still open."""
-        if is_open := as_asked != self.journal.job():
-            _log.info("This edit was already sent. %s", NOT_YET)
-        return is_open
+    def _without_request(self, as_asked: Job) -> EditResult:
+        """The job is as this launch wants it, though perhaps by a request that is still open."""
+        if as_asked == self.journal.job():
+            return EditResult.UNCHANGED
+        _log.info("This edit was already sent. %s", NOT_YET)
+        return EditResult.TAKEN
 
-    def _is_taken(self, running: RunningJob, reply: Reply | None, notice: str) -> bool:
+    def _result(self, running: RunningJob, reply: Reply | None, notice: str) -> EditResult:
         if reply and reply.refusal:
             raise InputError(f"{reply.refusal}\nThe sweep goes on as it was.")
         if reply:
             _log.info("%s", notice)
         elif running.has_ended:
             wait_until_unfollowed(self.journal.folder)
-            return False
+            return EditResult.NEEDS_START
         else:
             _log.warning("%s", NOT_YET)
-        return True
+        return EditResult.TAKEN
 
 
 def _work_of(job: Job) -> tuple[object, ...]:

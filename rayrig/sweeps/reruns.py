@@ -48,6 +48,14 @@ class Reruns:
     retry_failed: bool = False
     retry_cancelled: bool = False
 
+    @property
+    def retries(self) -> bool:
+        return self.retry_failed or self.retry_cancelled
+
+    def adds_to(self, running: Job, latest: Mapping[str, Attempt]) -> bool:
+        """Whether the user asks for a retry that a running job would not make."""
+        return bool(self.again(running, latest).items() - running.again.items())
+
     def again(self, job: Job, latest: Mapping[str, Attempt]) -> dict[str, int]:
         """The attempts that the user asks to have redone, as `Job.again` has them."""
         return {

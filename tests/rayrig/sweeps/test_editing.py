@@ -195,6 +195,38 @@ def test_another_launchers_sweep_is_not_ended_under_it(project):
     assert project.trials() == [DONE, RUNNING, RUNNING]
 
 
+@pytest.mark.parametrize("is_followed", [False, True])
+@pytest.mark.parametrize("option", ["retry_failed", "retry_cancelled", "first"])
+def test_an_option_that_finds_nothing_to_change_ends_no_trial(project, option, is_followed):
+    with launcher_lock(project.folder) if is_followed else ExitStack():
+        said = project.sweep(ask=pytest.fail, **{option: True})
+
+    assert ("already started" in said, "nothing to retry" in said) == (True, option != "first")
+    assert (project.trials(), len(project.schedulers)) == ([DONE, RUNNING, RUNNING], 1)
+
+
+def test_a_second_launcher_with_nothing_to_ask_for_is_refused(project):
+    with launcher_lock(project.folder), pytest.raises(InputError, match="Another rayrig is run"):
+        project.sweep()
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_sweep_that_is_out_of_reach_is_not_restarted_for_an_edit(project, monkeypatch, failures):
+    errors, fetch = [NodeError("Lost touch with node0.")] * failures, LocalBackend.fetch
+
+    def fetch_later(*arguments):
+        if errors:
+            raise errors.pop()
+        fetch(*arguments)
+
+    monkeypatch.setattr(LocalBackend, "fetch", fetch_later)
+    with pytest.raises(RayrigError, match="cannot be edited") if failures > 1 else ExitStack():
+        project.sweep("x\n0\n1\n2\n3\n", ask=pytest.fail)
+
+    assert project.trials() == [DONE, RUNNING, RUNNING] + [RUNNING] * (failures == 1)
+    assert len(project.schedulers) == 1
+
+
 def test_the_first_row_that_runs_alone_needs_a_new_start(project):
     with launcher_lock(project.folder), pytest.raises(InputError, match="`alone` needs a new"):
         project.sweep("x,alone\n0,\n1,\n2,\n3,yes\n")
