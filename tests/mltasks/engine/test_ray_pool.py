@@ -57,6 +57,7 @@ def _start_ray(folder):
     resources = json.dumps({"CPU": 2, "GPU": 2})
     os.environ.update(RAY_OVERRIDE_RESOURCES=resources, CUDA_VISIBLE_DEVICES="5,7")
     os.environ["RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO"] = "1"  # As older Rays do by themselves.
+    os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # Or a failed test's scheduler starts a plain Ray.
     _connection.enter_context(embedded_ray(Sweep(folder, "owner", []).folder))
 
 
