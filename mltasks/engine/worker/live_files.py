@@ -38,7 +38,7 @@ class LiveFiles:
         self, node_folder: NodeFolder, attempt: Attempt, mask: Mask, *, is_command: bool
     ) -> None:
         self._node_folder, self._attempt = node_folder, attempt
-        self._mask, self._is_command = mask, is_command
+        self._mask, self.is_command = mask, is_command
         self._began = time.time()
         self._due = time.monotonic() + _FIRST_SECONDS
         self._search_at = 0.0
@@ -80,7 +80,7 @@ class LiveFiles:
         name, output = attempt_name(self._attempt), self._node_folder.output(self._attempt)
         if self._log is None:
             log = self._node_folder.log(self._attempt)
-            self._log = _LogTail(log, name, self._mask, has_drafts=self._is_command)
+            self._log = _LogTail(log, name, self._mask, has_drafts=self.is_command)
         if not self._others:
             curve = _Curve(output / live.CURVE, f"{name}/{live.CURVE}", self._mask)
             self._others[live.CURVE] = curve

@@ -15,6 +15,7 @@ from mltasks.engine.worker.process import RunnerProcess, limit_variables
 from mltasks.engine.worker.ray_program import driver_variables, prepare_other_nodes
 from mltasks.engine.worker.ray_program_usage import WorkerUsage
 from mltasks.engine.worker.runner.channel import Message
+from mltasks.engine.worker.runner.output_lines import keep_drafts
 from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.engine.worker.watchdog import Watchdog
 from mltasks.engine.worker.workdir import Workdir
@@ -79,6 +80,8 @@ class Training:
             else:
                 self._keep_or_end(runner, outcome)
         live_files.wait()
+        if live_files.is_command and attempt.ending != "done":
+            keep_drafts(self._node_folder.log(attempt))
         if attempt.ending == "lost":
             live_files.send_the_rest(workdir.path)
         if watchdog.obstacle and watchdog.started > began + _SLOW_IMPORT_SECONDS:

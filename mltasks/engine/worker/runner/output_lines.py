@@ -6,6 +6,8 @@ import os
 import stat
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 
 DRAFT_END = b"\r\n"  # Of a line that will be replaced. No other that `Log` writes has a \r.
 
@@ -95,6 +97,17 @@ class Log:
             os.lseek(1, 0, os.SEEK_END)
         self._draft = b""
         _write(1, text)
+
+
+def keep_drafts(log: Path) -> None:
+    """Make ordinary lines of those that a killed program's `Log` had yet to replace."""
+    with suppress(OSError), log.open("r+b") as file:
+        longest = 2 * (_LONGEST_LINE + len(DRAFT_END))
+        start = file.seek(max(0, file.seek(0, os.SEEK_END) - longest))
+        if (tail := file.read()).endswith(DRAFT_END):
+            file.seek(start)
+            file.write(tail.replace(DRAFT_END, b"\n"))
+            file.truncate()
 
 
 def _write(descriptor: int, data: bytes) -> None:
