@@ -17,8 +17,8 @@ from provision.cluster import Cluster
 from rayrig.backends import lasting_name, ssh_backend
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.backends.remote_folder import RemoteSweep
+from rayrig.secret_arguments import keep_command_lines_out
 from rayrig.sweeps.follow import collect_and_release
-from rayrig.sweeps.inputs import keep_command_lines_out
 from rayrig.sweeps.outputs import write_outputs
 from rayrig.sweeps.run_folder import FolderBusyError, explaining_write_errors, launcher_lock
 from rayrig.sweeps.s3 import Mirror, mirrored
@@ -139,7 +139,7 @@ def fill(
         if is_new:
             journal.relocate(str(folder.root), lasting_name(inventory))
             if job.notify or job.rules.variables:
-                keep_command_lines_out(folder)
+                keep_command_lines_out(folder.root)
         _find_grid(folder, job)
         if folder.shipment(job.bundle).exists() and not folder.archive(job.bundle).exists():
             write_archive(folder, job.bundle)  # The head has only the parts.

@@ -60,11 +60,15 @@ class SweepResult:
 def follow_to_end(
     backend: Backend, job: Job, journal: Journal, on_progress: OnProgress
 ) -> SweepResult:
-    """Follow a job to its end. Ctrl-C stops it; the outputs are written however it ends."""
+    """Follow a job to its end. The outputs are written however it ends.
+
+    Ctrl-C stops it, unless another computer has started it.
+    """
     folder = journal.folder
     disk = RunFolderDisk(folder)
     disk.when_there_is_room(journal.unmark_unconfirmed)
     tally, waiting, interrupted = _tally(job, journal), WaitingNotices(journal), False
+    is_anothers = job.inventory is not None and not is_own(job.owner_id)
     # A larger table costs more to rewrite, and trials may need the cores: 10 s for 100 rows.
     pause = max(_RESULTS_SECONDS, math.sqrt(len(job.plan.trials)))
 
@@ -82,12 +86,18 @@ def follow_to_end(
             try:
                 follow()
             except KeyboardInterrupt:
+                if is_anothers:
+                    raise
                 interrupted = True
                 try:
                     _log.warning("Stopping. What has finished is kept.")
                 finally:  # After `| tee`, the same Ctrl-C has broken the pipe for that message.
                     backend.stop(job, folder)
                 follow()
+    except KeyboardInterrupt:
+        if is_anothers:
+            _leave(job, folder)
+        raise
     except RayrigError:
         journal.mark_unconfirmed()
         write_outputs(folder)
@@ -103,6 +113,12 @@ def follow_to_end(
     return SweepResult(
         folder.root, record, tally.update(), job_state.ending, interrupted=interrupted
     )
+
+
+def _leave(job: Job, folder: SweepFolder) -> None:
+    write_outputs(folder)
+    stop = shlex.join(["rayrig", "stop", str(folder.root)])
+    _log.warning("The sweep goes on, since %s started it. `%s` ends it.", job.owner, stop)
 
 
 def collect_and_release(backend: Backend, job: Job, journal: Journal) -> None:

@@ -22,7 +22,6 @@ from mltasks.engine.shipment import DamagedError, Shipment, shipment_in, write_a
 from mltasks.plan import Plan
 from mltasks.planning.versions.digests import digest_of, is_env_file
 from mltasks.planning.versions.remembered import forget_oldest
-from monitoring.host import NO_RAW_LOGS
 from rayrig.backends.local import own_cache
 from rayrig.sweeps.packing import pack_parts
 from rayrig.sweeps.variables import completed, refuse_to_store
@@ -169,15 +168,6 @@ def private_links(job: Job, given: Mapping[str, str], *, is_new: bool) -> dict[s
             _log.warning("%s has changed. The remaining trials get it as it is now.", path)
         links[name] = link_holding(content)
     return links
-
-
-def keep_command_lines_out(folder: SweepFolder) -> None:
-    """Such as the launcher's own, with its `--env NAME=VALUE` or `--notify URL`."""
-    (folder.root / "traces").mkdir(exist_ok=True)
-    (folder.root / "traces" / NO_RAW_LOGS).write_text(
-        "atop's raw logs are not fetched: their command lines may hold a value of --env or "
-        "--notify.\n"
-    )
 
 
 def copy_released_inputs(folder: SweepFolder, job: Job, version: str) -> None:

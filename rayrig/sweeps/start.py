@@ -19,8 +19,9 @@ from mltasks.record import Attempt
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.environments.building import with_environment
 from rayrig.environments.locking import Locks
+from rayrig.secret_arguments import keep_command_lines_out
 from rayrig.sweeps.given import Given
-from rayrig.sweeps.inputs import drop_inputs, keep_command_lines_out, with_private_folder
+from rayrig.sweeps.inputs import drop_inputs, with_private_folder
 from rayrig.sweeps.notifications import notifying
 from rayrig.sweeps.reread import with_logs_reread
 from rayrig.sweeps.reruns import Reruns, RunHistory
@@ -136,7 +137,7 @@ def _start(job: Job, links: Mapping[str, str], backend: Backend | None, journal:
         _log.info("Every trial already has its result.")
         return
     if job.notify or Mask(variables_in(links)):
-        keep_command_lines_out(journal.folder)
+        keep_command_lines_out(journal.folder.root)
     save_links(job, links)
     try:
         backend.start(job, journal)

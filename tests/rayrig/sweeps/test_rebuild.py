@@ -13,7 +13,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from mltasks.record import Attempt
 from rayrig.backends.remote_folder import control_script
-from rayrig.sweeps import fetch, rebuild
+from rayrig.sweeps import fetch, follow, rebuild
 from rayrig.sweeps.inputs import check_inputs
 from rayrig_common.errors import InputError
 from tests.rayrig.backends import test_shell
@@ -127,6 +127,18 @@ def test_another_computers_sweep_is_taken_only_by_its_name_or_id(start, tmp_path
 
 def interrupt(*_, **__):
     raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_ctrl_c_stops_only_this_computers_sweep(head, start, tmp_path, monkeypatch, is_own):
+    job = start("run")
+    if not is_own:
+        monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "colleague"))
+    monkeypatch.setattr(follow, "open_backend", lambda _: head)
+    with pytest.raises(KeyboardInterrupt):
+        api.attach(tmp_path / "run", "nodes.yml", on_progress=interrupt)
+    with head.journal(job) as journal:
+        assert journal.folder.stop_request.exists() == is_own
 
 
 @pytest.mark.parametrize(
