@@ -1,6 +1,7 @@
 """EC2's instances as a cluster's machines."""
 
 import hashlib
+import logging
 from functools import cached_property
 from ipaddress import IPv4Network
 from itertools import count
@@ -12,6 +13,8 @@ from provision.cloud.identity import CLUSTER_TAG, NODE_TAG, USER_TAG, Identity
 from provision.cloud.provider import DISK_GB, CloudError, Instance, NoRoomError, State
 from provision.cloud.spec import HEAD, CloudSpec
 from rayrig_common.errors import InputError
+
+_log = logging.getLogger("rayrig.cloud")
 
 _PAGE = 100
 _PRIVATE_RANGES = ("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.168.0.0/16")
@@ -34,11 +37,13 @@ class Ec2:
     def check(self) -> None:
         request = self._request(HEAD, [], spot=False)
         if not (self._offer.is_public or self._has_private_route()):
-            raise InputError(
+            # No refusal, since EC2 cannot tell whether this machine is on a VPN.
+            _log.warning(
                 f"{self._spec.path}: {self._spec.network} has no route to an internet gateway, so "
-                "its machines cannot be reached from outside. Give a public subnet as `network`. "
-                "Or, if you connect from within the VPC or through a VPN, give the private range "
-                "that you connect from, as in `ssh_from: 10.0.0.0/8`."
+                "its machines can be reached only from within the VPC or through a VPN. If you "
+                "have neither, press Ctrl-C, run `rayrig down`, and give a public subnet as "
+                "`network`. Otherwise, give the range that you connect from, as in "
+                "`ssh_from: 10.0.0.0/8`."
             )
         try:
             self._api.call("run_instances", DryRun=True, tolerate=("DryRunOperation",), **request)

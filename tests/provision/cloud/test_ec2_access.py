@@ -30,11 +30,13 @@ def test_a_public_address_is_asked_for_where_it_is_of_use(ec2, rent, has_gateway
     assert (instance.subnet_id, instance.nics[0].group_set) == (subnet, [group])
 
 
-def test_a_subnet_that_cannot_be_reached_is_refused_before_anything_is_billed(ec2):
+def test_a_subnet_that_only_a_vpn_reaches_is_warned_of_and_used(ec2, rent, caplog):
     path = ec2.file(count=1, network=ec2.subnet(has_gateway=False))
-    with pytest.raises(rayrig.InputError, match=r"no route to an internet gateway.*ssh_from"):
-        rayrig.up(path)
+    rayrig.up(path, dry_run=True)
+    assert "no route to an internet gateway" in caplog.text
     assert ec2.resources() == []
+    assert rent(path).failures == {}
+    assert open_cluster(path).inventory.head.login.host == PRIVATE_ADDRESS
 
 
 def test_who_may_not_read_route_tables_is_not_refused(ec2, rent):
