@@ -56,8 +56,8 @@ class Ranking:
         labels: Collection[str] = (),
     ) -> None:
         self._goal, self._sign = goal, -1 if goal.direction == "max" else 1
-        self._combinations = combinations_of(trials, labels)
-        self._number_of = {t.id: n for n, repeats in enumerate(self._combinations) for t in repeats}
+        self.combinations = combinations_of(trials, labels)
+        self._number_of = {t.id: n for n, repeats in enumerate(self.combinations) for t in repeats}
         self._values: dict[str, float] = {}
         self._failed: set[str] = set()
         self._keys: dict[int, _Key] = {}
@@ -91,7 +91,7 @@ class Ranking:
         return self._number_of[trial]
 
     def _judge(self, number: int) -> None:
-        repeats = self._combinations[number]
+        repeats = self.combinations[number]
         values = [self._values[trial.id] for trial in repeats if trial.id in self._values]
         if not values:
             self._keys.pop(number, None)
@@ -105,7 +105,7 @@ class Ranking:
         _, mean, number = key
         values, sign = self._values, self._sign
         trials = sorted(
-            self._combinations[number],
+            self.combinations[number],
             key=lambda trial: sign * values.get(trial.id, sign * math.inf),
         )
         return Ranked(rank, sign * mean, trials, [values[t.id] for t in trials if t.id in values])

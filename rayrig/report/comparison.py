@@ -57,10 +57,12 @@ def _facts(run: RunView) -> dict[str, str]:
     if run.goal and winner:
         facts[f"Best {run.goal.metric}"] = figure(winner.value)
         facts["Direction"] = run.goal.way
-        facts["Best trial"] = winner.view.label
-        if winner.view.spread:
-            facts["Its seeds"] = winner.combination.incomplete or str(winner.view.spread.count)
-        if incomplete := sum(bool(ranked.incomplete) for ranked, _ in run.combinations):
+        facts["Best trial"] = winner.combination.label
+        if run.has_repeats:
+            facts["Its seeds"] = winner.combination.incomplete or str(
+                len(winner.combination.values)
+            )
+        if incomplete := sum(bool(ranked.incomplete) for ranked in run.ranking):
             facts["Incomplete combinations"] = f"{incomplete:,}"
         if winner.baselines:
             facts["Best baseline"] = figure(winner.baselines[0].value)
@@ -88,10 +90,10 @@ def _progress(run: RunView) -> list[tuple[float, float]]:
 
     ended = {view.trial.id: view.attempts[-1].finished or 0 for view in run.ranked}
     steps: list[tuple[float, float]] = []
-    for ranked, _ in run.combinations:  # Each counts only if it came before all better ones.
-        if ranked.incomplete and ranked.rank > 1:
+    for ranked in run.ranking:  # Each counts only if it came before all better ones.
+        if not ranked.spread or (ranked.incomplete and ranked.rank != 1):
             break  # Its mean may pass the winner's.
         when = elapsed(max(ended[trial.id] for trial in ranked.trials[: len(ranked.values)]))
         if not steps or when < steps[-1][0]:
-            steps.append((when, ranked.mean))
+            steps.append((when, ranked.spread.mean))
     return [*reversed(steps), (run.seconds, steps[0][1])] if steps else []

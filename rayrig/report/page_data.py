@@ -6,7 +6,7 @@ from typing import Any
 
 from mltasks.plan import Value
 from mltasks.record import Attempt
-from mltasks.results.ranking import Ranked
+from mltasks.results.combinations import Combination
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView, TrialView
 
@@ -14,57 +14,53 @@ _IN_FULL = 50  # So many of the best trials, and of the first failures, share th
 
 
 def trials_payload(files: RunFiles, run: RunView) -> dict[str, Any]:
-    """A trial's row holds nothing that other trials' results move, so few rows change at a time."""
+    """No row holds anything that others' results move, so few rows change at a time."""
     trials = run.trials
     metrics = list(dict.fromkeys(name for view in trials for name in view.metrics))
     ended = [view for view in trials if view.status != "running"]
     failed = [view for view in trials if view.status == "failed"]
     in_full = {view.trial.id for view in [*ended[:_IN_FULL], *failed[:_IN_FULL]]}
     goal = run.goal.metric if run.goal else None
-    number_of = {ranked.best.id: number for number, (ranked, _) in enumerate(run.combinations)}
 
     def trial(view: TrialView) -> dict[str, Any]:
         status = view.status
         sharers = len(run.running if status == "running" else trials)
         excerpt = files.excerpt(view, goal, 1 if view.trial.id in in_full else sharers)
-        params, values = view.trial.params, view.metrics
+        values = view.metrics
         return {
-            "label": view.label,
+            "combination": view.combination.key,
+            "seed": _exact(view.trial.seed),
+            "lack": view.lack,
             "rows": view.rows,
             "status": status,
             "alone": view.trial.needs.alone,
-            "params": [_exact(params.get(name)) for name in run.varied],
             "metrics": [_rounded(values.get(name)) for name in metrics],
             "curve": excerpt.curve,
             "log": excerpt.log,
             "error": excerpt.error,
         }
 
-    shared = trials[0].trial.params if trials else {}
-    order, table = [view.trial.id for view in trials], _packed(map(trial, trials))
+    def combination(each: Combination) -> dict[str, Any]:
+        params, spread = each.best.params, each.spread
+        return {
+            "label": each.label,
+            "params": [_exact(params.get(name)) for name in run.varied],
+            "mean": spread and _rounded(spread.mean),
+            "deviation": spread and _rounded(spread.deviation),
+            "lacks": each.lacks_in_words,
+        }
+
+    shared = run.combinations[0].params if trials else {}
+    order, keys = [view.trial.id for view in trials], [each.key for each in run.combinations]
     attempts = (attempt for period in run.periods for attempt in period.attempts)
     return {
         "varied": run.varied,
-        "fixed": [(k, _exact(v)) for k, v in shared.items() if k not in [*run.varied, "name"]],
+        "fixed": [(k, _exact(v)) for k, v in shared.items() if k not in run.varied],
         "metrics": metrics,
-        "combinations": _packed(_combination(ranked) for ranked, _ in run.combinations),
-        "standings": {
-            "ids": order,
-            "ranks": [view.rank for view in trials],
-            "combinations": [
-                view.combination and number_of.get(view.combination.best.id) for view in trials
-            ],
-        },
-        "trials": {"keys": table["keys"], "rows": dict(zip(order, table["rows"], strict=True))},
+        "standings": {"ids": order, "ranks": [view.rank for view in trials]},
+        "combinations": _keyed(keys, map(combination, run.combinations)),
+        "trials": _keyed(order, map(trial, trials)),
         "attempts": _packed(map(_attempt, attempts)),
-    }
-
-
-def _combination(ranked: Ranked) -> dict[str, Any]:
-    return {
-        "mean": _rounded(ranked.mean),
-        "seeds": len(ranked.values),
-        "planned": len(ranked.trials),
     }
 
 
@@ -89,6 +85,12 @@ def _packed(rows: Iterable[Mapping[str, Any]]) -> dict[str, Sequence[Any]]:
     """Rows with their keys written once, which halves a large page."""
     table = list(rows)
     return {"keys": list(table[0]) if table else [], "rows": [list(row.values()) for row in table]}
+
+
+def _keyed(keys: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """Packed rows that stay where they are when their order changes."""
+    table = _packed(rows)
+    return {"keys": table["keys"], "rows": dict(zip(keys, table["rows"], strict=True))}
 
 
 def _exact(value: Value) -> Value:

@@ -8,8 +8,7 @@ from functools import cached_property
 from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
-from mltasks.results.ranking import Ranked, Spread
-from mltasks.results.trial_results import trial_results_of
+from mltasks.results.combinations import Combination, Lack, combinations_in, varied_in
 from provision.cloud.leases import Lease
 from rayrig.formatting import natural_order
 
@@ -21,9 +20,13 @@ class TrialView:
     trial: Trial
     rows: Sequence[int]
     attempts: Sequence[Attempt]
-    rank: int | None = None  # Its combination's. None unless it is done with a finite number.
-    spread: Spread | None = None  # Of the goal's metric, where its combination has several seeds.
-    combination: Ranked | None = None  # None until one of its repeats has such a number.
+    combination: Combination
+    lack: Lack | None  # None if it is done with a finite number.
+
+    @property
+    def rank(self) -> int | None:
+        """Its combination's, if it counts towards that."""
+        return None if self.lack else self.combination.rank
 
     @property
     def latest(self) -> Attempt | None:
@@ -39,10 +42,7 @@ class TrialView:
 
     @property
     def label(self) -> str:
-        name = self.trial.params.get("name", self.trial.notes.get("name"))
-        if name is None:
-            return f"Row {self.trial.row}"
-        return f"Row {self.trial.row} ({'#' if str(name).isdigit() else ''}{name})"
+        return self.combination.label_of(self.trial)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ class Period:
 class RunView:
     source: Source
     goal: Goal | None
-    trials: Sequence[TrialView]  # Best first, then the unranked in the sheet's order.
+    combinations: Sequence[Combination]  # Best first, then the unranked in the sheet's order.
+    trials: Sequence[TrialView]  # In that order, but all the unranked ones last.
     periods: Sequence[Period]
     leases: Sequence[Lease] = ()  # Empty, unless rayrig rented the machines.
     is_collecting: bool = False  # Traces are still being fetched, even if no trial runs.
@@ -75,8 +76,9 @@ class RunView:
     @classmethod
     def of(cls, record: Record, leases: Sequence[Lease] = (), now: float = 0) -> "RunView":
         """Attempts that still run are shown up to `now`, or else up to the record's last event."""
-        periods = _periods(record, now)
-        return cls(record.plan.source, record.goal, _trial_views(record), periods, leases)
+        combinations = combinations_in(record)
+        trials, periods = _trial_views(record, combinations), _periods(record, now)
+        return cls(record.plan.source, record.goal, combinations, trials, periods, leases)
 
     def held(self, node: str, start: float, end: float) -> float:
         """For how many seconds of a span the sweep had a node. Only a rented node can lack some."""
@@ -89,13 +91,13 @@ class RunView:
         return [view for view in self.trials if view.rank]
 
     @cached_property
-    def combinations(self) -> list[tuple[Ranked, TrialView]]:
-        """Those that are ranked, best first, each with its best seed."""
-        return [
-            (view.combination, view)
-            for view in self.ranked
-            if view.combination and view.combination.best.id == view.trial.id
-        ]
+    def ranking(self) -> list[Combination]:
+        """The combinations that have a rank, best first."""
+        return [each for each in self.combinations if each.rank]
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        return len(self.trials) > len(self.combinations)
 
     @cached_property
     def machines(self) -> list[Machine]:
@@ -116,10 +118,8 @@ class RunView:
 
     @cached_property
     def varied(self) -> list[str]:
-        """The parameters in which trials differ."""
-        every = [view.trial.params for view in self.trials]
-        names = dict.fromkeys(name for params in every for name in params if name != "name")
-        return [name for name in names if len({repr(params.get(name)) for params in every}) > 1]
+        """The parameters in which combinations differ."""
+        return varied_in(self.combinations)
 
     @property
     def seconds(self) -> float:
@@ -149,23 +149,21 @@ def end_of(attempt: Attempt) -> float:
     return attempt.finished
 
 
-def _trial_views(record: Record) -> list[TrialView]:
-    attempts, by_id = defaultdict(list), defaultdict(list)
+def _trial_views(record: Record, combinations: Sequence[Combination]) -> list[TrialView]:
+    attempts, rows = defaultdict(list), defaultdict(list)
     for attempt in record.attempts:
         attempts[attempt.trial].append(attempt)
-    for result in sorted(trial_results_of(record), key=lambda result: result.position):
-        by_id[result.trial.id].append(result)
-    return [
-        TrialView(
-            first.trial,
-            [result.trial.row for result in (first, *others)],
-            attempts[first.trial.id],
-            first.ranking,
-            first.spread,
-            first.combination,
+    for trial in record.plan.trials:
+        rows[trial.id].append(trial.row)
+    views = {
+        trial.id: TrialView(trial, rows[trial.id], attempts[trial.id], each, lack)
+        for each in combinations
+        for trial, lack in zip(
+            each.trials, (*[None] * len(each.values), *each.lacking), strict=True
         )
-        for first, *others in by_id.values()
-    ]
+    }
+    unranked = [views[trial] for trial in rows if views[trial].lack]
+    return [view for view in views.values() if not view.lack] + unranked
 
 
 def _periods(record: Record, now: float) -> list[Period]:

@@ -26,7 +26,7 @@ from rayrig.report.winner import find_winner
 
 _SCRIPTS = (
     *TIMELINE_SCRIPTS,
-    *("data", "curves", "details", "leaderboard"),
+    *("data", "curves", "details", "columns", "filter", "leaderboard"),
     *("parameter_effects", "system_grid", "cloud_usage", "sweep"),
 )
 _SHORT_SECONDS = 10  # In which atop takes two samples.
@@ -69,8 +69,7 @@ def sweep_page(files: RunFiles, record: Record, run: RunView) -> Page:
         plan=record.plan,
         statuses=Counter(view.status for view in run.trials),
         winner=winner,
-        has_repeats=any(view.spread for view in run.ranked),
-        incomplete=sum(bool(ranked.incomplete) for ranked, _ in run.combinations),
+        incomplete=sum(bool(each.incomplete) for each in run.ranking),
         settings=settings,
         headings=HEADINGS,
         findings=find(run, nodes),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mltasks.results.ranking import Ranked
+from mltasks.results.combinations import Combination
 from rayrig.report.run_view import RunView, TrialView
 
 # The built-in trainer scores these on the windows that give its `val_accuracy`.
@@ -22,14 +22,15 @@ class Bar:
 @dataclass(frozen=True)
 class Winner:
     view: TrialView  # Its best seed.
-    combination: Ranked
+    combination: Combination
     among: int  # The ranked combinations.
     baselines: Sequence[Bar]  # Best first.
     bars: Sequence[Bar]  # The leading combinations, then the baselines.
 
     @property
     def value(self) -> float:
-        return self.combination.mean
+        assert self.combination.spread
+        return self.combination.spread.mean
 
     @property
     def lead(self) -> float | None:
@@ -40,7 +41,7 @@ class Winner:
 def find_winner(run: RunView) -> Winner | None:
     if not run.goal or not run.ranked:
         return None
-    combination, best = run.combinations[0]
+    best = run.ranked[0]
     baselines = [
         Bar(label, value)
         for name, label in _BASELINES.items()
@@ -49,7 +50,8 @@ def find_winner(run: RunView) -> Winner | None:
     ]
     baselines.sort(key=lambda bar: -bar.value)
     leaders = [
-        Bar(view.label, ranked.mean, view.trial.id, ranked.incomplete)
-        for ranked, view in run.combinations[: _BARS - len(baselines)]
+        Bar(each.label, each.spread.mean, each.best.id, each.incomplete)
+        for each in run.ranking[: _BARS - len(baselines)]
+        if each.spread
     ]
-    return Winner(best, combination, len(run.combinations), baselines, leaders + baselines)
+    return Winner(best, best.combination, len(run.ranking), baselines, leaders + baselines)

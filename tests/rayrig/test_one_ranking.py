@@ -203,7 +203,7 @@ def test_all_outputs_agree_on_any_record(tmp_path_factory, cells, direction, dat
     _, *leaders = load_workbook(out / "results.xlsx")["rayrig leaderboard"].values
     in_order = [(ranked.rank, ranked.best.id) for ranked in flow.ranking]
     assert [(rank, id_) for rank, _, id_, *_ in leaders] == in_order
-    assert [(view.rank, view.trial.id) for _, view in run.combinations] == in_order
+    assert [(each.rank, each.best.id) for each in run.ranking] == in_order
     assert (live is None) == (not ranks)
     if live:
         winner = find_winner(run)

@@ -65,7 +65,7 @@ function showDetails() {
 }
 
 function partsOf(trial) {
-  const standing = trial.rank ? `rank ${whole(trial.rank)} of ${whole(combinations.length)}, ` : "";
+  const standing = trial.rank ? `rank ${whole(trial.rank)} of ${whole(rankedCombinations.length)}, ` : "";
   const incomplete = trial.combination?.incomplete;
   const lack = incomplete ? `. Its combination has a number from only ${incomplete} seeds` : "";
   const twins = trial.rows.length > 1 ? `, asked for by rows ${trial.rows.join(", ")}` : "";

@@ -1,90 +1,6 @@
 // The table of trials: sorted by any column, filtered, and shown a page at a time.
 
 const PAGE_LENGTH = 15;
-const CONDITION = /^(.+?)(<=|>=|!=|=|<|>)(.+)$/;
-const COMPARISONS = {
-  "=": (a, b) => a === b,
-  "!=": (a, b) => a !== b,
-  "<": (a, b) => a < b,
-  ">": (a, b) => a > b,
-  "<=": (a, b) => a <= b,
-  ">=": (a, b) => a >= b,
-};
-
-// The last point of a running trial's curve.
-function progressOf(trial) {
-  const names = trial.status === "running" ? curveNames(trial) : [];
-  if (!names.length) return null;
-  const name = names.includes(goal) ? goal : names[0];
-  const value = trial.curve[name].findLast((one) => one != null);
-  return `epoch ${trial.curve.epoch.at(-1)}, ${name} ${figure(value)}`;
-}
-
-function leaderboardColumns() {
-  const column = (name, value, format = setting, kind) => ({ name, value, format, kind });
-  const latest = (key) => (trial) => trial.attempts.at(-1)?.[key];
-  const metrics = data.metrics.map((name, index) =>
-    column(name, (trial) => trial.metrics[index], figure, name === goal ? "goal" : undefined),
-  );
-  const differs = ({ value }) => new Set(trials.map(value).filter((one) => one != null)).size > 1;
-  const repeats = [
-    column("mean", ({ rank, combination }) => rank && combination.mean, figure, "goal"),
-    column("seeds", ({ combination: one }) => one?.incomplete ?? one?.seeds, setting, "seeds"),
-  ];
-  const groups = [
-    [
-      column("rank", (trial) => trial.rank),
-      column("row", (trial) => trial.rows[0], setting, "label"),
-      column("status", (trial) => trial.status, setting, "status"),
-      ...(trials.some(({ status }) => status === "running") ? [column("so far", progressOf)] : []),
-      ...(combinations.some(({ planned }) => planned > 1) ? repeats : []),
-      ...metrics.filter(({ kind }) => kind),
-    ],
-    data.varied.map((name, index) => column(name, (trial) => trial.params[index])),
-    [
-      ...metrics.filter(({ name }) => name === "verdict"),
-      column("node", latest("node")),
-      column(
-        "seconds",
-        latest("seconds"),
-        orDash((seconds) => seconds.toFixed(1)),
-      ),
-      column("cpu", latest("efficiency"), percent),
-      column("memory", latest("memoryMb"), size),
-    ],
-    metrics.filter((metric) => !metric.kind && metric.name !== "verdict" && differs(metric)),
-  ];
-  return groups.flatMap((group, place) =>
-    group.map((one, index) => ({
-      ...one,
-      key: `${place} ${one.name}`, // A parameter may be named like another column.
-      isText: one.kind === "label" || !trials.some((trial) => isNumber(one.value(trial))),
-      isFirst: place > 0 && index === 0,
-    })),
-  );
-}
-
-// A term is a condition on a column, or else a word to find anywhere in the row.
-function matcher(term, columns) {
-  const [, name, operator, text] = term.match(CONDITION) ?? [];
-  const column = columns.find((one) => one.name.toLowerCase().replaceAll(" ", "_") === name);
-  if (!column) {
-    return (trial) => {
-      const words = [
-        trial.id,
-        trial.label,
-        trial.error,
-        ...columns.map(({ value }) => value(trial)),
-      ];
-      return words.join(" ").toLowerCase().includes(term);
-    };
-  }
-  return (trial) => {
-    const value = column.value(trial);
-    const pair = isNumber(value) ? [value, Number(text)] : [String(value).toLowerCase(), text];
-    return value != null && COMPARISONS[operator](...pair);
-  };
-}
 
 // Numbers come before text, such as "nan", and empty cells last, whichever way the column is sorted.
 function comparer({ value }, direction) {
@@ -109,8 +25,8 @@ function cellOf(trial, { value, format, kind, isText, isFirst }) {
   return element("td", { class: classes.filter(Boolean).join(" "), title }, content);
 }
 
-const [filter, counter, previous, next, tableHead, tableBody] =
-  "input output .previous .next thead tbody".split(" ").map((part) => find(`#leaderboard ${part}`));
+const [counter, previous, next, tableHead, tableBody] =
+  "output .previous .next thead tbody".split(" ").map((part) => find(`#leaderboard ${part}`));
 // What is listed, and the reader's choices, which outlast a change of the data.
 const board = { columns: [], listed: [], sortedBy: null, direction: 1, first: 0 };
 
@@ -124,14 +40,8 @@ function showLeaderboard() {
 
 function relist() {
   const { columns, sortedBy, direction } = board;
-  const terms = filter.value
-    .toLowerCase()
-    .replace(/\s*(<=|>=|!=|=|<|>)\s*/g, "$1")
-    .split(/\s+/);
-  const matchers = terms.filter(Boolean).map((term) => matcher(term, columns));
   const column = columns.find(({ key }) => key === sortedBy);
-  board.listed = trials.filter((trial) => matchers.every((matches) => matches(trial)));
-  board.listed.sort(comparer(column, direction));
+  board.listed = passing.trials.toSorted(comparer(column, direction));
   morph(tableHead, [element("tr", {}, ...columns.map(headerOf))]);
   showPage();
   showCurves(board.listed);
@@ -168,10 +78,10 @@ function turnTo(first) {
   showPage();
 }
 
-filter.oninput = () => {
+onFilter(() => {
   board.first = 0;
   relist();
-};
+});
 
 tableHead.onclick = (event) => {
   const key = board.columns[event.target.closest("th")?.cellIndex]?.key;

@@ -33,7 +33,7 @@ function showLeaders() {
 
 function shade({ trial }) {
   const behind = trial.rank
-    ? (trial.rank - 1) / Math.max(combinations.length - 1, 1)
+    ? (trial.rank - 1) / Math.max(rankedCombinations.length - 1, 1)
     : ranked.length
       ? 1
       : 0.3;
@@ -55,6 +55,7 @@ function select(id) {
 
 function showTop() {
   readData();
+  applyFilter();
   if (hasCharts && data.leaders.length) whenSeen(find("#leaders"), showLeaders);
   showSystem();
   showLeaderboard();

@@ -14,6 +14,7 @@ from tests.rayrig.report.records import T0, attempt, busy, launch, record, trace
 pytestmark = pytest.mark.browser
 
 BASELINES = {"repeat_last": 0.35, "markov": 0.31, "markov_online": 0.4}
+LABELS = {2: "gru, lr 0.1", 3: "gru, lr 10", 4: "lstm, lr 0.01", 5: "lstm, lr 2"}
 MARKUP = '</script><img src=x onerror=alert(1)><a href="//x">{{ 7*7 }}</a>%{x}<!--'
 
 
@@ -56,7 +57,10 @@ def page(report):
 
 
 def listed(page):
-    return [int(text[4:]) for text in page.locator("#leaderboard td.label").all_inner_texts()]
+    ids = page.eval_on_selector_all(
+        "#leaderboard [data-trial]", "all => all.map(e => e.dataset.trial)"
+    )
+    return [int(each[1:]) for each in ids]
 
 
 def test_winner_stands_beside_the_baselines(page):
@@ -80,7 +84,7 @@ def test_filter_narrows_the_leaderboard_and_the_curves(page, query, rows):
     page.fill("#leaderboard input", query)
     assert listed(page) == rows
     curves, _ = plotted(page, "#curves")
-    assert {curve["name"] for curve in curves} == {f"Row {row}" for row in rows if row in (2, 4)}
+    assert {curve["name"] for curve in curves} == {LABELS[row] for row in rows if row in (2, 4)}
 
 
 def test_gap_is_drawn_as_a_gap_on_the_utc_clock(page):
@@ -95,7 +99,7 @@ def test_gap_is_drawn_as_a_gap_on_the_utc_clock(page):
 def test_clicking_a_bar_shows_the_trials_parameters_curve_usage_and_log(page):
     page.locator("#lanes .bartext", has_text="4 retry").click(force=True, delay=100)
     shown = page.inner_text("#details:visible")
-    for text in ("Row 4", "lstm", "95% of 2 reserved", "lost after 28 s on b", "this is row 4"):
+    for text in (LABELS[4], "lstm", "95% of 2 reserved", "lost after 28 s on b", "this is row 4"):
         assert text in shown
     (curve,), _ = plotted(page, "#details")
     assert curve["y"] == [0.1, 0.4]
@@ -103,8 +107,8 @@ def test_clicking_a_bar_shows_the_trials_parameters_curve_usage_and_log(page):
 
 def test_failures_are_shown_with_their_causes(page):
     failed, retried = page.locator("#failures article").all_inner_texts()
-    assert all(text in failed for text in ("without a result", "ValueError: too wide", "Row 3"))
-    assert all(text in retried for text in ("finished on a retry", "b died", "Row 4"))
+    assert all(text in failed for text in ("without a result", "ValueError: too wide", LABELS[3]))
+    assert all(text in retried for text in ("finished on a retry", "b died", LABELS[4]))
 
 
 def test_figure_is_saved_as_svg(page):
@@ -169,8 +173,8 @@ def test_a_combination_that_lacks_seeds_ranks_last_and_is_marked(browser, tmp_pa
     with opened(browser, tmp_path / "report.html") as page:
         assert "0.2300 loss, lower is better" in page.inner_text("#result")
         assert plotted(page, "#leaders")[1]["yaxis"]["ticktext"] == [
-            "Row 2",
-            "Row 2 (1 of 3 seeds)",
+            "adam",
+            "lion (1 of 3 seeds)",
         ]
         assert page.locator("#leaderboard td:first-child").all_inner_texts() == list("1112--")
         assert page.locator("td.seeds").all_inner_texts() == ["3"] * 3 + ["1 of 3"] * 3
