@@ -15,7 +15,7 @@ from rayrig_common.errors import RayrigError
 # The order of `--help`: running work first, then what it runs on.
 _MODULES = (
     *("init", "try_trial", "sweep", "flow", "scale", "watch", "logs", "run_folder", "queue"),
-    *("data", "predict", "nodes", "cluster", "access", "record", "lab", "kuberay"),
+    *("export", "data", "predict", "nodes", "cluster", "access", "record", "lab", "kuberay"),
 )
 
 

@@ -62,7 +62,7 @@ def results_refresher(folder: SweepFolder) -> Callable[[], None]:
 
 def _write_curves(folder: SweepFolder, record: Record) -> None:
     if any(folder.root.glob("trials/*/curve.csv")):
-        from rayrig.export import tensorboard, trials
+        from rayrig.exports import tensorboard, trials
 
         finished = trials.finished_trials(folder.root, record)
         tensorboard.export(folder.root, finished, curves_only=True)

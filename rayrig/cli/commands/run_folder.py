@@ -1,14 +1,12 @@
 """Commands that work on run folders, such as `rayrig attach`, `cancel`, `stop` and `report`."""
 
-import importlib
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rayrig.cli import options, output
-from rayrig_common.errors import InputError, RayrigError
+from rayrig_common.errors import InputError
 
 app = typer.Typer()
 
@@ -188,34 +186,3 @@ def compare(
     if comparison.goal and (warning := comparison.goal.warning()):
         output.notice(warning)
     output.stderr.print(f"Wrote {out}", soft_wrap=True)
-
-
-class Tool(StrEnum):
-    TENSORBOARD = "tensorboard"
-    MLFLOW = "mlflow"
-
-
-@app.command()
-def export(
-    folder: options.RunFolder, tool: Annotated[Tool, typer.Argument(help="The tool to export to.")]
-) -> None:
-    """Export a sweep's finished trials to TensorBoard or MLflow."""
-    from mltasks.engine.journal import read_record
-    from mltasks.s3.address import refuse_address
-    from rayrig.export.trials import finished_trials
-
-    refuse_address(folder, "the folder to export")
-    record = read_record(folder)
-    try:
-        exporter = importlib.import_module(f"rayrig.export.{tool}")
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"This needs the package {error.name}. Install rayrig with its extra, rayrig[export]."
-        ) from None
-    try:
-        command = exporter.export(folder, finished_trials(folder, record))
-    except OSError as error:
-        raise RayrigError(
-            f"{error.filename or folder} cannot be written: {error.strerror}."
-        ) from None
-    output.stdout.print(f"Exported. To look at it: {command}", soft_wrap=True)

@@ -1,8 +1,8 @@
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
-from rayrig.export import tensorboard
-from rayrig.export.trials import finished_trials
+from rayrig.exports import tensorboard
+from rayrig.exports.trials import finished_trials
 from tests.rayrig.report.records import attempt, record
 
 
@@ -39,7 +39,7 @@ def test_event_file_has_the_curve_and_parameters_once_after_two_exports(tmp_path
 
 def test_mlflow_has_a_run_for_each_finished_trial_after_two_exports(tmp_path, trials, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    exporter = pytest.importorskip("rayrig.export.mlflow")
+    exporter = pytest.importorskip("rayrig.exports.mlflow")
 
     for _ in range(2):
         exporter.export(tmp_path, trials)

@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
 from mlflow.exceptions import MlflowException
 
-from rayrig.export.trials import FinishedTrial
+from rayrig.exports.trials import FinishedTrial
 from rayrig_common.errors import RayrigError
 
 _STATUSES = {"done": "FINISHED", "stopped": "KILLED"}

@@ -10,7 +10,7 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import hparams, scalar
 
-from rayrig.export.trials import FinishedTrial
+from rayrig.exports.trials import FinishedTrial
 
 
 def export(folder: Path, trials: Iterable[FinishedTrial], *, curves_only: bool = False) -> str:
