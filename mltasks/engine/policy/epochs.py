@@ -47,10 +47,11 @@ class Paces:
     def _look(self, running: list[Assignment], now: float) -> None:
         before, self._paces = self._paces, {}
         for each in running:
-            if epochs := planned_epochs(each.trial):
+            epochs = planned_epochs(each.trial)
+            # A curve that is empty again has had a draft, whose epoch had not ended.
+            if epochs and (epoch := self._last_point(each.attempt).get("epoch")) is not None:
                 pace = self._paces[_key(each)] = before.get(_key(each)) or _Pace(epochs)
-                if (epoch := self._last_point(each.attempt).get("epoch")) is not None:
-                    pace.see(epoch, now)
+                pace.see(epoch, now)
 
 
 class _Pace:

@@ -1,10 +1,12 @@
 """Metrics are found in what a command prints as text, and never guessed in silence."""
 
+import csv
 import math
 import sys
 
 import pytest
 
+from mltasks.engine.worker.runner.curve_file import CurveFile
 from mltasks.engine.worker.runner.output_lines import LineSplitter
 from mltasks.engine.worker.runner.text_metrics import TextMetrics
 from mltasks.goal import Goal, parse_captures
@@ -123,6 +125,50 @@ def test_a_choice_between_fields_is_told(text, value, said):
 )
 def test_earlier_matches_make_the_curve(text, name, curve):
     assert read(text, name)[1] == curve
+
+
+@pytest.mark.parametrize(
+    "shown_after",
+    [
+        {"epoch 1 loss 9": "1,9,", "epoch 2 loss 8": "1,9, 2,8,"},
+        {"epoch 1 loss 9": "1,9,", "acc 5": "1,9,5", "epoch 2 loss 8": "1,9,5 2,8,"},
+        {"loss 9": "", "loss 8": "1,9, 2,8,"},
+        {"epoch 1 loss 9": "1,9,", "loss 8": "", "epoch 2 loss 7": "1,8,", "loss 6": "1,8,"},
+    ],
+)
+def test_an_epoch_is_in_the_file_at_once_unless_more_values_follow_in_it(tmp_path, shown_after):
+    found, curve = TextMetrics({"loss": "", "acc": ""}), CurveFile(file := tmp_path / "curve.csv")
+    file.touch()
+    for line, shown in shown_after.items():
+        for point in found.add(line.encode()):
+            curve.add(point)
+        curve.show_draft(found.draft())
+        rows = csv.DictReader(file.read_text().splitlines())
+        assert (
+            " ".join(f"{row['epoch']},{row['loss']},{row.get('acc', '')}" for row in rows) == shown
+        )
+
+
+def test_a_commands_curve_has_its_last_epoch_however_it_ends_and_its_own_file_stays(tmp_path):
+    script = """
+        import os, pathlib, sys, time
+        curve = pathlib.Path(os.environ["RAYRIG_TRIAL_DIR"], "curve.csv")
+        for epoch in range(1, int(sys.argv[1]) + 1):
+            print(f"Epoch {epoch}: loss {6 // epoch}")
+            while not (curve.exists() and f"{epoch},{6 // epoch}" in curve.read_text()):
+                time.sleep(0.01)
+        if sys.argv[2] == "own":
+            curve.write_text("epoch,f1 0,7")
+        sys.exit(sys.argv[2] == "fail")
+    """
+    trainer = Trainer("command", (sys.executable, "t.py", "{epochs}", "{end}"))
+    ends = [(2, "well"), (2, "fail"), (1, "well"), (1, "own")]
+    rules = {"goal": Goal.parse("loss"), "timeout": 60}
+    with Node(tmp_path, {"t.py": script}, trainer=trainer, **rules) as node:
+        attempts = node.run(*({"epochs": epochs, "end": end} for epochs, end in ends))
+        curves = [node.files_of(each).get("curve.csv", b"").decode().split() for each in attempts]
+    assert [each.ending for each in attempts] == ["done", "failed", "done", "done"]
+    assert curves == [*[["epoch,loss", "1,6", "2,3"]] * 2, [], ["epoch,f1", "0,7"]]
 
 
 def test_a_pattern_gives_its_last_match():

@@ -80,6 +80,17 @@ def test_the_last_epoch_is_not_taken_for_the_end():
     assert max(true for _, true in answers) > 600
 
 
+def test_a_point_that_left_the_curve_again_sets_no_pace():
+    dispatcher = Dispatcher(job_of([Trial("t", 2, {"epochs": 5})]), {}, now=0)
+    dispatcher.add_node(*machines_of(1, 1))
+    running, point = list(dispatcher.assign(0)), {}
+    paces = Paces(lambda _: point)
+    for now, epoch in {10: 1, 20: None, 100: 1, 200: 2}.items():
+        point = {"epoch": epoch} if epoch else {}
+        ends = paces.ends(running, now)
+    assert ends == {"t": 500}
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_on_a_random_grid_it_is_mostly_told_and_never_far_off(seed):
     rng, rows = random.Random(seed), []

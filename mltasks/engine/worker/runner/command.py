@@ -51,6 +51,7 @@ def run_command(
                 for point in printed.add(chunk) if stream == 1 else ():
                     text.leave_to_json(point)
                     _report([point], trial)
+                trial.curve.show_draft(text.draft())
         except BaseException as error:
             process.kill()
             log.close()
@@ -67,7 +68,8 @@ def run_command(
         metrics = {}
     points = [point for line in unended for point in text.add(line)]
     for point in filter(None, [*points, text.last_point()]):
-        trial.add_to_curve(point)
+        trial.curve.add(point)
+    trial.curve.remove_if_no_points()
     text.leave_to_json(metrics)
     os.write(1, text.sources().encode())
     trial.notices.update(dict.fromkeys(text.notices()))

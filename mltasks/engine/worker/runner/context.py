@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import csv
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from .channel import Channel
+from .curve_file import CurveFile
 from .metrics import Metrics, plain_metrics
 
 
@@ -26,8 +26,10 @@ class TrialContext:
     _judge: Channel | None
     inputs: dict[str, Path] = field(default_factory=dict)  # In a flow: each needed step's outputs.
     notices: dict[str, None] = field(default_factory=dict)  # For the user, each once.
-    _columns: dict[str, None] = field(default_factory=dict)
-    _curve: list[Metrics] = field(default_factory=list)
+    curve: CurveFile = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.curve = CurveFile(self.dir / "curve.csv")
 
     def report(self, epoch: float | None = None, /, **metrics: object) -> None:
         """Add a point to the trial's curve. With early stopping on, this may end the trial."""
@@ -36,7 +38,7 @@ class TrialContext:
         number = point.get("epoch")
         if not (isinstance(number, (int, float)) and math.isfinite(number)):
             raise TypeError(f"trial.report needs the epoch's number first, not {number!r}")
-        self.add_to_curve(point)
+        self.curve.add(point)
         if self._judge:
             self._judge.send(point=point)
             if self._judge.receive()["stop"]:
@@ -44,16 +46,4 @@ class TrialContext:
 
     @property
     def last_report(self) -> Metrics:
-        return self._curve[-1] if self._curve else {}
-
-    def add_to_curve(self, point: Metrics) -> None:
-        """As `report`, but it never ends the trial."""
-        self._curve.append(point)
-        widened = not point.keys() <= self._columns.keys()
-        self._columns.update(dict.fromkeys(point))
-        path = self.dir / "curve.csv"
-        with path.open("w" if widened else "a", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, self._columns)
-            if widened:
-                writer.writeheader()
-            writer.writerows(self._curve if widened else [point])
+        return self.curve.points[-1] if self.curve.points else {}

@@ -125,6 +125,7 @@ class TextMetrics:
         self._points = 0
         self._pending: dict[tuple[str, str], _Match] = {}  # By name and label.
         self._last_point: dict[str, _Match] = {}
+        self._prints_within_epochs = False  # A metric more than once, as for each batch.
 
     def add(self, raw: bytes) -> Iterator[Metrics]:
         """Yields a point of the curve once a later one begins.
@@ -146,9 +147,19 @@ class TextMetrics:
         is_next = epoch != self._epoch or (epoch is None and found.keys() & self._pending.keys())
         point = self._take_point() if is_next else None
         self._epoch = epoch
+        self._prints_within_epochs |= bool(found.keys() & self._pending.keys())
         self._pending.update(found)
         if point:
             yield point
+
+    def draft(self) -> Metrics | None:
+        """The point that `add` holds back, if this program's first value of an epoch is its last.
+
+        Without it, a watcher would see each epoch only when the next has ended.
+        """
+        if self._prints_within_epochs or (self._epoch is None and not self._points):
+            return None
+        return self._as_point(self._pending_matches())
 
     def last_point(self) -> Metrics | None:
         """One point alone makes no curve."""
@@ -179,19 +190,24 @@ class TextMetrics:
                 yield name, reader.last[label]
 
     def _take_point(self) -> Metrics | None:
-        pending, self._pending = self._pending, {}
-        point = {
+        matches, self._pending = self._pending_matches(), {}
+        if point := self._as_point(matches):
+            self._points, self._last_point = self._points + 1, matches
+        return point
+
+    def _pending_matches(self) -> dict[str, _Match]:
+        return {
             name: match
-            for (name, label), match in pending.items()
+            for (name, label), match in self._pending.items()
             if name in self._readers
             and label == self._readers[name].label()
             and match.value is not None
         }
-        if not point:
-            return None
-        self._points, self._last_point = self._points + 1, point
-        values = {name: match.value for name, match in point.items()}
-        return {"epoch": self._points if self._epoch is None else self._epoch, **values}
+
+    def _as_point(self, matches: Mapping[str, _Match]) -> Metrics | None:
+        epoch = self._points + 1 if self._epoch is None else self._epoch
+        values = {name: match.value for name, match in matches.items()}
+        return {"epoch": epoch, **values} if values else None
 
 
 def _qualifier(match: re.Match[str]) -> str:
