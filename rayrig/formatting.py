@@ -1,14 +1,18 @@
 """Format durations, sizes, numbers and lists for the terminal and the report."""
 
 import re
+import sys
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from mltasks.plan import Value
+from rayrig_common.messages import rounded, with_short_exponent
 
 if TYPE_CHECKING:
     from mltasks.results.ranking import Spread
+
+_LEAST_PLAIN, _MOST_PLAIN = 1e-4, 1e12  # Measured values beyond these get an exponent.
 
 
 def duration(seconds: float) -> str:
@@ -37,24 +41,34 @@ def percent(share: float) -> str:
 
 def figure(value: Value) -> str:
     """A measured value, to four significant digits."""
+    if isinstance(value, int | float) and _needs_exponent(value):
+        return rounded(value)
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1000 or value.is_integer() else f"{value:#.4g}"
     return setting(value)
+
+
+def _needs_exponent(number: float) -> bool:
+    return 0 < abs(number) < _LEAST_PLAIN or _MOST_PLAIN <= abs(number) <= sys.float_info.max
 
 
 def spread(values: "Spread | None") -> str:
     """`12.3 ± 0.4`: a mean to three significant digits, and the deviation to the same place."""
     if values is None:
         return "-"
+    parts = [part for part in (values.mean, values.deviation) if part is not None]
+    if _needs_exponent(values.mean) or max(parts) >= _MOST_PLAIN:
+        return " ± ".join(rounded(part, 3) for part in parts)
     places = max(0, 2 - int(f"{values.mean:.2e}".partition("e")[2]))
-    parts = (values.mean, values.deviation)
-    return " ± ".join(f"{part:,.{places}f}" for part in parts if part is not None)
+    return " ± ".join(f"{part:,.{places}f}" for part in parts)
 
 
 def setting(value: Value) -> str:
     """A value that the user chose, in full."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, float):
+        return with_short_exponent(str(value))
     return "-" if value is None else str(value)
 
 

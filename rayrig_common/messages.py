@@ -47,6 +47,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def rounded(number: float, digits: int = 4) -> str:
+    """To so many significant digits, as in 0.25 or 1.7e94."""
+    return with_short_exponent(f"{number:.{digits}g}")
+
+
+def with_short_exponent(number: str) -> str:
+    """1e-5 and 1.7e94, for Python's 1e-05 and 1.7e+94."""
+    digits, _, exponent = number.partition("e")
+    return f"{digits}e{int(exponent)}" if exponent else number
+
+
 def roughly(seconds: float) -> str:
     """A duration, to two digits at most."""
     if seconds >= 5400:

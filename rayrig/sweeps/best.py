@@ -8,6 +8,7 @@ from mltasks.results.ranking import Ranked
 from mltasks.results.trial_results import choice_of
 from rayrig.formatting import listed
 from rayrig.sweeps.progress import Best
+from rayrig_common.messages import rounded
 
 _NAMED = 4
 
@@ -15,7 +16,8 @@ _NAMED = 4
 def in_words(best: Best, choice: str = "") -> str:
     """`loss 0.23 (lower is better) with opt=adam in row 2, the mean of 3 seeds`."""
     way = Goal(best.metric, best.direction, stated=not best.assumed).way
-    text = f"{best.metric} {best.value:.4g} ({way}){choice and ' with '}{choice} in row {best.row}"
+    value = rounded(best.value)
+    text = f"{best.metric} {value} ({way}){choice and ' with '}{choice} in row {best.row}"
     if best.seeds < best.planned_seeds:
         return f"{text}, from only {best.seeds} of {best.planned_seeds} seeds"
     return f"{text}, the mean of {best.seeds} seeds" if best.seeds > 1 else text
@@ -43,7 +45,7 @@ def ranking_warnings(
 def _named(ranked: Ranked, trials: Sequence[Trial]) -> str:
     choice = _choice(ranked.best, trials)
     where = f"{choice}{choice and ' in '}row {ranked.best.row}"
-    return f"{where} ({ranked.mean:.4g} from {ranked.incomplete} seeds)"
+    return f"{where} ({rounded(ranked.mean)} from {ranked.incomplete} seeds)"
 
 
 def _choice(trial: Trial, trials: Sequence[Trial]) -> str:

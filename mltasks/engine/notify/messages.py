@@ -13,7 +13,7 @@ from mltasks.goal import Goal
 from mltasks.record import Record
 from mltasks.results.ranking import Ranked, parameters_of
 from mltasks.results.trial_results import ranking_of
-from rayrig_common.messages import counted, listing, roughly
+from rayrig_common.messages import counted, listing, roughly, rounded
 
 _ENDINGS: dict[str | None, tuple[str, Level]] = {
     "complete": ("finished", "success"),
@@ -95,7 +95,7 @@ def _best(best: Ranked, goal: Goal, labels: Sequence[str]) -> str:
     """With its parameters, since the reader does not have the grid at hand."""
     values = parameters_of(best.best, labels).items()
     given = listing(f"{name}={value}" for name, value in values if value is not None)
-    text = f"{goal.metric} {best.mean:.4g} ({goal.way}) in row {best.best.row}"
+    text = f"{goal.metric} {rounded(best.mean)} ({goal.way}) in row {best.best.row}"
     text += f", with {given}" * bool(given)
     if best.incomplete:
         return f"{text}; from only {best.incomplete} seeds"

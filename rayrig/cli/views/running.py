@@ -7,7 +7,7 @@ from rich.text import Text
 
 from rayrig.formatting import duration, figure, natural_order
 from rayrig.sweeps.progress import RunningTrial
-from rayrig_common.messages import without_controls
+from rayrig_common.messages import rounded, without_controls
 
 _GAP = "  "
 _FAINT = ("time", "choice")
@@ -59,8 +59,8 @@ def _cells(trial: RunningTrial) -> dict[str, str]:
         "time": duration(trial.seconds) if trial.seconds >= 10 else f"{int(trial.seconds)} s",
         "choice": trial.choice,
     }
-    if len(cells["value"]) > _NUMBER_WIDTH:  # As when a loss explodes.
-        cells["value"] = f"{trial.value:.3g}"
+    if isinstance(trial.value, int | float) and len(cells["value"]) > _NUMBER_WIDTH:
+        cells["value"] = rounded(trial.value, 3)  # As when a loss explodes.
     return {name: " ".join(without_controls(text).split()) for name, text in cells.items()}
 
 

@@ -17,12 +17,18 @@ const isNumber = (value) => typeof value === "number";
 const orDash = (format) => (value) => (value == null ? "-" : format(value));
 const whole = (value) => Math.round(value).toLocaleString("en");
 
-const setting = orDash(String);
+// 1.7e94, and not 1.700e+94.
+const withExponent = (value, places) => value.toExponential(places).replace(/\.?0*e\+?/, "e");
+const needsExponent = (value, most) =>
+  isNumber(value) && value !== 0 && (Math.abs(value) < 1e-4 || Math.abs(value) >= most);
+
+const setting = orDash((value) => (needsExponent(value, 1e16) ? withExponent(value) : `${value}`));
 const percent = orDash((share) => `${whole(100 * share)}%`);
 const size = orDash((mb) => (mb < 1024 ? `${mb} MB` : `${(mb / 1024).toFixed(1)} GB`));
 
 const figure = orDash((value) => {
   if (!isNumber(value)) return String(value);
+  if (needsExponent(value, 1e12)) return withExponent(value, 3);
   return Number.isInteger(value) || Math.abs(value) >= 1000 ? whole(value) : value.toPrecision(4);
 });
 
