@@ -26,7 +26,7 @@ from rayrig.report.winner import find_winner
 
 _SCRIPTS = (
     *TIMELINE_SCRIPTS,
-    *("data", "curves", "details", "columns", "filter", "leaderboard"),
+    *("data", "scales", "curves", "details", "columns", "filter", "leaderboard"),
     *("parameter_effects", "system_grid", "cloud_usage", "sweep"),
 )
 _SHORT_SECONDS = 10  # In which atop takes two samples.
