@@ -12,6 +12,8 @@ from mltasks.plan import Value
 from rayrig_common.errors import InputError
 
 _USUAL = ("val_accuracy", "val_acc", "accuracy", "score", "val_loss", "loss", "throughput")
+# Columns of the results that may be the second metric, unless the trainer has one of their name.
+MEASURED = ("seconds", "cpu_seconds", "peak_memory_mb")
 
 Direction = Literal["max", "min"]
 
@@ -82,6 +84,31 @@ class Goal:
         """The value, with its sign flipped if needed, so that higher is better."""
         value = self.value(metrics)
         return value if value is None or self.direction == "max" else -value
+
+
+def parse_goals(given: str | Sequence[str] | None) -> tuple[Goal | None, Goal | None]:
+    """Of `--metric`: the goal that ranks, and the one that is traded off against it."""
+    texts = [given] if isinstance(given, str) else list(given or ())
+    goals = list(dict.fromkeys(map(Goal.parse, texts)))
+    if len(goals) < 2:
+        return next(iter(goals), None), None
+    if len(goals) > 2:
+        raise InputError(
+            f"--metric names {len(goals)} metrics. Give the one to rank by, and at most one to "
+            "weigh against it. The report's trade-off chart can show any other."
+        )
+    first, second = goals
+    if first.metric == second.metric:
+        raise InputError(f'--metric names "{first.metric}" with both directions. Remove one.')
+    if second.metric in MEASURED and not second.stated:
+        return first, Goal(second.metric, "min", stated=True)
+    if second.is_assumed:
+        lowest, highest = (shlex.quote(f"{second.metric}:{way}") for way in ("min", "max"))
+        raise InputError(
+            f'--metric "{second.metric}" needs a direction as the second metric, since its name '
+            f"does not say which way is better. Write {lowest} or {highest}."
+        )
+    return first, second
 
 
 def parse_captures(given: str | Sequence[str] | None) -> tuple[tuple[str, str], ...]:
