@@ -14,15 +14,38 @@ Status = Literal["done", "failed", "stopped", "running", "pending"]
 
 CANCELLED = "cancelled"  # The error of an attempt that `rayrig cancel` has stopped.
 
+# Two readings of one kernel's start differ by less. Two kernels' starts all but never do.
+_SAME_BOOT_NANOSECONDS = 5_000
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
     """What an attempt's processes consumed, children included."""
 
-    cpu_seconds: float
+    cpu_seconds: float  # Without its warm-up's.
     peak_memory_mb: float
     read_bytes: int
     written_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Warmup:
+    """Work that falls to whichever attempt comes first, and that later ones are spared."""
+
+    import_cpu_seconds: float = 0  # Before the attempt started: Python's start and the imports.
+    seconds: float = 0  # Within the attempt, in `trial.warmup()`: compiling and filling caches.
+    cpu_seconds: float = 0  # In those seconds.
+
+
+@dataclass(frozen=True, slots=True)
+class EnergyReading:
+    """A device's counter of joules, at an attempt's start and at its end."""
+
+    kind: Literal["cpu", "gpu"]
+    device: str  # Tells a node's GPUs apart. Its processors count as one.
+    before: float
+    after: float
+    is_exclusive: bool  # Whether the attempt had reserved all of the device.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +72,19 @@ class Attempt:
     left: Sequence[str] = ()  # The files of its working folder that did not come back.
     rungs: Sequence[tuple[int, Mapping[str, Value]]] = ()  # Each that ASHA judged, with its point.
     sought: Mapping[str, str] = field(default_factory=dict)  # In its text: see `Rules.sought`.
+    warmup: Warmup | None = None  # None if it was not measured, and so is part of the usage.
+    energy: Sequence[EnergyReading] = ()
 
     @property
     def is_cancelled(self) -> bool:
         return self.ending == "stopped" and self.error == CANCELLED
+
+    @property
+    def busy_cpu_seconds(self) -> float | None:
+        """All that it used from `started` to `finished`, to set against the cores that it held."""
+        if self.usage is None:
+            return None
+        return self.usage.cpu_seconds + (self.warmup.cpu_seconds if self.warmup else 0)
 
 
 @dataclass(frozen=True)
@@ -68,6 +100,12 @@ class Machine:
     transfer: tuple[float, float] | None = None  # From and until when it fetched the plan's files.
     booted: int | None = None  # Its kernel's start in Unix nanoseconds, which containers share.
     packages: Mapping[str, str] = field(default_factory=dict)  # The trials' own, with versions.
+    locked_counters: bool = False  # Its processors count energy, but the user may not read that.
+
+    def shares_host_with(self, other: "Machine") -> bool:
+        if self.booted is None or other.booted is None:
+            return False
+        return abs(self.booted - other.booted) < _SAME_BOOT_NANOSECONDS
 
 
 @dataclass(frozen=True)

@@ -26,8 +26,6 @@ COLUMNS = (
     *("total_seconds", "total_speedup", *(f"{phase}_seconds" for phase in PHASES)),
     *("cpu_efficiency", "best", "run", "ranked_by", "incomplete"),
 )
-# Two readings of one kernel's start differ by less. Two kernels' starts all but never do.
-_SAME_BOOT_NANOSECONDS = 5_000
 
 
 @dataclass(frozen=True)
@@ -163,7 +161,7 @@ def _rounded(value: Value) -> Value:
 
 def shared_cores(machines: Sequence[Machine]) -> str | None:
     """A warning if workers share cores: a study then measures that, and not the work."""
-    if sharing := [one.name for one in machines if sum(_same_host(one, m) for m in machines) > 1]:
+    if sharing := [one.name for one in machines if sum(map(one.shares_host_with, machines)) > 1]:
         return (
             f"The nodes {listed(sharing)} share cores: they run on one kernel, as lab nodes and "
             "containers do. Their speed-up says little about separate machines."
@@ -175,9 +173,3 @@ def shared_cores(machines: Sequence[Machine]) -> str | None:
                 f"{counted(round(machine.cpus), 'core')}. Busy work gains nothing beyond that."
             )
     return None
-
-
-def _same_host(one: Machine, other: Machine) -> bool:
-    if one.booted is None or other.booted is None:
-        return False
-    return abs(one.booted - other.booted) < _SAME_BOOT_NANOSECONDS
