@@ -85,12 +85,14 @@ def attach(
     *,
     sweep_id: str | None = None,
     deadline: str | datetime | None = None,
+    detach: bool = False,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> DataFrame:
     """Wait for a detached sweep or flow and return its table, as `rayrig attach` does.
 
     With `inventory`, a folder that is lost is rebuilt from the head. `sweep_id` is --id.
-    `deadline` first moves its deadline, or with "none" removes it.
+    `deadline` first moves its deadline, or with "none" removes it. With `detach`, it returns the
+    table so far, and does not wait.
     """
     from provision.inventory import one_list
     from rayrig.notebooks.progress import progress_in_jupyter
@@ -103,6 +105,8 @@ def attach(
         if deadline is not None:
             move_deadline(here, deadline)
         heed_renewal(here)
+        if detach:
+            return _table(follow.report(here))
         return _table(follow.attach(here, on_progress or progress_in_jupyter()))
 
 

@@ -22,9 +22,15 @@ def attach(
         ),
     ] = None,
     deadline: options.Deadline = None,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Fetch what there is, and do not wait for the end.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Follow a running sweep or flow until it ends, and fetch its results.
+
+    Ctrl-C stops the sweep, if this computer has started it. To look on without that risk, use
+    `watch` or `logs`.
 
     If DIR is lost, or on another machine, name the sweep's cluster with -i: DIR is then rebuilt
     from the head.
@@ -43,7 +49,7 @@ def attach(
         if deadline is not None:
             move_deadline(here, deadline)
         heed_renewal(here)
-        result = follow.attach(here, show)
+        result = follow.report(here) if detach else follow.attach(here, show)
     summarise(result, as_json=as_json)
     exit_as(result)
 

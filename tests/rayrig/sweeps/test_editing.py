@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import rayrig
 from mltasks.engine.folder import SweepFolder
@@ -17,8 +18,8 @@ from mltasks.engine.scheduler import Scheduler
 from mltasks.record import status_of
 from provision.errors import NodeError
 from rayrig.backends.local import LocalBackend
+from rayrig.cli.commands.run_folder import app
 from rayrig.sweeps import cancel, follow, running_job
-from rayrig.sweeps.deadline import move_deadline
 from rayrig.sweeps.launch import run_sweep
 from rayrig.sweeps.request import Request
 from rayrig.sweeps.run_folder import launcher_lock
@@ -259,9 +260,10 @@ def test_the_deadline_is_set_moved_and_removed(project):
 
     assert "The deadline is now" in project.sweep(deadline="2h")
     assert hours_left() == 2
-    move_deadline(project.folder.root, "5h")
-    assert hours_left() == 5
-    move_deadline(project.folder.root, "none")
+    table = rayrig.attach(project.folder.root, deadline="5h", detach=True)
+    assert (hours_left(), list(table["status"])) == (5, ["done", "running", "running"])
+    command = ["attach", str(project.folder.root), "--deadline", "none", "--detach"]
+    assert CliRunner().invoke(app, command).exit_code == 0
     assert (hours_left(), project.trials()) == (None, [DONE, RUNNING, RUNNING])
 
 
