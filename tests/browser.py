@@ -27,9 +27,12 @@ def chromium():
         )
 
 
-def opened(browser, path):
+@contextmanager
+def opened(browser, path, **device):
     """The page once it is drawn. It must ask for nothing, and raise no error or dialog."""
-    return _checked(browser, path.as_uri(), "file:", offline=True)
+    with _checked(browser, path.as_uri(), "file:", offline=True, **device) as page:
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        yield page
 
 
 def watching(browser, address, expected=None):
@@ -38,7 +41,7 @@ def watching(browser, address, expected=None):
 
 
 @contextmanager
-def _checked(browser, address, allowed, *, offline=False, expected=None):
+def _checked(browser, address, allowed, *, expected=None, **device):
     trouble = []
 
     def on_console(message):
@@ -46,7 +49,7 @@ def _checked(browser, address, allowed, *, offline=False, expected=None):
             trouble.append(message.text)
 
     # A zone other than UTC, so that a time shown in the reader's own is caught.
-    with browser.new_context(offline=offline, timezone_id="Asia/Tokyo") as context:
+    with browser.new_context(timezone_id="Asia/Tokyo", **device) as context:
         page = context.new_page()
         page.set_default_timeout(_TIMEOUT_MS)
         expect.set_options(timeout=_TIMEOUT_MS)
@@ -65,6 +68,7 @@ def _checked(browser, address, allowed, *, offline=False, expected=None):
 
 def wait_for_plot(page, figure, condition):
     """Scroll to a figure, and wait until some JavaScript holds of its `data` and `layout`."""
+    page.locator(figure).scroll_into_view_if_needed()
     page.locator(f"{figure} .js-plotly-plot").scroll_into_view_if_needed()
     plot = f"document.querySelector('{figure} .js-plotly-plot')"
     deadline = time.monotonic() + _TIMEOUT_MS / 1000
@@ -75,6 +79,10 @@ def wait_for_plot(page, figure, condition):
 
 
 def plotted(page, figure):
-    """The traces and the layout that a figure was drawn from."""
+    """The traces and the layout that a figure was drawn from. If outdated, it is scrolled to."""
+    outdated = page.locator(f"{figure}[aria-busy], {figure} [aria-busy], [aria-busy] {figure}")
+    while outdated.count():
+        outdated.evaluate_all("parts => parts[0]?.scrollIntoView()")
+        page.wait_for_timeout(20)
     plot = page.locator(f"{figure} .js-plotly-plot")
     return plot.evaluate("plot => [plot.data, plot.layout]")

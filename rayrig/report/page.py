@@ -20,6 +20,7 @@ from rayrig_common.messages import counted
 TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 
 _STATIC = files("rayrig.report") / "static"
+_SHARED_SCRIPTS = ("text", "morph", "theme", "when_seen", "legend", "charts", "print")
 _FILTERS = "duration figure listed moment percent setting size spread volume"
 
 
@@ -84,14 +85,21 @@ def _environment() -> jinja2.Environment:
 def _assets(
     scripts: Sequence[str], data: Mapping[str, Any], *, has_charts: bool
 ) -> dict[str, Markup]:
-    names = ("text", "morph", "charts", *scripts)
+    names = (*_SHARED_SCRIPTS, *scripts)
     return {
-        "style": Markup((_STATIC / "page.css").read_text("utf-8")),
+        "style": Markup(_style()),
         "plotly": Markup(_compressed_plotly() if has_charts else ""),
         "script": Markup("\n".join((_STATIC / f"{name}.js").read_text("utf-8") for name in names)),
         # Without a "<", nothing in the users' text can end the script element.
         "data": Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),
     }
+
+
+def _style() -> str:
+    """Every style sheet. The others override page.css, and print.css all of them."""
+    names = sorted(file.name for file in _STATIC.iterdir() if file.name.endswith(".css"))
+    names.sort(key=lambda name: {"page.css": -1, "print.css": 1}.get(name, 0))
+    return "\n".join((_STATIC / name).read_text("utf-8") for name in names)
 
 
 @cache

@@ -1,29 +1,17 @@
-// Loads the plotting library, and gives every figure one look and its export.
+// Loads the plotting library, and gives every figure one look, its legend and its export.
 
 const hasCharts = find("#plotly") != null;
 if (hasCharts) {
   const packed = atob(find("#plotly").textContent);
-  const bytes = new Uint8Array(packed.length).map((_, index) => packed.charCodeAt(index));
+  const bytes = new Uint8Array(packed.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = packed.charCodeAt(index);
   const source = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
   find("#plotly").replaceWith(element("script", {}, await new Response(source).text()));
 }
 
-const style = getComputedStyle(document.body);
-const [INK, MUTED, RULE, ACCENT, BAD, WARN, GOOD] = "ink muted rule accent bad warn good"
-  .split(" ")
-  .map((name) => style.getPropertyValue(`--${name}`).trim());
-const PALE = "#9fbfe2";
-const GREY = "#b4bcc6";
-const SERIES = [
-  ACCENT,
-  "#e08a00",
-  "#1d9a72",
-  "#c8402a",
-  "#8a5fbf",
-  "#56b4e9",
-  "#8c6d3f",
-  "#d670ad",
-];
+const FIGURE_FONT = getComputedStyle(document.body).fontFamily;
+const MOST_PRINTED_HEIGHT = 820; // With its heading and legend, a figure then fits on a sheet.
+const SAVED = { leastWidth: 640, legendMargin: 70, letter: 7, entry: 20 }; // In pixels.
 
 // Plotly reads some HTML in its labels, links included.
 function plain(text, most = 48) {
@@ -31,10 +19,11 @@ function plain(text, most = 48) {
   return cut.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 }
 
+// Where the page needs no title, `settings.savedTitle` gives one to the saved file.
 function axis(title, settings = {}) {
   return {
     title: { text: plain(title), font: { size: 12 }, standoff: 8 },
-    gridcolor: "#eef1f4",
+    gridcolor: GRID,
     linecolor: GREY,
     zeroline: false,
     automargin: true,
@@ -42,49 +31,111 @@ function axis(title, settings = {}) {
   };
 }
 
-// For each <figure>: its name, its traces and layout as JSON, and the axes that the reader has set.
+// For each <figure>: its name, its traces and layout as JSON, and what the reader has chosen.
 const drawings = new WeakMap();
 
 // Draws into a <figure>, or draws it anew. Points whose customdata is a trial's id select it.
 // While its name is the same, it keeps the reader's zoom, and what they have hidden by its legend.
+// It is saved under that name, or else under `layout.fileName`.
 function draw(frame, name, traces, layout) {
   const [before, source] = [drawings.get(frame), JSON.stringify([traces, layout])];
   if (before?.name === name && before.source === source) return;
-  drawings.set(frame, { name, source, zoom: before?.name === name ? before.zoom : {} });
-  if (before) return render(frame);
-  const [plot, button] = [
-    element("div", {}),
-    element("button", { class: "export", title: "Save this figure" }, "SVG"),
-  ];
-  button.onclick = () => saveSvg(plot, drawings.get(frame).name);
-  frame.append(plot, button);
-  render(frame);
-  plot.on("plotly_click", ({ points: [point] }) =>
-    frame.dispatchEvent(new CustomEvent("pick", { detail: point, bubbles: true })),
+  const { zoom = {}, hidden = new Set() } = before?.name === name ? before : {};
+  const entries = legendEntries(traces, layout.shapes);
+  const legend = layout.showlegend ? entries : [];
+  drawings.set(frame, { name, source, zoom, hidden, legend, entries, width: before?.width });
+  if (!before) furnish(frame);
+  plotOf(frame).style.height = `${layout.height}px`;
+  redraw(frame);
+}
+
+const plotOf = (frame) => frame.children[1];
+
+function furnish(frame) {
+  const [legend, plot] = [element("div", { class: "legend" }), element("div", {})];
+  const save = element("button", { class: "export", title: "Save this figure" }, "SVG");
+  frame.append(legend, plot, save);
+  save.onclick = () => saveSvg(frame);
+  legend.onclick = ({ target }) => {
+    const key = target.closest("button")?.dataset.key;
+    if (key == null) return;
+    const { hidden } = drawings.get(frame);
+    if (!hidden.delete(JSON.parse(key))) hidden.add(JSON.parse(key));
+    redraw(frame);
+  };
+  // Plotly would take a swipe for a zoom. It still gets a tap, which the browser makes a click.
+  for (const event of ["touchstart", "touchmove", "touchend"]) {
+    frame.addEventListener(event, (touch) => touch.stopPropagation(), {
+      capture: true,
+      passive: true,
+    });
+  }
+  widthWatcher.observe(frame);
+}
+
+const widthWatcher = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    if (!target.isConnected) widthWatcher.unobserve(target);
+    else if (drawings.get(target).width !== target.clientWidth) redraw(target);
+  }
+});
+
+function redraw(frame) {
+  const { legend, hidden } = drawings.get(frame);
+  morph(
+    frame.firstChild,
+    legend.map((mark) => legendButton(mark, hidden.has(legendKey(mark)))),
   );
-  plot.on("plotly_relayout", (change) => noteZoom(frame, change));
+  whenSeen(frame, () => render(frame));
+}
+
+for (const event of ["theme", "reflow"]) {
+  document.addEventListener(event, () => {
+    for (const frame of document.querySelectorAll("figure")) if (drawings.has(frame)) redraw(frame);
+  });
 }
 
 function render(frame) {
-  const [plot, { source, zoom }] = [frame.firstChild, drawings.get(frame)];
-  const [traces, layout] = JSON.parse(source); // A copy, since Plotly writes into what it gets.
-  for (const [name, range] of Object.entries(zoom)) layout[name] = { ...layout[name], range };
-  const entryOf = (mark) => mark.legendgroup ?? mark.meta ?? mark.name;
-  const drawn = [...(plot.data ?? []), ...(plot.layout?.shapes ?? [])];
-  const hidden = new Set(drawn.filter(({ visible }) => visible === "legendonly").map(entryOf));
-  for (const mark of [...traces, ...(layout.shapes ?? [])]) {
-    if (hidden.has(entryOf(mark))) mark.visible = "legendonly";
-  }
-  const look = {
-    font: { family: style.fontFamily, size: 12, color: MUTED },
-    margin: { l: 8, r: 8, t: 24, b: 8 },
-    showlegend: false,
+  const [plot, drawing] = [plotOf(frame), drawings.get(frame)];
+  drawing.width = frame.clientWidth;
+  if (!drawing.width) return; // It is hidden, and will be drawn when it gets a width.
+  const [traces, layout] = dressed(drawing, isPrinting ? "light" : shownTheme());
+  const height = Math.min(layout.height, isPrinting ? MOST_PRINTED_HEIGHT : Infinity);
+  const isNew = !plot.data;
+  plot.style.height = `${height}px`;
+  Plotly.react(
+    plot,
+    traces,
+    { ...layout, width: drawing.width, height, showlegend: false },
+    { displayModeBar: false, showTips: false },
+  );
+  if (!isNew) return;
+  plot.on("plotly_click", ({ points: [point], event }) => {
+    const detail = { ...point, clientY: event.clientY };
+    frame.dispatchEvent(new CustomEvent("pick", { detail, bubbles: true }));
+  });
+  plot.on("plotly_relayout", (change) => noteZoom(frame, change));
+}
+
+// A copy of the traces and layout, since Plotly writes into what it gets.
+function dressed({ source, zoom, hidden, legend }, theme) {
+  const [traces, own] = JSON.parse(source);
+  const layout = {
+    font: { family: FIGURE_FONT, size: 12, color: MUTED },
+    margin: { l: 8, r: 8, t: legend.length ? 8 : 24, b: 8 },
+    paper_bgcolor: PAPER,
+    plot_bgcolor: PAPER,
+    colorway: [...SERIES],
     hovermode: "closest",
-    hoverlabel: { bgcolor: "#fff", bordercolor: GREY, font: { color: INK }, align: "left" },
+    hoverlabel: { bgcolor: PAPER, bordercolor: GREY, font: { color: INK }, align: "left" },
+    ...own,
   };
-  const config = { displayModeBar: false, responsive: true, showTips: false };
-  plot.style.height = `${layout.height}px`;
-  Plotly.react(plot, traces, { ...look, ...layout }, config);
+  for (const [name, range] of Object.entries(zoom)) layout[name] = { ...layout[name], range };
+  for (const mark of [...traces, ...(layout.shapes ?? [])]) {
+    if (hidden.has(legendKey(mark))) mark.visible = "legendonly";
+  }
+  applyTheme([traces, layout], theme);
+  return [traces, layout];
 }
 
 // Plotly's own `uirevision` forgets a zoom once the range that we give changes, as a timeline's does.
@@ -92,7 +143,7 @@ function noteZoom(frame, change) {
   const { zoom } = drawings.get(frame);
   for (const key of Object.keys(change)) {
     const [name, setting] = key.split(".");
-    if (setting?.startsWith("range[")) zoom[name] = [...frame.firstChild.layout[name].range];
+    if (setting?.startsWith("range[")) zoom[name] = [...plotOf(frame).layout[name].range];
     if (setting === "autorange") zoom[name] = undefined;
     if (setting === "range") {
       // A double click has brought back the range of the first drawing, which may be long past.
@@ -102,33 +153,27 @@ function noteZoom(frame, change) {
   }
 }
 
-const postponed = new Map();
-
-// On a live page, figures that are out of sight are drawn again only when they come into it.
-function whenSeen(part, task) {
-  postponed.set(part, task);
-  drawPostponed(
-    isLive && part.querySelector(".js-plotly-plot") ? isInSight : (one) => one === part,
-  );
-}
-
-function drawPostponed(isDue) {
-  for (const [part, task] of postponed) {
-    if (part.isConnected && !isDue(part)) continue;
-    postponed.delete(part);
-    if (part.isConnected) task();
+// The file stands alone: it is light, and has a title on every axis and a legend at its side.
+function saveSvg(frame) {
+  const drawing = drawings.get(frame);
+  const [traces, layout] = dressed(drawing, "light");
+  for (const trace of traces) {
+    if (!trace.name || trace.visible === "legendonly") trace.showlegend = false;
   }
-}
-
-function isInSight(part) {
-  const { top, bottom } = part.getBoundingClientRect();
-  return bottom > 0 && top < innerHeight;
-}
-
-for (const event of ["scroll", "resize"]) addEventListener(event, () => drawPostponed(isInSight));
-addEventListener("beforeprint", () => drawPostponed(() => true));
-
-function saveSvg(plot, filename) {
-  const [width, height] = [plot.clientWidth, plot.clientHeight];
-  Plotly.downloadImage(plot, { format: "svg", filename, width, height });
+  for (const settings of Object.values(layout).filter((one) => one?.savedTitle)) {
+    Object.assign(settings, { automargin: true }).title.text = plain(settings.savedTitle);
+  }
+  const longest = Math.max(0, ...drawing.entries.map(({ name }) => name.length));
+  const legendWidth = longest && SAVED.legendMargin + SAVED.letter * longest;
+  const legend = { xref: "container", x: 1, xanchor: "right", tracegroupgap: 0 };
+  const stem = document.title.replace(/\.\w+$/, "");
+  Plotly.downloadImage(
+    { data: traces, layout: { ...layout, showlegend: true, legend } },
+    {
+      format: "svg",
+      filename: `${stem} ${layout.fileName ?? drawing.name}`.replace(/[^\p{L}\p{N}_.]+/gu, "-"),
+      width: Math.max(frame.clientWidth, SAVED.leastWidth) + legendWidth,
+      height: Math.max(layout.height, SAVED.legendMargin + SAVED.entry * drawing.entries.length),
+    },
+  );
 }

@@ -4,6 +4,7 @@ function showCloudUsage(steps) {
   const [[start]] = steps;
   const most = Math.max(...steps.map(([, count]) => count));
   const trace = {
+    name: "Rented nodes",
     x: steps.map(([time]) => (time - start) / 60),
     y: steps.map(([, count]) => count),
     mode: "lines",

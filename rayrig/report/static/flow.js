@@ -20,6 +20,7 @@ function showSpans(attempts) {
   const startups = {
     type: "bar",
     orientation: "h",
+    name: "Start-up",
     y: attempts.map(({ step }) => step),
     base: attempts.map(({ started, startup }) => clock(started - startup)),
     x: attempts.map(({ startup }) => 1000 * startup),
@@ -28,11 +29,13 @@ function showSpans(attempts) {
     hovertext: attempts.map(({ startup }) => `start-up, ${duration(startup)}`),
     hoverinfo: "text",
   };
-  draw(find("#spans"), "steps", [startups, ...bars], {
-    height: 96 + 24 * data.steps.length,
+  draw(find("#spans"), "steps", [startups, ...bars, ...legendOf(bars)], {
+    showlegend: true,
+    height: 100 + 24 * data.steps.length,
     barmode: "overlay",
     xaxis: timeAxis(),
     yaxis: axis("", {
+      savedTitle: "step",
       tickvals: data.steps.map((_, index) => index),
       ticktext: data.steps.map((name) => plain(name, 28)),
       ticklabelstandoff: 6,

@@ -1,14 +1,14 @@
 // Some nodes' slots over their CPU, memory and network, all on one time axis.
 
 const HEIGHTS = {
-  top: 34,
+  top: 2,
   title: 24,
   slot: 21,
   slots: 190,
   cpu: 62,
   network: 30,
   between: 9,
-  bottom: 44,
+  bottom: 62,
 };
 
 // Stacks panels from the top, in pixels, and gives Plotly its fractions once the height is known.
@@ -67,14 +67,7 @@ function drawLanes(nodes, attempts, shade, describe) {
     margin: { l: 72, r: 8, t: HEIGHTS.top, b: HEIGHTS.bottom },
     barmode: "overlay",
     showlegend: true,
-    legend: {
-      orientation: "h",
-      x: 0,
-      y: 1,
-      yanchor: "bottom",
-      tracegroupgap: 0,
-      font: { size: 11 },
-    },
+    fileName: nodes.length < data.nodes.length ? `timeline-from-${nodes[0].name}` : "timeline",
     uniformtext: { mode: "hide", minsize: 9 },
     shapes,
     annotations,
@@ -87,6 +80,7 @@ function addPanels(stack, node, zoom) {
     const every = Math.ceil((node.slots * 14) / HEIGHTS.slots);
     panels.slots = stack.add(Math.min(node.slots * HEIGHTS.slot, HEIGHTS.slots), {
       range: [node.slots - 0.5, -0.5],
+      savedTitle: "trials",
       tickprefix: "slot ",
       tick0: 0,
       dtick: every,
@@ -97,11 +91,13 @@ function addPanels(stack, node, zoom) {
     const rates = ["received", "sent"].flatMap((key) => pointsOf(node, key).y);
     const most = Math.max(0.01, ...rates);
     panels.cpu = stack.add(zoom * HEIGHTS.cpu, {
+      savedTitle: "in use",
       range: [0, 104],
       tickvals: [0, 50, 100],
       ticksuffix: "%",
     });
     panels.network = stack.add(zoom * HEIGHTS.network, {
+      savedTitle: "net",
       range: [-0.04 * most, 1.25 * most],
       tickvals: [Number(most.toPrecision(2))],
       ticksuffix: " MB/s",
@@ -112,13 +108,13 @@ function addPanels(stack, node, zoom) {
 
 function bands(node, attempts, { slots, cpu, network }) {
   const gaps = node.gaps.map(([from, to]) =>
-    band(from, to, [cpu, network], "no data", "#c8402a14", BAD),
+    band(from, to, [cpu, network], "no data", alpha(BAD, 0.08), BAD),
   );
   const waits = (slots ? data.periods : []).flatMap(([requested, scheduling, ended]) => {
     const first = attempts.find(({ started }) => started >= scheduling && started <= ended);
     return [
-      band(requested, scheduling, [slots], "set-up", "#6f7b8a18", MUTED),
-      first ? band(scheduling, first.started, [slots], "start-up", "#1f5fa812", MUTED) : [],
+      band(requested, scheduling, [slots], "set-up", alpha(MUTED, 0.1), MUTED),
+      first ? band(scheduling, first.started, [slots], "start-up", alpha(ACCENT, 0.07), MUTED) : [],
     ];
   });
   return [...gaps, ...waits].flat();

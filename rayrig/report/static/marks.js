@@ -2,23 +2,23 @@
 
 const MOST_LABELS = 80; // Of a node. More would not fit, and measuring them is slow.
 const ENDINGS = {
-  done: { name: "Done (darker is better)", color: ACCENT },
+  done: { name: "Done (a stronger blue is better)", color: ACCENT },
   stopped: { name: "Stopped early", color: GREY },
   running: { name: "Running", color: GOOD },
   failed: { name: "Failed", color: BAD },
   lost: {
     name: "Lost",
     color: WARN,
-    pattern: { shape: "/", size: 6, fgcolor: "#f2b866", bgcolor: "#fde9c9" },
+    pattern: { shape: "/", size: 6, fgcolor: mix(PAPER, WARN, 0.6), bgcolor: mix(PAPER, WARN, 0.2) },
   },
 };
 const LINES = {
-  cpuPeak: { name: "CPU, peak", color: "#d3dae2", fill: "#eef1f4", unit: "%", width: 0.5 },
-  cpu: { name: "CPU", color: "#6f7b8a", fill: "#6f7b8a38", unit: "%" },
-  gpu: { name: "GPU", color: WARN, unit: "%" },
-  memory: { name: "Memory", color: "#8a5fbf", unit: "%", width: 1.8 },
-  received: { name: "Received", color: "#1d9a72", unit: " MB/s", panel: "network" },
-  sent: { name: "Sent", color: "#b8801f", unit: " MB/s", panel: "network" },
+  cpuPeak: { name: "CPU, peak", color: RULE, fill: GRID, unit: "%", width: 0.5 },
+  cpu: { name: "CPU", color: MUTED, fill: alpha(MUTED, 0.2), unit: "%" },
+  gpu: { name: "GPU", color: SERIES[1], unit: "%" },
+  memory: { name: "Memory", color: SERIES[4], unit: "%", width: 1.8 },
+  received: { name: "Received", color: SERIES[2], unit: " MB/s", panel: "network" },
+  sent: { name: "Sent", color: SERIES[6], unit: " MB/s", panel: "network" },
 };
 
 // A line's points, each stretch followed by a null so that nothing joins them.
@@ -52,7 +52,7 @@ function barTraces(attempts, yaxis, shade, describe) {
         color: ending === "done" ? fills : color,
         pattern,
         line: {
-          color: bars.map((bar, index) => (isSliver(bar) ? fills[index] : "#fff")),
+          color: bars.map((bar, index) => (isSliver(bar) ? fills[index] : PAPER)),
           width: bars.length > 300 ? 0 : 0.8,
         },
       },
@@ -68,7 +68,7 @@ function barTraces(attempts, yaxis, shade, describe) {
   });
 }
 
-// A white outline would hide so short a bar.
+// An outline would hide so short a bar.
 const isSliver = (bar) => bar.seconds < secondsShown() / 400;
 
 function barLabel({ trial, number, ending }) {

@@ -63,7 +63,6 @@ function drawCurves(name, keys, title, ideal) {
     xaxis: axis(data.unit, { tickvals: data.workers, showline: true }),
     yaxis: axis(title, { rangemode: "tozero" }),
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
   });
 }
 
@@ -86,20 +85,20 @@ function drawWorkers({ label, lanes }, longest, index) {
       base: own.map((bar) => bar.base),
       x: own.map((bar) => bar.seconds),
       width: 0.82,
-      marker: { color: PHASE_COLORS[phase], line: { color: "#fff", width: parted ? 0.5 : 0 } },
+      marker: { color: PHASE_COLORS[phase], line: { color: PAPER, width: parted ? 0.5 : 0 } },
       hovertext: own.map((bar) => `${name}: ${bar.seconds.toPrecision(3)} s`),
       hoverinfo: "text",
     };
   });
   const frame = element("figure", {});
   find("#workers").append(element("h3", {}, label), frame);
-  const top = index ? 4 : 30;
-  draw(frame, "workers", traces, {
-    height: top + 28 + LANE_HEIGHT * lanes.length,
-    margin: { l: 110, r: 44, t: top, b: 28 },
+  draw(frame, `workers-${label}`, traces, {
+    height: 32 + LANE_HEIGHT * lanes.length,
+    margin: { l: 110, r: 44, t: 4, b: 28 },
     barmode: "overlay",
-    xaxis: axis("", { range: [0, longest], ticksuffix: " s", automargin: false }),
+    xaxis: axis("", { savedTitle: "time", range: [0, longest], ticksuffix: " s", automargin: false }),
     yaxis: axis("", {
+      savedTitle: "worker",
       tickvals: lanes.map((_, lane) => lane),
       ticktext: lanes.map((lane) => plain(lane.name, 18)),
       ticklabelstandoff: 6,
@@ -109,7 +108,6 @@ function drawWorkers({ label, lanes }, longest, index) {
       automargin: false,
     }),
     showlegend: index === 0,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
   });
 }
 

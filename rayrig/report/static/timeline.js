@@ -39,7 +39,7 @@ function timeAxis() {
   const rangebreaks = pauses
     .filter(([from, to]) => to - from > (last - first) / 10)
     .map(([from, to]) => ({ bounds: [clock(from + 1), clock(to)] }));
-  return axis("", {
+  return axis("time (UTC)", {
     type: "date",
     range: [clock(first), clock(last)],
     rangebreaks,
@@ -63,20 +63,18 @@ function drawOverview() {
     z,
     zmin: 0,
     zmax: 100,
-    colorscale: [
-      [0, "#e4edf7"],
-      [1, "#143f73"],
-    ],
+    colorscale: SCALE,
     colorbar: { title: { text: "CPU" }, ticksuffix: "%", thickness: 10, outlinewidth: 0 },
     hoverongaps: false,
     hovertemplate: "%{y}: %{z}%<extra></extra>",
     ygap: 1,
   };
   frame.hidden = false;
-  draw(frame, "nodes", [heat], {
-    height: 80 + Math.min(14 * rows.length, 600),
+  draw(frame, "cpu-of-nodes", [heat], {
+    height: 100 + Math.min(14 * rows.length, 600),
     xaxis: { ...timeAxis(), showgrid: false },
     yaxis: axis("", {
+      savedTitle: "node",
       type: "category",
       autorange: "reversed",
       showgrid: false,

@@ -117,7 +117,7 @@ def test_report_shows_steps_failures_and_pictures(project):
         assert "<b>no luck</b>" in page.inner_text("#failures pre")
         assert page.locator("#pictures img").evaluate("image => image.naturalWidth") == 9
         (startups, *bars), _ = plotted(page, "#spans")
-        assert sum(len(trace["x"]) for trace in bars) == len(startups["x"]) == 12
+        assert sum(len(trace.get("base", [])) for trace in bars) == len(startups["x"]) == 12
         assert "in its step's colour" in page.text_content("#lanes .legend")
         assert (project.out / page.get_attribute("#steps a", "href")).is_file()
 

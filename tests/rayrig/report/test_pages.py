@@ -115,7 +115,7 @@ def test_figure_is_saved_as_svg(page):
     with page.expect_download() as download:
         page.click("#lanes .export")
     svg = ElementTree.parse(download.value.path()).getroot()
-    assert download.value.suggested_filename == "timeline.svg"
+    assert download.value.suggested_filename == "grid-timeline.svg"
     assert "no data" in "".join(svg.itertext())
 
 
