@@ -1,1 +1,1 @@
-"""Turn the samples of atop, Netdata and Ray into tables of each node's resource use (traces)."""
+"""Turn the samples of atop, Netdata, psutil and Ray into traces: tables of resource use."""

@@ -1,4 +1,4 @@
-"""Fetch a host's new atop and Netdata samples into its folder of traces."""
+"""Fetch a host's new samples of atop, Netdata and psutil into its folder of traces."""
 
 from pathlib import Path
 
@@ -6,13 +6,14 @@ from monitoring.atop.fetch import fetch_atop
 from monitoring.clock import Span, round_skew
 from monitoring.host import MonitorError, Monitors
 from monitoring.netdata.fetch import fetch_netdata
+from monitoring.psutil.fetch import fetch_psutil
 from monitoring.store import open_store
 
 
 def collect(
     folder: Path, monitors: Monitors, span: Span, *, skew: float | None = 0, final: bool = False
 ) -> list[str]:
-    """Add to `folder` what it lacks of the span, and return what went wrong with either monitor.
+    """Add to `folder` what it lacks of the span, and return what went wrong with any monitor.
 
     The span and the tables use the head's clock, and the host's clock is `skew` seconds ahead of
     that. With `skew=None`, the last known skew is used. If `final`, atop takes one more sample
@@ -31,6 +32,12 @@ def collect(
         if monitors.netdata_port:
             try:
                 fetch_netdata(monitors.host, monitors.netdata_port, store, span)
+                return problems
+            except MonitorError as error:
+                problems.append(str(error))
+        if monitors.psutil_logs:
+            try:
+                fetch_psutil(monitors.host, monitors.psutil_logs, store, span)
             except MonitorError as error:
                 problems.append(str(error))
     return problems

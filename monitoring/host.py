@@ -43,3 +43,4 @@ class Monitors:
     host: Host
     atop: Atop | None
     netdata_port: int | None
+    psutil_logs: str | None = None  # The sampler's folder, which is read unless Netdata answers.

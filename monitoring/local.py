@@ -1,4 +1,4 @@
-"""Start and stop atop and Netdata on this machine. Neither needs root."""
+"""Start and stop the monitors on this machine. None needs root."""
 
 import os
 import shutil
@@ -12,7 +12,10 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+import psutil
+
 from monitoring.host import Atop, MonitorError, Monitors
+from monitoring.psutil import sampler
 
 # atop reads every thread, and Ray has hundreds: more often would cost over 2% of a core.
 ATOP_SECONDS = 5
@@ -48,7 +51,7 @@ def find_program(name: str) -> str | None:
 
 @contextmanager
 def running_monitors(folder: Path) -> Iterator[Monitors]:
-    """Run those monitors that are installed. They keep their data in this empty folder."""
+    """Run atop if it is installed, and Netdata or else psutil, with data in this empty folder."""
     with ExitStack() as stack:
         atop = find_program("atop")
         netdata = find_program("netdata") if sys.platform == "linux" else None
@@ -56,6 +59,7 @@ def running_monitors(folder: Path) -> Iterator[Monitors]:
             LocalHost(),
             stack.enter_context(_atop(atop, folder)) if atop else None,
             stack.enter_context(_netdata(netdata, folder)) if netdata else None,
+            None if netdata else stack.enter_context(_sampler(folder / "psutil")),
         )
 
 
@@ -88,6 +92,14 @@ def _netdata(program: str, folder: Path) -> Iterator[int]:
     }
     with _daemon([program, "-D", "-c", str(config)], environment):
         yield port
+
+
+@contextmanager
+def _sampler(logs: Path) -> Iterator[str]:
+    # It may have been found through a variable that the daemon does not inherit.
+    environment = {"PYTHONPATH": str(Path(psutil.__file__).parents[1])}
+    with _daemon([sys.executable, "-P", sampler.__file__, str(logs), "1"], environment):
+        yield str(logs)
 
 
 def _daemon(argv: Sequence[str], environment: Mapping[str, str]) -> subprocess.Popen[bytes]:

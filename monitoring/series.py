@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from monitoring.tables import MEASURES, TableName, file_of, read_table
+from monitoring.tables import MEASURES, read_table, sources_of
 
 Stretch = tuple[float, float]  # From and to, in Unix seconds.
 Series = np.ndarray  # A record for each second: the Unix `time` at which it begins, and MEASURES.
@@ -16,15 +16,13 @@ SHORTEST_GAP_SECONDS = 5
 _LONG_SILENCE_SECONDS = 3600
 # A wrong clock can make a stretch or a sample decades long, and a series has each second of it.
 _LONGEST_STRETCH_SECONDS, _LONGEST_SAMPLE_SECONDS = 7 * 86_400, 86_400
-_SOURCES: tuple[TableName, ...] = ("netdata", "atop", "ray")
 _SECOND = np.dtype([("time", np.int64), *((name, np.float32) for name in MEASURES)])
 
 
 def read_series(folder: Path, stretches: Sequence[Stretch]) -> Series:
     """The measures of each second of the stretches, in order.
 
-    Netdata samples more often, so it comes first, and atop or else Ray's own metrics fill in.
-    Seconds that none covers are NaN.
+    The most detailed source comes first, and the others fill in. Seconds that none covers are NaN.
     """
     grid = np.sort(np.concatenate([np.empty(0, np.int64), *map(seconds_of, stretches)]))
     grid = grid[np.diff(grid, prepend=grid[:1] - 1) > 0]  # Stretches may share a second.
@@ -67,7 +65,7 @@ def readable_parts(folder: Path, stretches: Sequence[Stretch]) -> Iterator[Stret
 
 
 def gaps(series: Series, stretch: Stretch) -> list[Stretch]:
-    """The parts of a stretch of which neither monitor has a sample."""
+    """The parts of a stretch of which no monitor has a sample."""
     part = within(series, stretch)
     sampled = part["time"][~np.isnan(part["cpu_percent"])]
     starts, ends = np.r_[math.floor(stretch[0]), sampled + 1], np.r_[sampled, math.ceil(stretch[1])]
@@ -83,8 +81,8 @@ def _joined(stretches: np.ndarray) -> np.ndarray:
 
 def _samples(folder: Path) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Of each table that has any: the samples' ends in order, their lengths and their measures."""
-    for source in _SOURCES:
-        if file_of(folder, source) and len(table := read_table(folder, source)):
+    for source in sources_of(folder):
+        if len(table := read_table(folder, source)):
             # Arrow's `to_numpy` would import pandas, which takes longer than a small report.
             (batch,) = table.combine_chunks().to_batches()
             ticks = np.from_dlpack(batch["time"].view("int64"))

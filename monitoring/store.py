@@ -22,6 +22,7 @@ class Cursor:
     skew: int = 0  # Seconds by which the node's clock was ahead of the head's.
     atop_offsets: Mapping[str, int] = field(default_factory=dict)  # In each log on the node.
     netdata_until: int = 0  # On the head's clock.
+    psutil_until: int = 0  # Likewise.
     ray_until: float = 0
     sizes: Mapping[str, int] = field(default_factory=dict)  # Of the files here.
 

@@ -18,7 +18,7 @@ from rayrig_common.files import atomic_write
 if TYPE_CHECKING:
     import pyarrow as pa
 
-TableName = Literal["atop", "netdata", "processes", "ray"]
+TableName = Literal["atop", "netdata", "processes", "psutil", "ray"]
 Row = Mapping[str, float | str]  # Its `time` is in Unix seconds. What is unknown is left out.
 
 MB = 2**20
@@ -54,12 +54,21 @@ COLUMNS: Mapping[TableName, Mapping[str, str]] = {
     "atop": _SYSTEM,
     "netdata": _SYSTEM,
     "processes": _PROCESSES,
+    "psutil": _SYSTEM,
     "ray": _SYSTEM,
+}
+# The tables of the whole node, each with what samples it. The most detailed come first.
+SOURCES: Mapping[TableName, str] = {
+    "netdata": "Netdata",
+    "psutil": "psutil",
+    "atop": "atop",
+    "ray": "Ray's own node metrics",
 }
 
 # Traffic on these stays in the machine, or is counted again on the card that carries it.
 _VIRTUAL_INTERFACE = re.compile(
-    r"lo$|br\d|br-|virbr|docker|veth|bond|team|tun|tap|wg|ifb|cni|cali|vlan|vxlan|.*\.\d+$"
+    r"lo\d*$|br\d|br-|bridge|virbr|docker|veth|bond|team|u?tun|tap|wg|ifb|cni|cali|vlan|vxlan"
+    r"|.*\.\d+$"
 )
 
 
@@ -96,6 +105,11 @@ def file_of(folder: Path, table: TableName) -> Path | None:
     """None if the monitor gave no rows."""
     paths = (folder / f"{table}.{suffix}" for suffix in ("parquet", "csv"))
     return next((path for path in paths if path.exists() and path.stat().st_size), None)
+
+
+def sources_of(folder: Path) -> tuple[TableName, ...]:
+    """Those of the SOURCES that gave a node's folder any rows."""
+    return tuple(source for source in SOURCES if file_of(folder, source))
 
 
 def read_table(folder: Path, table: TableName) -> "pa.Table":

@@ -14,6 +14,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.requests import job_as_asked
 from monitoring.clock import Span, clock_offset
+from monitoring.psutil import sampler as psutil_sampler
 from monitoring.ray.fetch import SAMPLER
 from provision.converge.outcome import NodeStep
 from provision.errors import NodeError
@@ -84,6 +85,7 @@ class SlurmBackend(ShellBackend):
         scripts = job_files(self._cluster, _name(job.id), self.python, work, secrets) | {
             "control": control_script(str(self._home(job.id)), self.python),
             "sampler.py": SAMPLER.read_text(),
+            "psutil_sampler.py": Path(psutil_sampler.__file__).read_text(),
             str(SweepFolder(Path()).shared_mark): "",
         }
         self._send(job, journal, scripts, _SUBMIT)

@@ -55,7 +55,7 @@ def _silent_nodes(run: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
     if silent := [node for node in nodes if node.gaps]:
         seconds = sum(end - start for node in silent for start, end in node.gaps)
         lost = {a.trial for node in silent for a in node.attempts if a.ending == "lost"}
-        evidence = f"Neither monitor has a sample for {duration(seconds)}."
+        evidence = f"No monitor has a sample for {duration(seconds)}."
         if lost:
             redone = sum(e.status == "done" for e in run.trials if e.trial.id in lost)
             evidence += (

@@ -16,6 +16,7 @@ from rayrig.report.page import TIMELINE_SCRIPTS, Page
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView
 from rayrig.report.trial_files import read_log_tail
+from rayrig.trace_sources import sources_note
 
 _LOG_BYTES = 3_000
 _PICTURES, _PICTURE_BYTES = 4, 2 << 20
@@ -41,6 +42,7 @@ def flow_page(files: RunFiles, run: RunView, steps: Sequence[StepState]) -> Page
         live_scripts=("live",),
         title=PurePath(run.source.path).name,
         run=run,
+        sources_note=sources_note(folder),
         steps=list(zip(steps, rows, strict=True)),
         statuses=Counter(row.status for row in rows),
         pictures=list(_pictures(folder, steps)),

@@ -6,6 +6,7 @@ from monitoring.series import coverage, gaps, read_series
 from rayrig.formatting import natural_order
 from rayrig.report.nodes import summarise, thin
 from rayrig.report.page import TIMELINE_SCRIPTS, Page
+from rayrig.trace_sources import sources_note
 
 
 def write_recording(folder: Path) -> None:
@@ -31,4 +32,5 @@ def write_recording(folder: Path) -> None:
         title=folder.name,
         stretches=stretches,
         loads=loads,
+        sources_note=sources_note(folder),
     ).write(folder / "report.html")

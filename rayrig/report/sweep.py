@@ -23,6 +23,7 @@ from rayrig.report.parameter_effects import effects
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView, TrialView
 from rayrig.report.winner import find_winner
+from rayrig.trace_sources import sources_note
 
 _SCRIPTS = (
     *TIMELINE_SCRIPTS,
@@ -74,7 +75,7 @@ def sweep_page(files: RunFiles, record: Record, run: RunView) -> Page:
         headings=HEADINGS,
         findings=find(run, nodes),
         untraced=[node.name for node in workers if not node.lines],
-        traced_by_ray=sorted(table.parent.name for table in folder.glob("traces/*/ray.csv")),
+        sources_note=sources_note(folder),
         phases=PHASES,
         overall=efficiency(run),
         efficiencies=[efficiency(run, node) for node in workers],

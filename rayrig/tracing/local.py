@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from monitoring.clock import Span
-from monitoring.host import Monitors
 from monitoring.local import running_monitors
 from rayrig.periodic import every
 from rayrig.secret_arguments import has_secret_arguments, keep_command_lines_out
@@ -18,13 +17,17 @@ from rayrig_common.scratch import scratch_folder
 COLLECT_SECONDS = 30
 # Netdata needs about this long to open its port, so until then it is not expected to answer.
 _START_SECONDS = 10
+_NO_ATOP = (
+    "atop is not installed, so the traces have the whole machine's use, but not each process's. "
+    "On Debian or Ubuntu, `sudo apt install atop` installs it."
+)
 
 
 @contextmanager
 def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
-    """Run atop and Netdata here while the block lasts, and fill `folder/traces/<node>/`.
+    """Run the monitors here while the block lasts, and fill `folder/traces/<node>/`.
 
-    Yields notices: at once about missing monitors, and after the block about failed ones too.
+    Yields notices: at once if atop is missing, and after the block about failed ones too.
     """
     span, traces = Span(time.time()), folder / "traces" / node
     began_beside_secrets = has_secret_arguments(span.since)  # It may be gone by the first round.
@@ -34,10 +37,7 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
             keep_command_lines_out(folder)
 
     with scratch_folder() as scratch, running_monitors(scratch) as monitors:
-        notices = _missing(monitors)
-        if not monitors.atop and not monitors.netdata_port:
-            yield notices
-            return
+        notices = [_NO_ATOP] if sys.platform == "linux" and not monitors.atop else []
 
         def gather() -> None:
             from monitoring.collect import collect
@@ -58,15 +58,3 @@ def local_monitors(folder: Path, node: str) -> Iterator[list[str]]:
             save_parquet(traces)
             if time.time() - span.since > _START_SECONDS:
                 notices += problems
-
-
-def _missing(monitors: Monitors) -> list[str]:
-    if sys.platform != "linux":
-        return ["No resource traces: rayrig runs atop and Netdata on Linux only."]
-    wanted = [("atop", "atop", monitors.atop), ("Netdata", "netdata-core", monitors.netdata_port)]
-    return [
-        f"{name} is not installed, so its traces are left out. "
-        f"On Debian or Ubuntu, `sudo apt install {package}` installs it."
-        for name, package, running in wanted
-        if not running
-    ]

@@ -7,6 +7,9 @@ from monitoring.host import Atop, MonitorError, Monitors
 from provision.cluster import Cluster, Remote
 from provision.errors import NodeError
 
+# `up` leaves a node without atop and Netdata where it cannot get them.
+_HAS_MONITORS = 'if [ -e "$prefix/monitors/software" ]; then echo yes; fi'
+
 
 def collect_traces(
     folder: Path, cluster: Cluster, since: float, *, until: float | None = None, final: bool = False
@@ -53,5 +56,8 @@ def _offset(remote: Remote) -> float:
 
 def _monitors(remote: Remote) -> Monitors:
     prefix = remote.prefix
+    samples = f"{prefix}/monitors/psutil"
+    if not remote.run(remote.in_prefix(_HAS_MONITORS)):
+        return Monitors(remote, None, None, samples)
     atop = Atop(f"{prefix}/bin/atop", f"{prefix}/monitors/atop", (f"{prefix}/bin/in-env", "python"))
-    return Monitors(remote, atop, remote.netdata_port)
+    return Monitors(remote, atop, remote.netdata_port, samples)

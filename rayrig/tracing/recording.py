@@ -30,7 +30,7 @@ def record(
     """Trace a cluster, or this machine, while the block runs, as `rayrig record` does.
 
     Yields the folder that holds `traces/` and `report.html` once the block has ended, even if it
-    raised. Raises RayrigError before the block if there is no monitor to read.
+    raised. Raises RayrigError before the block if `up` has not set the cluster up.
     """
     folder = _new_folder(None if out is None else Path(out))
     with _trace_here(folder) if inventory is None else _trace_nodes(folder, one_list(inventory)):
@@ -66,11 +66,6 @@ def convert(paths: Sequence[Path], span: Span, out: Path | None) -> Path:
 
 @contextmanager
 def _trace_here(folder: Path) -> Iterator[None]:
-    if not find_program("atop") and not find_program("netdata"):
-        raise RayrigError(
-            "Neither atop nor Netdata is installed here. `sudo apt install atop netdata-core` "
-            "installs both; to trace a cluster, give its node list."
-        )
     _create(folder)
     notices: list[str] = []
     try:

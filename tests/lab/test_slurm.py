@@ -131,7 +131,8 @@ def test_two_sweeps_share_a_node_and_get_traces_without_atop(slurm_lab, tmp_path
         projects[-1].sweep("-i", backend, "--detach")
     for project in projects:
         assert rayrig_json("attach", project.out)["done"] == 1
-        assert set(api.traces(project.out, "ray")["node"]) == {"node1"}
+        for table in ("psutil", "ray"):
+            assert set(api.traces(project.out, table)["node"]) == {"node1"}
         assert api.traces(project.out, "atop").empty
 
 

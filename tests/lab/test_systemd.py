@@ -64,7 +64,7 @@ def prepare(lab):
 def assert_cluster_returns(lab, guest):
     wait_until(lambda: ssh(lab, guest.name, JOINED, status=None), seconds=PATIENCE, pause=5)
     assert ssh(lab, guest.name, RUNNING).split() == [
-        f"rayrig@{service}.service" for service in ("atop", "netdata", "ray")
+        f"rayrig@{service}.service" for service in ("atop", "netdata", "psutil", "ray")
     ]
     other = next(node.name for node in lab.layout.nodes if node.name != guest.name)
     assert ssh(lab, other, TASK_ON_EACH).endswith("node0 node1")

@@ -73,3 +73,17 @@ def test_any_job_can_be_recorded_and_its_span_fetched_again(up_lab, tmp_path):
     for folder in (tmp_path / "live", tmp_path / "past"):
         assert set(api.traces(folder)["node"]) == set(api.traces(folder, "atop")["node"]) == NODES
         assert set(api.traces(folder, "processes").query("name == 'yes'")["node"]) == {"node1"}
+
+
+def test_a_node_without_the_monitors_has_traces_from_psutil(up_lab, tmp_path):
+    software = "/opt/rayrig/monitors/software"
+    ssh(up_lab, "node1", f"mv {software} {software}.away")
+    try:
+        result = rayrig("record", "-i", up_lab.inventory, "--out", tmp_path, "--", "sleep", 3)
+    finally:
+        ssh(up_lab, "node1", f"mv {software}.away {software}")
+    sources = "The traces are from Netdata and atop on node0 and node2; psutil on node1."
+    assert sources in result.stderr
+    assert "incomplete" not in result.stderr
+    assert sources in (tmp_path / "report.html").read_text()
+    assert set(api.traces(tmp_path, "psutil").dropna(subset="cpu_percent")["node"]) == {"node1"}

@@ -17,6 +17,10 @@ LOGS = Path(__file__).with_name("logs")
 OLD_LOG, NEW_LOG = LOGS / "2.6.atop", LOGS / "2.11.atop"
 OLD_START = 1798177726  # Of the old log's first sample, with the totals since boot. Five follow.
 
+NVIDIA_SMI = """#!/bin/sh
+while printf '0, 80, 1000\\n1, 40, 500\\n2, [N/A], [N/A]\\n'; do sleep 1; done
+"""
+
 ATOP = shutil.which("atop")
 needs_atop = pytest.mark.skipif(not ATOP, reason="atop is not installed")
 needs_monitors = pytest.mark.skipif(

@@ -17,7 +17,7 @@ from monitoring.collect import collect
 from monitoring.netdata import fetch
 from rayrig_common.scratch import scratch_folder
 from tests.lab.nodes import wait_until
-from tests.monitoring.recorded import needs_monitors, read_series, read_table, times
+from tests.monitoring.recorded import NVIDIA_SMI, needs_monitors, read_series, read_table, times
 
 pytestmark = [pytest.mark.monitors, needs_monitors]
 
@@ -34,9 +34,6 @@ threading.Thread(target=spin).start()
 spin()
 print(flush=True)
 sys.stdin.read()
-"""
-NVIDIA_SMI = """#!/bin/sh
-while printf '0, 80, 1000\\n1, 40, 500\\n2, [N/A], [N/A]\\n'; do sleep 1; done
 """
 
 

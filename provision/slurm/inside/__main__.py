@@ -23,7 +23,7 @@ import psutil
 
 from . import allocation, ray_node
 
-ATOP_SECONDS = 5
+SAMPLE_SECONDS = 5
 HEAD_SECONDS = 600
 LEAST_MARGIN, MARGIN_SHARE, MOST_MARGIN = 20, 0.1, 300
 
@@ -74,8 +74,13 @@ def start_atop(program: str) -> bool:
     log = FOLDER / "atop" / os.environ["SLURMD_NODENAME"] / f"{int(time.time())}.atop"
     log.parent.mkdir(parents=True, exist_ok=True)
     # An empty ATOPACCT keeps atop from switching on the kernel's process accounting.
-    subprocess.Popen([program, "-w", log, str(ATOP_SECONDS)], env=os.environ | {"ATOPACCT": ""})
+    subprocess.Popen([program, "-w", log, str(SAMPLE_SECONDS)], env=os.environ | {"ATOPACCT": ""})
     return True
+
+
+def start_psutil() -> None:
+    logs = FOLDER / "psutil" / os.environ["SLURMD_NODENAME"]
+    subprocess.Popen([sys.executable, "-P", "psutil_sampler.py", logs, str(SAMPLE_SECONDS)])
 
 
 @contextmanager
@@ -121,7 +126,8 @@ def _listens(address: str, port: int) -> bool:
 
 def main(atop: str, *work: str) -> int:
     with tidy_node() as scratch:
-        traced = start_atop(atop)
+        if not (traced := start_atop(atop)):
+            start_psutil()
         if os.environ["SLURM_PROCID"] != "0":
             return serve(scratch)
         has_dashboard = all(map(find_spec, ("aiohttp", "opencensus", "prometheus_client")))

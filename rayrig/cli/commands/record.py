@@ -35,7 +35,7 @@ def record(
         raise InputError(f'"{command[0]}" is not a command on this machine, where it would run.')
     with recording.record(inventory, out=out) as folder:
         status = _run(command)
-    output.stderr.print(f"Wrote {folder / 'report.html'}", soft_wrap=True)
+    output.stderr.print(_wrote(folder), soft_wrap=True)
     if status:
         ending = f"status {status}" if status > 0 else f"signal {-status}"
         raise RayrigError(f"{command[0]} ended with {ending}.")
@@ -69,7 +69,15 @@ def traces(
         folder = fetch_past(inventory, parse_span(since or "1h", until, now), out)
     else:
         folder = convert(logs or [], parse_span(since, until, now), out)
-    output.stdout.print(f"Wrote {folder / 'report.html'}", soft_wrap=True)
+    output.stdout.print(_wrote(folder), soft_wrap=True)
+
+
+def _wrote(folder: Path) -> str:
+    from rayrig.trace_sources import sources_in_words
+
+    sources = sources_in_words(folder)
+    line = f"The traces are from {sources}." if sources else "No monitor has taken a sample."
+    return f"{line}\nWrote {folder / 'report.html'}"
 
 
 def _run(command: list[str]) -> int:

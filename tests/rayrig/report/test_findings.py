@@ -77,7 +77,7 @@ def test_slow_node(findings):
 def test_dead_node_is_not_called_idle(findings):
     attempts = [attempt(2, "b", 0, 0, 20, ending="lost"), *busy(nodes="a")]
     (finding,) = findings(attempts, b_until=10)
-    assert finding.startswith("b went silent. Neither monitor has a sample for 1 min 30 s")
+    assert finding.startswith("b went silent. No monitor has a sample for 1 min 30 s")
     assert "1 trial lost there, 1 finished on a retry" in finding
 
 

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 import monitoring.local
+from rayrig import record, traces
 from rayrig.secret_arguments import has_secret_arguments
 from rayrig.tracing import local_monitors
 from tests.command_line import rayrig
@@ -34,13 +35,18 @@ with local_monitors(Path(sys.argv[1]), "local"):
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the monitors run on Linux")
-def test_missing_monitors_are_notices_that_say_how_to_get_them(tmp_path, monkeypatch):
+@pytest.mark.skipif(sys.platform != "linux", reason="atop runs on Linux")
+@pytest.mark.monitors
+def test_without_atop_and_netdata_there_are_traces_and_their_source_is_named(
+    tmp_path, monkeypatch, caplog
+):
     monkeypatch.setattr(monitoring.local, "find_program", lambda _: None)
-    with local_monitors(tmp_path, "local") as notices:
-        assert "apt install atop" in notices[0]
-        assert "apt install netdata-core" in notices[1]
-    assert list(tmp_path.iterdir()) == []
+    monkeypatch.setattr("rayrig.tracing.local.COLLECT_SECONDS", 0.5)
+    with record(out=tmp_path):
+        wait_until((tmp_path / "traces/local/psutil.csv").exists)
+    assert "apt install atop" in caplog.text
+    assert traces(tmp_path, "psutil")["cpu_percent"].between(0, 100).all()
+    assert "The traces are from psutil." in (tmp_path / "report.html").read_text()
 
 
 @needs_monitors

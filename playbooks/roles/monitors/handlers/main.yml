@@ -8,3 +8,8 @@
   ansible.builtin.command:
     cmd: "{{ rayrig_agent }} restart netdata"
     removes: "{{ rayrig_node.prefix }}/run/netdata.start"
+
+- name: Restart the psutil sampler
+  ansible.builtin.command:
+    cmd: "{{ rayrig_agent }} restart psutil"
+    removes: "{{ rayrig_node.prefix }}/run/psutil.start"

@@ -33,3 +33,10 @@
         dest: "{{ rayrig_node.prefix }}/etc/services/netdata.sh"
         mode: "0755"
       notify: Restart Netdata
+
+    - name: Install the psutil sampler's service
+      ansible.builtin.template:
+        src: psutil.sh.j2
+        dest: "{{ rayrig_node.prefix }}/etc/services/psutil.sh"
+        mode: "0755"
+      notify: Restart the psutil sampler

@@ -11,5 +11,5 @@
 
 # The services of this node. Any other is stopped and removed.
 services_wanted: >-
-  {{ ['atop', 'netdata', 'ray'] + (['jupyter'] if rayrig_is_head and rayrig_jupyter | bool else [])
-     + dashboards_services }}
+  {{ ['atop', 'netdata', 'psutil', 'ray']
+     + (['jupyter'] if rayrig_is_head and rayrig_jupyter | bool else []) + dashboards_services }}

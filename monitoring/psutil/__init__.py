@@ -1,0 +1,1 @@
+"""Samples that rayrig takes itself with psutil, for a machine that has no Netdata."""

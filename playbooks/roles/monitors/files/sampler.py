@@ -1,0 +1,1 @@
+../../../../monitoring/psutil/sampler.py
