@@ -126,6 +126,7 @@ class Record:
     goal: Goal | None  # None until some trial has reported a number to rank by.
     attempts: Sequence[Attempt]  # Of the plan's trials, oldest first.
     launches: Sequence[Launch] = ()
+    second_goal: Goal | None = None  # Of a second `--metric`. It ranks nothing.
 
     def latest(self) -> dict[str, Attempt]:
         """The attempt that stands for each trial that has had one."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -15,17 +16,18 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
+def results(folder: str | Path, *, metric: str | Sequence[str] | None = None) -> DataFrame:
     """The table that `sweep`, `flow` or `scale` returns, as its folder holds it now.
 
-    `metric` ranks a sweep's table anew, as `NAME`, `NAME:max` or `NAME:min`. The folder stays as
-    it is.
+    `metric` ranks a sweep's table anew, as `NAME`, `NAME:max` or `NAME:min`. A list may add a
+    second, for the column `pareto_front`. The folder stays as it is.
     """
     from pandas import DataFrame
 
     from mltasks.engine.journal import read_record
+    from mltasks.goal import MEASURED, parse_goals
     from mltasks.results.table import results_table
-    from mltasks.results.trial_results import goal_among
+    from mltasks.results.trial_results import check_given
     from rayrig.flows.table import steps_table
     from rayrig.scaling.results import COLUMNS, Results
     from rayrig.scaling.study import Study, is_study
@@ -47,8 +49,12 @@ def results(folder: str | Path, *, metric: str | None = None) -> DataFrame:
             f"{folder} is a flow, whose later steps depend on each sweep's best. "
             "To rank by another metric, change the step's `metric` and run the flow again."
         )
-    if metric is not None:
-        record = replace(record, goal=goal_among([record], metric))
+    goal, second = parse_goals(metric)
+    if goal:
+        check_given([record], goal)
+        if second and second.metric not in MEASURED:
+            check_given([record], second)
+        record = replace(record, goal=goal, second_goal=second)
     if record.goal and (warning := record.goal.warning()):
         _log.warning("%s", warning)
     return results_table(record)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeGuard
 
-from mltasks.goal import Goal
+from mltasks.goal import MEASURED, Goal
 from mltasks.plan import Plan, Step, Trainer, Trial
 from mltasks.record import Attempt, is_asked_for
 from rayrig_common.file_cache import DEFAULT_MEGABYTES
@@ -18,6 +18,7 @@ class Rules:
     """How a plan is to be run. None of this is part of a trial's identity."""
 
     goal: Goal | None = None  # None: guess it from the first metrics.
+    second_goal: Goal | None = None  # Ranks nothing. Results show its trade-off with the goal.
     is_reranked: bool = field(default=False, compare=False)  # Then later launches keep the goal.
     slots: int | None = None  # Per node. None: one for each core.
     nodes: int | None = None  # Use exactly this many. None: all that are alive.
@@ -41,7 +42,10 @@ class Rules:
         if trainer.kind != "command":
             return {}
         goal = self.goal if step is None else Goal.parse(step.metric) if step.metric else None
-        return {**({goal.metric: ""} if goal else {}), **dict(self.captures)}
+        names = [goal.metric] if goal else []
+        if self.second_goal and self.second_goal.metric not in MEASURED:
+            names.append(self.second_goal.metric)
+        return {**dict.fromkeys(names, ""), **dict(self.captures)}
 
 
 @dataclass(frozen=True)

@@ -228,4 +228,5 @@ def record_in(journal: Journal) -> Record:
                 tried.update(trial.id for trial in repeats)
         plan = replace(plan, trials=[trial for trial in plan.trials if trial.id in tried])
     guesses = (Goal.guess(attempt.metrics) for attempt in attempts if attempt.ending == "done")
-    return Record(plan, job.rules.goal or next(filter(None, guesses), None), attempts, launches)
+    goal = job.rules.goal or next(filter(None, guesses), None)
+    return Record(plan, goal, attempts, launches, second_goal=job.rules.second_goal)

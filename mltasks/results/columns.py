@@ -9,6 +9,7 @@ from mltasks.goal import Goal
 from mltasks.plan import Value, is_seed
 from mltasks.planning.user_code.paths import as_typed
 from mltasks.record import Record
+from mltasks.results.trade_off import front_in
 from mltasks.results.trial_results import TrialResult
 from mltasks.sheets.grid.result_columns import INPUT_MARK, LEADING, RANKING, USAGE
 
@@ -49,6 +50,7 @@ def columns_of(record: Record, results: Sequence[TrialResult]) -> ResultColumns:
     incomplete, ranked_by, *provenance = _named_apart(_renamable(record), taken, _OWN_MARK)
     if any(result.spread for result in results):
         metrics.insert(4, incomplete)  # After the metric, and its mean, spread and seeds.
+    provenance[:0] = _named_apart(_front(record), taken, _OWN_MARK)
     return ResultColumns(
         leading={name: ResultColumn(name, _LEADING[name], name == "seconds") for name in LEADING},
         inputs=inputs,
@@ -133,6 +135,14 @@ def _renamable(record: Record) -> list[ResultColumn]:
             "packages", lambda result: result.attempt.packages if result.attempt else None
         ),
     ]
+
+
+def _front(record: Record) -> list[ResultColumn]:
+    """With a second metric: whether a trial's combination is on the Pareto front of the two."""
+    if record.second_goal is None:
+        return []
+    on_front = {trial.id for point in front_in(record) for trial in point.combination.trials}
+    return [ResultColumn("pareto_front", lambda result: result.trial.id in on_front)]
 
 
 def _filled(rows: Iterable[Mapping[str, Value]]) -> list[str]:

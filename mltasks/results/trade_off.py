@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mltasks.goal import MEASURED, Direction, Goal
-from mltasks.record import Attempt
-from mltasks.results.combinations import Combination
+from mltasks.record import Attempt, Record
+from mltasks.results.combinations import Combination, combinations_in
 from mltasks.results.ranking import Spread
 
 
@@ -15,6 +15,14 @@ class TradeOffPoint:
     first: float  # Both are means over the seeds that have a value of the goal's metric.
     second: float
     is_on_front: bool
+
+
+def front_in(record: Record) -> list[TradeOffPoint]:
+    """Of the two metrics of `--metric`, best first by the first. Empty if it named only one."""
+    if not (record.goal and record.second_goal):
+        return []
+    points = trade_off(combinations_in(record), record.goal, record.second_goal)
+    return [point for point in points if point.is_on_front]
 
 
 def trade_off(combinations: Sequence[Combination], goal: Goal, second: Goal) -> list[TradeOffPoint]:

@@ -64,16 +64,22 @@ def trial_results_of(record: Record) -> list[TrialResult]:
 def goal_among(records: Iterable[Record], metric: str) -> Goal:
     """The goal that `--metric` names, to rank finished trials by. One of them must have it."""
     goal = Goal.parse(metric)
+    check_given(records, goal)
+    return goal
+
+
+def check_given(records: Iterable[Record], goal: Goal) -> None:
+    """Raises InputError unless some finished trial has a number for the goal's metric."""
     done = [a.metrics for each in records for a in each.latest().values() if a.ending == "done"]
     if any(goal.value(metrics) is not None for metrics in done):
-        return goal
+        return
     names = [
         name
         for name in dict.fromkeys(name for metrics in done for name in metrics)
         if any(Goal(name, "max").value(metrics) is not None for metrics in done)
     ]
     fix = f"Choose one of: {', '.join(names)}." if names else "None has a number to rank by."
-    raise InputError(f'--metric "{metric}": no finished trial has such a number. {fix}')
+    raise InputError(f'--metric "{goal.metric}": no finished trial has such a number. {fix}')
 
 
 def combination_of(trial: Trial) -> tuple[int, str]:

@@ -145,11 +145,12 @@ Slots = Annotated[
     typer.Option("--slots", metavar="N", help="Trials at once on each node.  [default: its cores]"),
 ]
 Metric = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         "--metric",
         metavar="NAME[:max|:min]",
-        help="The metric to rank by. A command may print it as text: 'test loss 0.31'.",
+        help="The metric to rank by. A command may print it as text: 'test loss 0.31'. "
+        "A second --metric is weighed against it, in a Pareto front.",
     ),
 ]
 Capture = Annotated[

@@ -38,7 +38,7 @@ def scale(
     env: str | Sequence[str] | Mapping[str, object] | None = None,
     env_file: str | Path | None = None,
     slots: int | None = None,
-    metric: str | None = None,
+    metric: str | Sequence[str] | None = None,
     capture: str | Sequence[str] | None = None,
     timeout: str | float | None = None,
     keep: str | Sequence[str] | None = None,

@@ -39,7 +39,7 @@ def sweep(
     env_file: str | Path | None = None,
     notify: str | Sequence[str] | None = None,
     slots: int | None = None,
-    metric: str | None = None,
+    metric: str | Sequence[str] | None = None,
     capture: str | Sequence[str] | None = None,
     timeout: str | float | None = None,
     deadline: str | datetime | None = None,

@@ -30,7 +30,8 @@ class Given:
         rules = job.rules
         # A metric that `report` was given holds until another is.
         if last and last.rules.is_reranked and rules.goal in (None, last.rules.goal):
-            rules = replace(rules, goal=last.rules.goal, is_reranked=True)
+            second = rules.second_goal or last.rules.second_goal
+            rules = replace(rules, goal=last.rules.goal, second_goal=second, is_reranked=True)
         # A folder's trials keep getting a variable, until it is given with no value.
         names = {*(last.rules.variables if last else ()), *self.variables}
         needed = tuple(sorted(name for name in names if self.variables.get(name) != ""))

@@ -16,7 +16,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job, Order, Rules
 from mltasks.engine.journal import Journal
 from mltasks.engine.links import Destination
-from mltasks.goal import Goal, parse_captures
+from mltasks.goal import Goal, parse_captures, parse_goals
 from mltasks.plan import Plan, Requirements
 from mltasks.planning import PlanOptions, make_plan
 from mltasks.planning.requirements import read_requirements
@@ -63,7 +63,7 @@ class Request:
     env_file: Path | None = None
     notify: str | Sequence[str] | None = field(default=None, repr=False)
     slots: int | None = None
-    metric: str | None = None
+    metric: str | Sequence[str] | None = None
     capture: str | Sequence[str] | None = None
     timeout: str | float | None = None
     deadline: str | datetime | None = None
@@ -100,6 +100,7 @@ class Request:
                 raise InputError(f"--{flag} is {count}. Give a whole number of {least} or more.")
         if self.order not in (known := get_args(Order)):
             raise InputError(f'--order "{self.order}" is unknown. Choose {" or ".join(known)}.')
+        parse_goals(self.metric)
         if self.down:
             self._check_down()
 
@@ -143,8 +144,10 @@ class Request:
         given = expiry_of(self.inventory) if is_expiry(self.deadline) else self.deadline
         end = None if given is None or given == "none" else parse_deadline(given, now)
         most = _MOST_EXPIRY_MARGIN if is_expiry(self.deadline) else _MOST_MARGIN
+        goal, second_goal = parse_goals(self.metric)
         return Rules(
-            goal=None if self.metric is None else Goal.parse(self.metric),
+            goal=goal,
+            second_goal=second_goal,
             slots=self.slots,
             timeout=None if self.timeout is None else parse_timeout(self.timeout),
             deadline=end.timestamp() if end else None,
@@ -233,6 +236,7 @@ def resumed_job(request: Request, folder: SweepFolder) -> Job:
     rules = replace(
         given,
         goal=given.goal or kept.goal,
+        second_goal=given.second_goal if given.goal else kept.second_goal,
         timeout=given.timeout or kept.timeout,
         asha=given.asha or kept.asha,
         search=given.search or kept.search,

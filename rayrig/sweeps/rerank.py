@@ -1,14 +1,14 @@
 """Ranking a finished sweep by another metric. The journal keeps it, so every output follows."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from mltasks.engine.supervisor import wait_until_gone
-from mltasks.goal import Goal
+from mltasks.goal import MEASURED, Goal, parse_goals
 from mltasks.record import Attempt
 from rayrig.sweeps.follow import SweepResult, catch_up, current_result
 from rayrig.sweeps.reread import read_logs, store
@@ -18,8 +18,9 @@ from rayrig_common.errors import InputError
 _log = logging.getLogger(__name__)
 
 
-def rerank(path: Path, metric: str) -> SweepResult:
-    goal, folder = Goal.parse(metric), SweepFolder(path.resolve())
+def rerank(path: Path, metric: str | Sequence[str]) -> SweepResult:
+    (goal, second), folder = parse_goals(metric), SweepFolder(path.resolve())
+    assert goal
     with Journal(folder) as journal, explaining_write_errors(folder):
         if journal.job().plan.steps:
             raise InputError(
@@ -36,14 +37,19 @@ def rerank(path: Path, metric: str) -> SweepResult:
         with launcher_lock(folder):
             wait_until_gone(folder)
             job = journal.job()
-            job = replace(job, rules=replace(job.rules, goal=goal, is_reranked=True))
+            rules = replace(job.rules, goal=goal, second_goal=second, is_reranked=True)
+            job = replace(job, rules=rules)
             readings, unread = read_logs(job, journal)
             if unread:
+                names = " and ".join(f'"{each.metric}"' for each in (goal, second) if each)
                 raise InputError(
-                    f'{folder.trial(unread[0].trial)} has no log to look for "{goal.metric}" in. '
+                    f"{folder.trial(unread[0].trial)} has no log to look for {names} in. "
                     f"`rayrig sweep` on the run folder, with that --metric, runs such trials again."
                 )
-            _check_given(goal, folder, {each.attempt.trial: each.attempt for each in readings})
+            reread = {each.attempt.trial: each.attempt for each in readings}
+            _check_given(goal, folder, reread)
+            if second and second.metric not in MEASURED:
+                _check_given(second, folder, reread)
             if (job.rules.asha or job.rules.search) and goal != read_record(folder.root).goal:
                 _log.warning("--asha or --search chose which trials ran by the earlier metric.")
             store(readings, journal)

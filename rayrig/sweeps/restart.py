@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.journal import Journal
@@ -20,7 +20,12 @@ _log = logging.getLogger(__name__)
 
 # The scheduler alone acts on these. The others reach the slots, or decide what a result holds.
 _LIVE_RULES = ("deadline", "retries", "max_fails")
-_FLAGS = {"goal": "--metric", "variables": "--env", "captures": "--capture"}
+_FLAGS = {
+    "goal": "--metric",
+    "second_goal": "--metric",
+    "variables": "--env",
+    "captures": "--capture",
+}
 
 
 class StillRunningError(InputError):
@@ -29,7 +34,7 @@ class StillRunningError(InputError):
 
 def obstacles(earlier: Job, job: Job) -> list[str]:
     """The changes that the earlier job cannot take up while it runs, as a user would name them."""
-    return [*_in_plan(earlier, job), *_in_rules(earlier, job)]
+    return list(dict.fromkeys([*_in_plan(earlier, job), *_in_rules(earlier, job)]))
 
 
 def running_trials(journal: Journal) -> list[Trial]:
@@ -117,6 +122,10 @@ def _in_rules(earlier: Job, job: Job) -> Iterator[str]:
         live.add("search")
     if not (old.asha or job.plan.trainer.kind == "command"):
         live.add("goal")
+    if new.sought(job.plan.trainer) == replace(new, second_goal=old.second_goal).sought(
+        job.plan.trainer
+    ):
+        live.add("second_goal")  # The slots need not look for another name in a command's text.
     if job.plan.steps:
         live = {"deadline"}
     for name in (each.name for each in fields(Rules) if each.compare and each.name not in live):

@@ -110,7 +110,8 @@ def report(
 ) -> None:
     """Fetch any new results, and rebuild a run folder's tables and report.
 
-    With --metric, a finished sweep is ranked by that metric from now on. Nothing is run.
+    With --metric, a finished sweep is ranked by that metric from now on, and a second --metric
+    is weighed against it. Nothing is run.
     """
     from rayrig.cli.views.summary import summarise, summarise_study
     from rayrig.scaling import outputs, study

@@ -15,6 +15,7 @@ from mltasks.results.ranking import Ranked
 from mltasks.results.trial_results import ranking_of
 from rayrig.cli import output
 from rayrig.cli.views.progress import trial_counts
+from rayrig.cli.views.trade_off import front_document, front_lines
 from rayrig.flows.table import StepRow, read_steps, row_of
 from rayrig.formatting import duration, percent, size, spread, volume
 from rayrig.scaling.results import Results
@@ -44,12 +45,14 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
         incomplete = [asdict(Best.of(each, goal)) for each in ranking if goal and each.incomplete]
         counts = asdict(replace(progress, best=best))
         del counts["running_trials"]  # A metric of theirs may be NaN, which JSON lacks.
-        output.print_json({"folder": str(result.folder), **counts, "incomplete": incomplete})
+        lists = {"incomplete": incomplete, **front_document(record)}
+        output.print_json({"folder": str(result.folder), **counts, **lists})
         return
     lines = [f"{counted(progress.total, 'trial')}: {trial_counts(progress)}."]
     if goal and ranking:
         words = best_in_words(ranking[0], goal, record.plan.trials)
         lines.append(f"Best: {words}{_verdict(record, ranking[0])}.")
+    lines += front_lines(record)
     folder = output.short(result.folder)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)
