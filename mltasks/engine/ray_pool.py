@@ -232,6 +232,7 @@ class RayPool:
             packages=info.packages,
             transfer=(began + node.lag, ended + node.lag),
             booted=info.booted,
+            locked_counters=info.locked_counters,
         )
         steps = {step.name: step for step in job.plan.steps}
         packages = content_id(info.packages)

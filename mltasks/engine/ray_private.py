@@ -140,3 +140,10 @@ def has_driver(processes: Iterable[psutil.Process]) -> bool:
             if any(f.path.startswith(f"{logs}/{_DRIVER_LOG}") for f in process.open_files()):
                 return True
     return False
+
+
+def nvml() -> Any:
+    """NVIDIA's Python binding of its management library, of which Ray has a copy."""
+    from ray._private.thirdparty import pynvml
+
+    return pynvml

@@ -54,7 +54,7 @@ def efficiency(run: RunView, node: NodeView | None = None) -> Efficiency:
         slots=sum(machine.slots for machine in machines),
         attempts=len(attempts),
         phases=_phases(run, {machine.name for machine in machines}),
-        cpu_seconds=sum(usage.cpu_seconds for _, usage in measured),
+        cpu_seconds=sum(attempt.busy_cpu_seconds or 0 for attempt, _ in measured),
         reserved_seconds=sum(attempt.cpus * length(attempt) for attempt, _ in measured),
         peak_trial_mb=max((usage.peak_memory_mb for _, usage in measured), default=None),
         load=node.load if node else None,

@@ -81,7 +81,7 @@ def _swapping(_: RunView, nodes: Nodes) -> Iterator[ReportFinding]:
 def _others_share(node: NodeView) -> float:
     """Of a node's CPU, the share that went to other work while its trials were short of it."""
     full, machine = node.load_when_full, node.machine
-    measured = [(a.usage.cpu_seconds, length(a)) for a in node.attempts if a.usage]
+    measured = [(a.busy_cpu_seconds or 0, length(a)) for a in node.attempts if a.usage]
     if not (full and machine.cpus and measured) or full.seconds < ENOUGH_SECONDS:
         return 0
     cores_of_a_trial = sum(cpu for cpu, _ in measured) / (sum(time for _, time in measured) or 1)

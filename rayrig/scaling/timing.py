@@ -68,7 +68,7 @@ def timing_of(record: Record) -> Timing | None:
         if (fetch := fetches.get(machine.name))
         for slot in range(machine.slots)
     ]
-    used = sum(attempt.usage.cpu_seconds for attempt in done if attempt.usage)
+    used = sum(attempt.busy_cpu_seconds or 0 for attempt in done)
     reserved = sum(attempt.cpus * (_finished(attempt) - attempt.started) for attempt in done)
     first = min(attempt.started for attempt in done)
     return Timing(end - first, end - start, lanes, machines, used / reserved if reserved else 0)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mltasks.engine.shipment import Shipment
+from mltasks.engine.worker.energy import has_locked_counters
 from mltasks.engine.worker.environment import Build
 from mltasks.engine.worker.node_folder import NodeFolder
 from mltasks.record import Attempt
@@ -34,6 +35,7 @@ class NodeInfo:
     receipts: list[Attempt]  # Results that may have ended while the head was out of reach.
     transfer: tuple[float, float]
     booted: int | None
+    locked_counters: bool
     clock: float
 
 
@@ -61,6 +63,7 @@ def set_up_node(
         receipts=list(node_folder.receipts()),
         transfer=transfer,
         booted=_booted(),
+        locked_counters=has_locked_counters(),
         clock=time.time(),
     )
 

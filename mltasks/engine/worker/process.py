@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -51,6 +52,22 @@ def limit_variables(allocation: Allocation, gpus: Sequence[str]) -> dict[str, st
     }
 
 
+class Counters(NamedTuple):
+    """A process's CPU time and bytes since its start, with those of its ended children."""
+
+    cpu: float = 0
+    read: int = 0
+    written: int = 0
+
+
+def counters_of(process: psutil.Process) -> Counters:
+    cpu = sum(process.cpu_times()[:4])
+    if not psutil.LINUX:
+        return Counters(cpu)
+    io = process.io_counters()
+    return Counters(cpu, io.read_chars, io.write_chars)
+
+
 def _descendants(parent: psutil.Process) -> list[psutil.Process]:
     """psutil reads every process of the machine for this, so ask Linux where it tells."""
     with contextlib.suppress(OSError, psutil.Error):
@@ -80,6 +97,7 @@ class RunnerProcess:
         self.temp = TempDir()
         self._purpose = (trainer, variables)
         self.trials = 0
+        self.reported = Counters()  # As it last told them: after its import, or after a trial.
         python = python or sys.executable
         path = os.get_exec_path({**os.environ, **variables})
         environment = {
@@ -149,6 +167,21 @@ class RunnerProcess:
                     # Pages that forked processes share must count once. This is slow to read.
                     memory += child.memory_full_info().uss
         return memory, cpu
+
+    def unreported(self) -> Counters | None:
+        """What it and its descendants have used since it last told. None if it has died."""
+        if self._process.poll() is not None:
+            return None
+        try:
+            parent = psutil.Process(self._process.pid)
+            parts, children = [counters_of(parent)], _descendants(parent)
+        except psutil.Error:
+            return None
+        for child in children:
+            with contextlib.suppress(psutil.Error):
+                parts.append(counters_of(child))
+        columns = zip(self.reported, *parts, strict=True)
+        return Counters(*(max(0, sum(now) - then) for then, *now in columns))
 
     def end(self) -> None:
         # The slot adopts orphans, so its descendants include those that left the group.

@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import psutil
 import ray
 from ray.exceptions import RayError
 
 from mltasks.engine.remote import remote_actor
+from mltasks.engine.worker.process import Counters, counters_of
 from mltasks.engine.worker.ray_program import on_each_node
 from mltasks.record import Attempt, Usage
 
@@ -20,19 +20,13 @@ _SAMPLE_SECONDS = 0.2
 _ANSWER_SECONDS = 60
 
 
-class _Counters(NamedTuple):
-    cpu: float = 0
-    read: int = 0
-    written: int = 0
-
-
 class UsageMeter:
     def __init__(self, folder: str) -> None:
         """The workers are those on this node whose working folder has `folder` in its path."""
         self._folder = folder
         self._raylet = psutil.Process(psutil.Process().ppid())
         self._lock = threading.Lock()
-        self._latest: dict[psutil.Process, _Counters] = {}
+        self._latest: dict[psutil.Process, Counters] = {}
         self._peak = 0
         self._sample()
         self._before, self._peak = dict(self._latest), 0  # Detached actors of earlier trials.
@@ -42,7 +36,7 @@ class UsageMeter:
         with self._lock:
             self._sample()
             now, before = (
-                _Counters(*map(sum, zip(*counters.values(), strict=True)))
+                Counters(*map(sum, zip(*counters.values(), strict=True)))
                 for counters in (self._latest, self._before)
             )
         return Usage(
@@ -63,17 +57,9 @@ class UsageMeter:
         for worker in self._raylet.children():
             with contextlib.suppress(psutil.Error), worker.oneshot():
                 if worker in self._latest or self._folder in worker.cwd():
-                    self._latest[worker] = _counters(worker)
+                    self._latest[worker] = counters_of(worker)
                     memory += worker.memory_info().rss
         self._peak = max(self._peak, memory)
-
-
-def _counters(process: psutil.Process) -> _Counters:
-    cpu = sum(process.cpu_times()[:4])
-    if not psutil.LINUX:
-        return _Counters(cpu)
-    io = process.io_counters()
-    return _Counters(cpu, io.read_chars, io.write_chars)
 
 
 _UsageMeter = remote_actor(UsageMeter, num_cpus=0)

@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from mltasks.engine.policy.capacity import Assignment
+from mltasks.engine.worker.energy import EnergyMeter
 from mltasks.engine.worker.live_files import LiveFiles
 from mltasks.engine.worker.masking import Mask
-from mltasks.engine.worker.process import RunnerProcess, limit_variables
+from mltasks.engine.worker.process import Counters, RunnerProcess, limit_variables
 from mltasks.engine.worker.ray_program import driver_variables, prepare_other_nodes
 from mltasks.engine.worker.ray_program_usage import WorkerUsage
 from mltasks.engine.worker.runner.channel import Message
@@ -19,7 +20,7 @@ from mltasks.engine.worker.runner.output_lines import keep_drafts
 from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.engine.worker.watchdog import Watchdog
 from mltasks.engine.worker.workdir import Workdir
-from mltasks.record import Attempt, Usage
+from mltasks.record import Attempt, Usage, Warmup
 
 _LEAK_BYTES = 1 << 30  # A runner that has grown by this much since its first trial is replaced.
 _LAST_LINE_BYTES = 1000
@@ -32,6 +33,7 @@ class Training:
         self._config, self._node_folder = config, config.node_folder
         self._mask = Mask(config.variables)
         self._runner: RunnerProcess | None = None
+        self._energy = EnergyMeter(self._node_folder.root / "energy.json", gpus)
         self._first_memory = 0
         self._checkpoint_stamp = 0
 
@@ -44,6 +46,7 @@ class Training:
         runner = self._runner_for(assignment, workdir)
         watchdog = Watchdog(
             runner,
+            self._energy,
             timeout=config.rules.timeout,
             memory=trial.needs.memory,
             slots=self._node_folder.slots,
@@ -69,6 +72,8 @@ class Training:
                 error=outcome["error"],
                 metrics=outcome.get("metrics", {}),
                 usage=_usage(outcome, watchdog, runner),
+                warmup=_warmup(outcome, watchdog),
+                energy=self._energy.readings(assignment),
                 packages=config.packages,
                 notices=outcome.get("notices", ()),
                 rungs=tuple(watchdog.rungs.items()),
@@ -158,12 +163,23 @@ def _last_line(log: Path) -> str | None:
 
 
 def _usage(outcome: Message, watchdog: Watchdog, runner: RunnerProcess) -> Usage | None:
-    if (counted := outcome.get("usage")) is None:
+    if counted := outcome.get("usage"):
+        runner.reported = Counters(*counted["totals"])
+        unreaped_cpu = runner.measure()[1] if outcome["untidy"] else 0
+        used = Counters(counted["cpu"] + unreaped_cpu, counted["read"], counted["written"])
+        peak = counted["peak"]
+    elif unreported := runner.unreported():  # It is about to be killed, as at a timeout.
+        used, peak = unreported, runner.measure()[0]
+    else:
         return None
-    unreaped_cpu = runner.measure()[1] if outcome["untidy"] else 0
     return Usage(
-        cpu_seconds=round(counted["cpu"] + unreaped_cpu, 4),
-        peak_memory_mb=round(max(counted["peak"], watchdog.peak_memory) / 2**20, 1),
-        read_bytes=counted["read"],
-        written_bytes=counted["written"],
+        cpu_seconds=round(max(0, used.cpu - _warmup(outcome, watchdog).cpu_seconds), 4),
+        peak_memory_mb=round(max(peak, watchdog.peak_memory) / 2**20, 1),
+        read_bytes=used.read,
+        written_bytes=used.written,
     )
+
+
+def _warmup(outcome: Message, watchdog: Watchdog) -> Warmup:
+    figures = (watchdog.import_cpu_seconds, *outcome.get("warmup", ()))
+    return Warmup(*(round(seconds, 4) for seconds in figures))

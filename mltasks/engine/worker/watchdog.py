@@ -9,7 +9,8 @@ import psutil
 
 from mltasks.engine.policy.asha import rung_of
 from mltasks.engine.policy.capacity import JOINED_RAY
-from mltasks.engine.worker.process import RunnerProcess
+from mltasks.engine.worker.energy import EnergyMeter
+from mltasks.engine.worker.process import Counters, RunnerProcess
 from mltasks.engine.worker.runner.channel import Message
 from mltasks.engine.worker.runner.command import describe_exit
 from mltasks.record import CANCELLED
@@ -27,6 +28,7 @@ class Watchdog:
     def __init__(
         self,
         runner: RunnerProcess,
+        energy: EnergyMeter,
         *,
         timeout: float | None,
         memory: int,
@@ -39,7 +41,7 @@ class Watchdog:
         is_disturbed: Callable[[], bool],
         is_cancelled: Callable[[], bool],
     ) -> None:
-        self._runner, self._holds_cores = runner, holds_cores
+        self._runner, self._energy, self._holds_cores = runner, energy, holds_cores
         self._timeout, self._memory, self._slots = timeout, memory, slots
         self._passes, self._save_checkpoint = passes, save_checkpoint
         self._send_live_files = send_live_files
@@ -53,10 +55,12 @@ class Watchdog:
         self.obstacle: str | None = None  # Why the import cannot serve another trial.
         self.rungs: dict[int, Message] = {}  # The points that ASHA has judged.
         self.peak_memory = 0
+        self.import_cpu_seconds = 0.0
 
     def outcome(self) -> Message:
         """Wait for the runner's answer. `untidy` in it means that the runner cannot be reused."""
         answer: Message = {}
+        self._energy.start()
         look_at = save_at = time.monotonic() + _LOOK_SECONDS
         while True:
             try:
@@ -67,6 +71,7 @@ class Watchdog:
             if "usage" in answer:
                 break
             self._send_live_files()
+            self._energy.keep_up()
             if (now := time.monotonic()) >= save_at:
                 self._save_checkpoint()
                 save_at = _next_time(now)
@@ -84,6 +89,9 @@ class Watchdog:
                 self._runner.temp.keep_import()
                 self._keep_import()
             self._importing, self._clock, self.started = False, time.monotonic(), time.time()
+            self._runner.reported = Counters(*message["totals"])
+            self.import_cpu_seconds = self._runner.reported.cpu
+            self._energy.start()
             self._runner.channel.send()
         elif "point" in message:
             point = dict(message["point"])

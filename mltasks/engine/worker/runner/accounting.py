@@ -6,6 +6,8 @@ import errno
 import os
 import resource
 import sys
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -47,19 +49,42 @@ class Meter:
     def __init__(self) -> None:
         with contextlib.suppress(OSError):
             _PEAK.write_bytes(b"5")  # Resets the high-water mark of a warm process.
-        self._totals = _totals()
+        self._totals = totals()
         self._children_peak = _peak(resource.RUSAGE_CHILDREN)
 
-    def read(self) -> dict[str, float]:
-        cpu, read, written = (now - then for now, then in zip(_totals(), self._totals))
+    def read(self) -> dict[str, object]:
+        after = totals()
+        cpu, read, written = (now - then for now, then in zip(after, self._totals))
         own_peak = _fields(_STATUS).get(b"VmHWM:", 0) * 1024 or _peak(resource.RUSAGE_SELF)
         # The children's mark cannot be reset, so it is this trial's only if it has risen.
         children_peak = _peak(resource.RUSAGE_CHILDREN)
         peak = max(own_peak, children_peak if children_peak > self._children_peak else 0)
-        return {"cpu": cpu, "read": read, "written": written, "peak": peak}
+        return {"cpu": cpu, "read": read, "written": written, "peak": peak, "totals": after}
 
 
-def _totals() -> tuple[float, int, int]:
+class WarmupClock:
+    """Adds up the time and the CPU time of some blocks. One inside another counts once."""
+
+    def __init__(self) -> None:
+        self.seconds = self.cpu_seconds = 0.0
+        self._is_running = False
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        if self._is_running:
+            yield
+            return
+        self._is_running, began, cpu = True, time.monotonic(), totals()[0]
+        try:
+            yield
+        finally:
+            self.seconds += time.monotonic() - began
+            self.cpu_seconds += totals()[0] - cpu
+            self._is_running = False
+
+
+def totals() -> tuple[float, int, int]:
+    """The CPU time and the bytes read and written, since this process began."""
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     io = _fields(_IO)
     cpu = sum(usage.ru_utime + usage.ru_stime for usage in usages)

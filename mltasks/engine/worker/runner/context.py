@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .accounting import WarmupClock
 from .channel import Channel
 from .curve_file import CurveFile
 from .metrics import Metrics, plain_metrics
@@ -26,6 +28,7 @@ class TrialContext:
     _judge: Channel | None
     inputs: dict[str, Path] = field(default_factory=dict)  # In a flow: each needed step's outputs.
     notices: dict[str, None] = field(default_factory=dict)  # For the user, each once.
+    warmup_clock: WarmupClock = field(default_factory=WarmupClock)
     curve: CurveFile = field(init=False)
 
     def __post_init__(self) -> None:
@@ -43,6 +46,10 @@ class TrialContext:
             self._judge.send(point=point)
             if self._judge.receive()["stop"]:
                 raise StopTrial
+
+    def warmup(self) -> AbstractContextManager[None]:
+        """A `with` block whose cost is shown apart, such as one that compiles or fills a cache."""
+        return self.warmup_clock.running()
 
     @property
     def last_report(self) -> Metrics:

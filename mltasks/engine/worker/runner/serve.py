@@ -46,7 +46,7 @@ def _serve(channel: Channel, kind: str, target: list[str], fresh: bool, paths: l
         channel.send(**_failure(error), untidy=True, usage=meter.read())
         return
     obstacle = forker.obstacle() if fresh else None
-    channel.send(imported=True, obstacle=obstacle)
+    channel.send(imported=True, obstacle=obstacle, totals=accounting.totals())
     channel.receive()  # The slot has noted which files the import wrote.
     if obstacle:
         meter = accounting.Meter()
@@ -115,7 +115,8 @@ def _attempt(train: Train, order: Message, channel: Channel) -> Message:
             stream.flush()
     if os.getpid() != pid:  # The trainer forked, and this copy ran off its end.
         os._exit(0)
-    return outcome | {"notices": list(trial.notices)}
+    warmup = trial.warmup_clock.seconds, trial.warmup_clock.cpu_seconds
+    return outcome | {"notices": list(trial.notices), "warmup": warmup}
 
 
 def _log_to(path: str | None) -> None:
