@@ -19,16 +19,17 @@ from rayrig.report.findings import find
 from rayrig.report.nodes import kinds_of_machine, timeline_data
 from rayrig.report.page import TIMELINE_SCRIPTS, Page
 from rayrig.report.page_data import trials_payload
-from rayrig.report.parameter_effects import effects
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView, TrialView
+from rayrig.report.second_goals import second_goals
 from rayrig.report.winner import find_winner
 from rayrig.trace_sources import sources_note
 
 _SCRIPTS = (
     *TIMELINE_SCRIPTS,
     *("data", "scales", "curves", "details", "columns", "filter", "leaderboard"),
-    *("parameter_effects", "system_grid", "cloud_usage", "sweep"),
+    *("outcomes", "importance", "parameter_effects", "heat_map", "parallel", "trade_off"),
+    *("system_grid", "cloud_usage", "sweep"),
 )
 _SHORT_SECONDS = 10  # In which atop takes two samples.
 HEADINGS = {
@@ -52,7 +53,7 @@ def sweep_page(files: RunFiles, record: Record, run: RunView) -> Page:
     data = {
         "goal": run.goal,
         "leaders": winner.bars if winner else [],
-        "effects": effects(run),
+        "second_goals": second_goals(run, record.second_goal),
         "settings": settings,
         **timeline_data(run, nodes),
         "rented": cloud.steps if cloud else [],

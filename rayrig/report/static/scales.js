@@ -106,3 +106,31 @@ function scaledAxis(title, scale, settings = {}) {
     ...settings,
   });
 }
+
+// Round values on a scale.
+function ticksOf(scale) {
+  if (scale.low === scale.high) return [scale.low];
+  const [start, length] = extentOf(scale);
+  const unit = 10 ** Math.floor(Math.log10(length / 5));
+  const roundStep = [1, 2, 5, 10].map((factor) => factor * unit).find((one) => length / one <= 6);
+  const step = scale.isLog ? (length < 3 ? 0.5 : Math.ceil(length / 5)) : roundStep;
+  const [first, last] = [Math.ceil(start / step - 1e-9), Math.floor((start + length) / step + 1e-9)];
+  return Array.from({ length: last - first + 1 }, (_, index) => {
+    const place = (first + index) * step;
+    return Number(scale.isLog ? (10 ** place).toPrecision(1) : place.toPrecision(12));
+  });
+}
+
+const tickText = (tick) => (needsExponent(tick, 1e6) ? withExponent(tick) : `${tick}`);
+
+// One that cannot be zoomed, and has no number beside the marks of what is off its scale.
+function fixedAxis(title, scale, settings = {}) {
+  const ticks = ticksOf(scale);
+  return scaledAxis(title, scale, {
+    tickmode: "array",
+    tickvals: [...ticks, ...(scale.isCut ? [offScalePlace(scale)] : [])],
+    ticktext: [...ticks.map(tickText), ...(scale.isCut ? ["worse"] : [])],
+    fixedrange: true,
+    ...settings,
+  });
+}

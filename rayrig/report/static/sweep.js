@@ -64,6 +64,7 @@ function showTop() {
 
 function showRest() {
   showEffects();
+  showTradeOff();
   if (hasCharts && attempts.length) showTimeline(attempts, { shade, describe });
   if (data.rented.length) showCloudUsage(data.rented);
 }

@@ -7,7 +7,6 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.plan import Trial
 from monitoring.series import readable_parts
 from rayrig.report.efficiency import efficiency
-from rayrig.report.parameter_effects import effects
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView
 from rayrig.report.sweep import failures
@@ -92,20 +91,6 @@ def test_node_that_died_before_the_first_fetch_is_all_gap_unless_none_has_traces
     assert [node.gaps for node in RunFiles(tmp_path).nodes(run)] == [[], []]
     trace(tmp_path, "a", 0, 100)
     assert [node.gaps for node in RunFiles(tmp_path).nodes(run)] == [[], [(T0, T0 + 100)]]
-
-
-def test_parameter_that_decides_the_result_comes_first():
-    params = [{"noise": n, "lr": lr, "same": 1} for lr in (10, 0.5, 2) for n in "abcd"]
-    strong, weak = effects(RunView.of(scored([one["lr"] for one in params], params)))
-    assert (strong.parameter, strong.levels) == ("lr", ["0.5", "2", "10"])
-    assert (strong.explained, weak.explained) == (pytest.approx(1), 0)
-
-
-def test_parameter_with_a_value_for_each_trial_explains_nothing_by_that_alone():
-    few = effects(RunView.of(scored([1, 5, 2], [{"x": x} for x in "abc"])))
-    many = effects(RunView.of(scored([x % 2 for x in range(100)], [{"x": x} for x in range(100)])))
-    assert few[0].explained is None
-    assert (many[0].levels[-1], many[0].explained) == ("≤99", 0)
 
 
 def test_failures_that_differ_in_numbers_alone_are_one_cause():
