@@ -24,7 +24,7 @@ _MOST_VALUES, _MOST_RANGES = 10, 8
 @dataclass(frozen=True)
 class Importance:
     parameter: str
-    share: float | None  # Of the ranks' variance. None if no two combinations share a level.
+    share: float | None  # Of the ranks' variance. None if it has too many values to judge by.
     is_clear: bool  # Chance would give so much to one of the parameters in under 1 of 20 sweeps.
 
 
@@ -104,8 +104,10 @@ def _importance(name: str, levels: Sequence[int], ranks: Sequence[float], among:
         sums[level] += rank
     between_df, within_df = len(sizes) - 1, len(ranks) - len(sizes)
     total = sum(rank**2 for rank in ranks)
-    if not (within_df and total):
-        return Importance(name, 0 if within_df else None, is_clear=False)
+    if 2 * len(sizes) > len(ranks):  # The estimate would be mostly chance.
+        return Importance(name, None, is_clear=False)
+    if not total:
+        return Importance(name, 0, is_clear=False)
     between = sum(sums[level] ** 2 / size for level, size in sizes.items())
     noise = max(total - between, 1e-12 * total) / within_df
     share = max(0, (between - between_df * noise) / (total + noise))

@@ -64,7 +64,8 @@ function importanceOf({ labels, of }, ranks, among) {
   });
   const [betweenDf, withinDf] = [labels.length - 1, ranks.length - labels.length];
   const total = ranks.reduce((sum, rank) => sum + rank ** 2, 0);
-  if (!withinDf || !total) return { share: withinDf ? 0 : null, isClear: false };
+  if (2 * labels.length > ranks.length) return { share: null, isClear: false };
+  if (!total) return { share: 0, isClear: false };
   const between = sums.reduce((all, sum, level) => all + sum ** 2 / sizes[level], 0);
   const noise = Math.max(total - between, 1e-12 * total) / withinDf;
   const score = normalScore(between / betweenDf / noise, betweenDf, withinDf);

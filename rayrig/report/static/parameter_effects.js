@@ -64,7 +64,7 @@ function drawImportances(frame, importances) {
     name,
     x: own.map(({ share }) => share ?? 0),
     y: own.map(({ place }) => place),
-    text: own.map(({ share }) => (share == null ? "no value is repeated" : percent(share))),
+    text: own.map(({ share }) => (share == null ? "too few combinations to judge" : percent(share))),
     marker: { color },
     width: 0.7,
     textposition: "outside",

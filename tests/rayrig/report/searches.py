@@ -29,6 +29,7 @@ def random_search(count, seed=0):
         params = {
             "dropout": draw.random(),
             "tag": f"t{draw.randrange(count)}",
+            "group": f"g{draw.randrange(count // 3 + 1)}",
             "optimizer": draw.choice(["adam", "sgd"]),
             "lr": 10 ** draw.uniform(-5, -1),
         }

@@ -39,6 +39,14 @@ def call(browser):
         )
 
 
+def seen(page, figure):
+    """As `plotted`, once its section has come into sight and is up to date."""
+    section = figure.split()[0]
+    page.locator(section).scroll_into_view_if_needed()
+    page.locator(f"section[aria-busy]:is({section}, :has({section}))").wait_for(state="detached")
+    return plotted(page, figure)
+
+
 def named(traces, name):
     return next(trace for trace in traces if trace.get("name") == name)
 
@@ -62,7 +70,7 @@ def test_the_page_chooses_the_scales_of_the_exported_figures(call):
         ("barScale", bar_scale, dots),
         ("curveScale", curve_scale, curves),
     ):
-        drawn = [(each["low"], each["high"], each["isLog"]) for each in call(name, calls)]
+        drawn = [(float(s["low"]), float(s["high"]), s["isLog"]) for s in call(name, calls)]
         assert drawn == [astuple(function(*each)) for each in calls], name
 
 
@@ -85,12 +93,12 @@ def test_the_page_finds_the_importances_of_the_exported_figures(call, count):
 def test_diverged_trials_are_marked_and_flatten_no_chart(browser, tmp_path):
     write_report(tmp_path, swept(diverging()))
     with opened(browser, tmp_path / "report.html") as page:
-        traces, layout = plotted(page, "#effects .multiples figure:first-child")
+        traces, layout = seen(page, "#effects .multiples figure:first-child")
         assert page.inner_text("#effects .verdict").startswith("lr is decisive")
         assert "2 combinations, with loss up to 2.391e96" in page.inner_text("#effects .marks")
         assert layout["yaxis"]["range"][1] < 11
         assert [named(traces, "Off the scale")[key] for key in ("x", "text")] == [[4], ["2"]]
-        (cells, _, texts), _ = plotted(page, "#heat-map figure")
+        (cells, _, texts), _ = seen(page, "#heat-map figure")
         assert cells["z"][0] == [
             0,
             pytest.approx(0.3, abs=0.01),
@@ -106,7 +114,7 @@ def test_diverged_trials_are_marked_and_flatten_no_chart(browser, tmp_path):
 def search(browser, tmp_path_factory):
     outcomes = random_search(60)
     for number, (params, metrics) in enumerate(outcomes):
-        del params["tag"]
+        del params["tag"], params["group"]
         params["<b>width</b>"] = width = 2 ** (number % 3)
         metrics |= {"size": width * 10 / metrics["loss"], "seconds": 1 + number % 7}
     outcomes[0][1]["loss"] = math.nan
@@ -119,10 +127,10 @@ def search(browser, tmp_path_factory):
 
 def test_a_log_range_gets_a_log_axis_and_every_combination_a_line(search):
     page, _ = search
-    traces, layout = plotted(page, "#effects .multiples figure:first-child")
+    traces, layout = seen(page, "#effects .multiples figure:first-child")
     assert (layout["xaxis"]["title"]["text"], layout["xaxis"]["type"]) == ("lr", "log")
     assert len(named(traces, "NaN or failed")["x"]) == 2
-    traces, layout = plotted(page, "#parallel figure")
+    traces, layout = seen(page, "#parallel figure")
     assert layout["xaxis"]["ticktext"][-3:] == ["optimizer", "lr", "loss"]
     assert sum(trace["x"].count(None) for trace in traces) == 60
     assert "<b>width</b>" in page.text_content("#parallel figure")
@@ -132,7 +140,7 @@ def test_a_log_range_gets_a_log_axis_and_every_combination_a_line(search):
 def test_the_front_is_that_of_the_results_for_any_second_metric(search):
     page, record = search
     for second in (record.second_goal, Goal("seconds", "min")):
-        traces, _ = plotted(page, "#trade-off figure")
+        traces, _ = seen(page, "#trade-off figure")
         front = front_in(replace(record, second_goal=second))
         ids = [each.combination.best.id for each in front]
         assert named(traces, "Pareto front")["customdata"] == ids
@@ -151,10 +159,10 @@ def test_the_charts_follow_the_filter(search):
         "#parallel figure",
         "#trade-off figure",
     ):
-        traces, _ = plotted(page, figure)
+        traces, _ = seen(page, figure)
         drawn = {trial for trace in traces for trial in trace.get("customdata", ())}
         assert sgd - {"t1"} <= drawn <= sgd
-    assert "optimizer" not in plotted(page, "#importance figure")[1]["yaxis"]["ticktext"]
+    assert "optimizer" not in seen(page, "#importance figure")[1]["yaxis"]["ticktext"]
 
     page.fill("#leaderboard input", "loss<0")
     page.locator("#effects").scroll_into_view_if_needed()
