@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from rayrig.formatting import listed
 from rayrig_common.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,13 +62,13 @@ def results(folder: str | Path, *, metric: str | Sequence[str] | None = None) ->
 
 
 def traces(
-    folder: str | Path, table: Literal["netdata", "atop", "processes", "ray"] = "netdata"
+    folder: str | Path, table: Literal["netdata", "atop", "processes", "psutil", "ray"] = "netdata"
 ) -> DataFrame:
     """One trace table of a sweep or a recording, for all nodes, with a `node` column first."""
     import pandas as pd
 
     from mltasks.s3.address import refuse_address
-    from monitoring.tables import COLUMNS, read_table
+    from monitoring.tables import COLUMNS, SOURCES, read_table, sources_of
 
     refuse_address(folder, "the folder to read traces from")
     if table not in COLUMNS:
@@ -76,4 +77,14 @@ def traces(
     nodes: dict[str, DataFrame] = {n.name: read_table(n, table).to_pandas() for n in folders}
     if not nodes:
         raise InputError(f"{folder} holds no traces. Name the folder of a sweep or a recording.")
+    elsewhere = {
+        n.name: found[0] for n in folders if (found := sources_of(n)) and table not in found
+    }
+    if elsewhere and table in SOURCES:
+        _log.warning(
+            'The table "%s" has no rows of %s, whose traces are in %s.',
+            table,
+            listed(list(elsewhere)),
+            listed([f'"{other}"' for other in dict.fromkeys(elsewhere.values())]),
+        )
     return pd.concat(nodes, names=["node"]).reset_index("node").reset_index(drop=True)

@@ -51,6 +51,7 @@ def columns_of(record: Record, results: Sequence[TrialResult]) -> ResultColumns:
     if any(result.spread for result in results):
         metrics.insert(4, incomplete)  # After the metric, and its mean, spread and seeds.
     provenance[:0] = _named_apart(_front(record), taken, _OWN_MARK)
+    warmup = _named_apart(_warmup(results), taken, _OWN_MARK)
     return ResultColumns(
         leading={name: ResultColumn(name, _LEADING[name], name == "seconds") for name in LEADING},
         inputs=inputs,
@@ -58,7 +59,7 @@ def columns_of(record: Record, results: Sequence[TrialResult]) -> ResultColumns:
         metrics=metrics,
         ranked_by=ranked_by,
         provenance=provenance,
-        usage=[ResultColumn(name, partial(_usage, name), measured=True) for name in USAGE],
+        usage=warmup + [ResultColumn(name, partial(_usage, name), measured=True) for name in USAGE],
     )
 
 
@@ -143,6 +144,19 @@ def _front(record: Record) -> list[ResultColumn]:
         return []
     on_front = {trial.id for point in front_in(record) for trial in point.combination.trials}
     return [ResultColumn("pareto_front", lambda result: result.trial.id in on_front)]
+
+
+def _warmup(results: Sequence[TrialResult]) -> list[ResultColumn]:
+    """Where trials have one: the part of `seconds` that was warm-up, and its CPU time."""
+
+    def amount(name: str, result: TrialResult) -> float | None:
+        warmup = result.attempt and result.attempt.warmup
+        return round(float(getattr(warmup, name)), 3) if warmup else None
+
+    if not any(amount("seconds", result) for result in results):
+        return []
+    names = ("seconds", "cpu_seconds")
+    return [ResultColumn(f"warmup_{name}", partial(amount, name), measured=True) for name in names]
 
 
 def _filled(rows: Iterable[Mapping[str, Value]]) -> list[str]:

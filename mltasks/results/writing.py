@@ -8,6 +8,7 @@ from typing import IO
 from mltasks.planning.folders import write_grid_folders
 from mltasks.record import Record
 from mltasks.results.columns import columns_of
+from mltasks.results.cost_table import COST_FILE, cost_table
 from mltasks.results.summary import summaries_of, summary_table
 from mltasks.results.table import readable_again, write_csv, write_rows
 from mltasks.results.trial_results import trial_results_of
@@ -22,6 +23,7 @@ def write_results(folder: Path, record: Record) -> list[str]:
     table = readable_again(columns.all, record.plan.trainer)
     write_grid_folders(folder, record.plan.source.folders)
     notices = replace_file(folder / "results.csv", lambda file: write_csv(file, table, results))
+    notices += replace_file(folder / COST_FILE, lambda file: write_rows(file, cost_table(record)))
     if summaries := summaries_of(record):
         rows = summary_table(summaries)
         notices += replace_file(folder / "summary.csv", lambda file: write_rows(file, rows))

@@ -9,11 +9,13 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from mltasks.record import Record
+from mltasks.results.cost import Costs
 from mltasks.results.ranking import Spread
 from mltasks.results.summary import summaries_of
 from provision.cloud.leases import read_leases
 from rayrig.formatting import setting
 from rayrig.report.cloud_usage import cloud_usage
+from rayrig.report.cost import cost_view
 from rayrig.report.efficiency import PHASES, efficiency, length
 from rayrig.report.findings import find
 from rayrig.report.nodes import kinds_of_machine, timeline_data
@@ -80,6 +82,7 @@ def sweep_page(files: RunFiles, record: Record, run: RunView) -> Page:
         phases=PHASES,
         overall=efficiency(run),
         efficiencies=[efficiency(run, node) for node in workers],
+        cost=cost_view(run, Costs(record)),
         cloud=cloud,
         failures=failures(run),
         hardware=kinds_of_machine(run.machines),

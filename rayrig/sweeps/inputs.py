@@ -34,7 +34,14 @@ from rayrig_common.scratch import scratch_folder
 _log = logging.getLogger(__name__)
 
 _CACHE_VARIABLE = "RAYRIG_CACHE_MEGABYTES"
-_OUTPUTS = ("results.csv", "results.xlsx", "summary.csv", "superseded.csv", "report.html")
+_OUTPUTS = (
+    "results.csv",
+    "results.xlsx",
+    "summary.csv",
+    "superseded.csv",
+    "report.html",
+    "compute_cost.csv",
+)
 _FLOW_OUTPUTS = ("steps.csv", "steps", "sweeps")
 
 

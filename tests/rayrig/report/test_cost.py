@@ -1,0 +1,81 @@
+import csv
+from dataclasses import replace
+
+import pytest
+
+from mltasks.record import EnergyReading, Warmup
+from mltasks.results.writing import write_results
+from rayrig.report import write_report
+from tests.browser import chromium, opened
+from tests.rayrig.report.records import attempt, launch, record
+
+HOUR = 3600
+PARAMS = {2: {"model": "<b>gru"}, 3: {"model": "lstm"}}
+
+
+def sweep(*, energy=(), locked=False, warmup=True):
+    """On two nodes of 4 cores for 5 hours. Each attempt holds 2 cores."""
+    first = replace(
+        attempt(2, "a", 0, HOUR, 4 * HOUR, cpu=2 * HOUR, score=1),
+        warmup=Warmup(HOUR / 2, seconds=HOUR, cpu_seconds=HOUR) if warmup else None,
+        energy=energy,
+    )
+    attempts = [first, attempt(3, "b", 0, HOUR, 5 * HOUR, ending="lost", error="b died")]
+    start = launch()
+    machines = [
+        replace(each, locked_counters=locked and each.name == "b") for each in start.machines
+    ]
+    return record(attempts, replace(start, machines=machines), params=PARAMS)
+
+
+def rows(path):
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_tables_have_each_combination_the_sweep_and_the_warmup(tmp_path):
+    write_results(tmp_path, sweep(energy=[EnergyReading("cpu", "", 0, 90 * HOUR, False)]))
+    names = "combination cpu_hours node_hours warmup_cpu_hours without_cpu_time cpu_energy_wh"
+    assert [
+        [row[name] for name in names.split()] for row in rows(tmp_path / "compute_cost.csv")
+    ] == [
+        ["model <b>gru", "2.0", "1.0", "1.5", "0", ""],
+        ["model lstm", "0.0", "2.0", "0.0", "1", ""],
+        ["(whole sweep)", "2.0", "3.0", "1.5", "1", "90.0"],
+    ]
+    first, lost = rows(tmp_path / "results.csv")
+    names = ("seconds", "warmup_seconds", "cpu_seconds", "warmup_cpu_seconds")
+    assert [float(first[name]) / HOUR for name in names] == [3, 1, 2, 1]
+    assert lost["warmup_seconds"] == ""
+
+
+@pytest.mark.browser
+def test_the_report_shows_the_hours_and_only_measured_energy(tmp_path):
+    write_report(tmp_path, sweep(energy=[EnergyReading("cpu", "", 0, 90 * HOUR, True)]))
+    with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
+        cells = [row.split("\t") for row in page.locator("#cost tr").all_inner_texts()]
+        text = page.inner_text("#cost")
+    assert cells[1:5] == [
+        ["Training", "≥ 2", "3"],
+        ["Warm-up", "1.500", "0.5000"],
+        ["Together", "≥ 3.500", "3.500"],
+        ["Whole nodes, with set-up and idle time", "-", "10"],
+    ]
+    assert cells[6:] == [
+        ["model lstm", "1", "≥ 0", "2", "0", "-"],
+        ["model <b>gru", "1", "2", "1", "1.500", "90 Wh"],
+    ]
+    assert "drew ≥ 90 Wh while trials ran, not counting 1 attempt without a reading." in text
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({}, "Energy was not measured: no RAPL or GPU counter gave a reading."),
+        ({"locked": True}, "On b, only root may read the processors' counters."),
+        ({"warmup": False}, "An earlier release ran 1 attempt, and counted compiling as training."),
+    ],
+)
+def test_the_report_says_what_was_not_measured(tmp_path, options, said):
+    write_report(tmp_path, sweep(**options))
+    assert said in (tmp_path / "report.html").read_text()
