@@ -31,21 +31,10 @@ def trade_off(combinations: Sequence[Combination], goal: Goal, second: Goal) -> 
     One that lacks a number from some seed may look too good, so it can be on the front only if
     all of them do.
     """
-    counted = [(each, each.attempts[: len(each.values)]) for each in combinations]
-    attempts = [attempt for _, own in counted for attempt in own if attempt]
-    is_measured = second.metric in MEASURED and all(
-        second.metric not in attempt.metrics for attempt in attempts
-    )
-
-    def value(attempt: Attempt | None) -> float | None:
-        if attempt is None:
-            return None
-        return _measured(attempt, second.metric) if is_measured else second.value(attempt.metrics)
-
     found = [
         (each, (each.spread.mean, other.mean), other.count == len(each.trials))
-        for each, own in counted
-        if each.spread and (other := Spread.of(map(value, own)))
+        for each, other in zip(combinations, spreads_of(combinations, second), strict=True)
+        if each.spread and other
     ]
     complete = [pair for _, pair, is_complete in found if is_complete]
     front = pareto_front(
@@ -55,6 +44,22 @@ def trade_off(combinations: Sequence[Combination], goal: Goal, second: Goal) -> 
         TradeOffPoint(each, *pair, pair in front and (is_complete or not complete))
         for each, pair, is_complete in found
     ]
+
+
+def spreads_of(combinations: Sequence[Combination], second: Goal) -> list[Spread | None]:
+    """Of a metric, or of time or memory, over the seeds that have a value of the goal's."""
+    counted = [each.attempts[: len(each.values)] for each in combinations]
+    attempts = [attempt for own in counted for attempt in own if attempt]
+    is_measured = second.metric in MEASURED and all(
+        second.metric not in attempt.metrics for attempt in attempts
+    )
+
+    def value(attempt: Attempt | None) -> float | None:
+        if attempt is None:
+            return None
+        return _measured(attempt, second.metric) if is_measured else second.value(attempt.metrics)
+
+    return [Spread.of(map(value, own)) for own in counted]
 
 
 def pareto_front(

@@ -1,1 +1,1 @@
-"""Export a sweep's finished trials to TensorBoard, or to MLflow with the `export` extra."""
+"""Export a sweep: tables and figures for a paper, and its trials to TensorBoard or MLflow."""
