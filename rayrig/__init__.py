@@ -9,6 +9,7 @@ from provision.converge.health import Health, UnfetchedSweep
 from provision.converge.outcome import NodeStep, Outcome
 from rayrig.cluster import down, fetch, group, status, up
 from rayrig.dataframes import results, traces
+from rayrig.exports.api import export
 from rayrig.flows.api import flow
 from rayrig.prediction import Prediction, predict
 from rayrig.scaling.api import scale
@@ -33,6 +34,7 @@ __all__ = [
     "attach",
     "cancel",
     "down",
+    "export",
     "fetch",
     "flow",
     "group",

@@ -64,7 +64,8 @@ def sweep(
     The arguments are that command's options. The grid may also be a DataFrame or a list of dicts,
     which list trials, or a dict of lists, which gives every combination. The trainer may also be a
     function. With `detach`, the table comes at once, and `attach` gives the results later. Its
-    `attrs["folder"]` is the run folder.
+    `attrs["folder"]` is the run folder. For an artifact, `attrs["reproduction"]` says which results
+    were reproduced.
 
     A failed trial is a row with status `failed`, not an exception. Raises InputError before
     anything starts, or RayrigError if the cluster fails.
@@ -151,10 +152,12 @@ def cancel(folder: str | Path, which: str | int | Sequence[str | int]) -> list[s
 
 def _table(result: SweepResult) -> DataFrame:
     from mltasks.results.table import results_table
+    from rayrig.artifacts.findings import reproduction_document
     from rayrig.flows.table import steps_table
 
     if result.interrupted:
         raise KeyboardInterrupt
     table = steps_table(result.folder) if result.record.plan.steps else results_table(result.record)
     table.attrs["folder"] = str(result.folder)
+    table.attrs |= reproduction_document(result.folder, result.record)
     return table

@@ -14,10 +14,12 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.links import Destination
 from mltasks.plan import Plan, Value
 from mltasks.s3.finder import links_to
+from rayrig.artifacts.description import is_artifact
 from rayrig.backends import open_backend, ready_backend
 from rayrig.backends.base import Backend
 from rayrig.cluster_needs import BringUp, needs_of
 from rayrig.environments.locking import Locks
+from rayrig.scaling.study import is_study
 from rayrig.sweeps.down import down_afterwards
 from rayrig.sweeps.edit import Editor, EditResult
 from rayrig.sweeps.follow import SweepResult, attach, current_result, follow_to_end
@@ -38,10 +40,21 @@ _RUN_AGAIN = Reruns()
 
 
 def run_sweep(request: Request, bring_up: BringUp, on_progress: OnProgress) -> SweepResult:
+    if _is_rerun(request):
+        from rayrig.artifacts.rerun import rerun_job  # Slow to import.
+
+        return _run(*rerun_job(request), bring_up, on_progress)
     if not is_run_folder(request.grid):
         return _plan_and_run(request, plan_grid, bring_up, on_progress)
     with run_folder(request.grid) as here:
         return _run(resumed_job(request, SweepFolder(here)), request, bring_up, on_progress)
+
+
+def _is_rerun(request: Request) -> bool:
+    """Whether it is to be trained afresh. A run folder with no other --out is resumed instead."""
+    if request.out and (is_run_folder(request.grid) or is_study(request.grid)):
+        return request.out.resolve() != request.grid.resolve()
+    return is_artifact(request.grid)
 
 
 def run_flow(

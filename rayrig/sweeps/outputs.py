@@ -7,6 +7,7 @@ from collections.abc import Callable
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
 from mltasks.record import Record
+from rayrig.artifacts.reproduction import write_reproduction
 from rayrig.flows.outputs import write_flow_outputs, write_table
 from rayrig.flows.table import read_steps
 
@@ -26,7 +27,7 @@ def write_outputs(folder: SweepFolder) -> Record:
     if record.plan.steps:
         write_flow_outputs(folder, record)
         return record
-    for notice in write_results(folder.root, record):
+    for notice in (*write_results(folder.root, record), *write_reproduction(folder.root, record)):
         _log.warning("%s", notice)
     write_report(folder.root, record)
     _write_curves(folder, record)

@@ -27,18 +27,18 @@ def pack_parts(plan: Plan, folder: Path, cache: FileCache) -> Shipment:
     """The parts are put in the folder, under their digests."""
     packer = _Packer(plan, folder, cache)
     sizes = {name: os.path.getsize(path) for name, path in plan.files.items()}  # noqa: PTH202
-    code = set(filter(_is_code, sizes))
+    code = set(filter(is_code, sizes))
     small = [name for name in sizes if sizes[name] <= LARGE_BYTES]
     small.sort(key=lambda name: (name not in code, name.count("/"), name))
     many = set(small[_MOST_ALONE:])
     parts = [packer.alone(name, is_code=name in code) for name in sizes if name not in many]
-    for names, is_code in ((many & code, True), (many - code, False)):
+    for names, has_code in ((many & code, True), (many - code, False)):
         groups = grouped({name: sizes[name] for name in names})
-        parts += (packer.together(group, is_code=is_code) for group in groups)
+        parts += (packer.together(group, is_code=has_code) for group in groups)
     return Shipment(parts, plan.empty_folders)
 
 
-def _is_code(name: str) -> bool:
+def is_code(name: str) -> bool:
     path = PurePosixPath(name)
     is_grid = name.startswith(grid_in_archive(""))
     return is_grid or path.suffix.lower() in _CODE_SUFFIXES or path.name in LOCK_FILES

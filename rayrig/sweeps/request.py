@@ -193,7 +193,7 @@ def new_job(request: Request, planner: Planner = plan_grid) -> Job:
         rules = replace(rules, goal=Goal.parse(plan.metric))
     for notice in plan.notices:
         _log.warning("%s", notice)
-    _check_folder(out)
+    check_folder(out)
     return _job(plan, rules, out, request.inventory)
 
 
@@ -221,10 +221,8 @@ def _released_project(plan: Plan, out: Path) -> Path | None:
 
 
 def resumed_job(request: Request, folder: SweepFolder) -> Job:
-    """The job of a run folder once more. What says how to judge trials is kept unless given."""
-    if request.planning != PlanOptions() or any(
-        (request.out, request.requirements, request.python)
-    ):
+    """The job of a run folder once more."""
+    if request.planning != PlanOptions() or request.requirements or request.python:
         raise InputError(
             f"{folder.root} is a run folder, which has its own grid, trainer and packages. "
             "Name the grid instead to change them, with this folder as --out."
@@ -232,8 +230,15 @@ def resumed_job(request: Request, folder: SweepFolder) -> Job:
     with Journal(folder) as journal:
         earlier = journal.job()
     check_inputs(folder, earlier.bundle)
-    given, kept = request.rules(), earlier.rules
-    rules = replace(
+    rules = with_kept_rules(request.rules(), earlier.rules)
+    job = replace(_job(earlier.plan, rules, folder.root, request.inventory), bundle=earlier.bundle)
+    # An archive of release 0.1.0 may hold secrets, which must not stay in a node's cache.
+    return job if job.plan.manifest else replace(job, cache_megabytes=0)
+
+
+def with_kept_rules(given: Rules, kept: Rules) -> Rules:
+    """What says how to judge trials is kept unless given."""
+    return replace(
         given,
         goal=given.goal or kept.goal,
         second_goal=given.second_goal if given.goal else kept.second_goal,
@@ -244,9 +249,6 @@ def resumed_job(request: Request, folder: SweepFolder) -> Job:
         captures=tuple(dict([*kept.captures, *given.captures]).items()),
         reuse_process=given.reuse_process or kept.reuse_process,
     )
-    job = replace(_job(earlier.plan, rules, folder.root, request.inventory), bundle=earlier.bundle)
-    # An archive of release 0.1.0 may hold secrets, which must not stay in a node's cache.
-    return job if job.plan.manifest else replace(job, cache_megabytes=0)
 
 
 def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
@@ -259,7 +261,7 @@ def _job(plan: Plan, rules: Rules, out: Path, inventory: Path | None) -> Job:
     return replace(job, cache_megabytes=cache_megabytes(), owner=owner_name(), owner_id=owner_id())
 
 
-def _check_folder(out: Path) -> None:
+def check_folder(out: Path) -> None:
     """Better now than after the minutes that a cluster takes to come up."""
     nearest = next(path for path in (out.absolute(), *out.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):

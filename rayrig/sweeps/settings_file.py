@@ -57,9 +57,10 @@ def settings_for(
     if command in ("flow", "scale"):
         wanted -= {"out"}  # They cannot share a sweep's run folder.
     if command == "sweep" and grid:
+        from rayrig.artifacts.description import is_artifact
         from rayrig.sweeps.s3 import is_run_folder  # Too slow to import for `try`.
 
-        wanted &= _FOR_RESUMING if is_run_folder(grid) else wanted
+        wanted &= _FOR_RESUMING if is_run_folder(grid) or is_artifact(grid) else wanted
     options = {name: value for name, value in found.options.items() if name in wanted}
     if "command" in options and "project" in wanted and found.file.parent != Path.cwd():
         options.setdefault("project", found.file.parent)  # Its words name files from there.

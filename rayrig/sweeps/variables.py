@@ -23,7 +23,7 @@ _OURS = re.compile(r"RAYRIG_.*|CUDA_VISIBLE_DEVICES|TMPDIR|PWD")
 _LARGEST_SEARCHED = 1 << 20
 # Those of Hugging Face, OpenAI and others, GitHub, GitLab, W&B, Slack, AWS and Google; a JWT; and
 # an address with a password.
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"\b(hf_[A-Za-z0-9]{20}|sk-[\w-]{20}|gh[pousr]_\w{20}|github_pat_|glpat-|wandb_v1_|xox[abp]-"
     r"|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30}|eyJ[\w-]+\.eyJ)|://[^\s/:@]+:[^\s/@{]+@"
 )
@@ -80,7 +80,7 @@ def without_secrets(plan: Plan, variables: Mapping[str, str], env_file: Path | N
 
 def refuse_to_store(plan: Plan, variables: Mapping[str, str]) -> None:
     """The run folder gets a copy of the grid, and of every shipped file."""
-    for path, name in _files_holding(plan, _mask_of_secrets(variables)):
+    for path, name in _files_holding(plan, mask_of_secrets(variables)):
         raise InputError(
             f"{path} holds the value of {name}, and would be stored in the run folder. Take "
             "the value out of it, list the file in .rayrigignore, or name it with --env-file."
@@ -130,7 +130,7 @@ def _from_file(file: Path) -> Iterator[tuple[str, str]]:
 
 def _looks_like_a_value(name: str) -> bool:
     """As after `--env $TOKEN`."""
-    return not name.isupper() and bool(_RANDOM.fullmatch(name) or _TOKEN.match(name))
+    return not name.isupper() and bool(_RANDOM.fullmatch(name) or TOKEN.match(name))
 
 
 def _without_file(plan: Plan, file: Path) -> Plan:
@@ -149,14 +149,14 @@ def _without_file(plan: Plan, file: Path) -> Plan:
     return replace(plan, files=others(plan.files), private=others(plan.private))
 
 
-def _mask_of_secrets(variables: Mapping[str, str]) -> Mask:
+def mask_of_secrets(variables: Mapping[str, str]) -> Mask:
     """A short value or a path, as of SORT_KEY=loss, may stand in a project for other reasons."""
     named = {name: value for name, value in variables.items() if is_secret_name(name)}
     return Mask({n: v for n, v in named.items() if is_masked("", v) and not os.path.lexists(v)})
 
 
 def _command_notices(plan: Plan, variables: Mapping[str, str]) -> Iterator[str]:
-    mask = _mask_of_secrets(variables)
+    mask = mask_of_secrets(variables)
     if any(_has_token(command) or mask.text(command) != command for command in _commands(plan)):
         yield (
             "The command holds what looks like a token or password. It is stored in the run "
@@ -173,4 +173,4 @@ def _commands(plan: Plan) -> list[str]:
 def _has_token(command: str) -> bool:
     pairs = _NAMED_VALUE.findall(command)
     is_named = any(is_secret_name(name) and _RANDOM.fullmatch(value) for name, value in pairs)
-    return is_named or _TOKEN.search(command) is not None
+    return is_named or TOKEN.search(command) is not None

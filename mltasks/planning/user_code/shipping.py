@@ -36,6 +36,8 @@ _OF_A_RUN = (
     r"input/files-[a-z0-9]{12}\.(tar|json)|input/by-hash",
     r"trials/[a-z2-7]{12}|live/[a-z2-7]{12}\.\d+|tensorboard/row-[^/]+",
     r"input/folders\.txt|input/environment-[a-z2-7]{12}|mlflow\.db|mlflow/[0-9a-f]{32}",
+    r"artifact\.tar\.gz|reproduction(-\d+)?\.csv",
+    r"figures/(.+/)?(ranking|importance|(curves|effect|heat-map|trade-off)(-[a-z0-9-]+)?)\.(pdf|svg)",
 )
 _OF_A_FLOW = r"steps(-\d+)?\.csv|steps|sweeps"
 _OF_A_STUDY = r"study\.json|versions\.msgpack|scaling\.csv|report\.html"
