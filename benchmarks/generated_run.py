@@ -1,6 +1,7 @@
 """A run folder of any size with made-up numbers, for measuring and testing the report."""
 
 import heapq
+import math
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ START = 1_800_000_000
 SLOTS = 4
 MEMORY_MB = 64 * 1024
 SPIKE_MB = 63 * 1024  # Every node's memory, for one second a third of the way in.
-_EPOCHS = 30
+_EPOCHS, _REPEATS = 30, 3
 _CHOICES: dict[str, list[Value]] = {
     "model": ["lstm", "gru", "rnn", "cnn"],
     "word2vec": [True, False],
@@ -24,26 +25,32 @@ _CHOICES: dict[str, list[Value]] = {
     "batch_size": [32, 64, 128],
     "dropout": [0.0, 0.1, 0.3],
     "n_steps": [3, 5, 10],
+    "lr": [float(f"{lr:.6g}") for lr in np.geomspace(1e-4, 1e-1, 40)],  # A log range.
 }
 
 
 def generate_run(folder: Path, *, trials: int, nodes: int, seconds: int) -> Record:
-    """Write curves, logs and a sample a second for each node, and return the record."""
+    """Write curves, logs and a sample a second for each node, and return the record.
+
+    Each combination has three seeds. One trial in 40 fails, and one in 100 ends with NaN.
+    """
     random = np.random.default_rng(0)
     names = [f"node{number}" for number in range(nodes)]
     scheduling = START + seconds / 50
     free = [(scheduling + 1, name, slot) for name in names for slot in range(SLOTS)]
     heapq.heapify(free)
     typical = 0.95 * seconds * len(free) / max(trials, len(free))
+    combinations = _sample_of_the_grid(math.ceil(trials / _REPEATS), random)
     planned, attempts = [], []
     for number in range(trials):
-        params = {name: values[random.integers(len(values))] for name, values in _CHOICES.items()}
-        params["lr"] = round(10 ** random.uniform(-4, -1), 5)
-        trial = Trial(f"{random.integers(2**48):012x}", number + 2, params)
+        params, seed = combinations[number // _REPEATS], number % _REPEATS
+        trial = Trial(f"{random.integers(2**48):012x}", 2, params, seed)
         started, node, slot = heapq.heappop(free)
         length = typical * random.uniform(0.5, 1.5)
         heapq.heappush(free, (started + length, node, slot))
         metrics = _train(folder / "trials" / trial.id, trial, random)
+        if number % 100 == 57:
+            metrics |= {"val_accuracy": math.nan, "loss": 1.7e94}
         usage = Usage(length * random.uniform(3, 4), random.uniform(400, 2000), 10**7, 10**6)
         failed = number % 40 == 13
         planned.append(trial)
@@ -63,6 +70,15 @@ def generate_run(folder: Path, *, trials: int, nodes: int, seconds: int) -> Reco
     plan = Plan(Source("generated.csv", None, 1), Trainer("builtin"), planned)
     launch = Launch(START, scheduling, machines)
     return Record(plan, Goal("val_accuracy", "max"), attempts, [launch])
+
+
+def _sample_of_the_grid(size: int, random: np.random.Generator) -> list[dict[str, Value]]:
+    shape = [len(values) for values in _CHOICES.values()]
+    places = np.unravel_index(random.choice(math.prod(shape), size, replace=False), shape)
+    return [
+        {name: values[index] for (name, values), index in zip(_CHOICES.items(), place, strict=True)}
+        for place in zip(*places, strict=True)
+    ]
 
 
 def _train(files: Path, trial: Trial, random: np.random.Generator) -> dict[str, Value]:

@@ -1,16 +1,19 @@
-"""What the report of a very large sweep costs to build and to use. The data is generated."""
+"""What the report of a very large sweep costs to build and to use, beside the last release.
+
+The data is generated. The release comes from this repository's history.
+"""
 
 import argparse
 import fcntl
-import multiprocessing
 import os
-import resource
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -26,7 +29,29 @@ from mltasks.record import Record
 from rayrig import watch
 from rayrig.watching import budget
 
+RELEASE = "d6d0da9"
+
+_ROOT = Path(__file__).parents[1]
 _UPDATES, _ENDING_AT_ONCE = 5, 10
+_GOAL_COLUMN = "#leaderboard th:has-text('val_accuracy')"
+# VmHWM, since the peak that `getrusage` gives may be that of the parent process.
+_BUILD = """
+import sys, time
+from pathlib import Path
+from mltasks.engine.journal import read_record
+from rayrig import report
+
+assert Path(report.__file__).is_relative_to(Path.cwd())
+folder = Path(sys.argv[1])
+record = read_record(folder)
+started = time.perf_counter()
+report.write_report(folder, record)
+print(time.perf_counter() - started)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+_WHEN = "new Promise(function look(done) {{ {} ? done() : setTimeout(look, 20, done); }})"
+_USABLE = _WHEN.format("document.querySelector('body[data-drawn]')")
+_ALL_DRAWN = _WHEN.format("!document.querySelector('[aria-busy]')")
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 _PEAKS = """JSON.parse(document.getElementById("data").textContent).nodes
     .map((node) => Math.max(...node.lines[0].values.memory))"""
@@ -42,36 +67,71 @@ def chromium(playwright: Playwright) -> Browser:
     )
 
 
-def build(folder: Path, record: Record) -> tuple[float, float]:
-    """Seconds, and the peak memory in MB of a process that does nothing else."""
-    from rayrig.report import write_report
+def unpack_release(folder: Path) -> Path:
+    archive = subprocess.run(
+        ["git", "archive", RELEASE], cwd=_ROOT, capture_output=True, check=True
+    )
+    folder.mkdir()
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder
 
-    started = time.perf_counter()
-    write_report(folder, record)
-    return time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
-
-def use(page: Page, report: Path) -> dict[str, str]:
-    def load() -> None:
-        page.goto(report.as_uri())
-        page.wait_for_selector("body[data-drawn]")
-
-    actions: dict[str, Callable[[], object]] = {
-        "Open in Chromium": load,
-        "Sort by a column": lambda: page.dispatch_event("#leaderboard th:has-text('lr')", "click"),
-        "Filter": lambda: page.fill("#leaderboard input", "gru lr<0.01"),
-        "Show a trial": lambda: page.dispatch_event("#leaderboard tbody tr", "click"),
-        "Show other nodes": lambda: page.select_option("#node-choice select", index=1),
+def build(source: Path, folder: Path) -> dict[str, float]:
+    """With the code in `source`, in a process that does nothing else."""
+    program = [sys.executable, "-c", _BUILD, folder]
+    seconds, kilobytes = subprocess.check_output(program, cwd=source).split()
+    return {
+        "Build, s": float(seconds),
+        "Peak memory of the build, MB": int(kilobytes) / 1024,
+        "Size, MB": (folder / "report.html").stat().st_size / 1e6,
     }
-    figures = {}
-    for name, action in actions.items():
-        started = time.perf_counter()
-        action()
-        page.evaluate(_PAINTED)
-        figures[name] = f"{time.perf_counter() - started:.1f} s"
-    peaks = page.evaluate(_PEAKS)
-    kept = sum(peak == round(100 * SPIKE_MB / MEMORY_MB, 1) for peak in peaks)
-    return {"One-second memory spikes kept": f"{kept} of {len(peaks)}"} | figures
+
+
+def use(browser: Browser, report: Path) -> dict[str, float]:
+    """The release draws every figure before it answers. Now those out of sight come later."""
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.set_default_timeout(0)
+
+        def seconds_for(action: Callable[[], object]) -> float:
+            started = time.perf_counter()
+            action()
+            page.evaluate(_PAINTED)
+            return time.perf_counter() - started
+
+        opening = seconds_for(lambda: (page.goto(report.as_uri()), page.evaluate(_USABLE)))
+        actions: dict[str, Callable[[], object]] = {
+            "Sort by a column, s": lambda: page.dispatch_event(_GOAL_COLUMN, "click"),
+            "Filter, s": lambda: page.fill("#leaderboard input", "gru lr<0.01"),
+            "Show a trial, s": lambda: page.dispatch_event("#result [data-trial]", "click"),
+            "Show other nodes, s": lambda: page.select_option("#node-choice select", index=1),
+        }
+        figures = {
+            "Open in Chromium, s": opening,
+            "Until the figures out of sight are drawn too, s": opening
+            + seconds_for(lambda: page.evaluate(_ALL_DRAWN)),
+        }
+        for name, action in actions.items():
+            place = "#lanes" if "nodes" in name else "#leaderboard"
+            seconds_for(partial(page.eval_on_selector, place, "part => part.scrollIntoView()"))
+            figures[name] = seconds_for(action)
+        spike = round(100 * SPIKE_MB / MEMORY_MB, 1)
+        return figures | {"One-second memory spikes kept": page.evaluate(_PEAKS).count(spike)}
+
+
+def compare(browser: Browser, sources: Sequence[Path], folder: Path, rounds: int) -> None:
+    """This code and the release take turns on the same run folder."""
+    taken: list[list[dict[str, float]]] = [[] for _ in sources]
+    for _ in range(rounds):
+        for source, figures in zip(sources, taken, strict=True):
+            figures.append(build(source, folder) | use(browser, folder / "report.html"))
+    medians = {
+        name: [median(each[name] for each in figures) for figures in taken] for name in taken[0][0]
+    }
+    table(
+        (f"Median of {rounds}", "Now", f"Release {RELEASE}", "Ratio"),
+        *((name, f"{a:.3g}", f"{b:.3g}", f"{a / b:.2f}") for name, (a, b) in medians.items()),
+    )
 
 
 def follow(page: Page, folder: Path, record: Record) -> dict[str, str]:
@@ -79,12 +139,10 @@ def follow(page: Page, folder: Path, record: Record) -> dict[str, str]:
     last = record.attempts[-_UPDATES * _ENDING_AT_ONCE :]
     running = [replace(each, finished=None, ending=None, metrics={}, usage=None) for each in last]
     sweep, delays, sizes = SweepFolder(folder), [], []
-    sweep.private.mkdir()
     page.on("response", lambda answer: sizes.append(int(answer.headers.get("content-length", 0))))
     with Journal(sweep, create=True) as journal, sweep.scheduler_lock.open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # As its scheduler would.
-        job = Job("generated", START, record.plan, Rules(record.goal))
-        journal.write(job, *record.launches, *record.attempts, *running)
+        journal.write(*running)
         with (
             patch.object(budget, "beside_trials", lambda: budget.AT_EASE),
             watch(folder) as address,
@@ -100,9 +158,9 @@ def follow(page: Page, folder: Path, record: Record) -> dict[str, str]:
                 delays.append(time.perf_counter() - started)
     whole, *updates = sizes
     return {
-        "Live: build and open": f"{opened:.1f} s",
-        f"Live: from the end of {_ENDING_AT_ONCE} trials to the page": f"{median(delays):.1f} s",
-        "Live: largest update": f"{max(updates) / 1e6:.2f} MB of {whole / 1e6:.1f} MB",
+        "Build and open": f"{opened:.1f} s",
+        f"From the end of {_ENDING_AT_ONCE} trials to the page": f"{median(delays):.1f} s",
+        "Largest update": f"{max(updates) / 1e6:.2f} MB of {whole / 1e6:.1f} MB",
     }
 
 
@@ -111,21 +169,21 @@ def main() -> None:
     parser.add_argument("--trials", type=int, default=10_000)
     parser.add_argument("--nodes", type=int, default=50, help="five or more")
     parser.add_argument("--hours", type=float, default=24)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--no-live", action="store_true", help="leave out the page of `watch`")
     options = parser.parse_args()
+    print(f"{options.trials:,} trials, {options.nodes} nodes, {options.hours:g} hours\n")
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        folder, seconds = Path(scratch), round(3600 * options.hours)
+        folder, seconds = Path(scratch, "run"), round(3600 * options.hours)
         record = generate_run(folder, trials=options.trials, nodes=options.nodes, seconds=seconds)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            took, memory = process.submit(build, folder, record).result()
+        SweepFolder(folder).private.mkdir()
+        with Journal(SweepFolder(folder), create=True) as journal:
+            job = Job("generated", START, record.plan, Rules(record.goal))
+            journal.write(job, *record.launches, *record.attempts)
         browser = chromium(playwright)
-        figures = {
-            "Build": f"{took:.1f} s",
-            "Peak memory of the build": f"{memory:.0f} MB",
-            "Size": f"{(folder / 'report.html').stat().st_size / 1e6:.1f} MB",
-        } | use(browser.new_page(offline=True), folder / "report.html")
-        figures |= follow(browser.new_page(), folder, record)
-    size = f"{options.trials:,} trials, {options.nodes} nodes, {options.hours:g} hours"
-    table((size, ""), *figures.items())
+        compare(browser, [_ROOT, unpack_release(Path(scratch, "release"))], folder, options.rounds)
+        if not options.no_live:
+            table(("The live page", ""), *follow(browser.new_page(), folder, record).items())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """One HTML page from a template, with its style, scripts and data inside."""
 
 import base64
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import cache
@@ -21,6 +22,8 @@ TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 
 _STATIC = files("rayrig.report") / "static"
 _SHARED_SCRIPTS = ("text", "morph", "theme", "when_seen", "legend", "charts", "print")
+# Where Plotly's bundle sets up each of its kinds of trace: `.register([a(),b(),...])`.
+_KINDS_OF_TRACE = re.compile(rb"\.register\(\[((?:[\w$]+\(\),?){20,})\]\)")
 _FILTERS = "duration figure listed moment percent setting size spread volume"
 
 
@@ -104,7 +107,15 @@ def _style() -> str:
 
 @cache
 def _compressed_plotly() -> str:
-    """static/charts.js inflates it. Plotly's package has only the bundle with every chart."""
+    """static/charts.js inflates it, and picks the kinds of trace that it needs.
+
+    Plotly's package has only the bundle with every kind, and setting up the others would take
+    most of the time that a page needs to open.
+    """
     bundle = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    source = _KINDS_OF_TRACE.sub(
+        lambda kinds: b".register(neededKinds([%b]))" % kinds[1].replace(b"()", b""),
+        Path(str(bundle)).read_bytes(),
+    )
     # A higher level saves 4% more, and takes twice as long.
-    return base64.b64encode(zlib.compress(Path(str(bundle)).read_bytes(), 4)).decode()
+    return base64.b64encode(zlib.compress(source, 4)).decode()

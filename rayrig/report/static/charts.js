@@ -1,5 +1,15 @@
 // Loads the plotting library, and gives every figure one look, its legend and its export.
 
+const KINDS_OF_TRACE = ["bar", "box", "heatmap"]; // Besides scatter, which Plotly always has.
+
+// page.py has the library call this, with a function that sets up each kind that it has.
+globalThis.neededKinds = (setUps) => {
+  const kinds = [];
+  const isMissing = (name) => !kinds.some((kind) => kind.name === name);
+  for (const setUp of setUps) if (KINDS_OF_TRACE.some(isMissing)) kinds.push(setUp());
+  return kinds;
+};
+
 const hasCharts = find("#plotly") != null;
 if (hasCharts) {
   const packed = atob(find("#plotly").textContent);
@@ -110,10 +120,9 @@ function render(frame) {
     { displayModeBar: false, showTips: false },
   );
   if (!isNew) return;
-  plot.on("plotly_click", ({ points: [point], event }) => {
-    const detail = { ...point, clientY: event.clientY };
-    frame.dispatchEvent(new CustomEvent("pick", { detail, bubbles: true }));
-  });
+  plot.on("plotly_click", ({ points: [point] }) =>
+    frame.dispatchEvent(new CustomEvent("pick", { detail: point, bubbles: true })),
+  );
   plot.on("plotly_relayout", (change) => noteZoom(frame, change));
 }
 
