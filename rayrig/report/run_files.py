@@ -9,7 +9,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.record import Attempt, Machine
 from rayrig.report.nodes import NodeView, machines_of, view_node, with_true_gaps
 from rayrig.report.run_view import RunView, TrialView
-from rayrig.report.trial_files import Curve, read_curve, read_log_tail
+from rayrig.report.trial_files import Curve, read_curve, read_log_tail, read_place_of_error
 
 # Size budgets for all trials together, then for one trial.
 _CURVE_NUMBERS, _LOG_BYTES = 300_000, 1_000_000
@@ -32,6 +32,7 @@ class RunFiles:
         # Each beside what it was read from.
         self._excerpts: dict[str, tuple[object, Excerpt]] = {}
         self._nodes: dict[str, tuple[object, NodeView]] = {}  # The one read longest ago is first.
+        self._places: dict[tuple[str, float], str | None] = {}
 
     def excerpt(self, view: TrialView, goal: str | None, sharers: int) -> Excerpt:
         """A share of the page's room. An ended attempt's files came before it, and stay so."""
@@ -51,6 +52,12 @@ class RunFiles:
             )
             self._excerpts[view.trial.id] = (source, excerpt)
         return excerpt
+
+    def place_of_error(self, attempt: Attempt) -> str | None:
+        key = attempt.trial, attempt.started
+        if key not in self._places:
+            self._places[key] = read_place_of_error(SweepFolder(self.folder), attempt)
+        return self._places[key]
 
     def nodes(self, run: RunView) -> list[NodeView]:
         """Reads one node's traces at a time, and keeps only their summary."""

@@ -1,8 +1,7 @@
 """The report of a sweep, with its short sections. The longer ones have modules of their own."""
 
 import hashlib
-import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -17,12 +16,13 @@ from rayrig.formatting import setting
 from rayrig.report.cloud_usage import cloud_usage
 from rayrig.report.cost import cost_view
 from rayrig.report.efficiency import PHASES, efficiency, length
+from rayrig.report.failures import failures
 from rayrig.report.findings import find
 from rayrig.report.nodes import kinds_of_machine, timeline_data
 from rayrig.report.page import TIMELINE_SCRIPTS, Page
 from rayrig.report.page_data import trials_payload
 from rayrig.report.run_files import RunFiles
-from rayrig.report.run_view import RunView, TrialView
+from rayrig.report.run_view import RunView
 from rayrig.report.second_goals import second_goals
 from rayrig.report.winner import find_winner
 from rayrig.trace_sources import sources_note
@@ -84,7 +84,7 @@ def sweep_page(files: RunFiles, record: Record, run: RunView) -> Page:
         efficiencies=[efficiency(run, node) for node in workers],
         cost=cost_view(run, Costs(record)),
         cloud=cloud,
-        failures=failures(run),
+        failures=failures(files, run),
         hardware=kinds_of_machine(run.machines),
         hashes=hashes(folder, run),
     )
@@ -97,36 +97,6 @@ def _is_worth_charts(folder: Path, run: RunView, data: Mapping[str, Any]) -> boo
         return True
     is_long = any(length(attempt) > _SHORT_SECONDS for attempt in attempts)
     return is_long or any(folder.glob("trials/*/curve.csv"))
-
-
-@dataclass(frozen=True)
-class Failure:
-    cause: str  # The error message of its first trial.
-    recovered: bool  # A later attempt finished.
-    trials: Sequence[TrialView]
-    nodes: Sequence[str]
-
-
-def failures(run: RunView) -> list[Failure]:
-    """Failures that no retry made good come first; within that, the commonest come first."""
-    groups = defaultdict(list)
-    for view in sorted(run.trials, key=lambda view: view.trial.row):
-        for attempt in view.attempts:
-            if attempt.ending in ("failed", "lost"):
-                cause = attempt.error or "No cause was recorded."
-                recovered = view.status in ("done", "stopped")
-                # Messages that differ only in their numbers have one cause.
-                groups[re.sub(r"\d+", "0", cause), recovered].append((cause, view, attempt.node))
-    found = [
-        Failure(
-            cause=cases[0][0],
-            recovered=recovered,
-            trials=list({view.trial.id: view for _, view, _ in cases}.values()),
-            nodes=sorted({node for _, _, node in cases}),
-        )
-        for (_, recovered), cases in groups.items()
-    ]
-    return sorted(found, key=lambda failure: (failure.recovered, -len(failure.trials)))
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ Curve = dict[str, list[float]]  # `epoch` and each metric. NaN where a value is 
 
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?!\n|\Z)", re.MULTILINE)  # By a progress bar's next state.
+_LAST_FRAME = re.compile(r'File "(?:.*/)?(.+)", line (\d+).*\n(?: {4}.*\n)*(?:\w+\.)*(\w+)')
+_TRACEBACK_BYTES = 4_000
 
 
 def read_columns(path: Path) -> dict[str, Sequence[float]]:
@@ -51,6 +53,15 @@ def read_log_tail(folder: SweepFolder, attempt: Attempt, size: int) -> str:
     tail = live.log_tail(folder, attempt, size + 1)
     text = _OVERWRITTEN.sub("", _COLOURS.sub("", tail[-size:].decode(errors="replace")))
     return f"...{text}" if len(tail) > size else text
+
+
+def read_place_of_error(folder: SweepFolder, attempt: Attempt) -> str | None:
+    """As `train.py, line 12`, if the log ends with the traceback of the attempt's error."""
+    frames = _LAST_FRAME.findall(read_log_tail(folder, attempt, _TRACEBACK_BYTES))
+    if not frames:
+        return None
+    file, line, exception = frames[-1]
+    return f"{file}, line {line}" if exception in (attempt.error or "") else None
 
 
 def _kept(line: Sequence[float], points: int) -> list[int]:

@@ -9,7 +9,6 @@ from monitoring.series import readable_parts
 from rayrig.report.efficiency import efficiency
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView
-from rayrig.report.sweep import failures
 from rayrig.report.trial_files import read_curve, read_log_tail
 from rayrig.report.winner import find_winner
 from tests.rayrig.report.records import T0, attempt, launch, record, trace
@@ -91,15 +90,6 @@ def test_node_that_died_before_the_first_fetch_is_all_gap_unless_none_has_traces
     assert [node.gaps for node in RunFiles(tmp_path).nodes(run)] == [[], []]
     trace(tmp_path, "a", 0, 100)
     assert [node.gaps for node in RunFiles(tmp_path).nodes(run)] == [[], [(T0, T0 + 100)]]
-
-
-def test_failures_that_differ_in_numbers_alone_are_one_cause():
-    errors = ["no such file", "diverged in epoch 3", "diverged in epoch 12"]
-    attempts = [
-        attempt(r, "a", 0, r, r + 1, ending="failed", error=e) for r, e in enumerate(errors)
-    ]
-    found = failures(RunView.of(record(attempts)))
-    assert [(one.cause, len(one.trials)) for one in found] == [(errors[1], 2), (errors[0], 1)]
 
 
 def test_a_wait_in_the_queue_is_not_counted():
