@@ -1,6 +1,7 @@
 // Lays the page out for paper. A browser says nothing of the sheet's width until it is too late to
 // draw, so the page takes that of print.css first.
 
+const MOST_UNBROKEN = 40; // Letters of a cell. On paper a longer one wraps, and is not cut.
 const REPEATED_SHARE = 0.45; // Of the width, the most that the repeated columns of a table take.
 
 function setPrinting(value) {
@@ -16,6 +17,9 @@ addEventListener("beforeprint", () => {
   if (isPrinting) return;
   scrollBeforePrinting = scrollY;
   setPrinting(true);
+  for (const cell of document.querySelectorAll("tbody :is(th, td)")) {
+    cell.classList.toggle("long", cell.textContent.trim().length > MOST_UNBROKEN);
+  }
   for (const table of document.querySelectorAll(".scroll > table")) splitIfTooWide(table);
 });
 
