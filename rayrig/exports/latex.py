@@ -28,6 +28,7 @@ def latex_table(table: Table, name: str) -> str:
         r"  \centering",
         rf"  \caption{{{escaped(table.caption)}}}",
         rf"  \label{{tab:{'-'.join(re.findall('[A-Za-z0-9]+', name)) or 'sweep'}}}",
+        r"  \smallskip",
         rf"  \begin{{tabular}}{{{alignments}}}",
         *(f"    {line}" for line in body),
         r"  \end{tabular}",

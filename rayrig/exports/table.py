@@ -50,7 +50,7 @@ def table_of(record: Record, further: Sequence[Goal] = (), top: int | None = Non
     shown, winner = run.combinations[:top], find_winner(run)
     baselines = winner.baselines if winner else ()
     ranks = Column("Rank", [Cell(str(each.rank or _NOTHING)) for each in shown], is_numeric=True)
-    first, *others = _naming_columns(run.combinations, len(shown))
+    first, *others = _naming_columns(shown, varied_in(run.combinations))
     first = replace(first, cells=[*first.cells, *(Cell(each.label) for each in baselines)])
 
     numbers = column_of([*(c.spread for c in shown), *(Spread.of([b.value]) for b in baselines)])
@@ -71,12 +71,12 @@ def table_of(record: Record, further: Sequence[Goal] = (), top: int | None = Non
     return Table(caption, filled, len(shown))
 
 
-def _naming_columns(combinations: Sequence[Combination], count: int) -> list[Column]:
+def _naming_columns(combinations: Sequence[Combination], varied: Sequence[str]) -> list[Column]:
     """The name and each parameter that varies, or else the label."""
     columns, names = [], [name_of(each.best) for each in combinations]
-    if len(set(names)) > 1:
+    if any(names):
         columns.append(("Name", names, False))
-    for name in (varied := varied_in(combinations)):
+    for name in varied:
         values = [each.params.get(name) for each in combinations]
         is_numeric = all(is_number(value) for value in values if value is not None)
         columns.append((name, texts_of(values), is_numeric))
@@ -84,7 +84,7 @@ def _naming_columns(combinations: Sequence[Combination], count: int) -> list[Col
     if len(varied) > _MOST_PARAMETERS or len(distinct) < len(combinations):
         columns = [("Combination", [each.label for each in combinations], False)]
     return [
-        Column(heading, [Cell(text or _NOTHING) for text in texts[:count]], is_numeric)
+        Column(heading, [Cell(text or _NOTHING) for text in texts], is_numeric)
         for heading, texts, is_numeric in columns
     ]
 

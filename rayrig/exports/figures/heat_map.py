@@ -58,7 +58,7 @@ def draw_heat_map(
         if any(map(has_failure, found)):
             axes.plot(column + 0.36, row + 0.33, "x", color=ink, markersize=3, markeredgewidth=0.7)
 
-    style.label_levels(axes, columns.labels, width - _BESIDE_CELLS)
+    style.label_levels(figure, axes, columns.labels, width - _BESIDE_CELLS)
     axes.set_yticks(range(len(grid)), [style.fitted(text, width / 4, 2) for text in rows.labels])
     axes.set(xlim=edges[0][[0, -1]], xlabel=style.fitted(across, width - 1.5))
     axes.set(ylim=edges[1][[0, -1]], ylabel=style.fitted(up, 1.2))
@@ -67,7 +67,7 @@ def draw_heat_map(
     bar = figure.colorbar(mesh, ax=axes, aspect=25, format=style.plain_ticks())
     bar.ax.yaxis.set_minor_locator(NullLocator())
     is_shared = any(len(found) > 1 for found in cells.values())
-    bar.set_label(style.fitted(f"{'Median ' * is_shared}{goal.metric} ({goal.way})", 1.4))
+    bar.set_label("Median " * is_shared + style.metric_title(goal, 1.5))
     for collection in bar.ax.collections:
         collection.set(rasterized=False, edgecolor="face")
     if entries := _legend(judged, is_off=any(map(scale.is_off, medians.values()))):

@@ -59,8 +59,9 @@ def _effect(
         if len(set(places)) <= 4:
             axes.set_xticks(sorted(set(places)))
     else:
-        places = list(levels.of)
-        style.label_levels(axes, levels.labels, width - 0.6)
+        # The golden ratio spreads a level's dots evenly, and the same way each time.
+        places = [level + 0.4 * ((0.618 * n + 0.5) % 1 - 0.5) for n, level in enumerate(levels.of)]
+        style.label_levels(figure, axes, levels.labels, width - 0.6)
         axes.set_xlim(-0.5, len(levels.labels) - 0.5)
     means = [
         (x, each, each.spread.mean) for x, each in zip(places, judged, strict=True) if each.spread

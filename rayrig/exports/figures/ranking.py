@@ -1,7 +1,11 @@
 """The leading combinations, each with its mean, its spread and its seeds."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from mltasks.goal import Goal
 from mltasks.results.combinations import Combination
@@ -16,9 +20,7 @@ MOST_SHOWN = 15
 def draw_ranking(run: RunView, goal: Goal, width: float, top: int | None) -> style.Drawing:
     shown, winner = run.combinations[: top or MOST_SHOWN], find_winner(run)
     baselines = winner.baselines if winner else ()
-    labels = [_label(each, 0.46 * width) for each in shown]
-    tallest = max(label.count("\n") + 1 for label in labels)
-    figure, axes = style.new_axes(width, 0.6 + len(shown) * (0.07 + 0.09 * tallest))
+    figure, axes = _rows_for(shown, width)
     values = [value for each in shown for value in each.values]
     scale = scale_of(values, goal.direction)
     levels = [scale.low, scale.high, *(each.value for each in baselines)]
@@ -50,12 +52,9 @@ def draw_ranking(run: RunView, goal: Goal, width: float, top: int | None) -> sty
         entries.append((line, baseline.label))
 
     axis.apply(axes, "x", has_edge=bool(off or lost))
-    axes.set_yticks(range(len(shown)), labels)
-    axes.set_ylim(len(shown) - 0.4, -0.6)
-    axes.grid(axis="y", linewidth=0.3, color="0.88")
     total = len(run.combinations)
     axes.set_ylabel(f"Best {len(shown)} of {total:,}" if len(shown) < total else "Combination")
-    axes.set_xlabel(style.metric_title(goal, 0.5 * width))
+    axes.set_xlabel(style.metric_title(goal, 0.6 * width))
     style.add_legend(figure, entries)
     return style.Drawing("ranking", figure)
 
@@ -64,9 +63,21 @@ def has_failure(combination: Combination) -> bool:
     return not {"failed", "NaN", "inf"}.isdisjoint(combination.lacking)
 
 
-def _label(combination: Combination, inches: float) -> str:
-    """What it lacks gets a line of its own, unless all fits on one."""
-    if "\n" in (text := style.fitted(style.label_of(combination), inches)) and combination.lacking:
-        parts = (combination.label, f"({combination.lacks_in_words})")
-        return "\n".join(style.fitted(part, inches, 2) for part in parts)
-    return text
+def _rows_for(shown: Sequence[Combination], width: float) -> tuple[Figure, Axes]:
+    """Short labels stand beside their rows. If one is long, each stands above its row instead."""
+    labels = [style.fitted(style.label_of(each), 0.52 * width) for each in shown]
+    if not any("\n" in label for label in labels):
+        figure, axes = style.new_axes(width, max(1.3, 0.6 + 0.17 * len(shown)))
+        axes.set_yticks(range(len(shown)), labels)
+        axes.set_ylim(len(shown) - 0.4, -0.6)
+    else:
+        labels = [style.fitted(style.label_of(each), width - 0.6) for each in shown]
+        lines = max(label.count("\n") + 1 for label in labels)
+        figure, axes = style.new_axes(width, 0.6 + (0.14 + 0.11 * lines) * len(shown))
+        for row, label in enumerate(labels):
+            place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+            axes.annotate(label, (0, row), (3, 4), fontsize=6.5, va="bottom", **place)
+        axes.set_yticks(range(len(shown)), [str(each.rank or "") for each in shown])
+        axes.set_ylim(len(shown) - 0.7, -0.9)
+    axes.grid(axis="y", linewidth=0.3, color="0.85")
+    return figure, axes

@@ -106,13 +106,15 @@ def plain_ticks() -> FuncFormatter:
     return FuncFormatter(lambda value, _: rounded(value + 0.0, 6))
 
 
-def label_levels(axes: Axes, labels: Sequence[str], inches: float) -> None:
+def label_levels(figure: Figure, axes: Axes, labels: Sequence[str], inches: float) -> None:
     """At 0, 1, 2 and so on: side by side if they fit in that width, or else slanted."""
-    texts = [fitted(label, 1.1, 1) for label in labels]
-    if max(map(len, texts)) * len(texts) < inches * _LETTERS_AN_INCH:
-        axes.set_xticks(range(len(texts)), texts)
+    each, places = 0.9 * inches / len(labels), range(len(labels))
+    if each >= 0.7 or max(map(len, labels)) <= each * _LETTERS_AN_INCH:
+        axes.set_xticks(places, [fitted(label, each) for label in labels])
     else:
-        axes.set_xticks(range(len(texts)), texts, rotation=40, ha="right", rotation_mode="anchor")
+        texts = [fitted(label, 1.7, 1) for label in labels]
+        axes.set_xticks(places, texts, rotation=40, ha="right", rotation_mode="anchor")
+        figure.set_figheight(figure.get_figheight() + 0.03 * max(map(len, texts)))
 
 
 def add_legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
@@ -141,7 +143,8 @@ def label_of(combination: Combination) -> str:
 
 
 def metric_title(goal: Goal, inches: float) -> str:
-    return fitted(f"{goal.metric} ({goal.way})", 0.85 * inches)
+    parts = [fitted(part, 0.85 * inches) for part in (goal.metric, f"({goal.way})")]
+    return (" " if len(" ".join(parts)) <= 0.85 * inches * _LETTERS_AN_INCH else "\n").join(parts)
 
 
 def fitted(text: str, inches: float, lines: int = 3) -> str:
