@@ -18,7 +18,7 @@ from mltasks.results.columns import columns_of
 from mltasks.results.table import readable_again, write_csv
 from mltasks.results.trial_results import trial_results_of
 from rayrig.artifacts.anonymous import anonymous
-from rayrig.artifacts.description import FORMAT, GRID, PROJECT, AbsentFile, Artifact, sha256_of
+from rayrig.artifacts.description import FORMAT, GRID, PROJECT, README, RESULTS, AbsentFile, Artifact, sha256_of
 from rayrig.artifacts.locks import write_installed, write_locks
 from rayrig.artifacts.project_files import Choice, check_patterns, choose, stored_files
 from rayrig.artifacts.readme import readme
@@ -75,8 +75,8 @@ def collect(folder: SweepFolder, job: Job, record: Record, choice: Choice, root:
     checksums = {path.relative_to(root).as_posix(): sha256_of(path) for path in paths}
     artifact = Artifact(FORMAT, version("rayrig"), record, rules, checksums, absent)
     artifact.save(root)
-    _write_results(record, root / "results.csv")
-    (root / "README.md").write_text(readme(artifact), "utf-8", "replace")
+    _write_results(record, root / RESULTS)
+    (root / README).write_text(readme(artifact), "utf-8", "replace")
     return artifact
 
 

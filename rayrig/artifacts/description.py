@@ -16,7 +16,7 @@ from rayrig_common.errors import InputError
 from rayrig_common.messages import listing, quoted
 
 FORMAT = 1
-DESCRIPTION = "artifact.json"
+DESCRIPTION, README, RESULTS = "artifact.json", "README.md", "results.csv"
 GRID, PROJECT, LOCKS = "grid", "project", "locks"  # Its folders.
 ORIGINAL = "original"  # The unpacked artifact, in the run folder that repeats it.
 GET_AGAIN = "Download it again, or have its author run `rayrig export DIR artifact` again."

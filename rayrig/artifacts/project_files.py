@@ -16,7 +16,7 @@ from mltasks.planning.versions.digests import is_env_file
 from mltasks.planning.versions.ignored import is_markdown, is_never_input
 from mltasks.planning.versions.manifest import names_of
 from mltasks.record import is_asked_for
-from rayrig.artifacts.description import AbsentFile, sha256_of
+from rayrig.artifacts.description import AbsentFile, is_inside, sha256_of
 from rayrig.artifacts.screening import is_node_list
 from rayrig.sweeps.packing import is_code
 from rayrig_common.errors import InputError
@@ -68,7 +68,8 @@ def stored_files(folder: SweepFolder, job: Job, scratch: Path) -> dict[str, Proj
     except (FileNotFoundError, ValueError, tarfile.TarError):
         pass  # The message below names the files.
     names = job.plan.files
-    if lacking := [name for name in names if name not in found or not found[name].content.exists()]:
+    found = {name: file for name, file in found.items() if is_inside(name) and file.content.exists()}
+    if lacking := [name for name in names if name not in found]:
         raise InputError(
             f"{folder.parts.parent} has no intact copy of {listing(lacking)}. Copy the whole run "
             "folder again, or run its grid once more with it as --out, which trains nothing anew."
@@ -88,10 +89,10 @@ def choose(
             absent.append(AbsentFile(name, "private"))  # Release 0.1.0 stored these.
         elif is_asked_for(name, choice.leave_out):
             absent.append(AbsentFile(name, "chosen"))
+        elif is_asked_for(name, choice.include) and name not in lists:
+            taken.append(name)
         elif name in lists or not _may_matter(name, job):
             continue
-        elif is_asked_for(name, choice.include):
-            taken.append(name)
         elif is_node_list(name, file.content):
             absent.append(AbsentFile(name, "private"))
         else:

@@ -1,6 +1,7 @@
 """Compare a rerun's results with those of the artifact that it repeats."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -159,4 +160,6 @@ def _verdict(original: Value, rerun: Value) -> Verdict:
 
 
 def _numbers(attempt: Attempt) -> Mapping[str, float]:
-    return {name: v for name, v in attempt.metrics.items() if isinstance(v, int | float)}
+    """A whole number may be beyond any float."""
+    numbers = ((name, v) for name, v in attempt.metrics.items() if isinstance(v, int | float))
+    return {name: v for name, v in numbers if isinstance(v, float) or abs(v) <= sys.float_info.max}

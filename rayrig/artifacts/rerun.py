@@ -26,8 +26,11 @@ from rayrig.artifacts.description import (
     DESCRIPTION,
     ORIGINAL,
     PROJECT,
+    README,
+    RESULTS,
     Artifact,
     check_files,
+    is_artifact,
     read_artifact,
     sha256_of,
     stem_of,
@@ -39,8 +42,10 @@ from rayrig.artifacts.reproduction import final_trials
 from rayrig.environments.locking import Locks
 from rayrig.scaling.study import is_study
 from rayrig.sweeps.request import Request, check_folder, new_job, with_kept_rules
+from rayrig.sweeps.run_folder import explaining_write_errors
 from rayrig.sweeps.s3 import is_run_folder, viewed_folder
 from rayrig_common.errors import InputError
+from rayrig_common.files import atomic_write
 from rayrig_common.messages import counted, listing
 from rayrig_common.scratch import scratch_folder
 
@@ -60,7 +65,10 @@ def rerun_job(request: Request) -> tuple[Job, Request]:
     refuse_address(out, "the run folder of a rerun")
     check_folder(out)
     root = out.resolve() / ORIGINAL
-    with scratch_folder(next(filter(Path.exists, root.parents))) as scratch:
+    with (
+        explaining_write_errors(SweepFolder(out)),
+        scratch_folder(next(filter(Path.exists, root.parents))) as scratch,
+    ):
         staged = _staged(source, scratch)
         check_files(artifact := read_artifact(staged, source), staged, source)
         is_there = _holds(out, staged, source)
@@ -71,8 +79,7 @@ def rerun_job(request: Request) -> tuple[Job, Request]:
         plan = request.checked(_plan(artifact, staged, supplied, request.declared()))
         job = new_job(request, lambda _: plan)
         if not is_there:
-            root.parent.mkdir(parents=True, exist_ok=True)
-            (shutil.copytree if staged == source else shutil.move)(staged, root)
+            _copy(artifact, staged, root)
     job = replace(job, plan=_plan(artifact, root, supplied, request.declared()))
     if request.declared() is None and job.plan.requirements:
         for lock in read_locks(artifact, root, source):
@@ -101,14 +108,21 @@ def _holds(out: Path, staged: Path, source: Path) -> bool:
     own = out / ORIGINAL / DESCRIPTION
     if own.is_file() and filecmp.cmp(own, staged / DESCRIPTION, shallow=False):
         return True
-    if out.resolve().is_relative_to(staged.resolve()):
-        raise InputError(f"{out} lies within {source}. Choose a folder beside it with --out.")
-    if SweepFolder(out).journal.exists() or os.path.lexists(out / ORIGINAL):
+    if SweepFolder(out).journal.exists() or os.path.lexists(out / ORIGINAL) or is_artifact(out):
         raise InputError(
             f"{out} holds other work, and {source} is to be trained afresh. Choose a new folder "
             "with --out."
         )
     return False
+
+
+def _copy(artifact: Artifact, staged: Path, root: Path) -> None:
+    """Only its own files, since an unpacked folder may have gained others, or hold `root`."""
+    names = (*artifact.checksums, DESCRIPTION, README, RESULTS)
+    with atomic_write(root) as draft:
+        for name in (name for name in names if (staged / name).is_file()):
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(staged / name, draft / name)
 
 
 def _with_variables(artifact: Artifact, request: Request) -> Request:

@@ -100,11 +100,12 @@ def test_it_holds_nothing_of_the_authors_machines(project, publish, tmp_path, mo
 
 
 @pytest.mark.parametrize("is_unpacked", [False, True])
-def test_a_rerun_reproduces_numbers_failures_and_nan(publish, sweep, is_unpacked):
+def test_a_rerun_reproduces_numbers_failures_and_nan(publish, sweep, monkeypatch, is_unpacked):
     source = publish()
     if is_unpacked:
         shutil.unpack_archive(source, filter="data")
-        source = Path("a")
+        monkeypatch.chdir("a")
+        source = Path()
     first = sweep(source, out="new")
 
     assert verdicts("new") == ALL_AGAIN
