@@ -18,7 +18,16 @@ from mltasks.results.columns import columns_of
 from mltasks.results.table import readable_again, write_csv
 from mltasks.results.trial_results import trial_results_of
 from rayrig.artifacts.anonymous import anonymous
-from rayrig.artifacts.description import FORMAT, GRID, PROJECT, README, RESULTS, AbsentFile, Artifact, sha256_of
+from rayrig.artifacts.description import (
+    FORMAT,
+    GRID,
+    PROJECT,
+    README,
+    RESULTS,
+    AbsentFile,
+    Artifact,
+    sha256_of,
+)
 from rayrig.artifacts.locks import write_installed, write_locks
 from rayrig.artifacts.project_files import Choice, check_patterns, choose, stored_files
 from rayrig.artifacts.readme import readme

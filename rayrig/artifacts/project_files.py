@@ -68,7 +68,9 @@ def stored_files(folder: SweepFolder, job: Job, scratch: Path) -> dict[str, Proj
     except (FileNotFoundError, ValueError, tarfile.TarError):
         pass  # The message below names the files.
     names = job.plan.files
-    found = {name: file for name, file in found.items() if is_inside(name) and file.content.exists()}
+    found = {
+        name: file for name, file in found.items() if is_inside(name) and file.content.exists()
+    }
     if lacking := [name for name in names if name not in found]:
         raise InputError(
             f"{folder.parts.parent} has no intact copy of {listing(lacking)}. Copy the whole run "
@@ -83,7 +85,8 @@ def choose(
     """The files to take, and those that are left out although trials may need them."""
     plan = job.plan
     lists = {name for path in (job.inventory, *job.node_lists) for name in names_of(path, plan)}
-    taken, data, absent = [], [], [AbsentFile(name, "private") for name in plan.private]
+    taken, data = list[str](), list[str]()
+    absent = [AbsentFile(name, "private") for name in plan.private]
     for name, file in files.items():
         if is_env_file(name) or not (plan.manifest or may_ship(file.content)):
             absent.append(AbsentFile(name, "private"))  # Release 0.1.0 stored these.

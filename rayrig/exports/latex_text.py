@@ -69,7 +69,7 @@ def _plain(text: str) -> str:
 def _letter(letter: str) -> str | None:
     if letter in _LETTERS or letter.isascii():
         return _LETTERS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if marks:
         text = r"\i" if base == "i" and marks[-1] < "\u0320" else _letter(base)
         if text is None or not _ACCENTS.keys() >= set(marks):

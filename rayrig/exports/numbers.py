@@ -23,7 +23,7 @@ class Number:
 def column_of(spreads: Sequence[Spread | None]) -> list[Number | None]:
     """With the same decimal places, so that they line up. A diverged value does not set those."""
     places = _places([each for each in spreads if each])
-    return [each and _number(each, places) for each in spreads]
+    return [_number(each, places) if each else None for each in spreads]
 
 
 def _places(spreads: Sequence[Spread]) -> int:
@@ -41,7 +41,7 @@ def _places(spreads: Sequence[Spread]) -> int:
 
 def _number(spread: Spread, places: int) -> Number:
     mean, deviation = spread.mean, spread.deviation
-    largest, exponent = max(abs(mean), deviation or 0), 0
+    largest, exponent = max(abs(mean), deviation or 0.0), 0
     if largest and not _LEAST_PLAIN <= largest < _MOST_PLAIN:
         exponent, places = _magnitude(largest), 2
     elif largest and places:

@@ -103,6 +103,9 @@ def sweep(
 
     GRID may also be a run folder, to resume its sweep with the grid and code stored there. If the
     sweep is still running, it takes up an edited grid, and unchanged trials run on.
+
+    An artifact of `rayrig export`, or a run folder with another --out, is trained afresh, and its
+    results are compared with the original's.
     """
     from rayrig.cli.prompts import ask_on_terminal
     from rayrig.cli.views.progress import bring_up_on_screen, live_progress

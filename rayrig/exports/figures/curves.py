@@ -57,7 +57,7 @@ def _band_of(seeds: Sequence[Curve], metric: str) -> Band | None:
     if not curves:
         return None
     epochs = np.unique(np.concatenate([each[0] for each in curves]))
-    lines = np.array([np.interp(epochs, *each, left=np.nan, right=np.nan) for each in curves])
+    lines = np.array([np.interp(epochs, x, y, left=np.nan, right=np.nan) for x, y in curves])
     known = np.flatnonzero(np.isfinite(lines).any(axis=0))
     if not len(known):
         return None

@@ -80,6 +80,6 @@ def _legend(judged: Sequence[Combination], *, is_off: bool) -> list[tuple[object
     if is_off:
         entries.append((Patch(color=_PALE), style.OFF_SCALE))
     if any(map(has_failure, judged)):
-        cross = Line2D([], [], color="black", **(style.DOTS | {"marker": "x"}))
+        cross = Line2D([], [], color="black", linestyle="none", marker="x", markeredgewidth=0.7)
         entries.append((cross, style.NO_NUMBER))
     return entries

@@ -75,7 +75,10 @@ def _rows_for(shown: Sequence[Combination], width: float) -> tuple[Figure, Axes]
         lines = max(label.count("\n") + 1 for label in labels)
         figure, axes = style.new_axes(width, 0.85 + (0.14 + 0.11 * lines) * len(shown))
         for row, label in enumerate(labels):
-            place: dict[str, Any] = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points"}
+            place: dict[str, Any] = {
+                "xycoords": ("axes fraction", "data"),
+                "textcoords": "offset points",
+            }
             text = axes.annotate(label, (0, row), (3, 4), fontsize=6.5, va="bottom", **place)
             text.set_bbox({"color": "white", "pad": 0})  # Over a baseline's line.
         axes.set_yticks(range(len(shown)), [str(each.rank or "") for each in shown])
