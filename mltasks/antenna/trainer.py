@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -33,24 +34,29 @@ class EngineContext(Protocol):
 
     def report(self, epoch: int, **metrics: float) -> None: ...
 
+    def warmup(self) -> AbstractContextManager[None]: ...
+
 
 def train(params: Mapping[str, Value], trial: EngineContext) -> dict[str, Value]:
     """Train one model. Its metrics and its saved weights are those of its best epoch."""
     settings = Settings.from_params(params)
-    device = claim_device(trial.gpus)
-    dataset = Dataset.load(trial.data)
-    split = Split.of(dataset, settings)
-    encoder = Encoder.fit(dataset, settings, trial.cache)
-    training, validation = (
-        encoder.encode(dataset, part.targets - 1, part.visible)
-        for part in (split.training, split.validation)
-    )
-    _log(f"{len(training):,} windows train and {len(validation):,} validate, on {device.name}")
+    # How long these take depends on what earlier trials have left compiled and cached.
+    with trial.warmup():
+        device = claim_device(trial.gpus)
+        dataset = Dataset.load(trial.data)
+        split = Split.of(dataset, settings)
+        encoder = Encoder.fit(dataset, settings, trial.cache)
+        training, validation = (
+            encoder.encode(dataset, part.targets - 1, part.visible)
+            for part in (split.training, split.validation)
+        )
+        _log(f"{len(training):,} windows train and {len(validation):,} validate, on {device.name}")
+        with tf.device(device.address):
+            network = _untrained_network(encoder, dataset, training, trial.cache)
+            loop = training_loop_for(settings, training, device.address)
+            loop.start(network, settings.lr)
 
     with tf.device(device.address):
-        network = _untrained_network(encoder, dataset, training, trial.cache)
-        loop = training_loop_for(settings, training, device.address)
-        loop.start(network, settings.lr)
         fitting = Fitting(loop, settings, Checkpoint(trial.checkpoint))
         progress = fitting.progress
         try:
@@ -69,7 +75,8 @@ def train(params: Mapping[str, Value], trial: EngineContext) -> dict[str, Value]
         _log(f"best epoch {progress.best_epoch}: {metrics['verdict']}")
         if len(split.test.targets):
             loop.network.set_weights(progress.best_weights)
-            test = encoder.encode(dataset, split.test.targets - 1, split.test.visible)
+            with trial.warmup():
+                test = encoder.encode(dataset, split.test.targets - 1, split.test.visible)
             metrics |= held_out_metrics(dataset, split, loop.inference.score(test).hits)
     return {
         **metrics,

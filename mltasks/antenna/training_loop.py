@@ -1,5 +1,6 @@
 """The training loop: the same steps as `model.fit`, compiled by XLA many batches at a time."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,6 +27,7 @@ class TrainingLoop:
 
     def __init__(self, settings: Settings, examples: Examples) -> None:
         self._settings = settings
+        self._shape = (max(1, _WINDOWS_PER_CALL // settings.batch_size), settings.batch_size)
         self.network = build_network(settings, examples)
         self.inference = Inference(self.network, settings, choices=examples.choices.shape[1])
         self._optimizer = keras.optimizers.get(
@@ -35,6 +37,12 @@ class TrainingLoop:
         self._optimizer_start = [variable.numpy() for variable in self._optimizer.variables]
         self._variables = [*self.network.variables, *self._optimizer.variables]
         self._run_batches = tf.function(self._batches, jit_compile=True, autograph=False)
+
+    def compile(self, examples: Examples) -> None:
+        """Compile now, and not during the first epoch. This trains on no window."""
+        one = np.zeros(1, np.int64)
+        self._train_on(examples, one, count=0)
+        self.inference.rank(examples, one)
 
     def start(self, network: keras.Model, lr: float | None) -> None:
         """Forget all training, and take on this network's weights and dropout seeds."""
@@ -52,16 +60,17 @@ class TrainingLoop:
 
     def train(self, examples: Examples, order: Integers) -> float:
         """Make one pass over the examples at these indices, and return their mean loss."""
-        size = self._settings.batch_size
-        shape = (max(1, _WINDOWS_PER_CALL // size), size)
-        total = 0.0
-        for start in range(0, len(order), shape[0] * size):
-            chunk = order[start : start + shape[0] * size]
-            # Every call has the same shape, as each new one would be compiled afresh.
-            padded = np.resize(chunk, shape)
-            inputs = [array[padded] for array in examples.inputs]
-            total += float(self._run_batches(inputs, examples.labels[padded], np.array(len(chunk))))
+        per_call, total = math.prod(self._shape), 0.0
+        for start in range(0, len(order), per_call):
+            chunk = order[start : start + per_call]
+            total += self._train_on(examples, chunk, len(chunk))
         return total / len(order)
+
+    def _train_on(self, examples: Examples, windows: Integers, count: int) -> float:
+        # Every call has the same shape, as each new one would be compiled afresh.
+        padded = np.resize(windows, self._shape)
+        inputs = [array[padded] for array in examples.inputs]
+        return float(self._run_batches(inputs, examples.labels[padded], np.array(count)))
 
     def _batches(self, inputs: list[tf.Tensor], labels: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         """Train on the first `count` windows, and return the sum of their losses."""
@@ -99,7 +108,10 @@ def training_loop_for(settings: Settings, examples: Examples, device: str) -> Tr
     compiled = replace(compiled, batch_size=min(settings.batch_size, len(examples)))
     shapes = tuple(array.shape[1:] for array in (*examples.inputs, examples.choices))
     key = (compiled, shapes, device)
-    _loops[key] = _loops.pop(key) if key in _loops else TrainingLoop(compiled, examples)
+    if (loop := _loops.pop(key, None)) is None:
+        loop = TrainingLoop(compiled, examples)
+        loop.compile(examples)
+    _loops[key] = loop
     if len(_loops) > _LOOPS_KEPT:
         del _loops[next(iter(_loops))]
-    return _loops[key]
+    return loop

@@ -1,6 +1,7 @@
 """Running the built-in trainer without the engine, on networks small enough for tests."""
 
 import tempfile
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -32,6 +33,9 @@ class Trial:
         self.cache = self.dir / "cache"
         self.checkpoint = self.dir / "checkpoint"
         self.cache.mkdir(parents=True, exist_ok=True)
+
+    def warmup(self):
+        return nullcontext()
 
     def report(self, epoch, **metrics):
         self.curve.append({"epoch": epoch, **metrics})
