@@ -5,9 +5,9 @@ import math
 import re
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import filterfalse, islice, zip_longest
 from pathlib import Path
-
-import numpy as np
 
 from mltasks.engine import live
 from mltasks.engine.folder import SweepFolder
@@ -19,6 +19,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _OVERWRITTEN = re.compile(r"^[^\n]*\r(?!\n|\Z)", re.MULTILINE)  # By a progress bar's next state.
 _LAST_FRAME = re.compile(r'File "(?:.*/)?(.+)", line (\d+).*\n(?: {4}.*\n)*(?:\w+\.)*(\w+)')
 _TRACEBACK_BYTES = 4_000
+_ROWS_AT_ONCE = 1_000
 
 
 def read_columns(path: Path) -> dict[str, Sequence[float]]:
@@ -28,9 +29,10 @@ def read_columns(path: Path) -> dict[str, Sequence[float]]:
             rows = filter(None, csv.reader(file))
             header = next(rows, [])
             lines = [array("d") for _ in header]
-            for row in rows:
-                for index, line in enumerate(lines):
-                    line.append(_number(row[index]) if index < len(row) else math.nan)
+            while batch := list(islice(rows, _ROWS_AT_ONCE)):
+                by_column = zip_longest(header, *batch, fillvalue="")
+                for line, (_, *cells) in zip(lines, by_column, strict=False):
+                    line.extend(_numbers(cells))
     except (OSError, ValueError, csv.Error):
         return {}
     columns: dict[str, Sequence[float]] = dict(zip(header, lines, strict=True))
@@ -67,8 +69,16 @@ def read_place_of_error(folder: SweepFolder, attempt: Attempt) -> str | None:
 def _kept(line: Sequence[float], points: int) -> list[int]:
     if len(line) <= points:
         return list(range(len(line)))
-    evenly = np.linspace(0, len(line) - 1, points - 2).round().astype(int).tolist()
-    return sorted({*evenly, int(np.nanargmax(line)), int(np.nanargmin(line))})
+    step = (len(line) - 1) / (points - 3)
+    extremes = (line.index(pick(filterfalse(math.isnan, line))) for pick in (min, max))
+    return sorted({*(round(point * step) for point in range(points - 2)), *extremes})
+
+
+def _numbers(cells: Sequence[str]) -> list[float]:
+    with suppress(ValueError):  # Most columns have only finite numbers, which is much faster.
+        if math.isfinite(sum(numbers := list(map(float, cells)))):
+            return numbers
+    return [_number(cell) for cell in cells]
 
 
 def _number(text: str) -> float:
