@@ -80,7 +80,8 @@ def wait_for_plot(page, figure, condition):
 
 def plotted(page, figure):
     """The traces and the layout that a figure was drawn from. If outdated, it is scrolled to."""
-    outdated = page.locator(f"{figure}[aria-busy], {figure} [aria-busy], [aria-busy] {figure}")
+    part = figure.split()[0]
+    outdated = page.locator(f"{part}[aria-busy], {part} [aria-busy], [aria-busy] {part}")
     while outdated.count():
         outdated.evaluate_all("parts => parts[0]?.scrollIntoView()")
         page.wait_for_timeout(20)

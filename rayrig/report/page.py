@@ -21,7 +21,7 @@ from rayrig_common.messages import counted
 TIMELINE_SCRIPTS = ("marks", "lanes", "timeline")
 
 _STATIC = files("rayrig.report") / "static"
-_SHARED_SCRIPTS = ("text", "morph", "theme", "when_seen", "legend", "charts", "print")
+_SHARED_SCRIPTS = ("text", "morph", "navigation", "theme", "when_seen", "legend", "charts", "print")
 # Where Plotly's bundle sets up each of its kinds of trace: `.register([a(),b(),...])`.
 _KINDS_OF_TRACE = re.compile(rb"\.register\(\[((?:[\w$]+\(\),?){20,})\]\)")
 _FILTERS = "duration figure listed moment percent setting size spread volume"
@@ -51,22 +51,22 @@ class Page:
     def write(self, path: Path) -> None:
         assets = _assets(self._scripts, self.data, has_charts=self._has_charts)
         with atomic_write(path) as draft:
-            draft.write_text(self._render(assets, is_live=False), "utf-8")
+            draft.write_bytes(self._render(assets, is_live=False))
 
     def live(self, data: Mapping[str, Any]) -> str:
         """The whole page as `watch` serves it."""
         assets = _assets((*self._live_scripts, *self._scripts), data, has_charts=True)
-        return self._render(assets, is_live=True)
+        return self._render(assets, is_live=True).decode()
 
     def markup(self) -> str:
         """That page without style, scripts and data. One that is open takes its text from this."""
-        return self._render(None, is_live=True)
+        return self._render(None, is_live=True).decode()
 
-    def _render(self, assets: Mapping[str, Markup] | None, *, is_live: bool) -> str:
+    def _render(self, assets: Mapping[str, Markup] | None, *, is_live: bool) -> bytes:
         template = _environment().get_template(self.template)
         has_charts = is_live or self._has_charts
         page = template.render(self._context, assets=assets, is_live=is_live, has_charts=has_charts)
-        return page.encode(errors="replace").decode()  # A file's name need not be UTF-8.
+        return page.encode(errors="replace")  # A file's name need not be UTF-8.
 
 
 @cache
@@ -92,6 +92,7 @@ def _assets(
     return {
         "style": Markup(_style()),
         "plotly": Markup(_compressed_plotly() if has_charts else ""),
+        "loader": Markup((_STATIC / "load_plotly.js").read_text("utf-8")),
         "script": Markup("\n".join((_STATIC / f"{name}.js").read_text("utf-8") for name in names)),
         # Without a "<", nothing in the users' text can end the script element.
         "data": Markup(msgspec.json.encode(data).decode().replace("<", "\\u003c")),
@@ -107,7 +108,7 @@ def _style() -> str:
 
 @cache
 def _compressed_plotly() -> str:
-    """static/charts.js inflates it, and picks the kinds of trace that it needs.
+    """static/load_plotly.js inflates it, and picks the kinds of trace that it needs.
 
     Plotly's package has only the bundle with every kind, and setting up the others would take
     most of the time that a page needs to open.

@@ -1,26 +1,11 @@
-// Loads the plotting library, and gives every figure one look, its legend and its export.
+// Gives every figure one look, its legend and its export.
 
-const KINDS_OF_TRACE = ["bar", "box", "heatmap"]; // Besides scatter, which Plotly always has.
-
-// page.py has the library call this, with a function that sets up each kind that it has.
-globalThis.neededKinds = (setUps) => {
-  const kinds = [];
-  const isMissing = (name) => !kinds.some((kind) => kind.name === name);
-  for (const setUp of setUps) if (KINDS_OF_TRACE.some(isMissing)) kinds.push(setUp());
-  return kinds;
-};
-
-const hasCharts = find("#plotly") != null;
-if (hasCharts) {
-  const packed = atob(find("#plotly").textContent);
-  const bytes = new Uint8Array(packed.length);
-  for (let index = 0; index < bytes.length; index++) bytes[index] = packed.charCodeAt(index);
-  const source = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  find("#plotly").replaceWith(element("script", {}, await new Response(source).text()));
-}
+const hasCharts = typeof plotlyLoaded !== "undefined"; // Of load_plotly.js.
+if (hasCharts) await plotlyLoaded;
 
 const FIGURE_FONT = getComputedStyle(document.body).fontFamily;
 const MOST_PRINTED_HEIGHT = 820; // With its heading and legend, a figure then fits on a sheet.
+const NARROW = 480; // In a narrower figure, a colour bar lies above the plot.
 const SAVED = { leastWidth: 640, legendMargin: 70, letter: 7, entry: 20 }; // In pixels.
 
 // Plotly reads some HTML in its labels, links included.
@@ -32,7 +17,7 @@ function plain(text, most = 48) {
 // Where the page needs no title, `settings.savedTitle` gives one to the saved file.
 function axis(title, settings = {}) {
   return {
-    title: { text: plain(title), font: { size: 12 }, standoff: 8 },
+    title: { text: plain(title), font: { size: 11.5 }, standoff: 8 },
     gridcolor: GRID,
     linecolor: GREY,
     zeroline: false,
@@ -110,6 +95,7 @@ function render(frame) {
   drawing.width = frame.clientWidth;
   if (!drawing.width) return; // It is hidden, and will be drawn when it gets a width.
   const [traces, layout] = dressed(drawing, isPrinting ? "light" : shownTheme());
+  if (drawing.width < NARROW) layColorBarsFlat(traces, layout);
   const height = Math.min(layout.height, isPrinting ? MOST_PRINTED_HEIGHT : Infinity);
   const isNew = !plot.data;
   plot.style.height = `${height}px`;
@@ -126,11 +112,19 @@ function render(frame) {
   plot.on("plotly_relayout", (change) => noteZoom(frame, change));
 }
 
+function layColorBarsFlat(traces, layout) {
+  for (const { colorbar } of traces.filter((trace) => trace.colorbar)) {
+    Object.assign(colorbar, { orientation: "h", y: 1.04, yanchor: "bottom", thickness: 8 });
+    Object.assign(colorbar.title, { side: "top" });
+    layout.height += 50;
+  }
+}
+
 // A copy of the traces and layout, since Plotly writes into what it gets.
 function dressed({ source, zoom, hidden, legend }, theme) {
   const [traces, own] = JSON.parse(source);
   const layout = {
-    font: { family: FIGURE_FONT, size: 12, color: MUTED },
+    font: { family: FIGURE_FONT, size: isPrinting ? 10.5 : 12, color: MUTED },
     margin: { l: 8, r: 8, t: legend.length ? 8 : 24, b: 8 },
     paper_bgcolor: PAPER,
     plot_bgcolor: PAPER,

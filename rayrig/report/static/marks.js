@@ -21,12 +21,12 @@ const LINES = {
   sent: { name: "Sent", color: SERIES[6], unit: " MB/s", panel: "network" },
 };
 
-// A line's points, each stretch followed by a null so that nothing joins them.
+// A line's points in Unix time, each stretch followed by a null so that nothing joins them.
 function pointsOf(node, key) {
   const [x, y] = [[], []];
   for (const { start, step, values } of node.lines.filter((lines) => lines.values[key])) {
     [...values[key], null].forEach((value, index) => {
-      x.push(clock(start + (index + 0.5) * step));
+      x.push(start + (index + 0.5) * step);
       y.push(value);
     });
   }
@@ -79,8 +79,9 @@ function barLabel({ trial, number, ending }) {
 function lineTraces(node, panels) {
   return Object.entries(LINES).flatMap(
     ([key, { name, color, fill, unit, width = 1.1, panel = "cpu" }]) => {
-      const points = pointsOf(node, key);
-      if (!points.x.length) return [];
+      const { x, y } = pointsOf(node, key);
+      if (!x.length) return [];
+      const points = { x: x.map(clock), y };
       const shared = { mode: "lines", legendgroup: name, showlegend: false, yaxis: panels[panel] };
       const line = { ...shared, ...points, name, line: { color, width } };
       line.hovertemplate = `${name} %{y}${unit} at %{x|%H:%M:%S}<extra></extra>`;

@@ -51,14 +51,14 @@ function drawOverview() {
   const frame = find("#overview");
   const rows = data.nodes.map((node) => pointsOf(node, "cpu"));
   if (!rows.some((row) => row.x.length)) return;
-  const times = [...new Set(rows.flatMap((row) => row.x))].sort();
+  const times = [...new Set(rows.flatMap((row) => row.x))].sort((one, other) => one - other);
   const z = rows.map(({ x, y }) => {
     const valueAt = new Map(x.map((time, index) => [time, y[index]]));
     return times.map((time) => valueAt.get(time) ?? null);
   });
   const heat = {
     type: "heatmap",
-    x: times,
+    x: times.map(clock),
     y: data.nodes.map((node) => plain(node.name)),
     z,
     zmin: 0,

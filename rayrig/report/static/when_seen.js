@@ -1,11 +1,10 @@
 // Puts off drawing what is out of sight, so that a large page opens and answers at once.
 
-const PAUSE_MS = 30; // Between two parts that are drawn unseen, for the reader's input.
+// Before and between the parts that are drawn unseen, the browser paints and answers the reader.
+const [FIRST_PAUSE_MS, PAUSE_MS] = [200, 20];
 
 const postponed = new Map(); // Each part's latest task.
-const drawnOnce = new WeakSet();
 let isPrinting = false; // Then everything is in sight. print.js sets it.
-let nextUnseen;
 
 const sightWatcher = new IntersectionObserver((changes) => {
   for (const { target, isIntersecting } of changes) {
@@ -13,13 +12,13 @@ const sightWatcher = new IntersectionObserver((changes) => {
   }
 });
 
-// Out of sight, a part is drawn for the first time soon, and after that only when it is seen.
+// A part that is out of sight is drawn when it is seen, or sooner if the page has just opened.
 function whenSeen(part, task) {
   postponed.set(part, task);
   if (isInSight(part)) return drawPart(part);
   part.setAttribute("aria-busy", "true");
   sightWatcher.observe(part);
-  nextUnseen ??= setTimeout(drawUnseen, PAUSE_MS);
+  for (const gone of postponed.keys()) if (!gone.isConnected) drawPart(gone);
 }
 
 function isInSight(part) {
@@ -31,21 +30,22 @@ function drawPart(part) {
   const task = postponed.get(part);
   postponed.delete(part);
   sightWatcher.unobserve(part);
-  drawnOnce.add(part);
   part.removeAttribute("aria-busy");
   if (part.isConnected) task();
 }
 
-// One at a time, and only once the browser has shown what came before.
-function drawUnseen() {
-  requestAnimationFrame(() =>
-    setTimeout(() => {
-      const part = [...postponed.keys()].find((one) => !drawnOnce.has(one) || !one.isConnected);
-      if (part) drawPart(part);
-      nextUnseen = part && setTimeout(drawUnseen, PAUSE_MS);
-    }),
-  );
+// One at a time, once the first screen is there. A hidden tab gets no frames, and so draws nothing.
+async function drawUnseen() {
+  const pause = (ms) => new Promise((resume) => requestAnimationFrame(() => setTimeout(resume, ms)));
+  while (!("drawn" in document.body.dataset)) await pause(PAUSE_MS);
+  await pause(FIRST_PAUSE_MS);
+  for (const part of postponed.keys()) {
+    drawPart(part);
+    await pause(PAUSE_MS);
+  }
 }
+
+drawUnseen();
 
 function drawPostponed() {
   for (const part of postponed.keys()) drawPart(part);

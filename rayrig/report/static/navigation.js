@@ -1,0 +1,14 @@
+// Marks the link to the section that the reader is in.
+
+function markCurrentLink() {
+  const links = [...document.querySelectorAll("nav a:not([hidden])")];
+  const hasBegun = ({ hash }) => find(hash)?.getClientRects()[0]?.top < innerHeight / 3;
+  const current = links.findLast(hasBegun) ?? links[0];
+  if (!current || current.ariaCurrent === "true") return;
+  const bar = current.parentElement; // On a phone it scrolls sideways.
+  bar.scrollLeft = current.offsetLeft - (bar.clientWidth - current.offsetWidth) / 2;
+  for (const link of links) link.ariaCurrent = link === current;
+}
+
+addEventListener("scroll", markCurrentLink);
+markCurrentLink();
