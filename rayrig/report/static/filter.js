@@ -141,6 +141,9 @@ const filterProblem = element("p", { id: "filter-problem", role: "status" });
 filter.parentElement.after(filterProblem);
 filter.setAttribute("aria-describedby", filterProblem.id);
 
+// It stays in sight, since charts far below the filter follow it too.
+const filterReminder = find("nav").appendChild(element("span", { id: "filtered" }));
+
 const filterListeners = [];
 // Best first. A combination passes if one of its trials does.
 const passing = { trials: [], combinations: [], has: () => false };
@@ -153,6 +156,9 @@ function applyFilter() {
   morph(filterProblem, problems.length ? [new Text(problems.join(" "))] : []);
   filter.ariaInvalid = problems.length > 0;
   passing.trials = trials.filter((trial) => matchers.every((matches) => matches(trial)));
+  filterReminder.hidden = passing.trials.length === trials.length;
+  const counts = [passing.trials, trials].map(({ length }) => whole(length));
+  filterReminder.textContent = `Filter: ${counts.join(" of ")} trials`;
   const passed = new Set(passing.trials);
   passing.has = (trial) => passed.has(trial);
   passing.combinations = combinations.filter((one) => one.trials.some(passing.has));

@@ -1,7 +1,7 @@
 // The report of a flow: when each step ran, and in which slots.
 
 ENDINGS.done.name = "Done (in its step's colour)";
-const STEP_COLOURS = SERIES.filter((colour) => colour !== BAD);
+const STEP_COLOURS = SERIES.toSpliced(3, 1); // Not the red of a failure.
 
 const shade = ({ step }) => STEP_COLOURS[step % STEP_COLOURS.length];
 

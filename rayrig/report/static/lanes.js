@@ -135,7 +135,7 @@ function band(from, to, panels, text, fillcolor, color) {
     label: {
       text: index === 0 && to - from > secondsShown() / 20 ? text : "",
       textposition: text === "set-up" ? "middle right" : "middle center",
-      font: { size: 11, color },
+      font: { size: 10, color },
     },
   }));
 }

@@ -2,6 +2,7 @@
 // draw, so the page takes that of print.css first.
 
 const MOST_UNBROKEN = 40; // Letters of a cell. On paper a longer one wraps, and is not cut.
+const LEAST_ZOOM = 0.8; // A table shrinks so far before it is split.
 const REPEATED_SHARE = 0.45; // Of the width, the most that the repeated columns of a table take.
 
 function setPrinting(value) {
@@ -20,7 +21,7 @@ addEventListener("beforeprint", () => {
   for (const cell of document.querySelectorAll("tbody :is(th, td)")) {
     cell.classList.toggle("long", cell.textContent.trim().length > MOST_UNBROKEN);
   }
-  for (const table of document.querySelectorAll(".scroll > table")) splitIfTooWide(table);
+  for (const table of document.querySelectorAll(".scroll > table")) fitToSheet(table);
 });
 
 addEventListener("afterprint", () => {
@@ -29,10 +30,11 @@ addEventListener("afterprint", () => {
   scrollTo(0, scrollBeforePrinting);
 });
 
-// Puts several tables in its place. Each repeats the columns that name a row, and has some others.
-function splitIfTooWide(table) {
-  const room = table.parentElement.clientWidth;
-  if (table.offsetWidth <= room + 1) return;
+// Puts one or more tables in place of one that is too wide. Each has the columns that name a row.
+function fitToSheet(table) {
+  const sheet = table.parentElement.clientWidth;
+  if (table.offsetWidth <= sheet + 1) return;
+  const room = sheet / LEAST_ZOOM;
   const widths = [...table.rows[0].cells].map((cell) => cell.getBoundingClientRect().width);
   const widthOf = (columns) => columns.reduce((sum, column) => sum + widths[column], 0);
   const label = table.querySelector("tbody :is(th, .label)")?.cellIndex ?? 0;
@@ -44,7 +46,12 @@ function splitIfTooWide(table) {
     if (!parts.length || widthOf([...parts.at(-1), column]) > room) parts.push([...repeated]);
     parts.at(-1).push(column);
   }
-  table.before(...parts.map((columns) => withColumns(table, columns)));
+  for (const columns of parts) {
+    const part = withColumns(table, columns);
+    table.before(part);
+    // A little more than is needed, since small text is not exactly in proportion.
+    part.style.zoom = Math.min(1, (0.97 * sheet) / part.offsetWidth);
+  }
 }
 
 function withColumns(table, columns) {
