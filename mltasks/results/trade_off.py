@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from mltasks.goal import MEASURED, Direction, Goal
 from mltasks.record import Attempt, Record
 from mltasks.results.combinations import Combination, combinations_in
+from mltasks.results.divergence import without_diverged
 from mltasks.results.ranking import Spread
+
+_DIGITS = 3  # After the point, of time and memory, as in results.csv.
+_COMPARED_DIGITS = {"cpu_seconds": 2, "peak_memory_mb": 0}  # As the page has them. More is noise.
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,25 +32,26 @@ def front_in(record: Record) -> list[TradeOffPoint]:
 def trade_off(combinations: Sequence[Combination], goal: Goal, second: Goal) -> list[TradeOffPoint]:
     """The combinations that have both numbers, in their order.
 
-    One that lacks a number from some seed may look too good, so it can be on the front only if
-    all of them do.
+    One that has diverged is never on the front, however quick it was. One that lacks a number from
+    some seed may look too good, so it can be there only if all of them do.
     """
-    found = [
-        (each, (each.spread.mean, other.mean), other.count == len(each.trials))
-        for each, other in zip(combinations, spreads_of(combinations, second), strict=True)
+    others = spreads_of(combinations, second, _COMPARED_DIGITS.get(second.metric, _DIGITS))
+    found = [  # Rounded, so that the means of 0.021 and 0.023, and of 0.022 twice, tie.
+        (each, (each.spread.mean, float(f"{other.mean:.12g}")), other.count == len(each.trials))
+        for each, other in zip(combinations, others, strict=True)
         if each.spread and other
     ]
-    complete = [pair for _, pair, is_complete in found if is_complete]
-    front = pareto_front(
-        complete or [pair for _, pair, _ in found], goal.direction, second.direction
-    )
-    return [
-        TradeOffPoint(each, *pair, pair in front and (is_complete or not complete))
-        for each, pair, is_complete in found
-    ]
+    sound = set(without_diverged((first for _, (first, _), _ in found), goal.direction))
+    rivals = [(each.key, pair, is_whole) for each, pair, is_whole in found if pair[0] in sound]
+    pairs = {key: pair for key, pair, is_whole in rivals if is_whole}
+    pairs = pairs or {key: pair for key, pair, _ in rivals}
+    front = pareto_front(list(pairs.values()), goal.direction, second.direction)
+    return [TradeOffPoint(each, *pair, pairs.get(each.key) in front) for each, pair, _ in found]
 
 
-def spreads_of(combinations: Sequence[Combination], second: Goal) -> list[Spread | None]:
+def spreads_of(
+    combinations: Sequence[Combination], second: Goal, digits: int = _DIGITS
+) -> list[Spread | None]:
     """Of a metric, or of time or memory, over the seeds that have a value of the goal's."""
     counted = [each.attempts[: len(each.values)] for each in combinations]
     attempts = [attempt for own in counted for attempt in own if attempt]
@@ -57,7 +62,9 @@ def spreads_of(combinations: Sequence[Combination], second: Goal) -> list[Spread
     def value(attempt: Attempt | None) -> float | None:
         if attempt is None:
             return None
-        return _measured(attempt, second.metric) if is_measured else second.value(attempt.metrics)
+        if is_measured:
+            return _measured(attempt, second.metric, digits)
+        return second.value(attempt.metrics)
 
     return [Spread.of(map(value, own)) for own in counted]
 
@@ -74,7 +81,7 @@ def pareto_front(
     return set(front)
 
 
-def _measured(attempt: Attempt, name: str) -> float | None:
+def _measured(attempt: Attempt, name: str, digits: int) -> float | None:
     if name == "seconds":
-        return attempt.finished and round(attempt.finished - attempt.started, 3)
-    return getattr(attempt.usage, name) if attempt.usage else None
+        return attempt.finished and round(attempt.finished - attempt.started, digits)
+    return round(getattr(attempt.usage, name), digits) if attempt.usage else None

@@ -46,7 +46,9 @@ def importances(run: RunView) -> list[Importance]:
     levels = {name: levels_of([c.best.params.get(name) for c in judged]) for name in run.varied}
     levels = {name: each for name, each in levels.items() if len(each.labels) > 1}
     found = [_importance(name, each.of, ranks, len(levels)) for name, each in levels.items()]
-    return sorted(found, key=lambda each: (not each.is_clear, -(each.share or 0)))
+    return sorted(
+        found, key=lambda each: (not each.is_clear, each.share is None, -(each.share or 0))
+    )
 
 
 def has_diverged(combination: Combination) -> bool:

@@ -9,9 +9,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mltasks.goal import Direction
+from mltasks.results.divergence import without_diverged
 
-_DIVERGED = 1e3  # Times the size of a typical value.
-_MOST_TYPICAL = 1e6  # Times the size of the best. It matters if most trials have diverged.
 _OUTLYING = 10  # The better three quarters of the values get at least a tenth of the axis.
 _LOG_SPAN = 100
 
@@ -29,39 +28,26 @@ class Scale:
 def scale_of(values: Iterable[float], direction: Direction | None = None) -> Scale:
     """For dots. Without a direction, as for a parameter, it covers every finite value."""
     if direction is None:
-        return _covering(_best_first(values, "min"))
-    kept = _without_diverged(_best_first(values, direction), direction)
+        return _covering(list(filter(math.isfinite, values)))
+    kept = without_diverged(values, direction)
     places = list(map(math.log10, kept)) if _is_log(kept) else kept
     return _covering(kept[: _count_near(places, 0)])
 
 
 def bar_scale(values: Iterable[float], direction: Direction) -> Scale:
     """Linear, and with zero."""
-    kept = _without_diverged(_best_first(values, direction), direction)
+    kept = without_diverged(values, direction)
     shown = [0, *kept[: _count_near(kept, abs(kept[0]) if kept else 0)]]
     return Scale(min(shown), max(shown))
 
 
 def curve_scale(curves: Sequence[Sequence[float]], direction: Direction) -> Scale:
     """It covers the curves that do not end diverged. Those that do run off the chart."""
-    ends = _best_first((curve[-1] for curve in curves if len(curve)), direction)
-    sound_ends = set(_without_diverged(ends, direction))
+    ends = (curve[-1] for curve in curves if len(curve))
+    sound_ends = set(without_diverged(ends, direction))
     sound = [curve for curve in curves if len(curve) and curve[-1] in sound_ends] or curves
-    points = _best_first((value for curve in sound for value in curve), direction)
-    return _covering(_without_diverged(points, direction))
-
-
-def _best_first(values: Iterable[float], direction: Direction) -> list[float]:
-    return sorted(filter(math.isfinite, values), reverse=direction == "max")
-
-
-def _without_diverged(values: Sequence[float], direction: Direction) -> list[float]:
-    if not values:
-        return []
-    best = max(1, abs(values[0]))
-    typical = min(max(best, abs(values[(len(values) - 1) // 2])), _MOST_TYPICAL * best)
-    sign = 1 if direction == "min" else -1
-    return [value for value in values if sign * value <= _DIVERGED * typical]
+    points = (value for curve in sound for value in curve)
+    return _covering(without_diverged(points, direction))
 
 
 def _count_near(places: Sequence[float], least_reach: float) -> int:

@@ -21,6 +21,7 @@ from tests.sweeping import read_results
 
 # Loss, latency and seconds. "lucky" beats all the others, but only one of its seeds has a loss.
 MODELS = {"big": (0.1, 9, 4), "slow": (0.3, 9, 1), "small": (0.2, 2, 8), "lucky": (0.01, 1, 1)}
+MODELS["diverged"] = (1.7e94, 0.1, 0.1)
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 // The goal's metric against two parameters.
 
-const MOST_WRITTEN_COLUMNS = 12; // With more, cells are too narrow for their numbers.
+const MOST_WRITTEN_COLUMNS = 10; // With more, cells are too narrow for their numbers.
+const HEAT_MAP = { sides: 150, column: 54 }; // Least widths in pixels. A narrower screen scrolls.
 
 // `parameters` come with their levels, the most important first.
 function showHeatMap(parameters, outcomes) {
@@ -37,7 +38,16 @@ function drawHeatMap(frame, across, up, outcomes) {
   const layer = (valueOf, settings) => {
     const z = rows.map(() => columns.map(() => null));
     for (const cell of cells) z[cell.y][cell.x] = valueOf(cell);
-    return { type: "heatmap", z, zmin: 0, zmax: 1, xgap: 2, ygap: 2, hoverinfo: "skip", ...settings };
+    return {
+      type: "heatmap",
+      z,
+      zmin: 0,
+      zmax: 1,
+      xgap: 2,
+      ygap: 2,
+      hoverinfo: "skip",
+      ...settings,
+    };
   };
   const ticks = ticksOf(scale);
   const colorbar = {
@@ -58,6 +68,8 @@ function drawHeatMap(frame, across, up, outcomes) {
     }),
     cellTexts(cells, scale, strength, columns.length <= MOST_WRITTEN_COLUMNS),
   ];
+  const width = HEAT_MAP.sides + HEAT_MAP.column * Math.min(columns.length, MOST_WRITTEN_COLUMNS);
+  frame.style.minWidth = `${width}px`;
   draw(frame, `heat map of ${across.name} and ${up.name}`, traces, {
     height: 110 + Math.max(130, 36 * rows.length),
     xaxis: levelAxis(across.name, columns, {

@@ -10,7 +10,7 @@ function importancesOf(columns, results) {
     .map(({ name, values }) => ({ name, levels: levelsOf(values) }))
     .filter(({ levels }) => levels.labels.length > 1)
     .map(({ name, levels }, _, all) => ({ name, ...importanceOf(levels, ranks, all.length) }))
-    .sort((one, other) => other.isClear - one.isClear || other.share - one.share);
+    .sort((one, other) => other.isClear - one.isClear || (other.share ?? -1) - (one.share ?? -1));
 }
 
 // Gives `labels`, for each value the level that it is `of`, and whether all levels are ranges.

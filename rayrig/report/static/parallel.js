@@ -3,13 +3,13 @@
 const [LEAST_AXES, MOST_AXES] = [3, 7]; // Of parameters. The metric has one more.
 const AXIS_ROOM = 85; // In pixels. A narrower screen scrolls.
 
-// `parameters` come with their levels, the most important first. That one is beside the metric.
+// `parameters` come with their levels, the most important first. The metric's axis is before them,
+// where a phone shows it without scrolling.
 function showParallel(parameters, outcomes, scale) {
   const part = find("#parallel");
   part.hidden = parameters.length < LEAST_AXES;
   if (part.hidden) return;
-  const shown = parameters.slice(0, MOST_AXES).reverse();
-  const axes = [...shown.map(parameterAxis), resultAxis(outcomes, scale)];
+  const axes = [resultAxis(outcomes, scale), ...parameters.slice(0, MOST_AXES).map(parameterAxis)];
   const frame = part.querySelector("figure");
   frame.style.minWidth = `${AXIS_ROOM * axes.length}px`;
   const edge = shareAlong(scale, offScalePlace(scale));
@@ -21,7 +21,12 @@ function showParallel(parameters, outcomes, scale) {
     xaxis: levelAxis(
       "",
       axes.map(({ name }) => name),
-      { savedTitle: "parameter", range: [-0.6, axes.length - 0.4], tickfont: { color: INK }, showline: false },
+      {
+        savedTitle: "parameter",
+        range: [-0.6, axes.length - 0.4],
+        tickfont: { color: INK },
+        showline: false,
+      },
     ),
     yaxis: axis("", {
       savedTitle: "value",
@@ -42,7 +47,11 @@ function showParallel(parameters, outcomes, scale) {
 function parameterAxis({ name, values, levels: { isContinuous, labels, of } }) {
   if (isContinuous) {
     const scale = scaleOf(values);
-    return { name, ticks: scaleTicks(scale), heightOf: (index) => shareAlong(scale, values[index]) };
+    return {
+      name,
+      ticks: scaleTicks(scale),
+      heightOf: (index) => shareAlong(scale, values[index]),
+    };
   }
   const step = 1 / (labels.length - 1);
   return {
@@ -62,7 +71,8 @@ const resultAxis = (outcomes, scale) => ({
   heightOf: (index) => shareAlong(scale, placeOn(scale, outcomes[index].result)),
 });
 
-const scaleTicks = (scale) => ticksOf(scale).map((tick) => [shareAlong(scale, tick), tickText(tick)]);
+const scaleTicks = (scale) =>
+  ticksOf(scale).map((tick) => [shareAlong(scale, tick), tickText(tick)]);
 
 // In the order of drawing, so the best are on top.
 function lineGroups(outcomes, scale) {
@@ -94,21 +104,20 @@ function parallelTraces({ members, look, line }, axes) {
   };
   const ends = outcomeMarkers(members, {
     ...look,
-    x: members.map(() => axes.length - 1),
-    y: members.map(({ index }) => axes.at(-1).heightOf(index)),
+    x: members.map(() => 0),
+    y: members.map(({ index }) => axes[0].heightOf(index)),
   });
   return [lines, ends].map((trace) => ({ ...trace, legendgroup: look.name }));
 }
 
 function tickLabels(axes) {
   const ticks = axes.flatMap((one, x) => one.ticks.map(([y, label]) => ({ x, y, label })));
-  const isLast = (x) => x === axes.length - 1;
   return {
     mode: "text",
-    x: ticks.map(({ x }) => x + (isLast(x) ? 0.05 : -0.03)),
+    x: ticks.map(({ x }) => x + (x ? 0.03 : -0.05)),
     y: ticks.map(({ y }) => y),
     text: ticks.map(({ label }) => plain(label, 18)),
-    textposition: ticks.map(({ x }) => (isLast(x) ? "middle right" : "middle left")),
+    textposition: ticks.map(({ x }) => (x ? "middle right" : "middle left")),
     textfont: { color: INK, size: 11 },
     cliponaxis: false,
     hoverinfo: "skip",

@@ -46,8 +46,11 @@ const badnessOf = ({ result, broken }) =>
 
 function verdictOf([first, second], count) {
   const among = `the ranking of ${countOf(count, "combination")} by ${goal}`;
-  if (!first.isClear) return `No parameter explains more of ${among} than chance could.`;
+  if (first.share == null) return "There are too few combinations to judge the parameters by.";
+  if (first.share < 0.1 && !first.isClear) return `No single parameter explains much of ${among}.`;
   const share = `${percent(first.share)} of ${among}`;
+  if (!first.isClear)
+    return `${first.name} leads: it explains ${share}, though that could be chance.`;
   const next = second.isClear ? `, and ${second.name} ${percent(second.share)}` : "";
   if (second.isClear && second.share > 0.8 * first.share) {
     return `${first.name} and ${second.name} matter most: ${first.name} explains ${share}${next}.`;
@@ -64,7 +67,9 @@ function drawImportances(frame, importances) {
     name,
     x: own.map(({ share }) => share ?? 0),
     y: own.map(({ place }) => place),
-    text: own.map(({ share }) => (share == null ? "too few combinations to judge" : percent(share))),
+    text: own.map(({ share }) =>
+      share == null ? "too few combinations to judge" : percent(share),
+    ),
     marker: { color },
     width: 0.7,
     textposition: "outside",

@@ -63,7 +63,10 @@ function spansDecades(values) {
 
 function unevenness(places) {
   const [span, steps] = [places.at(-1) - places[0], places.length - 1];
-  return places.reduce((sum, place, n) => sum + Math.abs((place - places[0]) / span - n / steps), 0);
+  return places.reduce(
+    (sum, place, n) => sum + Math.abs((place - places[0]) / span - n / steps),
+    0,
+  );
 }
 
 const isOffScale = ({ low, high }, value) => isNumber(value) && (value < low || value > high);
@@ -114,7 +117,9 @@ function ticksOf(scale) {
   const unit = 10 ** Math.floor(Math.log10(length / 5));
   const roundStep = [1, 2, 5, 10].map((factor) => factor * unit).find((one) => length / one <= 6);
   const step = scale.isLog ? (length < 3 ? 0.5 : Math.ceil(length / 5)) : roundStep;
-  const [first, last] = [Math.ceil(start / step - 1e-9), Math.floor((start + length) / step + 1e-9)];
+  const room = 0.03 * length; // So that a scale that ends at 0.596 has a tick at 0.6.
+  const first = Math.ceil((start - room) / step);
+  const last = Math.floor((start + length + room) / step);
   return Array.from({ length: last - first + 1 }, (_, index) => {
     const place = (first + index) * step;
     return Number(scale.isLog ? (10 ** place).toPrecision(1) : place.toPrecision(12));

@@ -34,7 +34,12 @@ function chooseSecond(section) {
     showTradeOff();
   });
   const { direction, is_assumed: isAssumed } = goals[names.indexOf(metric)];
-  const way = offer(wayChoice, ["lower", "higher"], direction === "min" ? "lower" : "higher", showTradeOff);
+  const way = offer(
+    wayChoice,
+    ["lower", "higher"],
+    direction === "min" ? "lower" : "higher",
+    showTradeOff,
+  );
   section.querySelector(".assumed").hidden = !isAssumed || "chosen" in wayChoice.dataset;
   return { metric, direction: way === "lower" ? "min" : "max" };
 }
@@ -50,8 +55,10 @@ function drawTradeOff(section) {
     const mean = Number(average(values).toPrecision(12));
     return values.length ? [{ ...outcome, second: mean, isComplete }] : [];
   });
-  const front = paretoFront(points.filter(hasResult), second.direction);
-  const [frame, table, marks] = ["figure", "table", ".marks"].map((part) => section.querySelector(part));
+  const front = paretoFront(points, second.direction);
+  const [frame, table, marks] = ["figure", "table", ".marks"].map((part) =>
+    section.querySelector(part),
+  );
   frame.hidden = table.hidden = !front.length;
   if (!front.length) {
     marks.textContent = `No trial that the filter lets through has both ${goal} and ${second.metric}.`;
@@ -63,8 +70,14 @@ function drawTradeOff(section) {
   morph(table, frontTable(front, second));
 }
 
-// Best first. One that lacks a seed may look too good, so it counts only if all of them do.
-function paretoFront(points, direction) {
+// Best first. None that has diverged counts, and one that lacks a seed only if all of them do.
+function paretoFront(all, direction) {
+  const results = bestFirst(
+    all.map(({ result }) => result),
+    data.goal.direction,
+  );
+  const sound = new Set(withoutDiverged(results, data.goal.direction));
+  const points = all.filter(({ result }) => sound.has(result));
   const [x, y] = [worseSign(data.goal.direction), worseSign(direction)];
   const complete = points.filter(({ isComplete }) => isComplete);
   const sorted = (complete.length ? complete : points).toSorted(
@@ -89,7 +102,8 @@ function drawFront(frame, points, front, { metric, direction }, scale) {
   const isOff = (point) => isOffScale(scale, point.result) || !isPlaced(point);
   const markers = (all, settings) => {
     const shown = thinned(all);
-    const hoverOf = (point) => `${describeOutcome(point)}<br>${plain(metric)} ${figure(point.second)}`;
+    const hoverOf = (point) =>
+      `${describeOutcome(point)}<br>${plain(metric)} ${figure(point.second)}`;
     const clamped = ({ second }) => Math.min(Math.max(second, across.low), across.high);
     return outcomeMarkers(shown, {
       x: shown.map((point) => (hasResult(point) ? placeOn(across, point.second) : clamped(point))),
@@ -108,7 +122,10 @@ function drawFront(frame, points, front, { metric, direction }, scale) {
   const size = points.length > 60 ? 5 : 7;
   const traces = [
     markers(others, { name: "Others", marker: { color: GREY, size } }),
-    markers(incomplete, { name: "Lacks a seed", marker: { color: MUTED, size, symbol: "circle-open" } }),
+    markers(incomplete, {
+      name: "Lacks a seed",
+      marker: { color: MUTED, size, symbol: "circle-open" },
+    }),
     markers(front, {
       name: "Pareto front",
       legendrank: 0,

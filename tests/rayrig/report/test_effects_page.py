@@ -118,6 +118,7 @@ def search(browser, tmp_path_factory):
         params["<b>width</b>"] = width = 2 ** (number % 3)
         metrics |= {"size": width * 10 / metrics["loss"], "seconds": 1 + number % 7}
     outcomes[0][1]["loss"] = math.nan
+    outcomes[2][1].update(loss=1.7e94, size=0, seconds=0.1)
     outcomes[1] = (outcomes[1][0], {"ending": "failed", "error": "out of memory"})
     record = replace(swept(outcomes), second_goal=Goal("size", "min", stated=True))
     write_report(folder := tmp_path_factory.mktemp("search"), record)
@@ -131,7 +132,7 @@ def test_a_log_range_gets_a_log_axis_and_every_combination_a_line(search):
     assert (layout["xaxis"]["title"]["text"], layout["xaxis"]["type"]) == ("lr", "log")
     assert len(named(traces, "NaN or failed")["x"]) == 2
     traces, layout = seen(page, "#parallel figure")
-    assert layout["xaxis"]["ticktext"][-3:] == ["optimizer", "lr", "loss"]
+    assert layout["xaxis"]["ticktext"][:3] == ["loss", "lr", "optimizer"]
     assert sum(trace["x"].count(None) for trace in traces) == 60
     assert "<b>width</b>" in page.text_content("#parallel figure")
     assert not page.locator("#effects canvas").count()
