@@ -103,7 +103,7 @@ function marksInWords(outcomes, scale) {
     ...(off.length ? sentence(WARN, offScaleGlyph(scale), offScale + figure(worst)) : []),
     ...(lacks.length ? sentence(BAD, "✕", lacks.join(", and ")) : []),
     outcomes.length > MOST_DOTS
-      ? `All ${whole(outcomes.length)} combinations count, and a sample from best to worst is drawn.`
+      ? `All ${whole(outcomes.length)} combinations count, but only a sample is drawn.`
       : "",
   ].map((part) => (part instanceof Node ? part : new Text(part)));
 }
