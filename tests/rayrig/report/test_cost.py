@@ -5,9 +5,10 @@ import pytest
 
 from mltasks.record import EnergyReading, Warmup
 from mltasks.results.writing import write_results
+from rayrig.cli.views.cost import resource_lines
 from rayrig.report import write_report
 from tests.browser import chromium, opened
-from tests.rayrig.report.records import attempt, launch, record
+from tests.rayrig.report.records import attempt, launch, record, trace
 
 HOUR = 3600
 PARAMS = {2: {"model": "<b>gru"}, 3: {"model": "lstm"}}
@@ -55,15 +56,17 @@ def test_the_report_shows_the_hours_and_only_measured_energy(tmp_path):
     with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
         cells = [row.split("\t") for row in page.locator("#cost tr").all_inner_texts()]
         text = page.inner_text("#cost")
-    assert cells[1:5] == [
-        ["Training", "≥ 2", "3"],
-        ["Warm-up", "1.500", "0.5000"],
+    assert "at least 3.500 CPU-hours and 3.500 node-hours." in text
+    assert cells[:5] == [
+        ["The whole sweep", "CPU-hours used", "Node-hours"],
+        ["Training", "≥ 2.000", "3.000"],
+        ["Warm-up", "1.500", "0.500"],
         ["Together", "≥ 3.500", "3.500"],
-        ["Whole nodes, with set-up and idle time", "-", "10"],
+        ["Whole nodes, with set-up and idle time", "-", "10.000"],
     ]
     assert cells[6:] == [
-        ["model lstm", "1", "≥ 0", "2", "0", "-"],
-        ["model <b>gru", "1", "2", "1", "1.500", "90 Wh"],
+        ["model lstm", "1", "≥ 0.000", "2.000", "0.000", "-"],
+        ["model <b>gru", "1", "2.000", "1.000", "1.500", "90 Wh"],
     ]
     assert "drew ≥ 90 Wh while trials ran, not counting 1 attempt without a reading." in text
 
@@ -79,3 +82,14 @@ def test_the_report_shows_the_hours_and_only_measured_energy(tmp_path):
 def test_the_report_says_what_was_not_measured(tmp_path, options, said):
     write_report(tmp_path, sweep(**options))
     assert said in (tmp_path / "report.html").read_text()
+
+
+def test_the_terminal_has_the_cost_the_energy_and_the_source_of_the_traces(tmp_path):
+    trace(tmp_path, "a", 0, 1)
+    measured = sweep(energy=[EnergyReading("cpu", "", 0, 90 * HOUR, True)])
+    assert list(resource_lines(tmp_path, measured)) == [
+        "Cost:    at least 2 h 0 min of CPU time; warm-up took another 1 h 30 min of CPU time",
+        "Energy:  at least 90 Wh in processors",
+        "Traces:  from Netdata",
+    ]
+    assert list(resource_lines(tmp_path / "new", record([], params=PARAMS))) == []

@@ -46,6 +46,8 @@ def test_without_atop_and_netdata_there_are_traces_and_their_source_is_named(
         wait_until((tmp_path / "traces/local/psutil.csv").exists)
     assert "apt install atop" in caplog.text
     assert traces(tmp_path, "psutil")["cpu_percent"].between(0, 100).all()
+    assert traces(tmp_path).empty
+    assert 'no rows of local, whose traces are in "psutil"' in caplog.text
     assert "The traces are from psutil." in (tmp_path / "report.html").read_text()
 
 
