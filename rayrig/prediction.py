@@ -111,7 +111,9 @@ def predict(
     windows = _table(dataset, result.validation)
     if found.goal and (warning := found.goal.warning()):
         notices.append(warning)
-    best = Best.of(found.best, found.goal) if found.best and found.goal else None
+    best = None
+    if found.goal and found.best and found.best.ranked:
+        best = Best.of(found.best.ranked, found.goal, found.best.description)
     return Prediction(found.file, next_cells, windows, result.metrics, notices, best)
 
 

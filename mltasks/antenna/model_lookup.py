@@ -7,8 +7,8 @@ from mltasks.antenna.saved_model import MODEL_FILE
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import read_record
 from mltasks.goal import Goal
-from mltasks.results.ranking import Ranked
-from mltasks.results.trial_results import goal_among, ranking_of
+from mltasks.results.combinations import Combination, combinations_in
+from mltasks.results.trial_results import goal_among
 from rayrig_common.errors import InputError
 
 
@@ -16,7 +16,7 @@ from rayrig_common.errors import InputError
 class FoundModel:
     file: Path
     goal: Goal | None = None  # For a run folder, what ranked its combinations,
-    best: Ranked | None = None  # and the one that the model is of.
+    best: Combination | None = None  # and the one that the model is of.
 
 
 def find_model(path: Path, metric: str | None = None) -> FoundModel:
@@ -32,7 +32,7 @@ def find_model(path: Path, metric: str | None = None) -> FoundModel:
     record = read_record(path)
     if metric is not None:
         record = replace(record, goal=goal_among([record], metric))
-    if not (ranking := ranking_of(record)):
+    if not (ranking := [each for each in combinations_in(record) if each.ranked]):
         raise InputError(f"{path} has no finished trial yet. Wait for one, or sweep again.")
     return FoundModel(
         _model_file(SweepFolder(path).trial(ranking[0].best.id)), record.goal, ranking[0]

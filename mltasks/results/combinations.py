@@ -9,23 +9,39 @@ from typing import Literal, get_args
 from mltasks.goal import Goal
 from mltasks.plan import Trial, Value
 from mltasks.record import Attempt, Record, status_of
-from mltasks.results.labels import labels_of, settings_of, trial_label, varied_among
-from mltasks.results.ranking import Ranking, Spread, combinations_of
+from mltasks.results.labels import (
+    descriptions_of,
+    labels_of,
+    settings_of,
+    trial_label,
+    varied_among,
+)
+from mltasks.results.ranking import Ranked, Ranking, Spread, combinations_of
 
 # Why a trial adds no number to its combination's mean.
 Lack = Literal["failed", "NaN", "inf", "no number", "stopped", "running", "pending"]
+_FAULTS: tuple[Lack, ...] = ("failed", "NaN", "inf", "no number")
 
 
 @dataclass(frozen=True, slots=True)
 class Combination:
     key: str  # The id of its first trial in the plan, which no result changes.
-    label: str
-    rank: int | None  # None until one of its trials is done with a finite number.
+    label: str  # No other has it.
+    description: str  # That without its row or id, for a sentence that names those. May be empty.
+    ranked: Ranked | None  # None until one of its trials is done with a finite number.
     trials: Sequence[Trial]  # Distinct. Those with such a number come first, and of them the best.
     attempts: Sequence[Attempt | None]  # The latest of each trial.
-    values: Sequence[float]  # Of the goal's metric, for each trial that has one.
     spread: Spread | None  # Of the values.
     lacking: Sequence[Lack]  # For each of the other trials.
+
+    @property
+    def rank(self) -> int | None:
+        return self.ranked.rank if self.ranked else None
+
+    @property
+    def values(self) -> Sequence[float]:
+        """Of the goal's metric, for each trial that has one."""
+        return self.ranked.values if self.ranked else ()
 
     @property
     def params(self) -> Mapping[str, Value]:
@@ -40,7 +56,12 @@ class Combination:
     @property
     def incomplete(self) -> str | None:
         """`1 of 3`, if some of its seeds have a value and some have none."""
-        return f"{len(self.values)} of {len(self.trials)}" if self.values and self.lacking else None
+        return self.ranked.incomplete if self.ranked else None
+
+    @property
+    def has_faults(self) -> bool:
+        """Whether some trial has failed, or has ended without a finite number."""
+        return any(lack in _FAULTS for lack in self.lacking)
 
     @property
     def lacks(self) -> Counter[Lack]:
@@ -65,26 +86,32 @@ def combinations_in(record: Record) -> list[Combination]:
     plan, goal, latest = record.plan, record.goal, record.latest()
     ranking = Ranking(plan.trials, goal, record.attempts, plan.labels) if goal else None
     groups = ranking.combinations if ranking else combinations_of(plan.trials, plan.labels)
-    labels = dict(zip((group[0].id for group in groups), labels_of(groups), strict=True))
-    key_of = {trial.id: group[0].id for group in groups for trial in group}
+    descriptions = descriptions_of(groups)
+    labels = labels_of(groups, descriptions)
+    number_of = {trial.id: number for number, group in enumerate(groups) for trial in group}
 
-    def combination(
-        trials: Sequence[Trial], rank: int | None = None, values: Sequence[float] = ()
-    ) -> Combination:
-        key, attempts = key_of[trials[0].id], [latest.get(trial.id) for trial in trials]
+    def combination(trials: Sequence[Trial], ranked: Ranked | None = None) -> Combination:
+        values = ranked.values if ranked else ()
+        number, attempts = number_of[trials[0].id], [latest.get(trial.id) for trial in trials]
         lacking = [_lack_of(attempt, goal) for attempt in attempts[len(values) :]]
-        spread = Spread.of(values)
-        return Combination(key, labels[key], rank, trials, attempts, values, spread, lacking)
+        names = (groups[number][0].id, labels[number], descriptions[number])
+        return Combination(*names, ranked, trials, attempts, Spread.of(values), lacking)
 
-    found = [combination(each.trials, each.rank, each.values) for each in ranking or ()]
-    ranked = {each.key for each in found}
-    return found + [combination(group) for group in groups if group[0].id not in ranked]
+    found = [combination(each.trials, each) for each in ranking or ()]
+    placed = {each.key for each in found}
+    return found + [combination(group) for group in groups if group[0].id not in placed]
 
 
 def varied_in(combinations: Sequence[Combination]) -> list[str]:
     """The parameters in which they differ."""
     in_the_grid = sorted(combinations, key=lambda each: min(trial.row for trial in each.trials))
     return varied_among([each.params for each in in_the_grid])
+
+
+def faults_in_words(combinations: Sequence[Combination]) -> str:
+    """How many of all their trials have failed, or have ended without a finite number."""
+    lacks = (lack for each in combinations for lack in each.lacking)
+    return lacks_in_words(Counter(lack for lack in lacks if lack in _FAULTS))
 
 
 def lacks_in_words(lacks: Mapping[Lack, int]) -> str:

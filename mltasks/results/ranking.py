@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from mltasks.goal import Goal
 from mltasks.plan import Trial, Value, is_seed
 from mltasks.record import Attempt
+from rayrig_common.messages import rounded
 
 # A mean over only some seeds can look too good, above all where the others failed.
 _COMPLETE, _UNFINISHED, _FAILED = range(3)
@@ -28,6 +29,7 @@ class Ranked:
     mean: float  # Of the values.
     trials: Sequence[Trial]  # Distinct. Those with a value come first, and of them the best.
     values: Sequence[float]  # Of the goal's metric, for each of those.
+    order: tuple[int, float]  # What it is ranked by, lowest first. It holds between sweeps too.
 
     @property
     def best(self) -> Trial:
@@ -108,7 +110,8 @@ class Ranking:
             self.combinations[number],
             key=lambda trial: sign * values.get(trial.id, sign * math.inf),
         )
-        return Ranked(rank, sign * mean, trials, [values[t.id] for t in trials if t.id in values])
+        own = [values[trial.id] for trial in trials if trial.id in values]
+        return Ranked(rank, sign * mean, trials, own, key[:2])
 
 
 def mean_of(values: Sequence[float]) -> float:
@@ -158,6 +161,11 @@ class Spread:
     count: int
     mean: float
     deviation: float | None  # The sample's standard deviation, which one value does not have.
+
+    @property
+    def deviation_in_words(self) -> str:
+        """To two digits, which is more than a few values can tell."""
+        return rounded(float(rounded(self.deviation or 0, 2)), 6)
 
     @classmethod
     def of(cls, figures: Iterable[float | None]) -> "Spread | None":

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from mltasks.goal import Goal
 from mltasks.record import Record
 from mltasks.results.combinations import Combination, varied_in
-from mltasks.results.labels import _name_of as name_of
-from mltasks.results.labels import _texts as texts_of
+from mltasks.results.labels import name_of, texts_of
 from mltasks.results.ranking import Spread
 from mltasks.results.trade_off import spreads_of
 from rayrig.exports.numbers import Number, column_of

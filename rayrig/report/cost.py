@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mltasks.results.cost import Cost, Costs
+from mltasks.results.cost import Cost
 from rayrig.report.run_view import RunView
 
 _MOST_COMBINATIONS = 10
@@ -26,18 +26,18 @@ class CostView:
         return [kind for kind in kinds if any(getattr(cost, kind) for _, cost in self.costliest)]
 
 
-def cost_view(run: RunView, costs: Costs) -> CostView:
+def cost_view(run: RunView) -> CostView:
     held = [
         (machine.gpus, run.held(machine.name, period.requested, period.ended) / 3600)
         for period in run.periods
         for machine in period.machines
     ]
-    each = [(combination.label, costs.of(combination.trials)) for combination in run.combinations]
+    each = [(combination.label, run.cost_of[combination.key]) for combination in run.combinations]
     each = [(label, cost) for label, cost in each if cost.attempts]
     each.sort(key=lambda pair: pair[1].training.node, reverse=True)
     attempts = (attempt for period in run.periods for attempt in period.attempts)
     return CostView(
-        sweep=costs.of_sweep(),
+        sweep=run.costs.of_sweep(),
         held_node_hours=sum(hours for _, hours in held),
         held_gpu_hours=sum(gpus * hours for gpus, hours in held),
         costliest=each[:_MOST_COMBINATIONS],

@@ -9,6 +9,7 @@ from typing import Any
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
+from mltasks.results.labels import Descriptions
 from rayrig.flows.table import row_of
 from rayrig.report.efficiency import length
 from rayrig.report.nodes import timeline_data
@@ -30,9 +31,11 @@ def write_flow_report(folder: Path, record: Record, steps: Sequence[StepState]) 
 
 def flow_page(files: RunFiles, run: RunView, steps: Sequence[StepState]) -> Page:
     folder, rows = files.folder, list(map(row_of, steps))
+    swept = [trial for state in steps if state.step.grid for trial in state.trials]
+    descriptions = Descriptions(swept, [state.step for state in steps])
     data = {
         "steps": [state.step.name for state in steps],
-        "attempts": list(_attempts(run, steps)),
+        "attempts": list(_attempts(run, steps, descriptions)),
         **timeline_data(run, files.nodes(run)),
     }
     return Page(
@@ -42,6 +45,7 @@ def flow_page(files: RunFiles, run: RunView, steps: Sequence[StepState]) -> Page
         live_scripts=("live",),
         title=PurePath(run.source.path).name,
         run=run,
+        descriptions=descriptions,
         sources_note=sources_note(folder),
         steps=list(zip(steps, rows, strict=True)),
         statuses=Counter(row.status for row in rows),
@@ -54,9 +58,11 @@ def flow_page(files: RunFiles, run: RunView, steps: Sequence[StepState]) -> Page
     )
 
 
-def _attempts(run: RunView, steps: Sequence[StepState]) -> Iterator[dict[str, Any]]:
+def _attempts(
+    run: RunView, steps: Sequence[StepState], descriptions: Descriptions
+) -> Iterator[dict[str, Any]]:
     trials = {
-        trial.id: (index, f"row {trial.row}" if state.step.grid else trial.part)
+        trial.id: (index, descriptions.with_row(trial) if state.step.grid else trial.part)
         for index, state in enumerate(steps)
         for trial in state.trials
     }

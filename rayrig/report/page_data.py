@@ -7,6 +7,7 @@ from typing import Any
 from mltasks.plan import Value
 from mltasks.record import Attempt
 from mltasks.results.combinations import Combination
+from mltasks.results.cost import Cost
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView, TrialView
 
@@ -48,6 +49,7 @@ def trials_payload(files: RunFiles, run: RunView) -> dict[str, Any]:
             "mean": spread and _rounded(spread.mean),
             "deviation": spread and _rounded(spread.deviation),
             "lacks": each.lacks_in_words,
+            **_cost(run.cost_of[each.key]),
         }
 
     shared = run.combinations[0].params if trials else {}
@@ -64,17 +66,28 @@ def trials_payload(files: RunFiles, run: RunView) -> dict[str, Any]:
     }
 
 
+def _cost(cost: Cost) -> dict[str, Any]:
+    is_known = cost.unmeasured < cost.attempts
+    return {
+        "cpuSeconds": round(3600 * cost.training.cpu, 2) if is_known else None,
+        "gpuSeconds": round(3600 * cost.training.gpu, 2),
+        "unmeasured": cost.unmeasured,
+    }
+
+
 def _attempt(attempt: Attempt) -> dict[str, Any]:
-    usage = attempt.usage
+    usage, seconds = attempt.usage, (attempt.finished or attempt.started) - attempt.started
+    busy, reserved = attempt.busy_cpu_seconds, attempt.cpus * seconds
     return {
         "trial": attempt.trial,
         "node": attempt.node,
         "slot": attempt.slot,
         "cpus": round(attempt.cpus, 3),
         "started": round(attempt.started, 3),
-        "seconds": round((attempt.finished or attempt.started) - attempt.started, 3),
+        "seconds": round(seconds, 3),
         "ending": attempt.ending or "running",
         "cpuSeconds": usage and round(usage.cpu_seconds, 2),
+        "efficiency": round(busy / reserved, 3) if busy is not None and reserved else None,
         "memoryMb": usage and round(usage.peak_memory_mb),
         "readMb": usage and round(usage.read_bytes / 2**20, 1),
         "writtenMb": usage and round(usage.written_bytes / 2**20, 1),

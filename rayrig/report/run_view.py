@@ -8,7 +8,14 @@ from functools import cached_property
 from mltasks.goal import Goal
 from mltasks.plan import Source, Trial, Value
 from mltasks.record import Attempt, Launch, Machine, Record, Status, status_of
-from mltasks.results.combinations import Combination, Lack, combinations_in, varied_in
+from mltasks.results.combinations import (
+    Combination,
+    Lack,
+    combinations_in,
+    faults_in_words,
+    varied_in,
+)
+from mltasks.results.cost import Cost, Costs
 from provision.cloud.leases import Lease
 from rayrig.formatting import natural_order
 
@@ -68,8 +75,9 @@ class RunView:
     source: Source
     goal: Goal | None
     combinations: Sequence[Combination]  # Best first, then the unranked in the sheet's order.
-    trials: Sequence[TrialView]  # In that order, but all the unranked ones last.
+    trials: Sequence[TrialView]  # In that order, then the running ones, then the other unranked.
     periods: Sequence[Period]
+    costs: Costs
     leases: Sequence[Lease] = ()  # Empty, unless rayrig rented the machines.
     is_collecting: bool = False  # Traces are still being fetched, even if no trial runs.
 
@@ -78,7 +86,9 @@ class RunView:
         """Attempts that still run are shown up to `now`, or else up to the record's last event."""
         combinations = combinations_in(record)
         trials, periods = _trial_views(record, combinations), _periods(record, now)
-        return cls(record.plan.source, record.goal, combinations, trials, periods, leases)
+        return cls(
+            record.plan.source, record.goal, combinations, trials, periods, Costs(record), leases
+        )
 
     def held(self, node: str, start: float, end: float) -> float:
         """For how many seconds of a span the sweep had a node. Only a rented node can lack some."""
@@ -94,6 +104,16 @@ class RunView:
     def ranking(self) -> list[Combination]:
         """The combinations that have a rank, best first."""
         return [each for each in self.combinations if each.rank]
+
+    @property
+    def faults_in_words(self) -> str:
+        """`5 failed, 3 NaN`, of all trials."""
+        return faults_in_words(self.combinations)
+
+    @cached_property
+    def cost_of(self) -> Mapping[str, Cost]:
+        """Of each combination, by its key."""
+        return {each.key: self.costs.of(each.trials) for each in self.combinations}
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -163,6 +183,7 @@ def _trial_views(record: Record, combinations: Sequence[Combination]) -> list[Tr
         )
     }
     unranked = [views[trial] for trial in rows if views[trial].lack]
+    unranked.sort(key=lambda view: view.lack != "running")
     return [view for view in views.values() if not view.lack] + unranked
 
 

@@ -8,7 +8,6 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from mltasks.record import Record
-from mltasks.results.cost import Costs
 from mltasks.results.ranking import Spread
 from mltasks.results.summary import summaries_of
 from provision.cloud.leases import read_leases
@@ -29,7 +28,8 @@ from rayrig.trace_sources import sources_note
 
 _SCRIPTS = (
     *TIMELINE_SCRIPTS,
-    *("data", "scales", "curves", "details", "columns", "filter", "leaderboard"),
+    *("data", "scales", "leaders", "bands", "curves", "details"),
+    *("columns", "filter", "leaderboard"),
     *("outcomes", "importance", "parameter_effects", "heat_map", "parallel", "trade_off"),
     *("system_grid", "cloud_usage", "sweep"),
 )
@@ -82,7 +82,7 @@ def sweep_page(files: RunFiles, record: Record, run: RunView) -> Page:
         phases=PHASES,
         overall=efficiency(run),
         efficiencies=[efficiency(run, node) for node in workers],
-        cost=cost_view(run, Costs(record)),
+        cost=cost_view(run),
         cloud=cloud,
         failures=failures(files, run),
         hardware=kinds_of_machine(run.machines),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mltasks.results.combinations import Combination
+from mltasks.results.lead import Lead, lead_of
 from rayrig.report.run_view import RunView, TrialView
 
 # The built-in trainer scores these on the windows that give its `val_accuracy`.
@@ -16,7 +17,13 @@ class Bar:
     label: str
     value: float
     trial: str | None = None  # None for a baseline.
-    incomplete: str | None = None
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Where the bar of a combination would stand, had any of its trials given a number."""
+
+    trial: str
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,9 @@ class Winner:
     view: TrialView  # Its best seed.
     combination: Combination
     among: int  # The ranked combinations.
+    over_next: Lead | None  # None if no other is ranked.
     baselines: Sequence[Bar]  # Best first.
-    bars: Sequence[Bar]  # The leading combinations, then the baselines.
+    bars: Sequence[Bar | Gap]  # The leading combinations, then the baselines.
 
     @property
     def value(self) -> float:
@@ -49,9 +57,11 @@ def find_winner(run: RunView) -> Winner | None:
         and isinstance(value := best.metrics.get(name), int | float)
     ]
     baselines.sort(key=lambda bar: -bar.value)
+    shown = [each for each in run.combinations if each.rank or each.has_faults]
     leaders = [
-        Bar(each.label, each.spread.mean, each.best.id, each.incomplete)
-        for each in run.ranking[: _BARS - len(baselines)]
-        if each.spread
+        Bar(each.label, each.spread.mean, each.best.id) if each.spread else Gap(each.best.id)
+        for each in shown[: _BARS - len(baselines)]
     ]
-    return Winner(best, best.combination, len(run.ranking), baselines, leaders + baselines)
+    first, *others = run.ranking
+    lead = lead_of(first, others[0], run.goal) if others else None
+    return Winner(best, first, len(run.ranking), lead, baselines, [*leaders, *baselines])

@@ -11,7 +11,7 @@ class LogLine:
     """A line of a trial's log, without its line end or colours."""
 
     trial: str
-    label: str  # Such as "row 3".
+    label: str  # Such as "lr 0.1, adam, seed 2", or "row 3" where nothing varies.
     attempt: int
     node: str
     text: str

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mltasks.goal import Direction, Goal
-from mltasks.results.ranking import Ranked
+from mltasks.results.ranking import Ranked, Spread
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,12 @@ class Best:
     assumed: bool = False  # The direction comes neither from the user nor from the metric's name.
     seeds: int = 1  # That gave a number,
     planned_seeds: int = 1  # of so many.
+    label: str = ""  # Its name and the parameters that vary, if it has any: "lr 0.01, adam".
+    std: float | None = None  # The standard deviation of its seeds, if there are several.
 
     @classmethod
-    def of(cls, ranked: Ranked, goal: Goal) -> "Best":
+    def of(cls, ranked: Ranked, goal: Goal, label: str) -> "Best":
+        spread = Spread.of(ranked.values)
         return cls(
             trial=ranked.best.id,
             row=ranked.best.row,
@@ -31,6 +34,8 @@ class Best:
             assumed=goal.is_assumed,
             seeds=len(ranked.values),
             planned_seeds=len(ranked.trials),
+            label=label,
+            std=spread.deviation if spread else None,
         )
 
 
@@ -39,8 +44,7 @@ class RunningTrial:
     """Its epoch and metric are those of the last point of its curve, if it has one yet."""
 
     trial: str
-    label: str  # Such as "row 3".
-    choice: str  # Such as "lr=0.1", if its row has several values.
+    label: str  # Such as "lr 0.1, adam, seed 2", or "row 3" where nothing varies.
     node: str
     seconds: float
     epoch: float | None = None

@@ -1,7 +1,8 @@
 """The trials that are running, with how far each has come."""
 
 import time
-from collections import defaultdict
+from collections import Counter
+from functools import cached_property
 
 from mltasks.engine import live
 from mltasks.engine.folder import SweepFolder
@@ -11,23 +12,20 @@ from mltasks.engine.policy.epochs import planned_epochs
 from mltasks.goal import Goal
 from mltasks.plan import Plan, Trial
 from mltasks.record import Attempt
-from mltasks.results.trial_results import choice_of
+from mltasks.results.labels import Descriptions
 from rayrig.sweeps.progress import RunningTrial
 
 _READ_SECONDS = 0.5  # Between two reads of a curve,
 _SECONDS_PER_CURVE = 0.005  # or so many for each, if that is longer.
-_COMPARED = 200  # Of a row's trials, to find the columns in which they differ.
 
 
 class Labels:
-    """Short names of a plan's trials, by id. One that its row does not identify has its id too."""
+    """A different label for each of a plan's trials, by id."""
 
     def __init__(self, plan: Plan) -> None:
         self._trials = {trial.id: trial for trial in reversed(plan.trials)}
         self._gridless = {step.name for step in plan.steps if step.grid is None}
-        self._namesakes: dict[str, list[Trial]] = defaultdict(list)
-        for trial in plan.trials:
-            self._namesakes[self._place(trial)].append(trial)
+        self.descriptions = Descriptions.of(plan)
 
     def __contains__(self, trial: str) -> bool:
         return trial in self._trials
@@ -35,20 +33,20 @@ class Labels:
     def __getitem__(self, trial: str) -> str:
         if trial not in self._trials:  # An edit has taken it out.
             return trial
-        place = self._place(self._trials[trial])
-        return place if len(self._namesakes[place]) == 1 else f"{place} {trial}"
+        name = self._name(self._trials[trial])
+        return name if self._uses[name] == 1 else f"{name} ({trial})"
 
     def trial(self, trial: str) -> Trial:
         return self._trials[trial]
 
-    def choice(self, trial: Trial) -> str:
-        """What it took from its row's cells with several values."""
-        others = self._namesakes[self._place(trial)]
-        return choice_of(trial, [*others[:_COMPARED], others[-1]])
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        return Counter(map(self._name, self._trials.values()))
 
-    def _place(self, trial: Trial) -> str:
-        row = None if trial.step in self._gridless else f"row {trial.row}"
-        return " ".join(filter(None, [trial.step, row]))
+    def _name(self, trial: Trial) -> str:
+        is_described = trial.step in self._gridless or self.descriptions.of_combination(trial.id)
+        parts = ["" if is_described else f"row {trial.row}", self.descriptions.of_trial(trial.id)]
+        return ": ".join(filter(None, [trial.step, ", ".join(filter(None, parts))]))
 
 
 class RunningTrials:
@@ -62,7 +60,7 @@ class RunningTrials:
         self.replan(job)
 
     def replan(self, job: Job) -> None:
-        self._job, self._labels = job, Labels(job.plan)
+        self._job, self.labels = job, Labels(job.plan)
         self._known.clear()
 
     def note(self, attempt: Attempt) -> None:
@@ -80,20 +78,19 @@ class RunningTrials:
             self._known.clear()
             heard = last_heard(self._folder) if self._job.inventory else None
             self._clock_ahead = heard.clock_ahead if heard else 0
-        planned = [each for each in self._attempts.values() if each.trial in self._labels]
+        planned = [each for each in self._attempts.values() if each.trial in self.labels]
         for attempt in (each for each in planned if each.trial not in self._known):
             self._known[attempt.trial] = self._describe(attempt, goal)
         return tuple(self._known[attempt.trial] for attempt in planned)
 
     def _describe(self, attempt: Attempt, goal: Goal | None) -> RunningTrial:
-        trial, point = self._labels.trial(attempt.trial), live.last_point(self._folder, attempt)
+        trial, point = self.labels.trial(attempt.trial), live.last_point(self._folder, attempt)
         epoch = point.pop("epoch", None)
         if goal is None or goal.metric not in point:
             goal = Goal.guess(point)
         return RunningTrial(
             trial=trial.id,
-            label=self._labels[trial.id],
-            choice=self._labels.choice(trial),
+            label=self.labels[trial.id],
             node=attempt.node,
             seconds=max(0, time.time() + self._clock_ahead - attempt.started),
             epoch=epoch,

@@ -35,7 +35,7 @@ class Tally:
 
     def _begin(self, job: Job) -> None:
         self._job, self._goal = job, job.rules.goal
-        self._rows = {trial.id: trial.row for trial in reversed(job.plan.trials)}
+        self._ids = {trial.id for trial in job.plan.trials}
         self._status: dict[str, Status] = {}
         self._counts: Counter[Status] = Counter()
         self._unbegun: set[str] = set()  # Cancelled so, which takes none of a search's places.
@@ -47,7 +47,7 @@ class Tally:
         """A row that has come back may have a result already."""
         self._begin(job)
         for attempt in self._journal.latest().values():
-            if attempt.trial in self._rows:
+            if attempt.trial in self._ids:
                 self._count(attempt, new=False)
 
     def update(self) -> Progress:
@@ -57,7 +57,7 @@ class Tally:
             match None if row.kind == "past" or (row.kind == "job" and not new) else from_row(row):
                 case Job() as job:
                     self._replan(job)
-                case Attempt() as attempt if attempt.trial in self._rows:
+                case Attempt() as attempt if attempt.trial in self._ids:
                     self._count(attempt, new)
                 case Notice(_, message) if new:
                     _log.warning("%s", message)
@@ -66,8 +66,8 @@ class Tally:
         done, failed, stopped, running = (
             self._counts[status] for status in ("done", "failed", "stopped", "running")
         )
-        most = (self._job.rules.search or len(self._rows)) + len(self._unbegun)
-        total = min(len(self._rows), most)
+        most = (self._job.rules.search or len(self._ids)) + len(self._unbegun)
+        total = min(len(self._ids), most)
         pending = max(0, total - done - failed - stopped - running)
         counts, seconds_left = (
             (done, failed, stopped, running, pending),
@@ -86,18 +86,21 @@ class Tally:
             self._unbegun.add(attempt.trial)
         self._unranked.append(attempt)
         self._running.note(attempt)
-        row = self._rows[attempt.trial]
         for notice in attempt.notices if new else ():
             if notice not in self._notices:  # Many trials may have the same.
                 self._notices.add(notice)
-                self._warn(f"Row {row}: {notice}", kind="left" if attempt.left else "notice")
+                self._warn(f"{self._who(attempt)}: {notice}", "left" if attempt.left else "notice")
         if status == "done":
             self._goal = self._goal or Goal.guess(attempt.metrics)
             if new and (lack := self._lack(attempt)):
-                self._warn(f"Row {row} cannot be ranked: {lack}", kind=lack)
+                self._warn(f"{self._who(attempt)} cannot be ranked: {lack}", kind=lack)
         elif status == "failed" and new:
             where = f"on {attempt.node} (trial {attempt.trial})"
-            self._failures.tell(f"Row {row} failed {where}", attempt)
+            self._failures.tell(f"{self._who(attempt)} failed {where}", attempt)
+
+    def _who(self, attempt: Attempt) -> str:
+        labels = self._running.labels
+        return labels.descriptions.with_row(labels.trial(attempt.trial))
 
     def _lack(self, attempt: Attempt) -> str | None:
         if not attempt.metrics and self._job.plan.trainer.kind == "command":
@@ -129,7 +132,11 @@ class Tally:
                 _log.warning("%s", warning)
         self._ranking.update(self._unranked)
         self._unranked.clear()
-        return Best.of(self._ranking.best, self._goal) if self._ranking.best else None
+        if (best := self._ranking.best) is None:
+            return None
+        return Best.of(
+            best, self._goal, self._running.labels.descriptions.of_combination(best.best.id)
+        )
 
 
 class StepTally:
@@ -184,7 +191,9 @@ class StepTally:
             names = {each.step for each in self._job.plan.trials if each.id == attempt.trial}
             for step in (each for each in self._job.plan.steps if each.name in names):
                 if step.grid or step.foreach:
-                    self._failures.tell(f"A trial of step {step.name} failed", attempt)
+                    which = self._running.labels.descriptions.of_trial(attempt.trial)
+                    which = which and f" ({which})"
+                    self._failures.tell(f"A trial of step {step.name} failed{which}", attempt)
                 else:
                     self._failures.lead_up(step.name, attempt)
 

@@ -55,7 +55,7 @@ def test_a_curve_grows_on_the_page_and_a_trial_is_cancelled_from_it(project):
         wait_for_plot(
             page, "#lanes", "data.some(({name, y}) => name === 'CPU' && y.some(Number.isFinite))"
         )
-        page.click("#leaderboard button:text-is('Row 3')")
+        page.click("#leaderboard button:text-is('lr 2')")
         expect(page.locator("#log")).to_contain_text(f"epoch {epochs + 1} of lr 2")
         page.click("#cancel")
         page.click("#confirm")

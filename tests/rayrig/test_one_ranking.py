@@ -30,7 +30,7 @@ from tests import command_line
 from tests.sheets import plan_of, write
 from tests.sweeping import read_results
 
-LION = "opt=lion in row 2 (0.17 from 1 of 3 seeds)"
+LION = '"lion" (0.17 from 1 of 3 seeds; 2 NaN)'
 
 
 def lucky_seed(trial):
@@ -70,11 +70,13 @@ def test_a_lucky_seed_wins_in_no_output_and_is_marked(tmp_path):
     plan = lucky_plan(tmp_path)
     out, adam = finished(tmp_path / "run", plan), plan.trials[3].id
     shown = command_line.rayrig("report", out)
-    assert "loss 0.23 (lower is better) with opt=adam in row 2, the mean of 3" in shown.stdout
+    assert "loss 0.23 ± 0.01 (lower is better) with adam in row 2, the mean of 3" in shown.stdout
+    assert '"lion" has a better mean, but ranks lower' in shown.stdout
     assert LION in shown.stderr
     assert "assumed" not in shown.stderr
     document = command_line.rayrig_json("report", out)
     assert [document["best"][key] for key in ("trial", "value", "direction")] == [adam, 0.23, "min"]
+    assert (document["best"]["label"], document["lead"]["verdict"]) == ("adam", "behind")
     assert [(each["seeds"], each["planned_seeds"]) for each in document["incomplete"]] == [(1, 3)]
 
     table = [(row["opt"], row["ranking"], row["incomplete"]) for row in read_results(out)]
@@ -96,12 +98,12 @@ def test_a_flow_hands_on_the_complete_combination(tmp_path):
     plan = lucky_plan(tmp_path)
     out = finished(tmp_path / "run", as_flow(plan, None))
     shown = command_line.rayrig("report", out)
-    assert "Best of tune: loss 0.23 (lower is better) with opt=adam" in shown.stdout
+    assert "Best of tune: loss 0.23 ± 0.01 (lower is better) with adam" in shown.stdout
     assert LION in shown.stderr
     best = json.loads((out / "steps/tune/best.json").read_text())
     assert (best["params"]["opt"], best["value"], best["direction"]) == ("adam", 0.23, "min")
     assert (out / "steps/tune/model.keras").read_text() == plan.trials[3].id
-    assert "0.2300 (lower is better) in row 2" in (out / "report.html").read_text()
+    assert "0.2300 (lower is better) with adam" in (out / "report.html").read_text()
     with pytest.raises(rayrig.InputError, match="is a flow"):
         rayrig.results(out, metric="aim")
 

@@ -11,6 +11,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.steps.state import step_states
 from mltasks.goal import Goal
 from mltasks.record import Record
+from mltasks.results.labels import Descriptions
 from mltasks.results.ranking import Ranked, parameters_of
 from mltasks.results.trial_results import ranking_of
 from rayrig_common.messages import counted, listing, roughly, rounded
@@ -71,8 +72,9 @@ def _sweep(job: Job, record: Record) -> tuple[Counter[str], list[str]]:
     if record.goal and (ranking := ranking_of(record)):
         lines.append(f"Best: {_best(ranking[0], record.goal, record.plan.labels)}.")
     if failure := next((each for each in results if each.ending == "failed"), None):
-        row = next(trial.row for trial in record.plan.trials if trial.id == failure.trial)
-        lines.append(f"Row {row} failed: {_short(failure.error or '')}")
+        trial = next(trial for trial in record.plan.trials if trial.id == failure.trial)
+        which = Descriptions.of(record.plan).with_row(trial)
+        lines.append(f"{which} failed: {_short(failure.error or '')}")
     return counts, lines
 
 

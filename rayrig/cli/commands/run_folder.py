@@ -160,11 +160,14 @@ def compare(
         "comparison.html"
     ),
 ) -> None:
-    """Compare sweeps side by side, in the terminal and in an HTML page."""
-    from rich.table import Column, Table
+    """Compare sweeps side by side, in the terminal and in an HTML page.
 
+    It ranks them as the report does, and lists how their parameters, code, data, packages and
+    hardware differ.
+    """
     from mltasks.engine.journal import read_record
     from mltasks.results.trial_results import goal_among
+    from rayrig.cli.views.comparison import print_comparison
     from rayrig.report import RunComparison, write_comparison
     from rayrig.sweeps.s3 import journal_of
 
@@ -184,12 +187,5 @@ def compare(
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}.") from None
 
-    table = Table(
-        "", *(Column(name, justify="right", overflow="fold") for name in records), box=None
-    )
-    for name, row in [*comparison.facts().items(), *comparison.best_parameters().items()]:
-        table.add_row(name, *row)
-    output.stdout.print(table)
-    if comparison.goal and (warning := comparison.goal.warning()):
-        output.notice(warning)
+    print_comparison(comparison)
     output.stderr.print(f"Wrote {out}", soft_wrap=True)

@@ -10,12 +10,13 @@ from rayrig.sweeps.progress import RunningTrial
 from rayrig_common.messages import rounded, without_controls
 
 _GAP = "  "
-_FAINT = ("time", "choice")
+_FAINT = ("time", "id")
 _NUMBER_WIDTH = 10
 # Where the terminal is narrow, these columns are cut in turn, to no less than this width.
 _CUTS = (
-    ("choice", 20),
-    ("choice", 0),
+    ("label", 40),
+    ("id", 0),
+    ("label", 28),
     ("time", 0),
     ("metric", 12),
     ("node", 12),
@@ -57,7 +58,7 @@ def _cells(trial: RunningTrial) -> dict[str, str]:
         "value": figure(trial.value) if trial.metric else "",
         "node": trial.node,
         "time": duration(trial.seconds) if trial.seconds >= 10 else f"{int(trial.seconds)} s",
-        "choice": trial.choice,
+        "id": trial.trial,
     }
     if isinstance(trial.value, int | float) and len(cells["value"]) > _NUMBER_WIDTH:
         cells["value"] = rounded(trial.value, 3)  # As when a loss explodes.

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import typer
@@ -11,17 +11,16 @@ from rich.text import Text
 
 from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
-from mltasks.results.ranking import Ranked
-from mltasks.results.trial_results import ranking_of
+from mltasks.results.combinations import Combination
 from rayrig.cli import output
 from rayrig.cli.views.progress import trial_counts
 from rayrig.cli.views.trade_off import front_document, front_lines
+from rayrig.flows.outputs import step_record
 from rayrig.flows.table import StepRow, read_steps, row_of
 from rayrig.formatting import duration, percent, size, spread, volume
 from rayrig.scaling.results import Results
-from rayrig.sweeps.best import best_in_words, ranking_warnings
+from rayrig.sweeps.best import Standings, in_words
 from rayrig.sweeps.follow import SweepResult
-from rayrig.sweeps.progress import Best
 from rayrig_common.messages import counted
 
 _STYLES = {"done": "green", "failed": "red", "blocked": "yellow"}
@@ -35,23 +34,20 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
     if result.record.plan.steps:
         _summarise_flow(result, as_json=as_json)
         return
-    progress, record, goal = result.progress, result.record, result.record.goal
-    ranking = ranking_of(record)
-    warnings = ranking_warnings(ranking, goal, record.plan.trials) if goal else ()
-    for advice in (*_sweep_advice(result), *warnings):
+    progress, record = result.progress, result.record
+    standings = Standings(record)
+    for advice in (*_sweep_advice(result), *standings.warnings()):
         output.notice(advice)
     if as_json:
-        best = Best.of(ranking[0], goal) if goal and ranking else None
-        incomplete = [asdict(Best.of(each, goal)) for each in ranking if goal and each.incomplete]
-        counts = asdict(replace(progress, best=best))
+        counts = asdict(progress) | standings.as_json()
         del counts["running_trials"]  # A metric of theirs may be NaN, which JSON lacks.
-        lists = {"incomplete": incomplete, **front_document(record)}
-        output.print_json({"folder": str(result.folder), **counts, **lists})
+        output.print_json({"folder": str(result.folder), **counts, **front_document(record)})
         return
     lines = [f"{counted(progress.total, 'trial')}: {trial_counts(progress)}."]
-    if goal and ranking:
-        words = best_in_words(ranking[0], goal, record.plan.trials)
-        lines.append(f"Best: {words}{_verdict(record, ranking[0])}.")
+    if standings.best:
+        lines.append(f"Best: {in_words(standings.best)}{_verdict(record, standings.ranking[0])}.")
+    if standings.lead:
+        lines.append(standings.lead.in_words)
     lines += front_lines(record)
     folder = output.short(result.folder)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
@@ -92,7 +88,7 @@ def summarise_study(folder: Path, results: Results, *, as_json: bool) -> None:
     output.stdout.print(f"Results: {name}/scaling.csv\nReport:  {name}/report.html", soft_wrap=True)
 
 
-def _verdict(record: Record, best: Ranked) -> str:
+def _verdict(record: Record, best: Combination) -> str:
     """The built-in trainer's verdict. It judges one seed, so it is left out for a mean."""
     if record.plan.trainer.kind != "builtin" or len(best.trials) > 1:
         return ""
@@ -153,12 +149,14 @@ def _summarise_flow(result: SweepResult, *, as_json: bool) -> None:
         output.notice(advice)
     bests, lines = {}, []
     for state in steps:
-        name, ranking, trials = state.step.name, state.ranking, state.trials
-        if ranking and (goal := state.goal):
-            for warning in ranking_warnings(ranking, goal, trials):
+        name = state.step.name
+        standings = Standings(step_record(state, result.record)) if state.ranking else None
+        if standings and standings.best:
+            for warning in standings.warnings():
                 output.notice(f"Step {name}: {warning}")
-            bests[name] = asdict(Best.of(ranking[0], goal))
-            lines.append(f"Best of {name}: {best_in_words(ranking[0], goal, trials)}.")
+            bests[name] = asdict(standings.best)
+            lines.append(f"Best of {name}: {in_words(standings.best)}.")
+            lines += [standings.lead.in_words] if standings.lead else []
     if as_json:
         document = {"folder": str(result.folder), "steps": list(map(asdict, rows)), "best": bests}
         output.print_json(document)

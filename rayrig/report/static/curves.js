@@ -1,24 +1,14 @@
-// Learning curves: of the leaderboard's first trials, and of one trial alone.
+// Learning curves: of the leaderboard's first combinations, and of one trial alone.
 
 const CURVES_AT_ONCE = 50;
 
 const curveNames = (trial) => Object.keys(trial.curve).filter((name) => name !== "epoch");
 
-function curveTrace(trial, metric, color, settings) {
-  return {
-    x: trial.curve.epoch,
-    y: trial.curve[metric],
-    mode: trial.curve.epoch.length > 12 ? "lines" : "lines+markers",
-    line: { color, width: 2 },
-    marker: { size: 5 },
-    hoverinfo: "x+y+text",
-    ...settings,
-  };
-}
+const lineMode = (epochs) => (epochs.length > 12 ? "lines" : "lines+markers");
 
 function epochAxis(shown) {
-  const last = Math.max(...shown.map((trial) => trial.curve.epoch.at(-1)));
-  return axis("epoch", { showline: true, ...(last <= 12 && { dtick: 1 }) });
+  const areFew = shown.every((trial) => trial.curve.epoch.at(-1) <= 12);
+  return axis("epoch", { showline: true, ...(areFew && { dtick: 1 }) });
 }
 
 let chosenMetric; // Until the reader chooses one, it is the goal's.
@@ -43,39 +33,116 @@ function showCurves(listed) {
   whenSeen(section, () => drawCurves(section.querySelector("figure"), listed, metric));
 }
 
-// Running trials have no rank yet, so they are drawn wherever they stand in the list.
-function drawCurves(frame, listed, metric) {
-  const having = listed.filter((trial) => Object.hasOwn(trial.curve, metric));
-  const isRunning = (trial) => trial.status === "running";
-  const running = having.slice(SERIES.length).filter(isRunning).slice(0, CURVES_AT_ONCE);
-  const leading = having.slice(0, SERIES.length);
-  const shown = [...new Set([...leading, ...running, ...having.slice(0, CURVES_AT_ONCE)])];
-  const lookOf = (trial, index) => {
-    const dash = isRunning(trial) ? "dot" : "solid";
-    if (index < leading.length) {
-      const name = plain(trial.label, 28) + (isRunning(trial) ? ", running" : "");
-      return { name, line: { color: SERIES[index], width: 2, dash } };
-    }
-    const others = isRunning(trial) && { name: "Others, running", legendgroup: "running" };
-    const line = { color: others ? MUTED : "#d5dae0", width: 1, dash };
-    return {
-      name: plain(trial.label, 28),
-      mode: "lines",
-      line,
-      showlegend: trial === running[0],
-      ...others,
-    };
+const isRunning = (trial) => trial.status === "running";
+
+// Running ones may have no rank yet, so they are drawn wherever they stand in the list.
+function curvesToDraw(listed, metric) {
+  const [first, running] = [[], []];
+  for (const combination of listed) {
+    const group = first.length < CURVES_AT_ONCE ? first : running;
+    if (group === running && !combination.trials.some(isRunning)) continue;
+    if (running.length === CURVES_AT_ONCE) break;
+    const repeats = combination.trials.filter(
+      (trial) => passing.has(trial) && Object.hasOwn(trial.curve, metric),
+    );
+    if (repeats.length) group.push({ combination, repeats, band: bandOf(repeats, metric) });
+  }
+  return [...first, ...running];
+}
+
+// Out of sight, but no further than a browser can draw.
+const withinReach = (scale, value) =>
+  isOffScale(scale, value) ? valueAlong(scale, value > scale.high ? 3 : -2) : value;
+
+function meanTrace({ combination: { key, label, lacks }, repeats, band }, index, scale) {
+  const [isLeading, isGrowing] = [index < SERIES.length, repeats.some(isRunning)];
+  const dash = isGrowing ? "dot" : "solid";
+  const name = repeats.length > 1 ? label : repeats[0].label;
+  const remark = repeats.some(isFaulty) ? ` (${lacks})` : isGrowing ? ", running" : "";
+  const seeds = (count) => `${plain(name)}<br>the mean of ${count} of ${repeats.length} seeds`;
+  const look = isLeading
+    ? { name: plain(name) + remark, legendgroup: key, mode: lineMode(band.epochs) }
+    : { name: `Others${isGrowing ? ", running" : ""}`, legendgroup: dash, mode: "lines" };
+  const color = isLeading ? SERIES[index] : isGrowing ? MUTED : alpha(GREY, 0.6);
+  return {
+    x: band.epochs,
+    y: band.mean.map((value) => withinReach(scale, value)),
+    meta: key,
+    line: { color, width: isLeading ? 2 : 1, dash },
+    marker: { size: 5 },
+    hovertext: repeats.length > 1 ? band.counts.map(seeds) : plain(name),
+    hoverinfo: "x+y+text",
+    customdata: band.epochs.map(() => repeats[0].id),
+    legendrank: index,
+    ...look,
   };
-  const traces = shown.map((trial, index) =>
-    curveTrace(trial, metric, SERIES[index], {
-      meta: trial.id,
-      hovertext: plain(trial.label),
-      customdata: trial.curve.epoch.map(() => trial.id),
-      legendrank: index,
-      ...lookOf(trial, index),
-    }),
-  );
+}
+
+// One outline: along the highest seeds, and back along the lowest.
+function bandTrace({ combination, band }, index, scale) {
+  const known = [...band.epochs.keys()].filter((at) => band.counts[at]);
+  const back = known.toReversed();
+  return {
+    x: [...known, ...back].map((at) => band.epochs[at]),
+    y: [...known.map((at) => band.high[at]), ...back.map((at) => band.low[at])].map((value) =>
+      withinReach(scale, value),
+    ),
+    mode: "none",
+    fill: "toself",
+    fillcolor: alpha(SERIES[index], 0.16),
+    legendgroup: combination.key,
+    showlegend: false,
+    hoverinfo: "skip",
+  };
+}
+
+// Where a trial's curve leaves the scale, or has its last number before it failed or gave NaN.
+function faultTraces(shown, metric, scale) {
+  const [ended, offScale] = [[], []];
+  for (const trial of shown.flatMap(({ repeats }) => repeats)) {
+    const points = curvePoints(trial, metric).filter(([, value]) => value != null);
+    const beyond = points.find(([, value]) => isOffScale(scale, value));
+    const last = `${plain(trial.label)}: ${figure(points.at(-1)?.[1])} at its end`;
+    if (beyond) offScale.push([trial, beyond, last]);
+    if (isFaulty(trial) && points.length) {
+      ended.push([trial, points.at(-1), `${plain(trial.label)}: ${trial.lack}`]);
+    }
+  }
+  const marks = (name, cases, symbol, color) => ({
+    name,
+    mode: "markers",
+    x: cases.map(([, [epoch]]) => epoch),
+    y: cases.map(([, [, value]]) => placeOn(scale, value)),
+    marker: { symbol, color, size: 9 },
+    customdata: cases.map(([trial]) => trial.id),
+    hovertext: cases.map(([, , text]) => text),
+    hoverinfo: "text",
+  });
+  const way = scale.direction === "max" ? "down" : "up";
+  return [
+    marks("Off the scale", offScale, `triangle-${way}`, WARN),
+    marks("Then NaN, or failed", ended, "x", BAD),
+  ].filter(({ x }) => x.length);
+}
+
+function drawCurves(frame, listed, metric) {
+  const shown = curvesToDraw(listed, metric);
+  const drawn = shown.flatMap(({ repeats }) => repeats);
   const baseline = metric === goal ? data.leaders.find((bar) => !bar.trial) : undefined;
+  const values = drawn.map(({ curve }) => curve[metric].filter(isNumber));
+  const scale = curveScale(
+    [...values, baseline ? [baseline.value] : []].filter(({ length }) => length),
+    metric === goal ? data.goal.direction : "min",
+  );
+  const means = shown.map((one, index) => meanTrace(one, index, scale));
+  const groups = new Set();
+  for (const trace of means) {
+    trace.showlegend = !groups.has(trace.legendgroup);
+    groups.add(trace.legendgroup);
+  }
+  const bands = shown
+    .slice(0, SERIES.length)
+    .flatMap((one, index) => (one.repeats.length > 1 ? [bandTrace(one, index, scale)] : []));
   const level = baseline && {
     type: "line",
     xref: "paper",
@@ -87,10 +154,13 @@ function drawCurves(frame, listed, metric) {
     name: baseline.label,
     showlegend: true,
   };
-  draw(frame, `curves-${metric}`, traces.reverse(), {
+  const traces = [...bands, ...means.reverse(), ...faultTraces(shown, metric, scale)];
+  // A zoom means something else on another kind of axis.
+  draw(frame, `curves-${metric}-${scale.isLog}`, traces, {
+    fileName: `curves-${metric}`,
     height: 340,
-    xaxis: epochAxis(shown),
-    yaxis: axis(metric),
+    xaxis: epochAxis(drawn),
+    yaxis: scaledAxis(metric, scale),
     showlegend: true,
     shapes: level ? [level] : [],
   });
@@ -103,14 +173,19 @@ function curveFamilies(trial) {
 }
 
 function drawFamily(frame, trial, [family, names]) {
-  const traces = names.map((name, index) =>
-    curveTrace(trial, name, SERIES[index], { name: plain(name) }),
-  );
+  const traces = names.map((name, index) => ({
+    name: plain(name),
+    x: trial.curve.epoch,
+    y: trial.curve[name],
+    mode: lineMode(trial.curve.epoch),
+    line: { color: SERIES[index], width: 2 },
+    marker: { size: 5 },
+    hoverinfo: "x+y",
+  }));
   draw(frame, `${trial.id}-${family}`, traces, {
     height: 180,
     xaxis: epochAxis([trial]),
-    yaxis: axis(""),
+    yaxis: axis("", { savedTitle: family, exponentformat: "power" }),
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
   });
 }

@@ -41,9 +41,6 @@ function readData() {
   for (const attempt of attempts) {
     attempt.trial = trialById.get(attempt.trial);
     attempt.number = attempt.trial.attempts.push(attempt);
-    const reserved = attempt.cpus * attempt.seconds;
-    attempt.efficiency =
-      attempt.cpuSeconds != null && reserved ? attempt.cpuSeconds / reserved : null;
   }
   readGrowing();
 }

@@ -1,43 +1,12 @@
 // The report of a sweep: draws each part, and lets any of them select a trial.
 
-function showLeaders() {
-  const bars = data.leaders;
-  const lack = ({ incomplete }) => (incomplete ? ` (${incomplete} seeds)` : "");
-  const trace = {
-    type: "bar",
-    orientation: "h",
-    x: bars.map((bar) => bar.value),
-    marker: { color: bars.map((bar, index) => (index === 0 ? ACCENT : bar.trial ? PALE : GREY)) },
-    text: bars.map((bar) => figure(bar.value)),
-    textposition: "outside",
-    textfont: { color: INK },
-    cliponaxis: false,
-    customdata: bars.map((bar) => bar.trial),
-    hoverinfo: "none",
-  };
-  draw(find("#leaders"), "best", [trace], {
-    height: 62 + 24 * bars.length,
-    margin: { l: 8, r: 56, t: 16, b: 8 },
-    bargap: 0.28,
-    xaxis: axis(goal, { fixedrange: true }),
-    yaxis: axis("", {
-      tickvals: bars.map((_, index) => index),
-      ticktext: bars.map((bar) => plain(bar.label, 28) + lack(bar)),
-      ticklabelstandoff: 6,
-      autorange: "reversed",
-      showgrid: false,
-      fixedrange: true,
-    }),
-  });
-}
-
 function shade({ trial }) {
   const behind = trial.rank
     ? (trial.rank - 1) / Math.max(rankedCombinations.length - 1, 1)
     : ranked.length
       ? 1
       : 0.3;
-  return `hsl(212, 64%, ${Math.round(30 + 50 * behind)}%)`;
+  return mix(STRONG, PALE, behind);
 }
 
 function describe({ trial, number, ending, seconds }) {

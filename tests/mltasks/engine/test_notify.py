@@ -94,7 +94,8 @@ def test_each_ending_but_a_stop_is_told_once(journal, ending, expected):
     assert [each.title for each in sent] == expected
     for each in sent:
         assert "4 trials: 1 done, 1 failed, 2 pending." in each.body
-        assert "from only 1 of 2 seeds.\nRow 3 failed: ValueError: <b>no</b>" in each.body
+        assert "from only 1 of 2 seeds.\nRow 3 (lr 0.01, seed 0) failed: " in each.body
+        assert "failed: ValueError: <b>no</b>" in each.body
     journal.write(*sent)
     assert due.take(1) == Due(journal, JOB, 1).take(1) == []
 

@@ -107,7 +107,7 @@ def test_clicking_a_bar_shows_the_trials_parameters_curve_usage_and_log(page):
 
 def test_failures_are_shown_with_their_causes(page):
     failed, retried = page.locator("#failures article").all_inner_texts()
-    assert all(text in failed for text in ("without a result", "ValueError: too wide", LABELS[3]))
+    assert all(text in failed for text in ("1 trial failed", "ValueError: too wide", LABELS[3]))
     assert all(text in retried for text in ("finished on a retry", "b died", LABELS[4]))
 
 
@@ -157,7 +157,7 @@ def test_one_trial_has_charts_only_if_they_say_more_than_the_text(
         (tmp_path / "trials/t2/curve.csv").write_text(curve)
     trace(tmp_path, "a", 0, seconds)
     write_report(tmp_path, record([attempt(2, "a", 0, 0, seconds, score=7)]))
-    assert (tmp_path / "report.html").stat().st_size < (2_500_000 if charts else 100_000)
+    assert (tmp_path / "report.html").stat().st_size < (2_500_000 if charts else 200_000)
     with opened(browser, tmp_path / "report.html") as page:
         page.click("#result .link")
         assert "rank 1 of 1" in page.inner_text("#details")
@@ -171,13 +171,11 @@ def test_a_combination_that_lacks_seeds_ranks_last_and_is_marked(browser, tmp_pa
     trials = [Trial(f"t{n}", 2, {"opt": "adam" if n > 2 else "lion"}, n % 3) for n in range(6)]
     write_report(tmp_path, replace(run, plan=replace(run.plan, trials=trials)))
     with opened(browser, tmp_path / "report.html") as page:
-        assert "0.2300 loss, lower is better" in page.inner_text("#result")
-        assert plotted(page, "#leaders")[1]["yaxis"]["ticktext"] == [
-            "adam",
-            "lion (1 of 3 seeds)",
-        ]
-        assert page.locator("#leaderboard td:first-child").all_inner_texts() == list("1112--")
-        assert page.locator("td.seeds").all_inner_texts() == ["3"] * 3 + ["1 of 3"] * 3
+        assert "0.2300 ± 0.01 loss, lower is better" in page.inner_text("#result")
+        notes = [note["text"] for note in plotted(page, "#leaders")[1]["annotations"]]
+        assert notes == ["adam", "0.2300 ± 0.01", "lion", "0.1700", "1 of 3 seeds: 2 NaN"]
+        assert page.locator("#leaderboard td:first-child").all_inner_texts() == ["1", "2"]
+        assert page.locator("td.seeds").all_inner_texts() == ["3", "1 of 3"]
 
 
 def test_many_nodes_are_shown_a_few_at_a_time(browser, tmp_path):

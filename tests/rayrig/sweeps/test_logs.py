@@ -101,7 +101,7 @@ def test_without_a_name_the_running_trials_end_their_logs_under_labels(run):
 
     assert rayrig("logs", run.path).stdout.splitlines() == [
         *("[row 2] first", "[row 2] 20%"),
-        *(f"[row 3 b] {number}" for number in range(10, 20)),
+        *(f"[lr 1] {number}" for number in range(10, 20)),
     ]
 
 

@@ -44,8 +44,8 @@ def test_running_trials_have_their_last_point_and_node(tmp_path):
         journal.write(replace(first, ending="lost"))
 
         assert running == [
-            RunningTrial("a", "row 7 a", "lr=1", "node4", 0, 2, 9, "f1", 0.5),
-            RunningTrial("b", "row 7 b", "lr=2", "node4", 0, epochs=9),
+            RunningTrial("a", "lr 1", "node4", 0, 2, 9, "f1", 0.5),
+            RunningTrial("b", "lr 2", "node4", 0, epochs=9),
         ]
         assert [each.trial for each in tally.update().running_trials] == ["b"]
 
@@ -66,13 +66,11 @@ def test_an_edited_plan_is_counted_anew(tmp_path):
 
 @pytest.mark.parametrize("width", [20, 40, 60, 80, 200])
 def test_the_list_of_running_trials_fits_any_terminal(width):
-    trial = RunningTrial(
-        "a", "row 7", "模型=\x1b[2J\n" * 4, "node4", 75, 136, 200, "val_loss", 0.25
-    )
+    trial = RunningTrial("a", "模型 \x1b[2J\n" * 20, "node4", 75, 136, 200, "val_loss", 0.25)
     lines = running_lines([trial] * 64, width, height=12)
 
     assert len(lines) == 12
     assert lines[-1].plain == "  and 53 more"
     assert all(line.cell_len <= width and line.plain.isprintable() for line in lines)
-    if width >= 60:
-        assert "row 7  epoch 136/200  val_loss 0.2500  node4  1 min 15 s" in lines[0].plain
+    if width == 80:
+        assert "…  epoch 136/200  val_loss 0.2500  node4" in lines[0].plain

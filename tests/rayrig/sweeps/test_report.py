@@ -76,7 +76,8 @@ def test_a_killed_sweep_is_not_called_running_and_is_reranked_once_it_has_ended(
     rayrig("report", project.out, "--metric", "size:min")
     best = rayrig_json("report", project.out)["best"]
     assert (best["metric"], best["row"]) == ("size", 3)
-    assert "Best: size 0 (lower is better) in row 3" in project.sweep().stdout
+    said = project.sweep().stdout
+    assert f"Best: size 0 (lower is better) with {best['label']} in row 3" in said
 
 
 def test_a_flow_and_a_study_say_why_they_take_no_other_metric(tmp_path):

@@ -55,15 +55,15 @@ def test_a_page_opened_before_the_first_trial_grows_into_the_whole_report(sweep,
     trace(sweep.folder.root, "a", began, int(time.time()) - T0)
     sweep.end()
     expect(page.locator("#live")).to_have_text("The sweep has ended.")
-    expect(page.locator("#result")).to_contain_text("Best: Row 4")
+    expect(page.locator("#result")).to_contain_text("Best: lstm, lr 0.04")
     assert page.inner_text("#failures pre") == MARKUP
     assert page.locator("main img, main a").count() == 0
     assert page.locator("nav a:visible").all_inner_texts() == [
-        *("Result", "Leaderboard", "Curves", "Parameters"),
-        *("Timeline", "Efficiency", "Failures", "Provenance"),
+        *("Result", "Leaderboard", "Curves", "Parameters", "Trade-off"),
+        *("Timeline", "Efficiency", "Cost", "Failures", "Provenance"),
     ]
     wait_for_plot(page, "#lanes", "data.some(({name, y}) => name === 'CPU' && y.includes(90))")
-    wait_for_plot(page, "#leaders", "data[0].x.join() === '0.4,0.3,0.2'")
+    wait_for_plot(page, "#leaders", "data[0].x.join() === '0.4,0.3,0.2,'")
 
 
 def test_the_readers_choices_outlast_updates(sweep, page):
@@ -96,7 +96,7 @@ def test_the_readers_choices_outlast_updates(sweep, page):
     sweep.finish(31, error="ValueError: too wide")
     sweep.start(41, "f")
     sweep.report(38, 0.25)
-    expect(page.locator("#result")).to_contain_text("Row 30")
+    expect(page.locator("#result")).to_contain_text("Best so far: gru, lr 0.3")
 
     assert abs(page.locator("#leaderboard").bounding_box()["y"] - top) < 2
     assert listed(page) == rows
@@ -113,6 +113,21 @@ def test_the_readers_choices_outlast_updates(sweep, page):
     assert plotted(page, "#lanes")[1]["xaxis"]["range"] == times
     page.locator("#lanes .nsewdrag").first.dblclick(force=True, delay=20)
     wait_for_plot(page, "#lanes", f"layout.xaxis.range[1].replace('T', ' ') > '{times[1]}'")
+
+
+def test_an_opened_combination_stays_open_while_its_seeds_finish(sweep, page):
+    trials = [Trial(f"t{n}", 2, {"lr": n // 2}, n % 2) for n in range(2, 6)]
+    sweep.plan({}, plan=replace(sweep.job.plan, trials=trials))
+    sweep.launch()
+    for n in range(2, 6):
+        sweep.start(n)
+    line = page.locator("[data-combination='t4']")
+    line.click()
+    expect(line).to_contain_text("2 running")
+    sweep.finish(5, score=0.75)
+    sweep.finish(4, score=0.25)
+    expect(page.locator("#leaderboard tbody tr").first).to_contain_text("lr 20.50000.35362done")
+    assert listed(page) == [5, 4]
 
 
 def test_the_panel_follows_the_log_unless_it_is_being_read(sweep, page):
