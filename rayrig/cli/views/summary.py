@@ -13,6 +13,7 @@ from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
 from mltasks.results.combinations import Combination
 from rayrig.cli import output
+from rayrig.cli.views.cost import resource_lines
 from rayrig.cli.views.progress import trial_counts
 from rayrig.cli.views.trade_off import front_document, front_lines
 from rayrig.flows.outputs import step_record
@@ -49,6 +50,7 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
     if standings.lead:
         lines.append(standings.lead.in_words)
     lines += front_lines(record)
+    lines += resource_lines(result.folder, record) if result.ending else ()
     folder = output.short(result.folder)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)
@@ -162,6 +164,7 @@ def _summarise_flow(result: SweepResult, *, as_json: bool) -> None:
         output.print_json(document)
         return
     output.stdout.print(_steps_table(rows))
+    lines += resource_lines(result.folder, result.record) if result.ending else ()
     lines += [f"Outputs: {folder}/steps", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)
 

@@ -28,6 +28,9 @@ function usageOf(attempt) {
   if (attempt?.cpuSeconds == null) return [];
   return [
     ["CPU time", duration(attempt.cpuSeconds)],
+    ...(attempt.warmupSeconds
+      ? [["Warm-up", `${duration(attempt.warmupSeconds)}, not counted in the CPU time`]]
+      : []),
     ["CPU efficiency", `${percent(attempt.efficiency)} of ${attempt.cpus} reserved`],
     ["Peak memory", size(attempt.memoryMb)],
     ["Read, written", `${size(attempt.readMb)}, ${size(attempt.writtenMb)}`],

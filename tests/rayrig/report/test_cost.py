@@ -56,6 +56,8 @@ def test_the_report_shows_the_hours_and_only_measured_energy(tmp_path):
     with chromium() as browser, opened(browser, tmp_path / "report.html") as page:
         cells = [row.split("\t") for row in page.locator("#cost tr").all_inner_texts()]
         text = page.inner_text("#cost")
+        page.locator("#result [data-trial='t2']").first.click()
+        assert "1 h 0 min, not counted in the CPU time" in page.inner_text("#details")
     assert "at least 3.500 CPU-hours and 3.500 node-hours." in text
     assert cells[:5] == [
         ["The whole sweep", "CPU-hours used", "Node-hours"],
