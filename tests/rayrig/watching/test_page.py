@@ -28,7 +28,9 @@ def page(browser, sweep):
 def drag(page, figure, start, end):
     """Across a figure's first panel, between two shares of its width."""
     page.locator(figure).scroll_into_view_if_needed()
-    box = page.locator(f"{figure} .nsewdrag").first.bounding_box()
+    panel = page.locator(f"{figure} .nsewdrag").first
+    panel.evaluate("panel => panel.scrollIntoView({block: 'center'})")  # Clear of the status line.
+    box = panel.bounding_box()
     page.mouse.move(box["x"] + start * box["width"], box["y"] + box["height"] / 2)
     page.mouse.down()
     page.mouse.move(box["x"] + end * box["width"], box["y"] + box["height"] / 2, steps=3)
