@@ -52,7 +52,7 @@ class _Digest(str):
 
 def _with_versions(table: Table) -> Table:
     def numbered(cells: list[str]) -> list[str]:
-        digests = list(dict.fromkeys(cell for cell in cells if isinstance(cell, _Digest)))
+        digests = [str(cell) for cell in dict.fromkeys(cells) if isinstance(cell, _Digest)]
         if len(digests) == 1:
             return ["present" if cell in digests else cell for cell in cells]
         return [f"version {digests.index(cell) + 1}" if cell in digests else cell for cell in cells]

@@ -61,7 +61,7 @@ class Descriptions:
         self, trials: Sequence[Trial], steps: Sequence[Step] = (), labels: Collection[str] = ()
     ) -> None:
         self._trials = trials
-        self._labels = {None: labels, **{step.name: step.labels for step in steps}}
+        self._labels, self._labels_of = labels, {step.name: step.labels for step in steps}
 
     @classmethod
     def of(cls, plan: Plan) -> "Descriptions":
@@ -86,7 +86,7 @@ class Descriptions:
             by_step[trial.step].append(trial)
         found: dict[str, tuple[str, str]] = {}
         for step, trials in by_step.items():
-            groups = combinations_of(trials, self._labels.get(step, self._labels[None]))
+            groups = combinations_of(trials, self._labels_of.get(step or "", self._labels))
             for repeats, description in zip(groups, descriptions_of(groups), strict=True):
                 found |= {t.id: (description, trial_label("", t, repeats)) for t in repeats}
         return found
