@@ -169,7 +169,8 @@ def test_children_that_a_trial_leaves_are_ended(project):
 
 def test_nan_never_ranks_best(project):
     row = project.by_case["plain"]["row"]
-    assert f"score 0.5 (higher is better) in row {row}" in project.output.stdout
+    assert "Best: score 0.5 (higher is better) with " in project.output.stdout
+    assert f"plain in row {row}." in project.output.stdout
 
 
 def test_results_are_a_data_frame_too(project):
