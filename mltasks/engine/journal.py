@@ -50,7 +50,8 @@ class Journal:
         if not create and not path.is_file():
             raise InputError(
                 f"{folder.root} is not a run folder: it has no {path.name}. "
-                "Name the folder that `rayrig sweep` wrote."
+                "Name the folder that `rayrig sweep` wrote. If that is lost, `rayrig attach` "
+                "with -i rebuilds it from the cluster."
             )
         try:
             self._db = self._connect()

@@ -15,6 +15,7 @@ from mltasks.engine.job import Job
 from mltasks.engine.journal import Journal
 from mltasks.engine.supervisor import wait_until_gone
 from mltasks.record import Attempt, Record
+from provision.errors import NodeError
 from rayrig.backends import open_backend
 from rayrig.backends.base import Backend, JobGoneError
 from rayrig.owner import is_own
@@ -159,6 +160,11 @@ def stop(path: Path) -> SweepResult:
             except JobGoneError:
                 with launcher_lock(folder):
                     give_up(journal)
+            except NodeError as error:
+                raise RayrigError(
+                    f"{error}\nThe sweep is out of reach, so it is not stopped. Try again when "
+                    "the cluster answers."
+                ) from None
     return attach(path, lambda _: None)
 
 

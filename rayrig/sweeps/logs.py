@@ -132,6 +132,8 @@ class Logs:
             )
         elif not attempts:
             _log.warning("No trial is running now.%s", " Waiting for one." if follow else "")
+        if not attempts and (waits_for := self._journal.job_state().waits_for):
+            _log.warning("The cores are taken. %s", waits_for)
 
     def _follow(self, updater: Updater) -> Iterator[Output]:
         failing_since: float | None = None

@@ -16,6 +16,7 @@ from rayrig_common.messages import counted, listing
 MOST_DETAILS = 4
 _GIB = 1 << 30
 _FULL_DISK_BYTES = 1 << 20
+_QUEUE_UNKNOWN = "Which sweeps run is not known, since the head does not answer."
 
 
 def up_document(outcome: Outcome) -> dict[str, object]:
@@ -91,7 +92,9 @@ def status_view(nodes: Sequence[Health]) -> Group:
         if node.disk_free is not None and node.disk_free < _FULL_DISK_BYTES:
             notes.append(Text(f"The disk of {node.name} is full. Make room there.", "red"))
     waiting = [unfetched_view(sweep) for node in nodes for sweep in node.unfetched]
-    return Group(table, *notes, Text(), queue_view(sweeps), *waiting)
+    is_head_silent = any(node.role == "head" and node.unreachable for node in nodes)
+    queue = Text(_QUEUE_UNKNOWN, "yellow") if is_head_silent else queue_view(sweeps)
+    return Group(table, *notes, Text(), queue, *waiting)
 
 
 def unfetched_view(sweep: UnfetchedSweep) -> Text:

@@ -3,6 +3,7 @@
 import json
 
 import msgspec
+import pytest
 from rich.console import Console
 
 from mltasks.engine import __main__ as engine
@@ -38,3 +39,12 @@ def test_a_flows_trials_are_named_by_their_steps(tmp_path, monkeypatch, capsys):
     shown = capsys.readouterr().out
     assert "  prepare (" in shown
     assert ", tune row 2 (" in shown
+
+
+@pytest.mark.parametrize(
+    ("silent", "said"), [("head", "Which sweeps run is not known"), ("worker", "No sweep is run")]
+)
+def test_only_a_head_that_answers_shows_that_no_sweep_runs(capsys, silent, said):
+    nodes = [Health(role, role, "Gone." if role == silent else None) for role in ("head", "worker")]
+    Console(width=200).print(status_view(nodes))
+    assert capsys.readouterr().out.splitlines()[-1].startswith(said)

@@ -282,7 +282,7 @@ def test_a_cancelled_trial_stays_stopped_until_it_is_asked_for(project):
     wait_until(lambda: project.trials()[1] == ("running", 2), pause=0.02)
 
 
-def test_a_cancel_says_why_it_does_nothing(project, monkeypatch):
+def test_a_cancel_or_a_stop_says_why_it_does_nothing(project, monkeypatch):
     def unreachable(*_, **__):
         raise NodeError("Lost touch with node0.")
 
@@ -293,4 +293,7 @@ def test_a_cancel_says_why_it_does_nothing(project, monkeypatch):
     monkeypatch.setattr(LocalBackend, "control", unreachable)
     with pytest.raises(RayrigError, match=r"node0.\nThe sweep is out of reach"):
         rayrig.cancel(project.folder.root, 3)
+    monkeypatch.setattr(LocalBackend, "stop", unreachable)
+    with pytest.raises(RayrigError, match=r"node0.\nThe sweep is out of reach, so it is not stop"):
+        follow.stop(project.folder.root)
     assert project.trials() == [DONE, RUNNING, RUNNING]

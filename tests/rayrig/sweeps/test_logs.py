@@ -175,6 +175,12 @@ def test_where_there_is_no_log_a_message_says_why(run, ending, arguments, status
     assert (result.stdout, message in result.stderr) == ("", True), result.stderr
 
 
+@pytest.mark.parametrize("which", [[], ["2"]])
+def test_a_sweep_that_waits_its_turn_says_so(run, which):
+    run.journal.write(JobState(waits_for="It is number 2 in the queue."))
+    assert "It is number 2 in the queue." in rayrig("logs", run.path, *which).stderr
+
+
 def test_a_scheduler_that_is_gone_is_told_after_what_there_is(run):
     run.start("a", "last words\n")
     fcntl.flock(run.scheduler_lock, fcntl.LOCK_UN)

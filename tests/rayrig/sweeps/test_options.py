@@ -52,7 +52,8 @@ def test_files_that_are_not_ours_are_never_overwritten(tmp_path):
 
 @pytest.mark.parametrize("command", ["attach", "stop", "report"])
 def test_a_folder_without_a_sound_journal_is_refused(tmp_path, command):
-    assert "is not a run folder" in rayrig(command, tmp_path, status=2).stderr
+    said = rayrig(command, tmp_path, status=2).stderr
+    assert ("is not a run folder" in said, "If that is lost" in said) == (True, True)
     (tmp_path / "journal.sqlite").write_text("not a database, " * 20)
     assert "is damaged" in rayrig(command, tmp_path, status=2).stderr
 
