@@ -82,7 +82,7 @@ class Combination:
 
 
 def combinations_in(record: Record) -> list[Combination]:
-    """In the order of the ranking, then those without a number in the order of the plan."""
+    """In the order of the ranking, then those without a number: the running ones, and the rest."""
     plan, goal, latest = record.plan, record.goal, record.latest()
     ranking = Ranking(plan.trials, goal, record.attempts, plan.labels) if goal else None
     groups = ranking.combinations if ranking else combinations_of(plan.trials, plan.labels)
@@ -99,7 +99,8 @@ def combinations_in(record: Record) -> list[Combination]:
 
     found = [combination(each.trials, each) for each in ranking or ()]
     placed = {each.key for each in found}
-    return found + [combination(group) for group in groups if group[0].id not in placed]
+    unranked = (combination(group) for group in groups if group[0].id not in placed)
+    return found + sorted(unranked, key=lambda each: "running" not in each.lacking)
 
 
 def varied_in(combinations: Sequence[Combination]) -> list[str]:

@@ -25,7 +25,8 @@ def of_seeds(goal=LOSS, **losses):
     for name, values in losses.items():
         for seed, value in enumerate(values):
             trials.append(Trial(f"{name}{seed}", 2, {"opt": name, "seed": seed}, seed))
-            ending, metrics = (value, {}) if isinstance(value, str) else ("done", {"loss": value})
+            is_ending = isinstance(value, str | None)
+            ending, metrics = (value, {}) if is_ending else ("done", {"loss": value})
             attempts.append(Attempt(f"{name}{seed}", 1, "n", 0, 1, 0, 1, ending, None, metrics))
     return combinations_in(record_of(trials, attempts, goal))
 
@@ -66,6 +67,11 @@ def test_of_many_parameters_and_of_needs_a_label_has_those_that_tell_it_apart():
     assert [label.removeprefix("a 1, b 1, c 1, d 1, e 1, ") for label in labels[1:]] == [
         *("g 1", "g 2", "g 1, cpus 4")
     ]
+
+
+def test_running_combinations_stand_before_those_that_wait():
+    found = of_seeds(lion=["lost"], sgd=["lost", None], adam=[0.5], rms=["failed"])
+    assert [each.label for each in found] == ["adam", "sgd", "lion", "rms"]
 
 
 def test_every_trial_has_a_value_or_a_reason_for_none():
