@@ -12,6 +12,7 @@ from rich.text import Text
 from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
 from mltasks.results.combinations import Combination
+from rayrig.artifacts.findings import reproduction_document, reproduction_lines
 from rayrig.cli import output
 from rayrig.cli.views.cost import resource_lines
 from rayrig.cli.views.progress import trial_counts
@@ -41,6 +42,7 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
         output.notice(advice)
     if as_json:
         counts = asdict(progress) | standings.as_json()
+        counts |= reproduction_document(result.folder, record)
         del counts["running_trials"]  # A metric of theirs may be NaN, which JSON lacks.
         output.print_json({"folder": str(result.folder), **counts, **front_document(record)})
         return
@@ -51,6 +53,7 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
         lines.append(standings.lead.in_words)
     lines += front_lines(record)
     lines += resource_lines(result.folder, record) if result.ending else ()
+    lines += reproduction_lines(result.folder, record)
     folder = output.short(result.folder)
     lines += [f"Results: {folder}/results.xlsx", f"Report:  {folder}/report.html"]
     output.stdout.print("\n".join(lines), soft_wrap=True)

@@ -38,7 +38,7 @@ def test_the_ranking_has_means_and_deviations_and_marks_the_rest(figures):
     marked = {line.get_marker(): list(line.get_ydata()) for line in axes.lines}
     assert (marked[">"], marked["x"]) == ([2], [3, 4])
     assert axes.get_xlim()[1] < 1
-    assert axes.get_yticklabels()[4].get_text() == "lr 1, adam (3 failed)"
+    assert axes.texts[4].get_text() == "lr 1, adam (3 failed)"
 
 
 def test_curves_are_means_and_a_diverged_one_flattens_none(figures):
