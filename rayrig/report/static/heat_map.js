@@ -1,7 +1,8 @@
 // The goal's metric against two parameters.
 
 const MOST_WRITTEN_COLUMNS = 10; // With more, cells are too narrow for their numbers.
-const HEAT_MAP = { sides: 150, column: 54 }; // Least widths in pixels. A narrower screen scrolls.
+// Least widths in pixels. A narrower screen scrolls.
+const HEAT_MAP = { sides: 150, column: 54, range: 68 };
 
 // `parameters` come with their levels, the most important first.
 function showHeatMap(parameters, outcomes) {
@@ -68,12 +69,15 @@ function drawHeatMap(frame, across, up, outcomes) {
     }),
     cellTexts(cells, scale, strength, columns.length <= MOST_WRITTEN_COLUMNS),
   ];
-  const width = HEAT_MAP.sides + HEAT_MAP.column * Math.min(columns.length, MOST_WRITTEN_COLUMNS);
+  const { isContinuous } = across.levels;
+  const column = isContinuous ? HEAT_MAP.range : HEAT_MAP.column;
+  const width = HEAT_MAP.sides + column * Math.min(columns.length, MOST_WRITTEN_COLUMNS);
   frame.style.minWidth = `${width}px`;
   draw(frame, `heat map of ${across.name} and ${up.name}`, traces, {
     height: 110 + Math.max(130, 36 * rows.length),
     xaxis: levelAxis(across.name, columns, {
       ticktext: columns.map((label) => plain(label, 28).replace(" to ", "<br>to ")),
+      ...(isContinuous && { tickangle: 0, tickfont: { size: 10 } }),
     }),
     yaxis: levelAxis(up.name, rows),
   });

@@ -5,7 +5,6 @@ const MOST_DOTS = 300; // In one chart.
 
 const isDiverged = ({ lack }) => lack === "NaN" || lack === "inf";
 const isBroken = (trial) => isDiverged(trial) || trial.lack === "failed";
-const average = (values) => values.reduce((sum, value) => sum + value / values.length, 0);
 const worseSign = (direction) => (direction === "min" ? 1 : -1);
 const countOf = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -19,7 +18,7 @@ function outcomeOf(combination) {
   const own = combination.trials.filter(passing.has);
   const [counted, broken] = [own.filter(({ lack }) => !lack), own.filter(isBroken)];
   const isWhole = counted.length === combination.seeds;
-  const mean = isWhole ? combination.mean : average(counted.map(({ result }) => Number(result)));
+  const mean = isWhole ? combination.mean : meanOf(counted.map(({ result }) => Number(result)));
   return {
     combination,
     trial: counted[0] ?? broken[0],

@@ -52,7 +52,7 @@ function drawTradeOff(section) {
     const values = own.map(read).filter(isNumber);
     const isComplete = outcome.isComplete && values.length === own.length;
     // Rounded, so that equal means tie whatever the order of their seeds.
-    const mean = Number(average(values).toPrecision(12));
+    const mean = Number(meanOf(values).toPrecision(12));
     return values.length ? [{ ...outcome, second: mean, isComplete }] : [];
   });
   const front = paretoFront(points, second.direction);
