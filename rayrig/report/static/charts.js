@@ -71,9 +71,15 @@ function furnish(frame) {
 const widthWatcher = new ResizeObserver((changes) => {
   for (const { target } of changes) {
     if (!target.isConnected) widthWatcher.unobserve(target);
-    else if (drawings.get(target).width !== target.clientWidth) redraw(target);
+    else if (drawings.get(target).width !== target.clientWidth) refit(target);
   }
 });
+
+// A figure whose content depends on its width listens for "resize", and is then drawn anew.
+function refit(frame) {
+  frame.dispatchEvent(new Event("resize"));
+  redraw(frame);
+}
 
 function redraw(frame) {
   const { legend, hidden } = drawings.get(frame);
@@ -81,12 +87,12 @@ function redraw(frame) {
     frame.firstChild,
     legend.map((mark) => legendButton(mark, hidden.has(legendKey(mark)))),
   );
-  whenSeen(frame, () => render(frame));
+  whenSeen(plotOf(frame), () => render(frame));
 }
 
 for (const event of ["theme", "reflow"]) {
   document.addEventListener(event, () => {
-    for (const frame of document.querySelectorAll("figure")) if (drawings.has(frame)) redraw(frame);
+    for (const frame of document.querySelectorAll("figure")) if (drawings.has(frame)) refit(frame);
   });
 }
 

@@ -61,7 +61,7 @@ function meanTrace({ combination: { key, label, lacks }, repeats, band }, index,
   const remark = repeats.some(isFaulty) ? ` (${lacks})` : isGrowing ? ", running" : "";
   const seeds = (count) => `${plain(name)}<br>the mean of ${count} of ${repeats.length} seeds`;
   const look = isLeading
-    ? { name: plain(name) + remark, legendgroup: key, mode: lineMode(band.epochs) }
+    ? { name: plain(name, 100) + remark, legendgroup: key, mode: lineMode(band.epochs) }
     : { name: `Others${isGrowing ? ", running" : ""}`, legendgroup: dash, mode: "lines" };
   const color = isLeading ? SERIES[index] : isGrowing ? MUTED : alpha(GREY, 0.6);
   return {

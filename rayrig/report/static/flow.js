@@ -49,7 +49,7 @@ function showSpans(attempts) {
 function showFlow() {
   const attempts = data.attempts.map((attempt) => ({
     ...attempt,
-    trial: { rows: [plain(data.steps[attempt.step], 24)] },
+    trial: { label: data.steps[attempt.step] },
   }));
   find("#spans").hidden = !attempts.length;
   if (!attempts.length) return;

@@ -87,6 +87,7 @@ function showLeaders() {
     hovertext: dots.map(({ trial }) => `${plain(trial.label)}: ${figure(trial.result)}`),
     hoverinfo: "text",
   };
+  frame.onresize = showLeaders;
   const letters = Math.floor(frame.clientWidth / LETTER_WIDTH);
   const step = bars.some(({ incomplete }) => incomplete) ? 52 : 38;
   draw(frame, "best", dots.length ? [means, seeds] : [means], {

@@ -1,6 +1,7 @@
 // What the timeline draws: a bar for each attempt, and a line for each measure.
 
 const MOST_LABELS = 80; // Of a node. More would not fit, and measuring them is slow.
+const LETTERS_ACROSS = 120; // About as many fit along the time axis.
 const ENDINGS = {
   done: { name: "Done (a stronger blue is better)", color: ACCENT },
   stopped: { name: "Stopped early", color: GREY },
@@ -71,9 +72,11 @@ function barTraces(attempts, yaxis, shade, describe) {
 // An outline would hide so short a bar.
 const isSliver = (bar) => bar.seconds < secondsShown() / 400;
 
-function barLabel({ trial, number, ending }) {
-  const best = trial.rank === 1 && number === trial.attempts.length;
-  return `${best ? "★ " : ""}${trial.rows[0]}${number > 1 ? " retry" : ending === "lost" ? " lost" : ""}`;
+// Plotly hides a label until its bar is wide enough, so a short bar of the best has only its star.
+function barLabel({ trial, number, ending, seconds }) {
+  const text = plain(trial.label) + (number > 1 ? ", retry" : ending === "lost" ? ", lost" : "");
+  if (trial.rank !== 1 || number !== trial.attempts.length) return text;
+  return seconds / secondsShown() > text.length / LETTERS_ACROSS ? `★ ${text}` : "★";
 }
 
 function lineTraces(node, panels) {

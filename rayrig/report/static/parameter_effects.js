@@ -178,7 +178,7 @@ function edgeMarks(points, aside, scale, count, look) {
   const others = ({ length }) => (length > 1 ? `<br>and ${countOf(length - 1, "other")}` : "");
   return {
     ...look,
-    mode: "markers+text",
+    mode: groups.length > MOST_NARROW_LEVELS ? "markers" : "markers+text", // More would overlap.
     x: groups.map(([{ x }]) => x + aside),
     y: groups.map(() => offScalePlace(scale)),
     text: groups.map((own) => (count(own) > 1 ? whole(count(own)) : "")),

@@ -97,7 +97,7 @@ def test_gap_is_drawn_as_a_gap_on_the_utc_clock(page):
 
 
 def test_clicking_a_bar_shows_the_trials_parameters_curve_usage_and_log(page):
-    page.locator("#lanes .bartext", has_text="4 retry").click(force=True, delay=100)
+    page.locator("#lanes .bartext", has_text=f"{LABELS[4]}, retry").click(force=True, delay=100)
     shown = page.inner_text("#details:visible")
     for text in (LABELS[4], "lstm", "95% of 2 reserved", "lost after 28 s on b", "this is row 4"):
         assert text in shown

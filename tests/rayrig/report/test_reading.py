@@ -1,7 +1,10 @@
 """The report as people read it: filtered, by keyboard, on a phone, in the dark and on paper."""
 
 import math
+import re
+import subprocess
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
@@ -136,6 +139,8 @@ def test_panel_takes_the_focus_returns_it_and_is_one_step_of_the_history(page):
     expect(link).to_be_focused()
     page.go_forward()
     expect(panel).to_contain_text("Trial t5")
+    page.go_back()
+    link.click()
     page.evaluate("scrollTo(0, 0)")
     page.click("#close")
     page.evaluate("new Promise((done) => setTimeout(done, 100))")
@@ -194,3 +199,32 @@ def test_theme_follows_the_system_until_it_is_switched(page):
     assert (papers(), page.evaluate("localStorage.rayrigTheme")) == ({WHITE}, "light")
     page.click("#theme")
     assert (papers(), page.evaluate("localStorage.rayrigTheme")) == ({DARK}, "")
+
+
+def test_on_a4_nothing_is_cut_off_and_the_paper_is_white(page, tmp_path):
+    page.pdf(path=tmp_path / "a4.pdf", format="A4")
+    text = subprocess.check_output(["pdftotext", "-raw", tmp_path / "a4.pdf", "-"], text=True)
+    cells = {f"{value + 100 * row:,}" for value in WIDE.values() for row in ROWS if row != 3}
+    assert cells | set(WIDE) | {"Received", "08:35"} <= set(text.split())
+    assert "1 to 20 of 20" in text
+    pixels = subprocess.check_output(["pdftoppm", "-gray", "-r", "10", tmp_path / "a4.pdf"])
+    assert sum(shade < 64 for shade in pixels) < len(pixels) / 10
+    assert page.locator("#leaderboard tbody tr").count() == 15
+    assert plotted(page, "#lanes")[1]["paper_bgcolor"] == DARK
+
+
+def test_every_saved_figure_is_light_with_axis_titles_a_legend_and_its_own_name(page, tmp_path):
+    page.click("#result [data-trial]")
+    names = []
+    for button in page.locator("figure .export").all():
+        with page.expect_download() as download:
+            button.dispatch_event("click")
+        names.append(name := download.value.suggested_filename)
+        download.value.save_as(tmp_path / name)
+        svg = ElementTree.parse(tmp_path / name).getroot()
+        kinds = {node.get("class", "") for node in svg.iter(f"{SVG}text")}
+        axes = {found[1] for kind in kinds if (found := re.fullmatch(r"([xy]\d*)title", kind))}
+        assert {"x", "y"} <= axes, name
+        assert any(re.search(r"legendtext|cb\w*title", kind) for kind in kinds), name
+        assert "20, 24, 29" not in (tmp_path / name).read_text(), name
+    assert len(set(names)) == len(names) >= 4

@@ -28,6 +28,7 @@ def page(browser, sweep):
 def drag(page, figure, start, end):
     """Across a figure's first panel, between two shares of its width."""
     page.locator(figure).scroll_into_view_if_needed()
+    plotted(page, figure)
     panel = page.locator(f"{figure} .nsewdrag").first
     panel.evaluate("panel => panel.scrollIntoView({block: 'center'})")  # Clear of the status line.
     box = panel.bounding_box()
