@@ -78,7 +78,7 @@ def unpack_release(folder: Path) -> Path:
 
 def build(source: Path, folder: Path) -> dict[str, float]:
     """With the code in `source`, in a process that does nothing else."""
-    program = [sys.executable, "-c", _BUILD, folder]
+    program = [sys.executable, "-c", _BUILD, str(folder)]
     seconds, kilobytes = subprocess.check_output(program, cwd=source).split()
     return {
         "Build, s": float(seconds),
