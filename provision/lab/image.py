@@ -14,10 +14,14 @@ from rayrig_common.files import atomic_write
 CACHE = Path("/var/cache/rayrig/lab")
 RECIPE = Path(__file__).with_name("build-image.sh")
 SUITES = {
+    System.DEBIAN_11: "bullseye",
     System.DEBIAN_12: "bookworm",
+    System.DEBIAN_13: "trixie",
     System.UBUNTU_20_04: "focal",
     System.UBUNTU_22_04: "jammy",
     System.UBUNTU_24_04: "noble",
+    System.UBUNTU_26_04: "resolute",
+    System.NO_APT: "bullseye",
 }
 
 
@@ -38,7 +42,7 @@ def _build(system: System, image: Path) -> None:
         host.run(
             f"build the {system} image",
             *("unshare", "--mount", "--uts", "--ipc", "--pid", "--kill-child", "--mount-proc"),
-            *("sh", RECIPE, draft, SUITES[system], _mirror(SUITES[system])),
+            *("sh", RECIPE, draft, system, SUITES[system], _mirror(SUITES[system])),
             *(USER, str(USER_ID), PASSWORD),
         )
 

@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -15,7 +15,7 @@ from provision.lab.disk import key_pair, package_settings, write_disk
 from provision.lab.hub import Hub
 from provision.lab.image import base_image
 from provision.lab.layout import MTU, LabLayout, LabMachine, hardware_address
-from provision.lab.options import LabOptions
+from provision.lab.options import LabOptions, System
 from provision.ssh.config import SshConfig
 from rayrig_common.errors import InputError
 
@@ -27,6 +27,7 @@ NAMESPACES = ("--net", "--mount", "--uts", "--ipc", "--cgroup", "--pid", "--fork
 class _SavedLab:
     layout: LabLayout
     image: str
+    other_images: dict[str, str] = field(default_factory=dict)  # By the node's name.
 
 
 class Lab:
@@ -56,9 +57,10 @@ class Lab:
                     " this one another --dir."
                 )
             self._clear()
-            image = base_image(options.system, announce)
+            systems = dict.fromkeys(map(options.system_of_node, range(options.nodes)))
+            images = {system: str(base_image(system, announce)) for system in systems}
             try:
-                self._start(options, image)
+                self._start(options, images)
             except BaseException:
                 self._clear()
                 raise
@@ -115,9 +117,12 @@ class Lab:
         except OSError as error:
             raise InputError(f"Cannot make the folder {self.folder}: {error.strerror}.") from None
 
-    def _start(self, options: LabOptions, image: Path) -> None:
+    def _start(self, options: LabOptions, images: dict[System, str]) -> None:
         layout = self.hub.start(options)
-        (self._state / "lab.json").write_bytes(msgspec.json.encode(_SavedLab(layout, str(image))))
+        workers = enumerate(layout.nodes[1:], start=1)
+        others = {node.name: images[options.system_of_node(index)] for index, node in workers}
+        saved = _SavedLab(layout, images[options.system], others)
+        (self._state / "lab.json").write_bytes(msgspec.json.encode(saved))
         if options.shared:
             (self._state / "shared").mkdir()
             (self._state / "shared").chmod(0o1777)
@@ -140,7 +145,8 @@ class Lab:
         def boot(each: LabMachine) -> None:
             folder = self._state / each.name
             _cut_power(folder, self.hub)  # One that crashed may have left its cables.
-            _switch_on(each, folder, Path(record.image), self.hub, record.layout)
+            image = Path(record.other_images.get(each.name, record.image))
+            _switch_on(each, folder, image, self.hub, record.layout)
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(boot, machines))

@@ -65,8 +65,8 @@ def test_a_manifest_of_offline_nodes_behind_a_bastion_is_enough(start_lab, tmp_p
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("system", [each for each in System if each.startswith("ubuntu")])
-def test_ubuntu_nodes_run_a_sweep(start_lab, tmp_path, system):
+@pytest.mark.parametrize("system", [s for s in System if s == "debian-11" or "ubuntu" in s])
+def test_nodes_of_other_systems_run_a_sweep(start_lab, tmp_path, system):
     lab = start_lab(nodes=2, system=system)
     assert system.partition("-")[2] in ssh(lab, "node0", "grep VERSION_ID /etc/os-release")
     sweep_and_check(lab, lab.inventory, tmp_path)

@@ -41,14 +41,22 @@ def start(
             help="Add this round-trip delay between this machine and the nodes.",
         ),
     ] = 0,
+    worker_system: Annotated[
+        list[System] | None,
+        typer.Option(help="The workers' own system. Repeat it to give them several, in turn."),
+    ] = None,
 ) -> None:
     """Start bare nodes node0, node1, ... and write DIR/inventory.yml."""
     from provision.lab.lab import Lab
 
-    options = LabOptions(nodes, system, sudo, bastion, offline, lan, ipv6, delay)
+    mixed = tuple(worker_system or ())
+    options = LabOptions(
+        nodes, system, sudo, bastion, offline, lan, ipv6, delay, worker_systems=mixed
+    )
+    systems = " and ".join(dict.fromkeys(map(options.system_of_node, range(nodes))))
     Lab(folder).start(options, announce=output.notice)
     lines = [
-        f"Started {counted(nodes, f'bare {system} node')}.",
+        f"Started {counted(nodes, f'bare {systems} node')}.",
         f"  Form a cluster  {shlex.join(['rayrig', 'up', '-i', str(folder / 'inventory.yml')])}",
         f"  Log in          {shlex.join(['ssh', '-F', str(folder / 'ssh_config'), 'node0'])}",
         f"  End the lab     {shlex.join(['rayrig', 'lab', 'stop', '--dir', str(folder)])}",
