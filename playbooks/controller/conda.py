@@ -16,8 +16,8 @@ from rayrig_common.coroutines import run_coroutine
 
 CHANNEL = "conda-forge"
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
-# Those of Ubuntu 20.04, the oldest system supported, so that one environment runs on them all.
-VIRTUAL_PACKAGES = {"__unix": "0", "__linux": "5.4", "__glibc": "2.31"}
+# Those of RHEL 8, the oldest system supported, so that one environment runs on them all.
+VIRTUAL_PACKAGES = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}
 
 _MACOS = {"__unix": "0", "__osx": "13.0"}
 _CUDA = {"__cuda": "12.9"}  # Any driver for CUDA 12 runs these builds.

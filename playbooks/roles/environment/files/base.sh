@@ -15,7 +15,7 @@ mkdir -p "$prefix/environments/downloads"
 step Installing wheels
 libraries_lock | sed -n 's/==.*//p' | sort -u >libraries.txt
 uv pip uninstall --requirement libraries.txt  # What conda brought would hide the locked versions.
-uv pip install --require-hashes --no-deps --requirement base.lock
+install_locked --requirement base.lock
 
 # The libraries and the user's added packages are builds of their own, in the prefix.
 site=$(echo "$root"/lib/python3.??/site-packages)

@@ -9,7 +9,7 @@ if $cuda; then
     sed -i -E '/^tensorflow(-cpu)?==/,/[^\\]$/d' libraries.lock
     cat cuda.lock >>libraries.lock
 fi
-uv pip install --require-hashes --no-deps --target "$root" --requirement libraries.lock
+install_locked --target "$root" --requirement libraries.lock
 
 # A third of the files, and of use only for compiling TensorFlow operators.
 rm -rf "$root/tensorflow/include"

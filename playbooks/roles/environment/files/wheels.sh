@@ -4,6 +4,11 @@ export UV_INDEX_STRATEGY=unsafe-best-match  # As pip does.
 
 uv() { "${python%/*}/uv" "$@" --quiet; }
 
+# Other nodes get a copy, so these are the wheels for the oldest C library, that of RHEL 8.
+install_locked() {
+    uv pip install --require-hashes --no-deps --python-platform "$(uname -m)-manylinux_2_28" "$@"
+}
+
 # The entries of requirements.lock that the base does not have.
 libraries_lock() {
     awk -F == 'NR == FNR {base[$1]; next} /^[a-z]/ {kept = !($1 in base)} kept' base.lock requirements.lock

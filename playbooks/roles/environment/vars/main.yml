@@ -15,9 +15,10 @@ environment_libraries_hash: >-
   {{ [['base.lock', 'requirements.lock', 'cuda.lock', 'libraries.sh', 'wheels.sh'] | digest_of_files(environment_files),
       environment_cuda, environment_conda[0], rayrig_node.machine]
      | to_json | hash('sha256') }}
+# A user's package may be compiled, or need a recent C library, so each system builds its own.
 environment_extras_hash: >-
   {{ [['packages.sh'] | digest_of_files(environment_files),
-      environment_hash, environment_libraries_hash, environment_extras]
+      environment_hash, environment_libraries_hash, environment_extras, rayrig_node.system]
      | to_json | hash('sha256') }}
 environment_files: "{{ playbook_dir }}/roles/environment/files"
 environment_line_break: "\n"
