@@ -1,21 +1,20 @@
 """A script and all that it needs, sent to a node in one trip over standard input.
 
-The node needs only bash and tar. No value passes through a command line, so no value is
-interpreted by a shell or shown in a process list.
+The node needs only bash and gzip: a minimal Rocky Linux has no tar.
+No value is in a command line, so none is interpreted by a shell or shown in a process list.
 """
 
-import io
+import gzip
 import re
 import shlex
-import tarfile
 from collections.abc import Mapping
 from typing import Any
 
-OPEN_AND_RUN = (
-    'folder=$(mktemp -d) && trap \'rm -rf "$folder"\' EXIT && cd "$folder" && tar -xzm && bash run'
-)
+# A pack's first line cuts the files from its end, one after another.
+_OPEN = 'cd "$folder" && gzip -d >.pack && head -n 1 .pack | sh -e'
+OPEN_AND_RUN = f"folder=$(mktemp -d) && trap 'rm -rf \"$folder\"' EXIT && {_OPEN} && bash run"
 OPEN_AND_START = (
-    'folder=$(mktemp -d) && cd "$folder" && tar -xzm && '
+    f"folder=$(mktemp -d) && {_OPEN} && "
     "setsid --fork bash -c 'bash run; rm -rf \"$PWD\"' </dev/null >/dev/null 2>&1"
 )
 _START_OF_OUTPUT = "--rayrig--"  # A shell's start-up files may print before it.
@@ -24,13 +23,13 @@ _START_OF_OUTPUT = "--rayrig--"  # A shell's start-up files may print before it.
 def pack(script: str, variables: Mapping[str, object], files: Mapping[str, bytes]) -> bytes:
     settings = [f"{name}={_shell_value(value)}" for name, value in variables.items()]
     run = "\n".join(["set -euo pipefail", f"echo; echo {_START_OF_OUTPUT}", *settings, script])
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz", compresslevel=1) as archive:
-        for name, content in {**files, "run": run.encode()}.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(content)
-            archive.addfile(entry, io.BytesIO(content))
-    return packed.getvalue()
+    contents = {**files, "run": run.encode()}
+    cuts = (
+        f"tail -c {len(content)} .pack >{shlex.quote(name)}; truncate -s -{len(content)} .pack"
+        for name, content in reversed(contents.items())
+    )
+    first_line = f"{'; '.join(cuts)}\n".encode()
+    return gzip.compress(b"".join([first_line, *contents.values()]), compresslevel=1)
 
 
 def read_report(stdout: str) -> dict[str, Any]:

@@ -65,6 +65,15 @@ def test_the_base_has_the_versions_of_the_whole_lock():
     assert pins("base.lock") < pins("requirements.lock")
 
 
+@settings(max_examples=15)
+@given(st.dictionaries(st.sampled_from(["a", "b c", "it's"]), st.binary()))
+def test_a_scripts_files_arrive_whole(files):
+    script = 'for name in "${names[@]}"; do cat "$name"; echo; done >&2'
+    content = scripts.pack(script, {"names": list(files)}, files)
+    result = subprocess.run(scripts.OPEN_AND_RUN, shell=True, input=content, capture_output=True)
+    assert result.stderr == b"".join(each + b"\n" for each in files.values())
+
+
 @settings(max_examples=25)
 @given(st.text(st.characters(exclude_characters="\0", codec="utf-8")))
 def test_a_scripts_variables_stay_text(text):
