@@ -16,6 +16,8 @@ def ansible_inventory(
 
     def variables(node: Node) -> object:
         plain = {name: value for name, value in node.variables.items() if "ansible_become_" in name}
+        if plain.get("ansible_become_method") in ("sudo", "ansible.builtin.sudo"):
+            del plain["ansible_become_method"]  # The playbooks' own also knows sudo-rs.
         plain |= settings[node.name]
         plain["ansible_host"] = node.login.host
         plain["ansible_ssh_args"] = shlex.join(["-F", str(cluster.ssh.file(node.login))])
