@@ -1,6 +1,6 @@
 ---
 # The software alone, on the disk that a Slurm cluster's login node shares with the others.
-# It starts no service, and needs neither root nor Debian.
+# It starts no service, and needs no root.
 - name: Install on a login node
   hosts: all
   gather_facts: false
@@ -24,10 +24,20 @@
           ansible.builtin.import_role: {name: environment, tasks_from: packages}
 
     - name: Install atop
-      when: login_needs_atop | default(true) and rayrig_node.system is match('debian|ubuntu')
+      when: login_needs_atop | default(true)
       block:
         - name: Install the monitors
           ansible.builtin.import_role: {name: monitors, tasks_from: software}
+          vars:
+            monitors_if_missing: >-
+              It has no atop, so traces come from psutil. Set `atop: false` to stop trying.
 
         - name: Install the atop command
           ansible.builtin.import_role: {name: monitors, tasks_from: atop_command}
+          when: inventory_hostname not in software_plan.without
+
+        - name: Remove the atop command
+          ansible.builtin.file:
+            path: "{{ rayrig_node.prefix }}/bin/atop"
+            state: absent
+          when: inventory_hostname in software_plan.without

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path
 from . import ray_client, readiness, services
 from .prefix import Prefix, Report, read_json, signature, write_whole
 
-SOFTWARE = ("env", "monitors/software")
+MONITORS = "monitors/software"  # A node that could not get them is healthy without.
 OPTIONAL_SOFTWARE = ("prometheus", "grafana")  # Each is its service's.
 CONFIGURED = ("bin", "etc", "lib")  # The folders that the roles fill.
 SUPERVISORD = "supervisord"  # Installed like a service, on the nodes that need it.
@@ -31,22 +32,25 @@ def record(
     paths += [path for name in CONFIGURED for path in (prefix.root / name).rglob("*")]
     files = {str(path.relative_to(prefix.root)): signature(path) for path in sorted(paths)}
     expected = {"digest": digest, "files": files, "packages": packages, "boot": boot}
-    write_whole(prefix.converged, json.dumps(expected | {"base_only": base_only}))
+    expected |= {"base_only": base_only, "lacks_monitors": not (prefix.root / MONITORS).exists()}
+    write_whole(prefix.converged, json.dumps(expected))
 
 
 def look(prefix: Prefix, *, ask_ray: bool = False, ask_sweeps: bool = False) -> Report:
     expected = read_json(prefix.converged)
     has_libraries = (prefix.root / "libraries").is_symlink()
     base_only = bool(expected.get("base_only")) if expected else not has_libraries
+    lacks_monitors = bool(expected and expected.get("lacks_monitors"))
     states = {name: services.state(prefix, name) for name in services.installed(prefix)}
     lines = Path("/proc/meminfo").read_text().splitlines()
     memory = {line.split(":")[0]: int(line.split()[1]) << 10 for line in lines}
     return {
         "digest": expected and expected["digest"],
         "base_only": base_only,
+        "lacks_monitors": lacks_monitors,
         "faults": [
             *_service_faults(prefix, states),
-            *_software_faults(prefix, base_only),
+            *_software_faults(prefix, base_only, lacks_monitors),
             *_drift(prefix, expected),
         ],
         "services": states,
@@ -92,9 +96,9 @@ def _service_faults(prefix: Prefix, states: dict[str, services.State]) -> Iterat
             yield "ray is starting" if name == "ray" else f"{name} gives no sample"
 
 
-def _software_faults(prefix: Prefix, base_only: bool) -> Iterator[str]:
+def _software_faults(prefix: Prefix, base_only: bool, lacks_monitors: bool) -> Iterator[str]:
     optional = (name for name in services.installed(prefix) if name in OPTIONAL_SOFTWARE)
-    links = [*SOFTWARE, *(f"{name}/software" for name in optional)]
+    links = ["env", *([] if lacks_monitors else [MONITORS]), *(f"{n}/software" for n in optional)]
     for link in links if base_only else [*links, "libraries"]:
         if not _is_intact((prefix.root / link).resolve().parent):
             yield f"the build in {link} is damaged"
@@ -121,8 +125,16 @@ def _drift(prefix: Prefix, expected: Report | None) -> Iterator[str]:
     if not _starts_at_boot(prefix, expected["boot"]):
         yield "the services will not start at boot"
     for package in expected["packages"]:
-        if "ii " not in _output("dpkg-query", "-Wf", "${db:Status-Abbrev}", package.split("=")[0]):
+        if not _is_installed(package.split("=")[0]):
             yield f"{package} is not installed"
+
+
+def _is_installed(package: str) -> bool:
+    """The same test as in the role `facts`."""
+    if shutil.which("apt-get") and Path("/etc/debian_version").exists():
+        return "ii " in _output("dpkg-query", "-Wf", "${db:Status-Abbrev}", package)
+    query = ["rpm", "--query", "--whatprovides", package]
+    return subprocess.run(query, capture_output=True).returncode == 0
 
 
 def _starts_at_boot(prefix: Prefix, means: str) -> bool:

@@ -1,7 +1,7 @@
 """Which node builds the software and who copies it from whom. Each step quadruples its holders."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,19 @@ def digest_of_files(names: Sequence[str], folder: str) -> str:
 
 
 def plan_distribution(
-    wanted: Mapping[str, str], held: Mapping[str, Sequence[str]], before: Mapping[str, Any]
+    wanted: Mapping[str, str],
+    held: Mapping[str, Sequence[str]],
+    before: Mapping[str, Any],
+    failed: Collection[str] = (),
 ) -> dict[str, Any]:
     """The next step, given the nodes that are still in play.
 
     `wanted` and `held` name each node's builds at the start, and `before` is the last step's
-    plan. Planning one step at a time lets a node drop out at any point.
+    plan. Planning one step at a time lets a node drop out at any point. `failed` are that
+    step's builders that failed and stay in play, since a node can do without this software.
     """
-    served, attempts = before.get("served", []), list(before.get("attempts", []))
+    served = [node for node in before.get("served", []) if node not in failed]
+    attempts, without = list(before.get("attempts", [])), before.get("without", [])
     builders: list[str] = []
     given_up: list[str] = []
     copies: dict[str, dict[str, object]] = {}
@@ -30,11 +35,12 @@ def plan_distribution(
         # A node that wants another build is about to delete this one, so it is no source.
         alike = [node for node in held if wanted.get(node, build) == build]
         holders = [node for node in alike if build in held[node] or node in served]
-        lacking = [node for node in wanted if wanted[node] == build and node not in holders]
+        settled = {*holders, *without}
+        lacking = [node for node in wanted if wanted[node] == build and node not in settled]
         if not holders and attempts.count(build) >= BUILD_ATTEMPTS:
             given_up += lacking
         elif not holders:
-            builders.append(lacking[0])
+            builders.append(min(lacking, key=lambda node: node in failed))
             attempts.append(build)
         for place, source in enumerate(holders):
             receivers = lacking[place :: len(holders)][:RECEIVERS]
@@ -45,5 +51,6 @@ def plan_distribution(
         "given_up": given_up,
         "served": [*served, *builders, *copies],
         "attempts": attempts,
+        "without": [*without, *given_up],
         "busy": bool(builders or copies or given_up),
     }

@@ -82,6 +82,7 @@ class Health:
     unfetched: tuple[UnfetchedSweep, ...] = ()
     disk_free: int | None = None  # In bytes, where it keeps sweeps.
     base_only: bool = False  # Whether it has never been given the libraries.
+    lacks_monitors: bool = False  # Whether atop and Netdata could not be had. It is no fault.
 
 
 def check_health(cluster: Cluster, *, ask_sweeps: bool = False) -> list[Health]:

@@ -18,7 +18,7 @@ PLAYBOOKS = Path(playbooks.__file__).parent
 
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "off": False, "0": False}
-_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.:-]*(=[\w+.:~-]+)?")
+_PACKAGE = re.compile(r"[A-Za-z0-9][\w+.:-]*(=[\w+.:~-]+)?")
 
 
 def settings_of(inventory: Inventory) -> dict[str, dict[str, object]]:

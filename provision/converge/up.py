@@ -33,7 +33,8 @@ def bring_up(
 ) -> Outcome:
     """Where every node is found as it should be, Ansible is not started at all.
 
-    Only a `thorough` run then goes on to run a task on each. Failures are in the outcome.
+    Only a `thorough` run then goes on to run a task on each, and tries again for missing monitors.
+    Failures are in the outcome.
     Without `libraries`, a cluster that has never had them gets only the base and the monitors.
     With `head_first`, a new cluster gets no further than the start of the head's services.
     Before the playbook, `may_set_up` is asked, with the head's health and the settings' digest.
@@ -53,7 +54,7 @@ def bring_up(
         libraries = libraries or not all(node.base_only for node in answering)
         converged = all(_is_converged(node, digest, libraries) for node in answering)
         if converged and thorough and not dry_run:
-            needed = _always_needs_playbook(settings)
+            needed = _always_needs_playbook(settings) or any(n.lacks_monitors for n in answering)
             converged = not needed and _run_tasks(cluster, names, outcome, progress)
         if not converged and may_set_up(cluster, answering[names.index(head)], digest):
             outcome.is_partial = head_first and not any(node.digest for node in answering)

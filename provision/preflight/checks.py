@@ -41,7 +41,8 @@ def check_cluster(cluster: Cluster) -> Preflight:
         head = cluster.inventory.head.name
         reports = {name: each.report for name, each in facts.items()}
         addresses = choose_addresses(reports, head if head in facts else next(iter(facts)))
-        findings += check_connectivity(cluster, addresses)
+        opened = [n for n, f in facts.items() if f.report["has_firewalld"] and f.sudo == "works"]
+        findings += check_connectivity(cluster, addresses, opened)
     return Preflight(facts, addresses, tuple(findings))
 
 

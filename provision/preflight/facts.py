@@ -51,7 +51,9 @@ def gather_facts(remote: Remote, settings: Settings) -> Facts:
         given_address=remote.node.address or "",
         may_sudo=may_sudo,
         has_password=verdict == "works",
-        packages=[],
+        packages=settings["rayrig_apt_packages"],
+        upgrades=settings["rayrig_upgrade"],
+        only_looks=True,
         will_change=False,
     )
     return Facts(
@@ -81,7 +83,8 @@ def _try_password(remote: Remote, password: str) -> Sudo:
     )
     if answer.endswith(b"accepted\n"):
         return "works"
-    return "wrong password" if b"incorrect password" in answer else "absent"
+    words = (b"incorrect password", b"Authentication failed")  # Of sudo, and of sudo-rs.
+    return "wrong password" if any(each in answer for each in words) else "absent"
 
 
 def _run_script(remote: Remote, **variables: object) -> dict[str, Any]:

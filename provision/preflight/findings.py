@@ -1,5 +1,6 @@
 """What a node's facts mean for a cluster, and the fix for each trouble."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,8 +8,9 @@ from provision.node import Node, Role
 from provision.preflight.facts import Facts, Settings
 
 GB = 10**9
-SYSTEMS = ("debian-12", "ubuntu-20.04", "ubuntu-22.04", "ubuntu-24.04")
-DISK_TO_INSTALL, DISK_WITH_CUDA, DISK_TO_RUN = 5 * GB, 19 * GB, 1 * GB
+SYSTEMS = re.compile(r"debian-1[123]|ubuntu-2[0246]\.04|(rocky|almalinux|rhel)-[89](\.\d+)?")
+# The recipes of the role `environment` refuse to start with a little less.
+DISK_FOR_BASE, DISK_FOR_LIBRARIES, DISK_WITH_CUDA, DISK_TO_RUN = 1 * GB, 4 * GB, 18 * GB, 1 * GB
 LEAST_MEMORY = 2 * GB
 LEAST_SHARED_MEMORY = GB // 4
 LEAST_OPEN_FILES = 8192
@@ -35,7 +37,9 @@ def judge(node: Node, settings: Settings, facts: Facts) -> list[Finding]:
         "ports": _ports(node.role, settings, facts),
         "gpus": _gpus(facts),
     }
-    return [
+    obstacles = (text for name, text in facts.report.items() if name.startswith("obstacle_"))
+    refusals = (text.partition(" ") for text in obstacles)  # The check, then the message.
+    return [Finding(node.name, check, message, fatal=True) for check, _, message in refusals] + [
         Finding(node.name, check, message, fatal)
         for check, troubles in checks.items()
         for message, fatal in troubles
@@ -48,24 +52,28 @@ Troubles = Iterator[tuple[str, bool]]
 def _sudo(settings: Settings, facts: Facts) -> Troubles:
     if facts.sudo == "wrong password":
         yield "sudo refuses the password. Check it, or ansible_become_password.", True
-    elif facts.sudo in ("locked", "absent"):
+    elif facts.sudo != "works":
         cause, fix = {
             # sudo also asks for the password of a user whom it will refuse.
             "locked": ("sudo asks for a password", "If you have one, give it with -K."),
             "absent": ("The user has no sudo", "Ask the machine's owner for it."),
+            "unwanted": ("rayrig_sudo is false", "Leave out one or the other."),
         }[facts.sudo]
-        wanted = [name for name in _NEED_SUDO if settings[name]]
+        # A missing tar has a finding of its own.
+        missing = set(facts.report["missing_packages"].split()) - {"tar"}
+        wishes = {**settings, "rayrig_apt_packages": missing}
+        wanted = [name for name in _NEED_SUDO if wishes[name]]
         if wanted:
             yield f"{cause}, and {' and '.join(wanted)} cannot do without sudo. {fix}", True
-        else:
-            result = "`up` installs in the home folder, with no systemd units or apt packages"
+        elif facts.sudo != "unwanted":
+            result = "`up` installs in the home folder, with no systemd units or system packages"
             yield f"{cause}, so {result}. {fix} To accept this, set rayrig_sudo: false.", False
 
 
 def _system(facts: Facts) -> Troubles:
-    if facts.system not in SYSTEMS:
-        advice = "If `up` fails, use Debian 12 or Ubuntu 20.04 to 24.04."
-        yield f"rayrig is not tested on {facts.system}. {advice}", False
+    if not SYSTEMS.fullmatch(facts.system):
+        known = "Debian 11 to 13, Ubuntu 20.04 to 26.04, or Rocky Linux, AlmaLinux or RHEL 8 or 9"
+        yield f"rayrig does not know {facts.system}. If `up` fails, use {known}.", False
     if facts.open_files < LEAST_OPEN_FILES:
         fix = f"Raise nofile to {LEAST_OPEN_FILES} or more in /etc/security/limits.conf."
         yield f"A process may open only {facts.open_files} files, too few for Ray. {fix}", False
@@ -73,10 +81,12 @@ def _system(facts: Facts) -> Troubles:
 
 def _disk(settings: Settings, facts: Facts) -> Troubles:
     cuda = facts.gpus if settings["rayrig_cuda"] == "auto" else settings["rayrig_cuda"]
-    needed = DISK_TO_RUN if facts.installed else DISK_WITH_CUDA if cuda else DISK_TO_INSTALL
-    if facts.free_disk < needed:
+    to_install = 0 if facts.installed else DISK_FOR_BASE
+    if "libraries-" not in facts.report["builds"]:
+        to_install += DISK_WITH_CUDA if cuda else DISK_FOR_LIBRARIES
+    if facts.free_disk < (needed := to_install or DISK_TO_RUN):
         sizes = f"{facts.free_disk / GB:.1f} GB free for {facts.prefix}, and {needed // GB} GB"
-        yield f"It has {sizes} are needed. Make room, or set rayrig_prefix.", not facts.installed
+        yield f"It has {sizes} are needed. Make room, or set rayrig_prefix.", to_install > 0
     if facts.file_system.startswith("nfs"):
         fix = "Set rayrig_prefix to a folder on a local disk."
         yield f"{facts.prefix} is on NFS, which is slow and unsafe for a journal. {fix}", False

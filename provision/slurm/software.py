@@ -1,5 +1,6 @@
 """rayrig's environment on a cluster's shared disk, for a controller that is not on it."""
 
+import logging
 import sys
 from pathlib import Path, PurePosixPath
 
@@ -9,6 +10,8 @@ from provision.converge.playbook import run_playbook
 from provision.errors import NodeError
 from provision.node import Inventory, Node
 from provision.slurm.login_node import LoginNode
+
+_log = logging.getLogger("rayrig.bring_up")
 
 
 def prefix_on(login: LoginNode) -> PurePosixPath:
@@ -43,5 +46,6 @@ def install(
     nodes = Cluster(Inventory(cluster.path, (node,)))
     run_playbook("login.yml", nodes, [node.name], variables, outcome, progress, scratch=scratch)
     for failure in outcome.failures.values():
-        advice = "\nTo go without, set `atop: false`." if "the monitors" in failure else ""
-        raise NodeError(failure + advice)
+        raise NodeError(failure)
+    for notice in (notice for notice in outcome.notices if "atop" in notice):
+        _log.warning(notice)  # The others are about nodes that run trials.

@@ -54,6 +54,28 @@ def test_every_trouble_is_found_in_one_run(start_lab):
     assert "does not answer" in found["node3", "login"]
 
 
+def test_what_up_cannot_get_past_is_found_beside_the_other_troubles(start_lab):
+    lab = start_lab(nodes=3)
+    for node, options in (("node0", "noexec,size=100m"), ("node1", "ro")):
+        enter = ["nsenter", "--mount", "--target", str(lab.first_process(node))]
+        subprocess.run([*enter, "mount", "-t", "tmpfs", "-o", options, "disk", "/opt"], check=True)
+    stand_in(lab, "node2", "getconf", "echo glibc 2.17")
+    ssh(lab, "node2", "sudo rm /usr/bin/apt-get /usr/bin/tar")
+    set_variables(lab, "host_vars/node2.yml", "rayrig_apt_packages: [jq]")
+    refusals = [
+        "/opt is mounted with noexec",
+        "/opt is on a read-only disk",
+        "It has glibc 2.17",
+        "It has neither apt nor dnf",
+        "It has no tar",
+    ]
+
+    found = " ".join(rayrig("check", "-i", lab.inventory, status=1).stdout.split())
+    assert all(text in found for text in [*refusals, "0.1 GB free for /opt/rayrig"]), found
+    refused = " ".join(rayrig("up", "-i", lab.inventory, status=1).stderr.split())
+    assert all(text in refused for text in refusals), refused
+
+
 def test_gpus_are_listed_and_need_room_for_cuda(start_lab):
     lab = start_lab(nodes=1)
     stand_in(lab, "node0", "nvidia-smi", "echo Tesla T4; echo Tesla T4")
@@ -79,6 +101,10 @@ def test_no_sudo_is_a_warning_until_something_needs_it(start_lab):
     set_variables(lab, "group_vars/all.yml", f"ansible_become_password: {PASSWORD}")
     set_variables(lab, "host_vars/node0.yml", "rayrig_nat: 'false'")
     assert findings(lab, status=0)["node0", "sudo"].startswith("The user has no sudo")
+    set_variables(lab, "host_vars/node0.yml", "rayrig_apt_packages: [cron]")  # It is there already.
+    findings(lab, status=0)
+    set_variables(lab, "host_vars/node0.yml", "{rayrig_sudo: false, rayrig_upgrade: true}")
+    assert "rayrig_upgrade cannot do without" in findings(lab, status=1)["node0", "sudo"]
     set_variables(lab, "host_vars/node0.yml", "rayrig_apt_packages: [jq]")
     assert "rayrig_apt_packages cannot do without" in findings(lab, status=1)["node0", "sudo"]
 

@@ -43,6 +43,25 @@ def test_a_failing_build_gets_a_second_node_but_no_third():
     assert (builders, plan["given_up"]) == (["a", "b"], ["c", "d"])
 
 
+def plans_while_builds_fail(nodes, failures):
+    """The builders stay in play, as they do for software that a node can do without."""
+    wanted, held = dict.fromkeys(nodes, "monitors"), dict.fromkeys(nodes, ())
+    plan, failed = {}, []
+    while (plan := plan_distribution(wanted, held, plan, failed))["busy"]:
+        failed = plan["builders"] if len(plan["attempts"]) <= failures else []
+        yield plan["builders"], list(plan["copies"]), plan["given_up"]
+
+
+def test_a_node_whose_build_failed_gets_a_copy_of_the_next():
+    plans = list(plans_while_builds_fail("abc", failures=1))
+    assert plans == [(["a"], [], []), (["b"], [], []), ([], ["a", "c"], [])]
+
+
+def test_after_two_failures_all_go_without_and_planning_ends():
+    plans = list(plans_while_builds_fail("abc", failures=2))
+    assert plans == [(["a"], [], []), (["b"], [], []), ([], [], ["a", "b", "c"])]
+
+
 def test_a_node_that_wants_no_build_is_left_alone():
     (plan,) = steps({"head": "grafana", "worker": ""}, {"head": [], "worker": []})
     assert (plan["builders"], plan["copies"]) == (["head"], {})

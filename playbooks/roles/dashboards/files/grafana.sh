@@ -1,10 +1,18 @@
 # Unpack the archive at $url into $root.
 need_room 1500
 
-# apt's downloader is on every node, and knows each kind of proxy that the controller may offer.
+# requests knows each kind of proxy that the controller may offer.
+download() {
+    "$prefix/env/bin/python" -I - "$@" <<'PYTHON'
+import sys, requests
+response = requests.get(sys.argv[1], stream=True, timeout=120)
+response.raise_for_status()
+sys.stdout.buffer.writelines(response.iter_content(1 << 20))
+PYTHON
+}
+
 step Downloading
-/usr/lib/apt/apt-helper -qq -o "Acquire::https::CAInfo=${SSL_CERT_FILE:-}" \
-    -o "APT::Sandbox::User=$(id -un)" download-file "$url" "$scratch/grafana.tar.gz" ||
+if [[ $url == file://* ]]; then cat "${url#file://}"; else download "$url"; fi >"$scratch/grafana.tar.gz" ||
     fail "Grafana could not be downloaded. Set rayrig_grafana_archive to a copy that it can reach."
 
 step Unpacking

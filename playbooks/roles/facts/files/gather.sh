@@ -1,4 +1,4 @@
-# Report what is really on a node. Needs nothing beyond a minimal Debian or Ubuntu.
+# Report what is really on a node. Needs nothing beyond a minimal Debian, Ubuntu or Rocky Linux.
 source manifest.sh
 
 fail() { echo "$*" >&2; exit 1; }
@@ -8,8 +8,21 @@ shared_prefix=${shared_prefix:-false}  # On a Slurm login node, which may be one
 
 machine=$(uname -m)
 [[ $machine =~ ^(x86_64|aarch64)$ ]] || fail "It is a $machine machine. Ray needs x86_64 or aarch64."
-$shared_prefix || command -v apt-get >/dev/null ||
-    fail "It has no apt. rayrig sets up Debian and Ubuntu."
+
+# What stops `up`, but neither `down` nor the search of `check` for more.
+obstacles=()
+obstacle() { obstacles+=("${*:2}"); echo "obstacle_${#obstacles[@]}=$*"; }
+
+absent=()
+for program in awk find flock grep sed setsid xargs; do
+    command -v $program >/dev/null || absent+=($program)
+done
+((${#absent[@]} == 0)) || fail "It lacks these programs: ${absent[*]}. Install them."
+
+libc=$(getconf GNU_LIBC_VERSION 2>/dev/null) || libc="no glibc"
+[[ $libc =~ ^glibc\ 2\.([0-9]+) ]] && ((BASH_REMATCH[1] >= 28)) ||
+    obstacle system "It has $libc, and Ray and TensorFlow need glibc 2.28 or later. Use Debian 11," \
+        "Ubuntu 20.04, Rocky Linux 8 or a later release."
 
 # On Grid'5000, sudo works after sudo-g5k. That has the node reinstalled once the job has ended, so
 # only setting up runs it.
@@ -18,7 +31,7 @@ gets_sudo() { command -v sudo-g5k && { ! ${sets_up:-false} || sudo-g5k </dev/nul
 if ! $may_sudo; then sudo=unwanted
 elif ((EUID == 0)) || $has_password || refusal=$(LC_ALL=C sudo -n true 2>&1); then sudo=works
 elif gets_sudo >/dev/null 2>&1; then sudo=works
-elif [[ $refusal == *"password is required"* ]]; then sudo=locked
+elif [[ $refusal =~ (password|authentication)\ is\ required ]]; then sudo=locked  # Or sudo-rs's words.
 else sudo=absent
 fi
 
@@ -42,8 +55,43 @@ elif [[ -e $prefix && -n $(ls -A "$prefix" 2>&1) ]]; then  # Also if it cannot b
 fi
 nearest=$prefix
 until [[ -e $nearest ]]; do nearest=$(dirname "$nearest"); done
-[[ -w $nearest || $sudo == works ]] ||
-    fail "Cannot write in $nearest without sudo. Set rayrig_prefix to a folder of your own."
+mounted=,$(findmnt --noheadings --output OPTIONS --target "$nearest" | tail -n 1), || true
+if [[ $mounted == *,ro,* ]]; then
+    obstacle disk "$nearest is on a read-only disk. Set rayrig_prefix to a folder on another."
+elif [[ $mounted == *,noexec,* ]]; then
+    obstacle disk "$nearest is mounted with noexec, so no program can run in $prefix." \
+        "Set rayrig_prefix to a folder on another disk."
+elif [[ ! -w $nearest && $sudo != works ]]; then
+    obstacle disk "Cannot write in $nearest without sudo. Set rayrig_prefix to a folder of your own."
+fi
+
+if command -v apt-get >/dev/null && [[ -e /etc/debian_version ]]; then package_manager=apt
+elif command -v dnf >/dev/null; then package_manager=dnf
+else package_manager=none
+fi
+
+is_installed() {
+    case $package_manager in
+    apt) [[ $(dpkg-query -Wf '${db:Status-Abbrev}' -- "$1") == *"ii "* ]] ;;
+    dnf) rpm --query --whatprovides -- "$1" ;;
+    none) false ;;
+    esac
+}
+missing=()
+for package in ${packages[@]+"${packages[@]}"}; do
+    is_installed "${package%%=*}" >/dev/null 2>&1 || missing+=("$package")
+done
+if [[ $package_manager == none ]] && { ((${#missing[@]})) || ${upgrades:-false}; }; then
+    obstacle system "It has neither apt nor dnf. Leave out rayrig_apt_packages and rayrig_upgrade;" \
+        "rayrig_conda_packages needs neither."
+fi
+if ! command -v tar >/dev/null; then
+    missing+=(tar)
+    [[ $package_manager != none && $sudo == works ]] ||
+        obstacle system "It has no tar, and \`up\` needs sudo and apt or dnf to add it. Have tar installed."
+fi
+
+((${#obstacles[@]} == 0)) || ${only_looks:-false} || fail "${obstacles[@]}"
 
 # From here on the node may change, and this note would vouch for a run that did not finish.
 if $will_change; then rm -f "$prefix/state/converged.json"; fi
@@ -71,12 +119,6 @@ for folder in ${folders[@]+"${folders[@]}"}; do [[ -d $prefix/$folder ]] || has_
 current_address=$(sed -n 's/^RAYRIG_NODE_ADDRESS=//p' "$prefix/etc/ray.env" 2>/dev/null) || true
 [[ -n $current_address ]] || current_address=$(cat "$prefix/etc/address" 2>/dev/null) || true
 
-missing=()
-for package in "${packages[@]}"; do
-    status=$(dpkg-query -Wf '${db:Status-Abbrev}' -- "${package%%=*}" 2>/dev/null) || true
-    [[ $status == *"ii "* ]] || missing+=("$package")
-done
-
 has_gpu_card=false
 for device in /sys/bus/pci/devices/*; do
     kind=$(cat "$device"/{vendor,class} 2>/dev/null) || continue
@@ -84,7 +126,7 @@ for device in /sys/bus/pci/devices/*; do
 done
 
 unit=/etc/systemd/system/rayrig@.service  # It may be a colleague's, for another prefix.
-has_units=$(truth grep -Fq "=$prefix/bin/" $unit)
+has_units=$(truth grep -Fq -e "=$prefix/bin/" -e " $prefix/bin/" $unit)
 if [[ -d /run/systemd/system ]] &&
     { $has_units || [[ $sudo == works && ! -e $unit && ! -e $prefix/etc/supervisord.conf ]]; }
 then boot=systemd
@@ -121,6 +163,8 @@ has_token=$(truth test -s "$prefix/etc/token")
 has_authority=$(truth test -s "$prefix/etc/authority.pem" -a -s "$prefix/etc/authority.key")
 service_files=$(ls "$prefix/etc/services" 2>/dev/null | xargs)
 has_old_agent=$(truth test -e "$prefix/lib/rayrig_node")
+package_manager=$package_manager
 missing_packages=${missing[*]}
-changed_system=$(truth test -e "$prefix/added-packages" -o -e "$prefix/routes-back")
+has_firewalld=$(truth grep -sqx firewalld /proc/[0-9]*/comm)
+changed_system=$(truth test -e "$prefix/added-packages" -o -e "$prefix/routes-back" -o -e "$prefix/firewall-rules")
 REPORT

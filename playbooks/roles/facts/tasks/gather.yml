@@ -29,6 +29,8 @@
           may_sudo: "{{ own.rayrig_sudo | default(rayrig_sudo) | bool }}"
           has_password: "{{ facts_password is not skipped }}"
           packages: "{{ rayrig_apt_packages | default([]) }}"
+          upgrades: "{{ own.rayrig_upgrade | default(false) | bool }}"
+          only_looks: "{{ 'teardown' in ansible_play_role_names }}"
           folders: "{{ rayrig_folders }}"
           shared_prefix: "{{ facts_shared_prefix }}"
           will_change: "{{ not ansible_check_mode and host == inventory_hostname }}"

@@ -1,38 +1,40 @@
-# Unpack the system's own atop and Netdata into $root, without installing them.
+# Unpack atop and Netdata into $root, without installing them. `start` there has their launchers.
 #
-# That needs neither root nor the dpkg lock, can be copied to other nodes, leaves nothing after a
-# purge, and keeps the packages from starting a Netdata that listens and reports as it likes.
+# That needs neither root nor a package manager's lock, can be copied to other nodes, leaves nothing
+# after a purge, and keeps the packages from starting a Netdata that listens and reports as it likes.
 wanted=(atop netdata-core netdata-web)
+mkdir -p "$root"
 
-mkdir -p "$scratch"/{lists,archives}/partial "$root/libraries"
-: >"$scratch/status"  # As if nothing were installed: other nodes may lack what this one has.
-cat >"$scratch/apt.conf" <<CONF
-Dir::State::Lists "$scratch/lists";
-Dir::State::Status "$scratch/status";
-Dir::Cache "$scratch";
-Dir::Cache::pkgcache "pkgcache.bin";
-Dir::Cache::srcpkgcache "";
-Acquire::Languages "none";
-Acquire::Retries "3";
-Acquire::https::CAInfo "${SSL_CERT_FILE:-}";
-APT::Install-Recommends "false";
-APT::Sandbox::User "$(id -un)";
-#clear APT::Update;
-#clear DPkg::Post-Invoke;
-CONF
-apt() { apt-get -qq -c "$scratch/apt.conf" "$@"; }
+if $system_has_packages; then
+    set +e  # In a condition, the subshell would ignore its own -e.
+    (set -e; source from-apt.sh)
+    (($? == 0)) || { system_has_packages=false; rm -rf "${root:?}"/*; }
+    set -e
+fi
+if ! $system_has_packages; then
+    # Started in the background on a bare node, this finds no Python. The later run does the work.
+    step "Downloading Debian 12's packages"
+    "$prefix/env/bin/python" -I debian_packages.py "$mirror" "$root" "${wanted[@]}"
+fi
 
-step Reading the package lists
-apt update || true  # One broken source does not matter, unless it is the one that has these.
-
-step Downloading
-needed=$(apt install --print-uris "${wanted[@]}" | awk '{sub(/_.*/, "", $2); print $2}' |
-    grep -E '^(lib|zlib|fonts-)' | grep -vE '^(libc6|libgcc|libcrypt|libpam|libdb|libaudit)')
-cd "$scratch/archives"
-apt download "${wanted[@]}" $needed
-
-step Unpacking
-for package in *.deb; do dpkg-deb --extract "$package" "$root"; done
-rm -rf "$root"/usr/share/{doc,man}
+rm -rf "$root"/usr/share/{doc,man} "$root"/usr/lib/*/gconv
+mkdir "$root"/{libraries,loader,start}
 cd "$root/libraries"
 find .. -name '*.so*' -path '*-linux-gnu/*' -exec ln -sf -t . {} +
+
+cd "$root"
+for program in usr/bin/atop usr/sbin/netdata; do
+    short=${program##*/}
+    if $system_has_packages; then
+        how='LD_LIBRARY_PATH=$root/libraries exec'
+    else
+        # Another system's C library needs its own loader, which keeps it from the programs that
+        # they start. A process is named after the link, so it is still `atop` or `netdata`.
+        # Netdata then cannot start its helper for alarms, which are switched off anyway.
+        ln -s "../$(echo libraries/ld-linux-*)" "loader/$short"
+        how="exec \"\$root/loader/$short\" --library-path \"\$root/libraries\""
+    fi
+    printf '#!/bin/sh\nroot=${0%%/start/*}\n%s "$root/%s" "$@"\n' "$how" "$program" >"start/$short"
+    chmod 755 "start/$short"
+    VIRTUALIZATION=none DISABLE_TELEMETRY=1 "$root/start/$short" -V
+done

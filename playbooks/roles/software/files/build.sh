@@ -15,6 +15,13 @@ take_kept() {
     false
 }
 
+give_up() {
+    ${is_optional:-false} || fail "$log ends:"$'\n'"$(tail -n 10 "$log")"
+    rm -rf "$prefix/bundles/$kind"-* "$scratch" "${prefix:?}/$link"
+    echo "failure=$(tail -n 1 "$log" | sed -E 's,://[^/ ]+@,://****@,g') (see $log on $HOSTNAME)"
+    exit
+}
+
 follow_recipe() {
     # A service that waits for this build must not find a half of it.
     if [[ $(readlink "$prefix/$link") == "$root" ]]; then rm "$prefix/$link"; fi
@@ -22,7 +29,7 @@ follow_recipe() {
     mkdir "$build"
     set +e  # In a condition, the subshell would ignore its own -e.
     (set -e; export HOME=$scratch TMPDIR=$scratch; source recipe.sh) >"$log" 2>&1
-    (($? == 0)) || fail "$log ends:"$'\n'"$(tail -n 10 "$log")"
+    (($? == 0)) || give_up
     set -e
     (cd "$build" && find root -print0 && printf '%s\0' files manifest) >"$build/files"
     list_files "$build" >"$build/manifest.new"

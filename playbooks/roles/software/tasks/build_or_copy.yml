@@ -2,6 +2,13 @@
 - name: Give up on {{ software_title }}
   ansible.builtin.fail:
     msg: Other nodes failed to build it, so there is none to copy.
+  when: inventory_hostname in software_plan.given_up and not software_if_missing
+
+- name: Go without {{ software_title }}
+  ansible.builtin.debug:
+    msg: >-
+      {{ software_if_missing }} The cause:
+      {{ software_failures[software_wanted] | default('the nodes that built it were lost.') }}
   when: inventory_hostname in software_plan.given_up
 
 - name: Build {{ software_title }}
@@ -13,8 +20,13 @@
     downloads: true
     background: "{{ software_in_background }}"
   vars:
-    wish: {name: "{{ software_wanted }}", link: "{{ software_link }}", kept_in: "{{ software_kept_in }}"}
+    wish:
+      name: "{{ software_wanted }}"
+      link: "{{ software_link }}"
+      kept_in: "{{ software_kept_in }}"
+      is_optional: "{{ software_if_missing != '' }}"
     scripts: {recipe.sh: "{{ software_recipe }}", common.sh: common.sh, manifest.sh: manifest.sh}
+  register: software_built
   when: inventory_hostname in software_plan.builders
 
 - name: Copy the build from a node that has it

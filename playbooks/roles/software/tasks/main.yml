@@ -3,6 +3,7 @@
   ansible.builtin.set_fact:
     software_wanted: "{{ software_build }}"
     software_plan: {}
+    software_failures: {}
 
 - name: Serve the nodes that lack it
   ansible.builtin.import_tasks: plan.yml

@@ -1,7 +1,7 @@
 ---
 # All of these need sudo.
 
-# System packages to install. A purge removes those that were not there before.
+# System packages to install, with apt or dnf. A purge removes those that were not there before.
 rayrig_apt_packages: []
 
 # Whether to upgrade the system's packages at each `up`.

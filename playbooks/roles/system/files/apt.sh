@@ -15,3 +15,25 @@ apt() {
 }
 
 installed() { dpkg-query -Wf '${db:Status-Abbrev}${binary:Package} ${Version}\n' | sed -n 's/^ii //p'; }
+
+upgrade_packages() {
+    apt update
+    apt upgrade --with-new-pkgs
+}
+
+add_packages() {
+    apt update
+    # Noted beforehand, in case this is interrupted.
+    apt-get --simulate --no-install-recommends install -- "$@" |
+        awk '$1 == "Inst" && $3 !~ /^\[/ {print $2}' >>"$prefix/added-packages"
+    apt install --no-install-recommends --no-remove -- "$@"
+}
+
+# With dpkg, which spares a package that something else has since come to need.
+remove_packages() {
+    apt check  # Waits for the lock.
+    dpkg --purge "$@" >/dev/null 2>&1 || true
+    # Those stay marked for removal, unless told otherwise.
+    dpkg-query -Wf '${db:Status-Abbrev}${binary:Package} install\n' "$@" 2>/dev/null |
+        sed -n 's/^pi //p' | dpkg --set-selections || true
+}

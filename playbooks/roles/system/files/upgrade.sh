@@ -1,6 +1,5 @@
-source apt.sh
+source packages.sh
 
 before=$(installed)
-apt update
-apt upgrade --with-new-pkgs
+upgrade_packages
 [[ $(installed) == "$before" ]] || echo changed=true

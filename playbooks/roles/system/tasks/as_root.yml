@@ -22,7 +22,7 @@
 - name: Upgrade the system's packages
   node_script:
     script: upgrade.sh
-    uploads: {apt.sh: apt.sh}
+    uploads: {packages.sh: "{{ rayrig_node.package_manager }}.sh"}
     downloads: true
   become: true
   when: rayrig_upgrade | bool
@@ -30,7 +30,7 @@
 - name: Install system packages
   node_script:
     script: install.sh
-    uploads: {apt.sh: apt.sh}
+    uploads: {packages.sh: "{{ rayrig_node.package_manager }}.sh"}
     variables:
       packages: "{{ rayrig_node.missing_packages | split }}"
     downloads: true

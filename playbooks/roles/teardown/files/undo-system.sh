@@ -1,4 +1,4 @@
-source apt.sh
+source packages.sh
 
 if $has_units; then
     for link in /etc/systemd/system/multi-user.target.wants/rayrig@*.service; do
@@ -14,13 +14,17 @@ if $has_units; then
     systemctl daemon-reload
 fi
 if [[ -s $prefix/added-packages ]]; then
-    # With dpkg, which spares a package that something else has since come to need.
     mapfile -t added < <(sort -u "$prefix/added-packages")
-    apt check  # Waits for the lock.
-    dpkg --purge "${added[@]}" >/dev/null 2>&1 || true
-    # Those stay marked for removal, unless told otherwise.
-    dpkg-query -Wf '${db:Status-Abbrev}${binary:Package} install\n' "${added[@]}" 2>/dev/null |
-        sed -n 's/^pi //p' | dpkg --set-selections || true
+    remove_packages "${added[@]}"
+fi
+if [[ -e $prefix/firewall-rules ]]; then
+    for zone in $(cut -d ' ' -f 1 "$prefix/firewall-rules" | sort -u); do
+        mapfile -t rules < <(sed -n "s/^$zone /--remove-rich-rule=/p" "$prefix/firewall-rules" | sort -u)
+        # Some may be gone already. The last is for a firewalld that has been stopped since.
+        firewall-cmd --quiet --zone="$zone" "${rules[@]}" || true
+        firewall-cmd --quiet --permanent --zone="$zone" "${rules[@]}" ||
+            firewall-offline-cmd --quiet --zone="$zone" "${rules[@]}" || true
+    done
 fi
 if [[ -e $prefix/routes-back ]]; then
     ip -force -batch "$prefix/routes-back" 2>/dev/null || true  # A reboot has undone them already.

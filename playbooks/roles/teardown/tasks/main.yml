@@ -22,7 +22,8 @@
       node_script:
         script: undo-system.sh
         uploads:
-          apt.sh: "{{ role_path }}/../system/files/apt.sh"
+          packages.sh: >-
+            {{ role_path }}/../system/files/{{ 'dnf' if rayrig_node.package_manager == 'dnf' else 'apt' }}.sh
         variables:
           has_units: "{{ rayrig_node.has_units }}"
           purge: "{{ rayrig_purge | bool }}"
