@@ -56,9 +56,7 @@ def check_connectivity(
             fix = "Bring its LAN interface up, or set rayrig_address."
             findings.append(Finding(node.name, "network", f"{cause} {fix}", fatal=True))
         elif not str(missed.get(node.name, "")).endswith("\n"):
-            message = (
-                "Its links to the others could not be tried, which takes Perl or Python."
-            )
+            message = "Its links to the others could not be tried, which takes Perl or Python."
             findings.append(Finding(node.name, "network", message))
     return findings
 
