@@ -27,11 +27,16 @@ class Goal:
     stated: bool = field(default=False, compare=False)  # The user wrote `:max` or `:min`.
 
     @classmethod
-    def parse(cls, text: str) -> "Goal":
-        """Read `NAME`, `NAME:max` or `NAME:min`. A bare name gives its own direction."""
+    def parse(cls, text: str, known: Sequence["Goal | None"] = ()) -> "Goal":
+        """Read `NAME`, `NAME:max` or `NAME:min`.
+
+        A bare name gives its own direction. If it has none, that of a `known` goal holds.
+        """
         name, colon, direction = text.strip().rpartition(":")
         if not colon and direction:
-            return cls._named(direction)
+            named = cls._named(direction)
+            same = (each for each in known if each and each.stated and each.metric == named.metric)
+            return next(same, named) if named.is_assumed else named
         if name and direction.lower() in ("max", "min"):
             return cls(name, "max" if direction.lower() == "max" else "min", stated=True)
         raise InputError(f'--metric "{text}" is not understood. Write NAME, NAME:max or NAME:min.')
@@ -86,10 +91,12 @@ class Goal:
         return value if value is None or self.direction == "max" else -value
 
 
-def parse_goals(given: str | Sequence[str] | None) -> tuple[Goal | None, Goal | None]:
+def parse_goals(
+    given: str | Sequence[str] | None, known: Sequence[Goal | None] = ()
+) -> tuple[Goal | None, Goal | None]:
     """Of `--metric`: the goal that ranks, and the one that is traded off against it."""
     texts = [given] if isinstance(given, str) else list(given or ())
-    goals = list(dict.fromkeys(map(Goal.parse, texts)))
+    goals = list(dict.fromkeys(Goal.parse(text, known) for text in texts))
     if len(goals) < 2:
         return next(iter(goals), None), None
     if len(goals) > 2:

@@ -128,6 +128,10 @@ class Record:
     launches: Sequence[Launch] = ()
     second_goal: Goal | None = None  # Of a second `--metric`. It ranks nothing.
 
+    @property
+    def goals(self) -> tuple[Goal | None, Goal | None]:
+        return self.goal, self.second_goal
+
     def latest(self) -> dict[str, Attempt]:
         """The attempt that stands for each trial that has had one."""
         return {attempt.trial: attempt for attempt in self.attempts}

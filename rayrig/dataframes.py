@@ -50,7 +50,7 @@ def results(folder: str | Path, *, metric: str | Sequence[str] | None = None) ->
             f"{folder} is a flow, whose later steps depend on each sweep's best. "
             "To rank by another metric, change the step's `metric` and run the flow again."
         )
-    goal, second = parse_goals(metric)
+    goal, second = parse_goals(metric, record.goals)
     if goal:
         check_given([record], goal)
         if second and second.metric not in MEASURED:

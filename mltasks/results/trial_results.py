@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from mltasks.goal import Goal
@@ -61,9 +61,9 @@ def trial_results_of(record: Record) -> list[TrialResult]:
     ]
 
 
-def goal_among(records: Iterable[Record], metric: str) -> Goal:
+def goal_among(records: Collection[Record], metric: str) -> Goal:
     """The goal that `--metric` names, to rank finished trials by. One of them must have it."""
-    goal = Goal.parse(metric)
+    goal = Goal.parse(metric, [known for each in records for known in each.goals])
     check_given(records, goal)
     return goal
 

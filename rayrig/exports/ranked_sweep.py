@@ -36,7 +36,8 @@ def read_ranked(
     record = _sweep_in(folder, step)
     further = [record.second_goal] if record.second_goal else []
     if metrics:
-        goal, *further = {each.metric: each for each in map(Goal.parse, metrics)}.values()
+        named = (Goal.parse(text, record.goals) for text in metrics)
+        goal, *further = {each.metric: each for each in named}.values()
         further = [_with_direction(each) for each in further]
         for each in (goal, *(each for each in further if each.metric not in MEASURED)):
             check_given([record], each)

@@ -19,10 +19,12 @@ _log = logging.getLogger(__name__)
 
 
 def rerank(path: Path, metric: str | Sequence[str]) -> SweepResult:
-    (goal, second), folder = parse_goals(metric), SweepFolder(path.resolve())
-    assert goal
+    folder = SweepFolder(path.resolve())
     with Journal(folder) as journal, explaining_write_errors(folder):
-        if journal.job().plan.steps:
+        job = journal.job()
+        goal, second = parse_goals(metric, (job.rules.goal, job.rules.second_goal))
+        assert goal
+        if job.plan.steps:
             raise InputError(
                 f"{path} holds a flow, whose later steps were given the best trial of each sweep. "
                 "Set `metric` on the step in the flow's file, and run the flow again."

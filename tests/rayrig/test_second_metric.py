@@ -13,9 +13,11 @@ from mltasks.goal import Goal, parse_goals
 from mltasks.record import Attempt
 from mltasks.results.trade_off import pareto_front
 from rayrig.sweeps.request import Request, new_job, resumed_job
+from rayrig.sweeps.rerank import rerank
 from rayrig.sweeps.restart import obstacles
 from rayrig.sweeps.settings_file import settings_for
 from tests import command_line
+from tests.rayrig.exports.sweeps import write_sweep
 from tests.sheets import plan_of, write
 from tests.sweeping import read_results
 
@@ -57,7 +59,7 @@ def test_the_front_is_printed_marked_in_the_results_and_kept(out):
     shown = command_line.rayrig("report", out, "--metric", "loss", "--metric", "latency").stdout
     assert (
         "Pareto front of loss and latency (lower is better):\n"
-        "  loss 0.1, latency 9: big\n  loss 0.2, latency 2: small\nResults"
+        "  loss 0.1, latency 9: big\n  loss 0.2, latency 2: small\nCost"
     ) in shown
     assert marked(read_results(out)) == {"big", "small"}
     front = command_line.rayrig_json("report", out)["pareto_front"]
@@ -148,3 +150,21 @@ def test_the_front_is_what_nothing_dominates(directions):
         pairs = [(draw(6), draw(6)) for _ in range(count)]
         expected = {pair for pair in pairs if not any(dominates(other, pair) for other in pairs)}
         assert pareto_front(pairs, *directions) == expected
+
+
+def test_a_bare_name_keeps_the_direction_that_the_sweep_was_given(tmp_path, caplog):
+    """Adding a second metric means naming the first again, and that must not turn it over."""
+    first, second = (
+        write_sweep(tmp_path / name, [({"n": 1}, [low]), ({"n": 2}, [9])], "gap:min")
+        for name, low in (("a", 2), ("b", 1))
+    )
+    both = ["gap", "seconds"]
+
+    assert list(rayrig.results(first, metric=both)["ranking"]) == [1, 2]
+    assert "ranked by gap (lower is better)" in rayrig.export(first, "markdown", metric=both)
+    compared = command_line.rayrig(
+        "compare", first, second, "--metric", "gap", "--out", tmp_path / "c.html"
+    )
+    assert "lower is better" in compared.stdout
+    assert rerank(first, both).record.goal == Goal("gap", "min")
+    assert "No direction was given" not in caplog.text

@@ -25,6 +25,7 @@ def write_sweep(folder, combinations=LOSSES, metric="loss", **others):
     """None is a seed that fails. `others` are further metrics, as functions of the first."""
     trials, attempts, run = [], [], SweepFolder(folder)
     folder.mkdir(exist_ok=True)
+    metric = (goal := Goal.parse(metric)).metric
     for row, (params, values) in enumerate(combinations, 2):
         for seed, value in enumerate(values):
             trials.append(trial := Trial(f"t{row}s{seed}", row, params, seed))
@@ -38,6 +39,6 @@ def write_sweep(folder, combinations=LOSSES, metric="loss", **others):
             attempts.append(attempt)
     plan = Plan(Source("/data/grid.csv", None, 1), Trainer("function", ("a.py", "train")), trials)
     with Journal(run, create=True) as journal:
-        job = Job("job", 0, plan, Rules(Goal.parse(metric)))
+        job = Job("job", 0, plan, Rules(goal))
         journal.write(job, *attempts, JobState(ending="complete"))
     return folder
