@@ -8,17 +8,22 @@ from mltasks.record import CANCELLED, Attempt, Record
 
 # The rest of an error is the trial's own text, which may quote a path, a host or a secret.
 _KIND_OF_ERROR = re.compile(
-    r"^[A-Z]\w*(?=[:.]|$)|^given up|^cannot run|exited with status \d+|was killed by signal \d+"
+    r"^[A-Z]\w*(?=:|\. |$)|^given up|^cannot run|exited with status \d+|was killed by signal \d+"
     r"|^timed out|^out of memory"
 )
+# Every Python script that dies exits with status 1, so only its last line tells how.
+_EXCEPTION = re.compile(r"\b[A-Z]\w*(Error|Exception)(?=:|$)")
 
 
 def kind_of_error(error: str | None) -> str | None:
-    """Such as `ValueError` or `exited with status 3`."""
+    """Such as `ValueError` or `exited with status 1, KeyError`. A kind is its own kind."""
     if error in (None, CANCELLED):
         return error
     found = _KIND_OF_ERROR.search(error or "")
-    return found[0] if found else "error"
+    if found is None:
+        return "error"
+    cause = found[0].startswith("exited") and _EXCEPTION.search(found.string, found.end())
+    return f"{found[0]}, {cause[0]}" if cause else found[0]
 
 
 def anonymous(record: Record) -> Record:

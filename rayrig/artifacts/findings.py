@@ -46,8 +46,7 @@ def reproduction_lines(folder: Path, rerun: Record) -> list[str]:
         lines.append(f"The best combination {'is the same' if is_same else change}.")
     if left := len({t.id for t in found.artifact.record.plan.trials}) - len(found.trials):
         lines.append(f"Left out: {counted(left, 'trial')} that the original had not finished.")
-    if differing:
-        lines += (f"Not as in the original: {cause}." for cause in _causes(found, rerun))
+    lines += (f"Not as in the original: {cause}." for cause in _causes(found, rerun))
     return [without_controls(line) for line in lines]
 
 
@@ -86,8 +85,11 @@ def _causes(found: Reproduction, rerun: Record) -> Iterator[str]:
     if earlier := of_earlier_files(original).intersection(d.trial.id for d in found.differing):
         yield f"the code, which the author edited after {len(earlier):,} of these had run"
     had = rerun.plan.files.keys() | rerun.plan.private.keys()
-    for file in (file for file in found.artifact.absent if file.name not in had):
-        yield f"the file {file.name}, which was not given"
+    for file in found.artifact.absent:
+        if file.name not in had:
+            yield f"the file {file.name}, which was not given"
+        elif file.sha256 is None:
+            yield f"perhaps the file {file.name}, which was given here and cannot be checked"
     before, now = (each.plan.manifest or Manifest() for each in (original, rerun))
     if files := [name for name in before.digests if before.digests[name] != now.digests.get(name)]:
         yield listing(files)

@@ -84,7 +84,10 @@ def rerun_job(request: Request) -> tuple[Job, Request]:
     if request.declared() is None and job.plan.requirements:
         for lock in read_locks(artifact, root, source):
             Locks(job.plan, SweepFolder(root.parent)).keep(lock)
-    _log.info("Training %s of %s afresh.", counted(len(job.plan.trials), "trial"), source)
+    if is_there:
+        _log.info("Resuming the rerun in %s. Give a new --out to train every trial again.", out)
+    else:
+        _log.info("Training %s of %s afresh.", counted(len(job.plan.trials), "trial"), source)
     return replace(job, rules=_rules(job.rules, artifact.rules)), request
 
 

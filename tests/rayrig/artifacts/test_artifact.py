@@ -13,6 +13,7 @@ import rayrig
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal, read_record
 from rayrig.artifacts import project_files
+from rayrig.artifacts.anonymous import kind_of_error
 from rayrig.artifacts.findings import reproduction_document, reproduction_lines
 from rayrig.artifacts.screening import Screen
 from rayrig_common.errors import InputError
@@ -141,6 +142,44 @@ def test_another_error_is_not_the_same_failure(project, publish, sweep):
     assert verdicts("new") == {"differs": 8}
     assert "was failed (ValueError), now failed (FileNotFoundError)" in lines("new")[1]
     assert lines("new")[-1] == "Not as in the original: the file key.txt, which was not given."
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [
+        (
+            "python exited with status 1. Its last words: KeyError: 'pw'",
+            "exited with status 1, KeyError",
+        ),
+        (
+            "Run.sh exited with status 1. Its last words: [rank0]: torch.OutOfMemoryError: 2 GB",
+            "exited with status 1, OutOfMemoryError",
+        ),
+        ("a.out exited with status 3. Its last words: no /home/me", "exited with status 3"),
+        ("RuntimeError: make exited with status 2", "RuntimeError"),
+        ("timed out after 5 s. Raise --timeout if it needs more.", "timed out"),
+    ],
+)
+def test_scripts_that_die_of_different_exceptions_have_not_failed_alike(error, kind):
+    assert kind_of_error(error) == kind_of_error(kind) == kind
+
+
+def test_equal_results_from_a_file_that_the_reader_gave_say_so(project, publish, sweep):
+    project.write("model.py", "LAYERS = 2")
+    archive = publish({"leave_out": "model.py"})
+    Path("model.py").write_text("LAYERS = 3")
+    sweep(archive, out="new")
+
+    assert verdicts("new") == ALL_AGAIN
+    assert "the file model.py, which was given here and cannot be checked" in lines("new")[-1]
+
+
+def test_a_folder_that_has_the_results_does_not_claim_to_train_them(publish, sweep, caplog):
+    caplog.set_level("INFO")
+    sweep(archive := publish(), out="new")
+    sweep(archive, out="new")
+    assert caplog.text.count("Training 8 trials of a.tar.gz afresh.") == 1
+    assert "Resuming the rerun in new" in caplog.text
 
 
 def test_stopped_trials_are_left_out_and_early_stopping_is_off(project, publish, sweep):
