@@ -97,7 +97,7 @@ def _point(combination: Combination) -> dict[str, object]:
 
 
 def _facts(run: RunView) -> dict[str, str]:
-    winner, used = find_winner(run), efficiency(run)
+    winner, used, cost = find_winner(run), efficiency(run), run.costs.of_sweep()
     done = sum(view.status == "done" for view in run.trials)
     facts = {}
     if run.goal and winner:
@@ -119,7 +119,8 @@ def _facts(run: RunView) -> dict[str, str]:
         "Slots": str(used.slots),
         "Time": duration(run.seconds),
         "Slots' time in training": percent(used.share("training")),
-        "CPU time": duration(used.cpu_seconds),
+        "CPU time": ("≥ " if cost.unmeasured else "") + duration(3600 * cost.training.cpu),
+        "Warm-up's CPU time": duration(3600 * cost.warmup.cpu) if cost.warmup.cpu else "-",
         "CPU efficiency": "-" if used.cpu_efficiency is None else percent(used.cpu_efficiency),
     }
 

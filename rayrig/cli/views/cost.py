@@ -13,7 +13,8 @@ def resource_lines(folder: Path, record: Record) -> Iterator[str]:
     cost = Costs(record).of_sweep()
     if cost.attempts:
         least = "at least " if cost.unmeasured else ""
-        yield f"Cost:    {least}{_times(cost.training)}; warm-up took another {_times(cost.warmup)}"
+        warmup = f"; warm-up took another {_times(cost.warmup)}" if cost.warmup.cpu else ""
+        yield f"Cost:    {least}{_times(cost.training)}{warmup}"
     drawn = [
         f"{'at least ' if energy.unmeasured else ''}{figure(energy.watt_hours)} Wh in {devices}"
         for devices, energy in (("processors", cost.cpu_energy), ("GPUs", cost.gpu_energy))

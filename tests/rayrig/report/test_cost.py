@@ -6,7 +6,7 @@ import pytest
 from mltasks.record import EnergyReading, Warmup
 from mltasks.results.writing import write_results
 from rayrig.cli.views.cost import resource_lines
-from rayrig.report import write_report
+from rayrig.report import RunComparison, write_report
 from tests.browser import chromium, opened
 from tests.rayrig.report.records import attempt, launch, record, trace
 
@@ -95,3 +95,15 @@ def test_the_terminal_has_the_cost_the_energy_and_the_source_of_the_traces(tmp_p
         "Traces:  from Netdata",
     ]
     assert list(resource_lines(tmp_path / "new", record([], params=PARAMS))) == []
+
+
+def test_the_terminal_gives_no_figure_for_a_warmup_that_was_not_measured(tmp_path):
+    assert list(resource_lines(tmp_path, sweep(warmup=False))) == [
+        "Cost:    at least 2 h 0 min of CPU time"
+    ]
+
+
+def test_a_comparison_has_the_cpu_time_of_the_cost_section():
+    facts = RunComparison.of({"new": sweep(), "old": sweep(warmup=False)}).facts()
+    assert facts["CPU time"] == ["≥ 2 h 0 min", "≥ 2 h 0 min"]
+    assert facts["Warm-up's CPU time"] == ["1 h 30 min", "-"]
