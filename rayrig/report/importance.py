@@ -59,12 +59,12 @@ def has_diverged(combination: Combination) -> bool:
 def levels_of(values: Sequence[Value], most_values: int | None = None) -> Levels:
     """More than `most_values` different numbers are put into ranges of about equally many.
 
-    By default, so are numbers that would leave fewer than two combinations to a level.
+    By default, so are numbers that would make too many levels to judge by.
     """
     numbers = sorted(filter(is_number, values))
     distinct = sorted(set(numbers))
     groups = [[number] for number in distinct]
-    if len(distinct) > (most_values or max(2, min(_MOST_VALUES, len(numbers) // 2))):
+    if len(distinct) > (most_values or max(2, min(_MOST_VALUES, _most_levels(len(numbers))))):
         count = min(_MOST_RANGES, round(math.sqrt(len(numbers))))
         ranges = defaultdict(list)
         for number in distinct:
@@ -87,6 +87,14 @@ def is_number(value: Value) -> TypeGuard[float]:
     return type(value) is int and abs(value) <= 2**53
 
 
+def _most_levels(combinations: int) -> int:
+    """With more, the estimate would be mostly chance.
+
+    That is two combinations to a level. A small grid may have fewer, since some may have failed.
+    """
+    return max(combinations // 2, min(_MOST_VALUES, (2 * combinations - 1) // 3))
+
+
 def _range_label(numbers: Sequence[float]) -> str:
     if len(numbers) == 1:
         return setting(numbers[0]).removesuffix(".0")
@@ -106,7 +114,7 @@ def _importance(name: str, levels: Sequence[int], ranks: Sequence[float], among:
         sums[level] += rank
     between_df, within_df = len(sizes) - 1, len(ranks) - len(sizes)
     total = sum(rank**2 for rank in ranks)
-    if 2 * len(sizes) > len(ranks):  # The estimate would be mostly chance.
+    if len(sizes) > _most_levels(len(ranks)):
         return Importance(name, None, is_clear=False)
     if not total:
         return Importance(name, 0, is_clear=False)

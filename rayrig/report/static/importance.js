@@ -18,7 +18,7 @@ function levelsOf(values, mostValues) {
   const numbers = Float64Array.from(values.filter(isNumber)).sort();
   const middles = middlePlaces(numbers);
   const isGrouped =
-    middles.size > (mostValues ?? Math.max(2, Math.min(MOST_VALUES, numbers.length >> 1)));
+    middles.size > (mostValues ?? Math.max(2, Math.min(MOST_VALUES, mostLevels(numbers.length))));
   const count = Math.min(MOST_RANGES, Math.round(Math.sqrt(numbers.length)));
   const rangeOf = (number) => Math.floor((count * middles.get(number)) / numbers.length);
   const groups = [...Map.groupBy(middles.keys(), isGrouped ? rangeOf : (one) => one).values()];
@@ -32,6 +32,9 @@ function levelsOf(values, mostValues) {
     isContinuous: isGrouped && !words.length,
   };
 }
+
+const mostLevels = (count) =>
+  Math.max(count >> 1, Math.min(MOST_VALUES, Math.floor((2 * count - 1) / 3)));
 
 function rangeLabel(numbers) {
   if (numbers.length === 1) return setting(numbers[0]);
@@ -64,7 +67,7 @@ function importanceOf({ labels, of }, ranks, among) {
   });
   const [betweenDf, withinDf] = [labels.length - 1, ranks.length - labels.length];
   const total = ranks.reduce((sum, rank) => sum + rank ** 2, 0);
-  if (2 * labels.length > ranks.length) return { share: null, isClear: false };
+  if (labels.length > mostLevels(ranks.length)) return { share: null, isClear: false };
   if (!total) return { share: 0, isClear: false };
   const between = sums.reduce((all, sum, level) => all + sum ** 2 / sizes[level], 0);
   const noise = Math.max(total - between, 1e-12 * total) / withinDf;

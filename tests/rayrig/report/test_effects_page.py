@@ -74,7 +74,7 @@ def test_the_page_chooses_the_scales_of_the_exported_figures(call):
         assert drawn == [astuple(function(*each)) for each in calls], name
 
 
-@pytest.mark.parametrize("count", [3, 8, 25, 150])
+@pytest.mark.parametrize("count", [3, 5, 8, 25, 150])
 def test_the_page_finds_the_importances_of_the_exported_figures(call, count):
     outcomes = random_search(count)
     for params, metrics in outcomes[::3]:

@@ -80,3 +80,15 @@ def test_levels_are_numbers_or_their_ranges_and_then_words():
     levels = levels_of([*range(1, 17), None])
     assert levels.labels == ["1 to 4", "5 to 8", "9 to 12", "13 to 16", "-"]
     assert list(levels.of[::4]) == [0, 1, 2, 3, 4]
+
+
+def test_one_failed_combination_does_not_hide_what_decides_a_small_grid():
+    losses = {1e-4: 21, 1e-3: 1.2, 0.01: 0.05, 0.1: 0.09, 1: math.nan}
+    outcomes = [
+        ({"lr": lr, "head": head}, {"loss": loss * head})
+        for lr, loss in losses.items()
+        for head in (1, 1.1)
+    ]
+    outcomes[0] = (outcomes[0][0], {"ending": "failed"})
+    lr = found(outcomes)["lr"]
+    assert (lr.is_clear, lr.share > 0.9) == (True, True)
