@@ -19,7 +19,7 @@ from rayrig.report.importance import Levels
 from rayrig.report.scales import scale_of
 from rayrig_common.messages import rounded
 
-_BESIDE_CELLS = 1.3  # Inches, for the labels and the colour bar.
+_BESIDE_CELLS = 1.05  # Inches, for the axis's title and the colour bar.
 _NUMBER_INCHES = 0.38
 _PALE = "#fbeed9"
 
@@ -46,7 +46,9 @@ def draw_heat_map(
     colors = colormaps["Blues_r" if goal.direction == "min" else "Blues"]
     edges = [np.arange(count + 1) - 0.5 for count in grid.shape[::-1]]
     mesh = axes.pcolormesh(*edges, grid, cmap=colors, norm=norm, edgecolors="0.85", linewidth=0.3)
-    has_room = (width - _BESIDE_CELLS) / len(columns.labels) >= _NUMBER_INCHES
+    row_labels = [style.fitted(text, width / 4, 2) for text in rows.labels]
+    inches = width - _BESIDE_CELLS - style.inches_of(row_labels)
+    has_room = inches / len(columns.labels) >= _NUMBER_INCHES
     for (row, column), found in cells.items():
         is_drawn = np.isfinite(value := grid[row, column])
         ink = "white" if is_drawn and sum(colors(norm(value))[:3]) < 1.6 else "black"
@@ -58,8 +60,8 @@ def draw_heat_map(
         if any(map(has_failure, found)):
             axes.plot(column + 0.36, row + 0.33, "x", color=ink, markersize=3, markeredgewidth=0.7)
 
-    style.label_levels(figure, axes, columns.labels, width - _BESIDE_CELLS)
-    axes.set_yticks(range(len(grid)), [style.fitted(text, width / 4, 2) for text in rows.labels])
+    style.label_levels(figure, axes, columns.labels, inches)
+    axes.set_yticks(range(len(grid)), row_labels)
     axes.set(xlim=edges[0][[0, -1]], xlabel=style.fitted(across, width - 1.5))
     axes.set(ylim=edges[1][[0, -1]], ylabel=style.fitted(up, 1.2))
     axes.spines[:].set_visible(False)

@@ -147,6 +147,11 @@ def metric_title(goal: Goal, inches: float) -> str:
     return (" " if len(" ".join(parts)) <= 0.85 * inches * _LETTERS_AN_INCH else "\n").join(parts)
 
 
+def inches_of(texts: Sequence[str]) -> float:
+    """About the width of their longest line."""
+    return max(len(line) for text in texts for line in text.split("\n")) / _LETTERS_AN_INCH
+
+
 def fitted(text: str, inches: float, lines: int = 3) -> str:
     """Wrapped to that width. What is still too long loses its middle, since ends tell apart."""
     text, letters = " ".join(without_controls(text).split()), max(6, int(inches * _LETTERS_AN_INCH))

@@ -66,3 +66,17 @@ def test_files_have_a_columns_width_real_fonts_and_users_text(tmp_path, caplog):
     written = " ".join(ElementTree.parse(files[3]).getroot().itertext())
     assert all(text in written for text in (*texts, "$x_$"))
     assert [each.getMessage()[:28] for each in caplog.records] == ["The figures' font has no 学. "]
+
+
+def test_long_labels_beside_a_heat_map_do_not_push_those_below_it_together(tmp_path):
+    rates, heads = (1e-4, 1e-3, 0.01, 0.1, 1), ("attention_pool", "average_pool")
+    rows = [({"lr": lr, "head": head}, [lr]) for lr in rates for head in heads]
+    record = read_record(write_sweep(tmp_path, rows))
+    drawings = {each.name: each.figure for each in drawings_of(tmp_path, record, [], None, 3.3)}
+    (figure := drawings["heat-map-lr-head"]).draw_without_rendering()
+
+    labels = figure.axes[0].get_xticklabels()
+    boxes = [each.get_window_extent() for each in labels if not each.get_rotation()]
+    boxes += (each.get_window_extent() for each in figure.axes[0].texts)
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * len(boxes)
+    assert len(labels) == len(rates)
