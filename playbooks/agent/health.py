@@ -31,7 +31,7 @@ def record(
     paths = [prefix.root / name for name in folders]
     paths += [path for name in CONFIGURED for path in (prefix.root / name).rglob("*")]
     files = {str(path.relative_to(prefix.root)): signature(path) for path in sorted(paths)}
-    expected = {"digest": digest, "files": files, "packages": packages, "boot": boot}
+    expected: Report = {"digest": digest, "files": files, "packages": packages, "boot": boot}
     expected |= {"base_only": base_only, "lacks_monitors": not (prefix.root / MONITORS).exists()}
     write_whole(prefix.converged, json.dumps(expected))
 

@@ -4,14 +4,14 @@ That one wraps the prompt that it is given, as in `[sudo: PROMPT] Password:`, an
 for a wrong or missing password. Ansible 2.19 would wait for the bare prompt until its time is up.
 """
 
-from ansible.plugins.become import sudo
+from playbooks.controller.ansible_internals import SUDO_DOCUMENTATION, Sudo
 
-DOCUMENTATION = sudo.DOCUMENTATION  # Ansible reads a plug-in's options from it.
+DOCUMENTATION = SUDO_DOCUMENTATION
 
 
-class BecomeModule(sudo.BecomeModule):  # type: ignore[misc]
-    fail = (*sudo.BecomeModule.fail, "Authentication failed, try again.")
-    missing = (*sudo.BecomeModule.missing, "interactive authentication is required")
+class BecomeModule(Sudo):  # type: ignore[misc]
+    fail = (*Sudo.fail, "Authentication failed, try again.")
+    missing = (*Sudo.missing, "interactive authentication is required")
 
     def check_password_prompt(self, b_output: bytes) -> bool:
         wrapped = f"[sudo: {self.prompt}]".encode()

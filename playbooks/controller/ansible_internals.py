@@ -17,12 +17,17 @@ from ansible.errors import AnsibleError
 from ansible.inventory.data import InventoryData
 from ansible.inventory.helpers import get_group_vars, sort_groups
 from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible.plugins.become import sudo
 from ansible.plugins.inventory import ini, toml, yaml
 
 Format = Literal["INI", "YAML", "TOML"]
 
 # Named here, since Ansible's own choice of plug-in would run a file that is executable.
 _STATIC_PLUGINS = {"INI": ini, "YAML": yaml, "TOML": toml}
+
+# For a plug-in of our own to extend. Ansible reads a plug-in's options from its documentation.
+Sudo: Any = sudo.BecomeModule
+SUDO_DOCUMENTATION: str = sudo.DOCUMENTATION
 
 
 class InventoryError(Exception):
