@@ -74,6 +74,7 @@ class Attempt:
     sought: Mapping[str, str] = field(default_factory=dict)  # In its text: see `Rules.sought`.
     warmup: Warmup | None = None  # None if it was not measured, and so is part of the usage.
     energy: Sequence[EnergyReading] = ()
+    is_abandoned: bool = False  # Nobody saw it end, so `finished` is when that was noticed.
 
     @property
     def is_cancelled(self) -> bool:

@@ -130,11 +130,7 @@ class Journal:
 
     def abandon_running(self, reason: str, now: float) -> list[Attempt]:
         """Close the attempts that a scheduler which is gone left open, and return them."""
-        lost = [
-            replace(attempt, finished=max(now, attempt.started), ending="lost", error=reason)
-            for attempt in self.all(Attempt)
-            if attempt.ending is None
-        ]
+        lost = [_abandoned(each, reason, now) for each in self.all(Attempt) if each.ending is None]
         self.write(*lost)
         return lost
 
@@ -151,7 +147,7 @@ class Journal:
         """
         now = time.time()
         self._rewrite(
-            (seq, replace(each, finished=max(now, each.started), ending="lost", error=_UNCONFIRMED))
+            (seq, _abandoned(each, _UNCONFIRMED, now))
             for seq, each in self._attempts_holding('"ending":null')
             if each.ending is None
         )
@@ -160,7 +156,7 @@ class Journal:
         """For a job that is followed again. Its scheduler says what has become of them."""
         requested = self.job().requested
         self._rewrite(
-            (seq, replace(each, finished=None, ending=None, error=None))
+            (seq, replace(each, finished=None, ending=None, error=None, is_abandoned=False))
             for seq, each in self._attempts_holding(_UNCONFIRMED)
             if is_unconfirmed(each) and each.started >= requested
         )
@@ -202,6 +198,11 @@ class Journal:
             except sqlite3.DatabaseError:  # On NFS, a file that is replaced goes stale mid-read.
                 if (tries := tries + 1) == _SHARED_READ_TRIES:
                     raise
+
+
+def _abandoned(attempt: Attempt, reason: str, now: float) -> Attempt:
+    finished = max(now, attempt.started)
+    return replace(attempt, finished=finished, ending="lost", error=reason, is_abandoned=True)
 
 
 def is_unconfirmed(attempt: Attempt) -> bool:

@@ -38,6 +38,7 @@ class Cost:
     training: Hours
     warmup: Hours  # Starting processes, importing and compiling, which fall to the first to come.
     unmeasured: int  # The attempts whose CPU time is unknown, and is left out.
+    untimed: int  # Those of them whose GPU and node hours are unknown too.
     cpu_energy: Energy | None
     gpu_energy: Energy | None
 
@@ -98,6 +99,7 @@ class Costs:
             training=training,
             warmup=warmup,
             unmeasured=sum(attempt.usage is None for attempt in attempts),
+            untimed=sum(attempt.is_abandoned for attempt in attempts),
             cpu_energy=_energy([(a, r) for a, r in readings if r.kind == "cpu"], len(attempts)),
             gpu_energy=_energy([(a, r) for a, r in readings if r.kind == "gpu"], with_gpus),
         )
@@ -133,7 +135,8 @@ def _hours(held: _Held, cpu_seconds: float, seconds: float) -> Hours:
 
 
 def _end(attempt: Attempt) -> float:
-    return attempt.finished or attempt.started
+    """The latest time at which it is known to have run."""
+    return attempt.started if attempt.is_abandoned else attempt.finished or attempt.started
 
 
 def _energy(readings: Sequence[tuple[Attempt, EnergyReading]], attempts: int) -> Energy | None:

@@ -2,6 +2,8 @@ from dataclasses import astuple, replace
 
 import pytest
 
+from mltasks.engine.folder import SweepFolder
+from mltasks.engine.journal import Journal
 from mltasks.plan import Needs, Plan, Source, Trainer, Trial
 from mltasks.record import Attempt, EnergyReading, Launch, Machine, Record, Usage, Warmup
 from mltasks.results.cost import Costs, Energy
@@ -90,3 +92,13 @@ def test_containers_on_one_host_do_not_count_its_processors_twice():
     launch = Launch(0, 0, [replace(node, booted=10**18 + n) for n, node in enumerate(NODES)])
     both = [attempt(t, 1, 2, node=n, energy=[watt_hours(0, 90)]) for t, n in ((X, "a"), (Y, "b"))]
     assert costs(*both, launches=[launch]).of_sweep().cpu_energy == Energy(90, unmeasured=1)
+
+
+def test_the_days_between_a_crash_and_the_restart_are_not_charged(tmp_path):
+    with Journal(SweepFolder(tmp_path), create=True) as journal:
+        journal.write(attempt(X, 1, None, cpu=None, ending=None))
+        (lost,) = journal.abandon_running("the head was restarted", 72 * HOUR)
+    trials = [replace(X, needs=Needs(gpus=2))]
+    cost = costs(lost, attempt(X, 72, 73, number=2), trials=trials).of_sweep()
+    assert astuple(cost.training) == (1, 2, 1)
+    assert cost.untimed == 1

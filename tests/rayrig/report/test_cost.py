@@ -107,3 +107,11 @@ def test_a_comparison_has_the_cpu_time_of_the_cost_section():
     facts = RunComparison.of({"new": sweep(), "old": sweep(warmup=False)}).facts()
     assert facts["CPU time"] == ["≥ 2 h 0 min", "≥ 2 h 0 min"]
     assert facts["Warm-up's CPU time"] == ["1 h 30 min", "-"]
+
+
+def test_hours_that_leave_out_an_abandoned_attempt_are_a_lower_bound(tmp_path):
+    first, lost = (whole := sweep()).attempts
+    write_report(tmp_path, replace(whole, attempts=[first, replace(lost, is_abandoned=True)]))
+    page = (tmp_path / "report.html").read_text()
+    assert "<td>≥ 1.000</td>" in page
+    assert "So is all the time of 1 attempt whose end no scheduler saw." in page
