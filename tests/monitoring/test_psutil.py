@@ -16,6 +16,7 @@ from monitoring.local import LocalHost
 from monitoring.psutil import sampler
 from monitoring.psutil.sampler import MB, Counters
 from rayrig.trace_sources import sources_in_words, sources_note
+from rayrig.tracing.slurm import SharedDiskTraces
 from tests.lab.nodes import wait_until
 from tests.monitoring.recorded import NVIDIA_SMI, read_table, times
 
@@ -133,3 +134,11 @@ def test_mixed_sources_are_told_by_node(tmp_path):
         (path := tmp_path / f"traces/{table}.csv").parent.mkdir(parents=True, exist_ok=True)
         path.write_text("time\n")
     assert sources_in_words(tmp_path) == "Netdata and atop on n2 and n10; psutil on n3"
+
+
+def test_a_slurm_jobs_nodes_are_read_from_the_shared_disk(tmp_path):
+    for node in ("n1", "n2"):
+        write(tmp_path / "job/psutil" / node, HOUR + 1)
+    traces = SharedDiskTraces(tmp_path, LocalHost(), None, [sys.executable])
+    assert traces.collect(tmp_path / "job", Span(HOUR, HOUR + 9)) == []
+    assert {each.parent.name for each in tmp_path.glob("traces/*/psutil.parquet")} == {"n1", "n2"}
