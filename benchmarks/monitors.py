@@ -3,11 +3,16 @@
 import argparse
 import os
 import resource
+import subprocess
 import sys
 import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
+import psutil
 
 import rayrig
 from benchmarks.tables import table
@@ -15,6 +20,7 @@ from monitoring.clock import Span
 from monitoring.collect import collect
 from monitoring.host import Atop, Monitors
 from monitoring.local import LocalHost
+from monitoring.psutil import sampler
 from rayrig.tracing.local import COLLECT_SECONDS
 
 _TRAINER = """
@@ -40,13 +46,26 @@ def fetching_seconds(traces: Path, since: float, rounds: int) -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
+@contextmanager
+def sampling(folder: Path) -> Iterator[Callable[[], float]]:
+    """Run the sampler that every node has. Gives its share of a core so far."""
+    started = time.monotonic()
+    with subprocess.Popen([sys.executable, "-P", sampler.__file__, folder, "1"]) as process:
+        times = psutil.Process(process.pid).cpu_times
+        try:
+            yield lambda: sum(times()[:2]) / (time.monotonic() - started)
+        finally:
+            process.kill()
+
+
 def costs(
-    traces: Path, processes: pd.DataFrame, started: pd.Timestamp, rounds: int
+    traces: Path, processes: pd.DataFrame, started: pd.Timestamp, rounds: int, sampled: float
 ) -> tuple[str, ...]:
     seconds = rounds * COLLECT_SECONDS
     elapsed = (processes["time"] - started).dt.total_seconds()
     used = processes[elapsed.between(0, seconds, "right")].groupby("name")["cpu_seconds"].sum()
     parts = [used["atop"], used["netdata"], fetching_seconds(traces, started.timestamp(), rounds)]
+    parts.append(sampled * seconds)
     megabytes = sum(log.stat().st_size for log in traces.glob("*.atop")) / 2**20
     growth = f"{megabytes * 3600 / (elapsed.max() - elapsed.min()):.0f} MB an hour"
     return (traces.name, *(f"{part / seconds:.1%}" for part in [*parts, sum(parts)]), growth)
@@ -66,12 +85,14 @@ def main() -> None:
         rows = "".join(f"{number},{length}\n" for number in range(options.trials))
         (code / "grid.csv").write_text(f"number,length\n{rows}")
         trainer = f"{code}/spin.py:train"
-        results = rayrig.sweep(code / "grid.csv", options.inventory, out=out, trainer=trainer)
+        with sampling(Path(scratch, "samples")) as share:
+            results = rayrig.sweep(code / "grid.csv", options.inventory, out=out, trainer=trainer)
+            sampled = share()
         started = results["started"].max()
         table(
-            ("Node", "atop", "Netdata", "Fetching", "Together", "atop's log"),
+            ("Node", "atop", "Netdata", "Fetching", "psutil", "Together", "atop's log"),
             *(
-                costs(out / "traces" / str(node), processes, started, options.rounds)
+                costs(out / "traces" / str(node), processes, started, options.rounds, sampled)
                 for node, processes in rayrig.traces(out, "processes").groupby("node")
             ),
         )
