@@ -1,5 +1,6 @@
 """Curves and hyperparameters as TensorBoard's event files."""
 
+import logging
 import shlex
 import shutil
 from collections.abc import Iterable
@@ -11,6 +12,9 @@ from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import hparams, scalar
 
 from rayrig.exports.trials import FinishedTrial
+
+# It warns of each NaN, without saying whose. The summary counts them by combination.
+logging.getLogger("tensorboardX.x2num").setLevel(logging.ERROR)
 
 
 def export(folder: Path, trials: Iterable[FinishedTrial], *, curves_only: bool = False) -> str:

@@ -56,7 +56,8 @@ function drawSpread(runs) {
   const traces = Object.entries(looks).flatMap(([kind, [name, symbol, size]]) => {
     const own = byKind.get(kind);
     if (!own) return [];
-    const errors = { array: own.map(({ deviation }) => deviation), color: INK, thickness: 1.2 };
+    const array = own.map(({ deviation }) => deviation ?? "none"); // Null would be drawn as 0.
+    const errors = { array, color: INK, thickness: 1.2 };
     return {
       name,
       mode: "markers",

@@ -62,13 +62,15 @@ function showLeaders() {
     data.goal.direction,
   );
   const hasSpread = bars.some(({ deviation }) => deviation != null);
+  // For null, Plotly would draw an error bar of length 0.
+  const deviations = bars.map((bar) => bar.deviation ?? "none");
   const means = {
     type: "bar",
     name: hasSpread ? "Mean ± standard deviation" : plain(goal),
     orientation: "h",
     x: bars.map((bar) => (isOnScale(scale, bar) ? bar.mean : null)),
     width: 0.36,
-    error_x: { array: bars.map((bar) => bar.deviation), color: INK, thickness: 1.2, width: 4 },
+    error_x: { array: deviations, color: INK, thickness: 1.2, width: 4 },
     marker: { color: bars.map(({ id }, place) => (!id ? GREY : place ? PALE : ACCENT)) },
     customdata: bars.map(({ id }) => id),
     hoverinfo: "none",

@@ -84,7 +84,8 @@ def test_disk_traffic_is_right_within_a_tenth(usage, column):
 def test_compare_puts_run_folders_side_by_side(project, tmp_path):
     shutil.copytree(project.out, tmp_path / "again")
     table = rayrig("compare", project.out, "again", "--metric", "score:min", cwd=tmp_path).stdout
-    assert " ".join(table.split()).startswith("run again Rank 1 1 Best score 0 0")
+    start = "run again Rank 1 1 Its own report ranks by score:max score:max Best score 0 0"
+    assert " ".join(table.split()).startswith(start)
     assert "The same in all: parameters, code, data, packages and hardware." in table
     assert "Best so far" in (tmp_path / "comparison.html").read_text()
     assert "not a run folder" in rayrig("compare", project.out, tmp_path, status=2).stderr
