@@ -19,6 +19,7 @@ from mltasks.engine.journal import Journal
 from mltasks.engine.notify import process as notifier
 from mltasks.engine.notify.fetched import fetching
 from mltasks.engine.sweep_queue import SweepQueue
+from mltasks.results.labels import Descriptions
 
 _ACTIONS: dict[str, Callable[..., None]] = {}
 
@@ -138,6 +139,7 @@ def status(folder: SweepFolder) -> None:
             for trial in reversed(job.plan.trials)
         }
         attempts = [attempt for attempt in latest.values() if attempt.trial in names]
+        labels = Descriptions.of(job.plan)
         summary = {
             "id": job.id,
             "folder": job.home,
@@ -150,7 +152,12 @@ def status(folder: SweepFolder) -> None:
             "total": done + job.wanted(latest),
             "failed": sum(each.ending == "failed" and job.is_result(each) for each in attempts),
             "running": [
-                {**names[each.trial], "node": each.node, "seconds": time.time() - each.started}
+                {
+                    **names[each.trial],
+                    "label": labels.of_trial(each.trial),
+                    "node": each.node,
+                    "seconds": time.time() - each.started,
+                }
                 for each in attempts
                 if each.ending is None
             ],

@@ -24,6 +24,7 @@ class RunningTrial:
     node: str
     seconds: float  # Since it started.
     step: str | None = None
+    label: str = ""  # Such as "lr 0.01, adam, seed 1". Empty where nothing varies.
 
 
 @dataclass(frozen=True)

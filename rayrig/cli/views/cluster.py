@@ -82,7 +82,7 @@ def status_view(nodes: Sequence[Health]) -> Group:
             f"{(node.memory_used or 0) / _GIB:.1f}/{(node.memory_total or 0) / _GIB:.0f} GiB"
             if measured
             else "",
-            listing((_trial(each) for each in trials if each.node == node.name), MOST_DETAILS),
+            Text(listing((_trial(t) for t in trials if t.node == node.name), MOST_DETAILS)),
         )
         if node.unreachable:
             notes.append(Text(node.unreachable, "red"))
@@ -116,7 +116,7 @@ def unfetched_view(sweep: UnfetchedSweep) -> Text:
 
 def _trial(trial: RunningTrial) -> str:
     name = " ".join(filter(None, [trial.step, f"row {trial.row}" if trial.row else None]))
-    return f"{name} ({trial.seconds:.0f} s)"
+    return f"{name} ({trial.label}{trial.label and '; '}{trial.seconds:.0f} s)"
 
 
 def _state(node: Health) -> Text:

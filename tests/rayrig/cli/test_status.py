@@ -24,8 +24,8 @@ steps:
 """
 
 
-def test_a_flows_trials_are_named_by_their_steps(tmp_path, monkeypatch, capsys):
-    plan = plan_flow(FlowProject(tmp_path, FLOW, **{"grid.csv": "x\n1\n"}).file, {})
+def test_a_flows_trials_are_named_by_their_steps_and_parameters(tmp_path, monkeypatch, capsys):
+    plan = plan_flow(FlowProject(tmp_path, FLOW, **{"grid.csv": "x\nb[/b]\nadam\n"}).file, {})
     with Journal(folder := SweepFolder(tmp_path), create=True) as journal:
         running = (Attempt(trial.id, 1, "node0", 0, 1, started=0) for trial in plan.trials)
         journal.write(Job("job", 0, plan), *running)
@@ -34,11 +34,12 @@ def test_a_flows_trials_are_named_by_their_steps(tmp_path, monkeypatch, capsys):
     engine.status(folder)
 
     sweep = msgspec.convert(json.loads(capsys.readouterr().out), RunningSweep)
-    assert [(each.step, each.row) for each in sweep.running] == [("prepare", None), ("tune", 2)]
+    names = [(each.step, each.row) for each in sweep.running]
+    assert names == [("prepare", None), ("tune", 2), ("tune", 3)]
     Console(width=200).print(status_view([Health("node0", "head", sweeps=(sweep,))]))
     shown = capsys.readouterr().out
     assert "  prepare (" in shown
-    assert ", tune row 2 (" in shown
+    assert ", tune row 2 (x b[/b]; " in shown
 
 
 @pytest.mark.parametrize(
