@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from unittest.mock import patch
 
-from playwright.sync_api import Browser, Page, Playwright, sync_playwright
+from playwright.sync_api import Browser, Page, Playwright, Response, sync_playwright
 
 from benchmarks.generated_run import MEMORY_MB, SPIKE_MB, START, generate_run
 from benchmarks.tables import table
@@ -33,6 +33,7 @@ RELEASE = "d6d0da9"
 
 _ROOT = Path(__file__).parents[1]
 _UPDATES, _ENDING_AT_ONCE = 5, 10
+_SETTLING_MS = 3000  # For a while after it opens a window, Chromium is busy with that.
 _GOAL_COLUMN = "#leaderboard th:has-text('val_accuracy')"
 # VmHWM, since the peak that `getrusage` gives may be that of the parent process.
 _BUILD = """
@@ -92,6 +93,7 @@ def use(browser: Browser, report: Path) -> dict[str, float]:
     with browser.new_context(offline=True) as context:
         page = context.new_page()
         page.set_default_timeout(0)
+        page.wait_for_timeout(_SETTLING_MS)
 
         def seconds_for(action: Callable[[], object]) -> float:
             started = time.perf_counter()
@@ -139,7 +141,12 @@ def follow(page: Page, folder: Path, record: Record) -> dict[str, str]:
     last = record.attempts[-_UPDATES * _ENDING_AT_ONCE :]
     running = [replace(each, finished=None, ending=None, metrics={}, usage=None) for each in last]
     sweep, delays, sizes = SweepFolder(folder), [], []
-    page.on("response", lambda answer: sizes.append(int(answer.headers.get("content-length", 0))))
+
+    def note_size(answer: Response) -> None:
+        if answer.url.startswith("http"):
+            sizes.append(int(answer.headers.get("content-length", 0)))
+
+    page.on("response", note_size)
     with Journal(sweep, create=True) as journal, sweep.scheduler_lock.open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # As its scheduler would.
         journal.write(*running)

@@ -1,9 +1,11 @@
 """One HTML page from a template, with its style, scripts and data inside."""
 
 import base64
+import gc
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import distribution, version
 from importlib.resources import files
@@ -67,6 +69,18 @@ class Page:
         has_charts = is_live or self._has_charts
         page = template.render(self._context, assets=assets, is_live=is_live, has_charts=has_charts)
         return page.encode(errors="replace")  # A file's name need not be UTF-8.
+
+
+@contextmanager
+def without_collecting_garbage() -> Iterator[None]:
+    """Else a third of a large page's time goes to searching its own objects, again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @cache

@@ -18,7 +18,7 @@ from rayrig.report.efficiency import PHASES, efficiency, length
 from rayrig.report.failures import failures
 from rayrig.report.findings import find
 from rayrig.report.nodes import kinds_of_machine, timeline_data
-from rayrig.report.page import TIMELINE_SCRIPTS, Page
+from rayrig.report.page import TIMELINE_SCRIPTS, Page, without_collecting_garbage
 from rayrig.report.page_data import trials_payload
 from rayrig.report.run_files import RunFiles
 from rayrig.report.run_view import RunView
@@ -42,6 +42,7 @@ HEADINGS = {
 }
 
 
+@without_collecting_garbage()
 def write_report(folder: Path, record: Record) -> None:
     """Write `folder/report.html` from the record, `trials/` and `traces/`."""
     run = RunView.of(record, read_leases(folder))

@@ -1,10 +1,7 @@
 """One page of a run folder, made anew as the folder changes and as often as its budget allows."""
 
-import gc
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +13,7 @@ from provision.cloud.leases import read_leases
 from rayrig.flows.outputs import step_record
 from rayrig.flows.table import read_steps
 from rayrig.report.flow import flow_page
-from rayrig.report.page import Page
+from rayrig.report.page import Page, without_collecting_garbage
 from rayrig.report.run_files import RunFiles, stamp_of
 from rayrig.report.run_view import RunView, TrialView
 from rayrig.report.sweep import sweep_page
@@ -101,7 +98,7 @@ class LiveReport:
 
     def _rebuild(self, status: Status, sources: tuple[int, object]) -> None:
         self._now = status.now or self._now
-        with _without_collecting_garbage():
+        with without_collecting_garbage():
             self._page, run = self._make_page(status)
         self._data = {**self._page.data, "kind": self._page.template, "markup": self._page.markup()}
         self._built, self._built_from = time.monotonic(), sources
@@ -134,15 +131,3 @@ class LiveReport:
         self._growing = {key: new or self._growing.get(key, {}) for key, new in curves.items()}
         data: dict[str, Any] = {**self._data, "growing": self._growing}
         self._revisions.update(data)
-
-
-@contextmanager
-def _without_collecting_garbage() -> Iterator[None]:
-    """Else a third of a large page's time goes to searching its own objects, again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
