@@ -11,4 +11,4 @@ function markCurrentLink() {
 }
 
 addEventListener("scroll", markCurrentLink);
-markCurrentLink();
+new ResizeObserver(markCurrentLink).observe(document.body); // Sections move as they are filled.

@@ -228,3 +228,8 @@ def test_every_saved_figure_is_light_with_axis_titles_a_legend_and_its_own_name(
         assert any(re.search(r"legendtext|cb\w*title", kind) for kind in kinds), name
         assert "20, 24, 29" not in (tmp_path / name).read_text(), name
     assert len(set(names)) == len(names) >= 4
+
+
+def test_the_first_link_is_marked_before_the_reader_scrolls(browser, path):
+    with opened(browser, path, viewport={"width": 1280, "height": 1200}) as page:
+        expect(page.locator("nav [aria-current=true]")).to_have_text("Result")
