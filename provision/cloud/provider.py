@@ -1,5 +1,6 @@
 """What rayrig needs of a cloud. Every provider is held to this by one contract test."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -36,6 +37,11 @@ class Instance:
     address: str | None = None  # The one that the other machines reach it on.
     is_public: bool = True  # Whether the login's host can be reached from outside the cloud.
     trouble: str = ""  # The provider's reason for its state.
+
+
+def usual_user(image: str, users: Mapping[str, str]) -> str:
+    """The login that an image's makers give it. `users` has one for each word in a name."""
+    return next((user for word, user in users.items() if word in image.lower()), "ubuntu")
 
 
 class Provider(Protocol):

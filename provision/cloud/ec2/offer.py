@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from provision.cloud.ec2.api import Ec2Api, Item, matching
+from provision.cloud.provider import usual_user
 from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
+
+_USERS = {"debian": "admin", "rocky": "rocky", "almalinux": "ec2-user", "rhel": "ec2-user"}
 
 _NO_IMAGE = ("InvalidAMIID.NotFound", "InvalidAMIID.Malformed", "InvalidAMIID.Unavailable")
 _NO_SIZE = ("InvalidInstanceType",)
@@ -62,7 +65,7 @@ def look_up(api: Ec2Api, spec: CloudSpec) -> Ec2Offer:
     return Ec2Offer(
         vpc=network["VpcId"],
         is_public=not spec.network or _has_internet_gateway(api, network),
-        user="admin" if "debian" in image.get("Name", "").lower() else "ubuntu",
+        user=usual_user(image.get("Name", ""), _USERS),
         root_device=image.get("RootDeviceName") or "/dev/sda1",
         image_gb=next((volume.get("VolumeSize", 0) for volume in volumes), 0),
     )

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from provision.cloud.openstack.api import OpenStackApi, Resource
+from provision.cloud.provider import usual_user
 from provision.cloud.spec import CloudSpec
 from rayrig_common.errors import InputError
+
+_USERS = {"debian": "debian", "rocky": "rocky", "almalinux": "almalinux", "rhel": "cloud-user"}
 
 
 @dataclass(frozen=True)
@@ -17,11 +20,10 @@ class OpenStackOffer:
 
     @property
     def user(self) -> str:
-        """The login that the image's makers give it."""
         name = str(self.image.name)
         if name.startswith("CC-"):  # Chameleon's.
             return "cc"
-        return "debian" if "debian" in name.lower() else "ubuntu"
+        return usual_user(name, _USERS)
 
 
 def look_up(api: OpenStackApi, spec: CloudSpec) -> OpenStackOffer:

@@ -1,6 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
 import rayrig
+from provision.cloud.openstack.offer import OpenStackOffer
 from rayrig.open_cluster import open_cluster
 
 RESERVATION = "0f8fad5b-d9cb-469f-a165-70867728950e"
@@ -107,3 +110,17 @@ def test_of_two_servers_for_one_node_the_younger_is_deleted(openstack, rent):
     servers.insert(0, first | {"id": "twin", "created": "2999-01-01T00:00:00Z"})
     rent(path)
     assert servers == [first]
+
+
+@pytest.mark.parametrize(
+    ("image", "user"),
+    [
+        ("Rocky-9-GenericCloud", "rocky"),
+        ("AlmaLinux 8", "almalinux"),
+        ("rhel-9.4-x86_64-kvm", "cloud-user"),
+        ("CC-Rocky9", "cc"),
+        ("noble", "ubuntu"),
+    ],
+)
+def test_the_login_follows_from_the_images_name(image, user):
+    assert OpenStackOffer(SimpleNamespace(name=image), None, None, None).user == user
