@@ -22,7 +22,8 @@ _IN_ENVIRONMENT = """eval "$(cat)"
 if [ -n "$authorities" ]; then
     file=$(mktemp "$prefix/etc/authorities.XXXXXX" 2>/dev/null || mktemp)
     trap 'rm -f "$file"' EXIT
-    { printf '%s\\n' "$authorities"; cat /etc/ssl/certs/ca-certificates.crt; } >"$file" 2>/dev/null
+    printf '%s\\n' "$authorities" >"$file"
+    cat /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.crt >>"$file" 2>/dev/null
     chmod 644 "$file"
     kept=$prefix/etc/authorities.pem
     mv "$file" "$kept" 2>/dev/null || kept=$file

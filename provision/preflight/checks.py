@@ -41,7 +41,13 @@ def check_cluster(cluster: Cluster) -> Preflight:
         head = cluster.inventory.head.name
         reports = {name: each.report for name, each in facts.items()}
         addresses = choose_addresses(reports, head if head in facts else next(iter(facts)))
-        opened = [n for n, f in facts.items() if f.report["has_firewalld"] and f.sudo == "works"]
+        opened = {
+            (source, target)
+            for target, each in facts.items()
+            if each.report["has_firewalld"] and each.sudo == "works"
+            for source, address in addresses.items()
+            if address not in str(each.report["admitted_peers"]).split()
+        }
         findings += check_connectivity(cluster, addresses, opened)
     return Preflight(facts, addresses, tuple(findings))
 

@@ -23,9 +23,9 @@ exec "$(command -v python3 || echo /usr/libexec/platform-python)" -Ic "$python" 
 
 
 def check_connectivity(
-    cluster: Cluster, addresses: Mapping[str, str], opened_by_up: Collection[str]
+    cluster: Cluster, addresses: Mapping[str, str], opened_by_up: Collection[tuple[str, str]]
 ) -> list[Finding]:
-    """`opened_by_up` are the nodes whose firewall `up` will open."""
+    """`opened_by_up` are the links, as source and target, that `up` has yet to open."""
     nodes = [node for node in cluster.inventory.nodes if node.name in addresses]
     probes: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -79,7 +79,7 @@ def _reply(probe: subprocess.Popen[bytes], request: str = "") -> str:
 def _blocked(
     missed: Mapping[str, str | NodeError],
     addresses: Mapping[str, str],
-    opened_by_up: Collection[str],
+    opened_by_up: Collection[tuple[str, str]],
 ) -> Iterator[Finding]:
     names = {address: name for name, address in addresses.items()}
     firewalled = set()
@@ -89,7 +89,7 @@ def _blocked(
             address, _, port = target.partition(",")
             ports[address].append(int(port))
         for address in sorted(ports):
-            if names[address] in opened_by_up:
+            if (source, names[address]) in opened_by_up:
                 firewalled.add(names[address])
                 continue
             host = f"[{address}]" if ":" in address else address

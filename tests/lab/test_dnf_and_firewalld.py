@@ -33,6 +33,7 @@ package() {  # Name, version, the program that it holds, and a further line of i
 package tar 1 /usr/bin/tar
 package Library 1 /usr/bin/true
 package my_tool 1 /usr/bin/true 'Requires: Library'
+package own 1 /usr/bin/true
 package older 1 /usr/bin/true
 package older 2 /usr/bin/true
 createrepo_c --quiet /srv/packages
@@ -45,6 +46,7 @@ dbus-daemon --system --fork
 setsid --fork firewalld --nofork </dev/null >/var/log/firewalld.out 2>&1
 """
 PACKAGES = "rpm --query --all --queryformat '%{NAME}-%{VERSION}\\n' | sort | xargs"
+BLOCK = "rule priority=-1 port port=6379-6389 protocol=tcp reject"
 RULES = "sudo firewall-cmd --list-rich-rules; sudo firewall-cmd --permanent --list-rich-rules"
 
 
@@ -72,19 +74,27 @@ def test_without_sudo_the_missing_tar_and_the_firewall_are_both_refused(lab, tmp
 
 
 def test_packages_are_added_and_ports_opened_to_the_cluster_alone_until_a_purge(lab, tmp_path):
+    mistyped = edited_list(
+        lab, tmp_path, ["node0", "node1"], all={"rayrig_apt_packages": ["my_tol"]}
+    )
+    assert "my_tol" in rayrig("up", "-i", mistyped, status=1).stderr
+    ssh(lab, "node1", "sudo rpm --install /srv/packages/*/own-1-*")
     wishes = {"rayrig_apt_packages": ["my_tool"], "rayrig_upgrade": True}
     inventory = edited_list(lab, tmp_path, ["node0", "node1"], node1=wishes)
     (warning,) = findings(inventory, status=0).values()
     assert "it runs firewalld. `up` opens ports" in warning
 
     ansible_playbook(inventory, "--tags", "system")
-    assert ssh(lab, "node1", PACKAGES) == "Library-1 my_tool-1 older-2 tar-1"
+    assert ssh(lab, "node1", PACKAGES) == "Library-1 my_tool-1 older-2 own-1 tar-1"
     assert findings(inventory, status=0) == {}
     assert len(ssh(lab, "node1", RULES).splitlines()) == 4
     assert ansible_playbook(inventory, "--tags", "system").count(" changed=0 ") == 2
     (outsider,) = findings(lab.inventory, status=0).values()  # node2 is not let in yet.
     assert "firewalld" in outsider
+    ssh(lab, "node1", f"sudo firewall-cmd --add-rich-rule='{BLOCK}'")
+    assert "cannot reach node1" in findings(inventory, status=1)["node0", "network"]
+    ssh(lab, "node1", f"sudo firewall-cmd --remove-rich-rule='{BLOCK}'")
 
     rayrig("down", "--purge", "-i", inventory)
-    assert ssh(lab, "node1", PACKAGES) == "older-2"
+    assert ssh(lab, "node1", PACKAGES) == "older-2 own-1"
     assert ssh(lab, "node1", RULES) == ""

@@ -166,5 +166,6 @@ has_old_agent=$(truth test -e "$prefix/lib/rayrig_node")
 package_manager=$package_manager
 missing_packages=${missing[*]}
 has_firewalld=$(truth grep -sqx firewalld /proc/[0-9]*/comm)
+admitted_peers=$(grep -Eos 'address=.[0-9a-f.:]+' "$prefix/firewall-rules" | cut -c10- | sort -u | xargs)
 changed_system=$(truth test -e "$prefix/added-packages" -o -e "$prefix/routes-back" -o -e "$prefix/firewall-rules")
 REPORT

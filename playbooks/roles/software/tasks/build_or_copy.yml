@@ -11,6 +11,12 @@
       {{ software_failures[software_wanted] | default('the nodes that built it were lost.') }}
   when: inventory_hostname in software_plan.given_up
 
+- name: Drop an older build of {{ software_title }}
+  node_script:
+    script: go-without.sh
+    variables: {link: "{{ software_link }}"}
+  when: inventory_hostname in software_plan.given_up
+
 - name: Build {{ software_title }}
   node_script:
     script: build.sh

@@ -9,14 +9,12 @@ upgrade_packages() { dnf upgrade --refresh; }
 
 package_names() { rpm --query --all --queryformat '%{NAME}\n' | grep -vx gpg-pubkey | sort -u; }
 
-add_packages() {
-    # The list stays until this has ended, so that an interrupted run's packages are noted too.
-    local before=$prefix/packages-before
-    [[ -e $before ]] || { package_names || true; } >"$before"
+add_packages() (
+    before=$(package_names || true)
+    # Also if dnf fails halfway, or is interrupted.
+    trap '{ package_names || true; } | comm -13 <(echo "$before") - >>"$prefix/added-packages"' EXIT
     dnf install "${@/=/-}"
-    package_names | comm -13 "$before" - >>"$prefix/added-packages"
-    rm "$before"
-}
+)
 
 # With rpm, which spares a package that something else has since come to need. It then removes
 # none, so it is asked for each alone, until a round has removed nothing.
