@@ -4,7 +4,7 @@
   hosts: all
   gather_facts: false
   become: false
-  become_method: any_sudo
+  become_method: ansible.legacy.any_sudo
   vars:
     ansible_become: null  # Were it set in the inventory, Ray would run as root.
   roles:
