@@ -206,6 +206,7 @@ def _frames(
                 for batch in batches(changes.all()):
                     yield _Rows([], False, disk.is_full(), is_current=False, live=batch)
             yield from _rows_with_files(folder, rows)
+            last = last or (is_long() and journal.job_state().ending is None)
             chunks: list[Chunk] = []
             if caught_up and not last and (now := time.monotonic()) >= look_at:
                 chunks = next(batches(changes), [])  # One batch, so that rows do not wait for long.
@@ -213,7 +214,6 @@ def _frames(
             if chunks and wait_until:  # Its trials are seen, though the supervisor is not.
                 wait_until = time.monotonic() + _UNSEEN_SECONDS
             is_current = caught_up and _is_all(chunks)
-            last = last or (is_long() and journal.job_state().ending is None)
             yield _Rows([], last, disk.is_full(), time.time(), is_current, chunks)
             if last:
                 return
