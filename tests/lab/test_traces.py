@@ -59,7 +59,9 @@ def test_report_shows_the_gap_and_the_retry_after_a_node_is_killed(up_lab, tmp_p
         cpu_of_node2 = [t["y"] for t in traces if t.get("name") == "CPU" and t["x"][0]][-1]
         assert cpu_of_node2[-5:] == [None] * 5
         labels = {label.removeprefix("★ ") for trace in traces for label in trace.get("text", [])}
-        assert {f"{retried['row']} lost", f"{retried['row']} retry"} <= labels
+        assert f"x {retried['x']}, lost" in labels
+        # A narrow bar of the best trial has room for its star alone.
+        assert f"x {retried['x']}, retry" in labels or (retried["ranking"] == "1" and "★" in labels)
 
     up_lab.boot()
     wait_until(lambda: len(alive(up_lab.inventory)) == 3, pause=5)  # With no `up`.
