@@ -2,7 +2,8 @@
 
 function markCurrentLink() {
   const links = [...document.querySelectorAll("nav a:not([hidden])")];
-  const hasBegun = ({ hash }) => find(hash)?.getClientRects()[0]?.top < innerHeight / 3;
+  const readingAt = Math.min(innerHeight / 3, 300);
+  const hasBegun = ({ hash }) => find(hash)?.getClientRects()[0]?.top < readingAt;
   const current = links.findLast(hasBegun) ?? links[0];
   if (!current || current.ariaCurrent === "true") return;
   const bar = current.parentElement; // On a phone it scrolls sideways.

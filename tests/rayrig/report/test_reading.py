@@ -231,5 +231,5 @@ def test_every_saved_figure_is_light_with_axis_titles_a_legend_and_its_own_name(
 
 
 def test_the_first_link_is_marked_before_the_reader_scrolls(browser, path):
-    with opened(browser, path, viewport={"width": 1280, "height": 1200}) as page:
+    with opened(browser, path, viewport={"width": 1280, "height": 2000}) as page:
         expect(page.locator("nav [aria-current=true]")).to_have_text("Result")
