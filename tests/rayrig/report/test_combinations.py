@@ -12,7 +12,7 @@ import pytest
 from mltasks.plan import Trial
 from mltasks.results.writing import write_results
 from rayrig.report import RunComparison, write_comparison, write_report
-from tests.browser import chromium, opened, plotted
+from tests.browser import opened, plotted
 from tests.rayrig.report.records import attempt, record
 from tests.sheets import write
 from tests.sweeping import read_results
@@ -40,12 +40,6 @@ def sweep_in(folder, offset=0):
     run = record(attempts, goal="loss")
     source = replace(run.plan.source, path=str(write(folder / "input/g.csv", "lr,opt\n1,adam\n")))
     return replace(run, plan=replace(run.plan, trials=trials, source=source))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

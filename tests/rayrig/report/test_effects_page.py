@@ -13,18 +13,12 @@ from rayrig.report import write_report
 from rayrig.report.importance import importances
 from rayrig.report.run_view import RunView
 from rayrig.report.scales import bar_scale, curve_scale, scale_of
-from tests.browser import chromium, opened, plotted
+from tests.browser import opened, plotted
 from tests.rayrig.report.searches import diverging, random_search, swept
 from tests.rayrig.report.test_scales import DOTS
 from tests.rayrig.test_formatting import FIGURES, SETTINGS
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ import pytest
 from mltasks.plan import Trial
 from provision.cloud.leases import FILE, Lease
 from rayrig.report import RunComparison, write_comparison, write_recording, write_report
-from tests.browser import chromium, opened, plotted
+from tests.browser import opened, plotted
 from tests.rayrig.report.records import T0, attempt, busy, launch, record, trace
 
 pytestmark = pytest.mark.browser
@@ -16,12 +16,6 @@ pytestmark = pytest.mark.browser
 BASELINES = {"repeat_last": 0.35, "markov": 0.31, "markov_online": 0.4}
 LABELS = {2: "gru, lr 0.1", 3: "gru, lr 10", 4: "lstm, lr 0.01", 5: "lstm, lr 2"}
 MARKUP = '</script><img src=x onerror=alert(1)><a href="//x">{{ 7*7 }}</a>%{x}<!--'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from mltasks.record import Usage
 from rayrig.report import write_report
-from tests.browser import chromium, opened, plotted
+from tests.browser import opened, plotted
 from tests.rayrig.report.records import attempt, launch, record, trace
 
 pytestmark = pytest.mark.browser
@@ -30,12 +30,6 @@ def attempt_of(row):
     loss = math.nan if row == 2 else row / 7
     done = attempt(row, "ab"[row % 2], 0, 100 * row, 110 * row, loss=loss, **metrics)
     return replace(done, usage=Usage(20 * row * (row * 0.05 + 0.002), 100 * row, 0, 0))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

@@ -6,17 +6,11 @@ from playwright.sync_api import expect
 
 import rayrig
 from mltasks.plan import Step, Trial
-from tests.browser import chromium, plotted, wait_for_plot, watching
+from tests.browser import plotted, wait_for_plot, watching
 from tests.rayrig.report.records import T0, trace
 from tests.rayrig.report.test_pages import MARKUP, listed
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
