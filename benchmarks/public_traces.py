@@ -8,6 +8,7 @@ COLUMNS = {
     "movr": {"cell": "loc", "user": "id", "time": "time"},
     "hangzhou": {"cell": "CELLLAT+CELLLNG", "time": "DAYS+TIMES"},
 }
+FEATURES = {"movr": "lat+lon", "hangzhou": "LAT+LNG+CELLLAT+CELLLNG+SPEED"}
 
 
 def add_folder_option(parser: argparse.ArgumentParser) -> None:

@@ -39,6 +39,9 @@ class Trial:
     part: str | None = None  # and for which of that step's files, or of its sweep's combinations.
     # The files and folders that its row, command or step names.
     reads: tuple[str, ...] = field(default=(), compare=False)
+    # Shared by the built-in trainer's trials that differ only in their number of epochs,
+    series: str | None = field(default=None, compare=False)
+    program: str | None = field(default=None, compare=False)  # and by those that compile alike.
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a sweep has done. The journal stores these types, so a new field needs a default."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -35,6 +35,15 @@ class Warmup:
     import_cpu_seconds: float = 0  # Before the attempt started: Python's start and the imports.
     seconds: float = 0  # Within the attempt, in `trial.warmup()`: compiling and filling caches.
     cpu_seconds: float = 0  # In those seconds.
+
+
+@dataclass(frozen=True, slots=True)
+class Inherited:
+    """The first epochs of an attempt, if shorter trials have trained them, and what they took."""
+
+    epochs: int = 0
+    seconds: float = 0
+    cpu_seconds: float = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,10 +84,25 @@ class Attempt:
     warmup: Warmup | None = None  # None if it was not measured, and so is part of the usage.
     energy: Sequence[EnergyReading] = ()
     is_abandoned: bool = False  # Nobody saw it end, so `finished` is when that was noticed.
+    inherited: Inherited = Inherited()  # No part of its times or usage.
 
     @property
     def is_cancelled(self) -> bool:
         return self.ending == "stopped" and self.error == CANCELLED
+
+    @property
+    def trial_seconds(self) -> float | None:
+        """What its result took, to compare with that of other trials: inherited epochs count."""
+        if self.finished is None:
+            return None
+        return self.finished - self.started + self.inherited.seconds
+
+    @property
+    def trial_usage(self) -> Usage | None:
+        """Likewise."""
+        if self.usage is None or not self.inherited.epochs:
+            return self.usage
+        return replace(self.usage, cpu_seconds=self.usage.cpu_seconds + self.inherited.cpu_seconds)
 
     @property
     def busy_cpu_seconds(self) -> float | None:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from mltasks.antenna.data.dataset import Dataset
+    from mltasks.antenna.data.options import DatasetOptions
+    from mltasks.antenna.data.reader import LoadedDataset
     from mltasks.antenna.predictor import PredictedCell
     from mltasks.plan import Value
 
@@ -53,7 +55,6 @@ def predict(
     are given here, by name or by number from 1.
     """
     from mltasks.antenna.data.options import DatasetOptions
-    from mltasks.antenna.data.reader import read_dataset
     from mltasks.antenna.model_lookup import find_model
     from mltasks.antenna.saved_model import ModelCard
     from mltasks.antenna.settings import Settings
@@ -74,8 +75,11 @@ def predict(
         separator=separator or trained.separator,
         keep_other_times=trained.keep_other_times and card.other_times,
     )
-    read = read_dataset(local_data(trace), options)
-    dataset, n_steps = read.dataset, Settings.from_params(card.params).n_steps
+    read = _read(local_data(trace), options)
+    # By their names in training, which say which of them are coordinates.
+    features = dict(zip(card.features, read.dataset.features.values(), strict=True))
+    dataset = replace(read.dataset, features=features)
+    n_steps = dataset.least_history(Settings.from_params(card.params).n_steps)
     if dataset.positions.max() + 1 < n_steps:
         raise InputError(
             f"{read.place}: no user has the {n_steps} rows that this model looks at. "
@@ -115,6 +119,26 @@ def predict(
     if found.goal and found.best and found.best.ranked:
         best = Best.of(found.best.ranked, found.goal, found.best.description)
     return Prediction(found.file, next_cells, windows, result.metrics, notices, best)
+
+
+def _read(file: Path, options: DatasetOptions) -> LoadedDataset:
+    """New data needs the model's features, but not its split."""
+    from mltasks.antenna.data.options import MissingColumnError
+    from mltasks.antenna.data.reader import DatasetReader
+
+    reader = DatasetReader(file)
+    try:
+        return reader.read(options)
+    except MissingColumnError as error:
+        if error.option != "split":
+            needs = f'This model was trained with the features "{options.features}".'
+            raise InputError(f"{error} {needs}") from None
+    read = reader.read(replace(options, split=None))
+    notice = (
+        f'{read.place}: there is no column "{options.split}" for the split, so the model is '
+        "scored on the last quarter of each user's rows."
+    )
+    return replace(read, notices=[*read.notices, notice])
 
 
 def _columns(given: str | int | Sequence[str | int] | None) -> tuple[str, ...]:

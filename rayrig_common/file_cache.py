@@ -1,7 +1,9 @@
 """A machine's cache of shipped files, each under the SHA-256 of its content.
 
+The built-in trainer also keeps what it has computed here, under a SHA-256 of its inputs.
+
 Whoever needs a file gets a hard link of their own, so dropping an entry harms no sweep and nothing
-takes a lock. No trial ever gets such a link. A cache that fails only lacks the file.
+takes a lock. No user's code gets such a link. A cache that fails only lacks the file.
 
 A head runs this file's text before it has any other code, so it imports only the standard library.
 """

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -22,13 +23,13 @@ ONE_THREAD = dict.fromkeys(
 )
 
 
-def sweep(contender: str, grid: pd.DataFrame, slots: int) -> tuple[float, float]:
+def sweep(contender: str, grid: pd.DataFrame, slots: int, cache: Path) -> tuple[float, float]:
     """The seconds that the whole command takes, and the mean accuracy of its trials."""
     with tempfile.TemporaryDirectory() as folder:
         sheet, results = Path(folder, "grid.csv"), Path(folder, "results.csv")
         grid.to_csv(sheet, index=False)
         started = time.monotonic()
-        python("-m", "benchmarks.training.grid", contender, sheet, slots, results)
+        python("-m", "benchmarks.training.grid", contender, sheet, slots, results, cache=cache)
         seconds = time.monotonic() - started
         accuracies = pd.read_csv(results)["val_accuracy"].dropna()
     print(f"{contender}: {seconds:.0f} s, accuracy {accuracies.mean():.3f}", file=sys.stderr)
@@ -36,9 +37,10 @@ def sweep(contender: str, grid: pd.DataFrame, slots: int) -> tuple[float, float]
     return seconds, accuracies.mean()
 
 
-def python(*arguments: object) -> str:
+def python(*arguments: object, cache: Path | None = None) -> str:
     """Libraries read their thread counts on import, so each measurement gets a new process."""
     environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    environment |= {"XDG_CACHE_HOME": str(cache)} if cache else {}
     command = [sys.executable, *map(str, arguments)]
     result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if result.returncode:
@@ -60,7 +62,11 @@ def main() -> None:
     grid = grid.assign(epochs=options.epochs, **trace)
 
     print(python("-m", "benchmarks.training.step"), end="", flush=True)
-    runs = {name: sweep(name, grid, options.slots) for name in CONTENDERS}
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(sweep, slots=options.slots, cache=Path(folder))
+        runs = {"rayrig": run("rayrig", grid)}
+        runs["The same again, with the node's cache"] = run("rayrig", grid)
+        runs |= {name: run(name, grid) for name in CONTENDERS if name != "rayrig"}
     title = f"{len(grid)} rows of {options.epochs} epochs on movr, {options.slots} slots"
     table(
         (title, "Whole command, s", "Against rayrig", "Mean accuracy"),

@@ -25,7 +25,9 @@ def trainers(settings: Settings) -> dict[str, Steps]:
     count = STEPS * settings.batch_size
     windows = rng.integers(CELLS, size=(count, settings.n_steps), dtype=np.int32)
     labels = rng.integers(CELLS, size=count)
-    examples = Examples((windows,), np.broadcast_to(np.arange(CELLS), (count, CELLS)), (), labels)
+    names, no_candidates = list(map(str, range(CELLS))), np.empty((count, 0))
+    sources = {"cells": lambda indices: windows[indices]}
+    examples = Examples(sources, no_candidates, names, names, labels, labels, labels, labels)
     program, stock = TrainingLoop(settings, examples), compiled_model(settings, CELLS)
     return {
         "rayrig": lambda: program.train(examples, np.arange(count)),

@@ -4,12 +4,14 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 from keras import layers
 
 from mltasks.antenna.data.dataset import Dataset
-from mltasks.antenna.examples import Encoder
+from mltasks.antenna.encoder import Encoder, vocabulary_of
 from mltasks.antenna.settings import Settings
-from mltasks.antenna.trainer import cell_vectors
+from mltasks.antenna.split import Split
+from mltasks.antenna.word2vec import cell_vectors
 
 _RECURRENT = {"lstm": layers.LSTM, "cnn": layers.LSTM, "rnn": layers.SimpleRNN, "gru": layers.GRU}
 
@@ -35,11 +37,11 @@ def train(params: dict[str, Any], dataset: Dataset, folder: Path) -> dict[str, f
     settings = Settings.from_params(params)
     keras.backend.clear_session()
     keras.utils.set_random_seed(settings.seed)
-    encoder = Encoder.fit(dataset, settings)
-    cells = len(encoder.vocabulary)
-    training, validation = (
-        encoder.encode(dataset, targets(settings.n_steps) - 1, dataset.training)
-        for targets in (dataset.training_targets, dataset.validation_targets)
+    encoder = Encoder(dataset, settings, vocabulary_of(dataset, settings))
+    cells, split = len(encoder.vocabulary), Split.of(dataset, settings)
+    training, validation = map(encoder.encode, (split.training, split.validation))
+    (inputs,), (later_inputs,) = (
+        each.inputs(np.arange(len(each))) for each in (training, validation)
     )
     model = compiled_model(settings, cells)
     if settings.word2vec:
@@ -49,9 +51,9 @@ def train(params: dict[str, Any], dataset: Dataset, folder: Path) -> dict[str, f
         folder / "model.keras", monitor="val_accuracy", save_best_only=True
     )
     fit = model.fit(
-        training.inputs[0],
+        inputs,
         training.labels,
-        validation_data=(validation.inputs[0], validation.labels % (cells + 1)),
+        validation_data=(later_inputs, validation.labels % (cells + 1)),
         batch_size=settings.batch_size,
         epochs=settings.epochs,
         callbacks=[keep_best],

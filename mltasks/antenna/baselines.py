@@ -1,62 +1,107 @@
 """What a model has to beat: three predictors that need no training run."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from mltasks.antenna.data.dataset import Dataset, Integers
+from mltasks.antenna.scores import Scorer
+from mltasks.antenna.split import Part
 
 
 @dataclass(frozen=True)
 class Baselines:
-    """Accuracies on the same windows as a model's."""
+    """Figures on the same windows as a model's."""
 
     repeat_last: float
     markov: float
     markov_online: float
+    # Each of these is the best that any of the three reaches.
+    baseline_move_accuracy: float | None
+    baseline_handover_accuracy: float | None
+    baseline_log_loss: float
+
+    @property
+    def accuracies(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in ("repeat_last", "markov", "markov_online")}
 
 
-def baselines(dataset: Dataset, targets: Integers, *, after: Integers | None = None) -> Baselines:
-    """Score the baselines on these validation rows, of which there must be at least one.
+class _Outcome(NamedTuple):
+    is_hit: bool
+    is_handover_hit: bool  # Whether the first choice among the other cells is right.
+    probability: float  # Of the true cell.
 
-    The online model first learns the rows that they come `after`.
+
+def baselines(dataset: Dataset, part: Part, *, after: Part | None = None) -> Baselines:
+    """Score them on a part that is not empty.
+
+    The online model first learns the part that this one comes `after`. It also learns the rows
+    that are only history, as it passes them.
     """
-    chain = _MarkovChain()
-    for cell, successor in _moves(dataset, dataset.training_targets(1)):
-        chain.learn(cell, successor)
+    scorer, training = Scorer.of(dataset, part), dataset.targets(dataset.training, 1)
+    stays = int((dataset.cells[training] == dataset.cells[training - 1]).sum())
+    chain = _MarkovChain(stay=(stays + 1) / (len(training) + 2), cells=scorer.cells)
+    steps = list(_steps(dataset, part.targets))
 
-    hits = sum(chain.predict(cell) == successor for cell, successor in _moves(dataset, targets))
-    for cell, successor in () if after is None else _moves(dataset, after):
-        chain.learn(cell, successor)
-    online_hits = 0
-    for cell, successor in _moves(dataset, targets):
-        online_hits += chain.predict(cell) == successor
-        chain.learn(cell, successor)
+    repeating = [chain.outcome(*step) for step in steps]  # It has learnt nothing yet.
+    chain.learn(_steps(dataset, training))
+    fixed = [chain.outcome(*step) for step in steps]
+    chain.learn(() if after is None else _steps(dataset, after.targets))
+    online = []
+    rows = np.union1d(part.targets, dataset.targets(dataset.history_only, 1))
+    for step, is_target in zip(_steps(dataset, rows), ~dataset.history_only[rows], strict=True):
+        if is_target:
+            online.append(chain.outcome(*step))
+        chain.learn([step])
 
-    return Baselines(
-        repeat_last=float(np.mean(dataset.cells[targets] == dataset.cells[targets - 1])),
-        markov=hits / len(targets),
-        markov_online=online_hits / len(targets),
+    hits, handover_hits, probabilities = np.array([repeating, fixed, online]).transpose(2, 0, 1)
+    repeat_last, markov, markov_online = hits.mean(axis=1).tolist()
+    on_moves, on_handovers = (
+        scorer.on_moves(each[np.argmax(each[:, scorer.moves].sum(axis=1))])
+        for each in (hits, handover_hits)
     )
+    log_loss = min(map(scorer.log_loss, probabilities))
+    return Baselines(repeat_last, markov, markov_online, on_moves, on_handovers, log_loss)
 
 
-def _moves(dataset: Dataset, targets: Integers) -> Iterable[tuple[int, int]]:
+def _steps(dataset: Dataset, targets: Integers) -> Iterable[tuple[int, int]]:
     return zip(dataset.cells[targets - 1].tolist(), dataset.cells[targets].tolist(), strict=True)
 
 
 class _MarkovChain:
-    """Predicts a cell's most frequent successor; of equals, the one that was seen first."""
+    """Predicts a cell's most frequent successor; of equals, the one that was seen first.
 
-    def __init__(self) -> None:
+    Its probabilities have Witten-Bell smoothing: the more kinds of successor a cell has had, the
+    more they lean on the plain chance of staying, with the rest spread over all other cells.
+    """
+
+    def __init__(self, stay: float, cells: int) -> None:
+        self._stay, self._leave = stay, (1 - stay) / max(1, cells - 1)
         self._ranks: dict[tuple[int, int], tuple[int, int]] = {}  # Count, then earliest.
         self._best: dict[int, int] = {}
+        self._best_other: dict[int, int] = {}
+        self._totals: Counter[int] = Counter()
+        self._kinds: Counter[int] = Counter()
 
-    def learn(self, cell: int, successor: int) -> None:
-        count, first_seen = self._ranks.get((cell, successor), (0, -len(self._ranks)))
-        rank = self._ranks[cell, successor] = (count + 1, first_seen)
-        if rank > self._ranks[cell, self._best.setdefault(cell, successor)]:
-            self._best[cell] = successor
+    def learn(self, steps: Iterable[tuple[int, int]]) -> None:
+        for cell, successor in steps:
+            count, first_seen = self._ranks.get((cell, successor), (0, -len(self._ranks)))
+            rank = self._ranks[cell, successor] = (count + 1, first_seen)
+            self._totals[cell] += 1
+            self._kinds[cell] += not count
+            for best in (self._best,) if successor == cell else (self._best, self._best_other):
+                if rank > self._ranks[cell, best.setdefault(cell, successor)]:
+                    best[cell] = successor
 
-    def predict(self, cell: int) -> int:
-        return self._best.get(cell, cell)
+    def outcome(self, cell: int, successor: int) -> _Outcome:
+        count, _ = self._ranks.get((cell, successor), (0, 0))
+        kinds = self._kinds.get(cell, 1)
+        prior = self._stay if successor == cell else self._leave
+        return _Outcome(
+            self._best.get(cell, cell) == successor,
+            self._best_other.get(cell) == successor,
+            (count + kinds * prior) / (self._totals.get(cell, 0) + kinds),
+        )

@@ -1,69 +1,71 @@
-"""A dataset's three parts, and the figures by which a model is judged on them."""
+"""The figures by which a model is judged on a dataset's validation and test parts."""
 
 from dataclasses import asdict, dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mltasks.antenna.baselines import baselines
-from mltasks.antenna.data.dataset import Dataset, Integers
-from mltasks.antenna.settings import Settings
+from mltasks.antenna.data.dataset import Array, Dataset
+from mltasks.antenna.scores import Scorer
+from mltasks.antenna.split import Part, Split
 from mltasks.plan import Value
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
-    """Some of a dataset's windows."""
+class Outcomes:
+    """How a model did on each window of a part."""
 
-    targets: Integers
-    visible: NDArray[np.bool_]  # The rows of this part and of those before it.
+    ranks: Array  # Of the true cell, from 1. Infinite if the model has no output for it.
+    handover_ranks: Array  # The same, leaving out the cell that the phone is on.
+    probabilities: Array  # Of the true cell. NaN if the model's outputs are no probabilities.
 
-
-@dataclass(frozen=True)
-class Split:
-    training: Part
-    validation: Part
-    test: Part  # Without targets, unless `test_share` is set.
-
-    @classmethod
-    def of(cls, dataset: Dataset, settings: Settings) -> "Split":
-        testing = dataset.testing(settings.test_share)
-        later = dataset.validation_targets(settings.n_steps)
-        return cls(
-            Part(dataset.training_targets(settings.n_steps), dataset.training),
-            Part(later[~testing[later]], ~testing),
-            Part(later[testing[later]], np.ones_like(testing)),
-        )
+    @property
+    def accuracy(self) -> float:
+        return float((self.ranks == 1).mean())
 
 
-def validation_metrics(dataset: Dataset, split: Split, hits: NDArray[np.bool_]) -> dict[str, Value]:
-    """`hits` says, for each target and each of the model's top five cells, whether it is right."""
-    targets = split.validation.targets
-    cells = dataset.cells[targets]
-    moves = cells != dataset.cells[targets - 1]
-    accuracy = float(hits[:, 0].mean())
-    baseline_scores = asdict(baselines(dataset, targets))
+def validation_metrics(dataset: Dataset, split: Split, outcomes: Outcomes) -> dict[str, Value]:
+    part = split.validation
+    to_beat = baselines(dataset, part)
+    unseen = np.isin(dataset.cells[part.targets], dataset.cells[dataset.training], invert=True)
     return {
-        "val_accuracy": accuracy,
-        **baseline_scores,
-        "verdict": _verdict(accuracy, baseline_scores),
-        "val_top5_accuracy": float(hits[:, :5].any(axis=1).mean()),
-        "val_move_accuracy": float(hits[moves, 0].mean()) if moves.any() else None,
-        "val_unseen_share": float(
-            np.isin(cells, dataset.cells[dataset.training], invert=True).mean()
-        ),
+        "val_accuracy": outcomes.accuracy,
+        **to_beat.accuracies,
+        "verdict": _verdict(outcomes.accuracy, to_beat.accuracies),
+        **_prefixed("val", _other_figures(dataset, part, outcomes)),
+        "val_unseen_share": float(unseen.mean()),
+        **asdict(to_beat),
     }
 
 
-def held_out_metrics(dataset: Dataset, split: Split, hits: NDArray[np.bool_]) -> dict[str, Value]:
+def held_out_metrics(dataset: Dataset, split: Split, outcomes: Outcomes) -> dict[str, Value]:
     """The model and the baselines on the test part."""
-    accuracy = float(hits[:, 0].mean())
-    baseline_scores = asdict(baselines(dataset, split.test.targets, after=split.validation.targets))
-    return {
-        "test_accuracy": accuracy,
-        **{f"test_{name}": value for name, value in baseline_scores.items()},
-        "test_verdict": _verdict(accuracy, baseline_scores),
+    to_beat = baselines(dataset, split.test, after=split.validation)
+    figures = {
+        "accuracy": outcomes.accuracy,
+        **to_beat.accuracies,
+        "verdict": _verdict(outcomes.accuracy, to_beat.accuracies),
+        **_other_figures(dataset, split.test, outcomes),
+        **asdict(to_beat),
     }
+    return _prefixed("test", figures)
+
+
+def _other_figures(dataset: Dataset, part: Part, outcomes: Outcomes) -> dict[str, Value]:
+    scorer, ranks = Scorer.of(dataset, part), outcomes.ranks
+    log_loss = scorer.log_loss(outcomes.probabilities)
+    return {
+        "top5_accuracy": float((ranks <= 5).mean()),
+        "top10_accuracy": float((ranks <= 10).mean()),
+        "mrr": float((1 / ranks).mean()),
+        "move_accuracy": scorer.on_moves(ranks == 1),
+        "handover_accuracy": scorer.on_moves(outcomes.handover_ranks == 1),
+        "log_loss": None if np.isnan(log_loss) else log_loss,
+    }
+
+
+def _prefixed(prefix: str, figures: dict[str, Value]) -> dict[str, Value]:
+    return {f"{prefix}_{name}": value for name, value in figures.items()}
 
 
 def _verdict(accuracy: float, baseline_scores: dict[str, float]) -> str:

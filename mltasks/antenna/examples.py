@@ -1,82 +1,65 @@
 """A dataset's windows as the examples that the chosen model takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mltasks.antenna.cache import cached_arrays
 from mltasks.antenna.data.dataset import Array, Dataset, Integers
-from mltasks.antenna.pointer.features import CANDIDATES, describe
-from mltasks.antenna.settings import Settings
+from mltasks.antenna.split import Part
+
+Source = Callable[[Integers], Array]  # Gives one input of the windows at these indices.
+
+
+def in_windows(dataset: Dataset, part: Part, n_steps: int, column: Array) -> Source:
+    """For an input that has an entry for each of the dataset's rows."""
+    return lambda windows: column[dataset.windows(part.targets[windows] - 1, n_steps)]
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Each array has one entry for each window."""
+    """Each array has an entry for each window.
 
-    inputs: tuple[Array, ...]
-    choices: Integers  # The cell that each output stands for, as an index into `names`, or -1.
+    A network has an output for each of a window's candidates, and then one for each cell of its
+    vocabulary. Where there are candidates, a last output stands for all the cells left over.
+    """
+
+    sources: Mapping[str, Source]  # By the name of the network's input, in their order.
+    candidates: Array  # Indices into `names`, padded with -1.
     names: Sequence[str]
+    vocabulary: Sequence[str]
     labels: Integers  # The output that should win, or -1 if there is none.
+    plain_labels: Integers  # The same in the vocabulary alone, or -1 for a window held out from it.
+    present: Integers  # The output for the cell that the phone is on, or -1.
+    left_over: Integers  # How many cells share the last output.
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def choices(self) -> int:
+        """How many outputs may name a cell."""
+        return int(self.candidates.shape[1]) + len(self.vocabulary)
 
-@dataclass(frozen=True)
-class Encoder:
-    """Turns windows into a model's inputs and labels."""
+    @property
+    def layout(self) -> dict[str, tuple[tuple[int, ...], str]]:
+        """Each input's shape for one window, and its type."""
+        empty = {name: source(np.zeros(0, np.int64)) for name, source in self.sources.items()}
+        return {name: (array.shape[1:], array.dtype.name) for name, array in empty.items()}
 
-    settings: Settings
-    vocabulary: Sequence[str]  # The cell that each output stands for. The pointer model has none.
-    cache: Path | None = None
+    def inputs(self, windows: Integers) -> list[Array]:
+        return [source(windows) for source in self.sources.values()]
 
-    @classmethod
-    def fit(cls, dataset: Dataset, settings: Settings, cache: Path | None = None) -> "Encoder":
-        """The training part's cells in order of appearance, which no later row can change."""
-        cells = [] if settings.model == "pointer" else dataset.cells[dataset.training].tolist()
-        return cls(settings, [dataset.cell_names[cell] for cell in dict.fromkeys(cells)], cache)
+    def cells(self, window: int, outputs: Iterable[int]) -> list[str | None]:
+        """None stands for padding, and for a cell of the vocabulary that is also a candidate."""
+        listed = [
+            self.names[cell] if cell >= 0 else None for cell in self.candidates[window].tolist()
+        ]
 
-    def encode(self, dataset: Dataset, last_rows: Integers, visible: NDArray[np.bool_]) -> Examples:
-        """The windows that end at these rows. Of other users' rows, only the `visible` are used."""
-        if self.settings.model == "pointer":
-            return self._candidates(dataset, last_rows, visible)
-        return self._sequences(dataset, last_rows)
+        def cell(output: int) -> str | None:
+            if output < len(listed):
+                return listed[output]
+            name = self.vocabulary[output - len(listed)]
+            return None if name in listed else name
 
-    def _sequences(self, dataset: Dataset, last_rows: Integers) -> Examples:
-        """A cell outside the vocabulary goes in as `len(vocabulary)`, and has no output."""
-        unknown = len(self.vocabulary)
-        index = {name: number for number, name in enumerate(self.vocabulary)}
-        tokens = np.array([index.get(name, unknown) for name in dataset.cell_names], np.int32)
-        next_cells = dataset.next_cells[last_rows]
-        labels = tokens[next_cells].astype(np.int64)
-        return Examples(
-            inputs=(tokens[dataset.windows(last_rows + 1, self.settings.n_steps)],),
-            choices=np.broadcast_to(np.arange(unknown), (len(last_rows), unknown)),
-            names=self.vocabulary,
-            labels=np.where((next_cells < 0) | (labels == unknown), -1, labels),
-        )
-
-    def _candidates(
-        self, dataset: Dataset, last_rows: Integers, visible: NDArray[np.bool_]
-    ) -> Examples:
-        """One more output, after the candidates', stands for all other cells and names none."""
-        n_steps = self.settings.n_steps
-
-        def compute() -> list[Array]:
-            return describe(dataset, last_rows, n_steps, visible)
-
-        if self.cache is None:
-            candidates, *inputs = compute()
-        else:
-            key = ("pointer", dataset.digest(), n_steps, last_rows.tobytes(), visible.tobytes())
-            candidates, *inputs = cached_arrays(self.cache, key, compute)
-        next_cells = dataset.next_cells[last_rows]
-        matches = candidates == next_cells[:, None]
-        labels = np.where(matches.any(axis=1), matches.argmax(axis=1), CANDIDATES)
-        return Examples(
-            tuple(inputs), candidates, dataset.cell_names, np.where(next_cells < 0, -1, labels)
-        )
+        return list(map(cell, outputs))

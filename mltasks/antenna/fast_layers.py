@@ -19,6 +19,16 @@ class Conv1D(layers.Conv1D):  # type: ignore[misc]
         return tf.nn.relu(patches @ tf.reshape(self.kernel, (-1, self.filters)) + self.bias)
 
 
+class CategoryEncoding(layers.CategoryEncoding):  # type: ignore[misc]
+    """Multi-hot, without a one-hot vector for each token."""
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        windows = tf.broadcast_to(tf.range(tf.shape(inputs)[0])[:, None], tf.shape(inputs))
+        empty = tf.zeros((tf.shape(inputs)[0], self.num_tokens))
+        places = tf.stack([windows, tf.cast(inputs, tf.int32)], axis=-1)
+        return tf.tensor_scatter_nd_max(empty, places, tf.ones(tf.shape(inputs)))
+
+
 class SimpleRNN(UnrolledRNN, layers.SimpleRNN):  # type: ignore[misc]
     def _step(self, projected: tf.Tensor, recurrent: tf.Tensor, state: State) -> State:
         return (tf.tanh(projected + recurrent + self.cell.bias),)

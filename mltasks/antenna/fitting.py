@@ -1,16 +1,17 @@
-"""Train epoch after epoch: keep the best, stop early, and save a checkpoint for a retry."""
+"""Train epoch after epoch: keep the best, stop early, and save checkpoints to go on from."""
 
 import json
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
-from time import monotonic
+from time import monotonic, process_time
 
 import numpy as np
 
 from mltasks.antenna.data.dataset import Array
+from mltasks.antenna.evaluation import Outcomes
 from mltasks.antenna.examples import Examples
 from mltasks.antenna.settings import Settings
 from mltasks.antenna.training_loop import TrainingLoop
@@ -18,25 +19,28 @@ from rayrig_common.files import atomic_write
 
 _LEAST_GAIN = 0.001
 _MOST_TIME_ON_CHECKPOINTS = 0.02
+_FIRST_CHECKPOINT_SECONDS = 5  # Less work than that is not worth saving and sending.
 
 
 @dataclass
 class FitProgress:
-    """Each epoch's metrics, and the weights and validation hits of the best epoch."""
+    """Each epoch's metrics and cost, and the weights and validation outcomes of the best epoch."""
 
     curve: list[dict[str, float]] = field(default_factory=list)
     best_weights: list[Array] = field(default_factory=list)
-    best_hits: Array = field(default_factory=lambda: np.empty(0))
+    best_outcomes: Outcomes = field(default_factory=lambda: Outcomes(*np.empty((3, 0))))
+    costs: list[tuple[float, float]] = field(default_factory=list)  # Seconds, and CPU seconds.
+    inherited: int = 0  # How many of the epochs were those of a shorter trial.
 
     @property
     def best_epoch(self) -> int:
         """Counted from 1; of equals, the first."""
         return int(np.argmax([epoch["val_accuracy"] for epoch in self.curve])) + 1
 
-    def add(self, metrics: dict[str, float], weights: list[Array], hits: Array) -> None:
+    def add(self, metrics: dict[str, float], weights: list[Array], outcomes: Outcomes) -> None:
         self.curve.append(metrics)
         if self.best_epoch == len(self.curve):
-            self.best_weights, self.best_hits = weights, hits
+            self.best_weights, self.best_outcomes = weights, outcomes
 
     def is_finished(self, epochs: int, patience: int | None) -> bool:
         level, stalled = -1.0, 0
@@ -54,31 +58,37 @@ class Checkpoint:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._due = monotonic()
+        self._due = monotonic() + _FIRST_CHECKPOINT_SECONDS
 
     def load(self) -> tuple[FitProgress, list[Array]] | None:
-        """None if there is none, or if a power cut has torn it: the trial then starts over."""
+        """None if there is none, or if it is torn or of an older kind: the trial starts over."""
         try:
             with self._path.open("rb") as file, np.load(file) as saved:
                 best, state = (
                     [saved[name] for name in saved.files if name.startswith(kind)]
                     for kind in ("best", "state")
                 )
-                return FitProgress(json.loads(saved["curve"].item()), best, saved["hits"]), state
-        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
+                notes = json.loads(saved["notes"].item())
+                outcomes = Outcomes(*saved["outcomes"])
+                return FitProgress(best_weights=best, best_outcomes=outcomes, **notes), state
+        except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
             return None
 
     def save_if_due(self, progress: FitProgress, state: Callable[[], Sequence[Array]]) -> None:
         """Save, unless epochs are so short that saving each would slow the trial down."""
         started = monotonic()
-        if started < self._due:
-            return
-        arrays = {"curve": np.array(json.dumps(progress.curve)), "hits": progress.best_hits}
+        if started >= self._due:
+            self.save(progress, state())
+            self._due = started + (monotonic() - started) / _MOST_TIME_ON_CHECKPOINTS
+
+    def save(self, progress: FitProgress, state: Sequence[Array]) -> None:
+        notes = {"curve": progress.curve, "costs": progress.costs, "inherited": progress.inherited}
+        outcomes = np.array(astuple(progress.best_outcomes))
+        arrays = {"notes": np.array(json.dumps(notes)), "outcomes": outcomes}
         arrays |= {f"best{number}": array for number, array in enumerate(progress.best_weights)}
-        arrays |= {f"state{number}": array for number, array in enumerate(state())}
+        arrays |= {f"state{number}": array for number, array in enumerate(state)}
         with atomic_write(self._path) as draft, draft.open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
-        self._due = started + (monotonic() - started) / _MOST_TIME_ON_CHECKPOINTS
 
 
 class Fitting:
@@ -98,7 +108,7 @@ class Fitting:
         settings, loop, progress = self._settings, self._loop, self.progress
         yield from progress.curve
         while not progress.is_finished(settings.epochs, settings.patience):
-            epoch = len(progress.curve) + 1
+            epoch, began, cpu = len(progress.curve) + 1, monotonic(), process_time()
             order = np.random.default_rng([settings.seed, epoch]).permutation(len(training))
             loss = loop.train(training, order)
             weights = loop.network.get_weights()
@@ -108,8 +118,18 @@ class Fitting:
                     f"training diverged in epoch {epoch}. Lower lr{other_fix}."
                 )
             score = loop.inference.score(validation)
-            accuracy = float(score.hits[:, 0].mean())
-            metrics = {"loss": loss, "val_loss": score.loss, "val_accuracy": accuracy}
-            progress.add(metrics, weights, score.hits)
-            self._checkpoint.save_if_due(progress, loop.state)
+            metrics = {
+                "loss": loss,
+                "val_loss": score.loss,
+                "val_accuracy": score.outcomes.accuracy,
+            }
+            progress.add(metrics, weights, score.outcomes)
+            progress.costs.append((monotonic() - began, process_time() - cpu))
+            if not progress.is_finished(settings.epochs, settings.patience):
+                self._checkpoint.save_if_due(progress, loop.state)
             yield metrics
+
+    def hand_on(self) -> None:
+        """Leave a checkpoint for a trial that differs only in having more epochs."""
+        progress = replace(self.progress, inherited=len(self.progress.curve))
+        self._checkpoint.save(progress, self._loop.state())

@@ -1,8 +1,12 @@
-"""All code that relies on Keras's private API. pyproject.toml caps Keras's version for it."""
+"""All code that relies on Keras's or TensorFlow's private API. pyproject.toml caps Keras for it."""
 
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.framework import ops
 
 State = tuple[tf.Tensor, ...]  # The layer's output comes first.
 
@@ -39,3 +43,13 @@ def without_logits(outputs: tf.Tensor) -> tf.Tensor:
     their own activation to it.
     """
     return outputs + 0.0
+
+
+@contextmanager
+def numbering_from(first: int) -> Iterator[None]:
+    """Within the block, TensorFlow's names end in these numbers, and not in the process's count."""
+    original, ops.uid = ops.uid, itertools.count(first).__next__
+    try:
+        yield
+    finally:
+        ops.uid = original

@@ -11,14 +11,14 @@ from mltasks.antenna.settings import Settings
 
 def window_losses(settings: Settings, scores: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
     if (settings.activation, settings.loss) == ("softmax", "categorical_crossentropy"):
-        return _cross_entropy(scores, labels)
+        return cross_entropy(scores, labels)
     outputs = keras.activations.get(settings.activation)(scores)
     if (settings.activation, settings.loss) != ("sigmoid", "binary_crossentropy"):
         outputs = without_logits(outputs)
     return keras.losses.get(settings.loss)(tf.one_hot(labels, scores.shape[-1]), outputs)
 
 
-def _cross_entropy(scores: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+def cross_entropy(scores: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
     """Softmax and cross-entropy together.
 
     With TensorFlow's own op, XLA fuses the maximum into the output layer's product, which then

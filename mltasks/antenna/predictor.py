@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mltasks.antenna.data.dataset import Dataset, Integers
-from mltasks.antenna.evaluation import Part, Split, held_out_metrics, validation_metrics
-from mltasks.antenna.examples import Encoder, Examples
+from mltasks.antenna.data.dataset import Dataset
+from mltasks.antenna.encoder import Encoder
+from mltasks.antenna.evaluation import held_out_metrics, validation_metrics
+from mltasks.antenna.examples import Examples
 from mltasks.antenna.inference import Inference
 from mltasks.antenna.networks import build_network
 from mltasks.antenna.saved_model import ModelCard
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.split import Part, Split
 from mltasks.plan import Value
 from rayrig_common.errors import InputError
 
@@ -38,14 +40,12 @@ class Forecast:
 def forecast(model_file: Path, card: ModelCard, dataset: Dataset, top: int) -> Forecast:
     """Apply a model to a dataset, which need not be the one that it was trained on."""
     settings = Settings.from_params(card.params)
-    encoder = Encoder(settings, card.vocabulary)
+    encoder = Encoder(dataset, settings, card.vocabulary)
     split = Split.of(dataset, settings)
-    ends = np.flatnonzero((dataset.next_cells < 0) & (dataset.positions >= settings.n_steps - 1))
-    future = Part(ends + 1, np.ones(len(dataset), dtype=bool))
-    upcoming, validation = (
-        encoder.encode(dataset, part.targets - 1, part.visible)
-        for part in (future, split.validation)
-    )
+    has_window = dataset.positions + 1 >= dataset.least_history(settings.n_steps)
+    after_ends = np.flatnonzero((dataset.next_cells < 0) & has_window) + 1
+    future = Part(after_ends, np.ones(len(dataset), dtype=bool), after_ends)
+    upcoming, validation = map(encoder.encode, (future, split.validation))
 
     network = build_network(settings, upcoming)
     try:
@@ -55,32 +55,30 @@ def forecast(model_file: Path, card: ModelCard, dataset: Dataset, top: int) -> F
             f"{model_file} is damaged, or is not the model that the .json file beside it "
             "describes. Copy both from the trial's folder."
         ) from None
-    inference = Inference(network, settings, upcoming.choices.shape[1], top=max(top, 5))
+    inference = Inference(network, settings, upcoming.choices)
 
     metrics: dict[str, Value] = {}
     if len(validation):
-        metrics |= validation_metrics(dataset, split, inference.score(validation).hits)
-    if len(split.test.targets):
-        test = encoder.encode(dataset, split.test.targets - 1, split.test.visible)
-        metrics |= held_out_metrics(dataset, split, inference.score(test).hits)
+        metrics |= validation_metrics(dataset, split, inference.score(validation).outcomes)
+    if len(split.test):
+        test = encoder.encode(split.test)
+        metrics |= held_out_metrics(dataset, split, inference.score(test).outcomes)
     return Forecast(
-        upcoming=list(_predicted_cells(inference, upcoming, ends, top)),
-        validation=list(_predicted_cells(inference, validation, split.validation.targets - 1, top)),
+        upcoming=list(_predicted_cells(inference, upcoming, future, top)),
+        validation=list(_predicted_cells(inference, validation, split.validation, top)),
         metrics=metrics,
     )
 
 
 def _predicted_cells(
-    inference: Inference, examples: Examples, last_rows: Integers, top: int
+    inference: Inference, examples: Examples, part: Part, top: int
 ) -> Iterator[PredictedCell]:
     if not len(examples):
         return
-    likeliest = inference.rank(examples, np.arange(len(examples)))
-    cells = np.take_along_axis(examples.choices, likeliest.outputs[:, :top], axis=1)
-    for window, place in np.argwhere(cells >= 0).tolist():
-        yield PredictedCell(
-            after=int(last_rows[window]),
-            rank=place + 1,
-            cell=examples.names[cells[window, place]],
-            probability=float(likeliest.probabilities[window, place]),
-        )
+    outputs, probabilities = inference.likeliest(examples, top)
+    for window, target in enumerate(part.targets.tolist()):
+        for place, cell in enumerate(examples.cells(window, outputs[window].tolist())):
+            if cell is not None:
+                yield PredictedCell(
+                    target - 1, place + 1, cell, float(probabilities[window, place])
+                )

@@ -19,6 +19,7 @@ class ModelCard:
     vocabulary: Sequence[str]  # Empty for the pointer model, which has none.
     offsets: bool = False  # Whether it learnt the time of day from stamps with offsets from UTC.
     other_times: bool = False  # Whether columns with less usual names could give it the times.
+    features: Sequence[str] = ()  # Their columns' names, which tell coordinates from the rest.
 
     def write(self, model_file: Path) -> None:
         model_file.with_suffix(".json").write_text(json.dumps(asdict(self)), encoding="utf-8")

@@ -1,7 +1,7 @@
 """The built-in trainer's parameters, and which of them conflict."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from mltasks.plan import Value
@@ -16,6 +16,9 @@ LOSSES = (
     "mean_absolute_error",
     "mean_squared_error",
 )
+# With `copy`, rarer cells are named only as candidates, so a step's time is bounded.
+MOST_CELLS_WITH_COPY = 4096
+COPY_WIDTH = 64  # Of the layers that score its candidates.
 
 _ADAM_BETAS = {"beta1": "beta_1", "beta2": "beta_2"}
 # Each of Keras's optimizers, with the argument that takes each of the sheet's betas.
@@ -37,6 +40,7 @@ _BETAS = {name.lower(): betas for name, betas in OPTIMIZERS.items()}
 _NOT_IN_POINTER = {
     "word2vec": "no embedding",
     "embed_dim": "no embedding",
+    "copy": "its candidates in any case",
     "activation": "a softmax output only",
     "loss": "categorical cross-entropy only",
 }
@@ -65,6 +69,7 @@ class Settings:
     patience: int | None = None
     seed: int = 0
     test_share: float = 0.0  # Of each user's rows; taken from the end of the validation part.
+    copy: bool = False  # Whether a recurrent model also scores the pointer model's candidates.
 
     @classmethod
     def from_params(cls, params: Mapping[str, Value]) -> "Settings":
@@ -73,6 +78,16 @@ class Settings:
             name: value for name in _NAMES if (value := params.get(name)) is not None
         }
         return cls(**given)
+
+    @property
+    def has_candidates(self) -> bool:
+        return self.copy or self.model == "pointer"
+
+    def network_only(self) -> "Settings":
+        """Without those that change the values that a compiled program works on, but not it."""
+        return replace(
+            self, word2vec=False, epochs=1, lr=None, patience=None, seed=0, test_share=0.0
+        )
 
     def optimizer_arguments(self) -> dict[str, float]:
         """The keyword arguments for the Keras optimizer."""
@@ -83,6 +98,12 @@ class Settings:
             if (value := getattr(self, name)) is not None
         }
 
+    def advice_on_losing(self) -> str:
+        """What to try if the model does not beat the baselines."""
+        if self.has_candidates:
+            return 'Name more of the dataset\'s columns, such as a signal, in a column "features".'
+        return 'Add a column "copy" with yes, so that models can name cells of a user\'s history.'
+
     def conflicts(self, filled: Collection[str] = ()) -> Iterator[tuple[str, str]]:
         """Each parameter that the others would leave without effect, with cause and fix."""
         for beta in ("beta1", "beta2"):
@@ -90,10 +111,15 @@ class Settings:
                 yield beta, f"{self.optimizer} has no {beta}. Empty the cell, or use Adam."
         if self.model == "pointer":
             for name, part in _NOT_IN_POINTER.items():
-                # The defaults of the other three are true of the pointer model too.
+                # The defaults of the others are true of the pointer model too.
                 unused = name == "embed_dim" and name in filled
                 if unused or getattr(self, name) != getattr(Settings, name):
                     yield name, f"the pointer model has {part}. Empty the cell."
+        elif self.copy and self.activation != "softmax":
+            yield (
+                "activation",
+                "with copy, the output is a softmax. Empty the cell, or turn copy off.",
+            )
 
 
 _NAMES = tuple(field.name for field in fields(Settings))

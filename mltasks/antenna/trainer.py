@@ -1,9 +1,8 @@
 """One trial of the built-in trainer, from a prepared dataset to metrics and a saved model."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Protocol
 
@@ -11,16 +10,23 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from mltasks.antenna.cache import cached_arrays
-from mltasks.antenna.data.dataset import Array, Dataset
-from mltasks.antenna.evaluation import Split, held_out_metrics, validation_metrics
-from mltasks.antenna.examples import Encoder, Examples
+from mltasks.antenna.cache import NodeCache
+from mltasks.antenna.compiling import keep_programs, training_loop_for
+from mltasks.antenna.data.dataset import Dataset
+from mltasks.antenna.device import claim_device
+from mltasks.antenna.encoder import Encoder, vocabulary_of
+from mltasks.antenna.evaluation import held_out_metrics, validation_metrics
+from mltasks.antenna.examples import Examples
 from mltasks.antenna.fitting import Checkpoint, Fitting
-from mltasks.antenna.networks import EMBEDDING, build_network, with_activation
+from mltasks.antenna.networks import build_network, with_activation
 from mltasks.antenna.saved_model import MODEL_FILE, ModelCard
+from mltasks.antenna.scaling import set_scales
+from mltasks.antenna.seeded_layers import EMBEDDING
 from mltasks.antenna.settings import Settings
-from mltasks.antenna.training_loop import training_loop_for
+from mltasks.antenna.split import Split
+from mltasks.antenna.word2vec import cell_vectors
 from mltasks.plan import Value
+from rayrig_common.file_cache import FileCache
 
 
 class EngineContext(Protocol):
@@ -29,7 +35,10 @@ class EngineContext(Protocol):
     dir: Path
     data: Path
     cache: Path
+    lasting_cache: Path
     checkpoint: Path
+    is_continued: bool
+    inherited: tuple[int, float, float] | None
     gpus: float
 
     def report(self, epoch: int, **metrics: float) -> None: ...
@@ -42,23 +51,27 @@ def train(params: Mapping[str, Value], trial: EngineContext) -> dict[str, Value]
     settings = Settings.from_params(params)
     # How long these take depends on what earlier trials have left compiled and cached.
     with trial.warmup():
+        if not trial.gpus:  # What XLA saves for a GPU has never been tried.
+            keep_programs()
         device = claim_device(trial.gpus)
+        cache = NodeCache(trial.cache, FileCache(trial.lasting_cache))
         dataset = Dataset.load(trial.data)
         split = Split.of(dataset, settings)
-        encoder = Encoder.fit(dataset, settings, trial.cache)
-        training, validation = (
-            encoder.encode(dataset, part.targets - 1, part.visible)
-            for part in (split.training, split.validation)
-        )
+        encoder = Encoder(dataset, settings, vocabulary_of(dataset, settings), cache)
+        training, validation = map(encoder.encode, (split.training, split.validation))
         _log(f"{len(training):,} windows train and {len(validation):,} validate, on {device.name}")
         with tf.device(device.address):
-            network = _untrained_network(encoder, dataset, training, trial.cache)
-            loop = training_loop_for(settings, training, device.address)
+            network = _untrained_network(encoder, training, cache)
+            loop = training_loop_for(settings, training, device.address, cache)
             loop.start(network, settings.lr)
 
     with tf.device(device.address):
         fitting = Fitting(loop, settings, Checkpoint(trial.checkpoint))
         progress = fitting.progress
+        if inherited := progress.inherited:
+            _log(f"going on after epoch {inherited}, from a trial with fewer epochs")
+            seconds, cpu_seconds = np.sum(progress.costs[:inherited], axis=0).round(4).tolist()
+            trial.inherited = (inherited, seconds, cpu_seconds)
         try:
             for epoch, point in enumerate(fitting.epochs(training, validation), start=1):
                 _log(f"epoch {epoch}:", *(f"{name} {value:.4f}" for name, value in point.items()))
@@ -66,18 +79,17 @@ def train(params: Mapping[str, Value], trial: EngineContext) -> dict[str, Value]
         finally:  # The engine stops a trial early by raising from `report`.
             if progress.curve:
                 network.set_weights(progress.best_weights)
-                with_activation(network, settings.activation).save(trial.dir / MODEL_FILE)
-                has_offsets = dataset.offsets is not None
-                card = ModelCard(dict(params), encoder.vocabulary, has_offsets, other_times=True)
-                card.write(trial.dir / MODEL_FILE)
+                _save(network, params, encoder, trial.dir / MODEL_FILE)
+        if trial.is_continued:
+            fitting.hand_on()
 
-        metrics = validation_metrics(dataset, split, progress.best_hits)
+        metrics = validation_metrics(dataset, split, progress.best_outcomes)
         _log(f"best epoch {progress.best_epoch}: {metrics['verdict']}")
-        if len(split.test.targets):
+        if len(split.test):
             loop.network.set_weights(progress.best_weights)
             with trial.warmup():
-                test = encoder.encode(dataset, split.test.targets - 1, split.test.visible)
-            metrics |= held_out_metrics(dataset, split, loop.inference.score(test).hits)
+                test = encoder.encode(split.test)
+            metrics |= held_out_metrics(dataset, split, loop.inference.score(test).outcomes)
     return {
         **metrics,
         **progress.curve[progress.best_epoch - 1],
@@ -87,65 +99,32 @@ def train(params: Mapping[str, Value], trial: EngineContext) -> dict[str, Value]
     }
 
 
-def _untrained_network(
-    encoder: Encoder, dataset: Dataset, training: Examples, cache: Path
-) -> keras.Model:
-    settings = encoder.settings
+def _untrained_network(encoder: Encoder, training: Examples, cache: NodeCache) -> keras.Model:
+    dataset, settings, vocabulary = encoder.dataset, encoder.settings, encoder.vocabulary
     network = build_network(settings, training, stock=True)
+    set_scales(network, training)
     if settings.word2vec:
         size, seed = settings.embed_dim, settings.seed
-        vectors = cached_arrays(
-            cache,
-            ("word2vec", dataset.digest(), size, seed),
-            lambda: [cell_vectors(dataset, encoder.vocabulary, size, seed)],
+        vectors = cache.array(
+            ("word2vec", version("gensim"), dataset.digest(), len(vocabulary), size, seed),
+            len(vocabulary) + 1,
+            lambda: [cell_vectors(dataset, vocabulary, size, seed)],
         )
-        network.get_layer(EMBEDDING).set_weights(vectors)
+        network.get_layer(EMBEDDING).set_weights([vectors])
     return network
+
+
+def _save(network: keras.Model, params: Mapping[str, Value], encoder: Encoder, file: Path) -> None:
+    with_activation(network, encoder.settings.activation).save(file)
+    dataset = encoder.dataset
+    ModelCard(
+        dict(params),
+        encoder.vocabulary,
+        offsets=dataset.offsets is not None,
+        other_times=True,
+        features=list(dataset.features),
+    ).write(file)
 
 
 def _log(*words: str) -> None:
     print(*words, flush=True)  # noqa: T201 - standard output is the trial's log.
-
-
-def cell_vectors(dataset: Dataset, vocabulary: Sequence[str], size: int, seed: int) -> Array:
-    """Skip-gram vectors from the training part, with a last row of zeros for unknown cells."""
-    from gensim.models.word2vec import MAX_WORDS_IN_BATCH, Word2Vec
-
-    rows = np.flatnonzero(dataset.training)
-    # A sentence starts with each user, and wherever gensim would silently cut a longer one off.
-    starts = np.flatnonzero(dataset.positions[rows] % MAX_WORDS_IN_BATCH == 0)
-    sentences = [
-        [dataset.cell_names[cell] for cell in cells]
-        for cells in np.split(dataset.cells[rows], starts[1:])
-    ]
-    # More workers than one would make the result depend on their timing.
-    model = Word2Vec(sentences, vector_size=size, sg=1, window=1, min_count=1, workers=1, seed=seed)
-    return np.vstack([model.wv[list(vocabulary)], np.zeros(size, np.float32)])
-
-
-@dataclass(frozen=True)
-class Device:
-    address: str  # For `tf.device`.
-    name: str  # For the results.
-
-
-def claim_device(gpus: float) -> Device:
-    """The trial's GPU if it reserved any share of one, else the CPU. There is no fallback."""
-    if not gpus:
-        return Device("/CPU:0", "CPU")
-    found = tf.config.list_physical_devices("GPU")
-    if not found:
-        raise RuntimeError(f"this row asks for a GPU, but {_why_no_gpu()}, or empty its gpus cell.")
-    for gpu in found:
-        # Otherwise the first trial takes all of a shared GPU's memory.
-        if not tf.config.experimental.get_memory_growth(gpu):
-            tf.config.experimental.set_memory_growth(gpu, True)
-    details = tf.config.experimental.get_device_details(found[0])
-    return Device("/GPU:0", details.get("device_name", "GPU"))
-
-
-def _why_no_gpu() -> str:
-    node = os.environ.get("RAYRIG_NODE", "this machine")
-    if tf.test.is_built_with_cuda():
-        return f"TensorFlow finds none on {node}. Check the driver there with nvidia-smi"
-    return f"TensorFlow on {node} is built without CUDA. Install tensorflow[and-cuda] there"

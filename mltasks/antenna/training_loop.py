@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import keras
 import numpy as np
@@ -16,7 +15,7 @@ from mltasks.antenna.networks import build_network
 from mltasks.antenna.settings import Settings
 
 _WINDOWS_PER_CALL = 4096
-_LOOPS_KEPT = 8
+_AVERAGED_STEPS = 500  # About so many of the last make up the weights that `copy` is judged by.
 
 # TensorFlow takes each new loop for the same one traced again, and fills the log with advice.
 tf.get_logger().addFilter(lambda record: "tf.function retracing" not in record.getMessage())
@@ -28,25 +27,29 @@ class TrainingLoop:
     def __init__(self, settings: Settings, examples: Examples) -> None:
         self._settings = settings
         self._shape = (max(1, _WINDOWS_PER_CALL // settings.batch_size), settings.batch_size)
-        self.network = build_network(settings, examples)
-        self.inference = Inference(self.network, settings, choices=examples.choices.shape[1])
+        self._trained = build_network(settings, examples)
+        # The one to score and to save. With `copy`, it has a running average of the weights.
+        self.network = build_network(settings, examples) if settings.copy else self._trained
+        self.inference = Inference(self.network, settings, examples.choices)
         self._optimizer = keras.optimizers.get(
             {"class_name": settings.optimizer, "config": settings.optimizer_arguments()}
         )
-        self._optimizer.build(self.network.trainable_variables)
+        self._optimizer.build(self._trained.trainable_variables)
         self._optimizer_start = [variable.numpy() for variable in self._optimizer.variables]
-        self._variables = [*self.network.variables, *self._optimizer.variables]
+        self._networks = list(dict.fromkeys([self._trained, self.network]))
+        self._variables = [variable for each in self._networks for variable in each.variables]
+        self._variables += self._optimizer.variables
         self._run_batches = tf.function(self._batches, jit_compile=True, autograph=False)
 
     def compile(self, examples: Examples) -> None:
         """Compile now, and not during the first epoch. This trains on no window."""
-        one = np.zeros(1, np.int64)
-        self._train_on(examples, one, count=0)
-        self.inference.rank(examples, one)
+        self._train_on(examples, np.zeros(1, np.int64), count=0)
+        self.inference.compile(examples)
 
     def start(self, network: keras.Model, lr: float | None) -> None:
         """Forget all training, and take on this network's weights and dropout seeds."""
-        self.restore([variable.numpy() for variable in network.variables] + self._optimizer_start)
+        values = [variable.numpy() for variable in network.variables]
+        self.restore(values * len(self._networks) + self._optimizer_start)
         if lr is not None:
             self._optimizer.learning_rate = lr
 
@@ -69,49 +72,47 @@ class TrainingLoop:
     def _train_on(self, examples: Examples, windows: Integers, count: int) -> float:
         # Every call has the same shape, as each new one would be compiled afresh.
         padded = np.resize(windows, self._shape)
-        inputs = [array[padded] for array in examples.inputs]
-        return float(self._run_batches(inputs, examples.labels[padded], np.array(count)))
+        inputs = examples.inputs(padded)
+        labels = np.stack([examples.labels[padded], examples.plain_labels[padded]], axis=1)
+        return float(self._run_batches(inputs, labels, np.array(count), np.float32(len(examples))))
 
-    def _batches(self, inputs: list[tf.Tensor], labels: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
-        """Train on the first `count` windows, and return the sum of their losses."""
+    def _batches(
+        self, inputs: list[tf.Tensor], labels: tf.Tensor, count: tf.Tensor, among: tf.Tensor
+    ) -> tf.Tensor:
+        """Train on the first `count` windows, `among` so many, and return their losses' sum."""
         size = self._settings.batch_size
 
         def step(batch: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             real = tf.cast(batch * size + tf.range(size, dtype=tf.int64) < count, tf.float32)
-            loss = self._step([array[batch] for array in inputs], labels[batch], real)
+            loss = self._step([array[batch] for array in inputs], labels[batch], real, among)
             return batch + 1, total + loss
 
         start = (tf.zeros((), tf.int64), tf.zeros(()))
         return tf.while_loop(lambda batch, _: batch * size < count, step, start)[1]
 
-    def _step(self, inputs: list[tf.Tensor], labels: tf.Tensor, real: tf.Tensor) -> tf.Tensor:
+    def _step(
+        self, inputs: list[tf.Tensor], labels: tf.Tensor, real: tf.Tensor, among: tf.Tensor
+    ) -> tf.Tensor:
+        settings, network = self._settings, self._trained
         with tf.GradientTape() as tape:
-            scores = self.network(inputs, training=True)
-            total = tf.reduce_sum(window_losses(self._settings, scores, labels) * real)
-            mean = total / tf.reduce_sum(real)
+            scores, *plain = tf.nest.flatten(network(inputs, training=True))
+            objective = total = tf.reduce_sum(window_losses(settings, scores, labels[0]) * real)
+            if plain:
+                losses = window_losses(settings, plain[0], tf.maximum(labels[1], 0))
+                objective += tf.reduce_sum(tf.where(labels[1] < 0, 0.0, losses * real))
+            objective /= tf.reduce_sum(real)
+            for penalty in network.losses:
+                objective += penalty / among
         # A window of one step leaves the recurrent weights unused.
-        weights = [variable.value for variable in self.network.trainable_variables]
-        self._optimizer.apply(tape.gradient(mean, weights, unconnected_gradients="zero"))
+        weights = [variable.value for variable in network.trainable_variables]
+        self._optimizer.apply(tape.gradient(objective, weights, unconnected_gradients="zero"))
+        if self.network is not network:
+            self._average(weights)
         return total
 
-
-_loops: dict[object, TrainingLoop] = {}  # The most recently used comes last.
-
-
-def training_loop_for(settings: Settings, examples: Examples, device: str) -> TrainingLoop:
-    """A loop for these settings. Compiling takes seconds, so recent ones are used again."""
-    # These settings change the values that a loop works on, not the loop.
-    compiled = replace(
-        settings, word2vec=False, epochs=1, lr=None, patience=None, seed=0, test_share=0.0
-    )
-    # A larger batch would only be padded.
-    compiled = replace(compiled, batch_size=min(settings.batch_size, len(examples)))
-    shapes = tuple(array.shape[1:] for array in (*examples.inputs, examples.choices))
-    key = (compiled, shapes, device)
-    if (loop := _loops.pop(key, None)) is None:
-        loop = TrainingLoop(compiled, examples)
-        loop.compile(examples)
-    _loops[key] = loop
-    if len(_loops) > _LOOPS_KEPT:
-        del _loops[next(iter(_loops))]
-    return loop
+    def _average(self, weights: list[tf.Variable]) -> None:
+        """Early on, the average covers about the last ninth of the steps."""
+        steps = tf.cast(self._optimizer.iterations, tf.float32)
+        share = tf.maximum(9 / (steps + 9), 1 / _AVERAGED_STEPS)
+        for average, weight in zip(self.network.trainable_variables, weights, strict=True):
+            average.assign_add(share * (weight - average.value))

@@ -21,7 +21,7 @@ from mltasks.engine.pool import Event, Joined, Left, Pool, Postponed, Recovered,
 from mltasks.engine.requests import place_grids
 from mltasks.engine.steering import Steering
 from mltasks.engine.steps.ready import ReadySteps
-from mltasks.engine.trial_files import store_files
+from mltasks.engine.trial_files import hand_on_checkpoint, store_files
 from mltasks.engine.turn import Turn
 from mltasks.engine.worker.runner.accounting import is_disk_full
 from mltasks.record import Attempt, Launch, Machine
@@ -227,6 +227,7 @@ class Scheduler:
     def _accept(self, attempt: Attempt) -> None:
         if attempt.ending == "lost":
             self._notices.check_for_full_disk(attempt.node, attempt.error or "")
+        hand_on_checkpoint(self._folder, attempt, self._dispatcher.backlog.successor(attempt.trial))
         attempt = self._dispatcher.finish(self._steering.as_asked(attempt), time.time())
         while self._dispatcher.notices:
             self._notices.give_once(self._dispatcher.notices.pop())

@@ -1,10 +1,18 @@
 """Give a trial the files of its attempt that has ended, in the sweep's folder on the head."""
 
 import shutil
+from contextlib import suppress
 
 from mltasks.engine import live
 from mltasks.engine.folder import SweepFolder, attempt_name
 from mltasks.record import Attempt
+
+
+def hand_on_checkpoint(folder: SweepFolder, attempt: Attempt, successor: str | None) -> None:
+    """Let the next trial of a series go on from here, unless it has got further by itself."""
+    if successor and attempt.ending == "done" and not folder.checkpoint(successor).exists():
+        with suppress(FileNotFoundError):
+            folder.checkpoint(attempt.trial).rename(folder.checkpoint(successor))
 
 
 def store_files(folder: SweepFolder, attempt: Attempt) -> bool:

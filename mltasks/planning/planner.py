@@ -209,6 +209,8 @@ def _trials(
                     data=work.data,
                     notes=grid_row.notes,
                     reads=work.reads,
+                    series=work.series,
+                    program=work.program,
                 )
 
 

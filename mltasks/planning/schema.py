@@ -18,6 +18,8 @@ class Work:
     cost: float = 1
     data: str | None = None
     reads: tuple[str, ...] = ()
+    series: str | None = None  # These two are as a trial has them.
+    program: str | None = None
 
 
 class WorkError(Exception):

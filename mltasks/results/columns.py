@@ -51,7 +51,7 @@ def columns_of(record: Record, results: Sequence[TrialResult]) -> ResultColumns:
     if any(result.spread for result in results):
         metrics.insert(4, incomplete)  # After the metric, and its mean, spread and seeds.
     provenance[:0] = _named_apart(_front(record), taken, _OWN_MARK)
-    warmup = _named_apart(_warmup(results), taken, _OWN_MARK)
+    warmup = _named_apart([*_warmup(results), *_inherited(results)], taken, _OWN_MARK)
     return ResultColumns(
         leading={name: ResultColumn(name, _LEADING[name], name == "seconds") for name in LEADING},
         inputs=inputs,
@@ -74,10 +74,8 @@ def timestamp(seconds: float | None) -> str | None:
 
 
 def _seconds(result: TrialResult) -> Value:
-    attempt = result.attempt
-    if attempt is None or attempt.finished is None:
-        return None
-    return round(attempt.finished - attempt.started, 3)
+    seconds = result.attempt.trial_seconds if result.attempt else None
+    return seconds and round(seconds, 3)
 
 
 _LEADING: dict[str, Callable[[TrialResult], Value]] = {
@@ -159,6 +157,15 @@ def _warmup(results: Sequence[TrialResult]) -> list[ResultColumn]:
     return [ResultColumn(f"warmup_{name}", partial(amount, name), measured=True) for name in names]
 
 
+def _inherited(results: Sequence[TrialResult]) -> list[ResultColumn]:
+    """Where trials go on from shorter ones: how many of their epochs those have trained."""
+
+    def epochs(result: TrialResult) -> int | None:
+        return result.attempt.inherited.epochs if result.attempt else None
+
+    return [ResultColumn("inherited_epochs", epochs)] if any(map(epochs, results)) else []
+
+
 def _filled(rows: Iterable[Mapping[str, Value]]) -> list[str]:
     """The names that have a value in some row, in the order of the fullest."""
     shapes = {tuple(name for name, value in row.items() if value is not None): None for row in rows}
@@ -190,6 +197,6 @@ def _metric(name: str, result: TrialResult) -> Value:
 
 
 def _usage(name: str, result: TrialResult) -> Value:
-    usage = result.attempt and result.attempt.usage
+    usage = result.attempt and result.attempt.trial_usage
     amount: float | None = round(getattr(usage, name), 3) if usage else None
     return amount

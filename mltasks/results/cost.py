@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mltasks.plan import Trial
 from mltasks.record import Attempt, EnergyReading, Launch, Machine, Record, Warmup
@@ -66,11 +66,22 @@ class Costs:
                 self._attempts[attempt.trial].append(attempt)
 
     def of(self, trials: Iterable[Trial]) -> Cost:
-        """Of all attempts of these trials. Energy counts only where one had the whole device."""
+        """Of all attempts of these trials, and of the epochs that their results have inherited.
+
+        Energy counts only where an attempt had the whole device.
+        """
         ids = dict.fromkeys(trial.id for trial in trials)
         attempts = [attempt for each in ids for attempt in self._attempts.get(each, ())]
         readings = [(a, reading) for a in attempts for reading in a.energy if reading.is_exclusive]
-        return self._cost(attempts, readings)
+        cost = self._cost(attempts, readings)
+        for attempt in (
+            each for each in attempts if each.ending == "done" and each.inherited.epochs
+        ):
+            shared = _hours(
+                self._held(attempt), attempt.inherited.cpu_seconds, attempt.inherited.seconds
+            )
+            cost = replace(cost, training=cost.training + shared)
+        return cost
 
     def of_sweep(self) -> Cost:
         """Of all attempts. A device's energy counts for as long as any of them used it."""

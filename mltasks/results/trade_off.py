@@ -83,5 +83,5 @@ def pareto_front(
 
 def _measured(attempt: Attempt, name: str, digits: int) -> float | None:
     if name == "seconds":
-        return attempt.finished and round(attempt.finished - attempt.started, digits)
-    return round(getattr(attempt.usage, name), digits) if attempt.usage else None
+        return attempt.trial_seconds and round(attempt.trial_seconds, digits)
+    return round(getattr(attempt.trial_usage, name), digits) if attempt.usage else None

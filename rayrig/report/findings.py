@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from mltasks.antenna.settings import Settings
 from rayrig.formatting import duration, figure, listed, percent, size
 from rayrig.report.efficiency import efficiency, length
 from rayrig.report.nodes import NodeView
@@ -46,8 +47,8 @@ def _baseline_wins(run: RunView, _: Nodes) -> Iterator[ReportFinding]:
             "The best trial does not beat a baseline",
             f"{best.label} scores {figure(best.value)} on the same windows, against "
             f"{figure(winner.value)}.",
-            "If the curves are still rising, give the rows more epochs or a higher lr. If not, try "
-            "the model pointer.",
+            f"{Settings.from_params(winner.view.trial.params).advice_on_losing()} If the curves "
+            "are still rising, give the rows more epochs or a higher lr.",
         )
 
 

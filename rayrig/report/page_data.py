@@ -76,7 +76,7 @@ def _cost(cost: Cost) -> dict[str, Any]:
 
 
 def _attempt(attempt: Attempt) -> dict[str, Any]:
-    usage, seconds = attempt.usage, (attempt.finished or attempt.started) - attempt.started
+    usage, seconds = attempt.trial_usage, (attempt.finished or attempt.started) - attempt.started
     busy, reserved = attempt.busy_cpu_seconds, attempt.cpus * seconds
     return {
         "trial": attempt.trial,
@@ -88,6 +88,8 @@ def _attempt(attempt: Attempt) -> dict[str, Any]:
         "ending": attempt.ending or "running",
         "cpuSeconds": usage and round(usage.cpu_seconds, 2),
         "warmupSeconds": attempt.warmup and round(attempt.warmup.seconds, 2),
+        "inheritedEpochs": attempt.inherited.epochs,
+        "inheritedSeconds": round(attempt.inherited.seconds, 3),
         "efficiency": round(busy / reserved, 3) if busy is not None and reserved else None,
         "memoryMb": usage and round(usage.peak_memory_mb),
         "readMb": usage and round(usage.read_bytes / 2**20, 1),

@@ -16,6 +16,7 @@ from mltasks.engine.folder import SweepFolder
 from mltasks.engine.journal import Journal
 from tests.command_line import rayrig, rayrig_json
 from tests.lab.nodes import ssh, wait_until
+from tests.sheets import CLASSIC_HEADER, classic_row, write_workbook
 from tests.sweeping import Project, moment, read_results
 
 NODES = ("node0", "node1", "node2")
@@ -68,6 +69,17 @@ def test_one_command_takes_a_classic_sheet_to_results_and_traces(shared_lab, tmp
     left = f"find /opt/rayrig/sweeps /opt/rayrig/on-start -name '*{read_job(out)}' 2>&1"
     # The scheduler clears the nodes after it has told of the end.
     wait_until(lambda: not any(ssh(shared_lab, node, left, status=None) for node in NODES))
+
+
+def test_a_classic_sheet_with_copy_beats_the_baselines_on_movr(up_lab, public_traces, tmp_path):
+    rows = [[*classic_row(n, n, str(public_traces / "movr.csv")), "yes"] for n in (1, 8)]
+    write_workbook(tmp_path / "grid.xlsx", Tests=[[*CLASSIC_HEADER, "copy"], *rows])
+    out = tmp_path / "run"
+
+    rayrig("sweep", tmp_path / "grid.xlsx", "-i", up_lab.inventory, "--out", out, "--slots", 1)
+
+    results = read_results(out)
+    assert [result["verdict"].split(" by ")[0] for result in results] == ["beats repeat_last"] * 2
 
 
 GATED = """

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mltasks.antenna.data import names
 from mltasks.antenna.data.header import Header, Texts, first_rows, has_values, header_by_values
-from mltasks.antenna.data.options import DatasetOptions
+from mltasks.antenna.data.options import DatasetOptions, MissingColumnError, OptionError
 from mltasks.sheets.tables.numbers import is_number
 from mltasks.sheets.tables.sheet import Book, Sheet
 from rayrig_common.errors import InputError
@@ -16,6 +16,7 @@ Columns = tuple[int, ...]
 
 _CELL_KEYS = frozenset(names.CELL)
 _NUMBER = re.compile(r"\s*([0-9]{1,9})(?:\.0)?\s*")
+_JOINED = re.compile(r"\s*[+,;]\s*")
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,15 @@ class DatasetLayout:
     full_cell: Columns
     workday: Columns
     month: Columns
+    features: Columns = ()
+    split: Columns = ()
 
     @property
     def used(self) -> set[int]:
         """All columns whose values may be needed."""
         time, users = self.time, (*self.user, *self.row_id, *self.other_user)
         columns = {*self.cell, *self.areas, *self.full_cell, *users, *self.workday, *self.month}
+        columns.update(self.features, self.split)
         return columns.union(time.first, time.date, time.other_date, *time.others)
 
     def names(self, columns: Sequence[int]) -> str:
@@ -69,6 +73,32 @@ def find_layouts(book: Book, options: DatasetOptions) -> list[DatasetLayout]:
         raise InputError(*_explain(book, options))
     best = max(map(_completeness, layouts))
     return [layout for layout in layouts if _completeness(layout) == best]
+
+
+def with_named_columns(layout: DatasetLayout, options: DatasetOptions) -> DatasetLayout:
+    """Add the columns of the `features` and the `split`, which must exist."""
+
+    def find(option: str, wanted: Sequence[str]) -> Columns:
+        header = layout.header
+        found: list[int] = []
+        for name in wanted:
+            if not (columns := _named([name], header.names)):
+                match = nearest(name, filter(None, header.names))
+                rows = first_rows(layout.sheet)
+                fix = f'Did you mean "{match}"?' if match else describe_columns(header, rows)
+                problem = f"{layout.sheet.place()}: there is no column {quoted(name)}. {fix}"
+                raise MissingColumnError(option, problem)
+            found += columns
+        return tuple(dict.fromkeys(found))
+
+    named = [options.features] if options.features else []
+    if named and named[0] not in layout.header.names:
+        named = _JOINED.split(named[0])
+    features = find("features", named)
+    split = find("split", [options.split] if options.split else [])
+    if len(split) > 1:
+        raise OptionError("split", f"{quoted(layout.names(split))} is several columns. Name one.")
+    return replace(layout, features=features, split=split)
 
 
 def describe_columns(header: Header, rows: Sequence[Texts]) -> str:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from mltasks.antenna.data.dataset import Dataset, Integers
 from mltasks.antenna.data.labels import Labels
-from mltasks.antenna.data.layout import find_layouts
+from mltasks.antenna.data.layout import find_layouts, with_named_columns
+from mltasks.antenna.data.named_columns import split_notices
 from mltasks.antenna.data.options import DatasetOptions
 from mltasks.antenna.data.rows import ParsedRows, parse_rows
 from mltasks.antenna.data.timestamps import DAY, Floats
@@ -31,7 +32,7 @@ class LoadedDataset:
 
     dataset: Dataset
     place: str  # The file, and its sheet if it has several.
-    columns: Mapping[str, str]  # The columns that gave the cell, the user and the time.
+    columns: Mapping[str, str]  # The columns that gave the cell, the user, the time and so on.
     notices: Sequence[str]
 
 
@@ -47,7 +48,7 @@ class DatasetReader:
         self._by_columns: dict[DatasetOptions, ParsedRows] = {}
 
     def read(self, options: DatasetOptions) -> LoadedDataset:
-        columns = DatasetOptions(options.cell, options.user, options.time, options.separator)
+        columns = options.columns
         if columns not in self._by_columns:
             self._by_columns[columns] = self._parse(columns)
         parsed = self._by_columns[columns]
@@ -65,16 +66,19 @@ class DatasetReader:
             ahead = np.broadcast_to(kept.offsets, len(kept.values))[rows]
             if options.keep_offsets and ahead.any():
                 offsets = _milliseconds(ahead)
-        dataset = Dataset(cells, users, times, cell_names, user_names, offsets)
-        return LoadedDataset(dataset, parsed.place, parsed.columns, parsed.notices)
+        features = {name: values[rows] for name, values in parsed.features.items()}
+        marks = None if parsed.marks is None else parsed.marks[rows]
+        dataset = Dataset(cells, users, times, cell_names, user_names, offsets, features, marks)
+        notices = [*parsed.notices, *split_notices(parsed.place, dataset)]
+        return LoadedDataset(dataset, parsed.place, parsed.columns, notices)
 
     def _parse(self, options: DatasetOptions) -> ParsedRows:
         layouts = find_layouts(self._open(options.separator), options)
         if len(layouts) == 1:
-            return parse_rows(layouts[0])
+            return parse_rows(with_named_columns(layouts[0], options))
         # A workbook often has an excerpt or a summary beside the dataset itself.
         longest = max(layouts, key=lambda layout: sum(1 for _ in layout.sheet.rows()))
-        parsed = parse_rows(longest)
+        parsed = parse_rows(with_named_columns(longest, options))
         others = listing(layout.sheet.name for layout in layouts if layout is not longest)
         notice = f"{parsed.place}: read as the longest dataset of the file. Left out: {others}."
         return replace(parsed, notices=[notice, *parsed.notices])

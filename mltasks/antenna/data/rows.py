@@ -13,8 +13,10 @@ from mltasks.antenna.data.dataset import Integers
 from mltasks.antenna.data.header import first_rows
 from mltasks.antenna.data.labels import MISSING, Labels, read_labels
 from mltasks.antenna.data.layout import Columns, DatasetLayout, describe_columns
+from mltasks.antenna.data.named_columns import NamedColumns
 from mltasks.antenna.data.ordering import find_ordering
 from mltasks.antenna.data.times import Times
+from mltasks.antenna.data.timestamps import Floats
 from mltasks.sheets.tables.numbers import is_number
 from rayrig_common.errors import InputError
 from rayrig_common.messages import counted, numbered
@@ -33,8 +35,10 @@ class ParsedRows:
     usual_times: Times  # From the columns with the most usual names alone.
     workdays: Labels | None
     months: Labels | None
+    features: Mapping[str, Floats]
+    marks: NDArray[np.int8] | None
     order: Integers  # The usable rows, by user and then by time.
-    columns: Mapping[str, str]  # The columns that gave the cell, the user and the time.
+    columns: Mapping[str, str]  # The columns that gave the cell, the user, the time and so on.
     notices: Sequence[str]
 
 
@@ -79,6 +83,9 @@ def parse_rows(layout: DatasetLayout) -> ParsedRows:
     notices += warnings.unknown_cells(layout, cells)
     if ordering.is_newest_first:
         usable = usable[::-1]
+    named = NamedColumns(layout, columns, usable)
+    roles = {"cell": layout.cell, "user": user, "time": time}
+    roles |= {"features": layout.features, "split": layout.split}
     return ParsedRows(
         place,
         cells,
@@ -87,12 +94,10 @@ def parse_rows(layout: DatasetLayout) -> ParsedRows:
         usual_times,
         workdays=labels(layout.workday) if layout.workday else None,
         months=labels(layout.month) if layout.month else None,
+        features=named.features(),
+        marks=named.marks(),
         order=usable[np.lexsort((times.values[usable], _ranks(users.names)[users.codes[usable]]))],
-        columns={
-            role: layout.names(found)
-            for role, found in (("cell", layout.cell), ("user", user), ("time", time))
-            if found
-        },
+        columns={role: layout.names(found) for role, found in roles.items() if found},
         notices=[*layout.sheet.notices, *notices],
     )
 

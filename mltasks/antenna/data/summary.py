@@ -7,6 +7,7 @@ import numpy as np
 from mltasks.antenna.baselines import Baselines, baselines
 from mltasks.antenna.data.reader import LoadedDataset
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.split import Split
 from rayrig_common.errors import InputError
 
 
@@ -26,7 +27,10 @@ class DatasetSummary:
 
 def summarise(loaded: LoadedDataset) -> DatasetSummary:
     dataset = loaded.dataset
-    targets = dataset.validation_targets(Settings.n_steps)
+    split = Split.of(dataset, Settings())
+    targets = split.validation.targets
+    if not len(targets) and dataset.marks is not None:
+        raise InputError(f"{loaded.place}: the split has no row to validate on. Mark some as val.")
     if not len(targets):
         raise InputError(
             f"{loaded.place}: no user has more than {Settings.n_steps} rows, so there is nothing "
@@ -41,7 +45,7 @@ def summarise(loaded: LoadedDataset) -> DatasetSummary:
         users=len(dataset.user_names),
         cells=len(dataset.cell_names),
         windows=len(targets),
-        baselines=baselines(dataset, targets),
+        baselines=baselines(dataset, split.validation),
         known=float(np.isin(dataset.cells[targets], dataset.cells[dataset.training]).mean()),
         first=first,
         last=last,

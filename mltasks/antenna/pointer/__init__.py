@@ -1,5 +1,5 @@
-"""The pointer model's view of a dataset: cells that might come next, and the evidence for each.
+"""Cells that might come next, and the evidence for each, as `pointer` and `copy` take them.
 
-The network never learns a cell's identity, only how to weigh the evidence. It can therefore name
-a cell that the training part lacks, as soon as some phone has been there.
+A network learns how to weigh the evidence, whichever cell it is about. It can therefore name a
+cell that the training part lacks, as soon as some phone has been there.
 """

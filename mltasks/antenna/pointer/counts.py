@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mltasks.antenna.data.dataset import Integers
+from mltasks.antenna.data.dataset import Array, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +13,12 @@ class Evidence:
 
     counts: Integers
     ages: Integers  # 1 for the situation's latest outcome, 2 for the one before; 0 for never.
+    last_events: Integers  # -1 for never.
     totals: Integers  # Of all outcomes, for each window.
+
+    @property
+    def shares(self) -> Array:
+        return self.counts / (self.totals[:, None] + 1)
 
 
 class EventCounter:
@@ -44,11 +49,33 @@ class EventCounter:
         windows, _ = np.nonzero(possible)
         keys = situations[windows] * self._kinds + candidates[possible]
         first, after = self._by_outcome.span(keys, turns[windows])
-        places = self._by_situation.places[self._by_outcome.events[after - 1]]
+        events = self._by_outcome.events[after - 1]
         counts, ages = np.zeros_like(candidates), np.zeros_like(candidates)
+        last = np.full_like(candidates, -1)
         counts[possible] = after - first
-        ages[possible] = np.where(after > first, stop[windows] - places, 0)
-        return Evidence(counts, ages, stop - start)
+        ages[possible] = np.where(
+            after > first, stop[windows] - self._by_situation.places[events], 0
+        )
+        last[possible] = np.where(after > first, events, -1)
+        return Evidence(counts, ages, last, stop - start)
+
+    def running_sums(self, values: Array, fading: Array | None = None) -> Array:
+        """For each event, the sum of the values so far of its outcome in its situation.
+
+        An earlier value counts less by a factor of e for each 1 by which `fading` has risen since.
+        """
+        log = self._by_outcome
+        sums = values[log.events].astype(np.result_type(values, np.float64))
+        kept = (np.diff(log.keys, prepend=-1) == 0).astype(np.float64)
+        if fading is not None:
+            kept *= np.exp(-np.diff(fading[log.events], prepend=0).clip(min=0))
+        # Each pass doubles how far back the sums reach. No rounding comes from any later event.
+        reach = 1
+        while kept.any():
+            sums[reach:] += kept[reach:] * sums[:-reach]
+            kept[reach:] *= kept[:-reach]
+            reach *= 2
+        return sums[log.places]
 
 
 class _Log:
@@ -57,16 +84,16 @@ class _Log:
     def __init__(self, keys: Integers, turns: Integers) -> None:
         self.events = np.lexsort((turns, keys))
         self.places = np.argsort(self.events)
-        self._keys = keys[self.events]
+        self.keys = keys[self.events]
         self._last_turn = int(turns.max(initial=0))
         # The index of its first event stands for a key, which might overflow if multiplied.
-        self._stamps = self._stamp(np.searchsorted(self._keys, self._keys), turns[self.events])
+        self._stamps = self._stamp(np.searchsorted(self.keys, self.keys), turns[self.events])
 
     def span(self, keys: Integers, turns: Integers) -> tuple[Integers, Integers]:
         """Where each key's events start, and where those known by its turn stop."""
-        start = np.searchsorted(self._keys, keys)
-        present = start < len(self._keys)
-        present[present] = self._keys[start[present]] == keys[present]
+        start = np.searchsorted(self.keys, keys)
+        present = start < len(self.keys)
+        present[present] = self.keys[start[present]] == keys[present]
         stop = start.copy()
         stamps = self._stamp(start[present], turns[present])
         stop[present] = np.searchsorted(self._stamps, stamps, side="right")

@@ -51,6 +51,7 @@ class Assignment:
     attempt: Attempt
     allocation: Allocation
     resources: Resources
+    is_continued: bool = False  # Whether a longer trial of its series waits for its checkpoint.
 
 
 class Capacity:
@@ -62,6 +63,10 @@ class Capacity:
     @property
     def free_slots(self) -> int:
         return len(self._slots)
+
+    @property
+    def next_slot(self) -> int:
+        return self._slots[-1]
 
     @property
     def used(self) -> Resources:

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from mltasks.engine.job import Job, Rules
 from mltasks.engine.policy.backlog import Backlog
@@ -16,6 +17,7 @@ from mltasks.engine.policy.capacity import (
     resources_of,
 )
 from mltasks.engine.policy.node_health import NodeHealth
+from mltasks.engine.policy.programs import Programs
 from mltasks.engine.policy.time_left import Load
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
@@ -46,6 +48,7 @@ class Dispatcher:
         self._drivers: set[str | None] = set()  # The steps whose trials start Ray tasks.
         self._lost_on: dict[str, str] = {}
         self._held: dict[str, tuple[str, float]] = {}
+        self._programs = Programs()
         self.running: dict[str, Assignment] = {}
         self.notices: list[str] = []
         self.expects_nodes = False  # Whether some are still being readied.
@@ -214,10 +217,12 @@ class Dispatcher:
             shunned = self._health.failed_on(trial.id) == node and self._health.is_suspect(node)
             return not (shunned and self._fits_a_healthy_node(trial.needs))
 
-        trial = self.backlog.take(fits, allowed)
+        preference = partial(self._programs.preference, (node, capacity.next_slot))
+        trial = self.backlog.take(fits, allowed, preference)
         if trial is None:
             return None
         allocation = capacity.take(trial.needs)
+        self._programs.note((node, allocation.slot), trial)
         if not capacity.free_slots:
             self._open.remove(node)
         number = self._numbers[trial.id] = self._numbers.get(trial.id, 0) + 1
@@ -228,7 +233,8 @@ class Dispatcher:
         )
         attempt = Attempt(trial.id, number, node, allocation.slot, cpus, now, version=self._version)
         resources = resources_of(trial.needs, 0 if trial.step in self._drivers else cpus)
-        self.running[trial.id] = Assignment(trial, attempt, allocation, resources)
+        is_continued = self.backlog.successor(trial.id) is not None
+        self.running[trial.id] = Assignment(trial, attempt, allocation, resources, is_continued)
         return self.running[trial.id]
 
     def _is_free_elsewhere(self, needs: Needs, node: str) -> bool:

@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from mltasks.plan import Needs
 
+_NEAR = 0.5  # Of the most urgent trial's priority.
+_MOST_PASSED = 64
+
 
 class Queue:
     """One line for each kind of request, so a trial that does not fit holds up no other."""
@@ -39,8 +42,13 @@ class Queue:
             indices = np.array(line)
             line[:] = indices[np.lexsort((-indices, priority[indices]))].tolist()
 
-    def pop(self, fits: Callable[[Needs], bool], allowed: Callable[[int], bool]) -> int | None:
-        """Take the most urgent trial that fits and is allowed."""
+    def pop(
+        self,
+        fits: Callable[[Needs], bool],
+        allowed: Callable[[int], bool],
+        preference: Callable[[int], int] | None = None,
+    ) -> int | None:
+        """Take the most urgent trial that fits and is allowed, or a preferred one that is near."""
         candidates = []
         for needs, line in self._lines.items():
             if fits(needs):
@@ -50,7 +58,15 @@ class Queue:
                     choosy = needs.node is not None or needs.gpus > 0
                     urgency = (choosy, self._priority[line[place]], -line[place])
                     candidates.append((urgency, needs, place))
-        return self._remove(*max(candidates)[1:]) if candidates else None
+        if not candidates:
+            return None
+        _, needs, place = max(candidates)
+        if preference:
+            line, least = self._lines[needs], _NEAR * self._priority[self._lines[needs][place]]
+            near = range(place - 1, max(-1, place - _MOST_PASSED), -1)
+            others = (p for p in near if self._priority[line[p]] >= least > 0 and allowed(line[p]))
+            place = max((place, *others), key=lambda place: preference(line[place]))
+        return self._remove(needs, place)
 
     def _remove(self, needs: Needs, place: int) -> int:
         index = self._lines[needs].pop(place)

@@ -45,7 +45,7 @@ def run_in_foreground(
     job: Job, trial: Trial, path: Path, downloads: list[Download], variables: Mapping[str, str]
 ) -> Attempt:
     """Its files end in `path / OUTPUT`. The rest of that folder only makes the next run quicker."""
-    folder = _Folder(job.id, "local", None, downloads, 1, path)
+    folder = _Folder(job.id, "local", None, downloads, 1, path, cache_folder=job.cache)
     own_python = f"{job.environment.folder}/bin/trial-python" if job.environment else None
     config = SlotConfig(
         folder, job.plan.trainer, job.rules, job.python, "", {}, own_python, job.import_paths

@@ -73,6 +73,11 @@ class NodeFolder:
     def cache(self) -> Path:
         return self.root / "cache"
 
+    @property
+    def lasting_cache(self) -> Path:
+        """The folder of the node's `FileCache`."""
+        return Path(self.cache_folder or Path(os.environ["RAYRIG_PREFIX"], CACHE_IN_PREFIX))
+
     @cached_property
     def _attempts(self) -> Path:
         return self.root / "attempts"
@@ -236,8 +241,7 @@ class NodeFolder:
         cache.trim()
 
     def _file_cache(self) -> FileCache:
-        folder = self.cache_folder or Path(os.environ["RAYRIG_PREFIX"], CACHE_IN_PREFIX)
-        return FileCache(Path(folder), self.cache_megabytes)
+        return FileCache(self.lasting_cache, self.cache_megabytes)
 
     def _unpacker(self) -> Unpacker:
         return Unpacker(self._file_cache(), self.ask_inbox, self._shipped)

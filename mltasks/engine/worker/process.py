@@ -25,6 +25,7 @@ from mltasks.plan import Trainer
 _GUARD = '(read _; kill -9 "$1" 2>/dev/null; rm -rf "$2" "$2".*); exit'
 # A forked trial faults in every page that it uses. With these, glibc asks for huge pages, and keeps
 # freed memory from the start, up to the thresholds that it would reach in a long-lived process.
+# Huge pages also speed up the built-in trainer's steps.
 MALLOC_TUNABLES = ":".join(
     f"glibc.malloc.{each}"
     for each in ("hugetlb=1", f"mmap_threshold={32 << 20}", f"trim_threshold={64 << 20}")
@@ -101,7 +102,7 @@ class RunnerProcess:
         python = python or sys.executable
         path = os.get_exec_path({**os.environ, **variables})
         environment = {
-            **({"GLIBC_TUNABLES": MALLOC_TUNABLES} if fresh else {}),
+            **({"GLIBC_TUNABLES": MALLOC_TUNABLES} if fresh or trainer.kind == "builtin" else {}),
             **{name: value for name, value in os.environ.items() if name != notify.VARIABLE},
             "HOME": os.environ.get("RAYRIG_HOME", str(Path.home())),
             "PYTHONUNBUFFERED": "1",

@@ -87,7 +87,7 @@ class Slot:
         node_folder, trial = self._node_folder, assignment.trial
         node_folder.make_room_for(assignment.attempt)
         received = sum(map(node_folder.fetch_outputs, self._config.needed_by(trial)))
-        if assignment.attempt.number > 1:
+        if assignment.attempt.number > 1 or trial.series:
             node_folder.fetch_checkpoint(assignment.attempt)
         is_command = self._config.trainer_of(trial).kind in ("command", "script")
         live_files = LiveFiles(node_folder, assignment.attempt, self._mask, is_command=is_command)

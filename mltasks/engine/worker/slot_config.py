@@ -78,6 +78,8 @@ class SlotConfig:
             "log": str(node_folder.log(assignment.attempt)),
             "checkpoint": str(node_folder.checkpoint(assignment.attempt)),
             "cache": str(node_folder.cache),
+            "lasting_cache": str(node_folder.lasting_cache),
+            "is_continued": assignment.is_continued,
             "judged": self.rules.asha,
         }
 

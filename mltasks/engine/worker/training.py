@@ -20,7 +20,7 @@ from mltasks.engine.worker.runner.output_lines import keep_drafts
 from mltasks.engine.worker.slot_config import SlotConfig
 from mltasks.engine.worker.watchdog import Watchdog
 from mltasks.engine.worker.workdir import Workdir
-from mltasks.record import Attempt, Usage, Warmup
+from mltasks.record import Attempt, Inherited, Usage, Warmup
 
 _LEAK_BYTES = 1 << 30  # A runner that has grown by this much since its first trial is replaced.
 _LAST_LINE_BYTES = 1000
@@ -73,6 +73,7 @@ class Training:
                 metrics=outcome.get("metrics", {}),
                 usage=_usage(outcome, watchdog, runner),
                 warmup=_warmup(outcome, watchdog),
+                inherited=Inherited(*outcome.get("inherited") or ()),
                 energy=self._energy.readings(assignment),
                 packages=config.packages,
                 notices=outcome.get("notices", ()),
@@ -84,6 +85,8 @@ class Training:
                 self.end_runner()  # Ray ends a program's tasks and actors with its driver.
             else:
                 self._keep_or_end(runner, outcome)
+        if assignment.is_continued:
+            self._save_checkpoint(attempt)
         live_files.wait()
         if live_files.is_command and attempt.ending != "done":
             keep_drafts(self._node_folder.log(attempt))

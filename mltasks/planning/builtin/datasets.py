@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_cache_path
 
 from mltasks.antenna.data.dataset import Dataset
@@ -26,6 +28,12 @@ _SUBFOLDER = "Datasets"
 class PreparedDataset:
     name: str  # Among the shipped files. It is a hash of the content.
     dataset: Dataset
+
+    @cached_property
+    def empty_features(self) -> list[str]:
+        """Those that a model could learn nothing from."""
+        features, training = self.dataset.features, self.dataset.training
+        return [name for name, values in features.items() if np.isnan(values[training]).all()]
 
 
 class Datasets:

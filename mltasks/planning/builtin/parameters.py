@@ -37,6 +37,8 @@ _OTHER_NAMES = {
     kinds.text("user"): "user_column",
     kinds.text("time"): "time_column",
     Parameter("separator", lambda item, _: item, single=True): "delimiter",
+    kinds.optional_text("features"): "feature_columns",
+    kinds.optional_text("split"): "split_column",
     kinds.choice("days", DAYS, {str(code): days for code, days in enumerate(DAYS, 1)}): (
         "type_of_day day_type"
     ),
@@ -45,6 +47,7 @@ _OTHER_NAMES = {
         "architecture model_type"
     ),
     kinds.switch("word2vec"): "w2v",
+    kinds.switch("copy"): "",
     kinds.count("n_steps", most=10_000): "steps window window_size time_steps seq_len",
     kinds.count("epochs"): "epoch n_epochs num_epochs max_epochs",
     kinds.count("batch_size"): "bs batch minibatch minibatch_size",

@@ -1,40 +1,38 @@
 """Check a row for the built-in trainer, and estimate its cost."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
-from mltasks.antenna.data.options import DatasetOptions
-from mltasks.antenna.evaluation import Split
+from mltasks.antenna.data.options import DatasetOptions, OptionError
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.split import Split
+from mltasks.ids import content_id
 from mltasks.plan import Trainer, Value
 from mltasks.planning import controls
 from mltasks.planning.builtin import parameters
+from mltasks.planning.builtin.cost import cost_of
 from mltasks.planning.builtin.datasets import Datasets, PreparedDataset
 from mltasks.planning.findings import Findings
 from mltasks.planning.schema import Work, WorkError
 from mltasks.planning.versions.manifest import BUILTIN_TRAINER, Inputs
 from mltasks.sheets.grid.cells import Parameter
 from rayrig_common.errors import InputError
+from rayrig_common.messages import quoted
 
 # Raise this when the same settings, data and seed give other numbers: finished trials then rerun.
 NUMBERS_VERSION = 1
 
 _FIRST_IN_IDS = "4kzoarrob7vb"  # Release 0.1.0 had this digest of the source in its trials' ids.
+# Stored trials are matched by their parameters, and those of release 0.1.0 have none of these.
+_LATER_NAMES = ("separator", "features", "split", "copy")
 _DEFAULTS: Mapping[str, Value] = {
-    # Stored trials are matched by their parameters, and those of release 0.1.0 have no separator.
-    **dict.fromkeys(name for name in parameters.NAMES if name != "separator"),
-    "days": "all",
-    "changes_only": False,
-    **vars(Settings()),
+    name: {"days": "all", "changes_only": False, **vars(Settings())}.get(name)
+    for name in parameters.NAMES
+    if name not in _LATER_NAMES
 }
 # These are as likely to be values, naming a dataset's columns, as to be headers.
-_COLUMN_NAMES = ("cell", "user", "time")
-
-_GATES = {"lstm": 4, "cnn": 4, "gru": 3, "rnn": 1}
-_CANDIDATES = 16
-_UPDATE_COST = 20  # Of updating one weight, in multiplications of the forward pass.
-_START_UP = 2e10  # Building and compiling a model, likewise.
+_COLUMN_NAMES = ("cell", "user", "time", "split")
 
 
 class BuiltinSchema:
@@ -96,20 +94,27 @@ class BuiltinSchema:
                 )
         settings = Settings.from_params(params)
         faults.update(settings.conflicts(filled=values))
+        if params.get("split") and settings.test_share:
+            faults["test_share"] = "split already says which rows are the test. Empty this cell."
         try:
             prepared = self._prepare(params)
             windows = self._count_windows(prepared, settings)
         except WorkError as error:
-            raise WorkError(faults | dict(error.faults)) from None
+            raise WorkError(dict(error.faults) | faults) from None
         if faults:
             raise WorkError(faults)
         # A default that this model has no use for would be refused when the results are the grid.
         params |= {name: None for name, _ in settings.conflicts(filled=params)}
+        identity = {
+            name: value for name, value in vars(settings).items() if name in _DEFAULTS or value
+        }
         return Work(
             params,
-            identity=[self._code, prepared.name, vars(settings)],
+            identity=[self._code, prepared.name, identity],
             cost=cost_of(settings, len(prepared.dataset.cell_names), windows),
             data=prepared.name,
+            series=content_id([prepared.name, identity | {"epochs": None}]),
+            program=_program(prepared.name, settings.network_only()),
         )
 
     def leave_out(self, values: Mapping[str, Value]) -> None:
@@ -130,7 +135,8 @@ class BuiltinSchema:
         if isinstance(prepared, InputError):
             message = " ".join(prepared.problems)
             # A dataset's fault is reported once, not again for each of the rows that use it.
-            faults = {} if message in self._reported else {"dataset": message}
+            column = prepared.option if isinstance(prepared, OptionError) else "dataset"
+            faults = {} if message in self._reported else {column: message}
             self._reported.add(message)
             raise WorkError(faults)
         return prepared
@@ -141,9 +147,16 @@ class BuiltinSchema:
         if key not in self._windows:
             split = Split.of(prepared.dataset, settings)
             parts = (split.training, split.validation, split.test)
-            training, validation, test = (len(part.targets) for part in parts)
+            training, validation, test = map(len, parts)
             self._windows[key] = (training, validation, test)
         training, validation, test = self._windows[key]
+        if prepared.dataset.marks is not None and not (training and validation):
+            use, mark = ("validate", "val") if training else ("train", "train")
+            problem = (
+                f"the dataset's split has no row to {use} on. Mark some rows as {mark}, other "
+                "than each user's first."
+            )
+            raise WorkError({"split": problem})
         if not training:
             raise WorkError(
                 {
@@ -154,20 +167,14 @@ class BuiltinSchema:
         if not validation or (settings.test_share and not test):
             part = "test" if validation else "validate"
             raise WorkError({"test_share": f"this share leaves no row to {part} on. Change it."})
+        if empty := prepared.empty_features:
+            problem = (
+                f"{quoted(empty[0])} is empty in all rows that train. Take it out of features."
+            )
+            raise WorkError({"features": problem})
         return training
 
 
-def cost_of(settings: Settings, cells: int, windows: int) -> float:
-    """Billions of multiplications in the forward passes, with the fixed costs in the same unit."""
-    if settings.model not in _GATES:
-        # The pointer model scores a few candidates with dense layers, whatever the cells' number.
-        per_window = _CANDIDATES * settings.layers * settings.units**2
-        return (_START_UP + settings.epochs * windows * per_window) / 1e9
-    gates = _GATES[settings.model]
-    inputs = settings.embed_dim + settings.units * (2 * settings.layers - 1)
-    recurrent = gates * settings.units * inputs
-    output = (settings.hidden or settings.units) * cells
-    per_window = settings.n_steps * recurrent + output
-    per_batch = _UPDATE_COST * (recurrent + output + settings.embed_dim * cells)
-    batches = math.ceil(windows / settings.batch_size)
-    return (_START_UP + settings.epochs * (windows * per_window + batches * per_batch)) / 1e9
+@lru_cache(maxsize=1024)
+def _program(dataset: str, settings: Settings) -> str:
+    return content_id([dataset, vars(settings)])

@@ -18,8 +18,9 @@ from mltasks.sheets.tables.sheet import column_letters
 _NOTES = {
     "name": "The row's label.",
     "dataset": "The dataset's file, beside this workbook or in a Datasets folder beside it.",
-    "model": "pointer can also name a cell from the user's own history. Default: lstm.",
+    "model": "pointer only chooses among cells of the history, with no recurrence. Default: lstm.",
     "word2vec": "Start the embedding from word2vec. Default: no.",
+    "copy": "Let lstm, gru, rnn or cnn also choose among cells of the user's history. Default: no.",
     "units": "The width of each layer. Default: 128.",
     "layers": "Stacked layers. Default: 1.",
     "lr": "Learning rate. Default: the optimizer's own.",
@@ -45,6 +46,8 @@ _NOTES = {
     "user": "The name or number of the dataset's column for the phone.",
     "time": "The name or number of the dataset's time column. Join date and clock with +.",
     "separator": "The character between the dataset's values, or tab or space. Default: found.",
+    "features": "Numeric columns of the dataset to use as inputs, joined by +, as in lat+lon.",
+    "split": "The dataset's column that marks rows train, val or test. Default: 75% train.",
     "cpus": "Cores to reserve. Default: one slot's share of its node.",
     "gpus": "GPUs to reserve, or a fraction of one. Default: 0.",
     "memory": "Memory to reserve, such as 4 GB.",
@@ -52,12 +55,13 @@ _NOTES = {
 }
 # Results stand to the right of these, so the sheet is kept narrow.
 _SHOWN = (
-    "name", "dataset", "model", "word2vec", "units", "layers", "optimizer", "lr", "epochs",
-    "repeats", "notes",
+    "name", "dataset", "model", "word2vec", "copy", "units", "layers", "optimizer", "lr",
+    "epochs", "repeats", "notes",
 )  # fmt: skip
 _LISTS: Mapping[str, Sequence[str]] = {
     "model": MODELS,
     "word2vec": ("yes", "no"),
+    "copy": ("yes", "no"),
     "optimizer": tuple(OPTIMIZERS),
     "activation": ACTIVATIONS,
     "loss": LOSSES,
@@ -80,6 +84,15 @@ _ROWS: Sequence[Mapping[str, Value]] = (
         "lr": "0.001..0.1 log 3",
         "epochs": 5,
         "notes": "Three trials: 0.001, 0.01 and 0.1",
+    },
+    {
+        "name": "copy",
+        "model": "lstm",
+        "copy": "yes",
+        "units": 64,
+        "lr": 0.003,
+        "epochs": 5,
+        "notes": "The one to start with on real data",
     },
     {
         "name": "pointer",

@@ -86,6 +86,11 @@ def text(name: str) -> Parameter:
     return Parameter(name, lambda item, _: str(item))
 
 
+def optional_text(name: str) -> Parameter:
+    """So that `none | speed` is one trial without it and one with it."""
+    return Parameter(name, lambda item, _: None if _is_default(item) else str(item))
+
+
 def note(name: str) -> Parameter:
     """Anything at all, kept as it stands."""
 

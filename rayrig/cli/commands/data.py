@@ -26,6 +26,15 @@ def data(
         ),
     ] = None,
     separator: Separator = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COL", help="A numeric column to use as an input. Repeat it for more."
+        ),
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column that says train, val or test.")
+    ] = None,
     changes_only: Annotated[
         bool, typer.Option("--changes-only", help="Keep only the rows where the antenna changes.")
     ] = False,
@@ -41,7 +50,13 @@ def data(
     from mltasks.s3.copies import local_data
 
     options = DatasetOptions(
-        tuple(cell or ()), user, tuple(time or ()), separator, changes_only=changes_only
+        tuple(cell or ()),
+        user,
+        tuple(time or ()),
+        separator,
+        changes_only=changes_only,
+        features="+".join(features or ()) or None,
+        split=split,
     )
     read = read_dataset(local_data(trace), options)
     for notice in read.notices:

@@ -75,6 +75,8 @@ def predict(
         table.add_row(Text(str(name)), Text("  ".join(f"{c} ({p:.2f})" for c, p in pairs)))
     output.stdout.print(table, "")
     best = {"best": in_words(result.best)} if result.best else {}
-    for name, value in {"model": result.model, **best, **result.metrics}.items():
+    lines = {"model": result.model, **best, **result.metrics}
+    width = max(map(len, lines)) + 2
+    for name, value in lines.items():
         shown = f"{value:.4f}" if isinstance(value, float) else value
-        output.stdout.print(f"{name:<20}{'' if shown is None else shown}", soft_wrap=True)
+        output.stdout.print(f"{name:<{width}}{'' if shown is None else shown}", soft_wrap=True)

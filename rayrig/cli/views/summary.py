@@ -9,6 +9,7 @@ import typer
 from rich.table import Column, Table
 from rich.text import Text
 
+from mltasks.antenna.settings import Settings
 from mltasks.engine.steps.state import StepState
 from mltasks.record import Record
 from mltasks.results.combinations import Combination
@@ -49,6 +50,7 @@ def summarise(result: SweepResult, *, as_json: bool) -> None:
     lines = [f"{counted(progress.total, 'trial')}: {trial_counts(progress)}."]
     if standings.best:
         lines.append(f"Best: {in_words(standings.best)}{_verdict(record, standings.ranking[0])}.")
+        lines += _advice_on_losing(record, standings.ranking[0])
     if standings.lead:
         lines.append(standings.lead.in_words)
     lines += front_lines(record)
@@ -99,6 +101,13 @@ def _verdict(record: Record, best: Combination) -> str:
         return ""
     verdict = record.latest()[best.best.id].metrics.get("verdict")
     return f"; it {verdict}" if verdict else ""
+
+
+def _advice_on_losing(record: Record, best: Combination) -> Iterator[str]:
+    """If even the best seed of the built-in trainer does not beat the baselines."""
+    verdict = str(record.latest()[best.best.id].metrics.get("verdict"))
+    if record.plan.trainer.kind == "builtin" and verdict.startswith(("loses", "ties")):
+        yield Settings.from_params(best.best.params).advice_on_losing()
 
 
 def _state(result: SweepResult) -> str:

@@ -31,6 +31,9 @@ function usageOf(attempt) {
     ...(attempt.warmupSeconds
       ? [["Warm-up", `${duration(attempt.warmupSeconds)}, not counted in the CPU time`]]
       : []),
+    ...(attempt.inheritedEpochs
+      ? [["Inherited", `up to epoch ${attempt.inheritedEpochs}, counted in the CPU time`]]
+      : []),
     ["CPU efficiency", `${percent(attempt.efficiency)} of ${attempt.cpus} reserved`],
     ["Peak memory", size(attempt.memoryMb)],
     ["Read, written", `${size(attempt.readMb)}, ${size(attempt.writtenMb)}`],

@@ -3,7 +3,7 @@
 import pytest
 import tensorflow as tf
 
-from mltasks.antenna.trainer import Device, claim_device
+from mltasks.antenna.device import Device, claim_device
 
 pytestmark = pytest.mark.tensorflow
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mltasks.antenna.cache import cached_arrays
+from mltasks.antenna.evaluation import Outcomes
 from mltasks.antenna.fitting import Checkpoint, FitProgress
 
 pytestmark = pytest.mark.tensorflow
@@ -10,7 +10,7 @@ pytestmark = pytest.mark.tensorflow
 def progress_of(*accuracies):
     progress = FitProgress()
     for accuracy in accuracies:
-        progress.add({"val_accuracy": accuracy}, [np.array([accuracy])], np.array([True]))
+        progress.add({"val_accuracy": accuracy}, [np.array([accuracy])], Outcomes(*np.ones((3, 1))))
     return progress
 
 
@@ -36,11 +36,16 @@ def test_first_of_the_best_epochs_is_kept():
 @pytest.mark.parametrize("kept", [0, 0.5, 0.99])
 def test_torn_checkpoint_counts_as_none(tmp_path, kept):
     path = tmp_path / "checkpoint"
-    Checkpoint(path).save_if_due(progress_of(0.5), lambda: [np.arange(n) for n in range(12)])
+    Checkpoint(path).save(progress_of(0.5), [np.arange(n) for n in range(12)])
     _, state = Checkpoint(path).load()
     assert [len(array) for array in state] == list(range(12))
     path.write_bytes(path.read_bytes()[: int(path.stat().st_size * kept)])
     assert Checkpoint(path).load() is None
+
+
+def test_a_released_checkpoint_counts_as_none(tmp_path):
+    np.savez(tmp_path / "old.npz", curve=np.array("[]"), hits=np.zeros((1, 5)))
+    assert Checkpoint(tmp_path / "old.npz").load() is None
 
 
 def test_checkpoints_are_spaced_by_what_they_cost(tmp_path, monkeypatch):
@@ -55,10 +60,4 @@ def test_checkpoints_are_spaced_by_what_they_cost(tmp_path, monkeypatch):
     checkpoint = Checkpoint(tmp_path / "checkpoint")
     for clock[0] in range(0, 120, 10):
         checkpoint.save_if_due(progress_of(0.5), slow_state)
-    assert saves == [0, 50, 100]
-
-
-def test_arrays_are_computed_once_for_each_key(tmp_path):
-    assert cached_arrays(tmp_path, ["a"], lambda: [np.array([1]), np.array([2])]) == [1, 2]
-    assert cached_arrays(tmp_path, ["a"], lambda: pytest.fail("computed again")) == [1, 2]
-    assert cached_arrays(tmp_path, ["b"], lambda: [np.array([3])]) == [3]
+    assert saves == [10, 60, 110]

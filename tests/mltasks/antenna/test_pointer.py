@@ -5,12 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mltasks.antenna.examples import Encoder
 from mltasks.antenna.networks import build_network
 from mltasks.antenna.pointer.counts import EventCounter
 from mltasks.antenna.pointer.history import HOUR, PhoneHistory
 from mltasks.antenna.settings import Settings
-from tests.mltasks.antenna.training import commuters, dataset_of
+from tests.mltasks.antenna.training import commuters, dataset_of, examples_of, inputs_of
 
 pytestmark = pytest.mark.tensorflow
 
@@ -18,8 +17,9 @@ small = st.integers(0, 3)
 
 
 def encode(dataset, last_row, **changes):
-    encoder = Encoder(Settings(**{"model": "pointer", "n_steps": 2} | changes), [])
-    return encoder.encode(dataset, np.array([last_row]), np.ones(len(dataset), dtype=bool))
+    return examples_of(
+        dataset, Settings(**{"model": "pointer", "n_steps": 2} | changes), [last_row]
+    )
 
 
 @given(st.lists(st.tuples(small, small), max_size=20), small, st.integers(0, 25))
@@ -38,17 +38,33 @@ def test_tally_agrees_with_counting_by_hand(events, situation, turn):
     assert counter.latest(*question, 3)[0].tolist() == [*newest_first, -1, -1, -1][:3]
 
 
+@given(st.lists(st.tuples(small, small, st.integers(0, 9)), max_size=40))
+def test_running_sums_agree_with_adding_by_hand(events):
+    situations, outcomes, values = np.array(events, dtype=np.int64).reshape(-1, 3).T
+    turns = np.arange(len(events))
+    sums = EventCounter(situations, outcomes, turns).running_sums(values, fading=turns / 4)
+    expected = [
+        sum(
+            value * np.exp((then - now) / 4)
+            for then, (*kind, value) in enumerate(events[: now + 1])
+            if kind == list(events[now][:2])
+        )
+        for now in turns
+    ]
+    assert sums.tolist() == pytest.approx(expected)
+
+
 def test_candidates_are_the_present_cell_the_users_past_and_where_others_went():
     dataset = dataset_of([1, 7, 8, 9, 2, 3, 2, 1, 7], users=[0] * 4 + [1] * 5, times=range(9))
     examples = encode(dataset, 7)
-    first, *others = examples.choices[0][examples.choices[0] >= 0].tolist()
+    first, *others = examples.candidates[0][examples.candidates[0] >= 0].tolist()
     assert (first, sorted(others)) == (1, [2, 3, 7, 8])
-    assert examples.choices[0, examples.labels[0]] == 7
+    assert examples.candidates[0, examples.labels[0]] == 7
 
 
 def test_the_time_of_day_is_that_of_the_phones_own_clock():
     def inputs(dataset):
-        return [array.tolist() for array in encode(dataset, 200).inputs]
+        return [array.tolist() for array in inputs_of(encode(dataset, 200)).values()]
 
     at_home = commuters()
     in_utc = replace(at_home, times=at_home.times - 9 * HOUR)
@@ -61,7 +77,8 @@ def test_order_and_gaps_ignore_a_clock_that_goes_back():
     turned_back = replace(steady, offsets=np.array([HOUR, HOUR, 0, 0]))
     assert PhoneHistory(turned_back, np.ones(4, dtype=bool)).turns.tolist() == [0, 1, 2, 3]
     of_window = [
-        encode(dataset, 3, n_steps=3).inputs[1].tolist() for dataset in (steady, turned_back)
+        inputs_of(encode(dataset, 3, n_steps=3))["window"].tolist()
+        for dataset in (steady, turned_back)
     ]
     assert of_window[0] == of_window[1]
 
@@ -75,7 +92,9 @@ def test_each_column_of_the_network_changes_the_pointer_model(change):
     def scores(**changes):
         examples = encode(dataset_of([0, 1, 2, 0, 1]), 3, **changes)
         settings = Settings(**{"model": "pointer", "n_steps": 2} | changes)
-        return build_network(settings, examples)(list(examples.inputs), training=True).numpy()
+        return build_network(settings, examples)(
+            examples.inputs(np.arange(1)), training=True
+        ).numpy()
 
     assert (scores() == scores()).all()
     assert (scores(**change) != scores()).any()

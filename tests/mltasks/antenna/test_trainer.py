@@ -7,7 +7,7 @@ import pytest
 
 from mltasks.antenna.settings import Settings
 from mltasks.antenna.training_loop import TrainingLoop
-from tests.mltasks.antenna.training import POINTER, SMALL, Stop, Trial, commuters, dataset_of
+from tests.mltasks.antenna.training import COPY, POINTER, SMALL, Stop, Trial, commuters, dataset_of
 
 pytestmark = pytest.mark.tensorflow
 
@@ -17,6 +17,7 @@ CHANGES = {
     "lr": 0.01,
     "seed": 1,
     "test_share": 0.1,
+    "copy": True,
     "model": "gru",
     "n_steps": 1,
     "batch_size": 50,
@@ -97,14 +98,27 @@ def test_models_1_to_8_beat_the_baselines_and_load_in_plain_keras(tmp_path, mode
     dataset = commuters()
     names = np.array(dataset.cell_names)
     tokens = np.array([[*vocabulary, name].index(name) for name in names])
-    targets = dataset.validation_targets(2)
-    outputs = saved(tokens[dataset.windows(targets, 2)]).numpy()
+    targets = dataset.targets(~dataset.training, 2)
+    outputs = saved(tokens[dataset.cells[dataset.windows(targets - 1, 2)]]).numpy()
     hits = np.array(vocabulary)[outputs.argmax(axis=1)] == names[dataset.cells[targets]]
     assert hits.mean() == pytest.approx(metrics["val_accuracy"], abs=1 / len(targets))
     assert outputs.sum(axis=1) == pytest.approx(1, abs=1e-4)
 
+    by_rank = np.array(vocabulary)[np.argsort(-outputs, axis=1)]
+    true, present = (names[dataset.cells[rows], None] for rows in (targets, targets - 1))
+    assert metrics["val_mrr"] == pytest.approx(
+        ((by_rank == true) / np.arange(1, len(vocabulary) + 1)).sum(axis=1).mean(), abs=1e-3
+    )
+    first_other = np.where(by_rank[:, :1] == present, by_rank[:, 1:2], by_rank[:, :1])
+    on_moves = (first_other == true)[true != present].mean()
+    assert metrics["val_handover_accuracy"] == pytest.approx(on_moves, abs=1e-3)
+    given = (outputs * (np.array(vocabulary) == true)).sum(axis=1)
+    log_loss = -np.log(0.99 * given + 0.01 / len(names)).mean()
+    assert metrics["val_log_loss"] == pytest.approx(log_loss, rel=1e-4)
+
 
 def test_retry_goes_on_from_its_checkpoint_to_the_same_result(tmp_path, monkeypatch):
+    monkeypatch.setattr("mltasks.antenna.fitting._FIRST_CHECKPOINT_SECONDS", 0)
     params = SMALL | {"dropout": 0.3, "epochs": 3}
     whole = Trial(tmp_path / "whole")
     expected = whole.run(params)
@@ -119,13 +133,30 @@ def test_retry_goes_on_from_its_checkpoint_to_the_same_result(tmp_path, monkeypa
     cut.checkpoint.rename(retry.checkpoint)
     assert retry.run(params) == expected
     assert retry.curve == whole.curve
-    assert len(passes) == 2
+    assert (len(passes), retry.inherited) == (2, None)
 
 
-def test_pointer_names_cells_that_training_never_saw(tmp_path):
+@pytest.mark.parametrize("params", [SMALL | {"dropout": 0.3}, COPY], ids=["plain", "copy"])
+def test_a_longer_trial_goes_on_from_a_shorter_one_to_its_own_result(tmp_path, params, monkeypatch):
+    whole = Trial(tmp_path / "whole")
+    expected = whole.run(params | {"epochs": 3})
+    short, long = Trial(tmp_path / "short", is_continued=True), Trial(tmp_path / "long")
+    short.run(params | {"epochs": 2})
+    short.checkpoint.rename(long.checkpoint)
+
+    passes, train = [], TrainingLoop.train
+    monkeypatch.setattr(TrainingLoop, "train", lambda *args: passes.append(1) or train(*args))
+    assert long.run(params | {"epochs": 3}) == expected
+    epochs, *times = long.inherited
+    assert (long.curve, len(passes), epochs) == (whole.curve, 1, 2)
+    assert min(times) > 0
+
+
+@pytest.mark.parametrize("params", [POINTER, COPY], ids=["pointer", "copy"])
+def test_candidates_name_cells_that_training_never_saw(tmp_path, params):
     """Every 60 rows the phone moves to a new round of six cells."""
     rows = np.arange(2400)
-    metrics = Trial(tmp_path).run(POINTER, dataset_of(rows // 60 * 6 + rows % 6))
+    metrics = Trial(tmp_path).run(params, dataset_of(rows // 60 * 6 + rows % 6))
     assert metrics["val_unseen_share"] == 1
     assert metrics["val_accuracy"] > 0.85
 

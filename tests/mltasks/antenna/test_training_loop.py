@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from mltasks.antenna.examples import Encoder
 from mltasks.antenna.losses import window_losses
 from mltasks.antenna.networks import build_network, with_activation
 from mltasks.antenna.settings import ACTIVATIONS, LOSSES, OPTIMIZERS, Settings
 from mltasks.antenna.training_loop import TrainingLoop
-from tests.mltasks.antenna.training import commuters
+from tests.mltasks.antenna.training import commuters, examples_of, inputs_of
 
 pytestmark = pytest.mark.tensorflow
 
@@ -33,8 +32,8 @@ def test_compiled_loop_follows_stock_fit(case, monkeypatch):
     # 80 windows then make two calls, the second of them with half a batch.
     monkeypatch.setattr("mltasks.antenna.training_loop._WINDOWS_PER_CALL", 64)
     settings, dataset = Settings(**TINY | CASES[case]), commuters()
-    last_rows = dataset.training_targets(settings.n_steps)[:80] - 1
-    examples = Encoder.fit(dataset, settings).encode(dataset, last_rows, dataset.training)
+    last_rows = dataset.targets(dataset.training, settings.n_steps)[:80] - 1
+    examples = examples_of(dataset, settings, last_rows)
     stock = build_network(settings, examples, stock=True)
     start = stock.get_weights()
 
@@ -48,8 +47,9 @@ def test_compiled_loop_follows_stock_fit(case, monkeypatch):
     model.compile(
         optimizer(**settings.optimizer_arguments()), "categorical_crossentropy", run_eagerly=True
     )
-    wanted = keras.utils.to_categorical(examples.labels, examples.choices.shape[1])
-    fit = model.fit(examples.inputs[0], wanted, batch_size=32, epochs=2, shuffle=False, verbose=0)
+    wanted = keras.utils.to_categorical(examples.labels, examples.choices)
+    cells = inputs_of(examples)["cells"]
+    fit = model.fit(cells, wanted, batch_size=32, epochs=2, shuffle=False, verbose=0)
 
     assert losses == pytest.approx(fit.history["loss"], rel=1e-5)
     for before, ours, theirs in zip(

@@ -238,3 +238,55 @@ def test_a_dataset_without_a_header_gives_the_same_trial_by_number(project, grid
     rows = [["dataset", "user", "time", "cell", "separator"], ["bare.txt", 1, 2.0, "3", "/"]]
     assert ids_of(write_workbook(project / "grid.xlsx", Tests=rows)) == [named.id]
     assert "separator" not in named.params  # Stored trials are matched by their parameters.
+
+
+def write_marked_trace(project, marks=("train", "train", "val"), signal="-70"):
+    rows = (
+        f"{n % 3},{marks[n // 4]},{signal if n == 6 else n},{n // 8 or ''}\n" for n in range(12)
+    )
+    (project / "marked.csv").write_text("cell,set,signal,late\n" + "".join(rows))
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "changes", "message"),
+    [
+        ("features", "signl", {}, 'marked.csv: there is no column "signl". Did you mean "signal"?'),
+        ("features", "signal+9", {}, 'no column "9". The columns are: "cell", "set"'),
+        ("features", "signal", {"signal": "weak"}, 'cell C8, column "signal": a feature must be'),
+        ("features", "signal", {"signal": '"1,250"'}, 'cell C8, column "signal": "1,250" is ambig'),
+        ("features,split", "late,set", {}, '"late" is empty in all rows that train'),
+        ("split", "sets", {}, 'no column "sets". Did you mean "set"?'),
+        ("split", "set+late", {}, "is several columns"),
+        (
+            "split",
+            "set",
+            {"marks": ("train", "tets", "val")},
+            'cell B6, column "set": "tets" is no',
+        ),
+        ("split", "set", {"marks": ("", "val", "test")}, "no row to train on"),
+        ("split", "set", {"marks": ("train", "", "test")}, "no row to validate on"),
+        ("test_share,split", "0.1,set", {}, "split already says"),
+        ("copy,model", "yes,pointer", {}, "has its candidates in any case"),
+        ("activation,copy", "sigmoid,yes", {}, "with copy, the output is a softmax"),
+    ],
+)
+def test_bad_features_split_or_copy_is_refused_by_cell(
+    project, grid, columns, cells, changes, message
+):
+    write_marked_trace(project, **changes)
+    (problem,) = problems_of(grid(f"dataset,{columns}\nmarked.csv,{cells}\n"))
+    assert problem.startswith("grid.csv, cell B2: ")
+    assert message in problem
+
+
+def test_the_later_columns_change_a_trial_only_where_they_are_used(project, grid):
+    write_marked_trace(project)
+    (bare,) = ids_of(grid("dataset\nmarked.csv\n"))
+    ids = ids_of(grid("dataset,copy,features,split\nmarked.csv,no | yes,none | signal,- | set\n"))
+    assert (ids[0], len(set(ids))) == (bare, 8)
+
+
+def test_only_rows_that_differ_in_nothing_but_epochs_are_a_series(grid):
+    trials = plan_of(grid("dataset,seed,lr,epochs\ntrace.csv,0..1,0.1 | 0.2,1..3\n")).trials
+    assert len({(t.series, t.seed, t.params["lr"]) for t in trials}) == 4
+    assert (len({t.series for t in trials}), len({t.program for t in trials})) == (4, 1)

@@ -29,6 +29,10 @@ class TrialContext:
     inputs: dict[str, Path] = field(default_factory=dict)  # In a flow: each needed step's outputs.
     notices: dict[str, None] = field(default_factory=dict)  # For the user, each once.
     warmup_clock: WarmupClock = field(default_factory=WarmupClock)
+    # These three are for the built-in trainer.
+    lasting_cache: Path | None = None  # The node's cache that outlasts the sweep.
+    is_continued: bool = False  # Whether a trial with more epochs waits for its last checkpoint.
+    inherited: tuple[int, float, float] | None = None  # It sets this, as an attempt records it.
     curve: CurveFile = field(init=False)
 
     def __post_init__(self) -> None:

@@ -1,5 +1,6 @@
 """Finds the trainer's function."""
 
+import gc
 import importlib
 import importlib.machinery
 import importlib.util
@@ -17,6 +18,7 @@ from .own_package import own_package
 Train = Callable[[dict[str, Any], TrialContext], object]
 
 _OUR_PACKAGES = ("mltasks", "monitoring", "playbooks", "provision")
+_NOT_FOR_BUILTIN = ("matplotlib", "pandas", "scipy", "sklearn")
 
 
 def add_import_paths(paths: list[str]) -> None:
@@ -32,7 +34,18 @@ def load_builtin(packages: list[str]) -> Train:
     for folder in map(Path, packages):
         if folder.name not in sys.modules:
             _import_file(folder.name, folder / "__init__.py")
-    train: Train = importlib.import_module("mltasks.antenna.trainer").train
+    # Keras would import these if they are installed, and the collector would scan TensorFlow's
+    # modules again and again. Each takes about a second.
+    unused = [name for name in _NOT_FOR_BUILTIN if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    gc.disable()
+    try:
+        train: Train = importlib.import_module("mltasks.antenna.trainer").train
+    finally:
+        gc.freeze()
+        gc.enable()
+        for name in unused:
+            del sys.modules[name]
     return train
 
 

@@ -97,6 +97,8 @@ def _attempt(train: Train, order: Message, channel: Channel) -> Message:
         cache=Path(order["cache"]),
         checkpoint=Path(order["checkpoint"]),
         inputs={step: Path(folder) for step, folder in order["inputs"].items()},
+        lasting_cache=Path(order["lasting_cache"]),
+        is_continued=order["is_continued"],
         _judge=channel if order["judged"] else None,
     )
     outcome: Message = {"ending": "done", "error": None, "metrics": {}}
@@ -116,7 +118,11 @@ def _attempt(train: Train, order: Message, channel: Channel) -> Message:
     if os.getpid() != pid:  # The trainer forked, and this copy ran off its end.
         os._exit(0)
     warmup = trial.warmup_clock.seconds, trial.warmup_clock.cpu_seconds
-    return outcome | {"notices": list(trial.notices), "warmup": warmup}
+    return outcome | {
+        "notices": list(trial.notices),
+        "warmup": warmup,
+        "inherited": trial.inherited,
+    }
 
 
 def _log_to(path: str | None) -> None:
