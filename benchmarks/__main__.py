@@ -11,6 +11,7 @@ NAMES = (
     "sheets",
     "training",
     "accuracy",
+    "dataset_size",
     "monitors",
     "report",
     "following",

@@ -11,7 +11,7 @@ from rayrig.sweeps.progress import Best
 from rayrig_common.errors import InputError
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
 
     from pandas import DataFrame
 
@@ -79,24 +79,19 @@ def predict(
     # By their names in training, which say which of them are coordinates.
     features = dict(zip(card.features, read.dataset.features.values(), strict=True))
     dataset = replace(read.dataset, features=features)
-    n_steps = dataset.least_history(Settings.from_params(card.params).n_steps)
+    settings = Settings.from_params(card.params)
+    n_steps = dataset.least_history(settings.n_steps)
     if dataset.positions.max() + 1 < n_steps:
         raise InputError(
             f"{read.place}: no user has the {n_steps} rows that this model looks at. "
             "Give a longer dataset."
         )
-    if card.vocabulary and set(card.vocabulary).isdisjoint(dataset.cell_names):
-        raise InputError(
-            f"{read.place}: the model knows none of these cells. They look like "
-            f'"{dataset.cell_names[0]}", and its own like "{card.vocabulary[0]}". '
-            "Name the right column with --cell."
-        )
+    notices = [*read.notices, *_check_cells(read, card.vocabulary, has_copy=settings.copy)]
     if importlib.util.find_spec("tensorflow") is None:
         raise InputError("Predicting needs TensorFlow. Install rayrig with its [train] extra.")
 
     from mltasks.antenna.predictor import forecast
 
-    notices = list(read.notices)
     if dataset.offsets is not None and not card.offsets:
         dataset = replace(dataset, offsets=None)
         notices.append(
@@ -139,6 +134,19 @@ def _read(file: Path, options: DatasetOptions) -> LoadedDataset:
         "scored on the last quarter of each user's rows."
     )
     return replace(read, notices=[*read.notices, notice])
+
+
+def _check_cells(read: LoadedDataset, known: Sequence[str], *, has_copy: bool) -> Iterator[str]:
+    """With `copy`, a model can do without its vocabulary, and there is only a notice."""
+    if known and set(known).isdisjoint(read.dataset.cell_names):
+        problem = (
+            f"{read.place}: the model knows none of these cells. They look like "
+            f'"{read.dataset.cell_names[0]}", and its own like "{known[0]}". '
+            "Name the right column with --cell."
+        )
+        if not has_copy:
+            raise InputError(problem)
+        yield f"{problem} If it is the right one, the model goes by its candidates alone."
 
 
 def _columns(given: str | int | Sequence[str | int] | None) -> tuple[str, ...]:

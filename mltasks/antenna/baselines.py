@@ -38,8 +38,8 @@ class _Outcome(NamedTuple):
 def baselines(dataset: Dataset, part: Part, *, after: Part | None = None) -> Baselines:
     """Score them on a part that is not empty.
 
-    The online model first learns the part that this one comes `after`. It also learns the rows
-    that are only history, as it passes them.
+    The online model first learns what it can of the part that this one comes `after`. It learns
+    the rest of that, and the rows that are only history, as it passes them.
     """
     scorer, training = Scorer.of(dataset, part), dataset.targets(dataset.training, 1)
     stays = int((dataset.cells[training] == dataset.cells[training - 1]).sum())
@@ -49,11 +49,15 @@ def baselines(dataset: Dataset, part: Part, *, after: Part | None = None) -> Bas
     repeating = [chain.outcome(*step) for step in steps]  # It has learnt nothing yet.
     chain.learn(_steps(dataset, training))
     fixed = [chain.outcome(*step) for step in steps]
-    chain.learn(() if after is None else _steps(dataset, after.targets))
+    is_target = np.isin(np.arange(len(dataset)), part.targets)
+    earlier = part.targets[:0] if after is None else after.targets
+    is_late = dataset.follows(is_target)[earlier]
+    chain.learn(_steps(dataset, earlier[~is_late]))
+    history = dataset.targets(dataset.history_only, 1)
+    rows = np.sort(np.concatenate([part.targets, earlier[is_late], history]))
     online = []
-    rows = np.union1d(part.targets, dataset.targets(dataset.history_only, 1))
-    for step, is_target in zip(_steps(dataset, rows), ~dataset.history_only[rows], strict=True):
-        if is_target:
+    for step, is_scored in zip(_steps(dataset, rows), is_target[rows], strict=True):
+        if is_scored:
             online.append(chain.outcome(*step))
         chain.learn([step])
 

@@ -66,7 +66,8 @@ def _compile(loop: TrainingLoop, examples: Examples, key: Key, cache: NodeCache)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(0o700)
     with tarfile.open(cache.file(key, compile_and_pack)) as archive:
-        archive.extractall(folder, filter="data")
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
+        archive.extractall(folder)
     loop.compile(examples)
 
 

@@ -16,7 +16,7 @@ from mltasks.antenna.pointer.inputs import CandidateInputs
 from mltasks.antenna.settings import MOST_CELLS_WITH_COPY, Settings
 from mltasks.antenna.split import Part
 
-_HELD_OUT_ONE_IN = 10
+_KEPT_BACK_ONE_IN = 10
 
 
 def vocabulary_of(dataset: Dataset, settings: Settings) -> list[str]:
@@ -39,8 +39,8 @@ class Encoder:
 
     def encode(self, part: Part) -> Examples:
         """Of other users' rows, only those that are visible from this part are used."""
-        dataset, last_rows, held_out = self.dataset, part.targets - 1, self._held_out(part)
-        candidates, sources = self._inputs(part, held_out)
+        dataset, last_rows, is_new = self.dataset, part.targets - 1, self._new_to_plain(part)
+        candidates, sources = self._inputs(part, is_new)
         is_known = self._tokens < len(self.vocabulary)
         unknown = np.count_nonzero(~is_known[np.unique(dataset.cells[part.visible])])
         left_over = unknown - ((candidates >= 0) & ~is_known[candidates]).sum(axis=1)
@@ -50,12 +50,12 @@ class Encoder:
             dataset.cell_names,
             self.vocabulary,
             labels=self._labels(part, candidates),
-            plain_labels=np.where(held_out, -1, self._tokens[dataset.next_cells[last_rows]]),
+            plain_labels=np.where(is_new, -1, self._tokens[dataset.next_cells[last_rows]]),
             present=self._outputs(dataset.cells[last_rows], candidates),
             left_over=np.maximum(left_over, 1),
         )
 
-    def _inputs(self, part: Part, held_out: NDArray[np.bool_]) -> tuple[Array, dict[str, Source]]:
+    def _inputs(self, part: Part, is_new: NDArray[np.bool_]) -> tuple[Array, dict[str, Source]]:
         """Each window's candidates, and the network's inputs."""
         dataset, settings = self.dataset, self.settings
         of_rows = partial(in_windows, dataset, part, settings.n_steps)
@@ -69,7 +69,7 @@ class Encoder:
             return inputs.candidates, sources | inputs.of_pointer()
         tokens = np.append(self._tokens, np.int32(len(self.vocabulary)))  # The last is for padding.
         sources["candidate_cells"] = lambda windows: tokens[inputs.candidates[windows]]
-        sources["held_out"] = lambda windows: held_out[windows, None].astype(np.float32)
+        sources["is_new"] = lambda windows: is_new[windows, None].astype(np.float32)
         return inputs.candidates, sources | inputs.of_copy()
 
     @cached_property
@@ -82,13 +82,18 @@ class Encoder:
     def _features(self) -> Array:
         return row_inputs.features(self.dataset)
 
-    def _held_out(self, part: Part) -> NDArray[np.bool_]:
-        """All windows but the first nine tenths of those that each user trains on."""
+    def _new_to_plain(self, part: Part) -> NDArray[np.bool_]:
+        """The windows that the plain model within `copy` does not learn.
+
+        Of the training part, those are the last tenth of each user's. Remainders are carried from
+        user to user, so that short ones have their share.
+        """
         if not part.trains:
             return np.ones(len(part), np.bool_)
         users = self.dataset.users[part.targets]
-        left = np.searchsorted(users, users, side="right") - np.arange(len(users))
-        return np.less_equal(left * _HELD_OUT_ONE_IN, np.bincount(users)[users])
+        start, stop = (np.searchsorted(users, users, side) for side in ("left", "right"))
+        kept_back = stop // _KEPT_BACK_ONE_IN - start // _KEPT_BACK_ONE_IN
+        return np.asarray(stop - np.arange(len(users)) <= kept_back)
 
     def _outputs(self, cells: Integers, candidates: Array) -> Integers:
         """The output that names each window's cell, or -1."""
@@ -106,6 +111,6 @@ class Encoder:
             # row therefore counts as that of an unknown one, which teaches how likely those are.
             training = np.flatnonzero(self.dataset.training)
             first = training[np.unique(self.dataset.cells[training], return_index=True)[1]]
-            is_new = (labels >= CANDIDATES) & np.isin(part.targets, first)
-            labels[is_new | (labels < 0)] = CANDIDATES + len(self.vocabulary)
+            is_first = (labels >= CANDIDATES) & np.isin(part.targets, first)
+            labels[is_first | (labels < 0)] = CANDIDATES + len(self.vocabulary)
         return np.where(next_cells < 0, -1, labels)

@@ -29,7 +29,7 @@ class Examples:
     names: Sequence[str]
     vocabulary: Sequence[str]
     labels: Integers  # The output that should win, or -1 if there is none.
-    plain_labels: Integers  # The same in the vocabulary alone, or -1 for a window held out from it.
+    plain_labels: Integers  # The same in the vocabulary alone, or -1 if it is not to be learnt.
     present: Integers  # The output for the cell that the phone is on, or -1.
     left_over: Integers  # How many cells share the last output.
 

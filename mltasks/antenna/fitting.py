@@ -30,7 +30,8 @@ class FitProgress:
     best_weights: list[Array] = field(default_factory=list)
     best_outcomes: Outcomes = field(default_factory=lambda: Outcomes(*np.empty((3, 0))))
     costs: list[tuple[float, float]] = field(default_factory=list)  # Seconds, and CPU seconds.
-    inherited: int = 0  # How many of the epochs were those of a shorter trial.
+    epochs: int = 0  # That the trial is to have.
+    inherited: int = 0  # How many were trained by a shorter one.
 
     @property
     def best_epoch(self) -> int:
@@ -82,7 +83,9 @@ class Checkpoint:
             self._due = started + (monotonic() - started) / _MOST_TIME_ON_CHECKPOINTS
 
     def save(self, progress: FitProgress, state: Sequence[Array]) -> None:
-        notes = {"curve": progress.curve, "costs": progress.costs, "inherited": progress.inherited}
+        notes = {
+            name: getattr(progress, name) for name in ("curve", "costs", "epochs", "inherited")
+        }
         outcomes = np.array(astuple(progress.best_outcomes))
         arrays = {"notes": np.array(json.dumps(notes)), "outcomes": outcomes}
         arrays |= {f"best{number}": array for number, array in enumerate(progress.best_weights)}
@@ -98,9 +101,12 @@ class Fitting:
         self._loop = loop
         self._settings = settings
         self._checkpoint = checkpoint
-        self.progress = FitProgress()
+        self.progress = FitProgress(epochs=settings.epochs)
         if saved := checkpoint.load():
-            self.progress, state = saved
+            progress, state = saved
+            if progress.epochs != settings.epochs:
+                progress = replace(progress, epochs=settings.epochs, inherited=len(progress.curve))
+            self.progress = progress
             loop.restore(state)
 
     def epochs(self, training: Examples, validation: Examples) -> Iterator[dict[str, float]]:
@@ -131,5 +137,4 @@ class Fitting:
 
     def hand_on(self) -> None:
         """Leave a checkpoint for a trial that differs only in having more epochs."""
-        progress = replace(self.progress, inherited=len(self.progress.curve))
-        self._checkpoint.save(progress, self._loop.state())
+        self._checkpoint.save(self.progress, self._loop.state())

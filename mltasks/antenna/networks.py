@@ -18,7 +18,7 @@ Inputs = Mapping[str, Any]
 
 # Squared weights times this are added to the sum of all windows' losses, so that the penalty
 # matters less, the more windows there are.
-_PENALTY = 4
+_PENALTY = 6
 _TRUST_RATE = 3  # How much faster than other weights it is learnt, since few windows teach it.
 
 
@@ -87,11 +87,11 @@ def _copy_scores(parts: SeededLayers, inputs: Inputs, cells: int) -> list[Any]:
     """One choice among the candidates, the vocabulary's other cells, and all the rest.
 
     The second output is the plain model's, which learns from that alone. As it soon knows its
-    windows by heart, how much its scores count is learnt on windows that are held out from it.
+    windows by heart, how much its scores count is learnt on windows that are new to it.
     """
     plain = _plain_scores(parts, inputs, cells, cells + 1)  # The last is for any other cell.
     by_cell = ops.stop_gradient(plain)
-    trust = parts.factors(2)(_TRUST_RATE * inputs["held_out"])
+    trust = parts.factors(2)(_TRUST_RATE * inputs["is_new"])
     listed, known, unknown = _evidence_scores(parts, inputs)
 
     even_odds = ops.logsumexp(by_cell, axis=1, keepdims=True) - math.log(cells + 1)

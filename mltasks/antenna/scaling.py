@@ -51,7 +51,7 @@ def _plain(values: Array) -> tuple[Array, Array]:
 
 
 def _robust(values: Array) -> tuple[Array, Array]:
-    """Quartiles, since loggers write numbers such as 2147483647 for a signal that is unknown."""
+    """Quartiles, so that a few wild values do not shrink all the others."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # For all NaN.
         low, middle, high = np.nanpercentile(values, [25, 50, 75], axis=0)
         distances = np.where(values == middle, np.nan, np.abs(values - middle))

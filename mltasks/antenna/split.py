@@ -14,7 +14,7 @@ class Part:
     """Some of a dataset's windows, each given by the row that follows it."""
 
     targets: Integers
-    visible: NDArray[np.bool_]  # The rows of this part, of those before it, and of none.
+    visible: NDArray[np.bool_]  # The rows of this part and of those before it, with their history.
     possible: Integers  # The targets for any `n_steps`, which share what is computed for them.
     trains: bool = False
 
@@ -35,9 +35,14 @@ class Split:
             return Part(targets, visible, possible, trains=rows is dataset.training)
 
         testing = dataset.testing(settings.test_share)
-        before_validation = dataset.training | dataset.history_only
+        validating = ~(dataset.training | dataset.history_only | testing)
+
+        def history_before(later: NDArray[np.bool_]) -> NDArray[np.bool_]:
+            """A row that follows one of a later part would be counted together with that."""
+            return dataset.history_only & ~dataset.follows(later)
+
         return cls(
-            part(dataset.training, before_validation),
-            part(~before_validation & ~testing, ~testing),
+            part(dataset.training, dataset.training | history_before(validating | testing)),
+            part(validating, dataset.training | validating | history_before(testing)),
             part(testing, np.ones_like(testing)),
         )

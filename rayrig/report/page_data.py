@@ -89,7 +89,7 @@ def _attempt(attempt: Attempt) -> dict[str, Any]:
         "cpuSeconds": usage and round(usage.cpu_seconds, 2),
         "warmupSeconds": attempt.warmup and round(attempt.warmup.seconds, 2),
         "inheritedEpochs": attempt.inherited.epochs,
-        "inheritedSeconds": round(attempt.inherited.seconds, 3),
+        "trialSeconds": round(seconds + attempt.inherited.seconds, 3),
         "efficiency": round(busy / reserved, 3) if busy is not None and reserved else None,
         "memoryMb": usage and round(usage.peak_memory_mb),
         "readMb": usage and round(usage.read_bytes / 2**20, 1),

@@ -95,6 +95,10 @@ class Dataset:
         latest = np.maximum.accumulate(np.where(rows, numbers, -1))
         return np.where(latest >= numbers - self.positions, latest, -1)
 
+    def follows(self, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Which rows have one of these among their user's earlier ones."""
+        return self.before(self.latest(rows)) >= 0
+
     def before(self, column: Integers) -> Integers:
         """For each row, the column's entry in the same user's previous row, or -1."""
         return np.where(self.positions > 0, np.roll(column, 1), -1)

@@ -19,6 +19,7 @@ from mltasks.sheets.tables.sheet import text_of
 from rayrig_common.messages import counted, key_of, quoted
 
 _TRUTH = {"true": 1.0, "false": 0.0}
+_UNAVAILABLE = 2**31 - 1  # What Android gives for a signal that it could not measure.
 _MARKS = {
     **dict.fromkeys(("train", "training"), Mark.TRAIN),
     **dict.fromkeys(("val", "valid", "validation", "dev"), Mark.VALIDATE),
@@ -36,7 +37,11 @@ class NamedColumns:
 
     def features(self) -> dict[str, Floats]:
         """By the column's name. A gap is NaN."""
-        return {self.layout.names([each]): self._numbers(each) for each in self.layout.features}
+        features: dict[str, Floats] = {}
+        for column in self.layout.features:
+            name = self.layout.names([column])
+            features[f"{name} ({column + 1})" if name in features else name] = self._numbers(column)
+        return features
 
     def marks(self) -> NDArray[np.int8] | None:
         if not self.layout.split:
@@ -63,21 +68,26 @@ class NamedColumns:
         return found
 
 
-def split_notices(place: str, dataset: Dataset) -> Iterator[str]:
-    """What the user of a split column should know before quoting its results."""
-    if dataset.marks is None:
+def split_notices(place: str, dataset: Dataset, marks: NDArray[np.int8] | None) -> Iterator[str]:
+    """What to know before quoting a split's results. `marks` are of all rows that were read."""
+    if dataset.marks is None or marks is None:
         return
-    held_out = dataset.marks >= Mark.VALIDATE
-    if first := int((held_out & (dataset.positions == 0)).sum()):
+    is_scored = dataset.marks >= Mark.VALIDATE
+    if filtered := int((marks >= Mark.VALIDATE).sum() - is_scored.sum()):
+        rows = counted(filtered, "row")
+        yield f"{place}: days or changes_only leaves out {rows} marked val or test."
+    if first := int((is_scored & (dataset.positions == 0)).sum()):
         yield (
             f"{place}: a user's first row has no history, and cannot be scored. That leaves out "
             f"{counted(first, 'row')} marked val or test."
         )
-    if late := int((dataset.training & (dataset.latest(held_out) >= 0)).sum()):
-        yield (
-            f"{place}: the split is not in the order of time. A val or test row of the same user "
-            f"comes before {counted(late, 'row')} marked train, so training sees it as history."
-        )
+    parts = {Mark.TRAIN: ("train", "val or test"), Mark.VALIDATE: ("val", "test")}
+    for mark, (name, later) in parts.items():
+        if late := int(((dataset.marks == mark) & dataset.follows(dataset.marks > mark)).sum()):
+            yield (
+                f"{place}: the split is not in the order of time. A {later} row of the same user "
+                f"comes before {counted(late, 'row')} marked {name}, and is part of their history."
+            )
 
 
 def _number(text: str, notation: Notation) -> float:
@@ -89,7 +99,7 @@ def _number(text: str, notation: Notation) -> float:
             f"a feature must be a number, not {quoted(text)}. Correct or empty that cell, or take "
             "the column out of features."
         )
-    return float(number)
+    return math.nan if number == _UNAVAILABLE else float(number)
 
 
 def _mark(text: str) -> Mark:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mltasks.antenna.data.coordinates import coordinate_pairs
 from mltasks.antenna.data.dataset import Dataset, Integers
 from mltasks.antenna.data.labels import Labels
 from mltasks.antenna.data.layout import find_layouts, with_named_columns
@@ -69,7 +70,12 @@ class DatasetReader:
         features = {name: values[rows] for name, values in parsed.features.items()}
         marks = None if parsed.marks is None else parsed.marks[rows]
         dataset = Dataset(cells, users, times, cell_names, user_names, offsets, features, marks)
-        notices = [*parsed.notices, *split_notices(parsed.place, dataset)]
+        all_marks = None if parsed.marks is None else parsed.marks[parsed.order]
+        notices = [*parsed.notices, *split_notices(parsed.place, dataset, all_marks)]
+        notices += [
+            f"{parsed.place}: the features {pair.north} and {pair.east} are taken as coordinates."
+            for pair in coordinate_pairs(list(features))
+        ]
         return LoadedDataset(dataset, parsed.place, parsed.columns, notices)
 
     def _parse(self, options: DatasetOptions) -> ParsedRows:

@@ -9,10 +9,11 @@ import numpy as np
 
 from mltasks.antenna import row_inputs
 from mltasks.antenna.cache import NodeCache
+from mltasks.antenna.data.coordinates import coordinate_pairs
 from mltasks.antenna.data.dataset import Array, Dataset, Integers
 from mltasks.antenna.examples import Source, in_windows
 from mltasks.antenna.pointer.candidates import candidate_table
-from mltasks.antenna.pointer.coordinates import coordinate_pairs, geometry_table
+from mltasks.antenna.pointer.geometry import geometry_table
 from mltasks.antenna.pointer.habits import habit_table
 from mltasks.antenna.pointer.history import PhoneHistory
 from mltasks.antenna.split import Part

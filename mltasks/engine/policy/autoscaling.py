@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from mltasks.engine.job import Job
 from mltasks.engine.policy.capacity import at_once
+from mltasks.engine.policy.series import series_of
 from mltasks.engine.steps.state import step_states
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
@@ -41,7 +42,8 @@ def demand_of(
         if not all(steps[earlier].is_finished for earlier in state.step.after)
     }
     missing = job.missing(latest)[: job.wanted(latest)]
-    needs = [trial.needs for trial in missing if trial.step not in shut]
+    # The trials of a series need one slot between them.
+    needs = {series_of(t, job.rules): t.needs for t in missing if t.step not in shut}.values()
     running = {attempt.node for attempt in latest.values() if attempt.ending is None}
     named = {each.node for each in needs if each.node}
     free = (each for each in needs if each.node is None)

@@ -28,8 +28,8 @@ class Backlog:
         self._index = {trial.id: index for index, trial in enumerate(self._trials)}
         missing = (self._index[trial.id] for trial in job.missing(latest))
         self._series = Series(self._trials, missing, job.rules)
-        self._estimator = Estimator(self._series.trials)
-        self._time_left = TimeLeft(self._trials, job.rules, self._estimator)
+        self._estimator = Estimator(self._trials)
+        self._time_left = TimeLeft(self._trials, job.rules, self._estimator, self._series)
         self._queue = Queue([trial.needs for trial in self._trials])
         self._has_programs = job.rules.order != "waves" and any(t.program for t in self._trials)
         self._search = _new_search(self._trials, job) if job.rules.search is not None else None
@@ -122,8 +122,8 @@ class Backlog:
 
     def _learn(self, attempt: Attempt) -> None:
         index = self._index[attempt.trial]
-        if attempt.ending != "stopped" and attempt.finished is not None:
-            self._estimator.observe(index, attempt.node, attempt.finished - attempt.started)
+        if attempt.ending != "stopped" and attempt.trial_seconds is not None:
+            self._estimator.observe(index, attempt.node, attempt.trial_seconds)
         self._time_left.observe(attempt)
         if self._search and not attempt.node:  # It was cancelled before it began.
             self._search.withdraw(index)
@@ -140,7 +140,7 @@ class Backlog:
             priority = np.zeros_like(priority)
         elif self._rules.stop_at is not None and self._fitted_on:
             # Those that would be cut off go last, the shortest of them first.
-            seconds = self._estimator.seconds
+            seconds = self._estimator.seconds * self._series.own_share
             priority = np.where(now + seconds > self._rules.stop_at, -seconds, priority)
         self._queue.rank(priority)
 

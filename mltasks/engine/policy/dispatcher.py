@@ -49,6 +49,7 @@ class Dispatcher:
         self._lost_on: dict[str, str] = {}
         self._held: dict[str, tuple[str, float]] = {}
         self._programs = Programs()
+        self._continuing: list[str] = []  # The nodes on which a trial with a successor has ended.
         self.running: dict[str, Assignment] = {}
         self.notices: list[str] = []
         self.expects_nodes = False  # Whether some are still being readied.
@@ -109,6 +110,11 @@ class Dispatcher:
             return
         if self.expects_nodes and self._rules.nodes:  # A timed run starts on all of them at once.
             return
+        # A series stays on its slot, whose process has the imports and the compiled program.
+        while self._continuing:
+            node = self._continuing.pop()
+            if node in self._open and not self._runs_a_trial_alone():
+                yield from filter(None, [self._assign_to(node, now)])
         turns = [self._node_priority(node) for node in self._open]
         heapq.heapify(turns)
         while turns and self.backlog and not self._runs_a_trial_alone():
@@ -146,6 +152,8 @@ class Dispatcher:
         if attempt.ending == "lost":
             self.backlog.put_back(attempt.trial)
         else:
+            if self.backlog.successor(attempt.trial):
+                self._continuing.append(attempt.node)
             self.backlog.settle(attempt, now)
         if attempt.ending in ("done", "stopped"):
             self._numbers.pop(attempt.trial, None)

@@ -1,8 +1,7 @@
 """Trials that differ only in their epochs run one after another, each going on from the last."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -13,24 +12,33 @@ from mltasks.engine.policy.estimate import Floats
 from mltasks.plan import Trial
 
 
+def series_of(trial: Trial, rules: Rules) -> Hashable:
+    """What the trials have in common that run in turn. For any other, this is its own id."""
+    # These rules decide which trials run, when, or for how long, or they time them.
+    is_ruled = rules.asha or rules.nodes or rules.order == "waves" or rules.search is not None
+    if is_ruled or trial.needs.alone or not trial.series:
+        return trial.id
+    return trial.series, trial.needs
+
+
 class Series:
     """Trials are given by their index. Of each series, one leads and the others are held back."""
 
     def __init__(self, trials: Sequence[Trial], missing: Iterable[int], rules: Rules) -> None:
-        members: dict[object, list[int]] = defaultdict(list)
-        # These rules decide which trials run, when, or for how long, or they time them.
-        if not (rules.asha or rules.nodes or rules.order == "waves" or rules.search is not None):
-            for index in missing:
-                if (trial := trials[index]).series and not trial.needs.alone:
-                    members[trial.series, trial.needs].append(index)
-        lines = [sorted(each, key=lambda i: trials[i].cost) for each in members.values()]
-        self._followers = {leader: followers for leader, *followers in lines if followers}
+        members: dict[Hashable, list[int]] = defaultdict(list)
+        for index in (index for index in missing if trials[index].series):
+            members[series_of(trials[index], rules)].append(index)
+        lines = [
+            sorted(each, key=lambda i: trials[i].cost) for each in members.values() if each[1:]
+        ]
+        self._followers = {leader: followers for leader, *followers in lines}
         self._line_of = {index: line for line in self._followers.values() for index in line}
         self.held: NDArray[np.bool_] = np.isin(np.arange(len(trials)), list(self._line_of))
-        self.trials = list(trials)  # Each with the cost of its own epochs alone.
+        self.own_share = np.ones(len(trials))  # Of each one's work. It inherits the rest.
+        self._first = np.arange(len(trials))  # Stands for each one's series.
         for shorter, longer in (pair for line in lines for pair in pairwise(line)):
-            cost = trials[longer].cost - trials[shorter].cost
-            self.trials[longer] = replace(trials[longer], cost=cost)
+            self.own_share[longer] = 1 - trials[shorter].cost / trials[longer].cost
+            self._first[longer] = self._first[shorter]
 
     def successor(self, index: int) -> int | None:
         """The trial that waits for this one."""
@@ -49,8 +57,8 @@ class Series:
             self._line_of.pop(index).remove(index)
 
     def with_followers(self, seconds: Floats) -> Floats:
-        """A leader is as urgent as all that must run after it, together."""
-        total = seconds.copy()
-        for leader, followers in self._followers.items():
-            total[leader] += seconds[followers].sum()
+        """Each trial's own share of its seconds, and that of all who are held behind it."""
+        own = seconds * self.own_share
+        behind = np.bincount(self._first, own * self.held, len(own))
+        total: Floats = own + behind[self._first] * ~self.held
         return total

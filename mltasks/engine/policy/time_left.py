@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from mltasks.engine.job import Rules
 from mltasks.engine.policy.capacity import Assignment, at_once
 from mltasks.engine.policy.estimate import Estimator, Floats
+from mltasks.engine.policy.series import Series
 from mltasks.plan import Needs, Trial
 from mltasks.record import Attempt, Machine
 
@@ -36,9 +37,12 @@ class Load:
 
 
 class TimeLeft:
-    def __init__(self, trials: Sequence[Trial], rules: Rules, estimator: Estimator) -> None:
+    def __init__(
+        self, trials: Sequence[Trial], rules: Rules, estimator: Estimator, series: Series
+    ) -> None:
         """The estimator is of those trials, and has observed nothing."""
         self._rules, self._estimator = rules, estimator.copy()
+        self._series = series
         self._index = {trial.id: index for index, trial in enumerate(trials)}
         self._kinds: dict[Needs, int] = {}
         kinds = [self._kinds.setdefault(trial.needs, len(self._kinds)) for trial in trials]
@@ -49,8 +53,7 @@ class TimeLeft:
     def observe(self, attempt: Attempt) -> None:
         """A failure or a cancelled trial says nothing of how long the others will take."""
         is_usual = attempt.ending in ("done", "stopped") and not attempt.is_cancelled
-        if is_usual and attempt.finished is not None:
-            seconds = attempt.finished - attempt.started
+        if is_usual and (seconds := attempt.trial_seconds) is not None:
             seconds += attempt.startup_seconds + attempt.transfer_seconds
             self._estimator.observe(self._index[attempt.trial], attempt.node, seconds)
 
@@ -84,8 +87,9 @@ class TimeLeft:
         if is_due or evidence > 2 * self._fitted_on:
             self._fit, self._fitted_at, self._fitted_on = self._estimator.copy(), now, evidence
             for attempt in (each.attempt for each in load.running if each.trial.id in ends):
-                seconds = ends[attempt.trial] - attempt.started
-                self._fit.observe(self._index[attempt.trial], attempt.node, seconds)
+                index = self._index[attempt.trial]
+                seconds = (ends[attempt.trial] - attempt.started) / self._series.own_share[index]
+                self._fit.observe(index, attempt.node, seconds)
             self._fit.refit()
         return self._fit
 
@@ -99,7 +103,7 @@ class TimeLeft:
         elapsed = now - attempt.started
         if (index := self._index.get(attempt.trial)) is None:  # An edit is ending it.
             return 0, 0, False
-        usual = fit.seconds[index] * fit.slowness(attempt.node)
+        usual = fit.seconds[index] * self._series.own_share[index] * fit.slowness(attempt.node)
         worst = usual * math.exp(_DEVIATIONS * math.hypot(fit.doubt[index], fit.noise))
         # One that is late may take as long again.
         return max(0, usual - elapsed), max(worst - elapsed, 2 * elapsed - usual), elapsed > worst
@@ -112,13 +116,17 @@ class TimeLeft:
         rates = np.array([self._rate(needs, load) for needs in self._kinds])[self._kind_of]
         if not rates[waits := counts > 0].all():  # No node that is there can run one of them.
             return math.inf
-        seconds = np.minimum(seconds, self._rules.timeout or math.inf)
+        in_turn = self._series.with_followers(seconds)
+        seconds = seconds * self._series.own_share
+        behind, seconds = in_turn - seconds, np.minimum(seconds, self._rules.timeout or math.inf)
+        ends = list(remainders)
         busy = float((counts * seconds)[waits] @ (1 / rates[waits]))
         for running, remainder in zip(load.running, remainders, strict=True):
             if (index := self._index.get(running.trial.id)) is not None and rates[index]:
                 busy += remainder / self._fit.slowness(running.attempt.node) / rates[index]
-        longest = seconds[counts >= 1].max(initial=0)
-        return float(max(busy, min(remainders, default=0) + longest, *remainders))
+                ends.append(remainder + behind[index])
+        longest = (seconds + behind)[counts >= 1].max(initial=0)
+        return float(max(busy, min(remainders, default=0) + longest, *ends))
 
     def _rate(self, needs: Needs, load: Load) -> float:
         """How many such trials run at once, counting those on a slow node as less than one."""

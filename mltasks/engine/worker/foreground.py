@@ -45,7 +45,16 @@ def run_in_foreground(
     job: Job, trial: Trial, path: Path, downloads: list[Download], variables: Mapping[str, str]
 ) -> Attempt:
     """Its files end in `path / OUTPUT`. The rest of that folder only makes the next run quicker."""
-    folder = _Folder(job.id, "local", None, downloads, 1, path, cache_folder=job.cache)
+    folder = _Folder(
+        job.id,
+        "local",
+        None,
+        downloads,
+        1,
+        path,
+        cache_folder=job.cache,
+        cache_megabytes=job.cache_megabytes,
+    )
     own_python = f"{job.environment.folder}/bin/trial-python" if job.environment else None
     config = SlotConfig(
         folder, job.plan.trainer, job.rules, job.python, "", {}, own_python, job.import_paths
@@ -66,6 +75,8 @@ def run_in_foreground(
     finally:
         for name in job.plan.private:
             (workdir / name).unlink(missing_ok=True)
+        _remove(folder.cache)  # What it links to would neither go nor count.
+        folder.file_cache().trim()
     attempt = replace(
         attempt,
         finished=time.time(),

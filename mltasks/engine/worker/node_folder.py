@@ -228,7 +228,7 @@ class NodeFolder:
 
     def remove(self) -> None:
         """What later jobs can use of it goes to the cache."""
-        cache = self._file_cache()
+        cache = self.file_cache()
         with contextlib.suppress(OSError), self.change_times(self.listing(None)) as times:
             for parent in (*self.root.glob("slots/*"), self.root / "workers"):
                 self.remove_workdir(parent)
@@ -240,11 +240,11 @@ class NodeFolder:
             self.root.parent.rmdir()
         cache.trim()
 
-    def _file_cache(self) -> FileCache:
+    def file_cache(self) -> FileCache:
         return FileCache(self.lasting_cache, self.cache_megabytes)
 
     def _unpacker(self) -> Unpacker:
-        return Unpacker(self._file_cache(), self.ask_inbox, self._shipped)
+        return Unpacker(self.file_cache(), self.ask_inbox, self._shipped)
 
     def _unpacked(self) -> _Unpacked:
         return msgspec.json.decode((self._shipped / "unpacked").read_bytes(), type=_Unpacked)

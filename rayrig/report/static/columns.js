@@ -104,7 +104,7 @@ function leaderboardColumns() {
       column("node", latest("node")),
       column(
         "seconds",
-        latest("seconds"),
+        latest("trialSeconds"),
         orDash((seconds) => seconds.toFixed(1)),
       ),
       column("cpu", latest("efficiency"), percent),

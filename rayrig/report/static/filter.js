@@ -44,7 +44,7 @@ function filterColumns() {
     column("status", (trial) => trial.status),
     column("row", (trial) => trial.rows[0]),
     column("node", latest("node")),
-    { ...column("seconds", latest("seconds"), (time) => time.toFixed(1)), like: duration },
+    { ...column("seconds", latest("trialSeconds"), (time) => time.toFixed(1)), like: duration },
     column("cpu", latest("efficiency"), percent),
     column("memory", latest("memoryMb"), size),
     ...leaderboardColumns(),

@@ -3,9 +3,9 @@
 
 const MOST_FRONT_ROWS = 20;
 const MEASURED_BY_RAYRIG = {
-  seconds: ({ seconds, inheritedSeconds }) => Number((seconds + inheritedSeconds).toFixed(3)),
-  cpu_seconds: ({ cpuSeconds }) => cpuSeconds,
-  peak_memory_mb: ({ memoryMb }) => memoryMb,
+  seconds: "trialSeconds",
+  cpu_seconds: "cpuSeconds",
+  peak_memory_mb: "memoryMb",
 };
 
 function showTradeOff() {
@@ -20,7 +20,7 @@ onFilter(showTradeOff);
 function readerOf(name) {
   const index = data.metrics.indexOf(name);
   if (index >= 0) return ({ metrics }) => metrics[index];
-  return ({ attempts }) => attempts.at(-1) && MEASURED_BY_RAYRIG[name]?.(attempts.at(-1));
+  return ({ attempts }) => attempts.at(-1)?.[MEASURED_BY_RAYRIG[name]];
 }
 
 function chooseSecond(section) {

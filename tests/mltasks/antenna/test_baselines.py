@@ -28,6 +28,17 @@ def test_only_the_online_baseline_learns_from_rows_that_are_history():
     assert scores.accuracies == {"repeat_last": 0, "markov": 0, "markov_online": 1}
 
 
+def test_the_online_baseline_learns_no_val_row_that_comes_after_a_test_row():
+    dataset = marked([0, 1, 0, 5, 6, 5, 6], "ttt-evv")
+    split = Split.of(dataset, Settings())
+    assert baselines(dataset, split.test, after=split.validation).markov_online == 0
+
+
+def test_history_after_a_later_part_is_hidden_from_the_earlier_ones():
+    split = Split.of(marked([0] * 8, "-t-v-e-e"), Settings())
+    assert [part.visible.sum() for part in (split.training, split.validation)] == [3, 5]
+
+
 def test_moves_and_log_loss_agree_with_working_by_hand():
     dataset = marked([0, 0, 0, 1, 0, 1], "tttttv")
     scores = baselines(dataset, Split.of(dataset, Settings()).validation)

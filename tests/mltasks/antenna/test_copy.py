@@ -2,11 +2,12 @@ import keras
 import numpy as np
 import pytest
 
-from mltasks.antenna.encoder import vocabulary_of
+from mltasks.antenna.encoder import Encoder, vocabulary_of
 from mltasks.antenna.networks import build_network
 from mltasks.antenna.predictor import forecast
 from mltasks.antenna.saved_model import ModelCard
 from mltasks.antenna.settings import Settings
+from mltasks.antenna.split import Split
 from tests.mltasks.antenna.training import (
     COPY,
     POINTER,
@@ -60,6 +61,15 @@ def test_each_known_cell_is_named_once(tmp_path, cells):
     assert sorted(each.cell for each in upcoming) == sorted(dataset.cell_names)
     assert [each.rank for each in upcoming] == list(range(1, cells + 1))
     assert 0.8 < sum(each.probability for each in upcoming) < 1.0001
+
+
+@pytest.mark.parametrize("rows", [8, 400])
+def test_a_tenth_of_the_training_windows_is_new_to_the_plain_model(rows):
+    dataset, settings = dataset_of([0, 1] * 1000, np.arange(2000) // rows), Settings(copy=True)
+    examples = Encoder(dataset, settings, ["c0", "c1"]).encode(Split.of(dataset, settings).training)
+    is_new = inputs_of(examples)["is_new"][:, 0]
+    assert is_new.sum() == len(examples) // 10
+    assert (is_new == (examples.plain_labels < 0)).all()
 
 
 def test_only_the_commonest_cells_make_up_a_large_vocabulary(monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mltasks.antenna import row_inputs
-from mltasks.antenna.pointer.coordinates import coordinate_pairs
+from mltasks.antenna.data.coordinates import coordinate_pairs
 from mltasks.antenna.settings import Settings
 from tests.mltasks.antenna.training import (
     COPY,
@@ -34,9 +34,9 @@ def test_a_falling_signal_announces_the_handover(tmp_path, params):
     assert told["val_move_accuracy"] > blind["val_move_accuracy"] + 0.2
 
 
-def test_a_features_unit_and_a_loggers_mark_for_unknown_do_not_matter(tmp_path):
+def test_a_features_unit_and_a_few_wild_values_do_not_matter(tmp_path):
     plain = commuters("signaldbm", users=6, fading=True)
-    odd = np.nan_to_num(1e6 + plain.features["signaldbm"] * 1e3, nan=2147483647)
+    odd = np.nan_to_num(1e6 + plain.features["signaldbm"] * 1e3, nan=1e12)
     accuracies = [
         Trial(tmp_path / str(number)).run(POINTER | {"epochs": 6}, dataset)["val_accuracy"]
         for number, dataset in enumerate([plain, replace(plain, features={"signaldbm": odd})])
@@ -58,6 +58,7 @@ def test_a_gap_takes_the_same_users_last_value():
         ("Latitude Longitude", ["Latitude Longitude"]),
         ("LAT LNG CELLLAT CELLLNG", ["LAT LNG", "CELLLAT CELLLNG"]),
         ("lat_deg long_deg pos_x pos_y", ["lat_deg long_deg", "pos_y pos_x"]),
+        ("easting northing", ["northing easting"]),
         ("latency longest rx_level cell_lat lon", []),
     ],
 )

@@ -6,9 +6,10 @@ import pytest
 
 from benchmarks.engine.simulation import job_of, machines_of, simulate, takes
 from mltasks.engine.job import Rules
+from mltasks.engine.policy.autoscaling import demand_of
 from mltasks.engine.policy.dispatcher import Dispatcher
 from mltasks.plan import Needs, Trial
-from mltasks.record import CANCELLED, Attempt
+from mltasks.record import CANCELLED, Attempt, Inherited
 
 
 def series(name, *epochs, **fields):
@@ -77,6 +78,36 @@ def test_a_long_series_starts_before_single_trials_that_are_longer_than_its_firs
     trials = [Trial(f"t{n}", n, {}, cost=2) for n in range(4)] + series("a", *range(1, 9))
     run = simulate(job_of(trials), machines_of(1, 2), lambda t, a: takes(1 if t.series else 2, a))
     assert run.makespan == 8
+
+
+def going_on(trial, attempt):
+    """Each trial trains one epoch of 100 seconds, and inherits the others."""
+    epochs = trial.params["epochs"] - 1
+    return replace(takes(100, attempt), inherited=Inherited(epochs, 100 * epochs))
+
+
+def test_a_series_stays_on_its_slot():
+    trials = [each for name in "abc" for each in series(name, 1, 2, 3)]
+    run = simulate(job_of(trials), machines_of(4, 4), going_on)
+    assert len({(attempt.node, attempt.slot) for attempt in run.attempts}) == 3
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_the_time_left_is_that_of_the_longest_series(is_resumed):
+    trials = [each for name in "ab" for each in series(name, *range(1, 11))]
+    dispatcher, latest = dispatcher_of(trials), {}
+    for now in range(0, 300, 100):
+        for each in list(dispatcher.assign(now)):
+            latest[each.trial.id] = dispatcher.finish(going_on(each.trial, each.attempt), now + 100)
+    if is_resumed:  # Its checkpoint is in place, but the scheduler does not know that.
+        dispatcher = dispatcher_of(trials, latest=latest)
+    list(dispatcher.assign(300))
+    assert dispatcher.seconds_left(300) == pytest.approx(1000 if is_resumed else 700, rel=0.15)
+
+
+def test_a_series_needs_one_slot_of_a_cloud():
+    trials = [each for name in "abcdefgh" for each in series(name, 1, 2, 3, 4)]
+    assert demand_of(job_of(trials), {}, machines_of(1, 4)[0]).nodes == 2
 
 
 def test_slots_keep_to_their_programs():

@@ -63,3 +63,17 @@ def test_a_split_that_is_out_of_order_or_starts_with_a_target_gets_notices(tmp_p
     *_, first, late = read(path, split="set").notices
     assert first.endswith("That leaves out 1 row marked val or test.")
     assert "comes before 2 rows marked train" in late
+
+
+def test_marked_rows_that_a_filter_drops_and_val_after_test_get_notices(tmp_path):
+    path = write(tmp_path / "t.csv", "cell,set\na,train\nb,test\nb,test\nc,val\n")
+    *_, dropped, late = read(path, split="set", changes_only=True).notices
+    assert dropped.endswith("leaves out 1 row marked val or test.")
+    assert "A test row of the same user comes before 1 row marked val" in late
+
+
+def test_namesakes_stay_apart_and_androids_unavailable_is_a_gap(tmp_path):
+    path = write(tmp_path / "t.csv", "cell,f,f,lat,lon\na,1,2147483647,0,0\n")
+    loaded = read(path, features="2+3+4+5")
+    np.testing.assert_equal(list(loaded.dataset.features.values()), [[1], [np.nan], [0], [0]])
+    assert loaded.notices[-1].endswith("the features lat and lon are taken as coordinates.")

@@ -1,43 +1,15 @@
 """Where each candidate lies from the phone, if some features are coordinates."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from mltasks.antenna.data.coordinates import CoordinatePair, coordinate_pairs
 from mltasks.antenna.data.dataset import Array, Integers
 from mltasks.antenna.pointer.history import PhoneHistory
 from mltasks.antenna.pointer.tables import in_chunks
-from rayrig_common.messages import key_of
 
-_AXES = {r"lat(itude)?": r"l(on|ng|ong|ongitude)", "y": "x"}
 _HEADINGS = (1, 3)  # Each is taken over so many changes of position.
-
-
-@dataclass(frozen=True)
-class CoordinatePair:
-    north: str
-    east: str
-    is_in_degrees: bool
-
-
-def coordinate_pairs(names: Sequence[str]) -> list[CoordinatePair]:
-    """The features whose names differ only in lat and lon, or in y and x."""
-    return [
-        CoordinatePair(north, east, is_in_degrees=northward != "y")
-        for northward, eastward in _AXES.items()
-        for north in names
-        for east in names
-        if not _rests(north, northward).isdisjoint(_rests(east, eastward))
-    ]
-
-
-def _rests(name: str, axis: str) -> set[tuple[str, str]]:
-    """What stands before and after the axis, for each place at which the name has it."""
-    key = key_of(name)
-    spans = ((start, end) for end in range(len(key) + 1) for start in range(end))
-    return {(key[:start], key[end:]) for start, end in spans if re.fullmatch(axis, key[start:end])}
 
 
 def geometry_table(
