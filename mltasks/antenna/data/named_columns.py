@@ -37,21 +37,22 @@ class NamedColumns:
 
     def features(self) -> dict[str, Floats]:
         """By the column's name. A gap is NaN."""
+        texts = {
+            each: self.columns.texts[each].unique().to_pylist() for each in self.layout.features
+        }
+        shown = {column: decimal_marks(distinct) for column, distinct in texts.items()}
         features: dict[str, Floats] = {}
-        for column in self.layout.features:
+        for column, marks in shown.items():
+            notation = Notation.of(marks, set().union(*shown.values()), whole=False)
             name = self.layout.names([column])
-            features[f"{name} ({column + 1})" if name in features else name] = self._numbers(column)
+            name = f"{name} ({column + 1})" if name in features else name
+            features[name] = self._read("features", column, partial(_number, notation=notation))
         return features
 
     def marks(self) -> NDArray[np.int8] | None:
         if not self.layout.split:
             return None
         return self._read("split", self.layout.split[0], _mark).astype(np.int8)
-
-    def _numbers(self, column: int) -> Floats:
-        marks = decimal_marks(self.columns.texts[column].unique().to_pylist())
-        notation = Notation.of(marks, marks, whole=False)
-        return self._read("features", column, partial(_number, notation=notation))
 
     def _read(self, option: str, column: int, read: Callable[[str], float]) -> Floats:
         encoded = self.columns.texts[column].take(self.usable).dictionary_encode()

@@ -5,6 +5,7 @@ import pytest
 from mltasks.antenna.data.dataset import Dataset
 from mltasks.antenna.data.options import DatasetOptions
 from mltasks.antenna.data.reader import read_dataset
+from rayrig_common.errors import InputError
 from tests.sheets import write, write_workbook
 
 ROWS = [
@@ -77,3 +78,9 @@ def test_namesakes_stay_apart_and_androids_unavailable_is_a_gap(tmp_path):
     loaded = read(path, features="2+3+4+5")
     np.testing.assert_equal(list(loaded.dataset.features.values()), [[1], [np.nan], [0], [0]])
     assert loaded.notices[-1].endswith("the features lat and lon are taken as coordinates.")
+
+
+def test_a_point_that_may_group_thousands_is_refused_beside_decimal_commas(tmp_path):
+    path = write(tmp_path / "t.csv", "cell;signal;speed\na;-80,5;937\nb;-70,1;1.554\n")
+    with pytest.raises(InputError, match=r'cell C3, column "speed": "1\.554" is ambiguous'):
+        read(path, features="signal+speed")
