@@ -15,17 +15,19 @@ from benchmarks.public_traces import COLUMNS, FEATURES, add_folder_option, trace
 from benchmarks.tables import table
 
 BEST = Path(__file__).parents[1] / "examples" / "best.csv"
+MODELS = ("lstm with copy", "pointer")  # Its rows that are measured.
 BASELINES = ["repeat_last", "markov", "markov_online"]
 PLAIN = {"model": "lstm", "lr": 0.003, "epochs": 10, "patience": 2}
 GENERATED = "generated"
+_TESTED = ("pointer", "copy")
 
 
 def rows(traces: Path, generated: Path) -> Iterator[dict[Any, Any]]:
     best = pd.read_csv(BEST, index_col="name", dtype=str)
-    copy, pointer = (best.loc[name].to_dict() for name in ("lstm with copy", "pointer"))
+    copy, pointer = (best.loc[name].to_dict() for name in MODELS)
     for trace, changes_only in itertools.product(COLUMNS, (False, True)):
         models: dict[str, dict[Any, Any]] = {"plain": PLAIN, "pointer": pointer, "copy": copy}
-        models["tested"] = copy | {"test_share": 0.125}
+        models |= {f"{name} tested": models[name] | {"test_share": 0.125} for name in _TESTED}
         if not changes_only:
             models["features"] = copy | {"features": FEATURES[trace]}
         data = trace_params(traces, trace) | {"changes_only": changes_only}
@@ -35,17 +37,17 @@ def rows(traces: Path, generated: Path) -> Iterator[dict[Any, Any]]:
 
 
 def accuracy_line(dataset: str, results: pd.DataFrame) -> tuple[str, ...]:
-    plain, pointer, copy, tested = (
-        results[results["name"] == name] for name in ("plain", "pointer", "copy", "tested")
-    )
+    names = ("plain", "pointer", "copy", *(f"{name} tested" for name in _TESTED))
+    plain, pointer, copy, *tested = (results[results["name"] == name] for name in names)
     margin = copy["val_accuracy"] - copy[BASELINES].max(axis=1)
-    test_margin = tested["test_accuracy"] - tested[[f"test_{b}" for b in BASELINES]].max(axis=1)
+    to_beat = [f"test_{name}" for name in BASELINES]
+    test_margins = (each["test_accuracy"] - each[to_beat].max(axis=1) for each in tested)
     accuracies = (each["val_accuracy"] for each in (plain, pointer, copy))
     return (
         dataset,
         *(f"{copy[name].mean():.3f}" for name in BASELINES),
         *(f"{each.mean():.3f} ± {each.std():.3f}" for each in accuracies),
-        *(f"{100 * points.mean():+.1f}" for points in (margin, test_margin)),
+        *(f"{100 * points.mean():+.1f}" for points in (margin, *test_margins)),
     )
 
 
@@ -78,18 +80,15 @@ def main() -> None:
     names += results["changes_only"].map({False: "", True: ", changes only"})
     datasets = {str(name): each for name, each in results.groupby(names, sort=False)}
     models = ("LSTM", "Pointer", "LSTM with `copy`")
+    margins = ("Margin", "Pointer on test", "`copy` on test")
     table(
-        ("Dataset", "Repeat last", "Markov", "Online Markov", *models, "Margin", "On test"),
+        ("Dataset", "Repeat last", "Markov", "Online Markov", *models, *margins),
         *(accuracy_line(name, each) for name, each in datasets.items() if name != GENERATED),
     )
     with_features = (*COLUMNS, GENERATED)
     table(
         ("Dataset", "Predictor", "Accuracy", "On moves", "Handover accuracy", "Log-loss"),
-        *(
-            line
-            for name in with_features
-            for line in feature_lines(name, datasets[name].query("name != 'tested'"))
-        ),
+        *(line for name in with_features for line in feature_lines(name, datasets[name])),
     )
 
 

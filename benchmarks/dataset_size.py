@@ -1,4 +1,4 @@
-"""An epoch of each row of examples/best.csv, on the usual dataset and on ten times its rows."""
+"""An epoch of `copy` and of `pointer`, on the usual dataset and on ten times its rows."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import rayrig
-from benchmarks.accuracy import BEST
+from benchmarks.accuracy import BEST, MODELS
 from benchmarks.tables import table
 
 ROWS_PER_USER = 680
@@ -44,7 +44,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=68_000)
     rows, lines = parser.parse_args().rows, []
-    for model in pd.read_csv(BEST)["name"]:
+    for model in MODELS:
         pairs = zip(measure(model, rows), measure(model, 10 * rows), strict=True)
         lines.append((model, *(f"{a:,.0f} to {b:,.0f} ({b / a:.1f}x)" for a, b in pairs)))
     head = (f"From {rows:,} rows to {10 * rows:,}", "Warm-up, s", "The rest, s", "Peak memory, MB")

@@ -21,7 +21,7 @@ def in_a_new_folder(tmp_path, monkeypatch):
 def test_the_starter_files_work_as_they_are(tmp_path):
     rayrig("init")
     planned = rayrig("plan", "grid.xlsx")
-    assert "11 trials from 5 rows" in planned.stdout
+    assert "10 trials from 4 rows" in planned.stdout
     assert planned.stderr == ""
     nodes = rayrig_json("nodes", "-i", "inventory.yml")["nodes"]
     assert [node["role"] for node in nodes] == ["head", "worker"]

@@ -92,17 +92,8 @@ _ROWS: Sequence[Mapping[str, Value]] = (
         "units": 64,
         "lr": 0.003,
         "epochs": 5,
-        "notes": "The one to start with on real data",
-    },
-    {
-        "name": "pointer",
-        "model": "pointer",
-        "units": 64,
-        "layers": 2,
-        "lr": 0.003,
-        "epochs": 10,
         "repeats": 2,
-        "notes": "Two seeds, with their mean and spread",
+        "notes": "The model for real data. Two seeds, with their mean and spread",
     },
 )
 _HEADER_ROW = 5
