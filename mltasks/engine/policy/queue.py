@@ -1,6 +1,6 @@
 """The trials that wait, by their index in the plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mltasks.plan import Needs
 
 _NEAR = 0.5  # Of the most urgent trial's priority.
-_MOST_PASSED = 64
+_MOST_PASSED = 64  # Trials, on the way to a preferred one.
 
 
 class Queue:
@@ -62,11 +62,16 @@ class Queue:
             return None
         _, needs, place = max(candidates)
         if preference:
-            line, least = self._lines[needs], _NEAR * self._priority[self._lines[needs][place]]
-            near = range(place - 1, max(-1, place - _MOST_PASSED), -1)
-            others = (p for p in near if self._priority[line[p]] >= least > 0 and allowed(line[p]))
+            line = self._lines[needs]
+            others = (other for other in self._near(line, place) if allowed(line[other]))
             place = max((place, *others), key=lambda place: preference(line[place]))
         return self._remove(needs, place)
+
+    def _near(self, line: list[int], place: int) -> Iterator[int]:
+        """The next places in a line whose trials are nearly as urgent."""
+        least = _NEAR * self._priority[line[place]]
+        behind = range(place - 1, max(-1, place - _MOST_PASSED), -1)
+        return (other for other in behind if self._priority[line[other]] >= least > 0)
 
     def _remove(self, needs: Needs, place: int) -> int:
         index = self._lines[needs].pop(place)
