@@ -35,6 +35,7 @@ class Prediction:
     metrics: Mapping[str, Value]  # As in a sweep's results. Empty if no window validates.
     notices: Sequence[str]
     best: Best | None = None  # For a run folder, the combination that the model is of.
+    test_windows: DataFrame | None = field(default=None, repr=False)  # If there is a test part.
 
 
 def predict(
@@ -87,6 +88,10 @@ def predict(
             "Give a longer dataset."
         )
     notices = [*read.notices, *_check_cells(read, card.vocabulary, has_copy=settings.copy)]
+    notices += [
+        f'{read.place}: the feature "{name}" is empty, so the model has to do without it.'
+        for name in dataset.empty_features()
+    ]
     if importlib.util.find_spec("tensorflow") is None:
         raise InputError("Predicting needs TensorFlow. Install rayrig with its [train] extra.")
 
@@ -113,11 +118,15 @@ def predict(
     best = None
     if found.goal and found.best and found.best.ranked:
         best = Best.of(found.best.ranked, found.goal, found.best.description)
-    return Prediction(found.file, next_cells, windows, result.metrics, notices, best)
+    test_windows = _table(dataset, result.test) if result.test else None
+    return Prediction(found.file, next_cells, windows, result.metrics, notices, best, test_windows)
 
 
 def _read(file: Path, options: DatasetOptions) -> LoadedDataset:
     """New data needs the model's features, but not its split."""
+    import numpy as np
+
+    from mltasks.antenna.data.dataset import Mark
     from mltasks.antenna.data.options import MissingColumnError
     from mltasks.antenna.data.reader import DatasetReader
 
@@ -133,7 +142,11 @@ def _read(file: Path, options: DatasetOptions) -> LoadedDataset:
         f'{read.place}: there is no column "{options.split}" for the split, so the model is '
         "scored on the last quarter of each user's rows."
     )
-    return replace(read, notices=[*read.notices, notice])
+    # Marked, so that short windows count as they did in training.
+    marks = np.where(read.dataset.training, Mark.TRAIN, Mark.VALIDATE).astype(np.int8)
+    return replace(
+        read, dataset=replace(read.dataset, marks=marks), notices=[*read.notices, notice]
+    )
 
 
 def _check_cells(read: LoadedDataset, known: Sequence[str], *, has_copy: bool) -> Iterator[str]:

@@ -102,7 +102,7 @@ class Settings:
         """What to try if the model does not beat the baselines."""
         if self.has_candidates:
             return 'Name more of the dataset\'s columns, such as a signal, in a column "features".'
-        return 'Add a column "copy" with yes, so that models can name cells of a user\'s history.'
+        return 'Put yes in a column "copy", so that models can name cells of a user\'s history.'
 
     def conflicts(self, filled: Collection[str] = ()) -> Iterator[tuple[str, str]]:
         """Each parameter that the others would leave without effect, with cause and fix."""
@@ -114,7 +114,10 @@ class Settings:
                 # The defaults of the others are true of the pointer model too.
                 unused = name == "embed_dim" and name in filled
                 if unused or getattr(self, name) != getattr(Settings, name):
-                    yield name, f"the pointer model has {part}. Empty the cell."
+                    yield (
+                        name,
+                        f"the pointer model has {part}. Empty the cell, or give it its own row.",
+                    )
         elif self.copy and self.activation != "softmax":
             yield (
                 "activation",

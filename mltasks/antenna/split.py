@@ -46,3 +46,16 @@ class Split:
             part(validating, dataset.training | validating | history_before(testing)),
             part(testing, np.ones_like(testing)),
         )
+
+    def problem(self) -> str | None:
+        """Why a dataset's own split cannot be trained on, if it cannot."""
+        for part, use, mark in (
+            (self.training, "train", "train"),
+            (self.validation, "validate", "val"),
+        ):
+            if not len(part):
+                return (
+                    f"the dataset's split has no row to {use} on. Mark some rows as {mark}, other "
+                    "than each user's first."
+                )
+        return None

@@ -3,12 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mltasks.goal import Goal
 from mltasks.results.combinations import Combination
 from mltasks.results.lead import Lead, lead_of
 from rayrig.report.run_view import RunView, TrialView
 
-# The built-in trainer scores these on the windows that give its `val_accuracy`.
-_BASELINES = {"repeat_last": "Repeat last", "markov": "Markov", "markov_online": "Online Markov"}
+# For some of the built-in trainer's metrics: those that give its baselines' on the same windows.
+_BASELINES = {
+    "val_accuracy": {
+        "repeat_last": "Repeat last",
+        "markov": "Markov",
+        "markov_online": "Online Markov",
+    },
+    **{
+        f"val_{name}": {f"baseline_{name}": "Repeat last or Markov"}
+        for name in ("move_accuracy", "handover_accuracy", "log_loss")
+    },
+}
 _BARS = 6
 
 
@@ -28,6 +39,7 @@ class Gap:
 
 @dataclass(frozen=True)
 class Winner:
+    goal: Goal
     view: TrialView  # Its best seed.
     combination: Combination
     among: int  # The ranked combinations.
@@ -42,8 +54,11 @@ class Winner:
 
     @property
     def lead(self) -> float | None:
-        """Over the best baseline."""
-        return self.value - self.baselines[0].value if self.baselines else None
+        """Over the best baseline. It is negative if that is better."""
+        if not self.baselines:
+            return None
+        difference = self.value - self.baselines[0].value
+        return difference if self.goal.direction == "max" else -difference
 
 
 def find_winner(run: RunView) -> Winner | None:
@@ -52,9 +67,8 @@ def find_winner(run: RunView) -> Winner | None:
     best = run.ranked[0]
     baselines = [
         Bar(label, value)
-        for name, label in _BASELINES.items()
-        if run.goal.metric == "val_accuracy"
-        and isinstance(value := best.metrics.get(name), int | float)
+        for name, label in _BASELINES.get(run.goal.metric, {}).items()
+        if isinstance(value := best.metrics.get(name), int | float)
     ]
     baselines.sort(key=lambda bar: -bar.value)
     shown = [each for each in run.combinations if each.rank or each.has_faults]
@@ -64,4 +78,4 @@ def find_winner(run: RunView) -> Winner | None:
     ]
     first, *others = run.ranking
     lead = lead_of(first, others[0], run.goal) if others else None
-    return Winner(best, first, len(run.ranking), lead, baselines, [*leaders, *baselines])
+    return Winner(run.goal, best, first, len(run.ranking), lead, baselines, [*leaders, *baselines])

@@ -73,13 +73,15 @@ def test_one_command_takes_a_classic_sheet_to_results_and_traces(shared_lab, tmp
 
 def test_a_classic_sheet_with_copy_beats_the_baselines_on_movr(up_lab, public_traces, tmp_path):
     rows = [[*classic_row(n, n, str(public_traces / "movr.csv")), "yes"] for n in (1, 8)]
+    rows[1][CLASSIC_HEADER.index("Epochs")] = "2 | 3"
     write_workbook(tmp_path / "grid.xlsx", Tests=[[*CLASSIC_HEADER, "copy"], *rows])
     out = tmp_path / "run"
 
     rayrig("sweep", tmp_path / "grid.xlsx", "-i", up_lab.inventory, "--out", out, "--slots", 1)
 
     results = read_results(out)
-    assert [result["verdict"].split(" by ")[0] for result in results] == ["beats repeat_last"] * 2
+    assert [result["verdict"].split(" by ")[0] for result in results] == ["beats repeat_last"] * 3
+    assert sorted(result["inherited_epochs"] for result in results) == ["0", "0", "2"]
 
 
 GATED = """

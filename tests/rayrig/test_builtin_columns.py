@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from rayrig import InputError, predict, sweep, write_synthetic_trace
+from rayrig import InputError, export, predict, sweep, write_synthetic_trace
 from tests.command_line import rayrig, rayrig_json
 
 pytestmark = [pytest.mark.ray, pytest.mark.tensorflow]
@@ -43,7 +43,11 @@ def test_exactly_the_marked_rows_are_scored(folder, results):
     summary = rayrig_json(
         "data", folder / "trace.csv", "--split", "part", "--features", "signaldbm"
     )
-    assert summary["windows"] == (rows["part"] == "val").sum()
+    counts = rows["part"].value_counts()
+    assert (summary["windows"], summary["test_windows"]) == (counts["val"], counts["test"])
+    signal = rows["signaldbm"]
+    described = {"gaps": signal.isna().sum(), "lowest": signal.min(), "highest": signal.max()}
+    assert summary["features"] == {"signaldbm": described}
 
 
 def test_each_epoch_is_trained_once_and_charged_to_each_trial_that_has_it(folder, results):
@@ -59,20 +63,37 @@ def test_each_epoch_is_trained_once_and_charged_to_each_trial_that_has_it(folder
 
 def test_the_model_predicts_with_or_without_its_split_but_needs_its_features(folder, results):
     model = folder / "run" / "trials" / results["trial"][4]
-    metrics = predict(model, folder / "trace.csv").metrics
-    assert metrics == pytest.approx({name: results[name][4] for name in metrics})
+    whole = predict(model, folder / "trace.csv", top=1000)
+    assert whole.metrics == pytest.approx({name: results[name][4] for name in whole.metrics})
+    ranks = whole.test_windows.query("cell == actual")["rank"]
+    windows = (whole.test_windows["rank"] == 1).sum()
+    assert (1 / ranks).sum() / windows == pytest.approx(results["test_mrr"][4])
 
     unsplit = predict(model, folder / "whole.csv")
     assert unsplit.notices[-1].endswith("scored on the last quarter of each user's rows.")
     assert unsplit.metrics["verdict"].startswith("beats")
 
-    pd.read_csv(folder / "whole.csv").drop(columns="signaldbm").to_csv(folder / "bare.csv")
+    rows = pd.read_csv(folder / "whole.csv")
+    rows.groupby("user_id").head(1).assign(signaldbm=None).to_csv(folder / "short.csv")
+    short = predict(model, folder / "short.csv")
+    assert short.next_cells["user"].nunique() == 4
+    assert short.notices[-1].endswith('"signaldbm" is empty, so the model has to do without it.')
+
+    rows.drop(columns="signaldbm").to_csv(folder / "bare.csv")
     with pytest.raises(InputError, match='trained with the features "signaldbm"'):
         predict(model, folder / "bare.csv")
+
+
+def test_a_table_by_log_loss_ends_with_the_baselines(folder, results):
+    table = export(folder / "run", "markdown", metric="val_log_loss")
+    *_, last = (line for line in table.splitlines() if line.startswith("|"))
+    _, label, *_, value = (cell.strip() for cell in last.strip("|").split("|"))
+    assert label == "Repeat last or Markov"
+    assert float(value) == pytest.approx(results["baseline_log_loss"][4], abs=0.01)
 
 
 def test_a_losing_sweep_is_told_of_copy(folder):
     (folder / "plain.csv").write_text("dataset,model,units,epochs,lr\nwhole.csv,rnn,4,1,1e-9\n")
     output = rayrig("sweep", folder / "plain.csv", "--out", folder / "plain").stdout
-    assert 'Add a column "copy"' in output
-    assert "Add a column &#34;copy&#34;" in (folder / "plain" / "report.html").read_text()
+    assert 'Put yes in a column "copy"' in output
+    assert "Put yes in a column &#34;copy&#34;" in (folder / "plain" / "report.html").read_text()

@@ -89,6 +89,9 @@ class Dataset:
         rows: Integers = last_rows[..., None] - back
         return rows
 
+    def empty_features(self, rows: NDArray[np.bool_] | slice = slice(None)) -> list[str]:
+        return [name for name, values in self.features.items() if np.isnan(values[rows]).all()]
+
     def latest(self, rows: NDArray[np.bool_]) -> Integers:
         """For each row, the last of these that is of the same user and not after it, or -1."""
         numbers = np.arange(len(self))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from mltasks.antenna.data import names
 from mltasks.antenna.data.header import Header, Texts, first_rows, has_values, header_by_values
@@ -16,7 +17,7 @@ Columns = tuple[int, ...]
 
 _CELL_KEYS = frozenset(names.CELL)
 _NUMBER = re.compile(r"\s*([0-9]{1,9})(?:\.0)?\s*")
-_JOINED = re.compile(r"\s*[+,;]\s*")
+_JOINERS = re.compile(r"\s*\+\s*"), re.compile(r"\s*[,;]\s*")
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,9 @@ def with_named_columns(layout: DatasetLayout, options: DatasetOptions) -> Datase
         return tuple(dict.fromkeys(found))
 
     named = [options.features] if options.features else []
-    if named and named[0] not in layout.header.names:
-        named = _JOINED.split(named[0])
+    for joiner in _JOINERS:  # A name that is in the header stays whole, whatever is in it.
+        parts = ([name] if name in layout.header.names else joiner.split(name) for name in named)
+        named = list(chain.from_iterable(parts))
     features = find("features", named)
     split = find("split", [options.split] if options.split else [])
     if len(split) > 1:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 from platformdirs import user_cache_path
 
 from mltasks.antenna.data.dataset import Dataset
@@ -32,8 +31,7 @@ class PreparedDataset:
     @cached_property
     def empty_features(self) -> list[str]:
         """Those that a model could learn nothing from."""
-        features, training = self.dataset.features, self.dataset.training
-        return [name for name, values in features.items() if np.isnan(values[training]).all()]
+        return self.dataset.empty_features(self.dataset.training)
 
 
 class Datasets:

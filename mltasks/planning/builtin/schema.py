@@ -1,5 +1,6 @@
 """Check a row for the built-in trainer, and estimate its cost."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -43,6 +44,7 @@ class BuiltinSchema:
         self._findings = findings
         self._datasets = Datasets(folders, findings)
         self._windows: dict[tuple[str, int, float], tuple[int, int, int]] = {}
+        self._first_windows: dict[str, int] = {}  # That validate, in a dataset's first row.
         self._reported: set[str] = set()
         self._code = _FIRST_IN_IDS if NUMBERS_VERSION == 1 else NUMBERS_VERSION
 
@@ -98,11 +100,12 @@ class BuiltinSchema:
             faults["test_share"] = "split already says which rows are the test. Empty this cell."
         try:
             prepared = self._prepare(params)
-            windows = self._count_windows(prepared, settings)
+            training, validation = self._count_windows(prepared, settings)
         except WorkError as error:
             raise WorkError(dict(error.faults) | faults) from None
         if faults:
             raise WorkError(faults)
+        self._compare_windows(str(params["dataset"]), validation)
         # A default that this model has no use for would be refused when the results are the grid.
         params |= {name: None for name, _ in settings.conflicts(filled=params)}
         identity = {
@@ -111,7 +114,7 @@ class BuiltinSchema:
         return Work(
             params,
             identity=[self._code, prepared.name, identity],
-            cost=cost_of(settings, len(prepared.dataset.cell_names), windows),
+            cost=cost_of(settings, len(prepared.dataset.cell_names), training),
             data=prepared.name,
             series=content_id([prepared.name, identity | {"epochs": None}]),
             program=_program(prepared.name, settings.network_only()),
@@ -141,22 +144,15 @@ class BuiltinSchema:
             raise WorkError(faults)
         return prepared
 
-    def _count_windows(self, prepared: PreparedDataset, settings: Settings) -> int:
-        """How many windows train, given that each part has some."""
+    def _count_windows(self, prepared: PreparedDataset, settings: Settings) -> tuple[int, int]:
+        """How many windows train and validate, given that each part has some."""
         key = (prepared.name, settings.n_steps, settings.test_share)
         if key not in self._windows:
             split = Split.of(prepared.dataset, settings)
-            parts = (split.training, split.validation, split.test)
-            training, validation, test = map(len, parts)
-            self._windows[key] = (training, validation, test)
+            if prepared.dataset.marks is not None and (problem := split.problem()):
+                raise WorkError({"split": problem})
+            self._windows[key] = (len(split.training), len(split.validation), len(split.test))
         training, validation, test = self._windows[key]
-        if prepared.dataset.marks is not None and not (training and validation):
-            use, mark = ("validate", "val") if training else ("train", "train")
-            problem = (
-                f"the dataset's split has no row to {use} on. Mark some rows as {mark}, other "
-                "than each user's first."
-            )
-            raise WorkError({"split": problem})
         if not training:
             raise WorkError(
                 {
@@ -172,7 +168,16 @@ class BuiltinSchema:
                 f"{quoted(empty[0])} is empty in all rows that train. Take it out of features."
             )
             raise WorkError({"features": problem})
-        return training
+        return training, validation
+
+    def _compare_windows(self, dataset: str, validation: int) -> None:
+        if not math.isclose(
+            validation, self._first_windows.setdefault(dataset, validation), rel_tol=0.02
+        ):
+            self._findings.notice(
+                f"The rows that use {quoted(dataset)} are scored on different windows, so their "
+                "figures are not strictly comparable. Compare each with its own baselines."
+            )
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ import typer
 
 from rayrig.cli import output
 from rayrig.cli.options import DatasetFile, Json, Separator
+from rayrig_common.messages import counted
 
 app = typer.Typer()
 
@@ -73,9 +74,14 @@ def data(
         "Users": f"{summary.users:,}",
         "Cells": f"{summary.cells:,}",
         "Windows": f"{summary.windows:,} to validate on; {summary.known:.1%} end on a known cell",
-        "Repeat last": f"{summary.baselines.repeat_last:.4f}",
-        "Markov": f"{summary.baselines.markov:.4f}",
-        "Online Markov": f"{summary.baselines.markov_online:.4f}",
+        **({"Test windows": f"{summary.test_windows:,}"} if split else {}),
+        "Repeat last": f"{summary.baselines['repeat_last']:.4f}",
+        "Markov": f"{summary.baselines['markov']:.4f}",
+        "Online Markov": f"{summary.baselines['markov_online']:.4f}",
     }
     for label, value in lines.items():
         output.stdout.print(f"{label:<15}{value}", soft_wrap=True)
+    for name, each in summary.features.items():
+        values = "empty" if each.lowest is None else f"{each.lowest:,.8g} to {each.highest:,.8g}"
+        gaps = counted(each.gaps, "gap")
+        output.stdout.print(f"{'Feature':<15}{name}: {values}; {gaps}", soft_wrap=True)

@@ -100,14 +100,16 @@ def _verdict(record: Record, best: Combination) -> str:
     if record.plan.trainer.kind != "builtin" or len(best.trials) > 1:
         return ""
     verdict = record.latest()[best.best.id].metrics.get("verdict")
-    return f"; it {verdict}" if verdict else ""
+    in_what = "" if record.goal and record.goal.metric == "val_accuracy" else "in accuracy "
+    return f"; {in_what}it {verdict}" if verdict else ""
 
 
 def _advice_on_losing(record: Record, best: Combination) -> Iterator[str]:
     """If even the best seed of the built-in trainer does not beat the baselines."""
     verdict = str(record.latest()[best.best.id].metrics.get("verdict"))
     if record.plan.trainer.kind == "builtin" and verdict.startswith(("loses", "ties")):
-        yield Settings.from_params(best.best.params).advice_on_losing()
+        advice = Settings.from_params(best.best.params).advice_on_losing()
+        yield f"Its best seed {verdict} in accuracy. {advice}" if best.trials[1:] else advice
 
 
 def _state(result: SweepResult) -> str:

@@ -290,3 +290,11 @@ def test_only_rows_that_differ_in_nothing_but_epochs_are_a_series(grid):
     trials = plan_of(grid("dataset,seed,lr,epochs\ntrace.csv,0..1,0.1 | 0.2,1..3\n")).trials
     assert len({(t.series, t.seed, t.params["lr"]) for t in trials}) == 4
     assert (len({t.series for t in trials}), len({t.program for t in trials})) == (4, 1)
+
+
+@pytest.mark.parametrize(("column", "count"), [("split", 1), ("features", 0)])
+def test_rows_that_are_scored_on_different_windows_get_a_notice(project, grid, column, count):
+    write_marked_trace(project)
+    name = "set" if column == "split" else "signal"
+    notices = plan_of(grid(f"dataset,{column}\nmarked.csv,none | {name}\n")).notices
+    assert sum("scored on different windows" in notice for notice in notices) == count

@@ -84,3 +84,8 @@ def test_a_point_that_may_group_thousands_is_refused_beside_decimal_commas(tmp_p
     path = write(tmp_path / "t.csv", "cell;signal;speed\na;-80,5;937\nb;-70,1;1.554\n")
     with pytest.raises(InputError, match=r'cell C3, column "speed": "1\.554" is ambiguous'):
         read(path, features="signal+speed")
+
+
+def test_a_features_name_may_have_a_comma(tmp_path):
+    path = write(tmp_path / "t.csv", 'cell,RSRP,"Speed, m/s"\na,1,2\n')
+    assert list(read(path, features="RSRP+Speed, m/s").dataset.features) == ["RSRP", "Speed, m/s"]

@@ -36,7 +36,7 @@ def test_days_and_slots_give_the_true_baseline():
     sample = Path(__file__).parent / "samples" / "day-and-slot.csv"
     for time in ((), ("t",), ("d", "t"), ("3+2",)):
         loaded = read_dataset(sample, DatasetOptions(cell=("x", "y"), time=time))
-        assert summarise(loaded).baselines.repeat_last == pytest.approx(0.2)
+        assert summarise(loaded).baselines["repeat_last"] == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_public_datasets_give_the_independent_figures(
     options = DatasetOptions(**columns, changes_only=changes_only)
     summary = summarise(read_dataset(public_traces / f"{name}.csv", options))
     assert (summary.rows, summary.users, summary.cells, summary.windows) == sizes
-    assert tuple(summary.baselines.accuracies.values()) == pytest.approx(accuracies, abs=5e-5)
+    assert tuple(summary.baselines.values()) == pytest.approx(accuracies, abs=5e-5)
 
 
 @pytest.mark.office
