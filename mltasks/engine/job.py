@@ -1,6 +1,6 @@
 """What one launch asks of the scheduler."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeGuard
@@ -36,6 +36,14 @@ class Rules:
     max_fails: int | None = None  # End once so many trials of this job have failed.
     variables: tuple[str, ...] = ()  # Of `--env`. Their values are among the job's links.
     captures: tuple[tuple[str, str], ...] = ()  # Metrics' names, with patterns of printed text.
+
+    def series_of(self, trial: Trial) -> Hashable:
+        """What the trials have in common that run in turn. For any other, this is its own id."""
+        # These rules decide which trials run, when, or for how long, or they time them.
+        is_ruled = self.asha or self.nodes or self.order == "waves" or self.search is not None
+        if is_ruled or trial.needs.alone or not trial.series:
+            return trial.id
+        return trial.series, trial.needs
 
     def sought(self, trainer: Trainer, step: Step | None = None) -> dict[str, str]:
         """The metrics to find in a command's text: each with its pattern, or "" for its name."""

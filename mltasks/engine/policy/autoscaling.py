@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from mltasks.engine.job import Job
 from mltasks.engine.policy.capacity import at_once
-from mltasks.engine.policy.series import series_of
 from mltasks.engine.steps.state import step_states
 from mltasks.plan import Needs
 from mltasks.record import Attempt, Machine
@@ -43,7 +42,7 @@ def demand_of(
     }
     missing = job.missing(latest)[: job.wanted(latest)]
     # The trials of a series need one slot between them.
-    needs = {series_of(t, job.rules): t.needs for t in missing if t.step not in shut}.values()
+    needs = {job.rules.series_of(t): t.needs for t in missing if t.step not in shut}.values()
     running = {attempt.node for attempt in latest.values() if attempt.ending is None}
     named = {each.node for each in needs if each.node}
     free = (each for each in needs if each.node is None)

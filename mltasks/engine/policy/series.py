@@ -12,22 +12,13 @@ from mltasks.engine.policy.estimate import Floats
 from mltasks.plan import Trial
 
 
-def series_of(trial: Trial, rules: Rules) -> Hashable:
-    """What the trials have in common that run in turn. For any other, this is its own id."""
-    # These rules decide which trials run, when, or for how long, or they time them.
-    is_ruled = rules.asha or rules.nodes or rules.order == "waves" or rules.search is not None
-    if is_ruled or trial.needs.alone or not trial.series:
-        return trial.id
-    return trial.series, trial.needs
-
-
 class Series:
     """Trials are given by their index. Of each series, one leads and the others are held back."""
 
     def __init__(self, trials: Sequence[Trial], missing: Iterable[int], rules: Rules) -> None:
         members: dict[Hashable, list[int]] = defaultdict(list)
         for index in (index for index in missing if trials[index].series):
-            members[series_of(trials[index], rules)].append(index)
+            members[rules.series_of(trials[index])].append(index)
         lines = [
             sorted(each, key=lambda i: trials[i].cost) for each in members.values() if each[1:]
         ]
