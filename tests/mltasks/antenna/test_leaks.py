@@ -90,7 +90,7 @@ def test_test_part_affects_neither_training_nor_validation(tmp_path, kind, has_o
     second = Trial(tmp_path / "second").run(params, altered(dataset, dataset.testing(0.1)))
     changed = {name for name in first if first[name] != second[name]}
     assert changed == {name for name in first if name.startswith("test_")}
-    assert second["test_accuracy"] < 0.1 < 0.4 < first["test_accuracy"]
+    assert second["test_accuracy"] < 0.1 < 0.5 < first["test_accuracy"]
 
 
 def test_rows_marked_val_do_not_affect_training(tmp_path, kind):
@@ -119,7 +119,7 @@ def test_no_model_beats_chance_on_independent_random_cells(tmp_path, kind):
 @settings(max_examples=40)
 @given(
     rows=st.lists(
-        st.tuples(*(st.integers(0, most) for most in (2, 400, 4, 3, 3))), min_size=1, max_size=40
+        st.tuples(*(st.integers(0, most) for most in (2, 40, 4, 3, 3))), min_size=1, max_size=40
     ),
     timed=st.booleans(),
     data=st.data(),
@@ -127,7 +127,7 @@ def test_no_model_beats_chance_on_independent_random_cells(tmp_path, kind):
 @pytest.mark.parametrize("model", [{"model": "pointer"}, {"copy": True}], ids=str)
 def test_inputs_are_the_same_if_the_dataset_ends_with_the_window(model, rows, timed, data):
     users, ticks, cells, *numbers = np.array(sorted(rows, key=lambda row: row[:2])).T
-    times = ticks**2 * 1000 if timed else None
+    times = ticks**2 * 100_000 if timed else None
     lat, lon = np.where(np.array(numbers) == 3, np.nan, numbers)
     last = data.draw(st.integers(0, len(rows) - 1))
     earlier = np.arange(len(rows)) <= last
@@ -139,7 +139,7 @@ def test_inputs_are_the_same_if_the_dataset_ends_with_the_window(model, rows, ti
         dataset = replace(dataset, features=features)
         vocabulary = ["c0", "c1"] if "copy" in model else []
         last_rows = [kept[:last].sum()]
-        examples = examples_of(dataset, Settings(**model, n_steps=3), last_rows, None, vocabulary)
+        examples = examples_of(dataset, Settings(**model, n_steps=3), last_rows, vocabulary)
         return {"names": examples.candidates, **inputs_of(examples)}
 
     np.testing.assert_equal(inputs(np.ones_like(known)), inputs(known))

@@ -69,9 +69,9 @@ def with_coordinates(dataset):
     return replace(dataset, features={**dataset.features, "x": x, "y": y})
 
 
-def examples_of(dataset, settings, last_rows, visible=None, vocabulary=None):
+def examples_of(dataset, settings, last_rows, vocabulary=None):
     targets = np.asarray(last_rows) + 1
-    part = Part(targets, np.ones(len(dataset), bool) if visible is None else visible, targets)
+    part = Part(targets, np.ones(len(dataset), bool), targets)
     known = vocabulary_of(dataset, settings) if vocabulary is None else vocabulary
     return Encoder(dataset, settings, known).encode(part)
 
