@@ -19,6 +19,7 @@ from mltasks.antenna.examples import Examples
 from mltasks.antenna.keras_private import numbering_from
 from mltasks.antenna.settings import Settings
 from mltasks.antenna.training_loop import TrainingLoop
+from rayrig_common.archives import extract
 
 _LOOPS_KEPT = 8
 
@@ -65,9 +66,7 @@ def _compile(loop: TrainingLoop, examples: Examples, key: Key, cache: NodeCache)
 
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(0o700)
-    with tarfile.open(cache.file(key, compile_and_pack)) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
-        archive.extractall(folder)
+    extract(cache.file(key, compile_and_pack), folder)
     loop.compile(examples)
 
 

@@ -46,7 +46,7 @@ def forecast(model_file: Path, card: ModelCard, dataset: Dataset, top: int) -> F
     has_window = dataset.positions + 1 >= dataset.least_history(settings.n_steps)
     after_ends = np.flatnonzero((dataset.next_cells < 0) & has_window) + 1
     future = Part(after_ends, np.ones(len(dataset), dtype=bool), after_ends)
-    upcoming, validation, test = map(encoder.encode, (future, split.validation, split.test))
+    upcoming, validation = map(encoder.encode, (future, split.validation))
 
     network = build_network(settings, upcoming)
     try:
@@ -61,12 +61,15 @@ def forecast(model_file: Path, card: ModelCard, dataset: Dataset, top: int) -> F
     metrics: dict[str, Value] = {}
     if len(validation):
         metrics |= validation_metrics(dataset, split, inference.score(validation).outcomes)
-    if len(test):
+    of_test: list[PredictedCell] = []
+    if len(split.test):
+        test = encoder.encode(split.test)
+        of_test += _predicted_cells(inference, test, split.test, top)
         metrics |= held_out_metrics(dataset, split, inference.score(test).outcomes)
     return Forecast(
         upcoming=list(_predicted_cells(inference, upcoming, future, top)),
         validation=list(_predicted_cells(inference, validation, split.validation, top)),
-        test=list(_predicted_cells(inference, test, split.test, top)),
+        test=of_test,
         metrics=metrics,
     )
 

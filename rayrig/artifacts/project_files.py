@@ -10,7 +10,6 @@ from pathlib import Path
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.job import Job
 from mltasks.engine.shipment import Shipment, checked_pieces
-from mltasks.engine.worker.unpacking import extract
 from mltasks.planning.user_code.shipping import may_ship
 from mltasks.planning.versions.digests import is_env_file
 from mltasks.planning.versions.ignored import is_markdown, is_never_input
@@ -19,6 +18,7 @@ from mltasks.record import is_asked_for
 from rayrig.artifacts.description import AbsentFile, is_inside, sha256_of
 from rayrig.artifacts.screening import is_node_list
 from rayrig.sweeps.packing import is_code
+from rayrig_common.archives import extract
 from rayrig_common.errors import InputError
 from rayrig_common.messages import listing, quoted
 

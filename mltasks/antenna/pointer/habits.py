@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from mltasks.antenna.data.dataset import Array, Integers
-from mltasks.antenna.pointer.history import DAY, HOUR, MINUTE, CountRule, PhoneHistory, scaled
+from mltasks.antenna.pointer.history import (
+    DAY,
+    HOUR,
+    MINUTE,
+    Counted,
+    CountRule,
+    PhoneHistory,
+    scaled,
+)
 from mltasks.antenna.pointer.tables import in_chunks
 
 # Given some rows and their candidates, it gives arrays with a number for each candidate.
@@ -37,14 +45,16 @@ def habit_table(
 ) -> Iterator[Array]:
     """For each row and each of its candidates, some numbers."""
     rows = np.arange(len(history.dataset))
-    own, here = CountRule(("user",), "step"), CountRule(("user", "cell"), "step")
+    anyone, own, here = (
+        history.count(CountRule(facts, "step")) for facts in ((), ("user",), ("user", "cell"))
+    )
     describers = [
-        *(_counts(history, rule) for rule in _RULES),
-        _recent_use(history, own, history.times, (10 * MINUTE, 2 * HOUR, DAY, 7 * DAY), unit=1000),
-        _recent_use(history, own, rows, (3, 10, 40)),
-        _recent_use(history, here, history.times, (DAY, 7 * DAY), unit=1000),
+        *(_counts(history.count(rule)) for rule in _RULES),
+        _recent_use(own, history.times, (10 * MINUTE, 2 * HOUR, DAY, 7 * DAY), unit=1000),
+        _recent_use(own, rows, (3, 10, 40)),
+        _recent_use(here, history.times, (DAY, 7 * DAY), unit=1000),
         _kind_of_use(history, own),
-        _kind_of_use(history, CountRule((), "step")),
+        _kind_of_use(history, anyone),
         _time_of_use(history, own),
     ]
     for chunk in in_chunks(len(last_rows)):
@@ -53,9 +63,7 @@ def habit_table(
         yield np.stack(columns, axis=-1, dtype=np.float16)
 
 
-def _counts(history: PhoneHistory, rule: CountRule) -> Describe:
-    counted = history.count(rule)
-
+def _counts(counted: Counted) -> Describe:
     def describe(rows: Integers, candidates: Integers) -> Iterable[Array]:
         evidence = counted.evidence(rows, candidates)
         return scaled(evidence.counts), np.sqrt(evidence.shares)
@@ -63,11 +71,8 @@ def _counts(history: PhoneHistory, rule: CountRule) -> Describe:
     return describe
 
 
-def _recent_use(
-    history: PhoneHistory, rule: CountRule, clock: Integers, spans: Iterable[int], unit: int = 1
-) -> Describe:
+def _recent_use(counted: Counted, clock: Integers, spans: Iterable[int], unit: int = 1) -> Describe:
     """The time since a candidate was last seen, and counts that fade by 1/e in each span."""
-    counted = history.count(rule)
     sums = {span: counted.running_sums(np.ones(len(clock)), fading=clock / span) for span in spans}
 
     def describe(rows: Integers, candidates: Integers) -> Iterable[Array]:
@@ -83,16 +88,16 @@ def _recent_use(
     return describe
 
 
-def _kind_of_use(history: PhoneHistory, rule: CountRule) -> Describe:
+def _kind_of_use(history: PhoneHistory, counted: Counted) -> Describe:
     """How often a candidate was stayed on, and how often it came after a short or a long gap."""
     gaps = history.gaps
     kinds = (~history.moved, gaps < 2 * MINUTE, gaps > 30 * MINUTE, gaps > 6 * HOUR)
-    return _means(history, rule, kinds)
+    return _means(counted, kinds)
 
 
-def _time_of_use(history: PhoneHistory, rule: CountRule) -> Describe:
+def _time_of_use(history: PhoneHistory, counted: Counted) -> Describe:
     """Whether a candidate is used at this time of day, a little later, or at any time."""
-    means = _means(history, rule, [np.exp(1j * each * history.angles) for each in _HARMONICS])
+    means = _means(counted, [np.exp(1j * each * history.angles) for each in _HARMONICS])
 
     def describe(rows: Integers, candidates: Integers) -> Iterable[Array]:
         for harmonic, mean in zip(_HARMONICS, means(rows, candidates), strict=True):
@@ -102,10 +107,9 @@ def _time_of_use(history: PhoneHistory, rule: CountRule) -> Describe:
     return describe
 
 
-def _means(history: PhoneHistory, rule: CountRule, columns: Iterable[Array]) -> Describe:
+def _means(counted: Counted, columns: Iterable[Array]) -> Describe:
     """Of each column, over a candidate's rows so far. Few rows give a mean nearer to 0."""
-    counted = history.count(rule)
-    counts = counted.running_sums(np.ones(len(history.dataset)))
+    counts = counted.running_sums(np.ones(len(counted.turns)))
     means = [counted.running_sums(column) / (counts + 1) for column in columns]
 
     def describe(rows: Integers, candidates: Integers) -> Iterable[Array]:

@@ -77,7 +77,7 @@ class Backlog:
         self,
         fits: Callable[[Needs], bool],
         allowed: Callable[[Trial], bool],
-        preference: Callable[[Trial], int] = lambda _: 0,
+        preference: Callable[[Trial], int],
     ) -> Trial | None:
         """Among trials that are about as urgent, one with the highest `preference` goes first."""
         trials = self._trials

@@ -75,8 +75,9 @@ def run_in_foreground(
     finally:
         for name in job.plan.private:
             (workdir / name).unlink(missing_ok=True)
-        _remove(folder.cache)  # What it links to would neither go nor count.
-        folder.file_cache().trim()
+        if job.plan.trainer.kind == "builtin":  # No other adds to the lasting cache.
+            _remove(folder.cache)  # What it links to would neither go nor count.
+            folder.file_cache().trim()
     attempt = replace(
         attempt,
         finished=time.time(),

@@ -22,8 +22,9 @@ from mltasks.engine.transfer import Chunk, batches, file_chunks, folder_chunks, 
 from mltasks.engine.worker.downloads import Download, fetch_stored
 from mltasks.engine.worker.listing import FileListing, listing_of, walk
 from mltasks.engine.worker.trees import ChangeTimes, Names, leave_tree
-from mltasks.engine.worker.unpacking import Unpacker, extract
+from mltasks.engine.worker.unpacking import Unpacker
 from mltasks.record import Attempt
+from rayrig_common.archives import extract
 from rayrig_common.file_cache import CACHE_IN_PREFIX, DEFAULT_MEGABYTES, FileCache
 from rayrig_common.files import atomic_write, sync
 

@@ -1,8 +1,6 @@
 """Make files of a shipment's parts, which come from the node's cache or else from the head."""
 
 import os
-import posixpath
-import tarfile
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +10,7 @@ from typing import Any
 from mltasks.engine.folder import SweepFolder
 from mltasks.engine.shipment import DamagedError, Part, Shipment, checked_pieces
 from mltasks.engine.worker.trees import Names, take_tree
+from rayrig_common.archives import extract
 from rayrig_common.file_cache import FileCache
 from rayrig_common.files import sync
 
@@ -84,14 +83,6 @@ class Unpacker:
 
 def _on_head(part: Part) -> str:
     return str(SweepFolder(Path()).parts / part.digest)
-
-
-def extract(archive: Path, folder: Path) -> list[str]:
-    """Gives the names of the files."""
-    with tarfile.open(archive) as opened:
-        opened.extraction_filter = getattr(tarfile, "data_filter", None)  # New in 3.11.4.
-        opened.extractall(folder)
-        return [posixpath.normpath(member.name) for member in opened if not member.isdir()]
 
 
 def _unpack(part: Part, source: Path, files: Path) -> list[str]:

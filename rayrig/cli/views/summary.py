@@ -106,8 +106,10 @@ def _verdict(record: Record, best: Combination) -> str:
 
 def _advice_on_losing(record: Record, best: Combination) -> Iterator[str]:
     """If even the best seed of the built-in trainer does not beat the baselines."""
+    if record.plan.trainer.kind != "builtin":
+        return
     verdict = str(record.latest()[best.best.id].metrics.get("verdict"))
-    if record.plan.trainer.kind == "builtin" and verdict.startswith(("loses", "ties")):
+    if verdict.startswith(("loses", "ties")):
         advice = Settings.from_params(best.best.params).advice_on_losing()
         yield f"Its best seed {verdict} in accuracy. {advice}" if best.trials[1:] else advice
 
